@@ -1,0 +1,93 @@
+"""A table once its columns have their roles: plain arrays with one entry per row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Floats, Ints
+from foldwise.errors import unknown
+
+Task: TypeAlias = Literal["classification", "regression"]
+Label: TypeAlias = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Data:
+    """Predictors, target and roles.
+
+    A categorical predictor is stored in `X` as positions in its sorted `levels`; NaN is a missing value in
+    any predictor. For classification `y` holds positions in the sorted `classes`.
+    """
+
+    X: Floats
+    y: NDArray[Any]
+    features: tuple[str, ...]
+    target: str = "y"
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    classes: tuple[Label, ...] = ()
+    positive: int = 1  # position in `classes`; only meaningful when there are two
+    weights: Floats | None = None
+    groups: Ints | None = None
+    time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
+    coords: Floats | None = None  # (rows, 2): x then y, or longitude then latitude
+    lonlat: bool = False
+    epsg: int | None = None
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def structured(self) -> bool:
+        """Whether the rows are declared to depend on each other."""
+        return any(role is not None for role in (self.groups, self.time, self.coords))
+
+    def take(self, rows: Ints) -> "Data":
+        """The given rows, with the same classes and levels."""
+
+        def pick(values: NDArray[Any] | None) -> Any:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            weights=pick(self.weights),
+            groups=pick(self.groups),
+            time=pick(self.time),
+            coords=pick(self.coords),
+            columns={name: values[rows] for name, values in self.columns.items()},
+        )
+
+    def positions(self, features: Sequence[str]) -> Ints:
+        """Where the named predictors are among the columns of `X`."""
+        index = {name: position for position, name in enumerate(self.features)}
+        for name in features:
+            if name not in index:
+                raise unknown("predictor", name, self.features)
+        return np.array([index[name] for name in features], dtype=np.intp)
+
+    def keep(self, features: Sequence[str]) -> "Data":
+        """The same rows with only the named predictors."""
+        if tuple(features) == self.features:
+            return self
+        levels = {name: self.levels[name] for name in features if name in self.levels}
+        return replace(self, X=self.X[:, self.positions(features)], features=tuple(features), levels=levels)
+
+
+class HasData(Protocol):
+    """A Dataset or a Study, as the layers below them see it."""
+
+    @property
+    def data(self) -> Data: ...
+
+
+def as_data(source: Data | HasData) -> Data:
+    return source if isinstance(source, Data) else source.data

@@ -1,0 +1,32 @@
+"""The sizes past which foldwise refuses at once instead of running out of time or memory."""
+
+from dataclasses import dataclass
+
+from foldwise.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    """The most of something that foldwise takes on."""
+
+    most: int
+    what: str
+    remedy: str
+
+    def check(self, count: int, *, subject: str) -> None:
+        """Refuse a `count` past the limit; `subject` opens the sentence, as in "The table"."""
+        if count > self.most:
+            raise InputError(
+                f"{subject} has {count:,} {self.what}, and the limit is {self.most:,}; {self.remedy}."
+            )
+
+
+ROWS = Limit(20_000_000, "rows", "use a sample of them")
+COLUMNS = Limit(20_000, "columns", "keep only the columns that you need")
+CELLS = Limit(500_000_000, "cells", "use a sample of the rows, or fewer columns")
+CLASSES = Limit(200, "classes", "merge rare classes, or set the task to regression if it is a quantity")
+CATEGORIES = Limit(2_000, "categories", "merge rare ones, drop the column, or name it as the groups")
+WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
+CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
+FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
+LISTED_SPLITS = 2_000_000  # leave-p-out is enumerated up to here
