@@ -97,3 +97,86 @@ def random_case(seed, table):
 @given(seed=st.integers(0, 2**32))
 def test_any_table_splits_and_settings(knn, table, seed):
     knn.check(*random_case(seed, table))
+
+
+def grid(*ks, **common):
+    return [{"n_neighbors": k, **common} for k in ks]
+
+
+@pytest.mark.parametrize("table", ["continuous", "integers", "degenerate"])
+@pytest.mark.parametrize("n_classes", [0, 4])
+def test_leave_one_out_with_scaling_up_to_and_past_the_training_size(knn, table, n_classes):
+    rng = np.random.default_rng(0)
+    problem = make_problem(rng, TABLES[table](rng, 20, 2), kfold(rng, 20, 20), n_classes, Scaling())
+    knn.check(problem, grid(1, 8, 9, 19, 20))
+
+
+@pytest.mark.parametrize(
+    ("table", "d", "p", "repeats"),
+    [
+        ("rounded", 2, 2, 1),  # a tree
+        ("rounded", 2, 1, 2),
+        ("continuous", 9, 2, 2),  # matrix products, dealt into piles
+        ("continuous", 9, 1, 1),
+        ("far from zero", 17, 2, 1),
+        ("outlier", 6, 2, 2),  # single precision fails, and the scale changes beyond any shortlist
+        ("integers", 2, 2, 1),  # ties longer than any list
+    ],
+)
+def test_tables_large_enough_for_each_way_of_searching(knn, table, d, p, repeats):
+    rng = np.random.default_rng(1)
+    n = 3_000
+    labels = np.array([rng.permutation(n) % 25 - 23 for _ in range(repeats)]).clip(-1)
+    labels[:, 0] = 0
+    folds = Folds.from_labels(np.vstack([labels] * (13 if repeats > 1 else 1)), scheme="kfold")
+    problem = make_problem(rng, TABLES[table](rng, n, d), folds, 0, Scaling())
+    knn.check(problem, grid(1, 7, p=p))
+
+
+def test_a_shared_search_notices_a_split_that_reorders_the_neighbours(knn):
+    """Without its two outliers the first column counts a thousand times more."""
+    rng = np.random.default_rng(2)
+    X = rng.normal(size=(600, 2))
+    X[[0, 1], 0] = 2e4
+    labels = rng.permutation(600) % 4
+    labels[[0, 1]] = 0
+    knn.check(make_problem(rng, X, Folds.from_labels(labels, scheme="kfold"), 0, Scaling()), grid(1, 5))
+
+
+def test_splits_in_several_waves_with_buffers_that_hold_the_nearest_rows(knn, monkeypatch):
+    monkeypatch.setattr("foldwise.engines.neighbours.search.WAVE_CELLS", 4 * 500)
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(500, 2))
+    labels = np.where(np.arange(500) < 18, np.arange(500), -1)
+    buffers = [np.argsort(np.hypot(*(X - X[row]).T))[: 14 * row] for row in range(18)]
+    folds = Folds.from_labels(labels, scheme="buffered", excluding=buffers.__getitem__)
+    knn.check(make_problem(rng, X, folds, 0, Scaling()), grid(1, 4))
+
+
+def test_candidates_with_their_own_columns_and_distances(knn):
+    rng = np.random.default_rng(4)
+    problem = make_problem(rng, TABLES["rounded"](rng, 90, 4), kfold(rng, 90), 2, Scaling())
+    candidates = [*grid(3, 3, 4), *grid(3, metric="manhattan"), *grid(5, metric="l2", weights=None)]
+    knn.check(problem, candidates, [np.array(each) for each in ([0], [3, 1], [0], [3, 1], [0, 1, 2])])
+
+
+def test_a_scaler_with_weights(knn):
+    rng = np.random.default_rng(5)
+    problem = make_problem(rng, TABLES["rounded"](rng, 90, 3), kfold(rng, 90), 0, Scaling(weighted=True))
+    knn.check(replace(problem, weights=rng.lognormal(0, 2, 90)), grid(1, 6))
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e-40, 1e40])
+@pytest.mark.parametrize("scaling", [None, Scaling()])
+def test_extreme_units(knn, unit, scaling):
+    rng = np.random.default_rng(6)
+    problem = make_problem(rng, unit * rng.normal(size=(120, 2)), kfold(rng, 120, 2), 0, scaling)
+    knn.check(problem, grid(1, 4) + grid(3, weights="distance"))
+
+
+@pytest.mark.parametrize("excluding", [None, lambda split: np.arange(split % 3)])
+def test_more_splits_than_are_held_at_once(knn, monkeypatch, excluding):
+    monkeypatch.setattr("foldwise.engines.neighbours.listed.SCALE_CELLS", 1)
+    rng = np.random.default_rng(7)
+    folds = replace(kfold(rng, 11, 3, 5), excluding=excluding)
+    knn.check(make_problem(rng, TABLES["integers"](rng, 11, 2), folds, 2, Scaling()), grid(2, 8))

@@ -1,18 +1,15 @@
 """The real estimator's answer for the few rows of a split where only its own tie-breaking can decide."""
 
 from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
-from functools import cache
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
-from sklearn import get_config
 from sklearn.neighbors import BallTree, KDTree
-from threadpoolctl import ThreadpoolController
 
 from foldwise.arrays import Floats, Ints
+from foldwise.engines.neighbours.seats import requests, same_threads
 from foldwise.engines.neighbours.space import fit_scaler, take_rows
 from foldwise.engines.protocol import Problem
 
@@ -46,23 +43,29 @@ class Referee:
         method = algorithm(settings, *self._train.shape)
         if method in TREES and settings["weights"] != "distance":
             return self._ask_tree(method, settings, places)
-        key = (method, settings["leaf_size"], settings["weights"], settings["metric"], settings["p"])
+        key = (method, settings["leaf_size"], settings["weights"], settings["metric"])
         if key not in self._fitted:
             self._fitted[key] = self._estimator(**{**settings, "algorithm": method}).fit(self._train, self._y)
         model = self._fitted[key]
         model.n_neighbors = settings["n_neighbors"]
-        chunk = get_config()["pairwise_dist_chunk_size"]
-        sent, answers = places, np.arange(len(places))
+        everything = np.arange(len(places))
+        plan = [(everything, places, everything)]
         if method == "brute" and self._power == 2:
-            sent, answers = same_seats(places, len(self._held_out), chunk)
-        rows = self._held_out[sent]
-        with self._same_threads(chunk) if method == "brute" else nullcontext():
-            if not (proba and self._n_classes):
-                return model.predict(rows)[answers], None
-            shares = np.zeros((len(places), self._n_classes))
-            shares[:, model.classes_] = model.predict_proba(rows)[answers]
-            by_distance = settings["weights"] == "distance"  # then `predict` adds the votes in another order
-            return model.predict(rows)[answers] if by_distance else shares.argmax(axis=1), shares
+            plan = list(requests(places, len(self._held_out), *self._train.shape))
+
+        predicted = np.empty(len(places), dtype=self._y.dtype)
+        shares = np.zeros((len(places), self._n_classes)) if proba else None
+        with same_threads(len(self._held_out), len(self._train)) if method == "brute" else nullcontext():
+            for which, sent, answers in plan:
+                rows = self._held_out[sent]
+                if shares is not None:
+                    shares[which[:, None], model.classes_] = model.predict_proba(rows)[answers]
+                # `predict` adds weighted votes in another order, which can decide a drawn vote.
+                if shares is None or settings["weights"] == "distance":
+                    predicted[which] = model.predict(rows)[answers]
+                else:
+                    predicted[which] = shares[which].argmax(axis=1)
+        return predicted, shares
 
     def _ask_tree(
         self, method: str, settings: Mapping[str, Any], places: Ints
@@ -78,43 +81,3 @@ class Referee:
         cells = targets + self._n_classes * np.arange(len(places))[:, None]
         votes = np.bincount(cells.ravel(), minlength=len(places) * self._n_classes).reshape(len(places), -1)
         return votes.argmax(axis=1), votes / k
-
-    def _same_threads(self, chunk: int) -> AbstractContextManager[Any]:
-        """Keep brute force from dividing the training rows among threads, unless it would for the whole split.
-
-        That changes which tied row wins, and it does so only when few rows are asked about.
-        """
-        n_held_out, n_train = len(self._held_out), len(self._train)
-        if n_held_out > min(n_train, 4 * chunk):
-            pools = _openmp()
-            threads = min(
-                [cpu_count(only_physical_cores=True), *(pool["num_threads"] for pool in pools.info())]
-            )
-            if n_held_out > min(n_train, 4 * chunk * threads):
-                return pools.limit(limits=1)  # type: ignore[no-any-return]
-        return nullcontext()
-
-
-def same_seats(places: Ints, n_rows: int, chunk: int) -> tuple[Ints, Ints]:
-    """The fewest whole chunks that give each wanted row the seat that it has among all `n_rows`.
-
-    Brute force multiplies matrices a chunk of rows at a time, and how a row's products are rounded depends on
-    its seat and on the chunk's size. Returns the rows to send, and where the wanted ones are among them.
-    """
-    whole = n_rows - n_rows % chunk
-    in_whole = places < whole
-    seats = places[in_whole] % chunk
-    order = np.argsort(seats, kind="stable")
-    turns = np.empty_like(seats)
-    turns[order] = np.arange(len(seats)) - np.searchsorted(seats[order], seats[order])
-    packed = chunk * (int(turns.max(initial=-1)) + 1)
-    answers = places - whole + packed
-    answers[in_whole] = turns * chunk + seats
-    sent = np.zeros(packed if in_whole.all() else packed + n_rows - whole, dtype=np.intp)
-    sent[answers] = places
-    return sent, answers
-
-
-@cache
-def _openmp() -> Any:
-    return ThreadpoolController().select(user_api="openmp")

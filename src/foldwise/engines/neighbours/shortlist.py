@@ -1,17 +1,20 @@
 """Quick searches for the rows that may be nearest, with a proof of how far away all others are."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.neighbours.space import EPS, FAR
 
-BLOCK_CELLS = 2**20  # distances held at once
-FEWEST_QUERIES = 48  # below this, a matrix product waits on memory
+BLOCK_CELLS = 2**19  # distances held at once
+FEWEST_QUERIES = 24  # below this, a matrix product waits on memory
 
 
 class Index:
@@ -22,9 +25,10 @@ class Index:
         points = X[members]
         self._centre = points.mean(axis=0)
         # No coordinate exceeds 1, so that single precision can't overflow.
-        self._unit = float((np.abs(X - self._centre) * stretch).max()) or 1.0
+        self._unit = float(((X.max(axis=0) - X.min(axis=0)) * stretch).max()) or 1.0
         self._stretch = stretch / self._unit
         self._points = (points - self._centre) * self._stretch
+        self._factors: dict[type, NDArray[Any]] = {}
 
     def shortlist(self, rows: Ints, length: int, *, precise: bool) -> tuple[Ints, Floats]:
         """For each row, `length` near members in any order, and a distance that no other is within."""
@@ -37,7 +41,7 @@ class Index:
             found, horizon = found[:, :-1], distances[:, -1]
         elif self._power == 1:
             found, horizon = self._scan(
-                lambda block: cdist(queries[block], self._points, "cityblock"), len(rows), length
+                lambda block, out: cdist(queries[block], self._points, "cityblock", out=out), queries, length
             )
         else:
             found, horizon = self._by_products(queries, length, np.float64 if precise else np.float32)
@@ -45,56 +49,77 @@ class Index:
 
     def _suits_a_tree(self, length: int) -> bool:
         """A tree opens leaves in proportion to the list, and exponentially more with each column."""
-        n_members, n_columns = self._points.shape
-        break_even = 10 if self._power == 2 else 2
-        return n_columns < 20 and n_members > break_even * (length + 10) * 2.0**n_columns
+        n_members, n_columns = len(self._points), int(self._points.shape[1])
+        return n_members > 30 * (length + 10) * math.pow(1.65, min(n_columns, 40))
 
     @cached_property
     def _tree(self) -> KDTree:
         return KDTree(self._points, leafsize=32, balanced_tree=False)
 
     def _by_products(self, queries: Floats, length: int, dtype: type[np.floating]) -> tuple[Ints, Floats]:
-        points = self._points
-        left = np.column_stack([-2 * queries, np.ones(len(queries))]).astype(dtype)
-        right = np.vstack([points.T, np.einsum("ij,ij->i", points, points)]).astype(dtype, order="C")
-        found, beyond = self._scan(lambda block: left[block] @ right, len(queries), length)
-        # Rounding moves a squared distance d² by under noise * (|q| + |p|)², and |p| <= |q| + d.
-        noise = (points.shape[1] + 4) * float(np.finfo(dtype).eps)
         squares = np.einsum("ij,ij->i", queries, queries)
-        least = (beyond + squares * (1 - 8 * noise) - float(np.finfo(dtype).tiny) / noise) / (1 + 2 * noise)
+        left = np.column_stack([-2 * queries, np.ones(len(queries)), squares]).astype(dtype)
+        if dtype not in self._factors:
+            lengths = np.einsum("ij,ij->i", self._points, self._points)
+            self._factors[dtype] = np.vstack([self._points.T, lengths, np.ones(len(lengths))]).astype(
+                dtype, "C"
+            )
+        right = self._factors[dtype]
+        found, beyond = self._scan(lambda block, out: np.matmul(left[block], right, out=out), left, length)
+        # Rounding moves a squared distance d² by under noise * (|q| + |p|)², and |p| <= |q| + d.
+        noise = (len(right) + 4) * float(np.finfo(dtype).eps) / 2
+        least = (beyond - 8 * noise * squares - float(np.finfo(dtype).tiny) / noise) / (1 + 2 * noise)
         return found, np.sqrt(np.maximum(least, 0))
 
-    def _scan(self, measure: Callable[[slice], Floats], n_queries: int, length: int) -> tuple[Ints, Floats]:
+    def _scan(
+        self, measure: Callable[[slice, Floats], Floats], queries: NDArray[Any], length: int
+    ) -> tuple[Ints, Floats]:
+        """Measure the distances to all members, for one block of queries at a time."""
+        n_queries, n_members = len(queries), len(self._points)
         found, horizon = np.empty((n_queries, length), dtype=np.intp), np.empty(n_queries)
-        step = max(FEWEST_QUERIES, BLOCK_CELLS // len(self._points))
+        step = min(n_queries, max(FEWEST_QUERIES, BLOCK_CELLS // n_members))
+        buffer = np.empty((step, n_members), dtype=queries.dtype)
         for start in range(0, n_queries, step):
             block = slice(start, start + step)
-            found[block], horizon[block] = smallest(measure(block), length)
+            found[block], horizon[block] = smallest(measure(block, buffer[: n_queries - start]), length)
         return found, horizon
 
 
-def smallest(values: Floats, count: int) -> tuple[Ints, Floats]:
-    """The positions of the `count` smallest values in each line, and the next smallest value."""
+def smallest(values: NDArray[Any], count: int) -> tuple[Ints, Floats]:
+    """The positions of `count` small distances in each line, and a floor under all the others."""
     n_lines, width = values.shape
-    lines = np.arange(n_lines)
     depth = int(np.sqrt(width / (count + 1) / 2))
     if depth < 3:
-        order = np.argpartition(values, count, axis=1)
-        return order[:, :count], values[lines, order[:, count]]
+        return _partition(values, count)
 
-    # Taking minima is far cheaper than partitioning. So deal the values into piles: all that we want lie in
+    # Taking minima is far cheaper than partitioning. So deal the values into piles: the smallest lie in
     # the piles with the smallest minima, or among the few left over from the deal.
     n_piles = width // depth
     dealt = n_piles * depth
-    minima = values[:, :dealt].reshape(n_lines, depth, n_piles).min(axis=1)
-    piles = np.argpartition(minima, count, axis=1)[:, None, : count + 1]
-    places = (piles + np.arange(0, dealt, n_piles)[:, None]).reshape(n_lines, -1)
-    places = np.hstack([places, np.broadcast_to(np.arange(dealt, width), (n_lines, width - dealt))])
-    kept = values.take(places + lines[:, None] * width)
-    order = np.argpartition(kept, count, axis=1)
-    return pick(places, order[:, :count]), kept[lines, order[:, count]]
+    piles, floor = _partition(values[:, :dealt].reshape(n_lines, depth, n_piles).min(axis=1), count)
+    starts = np.arange(0, values.size, width)[:, None]
+    places = np.empty((n_lines, depth * count + width - dealt), dtype=np.intp)
+    in_piles = places[:, : depth * count].reshape(n_lines, depth, count)
+    np.add((piles + starts)[:, None, :], np.arange(0, dealt, n_piles)[:, None], out=in_piles)
+    places[:, depth * count :] = starts + np.arange(dealt, width)
+    order, next_floor = _partition(values.take(places), count)
+    return pick(places, order) - starts, np.minimum(floor, next_floor)
 
 
-def pick(values: np.ndarray, order: Ints) -> np.ndarray:
+def _partition(values: NDArray[Any], count: int) -> tuple[Ints, Floats]:
+    """`smallest` for short lines, which it overwrites.
+
+    Positive floats order as their bits do, so each can carry its position in its last bits. That rounds it
+    down a little, and is several times quicker than `np.argpartition`.
+    """
+    keys = values.view(f"i{values.itemsize}")
+    last_bits = (1 << (values.shape[1] - 1).bit_length()) - 1
+    keys &= ~last_bits
+    keys |= np.arange(values.shape[1], dtype=keys.dtype)
+    keys.partition(count, axis=1)
+    return (keys[:, :count] & last_bits).astype(np.intp), (keys[:, count] & ~last_bits).view(values.dtype)
+
+
+def pick(values: NDArray[Any], order: Ints) -> NDArray[Any]:
     """`np.take_along_axis` on the last of two axes, several times sooner."""
     return values.take(order + np.arange(0, values.size, values.shape[1])[:, None])

@@ -95,7 +95,7 @@ def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
     mean, variance = centre + offset, sums[:, n_columns:] / sizes - offset**2
 
     # The real scaler decides where the subtractions lost digits, or it may take a column for a constant.
-    constant = (X == X[0]).all(axis=0)
+    constant = (X[0] == X).all(axis=0)
     squares = np.maximum(total[n_columns:] * folds.complementary, sums[:, n_columns:])
     shaky = (variance * sizes <= 1e-3 * squares) | (variance <= (1e3 * sizes * EPS * mean) ** 2)
     sd = np.sqrt(np.where(constant | shaky, 1.0, variance))

@@ -94,7 +94,8 @@ def _weights_in_doubt(distances: Floats, rounding: Rounding) -> Bools:
     nearest = (
         np.where(distances > 0, distances, FAR).min(axis=0) if rounding.cancelled is None else distances[0]
     )
-    return rounding.absolute(nearest) > WEIGHT_ERROR * nearest
+    doubted: Bools = rounding.absolute(nearest) > WEIGHT_ERROR * nearest
+    return doubted
 
 
 def _votes(labels: Ints, weights: Floats | None, ks: Ints, n_classes: int) -> NDArray[Any]:

@@ -1,0 +1,65 @@
+"""Candidates that can share a search."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Bools, Ints
+from foldwise.engines.neighbours.asking import algorithm
+from foldwise.engines.neighbours.space import LARGEST, Space
+from foldwise.engines.protocol import Batch, Problem
+
+POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}
+OUT_OF_RANGE = "the values are too large or too small to square"
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Candidates with the same columns and distance, and so the same neighbours."""
+
+    batch: Batch
+    problem: Problem  # with those columns only
+    power: int
+    members: Ints  # positions in the batch
+    ks: Ints
+    by_distance: Bools
+
+    def only(self, kept: Bools) -> "Family":
+        return replace(self, members=self.members[kept], ks=self.ks[kept], by_distance=self.by_distance[kept])
+
+    def uses_brute_force(self, n_train: int) -> bool:
+        """Whether any member does on this many training rows, or more."""
+        n_columns, settings = self.problem.X.shape[1], self.batch.settings
+        return any(algorithm(settings[each], n_train, n_columns) == "brute" for each in self.members.tolist())
+
+    def space(self) -> Space | None:
+        """None where squaring a distance could overflow."""
+        X = self.problem.X
+        if not X.size or max(X.max(), -X.min()) > LARGEST:
+            return None
+        space = Space.of(self.problem, self.power)
+        return space if space.stretch.max() <= LARGEST else None
+
+
+def power_of(settings: Mapping[str, Any]) -> int | None:
+    """2 for Euclidean distance, 1 for Manhattan, and None for any other."""
+    metric = settings["metric"]
+    if settings["metric_params"] or not isinstance(metric, str):
+        return None
+    if metric == "minkowski":
+        return int(settings["p"]) if settings["p"] in (1, 2) else None
+    return POWERS.get(metric)
+
+
+def families(batch: Batch, problem: Problem) -> Iterator[Family]:
+    found: dict[tuple[Any, ...], list[int]] = {}
+    for candidate, settings in enumerate(batch.settings):
+        columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
+        found.setdefault((columns, power_of(settings)), []).append(candidate)
+    for (columns, power), members in found.items():
+        own = problem if columns is None else replace(problem, X=problem.X[:, list(columns)])
+        ks = np.array([batch.settings[each]["n_neighbors"] for each in members], dtype=np.intp)
+        by_distance = np.array([batch.settings[each]["weights"] == "distance" for each in members])
+        yield Family(batch, own, power, np.array(members), ks, by_distance)
