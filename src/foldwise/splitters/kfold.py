@@ -1,0 +1,119 @@
+"""k-fold cross-validation."""
+
+from dataclasses import KW_ONLY, dataclass
+
+import numpy as np
+
+from foldwise import limits
+from foldwise.arrays import Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.splitters.balance import assign, strata, tabulate
+from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
+from foldwise.splitters.roles import about_whole_groups, numbered
+from foldwise.splitters.timeline import cut, even_sizes
+
+HELD_OUT = limits.Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
+
+
+@dataclass(frozen=True)
+class KFold:
+    """Divide the rows into `k` folds, and validate on each in turn. The usual choice for independent rows.
+
+    Classes are stratified unless `stratify=False`; `stratify=True` also spreads a numeric target's
+    quarters evenly. Groups stay whole. `repeats` averages away the luck of one division, which helps on
+    small tables. `shuffle=False` takes the rows in table order.
+    """
+
+    k: int = 10
+    _: KW_ONLY
+    repeats: int = 1
+    stratify: bool | None = None
+    shuffle: bool = True
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, least=2)
+        check_count("repeats", self.repeats, least=1)
+        check_switch("stratify", self.stratify)
+        check_switch("shuffle", self.shuffle)
+        if self.repeats > 1 and not self.shuffle:
+            raise InputError(
+                f"Without shuffling, all {self.repeats} repeats are the same; shuffle, or use 1."
+            )
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        HELD_OUT.check(len(data) * self.repeats, subject="This cross-validation")
+        stratum = wanted_strata(data, self.stratify)
+        rng = generator(self.seed if self.shuffle else 0)
+        if data.groups is not None:
+            group = numbered(data.groups)
+            counts = tabulate(group, stratum)
+            check_enough(len(counts), "group", self.k)
+            if self.shuffle or stratum is not None:
+                lines = [assign(counts, self.k, rng)[group] for _ in range(self.repeats)]
+            else:
+                lines = [_groups_in_order(group, self.k)]
+        else:
+            check_enough(len(data), "row", self.k)
+            if self.shuffle:
+                lines = [_deal(len(data), stratum, self.k, rng) for _ in range(self.repeats)]
+            else:
+                lines = [_rows_in_order(len(data), stratum, self.k)]
+        manner = describe_manner(data, stratum)
+        manner += "" if self.shuffle else ", not shuffled"
+        manner += f", repeated {self.repeats:,} times" if self.repeats > 1 else ""
+        return Folds.from_labels(
+            np.array(lines),
+            scheme="kfold",
+            description=f"{self.k}-fold cross-validation{manner}",
+            details={"k": int(self.k), "repeats": int(self.repeats), "stratified": stratum is not None},
+            **about_whole_groups(data),
+        )
+
+
+def wanted_strata(data: Data, stratify: bool | None) -> Ints | None:
+    return strata(data) if (bool(data.classes) if stratify is None else stratify) else None
+
+
+def describe_manner(data: Data, stratum: Ints | None) -> str:
+    stratified = ", stratified" if data.classes else ", stratified by quartile of the target"
+    return ("" if stratum is None else stratified) + ("" if data.groups is None else ", with whole groups")
+
+
+def shuffled_by_stratum(n: int, stratum: Ints | None, rng: np.random.Generator) -> Ints:
+    order = rng.permutation(n)
+    if stratum is None:
+        return order
+    # NumPy's stable sort is a radix sort for 16-bit integers.
+    return order[np.argsort(stratum.astype(np.int16)[order], kind="stable")]
+
+
+def _deal(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
+    """Deal like cards, one stratum after another, so that both sizes and strata differ by at most one."""
+    labels = np.empty(n, dtype=np.int32)
+    labels[shuffled_by_stratum(n, stratum, rng)] = np.arange(n, dtype=np.int32) % np.int32(k)
+    return labels.astype(np.intp)
+
+
+def _by_appearance(values: Ints) -> Ints:
+    _, first, inverse = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def _rows_in_order(n: int, stratum: Ints | None, k: int) -> Ints:
+    if stratum is None:
+        return np.repeat(np.arange(k), even_sizes(n, k))
+    stratum = _by_appearance(stratum)
+    order = np.argsort(stratum, kind="stable")
+    labels = np.empty(n, dtype=np.intp)
+    labels[order] = np.sort(stratum[order] * k + np.arange(n) % k) % k
+    return labels
+
+
+def _groups_in_order(group: Ints, k: int) -> Ints:
+    group = _by_appearance(group)
+    firsts = cut(np.concatenate([[0], np.cumsum(np.bincount(group))]), even_sizes(len(group), k))
+    return np.repeat(np.arange(k), np.diff(firsts))[group]

@@ -1,0 +1,50 @@
+"""What a splitter is, and the checks of options that splitters share."""
+
+from numbers import Integral, Real
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from foldwise.data import Data, HasData
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+
+
+@runtime_checkable
+class Splitter(Protocol):
+    """A small immutable value that makes folds. Random ones have `seed`; None is the study's seed, or 0."""
+
+    def folds(self, data: Data | HasData) -> Folds: ...
+
+
+def generator(seed: int | None, *stream: int) -> np.random.Generator:
+    """Random numbers for a seed. Different streams of one seed are independent."""
+    if seed is not None:
+        check_count("seed", seed, least=0)
+    return np.random.default_rng([seed or 0, *stream] if stream else seed or 0)
+
+
+def check_count(name: str, value: object, *, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, but it is {value!r}.")
+
+
+def check_share(name: str, value: object) -> None:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as 0.2, but it is {value!r}.")
+
+
+def check_switch(name: str, value: object) -> None:
+    if value is not None and not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be true or false, but it is {value!r}.")
+
+
+def check_enough(count: int, what: str, k: int) -> None:
+    """Refuse more folds than there are rows, groups or dates to fill them."""
+    if count < k:
+        remedy = f"ask for {count:,} folds or fewer" if count > 1 else "validation needs at least 2"
+        raise InputError(f"{k:,} folds need at least {k:,} {what}s, but the data has {count:,}; {remedy}.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,46 @@
+"""What the Data's roles mean for any folds: the independent unit, and the question that a score answers."""
+
+from math import isqrt
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data
+from foldwise.splitters.timeline import Timeline
+
+NEW_ROWS = "new rows like these"
+NEW_GROUPS = "new sites or groups"
+LATER_DATES = "later dates"
+
+
+def numbered(groups: Ints) -> Ints:
+    """Groups numbered from 0 without gaps, which a subset of the rows leaves."""
+    if groups.min() < 0 or groups.max() > 8 * len(groups):
+        return np.unique(groups, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
+
+
+def count_groups(groups: Ints) -> int:
+    return int(numbered(groups).max()) + 1
+
+
+def independent_units(data: Data) -> dict[str, Any]:
+    """`units` and `unit` for a Folds. They follow the roles, since no splitter makes rows independent."""
+    if data.groups is not None:
+        return {"units": numbered(data.groups), "unit": "group"}
+    if data.time is not None:
+        line = Timeline.of(data)
+        # Long blocks outlast more of the autocorrelation, but an interval needs ten or so.
+        blocks = min(line.n_dates, max(10, min(20, isqrt(line.n_dates))))
+        return {"units": line.blocks(blocks), "unit": "time block"}
+    if data.coords is not None:
+        from foldwise.splitters.spatial import spatial_units
+
+        return {"units": spatial_units(data), "unit": "spatial cluster"}
+    return {}
+
+
+def about_whole_groups(data: Data) -> dict[str, Any]:
+    """The units and purpose of folds that keep any groups whole and pay no heed to time or place."""
+    return {**independent_units(data), "purpose": NEW_ROWS if data.groups is None else NEW_GROUPS}
