@@ -1,0 +1,107 @@
+"""Patterns in the chosen model's held-out errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.findings.case import Case, Finding
+from foldwise.findings.pairs import Pairs, sample
+from foldwise.findings.wording import figure, share
+
+_ROWS = 20_000
+_BEYOND_CHANCE = 4.0  # standard errors
+_LEAST_CORRELATION = 0.4
+
+
+def missed_extremes(case: Case) -> Iterator[Finding]:
+    """Any noisy prediction is milder than the truth, so only more than that counts."""
+    baseline = case.result.get("baseline")
+    if case.data.classes or (baseline and not baseline["beaten"]):
+        return
+    rows, predicted = _per_row(case)
+    observed = case.data.y[rows]
+    if len(rows) < 50:
+        return
+    low, high = float(predicted.min()), float(predicted.max())
+    beyond = float(((observed < low) | (observed > high)).mean())
+    narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
+    if narrow or _tail_falls_short(observed, predicted) or _tail_falls_short(-observed, -predicted):
+        least, most = float(observed.min()), float(observed.max())
+        ends = [figure(each, (most - least) / 100) for each in (low, high, least, most)]
+        yield Finding(
+            "misses-extremes",
+            "The predictions stop short of the extremes: they run from {} to {}, "
+            "while the observed values run from {} to {}.".format(*ends),
+            "Don't rely on it for unusually high or low values. A model that can extrapolate, "
+            "a log scale for a skewed target, or a predictor of the extremes may help.",
+            {"predicted": [low, high], "observed": [least, most], "share_beyond": beyond},
+        )
+
+
+def _tail_falls_short(observed: Floats, predicted: Floats) -> bool:
+    """Whether even the highest predictions are clearly too low, and never get near the highest values."""
+    residual = observed - predicted
+    tail = residual[np.argsort(predicted, kind="stable")[-max(len(residual) // 20, 10) :]]
+    unreached = observed.max() - predicted.max() > 0.15 * np.ptp(observed)
+    least = max(residual.std(), _BEYOND_CHANCE * max(tail.std(), residual.std()) / np.sqrt(len(tail)))
+    return bool(unreached and tail.mean() > least)
+
+
+def error_runs(case: Case) -> Iterator[Finding]:
+    data = case.data
+    if (data.time is None and data.coords is None) or len(data.classes) > 2:
+        return
+    rows, predicted = _per_row(case)
+    residual = np.zeros(len(data))
+    residual[rows] = (data.y[rows] == data.positive if data.classes else data.y[rows]) - predicted
+    if data.time is not None:
+        step = np.unique(data.time[rows], return_inverse=True)[1]
+        means = np.bincount(step, residual[rows]) / np.bincount(step)
+        if (correlation := _correlation(means[:-1], means[1:])) is not None:
+            changes = np.flatnonzero(np.diff(means > 0, prepend=means[0] <= 0, append=means[-1] <= 0))
+            longest = int(np.diff(changes).max())
+            yield Finding(
+                "error-runs-in-time",
+                f"The errors come in runs: for up to {longest:,} times in a row the model is off in the same "
+                f"direction (correlation with the previous error {correlation:.2f}).",
+                "Something that changes slowly is missing from the model; try a trend, a season or a lag.",
+                {"correlation": correlation, "longest_run": longest},
+            )
+    if data.coords is not None and len(rows) > 2:
+        some = sample(rows, _ROWS, case.random())
+        pairs = Pairs.nearest(data.coords, some[np.unique(data.coords[some], axis=0, return_index=True)[1]])
+        if (correlation := _correlation(residual[pairs.first], residual[pairs.second])) is not None:
+            agree = float(pairs.agree(residual > 0).mean())
+            yield Finding(
+                "error-runs-in-space",
+                f"The errors come in patches: {share(agree)} of neighbouring places are off in the same "
+                f"direction (correlation {correlation:.2f}).",
+                "Something that varies from place to place is missing from the model; "
+                "map the errors to look for it.",
+                {"correlation": correlation, "share_same_sign": agree},
+            )
+
+
+def _correlation(first: Floats, second: Floats) -> float | None:
+    """The correlation of paired errors where it is strong and beyond chance. A few wild ones can't make it."""
+    if len(first) < 20:
+        return None
+    both = np.stack([first, second])
+    both = both.clip(*np.quantile(both, [0.05, 0.95]))
+    if not both.std(axis=1).all():
+        return None
+    correlation = float(np.corrcoef(both)[0, 1])
+    return correlation if correlation > max(_LEAST_CORRELATION, _BEYOND_CHANCE / len(first) ** 0.5) else None
+
+
+def _per_row(case: Case) -> tuple[Ints, Floats]:
+    """The validated rows, and each one's mean prediction: a value, or the positive class's probability."""
+    held_out, data = case.held_out, case.data
+    values = held_out.predicted[0]
+    if data.classes:
+        values = values == data.positive if held_out.proba is None else held_out.proba[0, :, data.positive]
+    mass = np.ones(len(values)) if held_out.mass is None else held_out.mass[0]
+    totals = np.bincount(held_out.layout.rows, mass)
+    rows = np.flatnonzero(totals)
+    return rows, np.bincount(held_out.layout.rows, values * mass)[rows] / totals[rows]

@@ -1,0 +1,141 @@
+"""What the scores themselves give away."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from math import ceil
+from typing import Any
+
+import numpy as np
+
+from foldwise.findings.case import Case, Finding
+from foldwise.findings.wording import Result, figure, half_width, title
+from foldwise.metrics import score
+
+
+def no_skill(case: Case) -> Iterator[Finding]:
+    baseline, chosen = case.result.get("baseline"), case.result["selected"]
+    others = any(each["model"] != "baseline" for each in case.result["candidates"])
+    if not baseline or baseline["beaten"] or not others:
+        return
+    message = "No model did better than the baseline, which ignores every predictor."
+    if chosen["model"] != "baseline":
+        if baseline["low"] is None and case.metric.loss(chosen["score"]) < case.metric.loss(
+            baseline["score"]
+        ):
+            return  # without an interval there is no telling
+        spread = half_width(baseline)
+        message = (
+            "The chosen model is not clearly better than the baseline, which ignores every predictor: "
+            f"{case.metric.title} {figure(chosen['score'], spread)} against {figure(baseline['score'], spread)}."
+        )
+    yield Finding(
+        "no-better-than-baseline",
+        message,
+        "Look for predictors that say more about the target, or collect more rows; more tuning won't help.",
+        {"score": chosen["score"], "baseline": baseline["score"]},
+    )
+
+
+def overfitting(case: Case) -> Iterator[Finding]:
+    """A gap alone is harmless, and forests have one by design. This is a gain that mostly vanishes."""
+    chosen = case.result["selected"]
+    figures = case.result["candidates"][chosen["index"]]["metrics"].get(case.metric.name, {})
+    fitted = figures.get("train_mean")
+    if fitted is None or case.metric.better == "zero" or "forest" in chosen["model"].lower():
+        return
+    train, validation, naive = map(case.shortfall, (fitted, chosen["score"], _constant_score(case)))
+    if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
+        yield Finding(
+            "overfitting",
+            f"The chosen model's {case.metric.title} is {figure(fitted)} on rows that it was fitted to but "
+            f"{figure(chosen['score'])} on validation rows: most of what it learns is noise.",
+            "Compare it with simpler or more strongly penalised models, use fewer predictors, or add rows.",
+            {"train": fitted, "validation": chosen["score"]},
+        )
+
+
+def _constant_score(case: Case) -> float:
+    """The score of ignoring every predictor, whether or not a baseline was among the models."""
+    data, shape = case.data, case.held_out.predicted.shape
+    if data.classes:
+        shares = np.bincount(data.y, data.weights, len(data.classes))
+        value, proba = shares.argmax(), np.broadcast_to(shares / shares.sum(), (*shape, len(shares)))
+    else:
+        value, proba = np.average(data.y, weights=data.weights), None
+    constant = replace(case.held_out, predicted=np.full(shape, value), proba=proba)
+    return float(score(case.metric, data, constant, per_split=False).score[0])
+
+
+def grid_edge(case: Case) -> Iterator[Finding]:
+    """A winner at the end of its grid, with the score still improving on the way there."""
+    chosen, baseline = case.result["selected"], case.result.get("baseline")
+    if baseline and not baseline["beaten"]:
+        return
+    worthwhile = max((half_width(case.result["estimate"]) or 0) / 3, 0.01 * abs(chosen["score"]), 1e-9)
+    for name, value in chosen["params"].items():
+        line = along(case.result, name)
+        values = [each["params"][name] for each in line]
+        if len(line) < 3 or value not in (values[0], values[-1]):
+            continue
+        lowest = value == values[0]
+        if lowest and (value == 0 or (value == 1 and all(isinstance(each, int) for each in values))):
+            continue  # nothing lies beyond
+        steps = ceil(len(line) / 10)
+        inside = line[steps if lowest else -1 - steps]
+        if case.metric.loss(inside["score"]) - case.metric.loss(chosen["score"]) > worthwhile:
+            yield Finding(
+                "edge-of-grid",
+                f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} that was tried, and "
+                f"the {case.metric.title} was still improving: {figure(inside['score'], worthwhile)} at "
+                f"{inside['params'][name]:g}, then {figure(chosen['score'], worthwhile)}.",
+                f"Try {'smaller' if lowest else 'larger'} values of {name} as well.",
+                {"parameter": name, "value": value, "tried": [values[0], values[-1]]},
+            )
+
+
+def along(result: Result, setting: str, through: Result | None = None) -> list[Result]:
+    """The scored candidates that differ from one (by default the chosen) only in a numeric setting, rising."""
+    through = through or result["selected"]
+
+    def rest(params: Result) -> dict[str, Any]:
+        return {name: value for name, value in params.items() if name != setting}
+
+    line = [
+        each
+        for each in result["candidates"]
+        if each["model"] == through["model"]
+        and each["score"] is not None
+        and type(each["params"].get(setting)) in (int, float)
+        and rest(each["params"]) == rest(through["params"])
+    ]
+    return sorted(line, key=lambda each: each["params"][setting])
+
+
+def after_test(result: Result) -> list[Finding]:
+    """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
+    test, estimate = result.get("test"), result["estimate"]
+    if not test or test["score"] is None or estimate["value"] is None:
+        return []
+    above = test["score"] > estimate["value"]
+    ends = (
+        (test["low" if above else "high"], test["score"]),
+        (estimate["high" if above else "low"], estimate["value"]),
+    )
+    reaches = [abs(end - value) for end, value in ends if end is not None]
+    # Where one has no interval, the other's stands in for it.
+    if not reaches or abs(test["score"] - estimate["value"]) <= 2 * np.mean(reaches) + 1e-9:
+        return []
+    spread, worse = half_width(test) or half_width(estimate), above != result["greater_is_better"]
+    if result["metric"] == "mbe":
+        worse = abs(test["score"]) > abs(estimate["value"])
+    return [
+        Finding(
+            "test-disagrees",
+            f"The test {title(result['metric'])}, {figure(test['score'], spread)}, is "
+            f"{'worse' if worse else 'better'} than the estimate, {figure(estimate['value'], spread)}, "
+            "by more than chance explains.",
+            "Report both, and look for how the test rows differ (a later period, other sites). "
+            "Choosing again by this score would spoil the test.",
+            {"test": test["score"], "estimate": estimate["value"]},
+        )
+    ]

@@ -1,0 +1,155 @@
+"""Groups, time or coordinates that were not declared, and that inflate the score.
+
+Refitting is the proof, and it is only paid for where a cheap screen finds that neighbours in some column have
+alike targets and that the folds part them.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data
+from foldwise.findings import suspects
+from foldwise.findings.case import Case, Finding
+from foldwise.findings.pairs import Pairs, Target, sample
+from foldwise.findings.wording import figure
+from foldwise.folds import Folds
+
+_SCREENED_ROWS = 5_000
+_REFITTED_ROWS = 2_000
+_FOLDS = 4
+_FEWEST_GROUPS = 8
+_INFLATION = 1.15  # how much further from perfect the score must get
+
+
+def undeclared_groups(case: Case) -> Iterator[Finding]:
+    if case.data.structured:
+        return
+    data, rows = case.data, sample(len(case.data), _SCREENED_ROWS, case.random())
+    target, ranked = Target.of(data, rows), []
+    for name in suspects.names(data):
+        labels = np.empty(len(data))
+        labels[rows] = some = suspects.numbers(data, name, rows)
+        if (some % 1 > 0).any() or len(np.unique(some)) < _FEWEST_GROUPS:
+            continue
+        pairs = Pairs.in_order(labels, rows)
+        pairs = pairs.where(pairs.agree(labels))
+        if _alike_yet_parted(case, target, pairs):
+            ranked.append((suspects.named_like_groups(name), target.likeness(pairs), name))
+    for named, _, name in sorted(ranked, reverse=True)[:3]:
+        group = np.unique(suspects.numbers(data, name, slice(None)), return_inverse=True)[1]
+        if group.max() > len(data) / 2:
+            continue
+        rows = _whole_groups(group, case.random())
+        some = data.take(rows)
+        if not named:
+            # A month or a species is a fair predictor. It marks groups if the other predictors betray it.
+            some = some.keep([each for each in data.features if each != name])
+            if not _recognisable(some, group[rows]):
+                continue
+        if scores := _inflation(case, some, group[rows]):
+            yield _finding(case, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
+            return
+
+
+def undeclared_time(case: Case) -> Iterator[Finding]:
+    data = case.data
+    for name in () if data.structured else list(suspects.times(data))[:3]:
+        time = suspects.numbers(data, name, slice(None))
+        rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, case.random())
+        if len(np.unique(time[rows])) < _FEWEST_GROUPS:
+            continue
+        if _alike_yet_parted(case, Target.of(data, rows), Pairs.in_order(time, rows)) and (
+            scores := _inflation(case, data.take(rows), _bands(time[rows], _FOLDS))
+        ):
+            yield _finding(case, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
+            return
+
+
+def undeclared_coords(case: Case) -> Iterator[Finding]:
+    data = case.data
+    for x, y in () if data.structured else list(suspects.coordinates(data))[:2]:
+        points = np.column_stack([suspects.numbers(data, name, slice(None)) for name in (x, y)])
+        rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, case.random())
+        if len(rows) < 30 or not points[rows].std(axis=0).all():
+            continue
+        across, up = (_bands(axis, _FOLDS) for axis in points[rows].T)
+        if (across == up).mean() > 0.9:  # two sizes of one object, not a map
+            continue
+        if _alike_yet_parted(case, Target.of(data, rows), Pairs.nearest(points, rows)) and (
+            scores := _inflation(case, data.take(rows), across * _FOLDS + up)
+        ):
+            yield _finding(case, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
+            return
+
+
+def _finding(
+    case: Case, role: str, columns: list[str], rows: str, held_out: str, scores: tuple[float, float]
+) -> Finding:
+    new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
+    random, blocked = (figure(each, abs(scores[1] - scores[0]) / 4) for each in scores)
+    return Finding(
+        f"undeclared-{role}",
+        f"{rows} are alike and fall on both sides of a split, which flatters the score: in a quick check the "
+        f"{case.metric.title} went from {random} to {blocked} when {held_out} were held out.",
+        f"If you will predict for {new}, start a new study with --{role} {','.join(columns)}.",
+        {"columns": columns, "random_folds": scores[0], "blocked_folds": scores[1]},
+    )
+
+
+def _alike_yet_parted(case: Case, target: Target, pairs: Pairs) -> bool:
+    """Whether paired rows have more alike targets than chance allows, and the folds often part them."""
+    # A rare class makes for few pairs that could differ, and so for a noisier figure.
+    informative = len(pairs) * (min(1, 2 * target.chance) if target.classes else 1)
+    if informative < 20 or target.likeness(pairs) < max(0.1, 3.5 / informative**0.5):
+        return False
+    layout = case.held_out.layout
+    if case.folds.leave_out is not None:
+        return True
+    split = np.full(len(case.data), -1)
+    split[layout.rows] = layout.split
+    validated = pairs.where(split[pairs.first] >= 0)
+    return len(validated) > 0 and validated.agree(split).mean() < 0.7
+
+
+def _whole_groups(group: Ints, random: np.random.Generator) -> Ints:
+    """About as many rows as are refitted: whole groups where they are small, and a sample of large ones."""
+    order = random.permutation(group.max() + 1)
+    enough = np.searchsorted(np.bincount(group)[order].cumsum(), _REFITTED_ROWS)
+    return sample(np.flatnonzero(np.isin(group, order[: max(int(enough), 40)])), _REFITTED_ROWS, random)
+
+
+def _recognisable(data: Data, group: Ints) -> bool:
+    """Whether a row's nearest neighbour by its predictors is usually from its own group."""
+    if len(data.features) < 2:
+        return False
+    X = np.nan_to_num(data.X[:, :200])
+    X = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
+    asked = np.arange(min(len(X), 200))
+    distance = np.square(X).sum(axis=1) - 2 * X[asked] @ X.T
+    distance[asked, asked] = np.inf
+    chance = np.square(np.bincount(group) / len(group)).sum()
+    return bool((group[distance.argmin(axis=1)] == group[asked]).mean() > max(0.5, 4 * chance))
+
+
+def _bands(values: Floats, count: int) -> Ints:
+    return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
+
+
+def _inflation(case: Case, data: Data, block: Ints) -> tuple[float, float] | None:
+    """The scores on random folds and on folds of whole blocks, if the second is clearly worse."""
+    if case.metric.better == "zero" or case.result["selected"]["model"] == "baseline":
+        return None
+    random, block = case.random(), np.unique(block, return_inverse=True)[1]
+    if block.max() < 2:
+        return None
+    whole = (random.permutation(block.max() + 1) % _FOLDS)[block]
+    mixed, blocked = (
+        case.rescore(data, Folds.from_labels(labels, scheme="predefined"))
+        for labels in (random.permutation(whole), whole)  # folds of the same sizes
+    )
+    # On a small table two partitions differ by chance; near a perfect score any ratio can occur.
+    ratio = max(_INFLATION, 1 + 2 / len(data) ** 0.5)
+    slack = 3 / len(data) if data.classes else 1e-6 * float(data.y.std())
+    return (mixed, blocked) if case.shortfall(blocked) > ratio * case.shortfall(mixed) + slack else None

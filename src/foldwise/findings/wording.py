@@ -1,0 +1,44 @@
+"""How a result's metrics and numbers are written, in findings and reports alike."""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any, TypeAlias
+
+from foldwise.inference import decimals_for
+from foldwise.metrics import classification, ranking, regression
+
+Result: TypeAlias = Mapping[str, Any]  # what `--json` prints
+
+METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
+
+
+def title(metric: str) -> str:
+    """A metric's name as it reads in a sentence."""
+    kind, _, setting = metric.partition(":")
+    others = {"within": f"share within {setting}", "cost": "mean cost"}
+    return METRICS[metric].title if metric in METRICS else others.get(kind, metric)
+
+
+def half_width(interval: Result) -> float | None:
+    low, high = interval.get("low"), interval.get("high")
+    return None if low is None or high is None else float(high - low) / 2
+
+
+def figure(value: float | None, uncertainty: float | None = None) -> str:
+    """A number with the digits that its uncertainty justifies, or else three significant ones."""
+    if value is None or not isfinite(value):
+        return "–"
+    if not value and not uncertainty:
+        return "0"
+    decimals = decimals_for(uncertainty or abs(value) * 0.03)
+    if decimals > 7 or abs(value) >= 1e12:
+        return f"{value:.3g}"
+    return f"{round(value, decimals) + 0.0:,.{max(decimals, 0)}f}"
+
+
+def share(value: float) -> str:
+    return f"{value:.1%}" if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")
