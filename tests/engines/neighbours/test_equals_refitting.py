@@ -180,3 +180,9 @@ def test_more_splits_than_are_held_at_once(knn, monkeypatch, excluding):
     rng = np.random.default_rng(7)
     folds = replace(kfold(rng, 11, 3, 5), excluding=excluding)
     knn.check(make_problem(rng, TABLES["integers"](rng, 11, 2), folds, 2, Scaling()), grid(2, 8))
+
+
+def test_rows_held_out_in_one_wave_train_in_the_next(knn, monkeypatch):
+    monkeypatch.setattr("foldwise.engines.neighbours.search.WAVE_CELLS", 2 * 60)
+    rng = np.random.default_rng(8)
+    knn.check(make_problem(rng, rng.normal(size=(60, 2)), kfold(rng, 60, 5), 0), grid(3))
