@@ -1,0 +1,35 @@
+"""Splitters: small values that divide a Data's rows into folds, and the draw of the test rows.
+
+The spatial ones are in `foldwise.splitters.spatial`, which loads SciPy and so is imported only when used.
+"""
+
+from foldwise.splitters.defaults import default_splitter, random_counterpart
+from foldwise.splitters.given import Predefined
+from foldwise.splitters.holdout import Holdout, MonteCarlo
+from foldwise.splitters.kfold import KFold
+from foldwise.splitters.leave_out import LeaveGroupOut, LeaveOneOut, LeavePOut
+from foldwise.splitters.parsing import SCHEMES, parse
+from foldwise.splitters.protocol import Splitter
+from foldwise.splitters.resolving import resolve
+from foldwise.splitters.sealing import TestSplit, draw_test
+from foldwise.splitters.temporal import Forward, TimeBlocks
+
+__all__ = [
+    "SCHEMES",
+    "Forward",
+    "Holdout",
+    "KFold",
+    "LeaveGroupOut",
+    "LeaveOneOut",
+    "LeavePOut",
+    "MonteCarlo",
+    "Predefined",
+    "Splitter",
+    "TestSplit",
+    "TimeBlocks",
+    "default_splitter",
+    "draw_test",
+    "parse",
+    "random_counterpart",
+    "resolve",
+]

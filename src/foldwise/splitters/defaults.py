@@ -1,0 +1,91 @@
+"""The folds that the Data's roles call for."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.data import Data, HasData, as_data
+from foldwise.folds import Folds
+from foldwise.splitters.kfold import KFold
+from foldwise.splitters.protocol import Splitter, check_count
+from foldwise.splitters.roles import count_groups
+from foldwise.splitters.temporal import SITE_FOLDS, Forward
+from foldwise.splitters.timeline import Timeline
+
+FOLDS = 10
+PERIODS = 5
+
+
+@dataclass(frozen=True)
+class ByRoles:
+    """`k` folds of the kind that the roles call for: what a plain number means as `cv`."""
+
+    k: int
+    _: KW_ONLY
+    domain: Any = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("cv", self.k, least=2)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        return replace(_by_roles(data, self.k, self.domain), seed=self.seed).folds(data)  # type: ignore[no-any-return]
+
+
+def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
+    """Forward validation with time, else kNNDM with coordinates, else k-fold; groups always stay whole.
+
+    There are 10 folds or 5 periods, or as many as a small table allows.
+    """
+    data = as_data(data)
+    k = _affordable_periods(data) if data.time is not None else _affordable_folds(data, FOLDS)
+    splitter: Splitter = _by_roles(data, k, domain)
+    return splitter
+
+
+def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
+    """Plain stratified k-fold that ignores the roles, for the figure shown beside a structured estimate."""
+    plain = replace(as_data(data), groups=None, time=None, coords=None)
+    return KFold(_affordable_folds(plain, FOLDS), seed=seed).folds(plain)
+
+
+def maps_new_places(data: Data, domain: Any) -> bool:
+    """Whether data with time is also to be split by place.
+
+    With neither groups nor a domain, the later rows are themselves the best sample of where forecasts
+    will be made, and their distances to the earlier rows already match.
+    """
+    return data.coords is not None and (domain is not None or data.groups is not None)
+
+
+def _by_roles(data: Data, k: int, domain: Any) -> Any:
+    if data.time is not None:
+        if not maps_new_places(data, domain):
+            return Forward(k)
+        return Forward(k, across=_matched(data, _affordable_folds(data, SITE_FOLDS), domain))
+    return KFold(k) if data.coords is None else _matched(data, k, domain)
+
+
+def _matched(data: Data, k: int, domain: Any) -> Splitter:
+    from foldwise.splitters.spatial import KNNDM
+
+    return KNNDM(k, domain=domain)
+
+
+def _affordable_folds(data: Data, most: int) -> int:
+    units = len(data) if data.groups is None else count_groups(data.groups)
+    if data.coords is not None:
+        units = min(units, len(np.unique(data.coords[:, 0] + 1j * data.coords[:, 1])))
+    return max(2, min(most, units))
+
+
+def _affordable_periods(data: Data) -> int:
+    """As many periods as leave the first training set something to learn: two rows, and two classes."""
+    alone = replace(data, groups=None)
+    for k in range(min(PERIODS, Timeline.of(data).n_dates - 1), 1, -1):
+        first = data.y[Forward(k).folds(alone).train(0)]
+        if len(np.unique(first) if data.classes else first) > 1:
+            return k
+    return 1

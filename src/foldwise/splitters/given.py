@@ -1,0 +1,193 @@
+"""Folds made elsewhere: a column, pairs of row positions, or a scikit-learn splitter."""
+
+import warnings
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise import limits
+from foldwise.arrays import Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError, unknown
+from foldwise.folds import Folds, Layout
+from foldwise.splitters.leave_out import every_subset
+from foldwise.splitters.protocol import counted
+from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units, numbered
+
+
+@dataclass(frozen=True)
+class Predefined:
+    """Take the folds from a column, to repeat a published analysis or use folds made in other software.
+
+    Each distinct value is a fold. Rows whose value is missing or -1 are only trained on.
+    """
+
+    column: str
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.column, str):
+            raise InputError(
+                "Predefined takes the name of a column; add the folds to the table, and name it."
+            )
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        if self.column not in data.columns:
+            if not data.columns:
+                raise InputError(
+                    f"The fold column {self.column!r} is not among the data's columns; "
+                    "check its name, and keep it out of the predictors."
+                )
+            raise unknown("fold column", self.column, data.columns)
+        labels = _fold_numbers(data.columns[self.column])
+        k = int(labels.max()) + 1
+        if k == 0 or (k == 1 and labels.min() == 0):
+            raise InputError(
+                f"The column {self.column!r} names {counted(k, 'fold')} among {len(data):,} rows; "
+                "give it at least 2, or mark the rows that only train with -1."
+            )
+        description = f"cross-validation on the {counted(k, 'fold')} in the column {self.column!r}"
+        details = {"column": self.column, "k": k}
+        return _observe(
+            Folds.from_labels(labels, scheme="column", description=description, details=details), data
+        )
+
+
+def from_pairs(pairs: Iterable[Any], data: Data) -> Folds:
+    """Check `(train, validation)` pairs of row positions or boolean masks."""
+    n = len(data)
+    held: list[Ints] = []
+    own: dict[int, Ints] = {}  # only training sets that aren't the complement are kept
+    for split, pair in enumerate(pairs):
+        if split == limits.LISTED_SPLITS:
+            raise InputError(
+                f"cv gives more than {split:,} splits, which is the limit; use a sample of them."
+            )
+        try:
+            given_train, given_validation = pair
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Split {split + 1} is not a (train, validation) pair; give cv a list of such pairs, "
+                "or put fold numbers in a column and use Predefined."
+            ) from None
+        train = _positions(given_train, n, f"The training set of split {split + 1}")
+        validation = _positions(given_validation, n, f"The validation set of split {split + 1}")
+        rest = np.ones(n, dtype=bool)
+        rest[validation] = False
+        if len(shared := np.unique(train[~rest[train]])):
+            raise InputError(
+                f"Split {split + 1} both trains and validates on {counted(len(shared), 'row')} "
+                f"(the first at position {shared[0]}); put each row on one side only."
+            )
+        if rest.sum() + len(validation) != n:
+            raise InputError(f"The validation set of split {split + 1} repeats rows; list each only once.")
+        if not np.array_equal(train, np.flatnonzero(rest)):
+            own[split] = train
+        held.append(validation)
+    if not held:
+        raise InputError("cv gives no splits; if it is a generator that was already used, make it a list.")
+    layout = Layout.of(held)
+    folds = Folds(
+        scheme="custom",
+        n_rows=n,
+        held_out=replace(layout, repeat=_repeats(layout, n)),
+        description=f"validation on {counted(len(held), 'given split')}",
+    )
+    return _observe(replace(folds, training=_Listed(own, folds)) if own else folds, data)
+
+
+def from_scikit_learn(splitter: Any, data: Data, seed: int) -> Folds:
+    """Run any object with scikit-learn's `split`, giving it the groups, and the seed if it has none."""
+    from sklearn import model_selection as sk
+
+    name = type(splitter).__name__
+    if type(splitter) in (sk.LeaveOneOut, sk.LeavePOut):
+        folds = every_subset(data, getattr(splitter, "p", 1))
+        return folds if data.groups is None else _observe(folds, data, shared_groups=True)
+    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+        splitter = copy(splitter)
+        splitter.random_state = seed
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The groups parameter is ignored")  # the description says so
+            folds = from_pairs(splitter.split(data.X, data.y, data.groups), data)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"{name} can't split these {len(data):,} rows: {error}") from error
+    if isinstance(splitter, sk.ShuffleSplit | sk.StratifiedShuffleSplit | sk.GroupShuffleSplit):
+        folds = replace(folds, held_out=replace(folds.layout, repeat=np.arange(folds.n_splits)))
+    description = folds.description.replace("given split", f"{name} split", 1)
+    return replace(folds, description=description, details={**folds.details, "splitter": name})
+
+
+@dataclass(frozen=True, eq=False)
+class _Listed:
+    own: dict[int, Ints]
+    complements: Folds
+
+    def __call__(self, split: int) -> Ints:
+        return self.own[split] if split in self.own else self.complements.train(split)
+
+
+def _fold_numbers(values: Any) -> Ints:
+    if values.dtype.kind in "OUST":
+        text = np.array(["" if value is None else str(value).strip() for value in values.tolist()])
+        blank = np.isin(text, ["", "-1", "nan"])
+        try:
+            values = np.where(blank, "nan", text).astype(np.float64)  # so that fold 10 follows fold 9
+        except ValueError:
+            values = text
+    else:
+        blank = np.isnan(values) if values.dtype.kind in "Mm" else np.isnan(values) | (values == -1)
+    labels = np.full(len(values), -1, dtype=np.intp)
+    labels[~blank] = np.unique(values[~blank], return_inverse=True)[1]
+    return labels
+
+
+def _positions(given: Any, n: int, subject: str) -> Ints:
+    rows = np.asarray(sorted(given) if isinstance(given, set | frozenset) else given)
+    if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iub"):
+        raise InputError(f"{subject} must be a list of whole row positions, or a boolean mask.")
+    if rows.dtype.kind == "b":
+        if len(rows) != n:
+            raise InputError(f"{subject} is a mask of {len(rows):,} rows, but there are {n:,} to split.")
+        rows = np.flatnonzero(rows)
+    if not rows.size:
+        raise InputError(f"{subject} is empty; give each side at least one row.")
+    if rows.min() < 0 or rows.max() >= n:
+        raise InputError(
+            f"{subject} has position {rows.min() if rows.min() < 0 else rows.max()}, but there are {n:,} "
+            f"rows to split; count from 0 to {n - 1}, leaving out any test rows."
+        )
+    return rows.astype(np.intp)
+
+
+def _repeats(layout: Layout, n: int) -> Ints:
+    """Runs of splits that each validate every row once are repeats. Anything else is pooled as one."""
+    if len(layout.rows) % n == 0 and np.isin(np.arange(0, len(layout.rows), n), layout.offsets).all():
+        runs = np.sort(layout.rows.reshape(-1, n), axis=1)
+        if (runs == np.arange(n)).all():
+            return layout.offsets[:-1] // n
+    return layout.repeat
+
+
+def _observe(folds: Folds, data: Data, *, shared_groups: bool | None = None) -> Folds:
+    """Say what folds made elsewhere estimate, from what they do rather than from what the roles ask."""
+    groups, time = data.groups, data.time
+    if groups is not None and shared_groups is None:
+        group = numbered(groups)
+        shared_groups = any(np.isin(group[train], group[held], kind="table").any() for train, held in folds)
+    forward = time is not None and folds.leave_out is None
+    forward = forward and all(time[train].max() < time[held].min() for train, held in folds)  # type: ignore[index]
+    purposes = [NEW_GROUPS] * (shared_groups is False) + [LATER_DATES] * forward
+    return replace(
+        folds,
+        description=folds.description + (", with groups on both sides" if shared_groups else ""),
+        purpose=" at ".join(purposes) or NEW_ROWS,
+        details={**folds.details, **({} if groups is None else {"shared_groups": shared_groups})},
+        **independent_units(data),
+    )

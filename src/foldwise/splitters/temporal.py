@@ -1,0 +1,237 @@
+"""Splits by time: contiguous blocks, and forward validation."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.folds import Folds, Layout
+from foldwise.splitters.kfold import KFold
+from foldwise.splitters.protocol import Splitter, check_count, check_enough, counted
+from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, count_groups, independent_units, numbered
+from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
+
+SITE_FOLDS = 5
+
+
+class _Period(NamedTuple):
+    """Dates first:stop validate. Dates oldest:before and after: may train."""
+
+    first: int
+    stop: int
+    oldest: int
+    before: int
+    after: int
+
+
+@dataclass(frozen=True)
+class TimeBlocks:
+    """Validate on each of `k` consecutive periods, training on the dates before and after it.
+
+    Use it to fill gaps or reconstruct the past; for forecasts use `Forward`. Periods hold about equally
+    many rows and never divide a date. Dates within `gap` of a period are left out of its training.
+    Groups and `across` work as in `Forward`.
+    """
+
+    k: int = 10
+    _: KW_ONLY
+    gap: Duration = 0
+    across: Splitter | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, least=2)
+        _check_options(self)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        line = Timeline.of(data)
+        check_enough(line.n_dates, "distinct time", self.k)
+        periods = []
+        for first, stop in pairwise(cut(line.edges, even_sizes(len(data), self.k)).tolist()):
+            before = line.reach(first, ("gap", self.gap, -1))
+            after = line.reach(stop - 1, ("gap", self.gap, 1), inclusive=True)
+            periods.append(_Period(first, stop, 0, min(before, first), max(after, stop)))
+        description = f"cross-validation on {self.k} consecutive blocks of time"
+        return _build(self, data, line, periods, "timeblocks", description, "other periods")
+
+
+@dataclass(frozen=True)
+class Forward:
+    """Validate on each of `k` consecutive periods, training only on earlier dates. Use it for forecasts.
+
+    The dates are cut into k + 1 periods of about equally many rows, and the first only trains. With a
+    `horizon`, the last k periods of that length validate instead. `gap` leaves out the dates just before a
+    period, and `window` limits how far back from there training goes. Durations are text such as "30d",
+    or plain numbers if the times are.
+
+    With groups, each period is validated one fifth of the groups at a time, by a model that saw none of
+    them. `across` names another splitter to divide the sites in that way, such as `KNNDM(5)`.
+    """
+
+    k: int = 5
+    _: KW_ONLY
+    gap: Duration = 0
+    window: Duration | None = None
+    horizon: Duration | None = None
+    across: Splitter | None = None
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, least=1)
+        _check_options(self)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        line = Timeline.of(data)
+        periods = []
+        for first, stop in pairwise(self._firsts(line)):
+            gap = ("gap", self.gap, -1)
+            oldest = 0 if self.window is None else line.reach(first, gap, ("window", self.window, -1))
+            periods.append(_Period(first, stop, oldest, min(line.reach(first, gap), first), line.n_dates))
+        description = f"forward validation on {counted(self.k, 'period')}"
+        description += "" if self.horizon is None else f" of {self.horizon}"
+        description += f" ({line.span(periods[0].first, line.n_dates)}), training on "
+        description += "all earlier dates" if self.window is None else f"a sliding window of {self.window}"
+        return _build(self, data, line, periods, "forward", description, LATER_DATES)
+
+    def _firsts(self, line: Timeline) -> list[int]:
+        if line.n_dates <= self.k:
+            most = line.n_dates - 1
+            raise InputError(
+                f"Validating forward on {counted(self.k, 'period')} needs at least {self.k + 1:,} distinct times, "
+                f"but the data has {line.n_dates:,}; "
+                + (f"ask for {most:,} or fewer." if most else "leave out the time role.")
+            )
+        if self.horizon is None:
+            each, extra = divmod(len(line.date), self.k + 1)
+            return [int(first) for first in cut(line.edges, np.array([each + extra] + [each] * self.k))[1:]]
+        firsts = [line.n_dates]
+        for done in range(self.k):
+            # Each period ends on a date that has rows, so a pause in sampling makes no empty period.
+            last = firsts[-1] - 1
+            firsts.append(min(line.reach(last, ("horizon", self.horizon, -1), inclusive=True), last))
+            if firsts[-1] == 0:
+                raise InputError(
+                    f"The times ({line.span(0, line.n_dates)}) hold {counted(done, 'period')} of {self.horizon} "
+                    f"with anything earlier to train on, not {self.k:,}; ask for fewer, or a shorter horizon."
+                )
+        return firsts[::-1]
+
+
+def _durations(splitter: TimeBlocks | Forward) -> dict[str, Duration]:
+    options = {name: getattr(splitter, name, None) for name in ("gap", "window", "horizon")}
+    return {name: duration for name, duration in options.items() if duration is not None}
+
+
+def _check_options(splitter: TimeBlocks | Forward) -> None:
+    for name, duration in _durations(splitter).items():
+        if amount(name, duration)[0] == 0 and name != "gap":
+            raise InputError(f"{name} must be longer than {duration}; lengthen it, or leave it out.")
+    if splitter.across is not None and not isinstance(splitter.across, Splitter):
+        raise InputError(f"across must be a splitter, such as KNNDM(5), but it is {splitter.across!r}.")
+
+
+@dataclass(frozen=True, eq=False)
+class _Training:
+    """The training rows of each split, worked out when asked for."""
+
+    date: Ints
+    periods: list[_Period]  # per split
+    sites: Folds | None = None
+    site_splits: tuple[int, ...] = ()
+
+    def __call__(self, split: int) -> Ints:
+        rows = None if self.sites is None else self.sites.train(self.site_splits[split])
+        date, period = self.date if rows is None else self.date[rows], self.periods[split]
+        kept = np.flatnonzero(((date >= period.oldest) & (date < period.before)) | (date >= period.after))
+        return kept if rows is None else rows[kept]
+
+
+def _build(
+    splitter: TimeBlocks | Forward,
+    data: Data,
+    line: Timeline,
+    periods: list[_Period],
+    scheme: str,
+    description: str,
+    purpose: str,
+) -> Folds:
+    for period in periods:
+        if period.oldest >= period.before and period.after == line.n_dates:
+            options = " and ".join(
+                f"a {name} of {value}" for name, value in _durations(splitter).items() if value
+            )
+            raise InputError(
+                f"With {options}, the period {line.span(period.first, period.stop)} has no rows to train on "
+                f"(the times run from {line.span(0, line.n_dates)}); shorten the gap, or "
+                + ("lengthen the window." if "window" in options else "ask for another number of periods.")
+            )
+    gapped = amount("gap", splitter.gap)[0] > 0
+    label = np.searchsorted([period.first for period in periods], np.arange(line.n_dates), side="right") - 1
+    details: dict[str, Any] = {name: str(value) for name, value in _durations(splitter).items()}
+    details["periods"] = [[line.label(period.first), line.label(period.stop - 1)] for period in periods]
+    folds = Folds.from_labels(
+        label[line.date],
+        scheme=scheme,
+        # Without a gap, blocks train on their complements, which the fast engines can exploit.
+        training=_Training(line.date, periods) if gapped or scheme == "forward" else None,
+        description=description + (f", with a gap of {splitter.gap}" if gapped else ""),
+        purpose=purpose,
+        details={"k": len(periods), **details},
+        **independent_units(data),
+    )
+    across = splitter.across
+    if across is None and data.groups is not None:
+        if within_one(numbered(data.groups), label[line.date] + 1):
+            return replace(folds, purpose=f"{NEW_GROUPS} at {purpose}")
+        n_groups = count_groups(data.groups)
+        if n_groups == 1:
+            raise InputError(
+                "Validating on new groups needs at least 2, but the data has 1; leave out the groups."
+            )
+        across = KFold(min(SITE_FOLDS, n_groups))
+    if across is None:
+        return folds
+    if getattr(across, "seed", 0) is None:
+        across = replace(across, seed=splitter.seed)  # type: ignore[type-var]
+    return _cross(folds, across.folds(replace(data, time=None)), line, periods, label[line.date])
+
+
+def within_one(group: Ints, period: Ints) -> bool:
+    """Whether every group lies within a single period."""
+    seen_in = np.empty(group.max() + 1, dtype=np.intp)
+    seen_in[group] = period
+    return bool((seen_in[group] == period).all())
+
+
+def _cross(
+    by_time: Folds, sites: Folds, line: Timeline, periods: list[_Period], period_of_row: Ints
+) -> Folds:
+    """A split for each period and fold of sites, so that every row of a period is validated."""
+    splits = []
+    for site_split, (train, held) in enumerate(sites):
+        earlier = np.concatenate([[0], np.cumsum(np.bincount(line.date[train], minlength=line.n_dates))])
+        for index in np.unique(period_of_row[held][period_of_row[held] >= 0]):
+            period = periods[index]
+            if earlier[period.before] > earlier[period.oldest] or earlier[period.after] < len(train):
+                repeat = sites.layout.repeat[site_split]
+                splits.append((repeat, index, site_split, held[period_of_row[held] == index]))
+    if not splits:
+        raise InputError(
+            f"None of the {counted(len(periods), 'period')} has rows from other sites to train on; "
+            "shorten the gap, or lengthen the window."
+        )
+    repeats, indices, site_splits, validation = zip(*sorted(splits, key=lambda split: split[:3]), strict=True)
+    return replace(
+        by_time,
+        held_out=Layout.of(validation, np.unique(repeats, return_inverse=True)[1]),
+        training=_Training(line.date, [periods[index] for index in indices], sites, site_splits),
+        description=f"{by_time.description}, crossed with {sites.description}",
+        purpose=f"{sites.purpose} at {by_time.purpose}",
+        details={**by_time.details, "across": {"scheme": sites.scheme, **sites.details}},
+    )
