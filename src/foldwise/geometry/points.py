@@ -1,0 +1,174 @@
+"""Points on a plane or on the globe, and the distances between them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
+from foldwise.errors import InputError
+
+EARTH_RADIUS = 6_371_010.0  # metres
+BLOCK = 2**18  # distances held at once; small enough to stay in the processor's cache
+FEW_QUERIES = 32  # up to here, scanning every point is quicker than building a tree
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """Locations in a space where straight lines rank neighbours correctly.
+
+    Longitude and latitude become vectors from the Earth's centre, so the poles and the antimeridian are
+    nothing special. A straight line there is a *chord*; a *distance* is along the surface, in metres. On a
+    plane, of any dimension, the two are the same.
+    """
+
+    xyz: Floats
+    lonlat: bool = False
+
+    @classmethod
+    def of(cls, coords: ArrayLike, *, lonlat: bool, what: str = "The coordinates") -> "Points":
+        """Checked coordinates; `what` opens the message about bad ones."""
+        try:
+            values = np.ascontiguousarray(coords, dtype=np.float64)
+        except (TypeError, ValueError):
+            raise InputError(f"{what} must be numbers; give one line of x and y for each point.") from None
+        if values.ndim != 2 or not values.size or (lonlat and values.shape[1] != 2):
+            raise InputError(f"{what} have shape {values.shape}; give one line of x and y for each point.")
+        if not np.isfinite(values).all():
+            bad = np.count_nonzero(~np.isfinite(values).all(axis=1))
+            raise InputError(f"{what} are missing for {bad:,} of {len(values):,} points; drop those points.")
+        if not lonlat:
+            return cls(values)
+        lon, lat = values.T
+        if np.abs(lat).max() > 90 or np.abs(lon).max() > 360:
+            raise InputError(
+                f"{what} reach {np.abs(lon).max():,.6g} and {np.abs(lat).max():,.6g}, which are not a "
+                "longitude and a latitude; give degrees, with longitude first."
+            )
+        lon = np.radians(lon - 360 * np.floor((lon + 180) / 360))
+        ring = np.where(np.abs(lat) == 90, 0, np.cos(np.radians(lat)))
+        unit = np.column_stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(np.radians(lat))])
+        return cls(EARTH_RADIUS * unit, lonlat=True)
+
+    @classmethod
+    def of_rows(cls, data: Data, *, needed_by: str) -> "Points":
+        if data.coords is None:
+            raise InputError(f"{needed_by} needs to know where the rows are; name the coordinate columns.")
+        return cls.of(data.coords, lonlat=data.lonlat)
+
+    def __len__(self) -> int:
+        return len(self.xyz)
+
+    def take(self, rows: Ints | Bools) -> "Points":
+        return Points(self.xyz[rows], self.lonlat)
+
+    def distance(self, chord: Floats) -> Floats:
+        if not self.lonlat:
+            return chord
+        return 2 * EARTH_RADIUS * np.arcsin(np.minimum(chord / (2 * EARTH_RADIUS), 1))
+
+    def chord(self, distance: float) -> float:
+        if not self.lonlat:
+            return distance
+        angle = distance / (2 * EARTH_RADIUS)
+        return float(2 * EARTH_RADIUS * np.sin(angle)) if angle < np.pi / 2 else np.inf
+
+    @cached_property
+    def site(self) -> Ints:
+        """A number per point, from 0, that points at the very same place share."""
+        order = np.lexsort(self.xyz.T)
+        ordered = self.xyz[order]
+        site = np.zeros(len(self), dtype=np.intp)
+        site[order[1:]] = np.cumsum((ordered[1:] != ordered[:-1]).any(axis=1))
+        return site
+
+    def distinct(self, rows: Ints | None = None) -> Ints:
+        """One of the `rows` for each place: a tree can't split repeats, and would scan them all."""
+        rows = np.arange(len(self)) if rows is None else rows
+        one = np.full(len(self), -1)
+        one[self.site[rows]] = rows
+        return one[one >= 0]
+
+    def nearest_chords(self, queries: Floats, among: Ints | None = None) -> Floats:
+        """The chord from each line of `queries` to the nearest point, or the nearest of `among`."""
+        if among is not None and not len(among):
+            return np.full(len(queries), np.inf)
+        if len(queries) <= FEW_QUERIES:
+            targets = self.xyz if among is None else self.xyz[among]
+            return np.array([cdist(query[None], targets).min() for query in queries])
+        chords: Floats = tree(self.xyz[self.distinct(among)]).query(queries)[0]
+        return chords
+
+    def nearest(self, queries: "Points", among: Ints | None = None) -> Floats:
+        """The distance from each of `queries` to the nearest point, or the nearest of `among`."""
+        return self.distance(self.nearest_chords(queries.xyz, among))
+
+    def spacing(self) -> Floats:
+        """The distance from each point to the nearest other one; 0 where a place is repeated."""
+        places = self.xyz[self.distinct()]
+        chords = tree(places).query(places, k=2)[0][:, 1]
+        return self.distance(np.where(np.bincount(self.site) > 1, 0, chords)[self.site])
+
+    def separation(self, labels: Ints, rows: Ints) -> Floats:
+        """The distance from each of `rows` to the nearest point with another label."""
+        chords = np.full(len(rows), np.inf)
+        # Labels differ when some base-16 digit does, so even a million labels take only 80 trees.
+        for shift in range(0, int(labels.max()).bit_length(), 4):
+            digit = (labels >> shift) & 15
+            for value in np.unique(digit[rows]):
+                asking = digit[rows] == value
+                found = self.nearest_chords(self.xyz[rows[asking]], np.flatnonzero(digit != value))
+                chords[asking] = np.minimum(chords[asking], found)
+        return self.distance(chords)
+
+    def chord_blocks(self, rows: Ints, columns: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
+        """A few of `rows` at a time, with their chords to every point, or to `columns`."""
+        targets = self.xyz if columns is None else self.xyz[columns]
+        step = max(1, BLOCK // len(targets))
+        for start in range(0, len(rows), step):
+            some = rows[start : start + step]
+            yield some, cdist(self.xyz[some], targets)
+
+    def spell(self, distance: float) -> str:
+        """A distance for a sentence; planar coordinates are in units that only the user knows."""
+        if self.lonlat and distance >= 1000:
+            return f"{_rounded(distance / 1000)} km"
+        return _rounded(distance) + (" m" if self.lonlat else " units")
+
+
+def tree(xyz: Floats) -> Any:
+    """A k-d tree with midpoint splits, which build fastest and suit clustered points."""
+    return KDTree(xyz, balanced_tree=False)
+
+
+def centres(xyz: Floats, labels: Ints) -> Floats:
+    """The mean position for each label; the labels run from 0 with none unused."""
+    sums = np.column_stack([np.bincount(labels, column) for column in xyz.T])
+    means: Floats = sums / np.bincount(labels)[:, None]
+    return means
+
+
+def principal_axes(xyz: Floats) -> Floats:
+    """Directions as lines, from that of the most spread to that of the least."""
+    centred = xyz - xyz.mean(axis=0)
+    axes: Floats = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
+    # An eigenvector's sign is up to the linear algebra library; folds must not be.
+    largest = axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)]
+    return np.where(largest[:, None] < 0, -axes, axes)
+
+
+def some_of(count: int, most: int) -> Ints:
+    """Every position below `count`, or `most` of them in order: at random, but the same on every run."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -1,0 +1,88 @@
+"""A test set that lies as far from the training rows as the places to be predicted do."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.arrays import Bools, Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.geometry.distances import mismatch_with
+from foldwise.geometry.domain import Domain
+from foldwise.splitters.balance import tabulate
+from foldwise.splitters.kfold import shuffled_by_stratum
+from foldwise.splitters.protocol import check_share, generator
+from foldwise.splitters.spatial.survey import COARSE, Survey
+
+TOLERANCE = 0.2  # relative: a share of 0.2 is met by 0.16 to 0.24
+DRAWS = 8  # for each coarse cut
+BALANCE = 0.5  # what uneven classes cost, beside W as a share of the domain's mean distance
+
+
+def matched_holdout(
+    data: Data | HasData, *, share: float, seed: int | None, domain: Domain | None = None
+) -> Ints:
+    """The positions of the test rows: whole clusters, chosen by the distance matching that kNNDM uses.
+
+    In order of importance, every class stays in training, the share is near `share`, and the distances and
+    class shares match. A sample that is not clustered gets a stratified random test set.
+    """
+    data = as_data(data)
+    check_share("The test share", share)
+    survey = Survey.of(data, domain, needed_by="A spatial test set")
+    if survey.n_leaves < 2:
+        raise InputError(
+            f"A spatial test set needs at least 2 {survey.leaf_name}s, but the data has 1; "
+            "keep no test set, or don't name the coordinates."
+        )
+    classes = tabulate(survey.leaf, data.y if data.classes else None)
+    classes = classes[:, classes.any(axis=0)]
+    totals, rng = classes.sum(axis=0), generator(seed, 1)
+    mismatch, scale = mismatch_with(survey.target), survey.target.mean() or 1
+    best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
+    for count, test, held in _candidates(survey, classes, share, rng):
+        off_share = max(0, abs(held.sum() / len(data) / share - 1) - TOLERANCE)
+        cost = BALANCE * np.abs(held / totals / share - 1).mean()
+        rank: tuple[float, float, float] = (int((held == totals).sum()), off_share, cost)
+        if survey.clustered and rank < best_rank:  # W can only add to the cost
+            gaps = survey.gaps(test.view(np.int8), count)[test[survey.leaf[survey.probes]]]
+            rank = (*rank[:2], cost + (mismatch(gaps) / scale if len(gaps) else 1e9))
+        if rank < best_rank:
+            best, best_rank = test, rank
+    return np.flatnonzero(best[survey.leaf])
+
+
+def _candidates(
+    survey: Survey, classes: Ints, share: float, rng: np.random.Generator
+) -> Iterator[tuple[int, Bools, Ints]]:
+    """Random test sets: the number of clusters drawn from, which leaves are in, and their rows by class."""
+    for count in survey.counts(2, steps=30) if survey.clustered else [survey.n_leaves]:
+        if count == survey.n_leaves:
+            cluster, table = np.arange(count), classes
+        else:
+            cluster = survey.hierarchy.cut(count)
+            table = np.add.reduceat(classes[survey.hierarchy.order], survey.hierarchy.starts(count))
+        for _ in range(DRAWS if count <= COARSE else 1 if survey.clustered else 4):
+            taken = _draw(table, share, rng)
+            yield count, taken[cluster], table[taken].sum(axis=0)
+
+
+def _draw(table: Ints, share: float, rng: np.random.Generator) -> Bools:
+    """Clusters that hold about `share` of the rows, and of each class as far as they can."""
+    sizes, totals = table.sum(axis=1), table.sum(axis=0)
+    stratum = (table / totals).argmax(axis=1)
+    # Interleave the strata, each in a random order, so that any opening stretch is stratified.
+    members = np.bincount(stratum)
+    rank = np.argsort(shuffled_by_stratum(len(table), stratum, rng)) - (np.cumsum(members) - members)[stratum]
+    order = np.argsort((rank + rng.random(len(members))[stratum]) / members[stratum])
+    # One holder of each class is set aside for training, as is any cluster too large for the test set.
+    kept = sizes > (1 + TOLERANCE) * share * sizes.sum()
+    for column in table[order[::-1]].T:
+        holders = order[::-1][column > 0]
+        kept[holders[0]] |= not kept[holders].any()
+    order = order[~kept[order]]
+    if not len(order):
+        order = np.lexsort([sizes, (table == totals).any(axis=1)])[:1]
+    taken = np.zeros(len(table), dtype=bool)
+    taken[order[: np.abs(np.cumsum(sizes[order]) - share * sizes.sum()).argmin() + 1]] = True
+    return taken

@@ -1,0 +1,145 @@
+"""A sample seen against its domain: what kNNDM, the matched test set and the units for intervals share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.geometry.distances import SIGNIFICANCE, clustering_p
+from foldwise.geometry.domain import Domain, domain_points
+from foldwise.geometry.points import Points, centres, tree
+from foldwise.geometry.ward import Hierarchy, ward
+from foldwise.splitters.roles import numbered
+
+PROBES = 600  # rows whose distances stand for all while searching
+COARSE = 256  # cuts into this many clusters or fewer are measured from one table
+FEWEST_UNITS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """Rows gathered into leaves that are never divided: groups if there are any, or else places."""
+
+    points: Points
+    leaf: Ints  # per row
+    target: Floats  # the distance from each point of the domain to the nearest row
+    grouped: bool
+
+    @classmethod
+    def of(cls, data: Data, domain: Domain | None, *, needed_by: str) -> "Survey":
+        points = Points.of_rows(data, needed_by=needed_by)
+        return cls.against(points, domain_points(domain, data, points), data.groups)
+
+    @classmethod
+    def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "Survey":
+        leaf = points.site if groups is None else numbered(groups)
+        return cls(points, leaf, points.nearest(domain), grouped=groups is not None)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        return np.bincount(self.leaf)
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.sizes)
+
+    @property
+    def leaf_name(self) -> str:
+        return "group" if self.grouped else "distinct location"
+
+    @cached_property
+    def centres(self) -> Floats:
+        return centres(self.points.xyz, self.leaf)
+
+    @cached_property
+    def clustered(self) -> bool:
+        """Whether leaves are closer to each other than the domain is to them. If not, random folds match."""
+        one_each = np.empty(self.n_leaves, dtype=np.intp)
+        one_each[self.leaf] = np.arange(len(self.leaf))
+        if self.grouped:
+            spacing = self.points.separation(self.leaf, one_each)
+        else:
+            spacing = self.points.take(one_each).spacing()
+        return clustering_p(spacing, self.target) < SIGNIFICANCE
+
+    @cached_property
+    def hierarchy(self) -> Hierarchy:
+        return ward(self.centres, self.sizes, np.random.default_rng(0))
+
+    def counts(self, least: int, *, steps: int) -> list[int]:
+        """Numbers of clusters to try, even in logarithm. Fine cuts differ little, so fewer are tried."""
+        counts = np.unique(np.geomspace(least, max(least, self.n_leaves - 2), steps).round().astype(int))
+        fine = counts[counts > 2 * COARSE][::-4]
+        return sorted({*counts[counts <= 2 * COARSE].tolist(), *fine.tolist(), self.n_leaves})
+
+    @cached_property
+    def probes(self) -> Ints:
+        """Rows spread evenly through the hierarchy, and so over the map."""
+        n = len(self.leaf)
+        order = np.argsort(self.hierarchy.position[self.leaf], kind="stable")
+        return order if n <= PROBES else order[((np.arange(PROBES) + 0.5) * n / PROBES).astype(np.intp)]
+
+    def gaps(self, label: Ints, count: int) -> Floats:
+        """Each probe's distance to the nearest row with another label, given one label per leaf.
+
+        Labels must be constant within the hierarchy's `count` clusters. The result is exact for coarse cuts;
+        for fine ones it stops at the edge of a neighbourhood that is wider than most clusters.
+        """
+        own = label[self.leaf[self.probes], None]
+        if count <= COARSE:
+            leaves, chords = self._to_coarse_clusters
+            return self.points.distance(np.where(label[leaves] != own, chords, np.inf).min(axis=1))
+        leaves, chords = self._to_neighbours
+        other = label[leaves] != own
+        other[:, -1] = True
+        return self.points.distance(chords[np.arange(len(own)), other.argmax(axis=1)])
+
+    def units(self) -> Ints:
+        """Per row, a cluster of the finest cut whose clusters lie about as far apart as the domain lies."""
+        if self.n_leaves <= FEWEST_UNITS or not self.clustered:
+            return self.leaf
+        # The lower quartile gives way as soon as a few of the sample's own clusters are cut through.
+        enough = 0.75 * np.quantile(self.target, 0.25)
+        low, high = FEWEST_UNITS, self.n_leaves
+        while low < high:
+            count = min(2 * low, (low + high + 1) // 2)
+            if np.quantile(self.gaps(self.hierarchy.cut(count), count), 0.25) >= enough:
+                low = count
+            else:
+                high = count - 1
+        return self.hierarchy.cut(low)[self.leaf]
+
+    @cached_property
+    def _marks(self) -> Ints:
+        """One row for each place of each leaf."""
+        if not self.grouped:
+            return self.points.distinct()
+        return np.unique(self.leaf * len(self.leaf) + self.points.site, return_index=True)[1]
+
+    @cached_property
+    def _to_coarse_clusters(self) -> tuple[Ints, Floats]:
+        """A leaf of each coarse cluster, and the chord from each probe to that cluster's nearest row."""
+        starts, position = self.hierarchy.starts(COARSE), self.hierarchy.position[self.leaf[self._marks]]
+        order = np.argsort(position)
+        firsts = np.searchsorted(position[order], starts)
+        blocks = self.points.chord_blocks(self.probes, self._marks[order])
+        chords = np.vstack([np.minimum.reduceat(block, firsts, axis=1) for _, block in blocks])
+        return self.hierarchy.order[starts], chords
+
+    @cached_property
+    def _to_neighbours(self) -> tuple[Ints, Floats]:
+        """The leaves of each probe's nearest rows, and the chords to them."""
+        xyz, marks = self.points.xyz, self._marks
+        chords, near = tree(xyz[marks]).query(xyz[self.probes], k=max(32, 2 * len(marks) // COARSE))
+        return self.leaf[marks][near], chords
+
+
+def spatial_units(data: Data | HasData, *, domain: Domain | None = None) -> Ints:
+    """A cluster number per row, for resampling clusters as roughly independent units.
+
+    A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over the domain
+    are independent draws from it, so each place is a unit. Groups are never divided.
+    """
+    return Survey.of(as_data(data), domain, needed_by="Finding spatial clusters").units()
