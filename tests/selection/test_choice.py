@@ -129,7 +129,7 @@ def test_each_candidate_competes_at_its_own_threshold():
         choice = choose(contest, threshold=metric)
         assert (choice.winner, choice.threshold, choice.score) == (1, pytest.approx(0.2), 1)
     by_brier = choose(contest, "brier", threshold="f1")
-    assert (by_brier.winner, by_brier.threshold) == (0, pytest.approx(0.4))
+    assert (by_brier.winner, by_brier.threshold) == (0, 0.5)
 
 
 def test_a_fixed_threshold_is_reached_despite_rounding():

@@ -1,14 +1,20 @@
 """The uncertainty of one candidate's score, where nothing was chosen."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds
+from foldwise.inference.bootstrap import Draws, around
+from foldwise.inference.bounds import unseen_share
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.units import Resampling
-from foldwise.metrics import Held, Metric, score
+from foldwise.metrics import Held, Metric, Scores, defined_mean, score, unavailable
 from foldwise.predictions import Predictions
+
+_LONG_TAILS = 1.1  # a sample that lacks the rare large losses understates its own spread too
 
 
 def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predictions) -> float:
@@ -23,10 +29,33 @@ def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predic
     k = np.count_nonzero(np.bincount(layout.rows)) / split_size
     if usable and k >= 2 and (metric.per_row or split_size >= 5):
         return float(scores.sd[0] / np.sqrt(k))
-    resampling = Resampling.of(layout.rows, folds.units, len(data), seed=0)
-    drawn = metric.resample(Held.of(data, predictions), resampling.bins(layout), resampling.counts)[0]
+    resampling = Resampling.of(data, layout.rows, folds.units, [metric], seed=0)
+    drawn = metric.resample(
+        Held.of(data, predictions), resampling.bins(layout), resampling.counts[: resampling.draws]
+    )[0]
     drawn = drawn[~np.isnan(drawn)]
     return float(drawn.std()) if len(drawn) else 0.0
+
+
+def sampling_error(metric: Metric, data: Data, predictions: Predictions) -> Floats:
+    """Per candidate, how far other randomly drawn splits of the same rows would move its score (one sd).
+
+    More repeats, or more sampled splits, shrink it; they can't shrink the interval, which is about new rows.
+    NaN where the splits are not repeated draws.
+    """
+    layout = predictions.layout
+    one_partition = not layout.repeat.any() and np.bincount(layout.rows).max() == 1
+    if one_partition or predictions.mass is not None or unavailable(metric, predictions):
+        return np.full(len(predictions), np.nan)
+    held = Held.of(data, predictions)
+    if layout.repeat.any():
+        scores = metric.evaluate(held, per_split=False)[0]
+        return np.asarray(Scores(defined_mean(scores), scores).sd / np.sqrt(scores.shape[1]))
+    # Pooled splits may be too small to score alone, so whole splits are resampled.
+    as_rows = replace(data, y=np.zeros(layout.n_splits), weights=None)
+    resampling = Resampling.of(as_rows, np.arange(layout.n_splits), None, [metric], seed=0)
+    bins = resampling.bins(replace(layout, rows=layout.split))
+    return np.sqrt(Draws.stack(metric.resample(held, bins, resampling.counts))[2, :, 0])
 
 
 def estimate_test(
@@ -38,14 +67,23 @@ def estimate_test(
     unit: str = "row",
     seed: int = 0,
 ) -> Estimate:
-    """The test score with its interval. `data` holds the rows that `predictions.layout` points to."""
+    """The test score with its interval. `data` and `units` hold the rows that the layout points to."""
+    of = f"the tested model's {metric.title} on new {unit}s like the test set's"
     scores = score(metric, data, predictions, per_split=False)
     if scores.reason:
-        return Estimate(value=None, method="bootstrap", metric=metric.name, reason=scores.reason)
-    resampling = Resampling.of(predictions.layout.rows, units, len(data), seed=seed)
+        return Estimate(value=None, method="bootstrap", metric=metric.name, of=of, reason=scores.reason)
+    resampling = Resampling.of(data, predictions.layout.rows, units, [metric], seed=seed)
     drawn = metric.resample(
         Held.of(data, predictions), resampling.bins(predictions.layout), resampling.counts
     )
-    low, high = np.nanquantile(drawn, [0.025, 0.975]).clip(*metric.bounds).tolist()
-    value = float(scores.score[0])
-    return Estimate(value=value, low=low, high=high, method="bootstrap", metric=metric.name, unit=unit)
+    return around(
+        float(scores.score[0]),
+        Draws(*Draws.stack(drawn)[:, 0]),
+        metric,
+        resampling,
+        factor=1.0 if metric.reads == "labels" else _LONG_TAILS,
+        unseen=unseen_share(metric, data, predictions, resampling),
+        method="bootstrap",
+        of=of,
+        unit=unit,
+    )

@@ -1,53 +1,79 @@
 """The independent units of some held-out rows, and bootstrap draws of them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
+from foldwise.data import Data
 from foldwise.folds import Layout
-from foldwise.metrics import Bins
+from foldwise.metrics import Bins, Metric, SumMetric
 
 DRAWS = 1000
-MOST_BINS = 1000  # more units are merged at random, which leaves the variance of every sum as it is
+OWN_DRAWS = 200  # a user's function is called for every draw of every candidate
+MOST_BINS = 500  # more units are merged at random, which leaves the expected variance of a sum as it is
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Resampling:
     """Bootstrap draws of units. A row's repeats belong to one unit, so they move together."""
 
-    bin_of_row: Ints  # rows that were never held out are in no bin: -1
-    n_units: int
-    n_bins: int
+    rows: Ints  # those that were held out, once each
+    unit: Ints  # per entry of `rows`, numbered from 0
+    weights: Floats  # per unit
+    n_rows: int
     seed: int
-    draws: int
+    cheap: bool  # whether a draw is only a line of a matrix product
 
     @classmethod
     def of(
-        cls, rows: Ints, units: Ints | None, n_rows: int, *, seed: int, draws: int = DRAWS
+        cls, data: Data, held_out: Ints, units: Ints | None, metrics: Iterable[Metric], *, seed: int
     ) -> "Resampling":
-        """Draws over the units that the held-out `rows` belong to; with no `units`, each row is one."""
-        held = np.flatnonzero(np.bincount(rows, minlength=n_rows))
-        unit = np.arange(len(held)) if units is None else np.unique(units[held], return_inverse=True)[1]
-        n_units = int(unit.max()) + 1
-        if n_units > MOST_BINS:
-            unit = (np.random.default_rng([seed, 1]).permutation(n_units) % MOST_BINS)[unit]
-        bin_of_row = np.full(n_rows, -1, dtype=np.intp)
-        bin_of_row[held] = unit
-        return cls(bin_of_row, n_units, min(n_units, MOST_BINS), seed, draws)
+        """Draws over the units that the `held_out` rows belong to; with no `units`, each row is one."""
+        rows = np.flatnonzero(np.bincount(held_out))
+        unit = np.arange(len(rows)) if units is None else np.unique(units[rows], return_inverse=True)[1]
+        weights = np.bincount(unit, None if data.weights is None else data.weights[rows]).astype(np.float64)
+        cheap = all(isinstance(metric, SumMetric) for metric in metrics)
+        return cls(rows=rows, unit=unit, weights=weights, n_rows=len(data), seed=seed, cheap=cheap)
+
+    @property
+    def draws(self) -> int:
+        return DRAWS if self.cheap else OWN_DRAWS
+
+    @property
+    def n_units(self) -> int:
+        return int(np.count_nonzero(self.weights))
+
+    @property
+    def effective(self) -> float:
+        """How many equal units these are worth (Kish 1965): one that dwarfs the rest counts as about one."""
+        return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
 
     def bins(self, layout: Layout) -> Bins:
-        return Bins(self.bin_of_row[layout.rows], self.n_bins)
+        return Bins(self._bin_of_row[layout.rows], self._n_bins)
 
     @cached_property
     def counts(self) -> Floats:
-        """(draws, bins): how often each draw takes each bin."""
-        drawn = np.random.default_rng([self.seed, 2]).integers(self.n_bins, size=(self.draws, self.n_bins))
-        drawn += np.arange(self.draws)[:, None] * self.n_bins
-        return np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(np.float64)
+        """How often each bin is taken: by each draw, then by what each draw leaves out, then by the whole."""
+        draws, n = self.draws, self._n_bins
+        taken = np.random.default_rng([self.seed, 2]).integers(n, size=(draws, n))
+        taken += np.arange(draws)[:, None] * n
+        counts = np.ones((2 * draws + 1, n))
+        counts[:draws] = np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, n)
+        counts[draws:-1] = counts[:draws] == 0
+        return counts
 
     @cached_property
-    def drawn_and_left(self) -> Floats:
-        """`counts`, and below it a 1 for each bin that each draw leaves out."""
-        return np.concatenate([self.counts, self.counts == 0])
+    def _n_bins(self) -> int:
+        return int(self._bin_of_row.max()) + 1
+
+    @cached_property
+    def _bin_of_row(self) -> Ints:
+        bins = np.zeros(self.n_rows, dtype=np.intp)
+        # A single unit gets no interval, but its rows can still correct for the choice.
+        unit = self.unit if len(self.weights) > 1 else np.arange(len(self.rows))
+        merged = np.random.default_rng([self.seed, 1]).permutation(unit.max() + 1) % MOST_BINS
+        bins[self.rows] = merged[unit]
+        return bins

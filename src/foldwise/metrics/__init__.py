@@ -5,7 +5,7 @@ from foldwise.metrics.classification import Confusion, LabelMetric
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import Metric, SumMetric
 from foldwise.metrics.own import own_metric
-from foldwise.metrics.scoring import Scores, score, unavailable
+from foldwise.metrics.scoring import Scores, defined_mean, score, unavailable
 
 __all__ = [
     "Bins",
@@ -18,6 +18,7 @@ __all__ = [
     "SumMetric",
     "applicable",
     "default_metric",
+    "defined_mean",
     "get_metric",
     "own_metric",
     "score",

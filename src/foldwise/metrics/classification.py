@@ -58,7 +58,8 @@ class LabelMetric(SumMetric):
 
     def of(self, confusion: Confusion) -> Floats:
         with np.errstate(all="ignore"):
-            return self.formula(confusion)
+            values = self.formula(confusion)
+        return np.where(np.isfinite(values), values, np.nan)
 
 
 def _mean_over(values: Floats, included: Bools) -> Floats:

@@ -26,6 +26,7 @@ class Metric(ABC):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     undefined: str = "some predictions are not finite numbers"  # why a score may have no value
     per_row: bool = False  # whether it is the plain mean of something that each row has
+    estimated_by: "Metric | None" = None  # where the headline score is biased for a large new sample
 
     def loss(self, scores: Any) -> Floats:
         """The scores turned so that lower is better; one without a value is infinitely bad."""
@@ -47,6 +48,8 @@ class SumMetric(Metric):
 
     tally: Callable[[Held, Bins], Floats] = field(repr=False, compare=False)
     combine: Callable[[Floats], Floats] = field(repr=False, compare=False)
+    # What resampling adds to a metric that is a function of sums only to first order.
+    influence: Callable[[Floats], Floats] | None = field(default=None, repr=False, compare=False)
 
     def value(self, sums: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -89,8 +92,8 @@ class SumMetric(Metric):
     def _drawn(self, pending: list[Floats], counts: Floats) -> Floats:
         sums = np.concatenate(pending, axis=1)
         with np.errstate(all="ignore"):
-            drawn = sums.reshape(-1, sums.shape[-1]) @ counts.T
-        return self.value(drawn.reshape(*sums.shape[:-1], len(counts)))
+            drawn = (sums.reshape(-1, sums.shape[-1]) @ counts.T).reshape(*sums.shape[:-1], len(counts))
+            return self.value(drawn) + (0 if self.influence is None else self.influence(drawn))
 
 
 def terms(*sums: Floats) -> Floats:

@@ -5,14 +5,17 @@ one that is the score itself, and one of influence terms that is zero until rows
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.folds import Layout
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio
+
+_HANDFUL = 6
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,8 @@ class _Ties:
     negatives: Floats
     segment: Ints
     firsts: Ints  # per segment, its first run
+    candidate: Ints
+    tiny: Bools  # whether its split has only a handful of rows
 
     def total(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.firsts)[self.segment]
@@ -40,6 +45,13 @@ def _auc(ties: _Ties, positives: Floats, negatives: Floats) -> _Terms:
     outranks = (ties.below(ties.negatives) + ties.negatives / 2) / negatives
     outranked = 1 - (ties.below(ties.positives) + ties.positives / 2) / positives
     auc = ties.total(ties.positives * outranks) / positives
+    if ties.tiny.any():
+        # A row is most of a tiny split's own score, so its influence shows only against that of all splits.
+        weight = np.where(np.isnan(auc), 0, ties.positives + ties.negatives)
+        overall = np.bincount(ties.candidate, np.nan_to_num(auc) * weight) / np.bincount(
+            ties.candidate, weight
+        )
+        auc = np.where(ties.tiny, overall[ties.candidate], auc)
 
     def side(placement: Floats, size: Floats, carries: Floats) -> list[Floats]:
         own, other = carries / size, (1 - carries) / size
@@ -84,6 +96,8 @@ def _one_class(kind: Callable[[_Ties, Floats, Floats], _Terms], held: Held, labe
         np.bincount(run, weights * ~positive).astype(np.float64, copy=False),
         np.cumsum(opening) - 1,
         np.flatnonzero(opening),
+        starts // len(layout.rows),
+        (np.diff(layout.offsets) <= _HANDFUL)[layout.split[starts % len(layout.rows)]],
     )
     positives, negatives = ties.total(ties.positives), ties.total(ties.negatives)
     paired = (positives > 0) & (negatives > 0)
@@ -98,6 +112,8 @@ def _one_class(kind: Callable[[_Ties, Floats, Floats], _Terms], held: Held, labe
         for both in map(np.stack, zip(*kind(ties, positives, negatives), strict=True))
     ]
     tallied = np.reshape(sums, (4, len(scores), bins.count)).astype(np.float64, copy=False)
+    if ties.tiny.any():
+        tallied[2] -= tallied[3] * np.nan_to_num(ratio(tallied[2:].sum(axis=-1, keepdims=True)))
     tallied[:, np.isnan(scores).any(axis=1)] = np.nan
     return tallied
 
@@ -107,9 +123,15 @@ def _tally(kind: Callable[[_Ties, Floats, Floats], _Terms], held: Held, bins: Bi
     return np.asarray(sum(_one_class(kind, held, label, bins) for label in labels))
 
 
-def _combine(sums: Floats) -> Floats:
-    influence = np.where(sums[3] > 0, ratio(sums[2:]), 0)
-    return ratio(sums) + np.where(np.abs(influence) < 1e-12, 0, influence)
+def _tally_pooled(held: Held, bins: Bins) -> Floats:
+    layout = Layout.of([held.predictions.layout.rows])
+    return _tally(
+        _average_precision, replace(held, predictions=replace(held.predictions, layout=layout)), bins
+    )
+
+
+def _influence(sums: Floats) -> Floats:
+    return np.where(sums[3] > 0, ratio(sums[2:]), 0)
 
 
 _ranking = partial(
@@ -118,10 +140,14 @@ _ranking = partial(
     reads="ranking",
     bounds=(0, 1),
     undefined="no split holds out both classes, and only rows scored by the same fit can be compared",
-    combine=_combine,
+    combine=ratio,
+    influence=_influence,
 )
+_precision = partial(_ranking, name="average_precision", title="average precision")
 
 METRICS = (
     _ranking(name="auc", title="AUC", tally=partial(_tally, _auc)),
-    _ranking(name="average_precision", title="average precision", tally=partial(_tally, _average_precision)),
+    # A small fold flatters it: one positive ranked at random among 20 rows scores 0.18, not 0.05. Pooling
+    # the folds errs far less, and on the safe side.
+    _precision(tally=partial(_tally, _average_precision), estimated_by=_precision(tally=_tally_pooled)),
 )

@@ -23,12 +23,12 @@ class Scores:
     @cached_property
     def mean(self) -> Floats:
         """Over the splits that have a value."""
-        return _mean(self.per_split)
+        return defined_mean(self.per_split)
 
     @cached_property
     def sd(self) -> Floats:
         """Over the splits that have a value, with ddof 1."""
-        return np.sqrt(_mean((self.per_split - self.mean[:, None]) ** 2, ddof=1))
+        return np.sqrt(defined_mean((self.per_split - self.mean[:, None]) ** 2, ddof=1))
 
 
 def unavailable(metric: Metric, predictions: Predictions) -> str | None:
@@ -54,12 +54,15 @@ def score(metric: Metric, data: Data, predictions: Predictions, *, per_split: bo
     headline = by_repeat[:, 0]
     if by_repeat.shape[1] > 1:
         # A repeat may lack a class, and is skipped. Where a loss has no value, the predictions are at fault.
-        headline = _mean(by_repeat) if metric.reads in ("labels", "ranking") else by_repeat.mean(axis=1)
+        headline = (
+            defined_mean(by_repeat) if metric.reads in ("labels", "ranking") else by_repeat.mean(axis=1)
+        )
     reason = metric.undefined if np.isnan(headline).any() else None
     return Scores(headline, no_splits if by_split is None else by_split, reason)
 
 
-def _mean(values: Floats, ddof: int = 0) -> Floats:
+def defined_mean(values: Floats, ddof: int = 0) -> Floats:
+    """The mean over the last axis of those that are not NaN; NaN, with no warning, where too few are."""
     defined = ~np.isnan(values)
-    count = defined.sum(axis=1) - ddof
-    return np.where(count > 0, np.where(defined, values, 0).sum(axis=1) / np.maximum(count, 1), np.nan)
+    count = defined.sum(axis=-1) - ddof
+    return np.where(count > 0, np.where(defined, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)

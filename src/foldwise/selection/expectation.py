@@ -1,12 +1,16 @@
 """How well the chosen candidate should do on new data."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from foldwise.inference import Estimate, Resampling
-from foldwise.metrics import Held, Metric, get_metric
-from foldwise.selection.choice import Choice
+from foldwise.inference import Estimate, around, refitting_factor, unseen_share, without_stratifying
+from foldwise.metrics import Metric, defined_mean, get_metric, score
+from foldwise.selection.choice import Choice, as_chosen
 from foldwise.selection.contest import Contest
-from foldwise.selection.rules import near_best, simplest
+from foldwise.selection.replay import Replay, replay
+
+_METHOD = "bias-corrected bootstrap"
 
 
 def estimate(
@@ -18,24 +22,42 @@ def estimate(
     """
     data, folds = contest.data, contest.folds
     metric = choice.metric if metric is None else get_metric(metric, data)
-    resampling = Resampling.of(
-        contest.candidate(choice.winner).layout.rows, folds.units, len(data), seed=seed
-    )
-    drawn, left = np.full((2, len(contest), resampling.draws), np.nan)
-    for numbers, block in contest.live():
-        held, bins = Held.of(data, block), resampling.bins(block.layout)
-        drawn[numbers] = choice.metric.resample(held, bins, resampling.counts)
-        left[numbers] = metric.resample(held, bins, resampling.drawn_and_left[resampling.draws :])
-    winners = simplest(near_best(choice.metric.loss(drawn), choice.margin), contest.simplicity)
-    scores = left[winners, np.arange(resampling.draws)]
-    low, high = np.nanquantile(scores, [0.025, 0.975]).tolist()
-    return Estimate(
-        value=float(np.nanmean(scores)),
-        low=low,
-        high=high,
-        method="bias-corrected bootstrap",
-        metric=metric.name,
-        of=f"the chosen model's {metric.title} on {folds.purpose}",
-        unit=folds.unit,
-        units=resampling.n_units,
-    )
+    metric = metric.estimated_by or metric
+    of = f"the chosen model's {metric.title} on {folds.purpose}"
+    chosen = as_chosen(contest, choice.winner, choice.threshold)
+    reason = None if metric == choice.metric else score(metric, data, chosen, per_split=False).reason
+    if reason is None:
+        replayed = replay(contest, choice, metric, seed=seed)
+        value = expected_score(contest, choice, metric, replayed)
+        if not np.isnan(value):
+            return around(
+                value,
+                replayed.of(replayed.winners),
+                metric,
+                replayed.resampling,
+                factor=refitting_factor(metric),
+                unseen=unseen_share(metric, data, chosen, replayed.resampling),
+                method=_METHOD,
+                of=of,
+                unit=folds.unit,
+            )
+        reason = f"too few {folds.unit}s were held out both to choose by and to score on"
+    return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
+
+
+def expected_score(contest: Contest, choice: Choice, metric: Metric, replayed: Replay) -> float:
+    """The mean score of each draw's winner on the units that had no part in choosing it."""
+    data, winner = contest.data, contest.candidate(choice.winner)
+    chosen = as_chosen(contest, choice.winner, choice.threshold)
+    # Draws pool all repeats, where the headline score averages them.
+    pooling = 0.0
+    if winner.layout.repeat.any() and not metric.per_row:
+        pooled = replace(chosen, layout=replace(chosen.layout, repeat=np.zeros_like(chosen.layout.repeat)))
+        by_repeat, together = (
+            score(metric, data, each, per_split=False).score[0] for each in (chosen, pooled)
+        )
+        pooling = by_repeat - together
+    value = float(defined_mean(replayed.of(replayed.winners).left) + pooling)
+    if choice.tuned_for is not None and metric.reads == "labels":
+        return value  # a tuned threshold absorbs the class shares, and the draws have allowed for it
+    return value + without_stratifying(metric, data, contest.folds, winner, choice.threshold)

@@ -20,7 +20,7 @@ def near_best(losses: Floats, margin: float = 0.0, *, floor: float = 0.0) -> Boo
     return np.asarray(losses <= best + margin + ROUNDING * (np.abs(best) + floor))
 
 
-def simplest(among: Bools, simplicity: Ints) -> Ints:
+def simplest(among: Bools, simplicity: Ints | Floats) -> Ints:
     """The simplest of the marked candidates (the first axis)."""
     order = np.argsort(simplicity, kind="stable")
     return np.asarray(order[among[order].argmax(axis=0)])

@@ -1,5 +1,6 @@
 """The probability at which a row is called positive: applying one, and tuning one on held-out rows."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TypeAlias
@@ -9,7 +10,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError, listing
-from foldwise.metrics import Confusion, Costs, Held, LabelMetric, Metric, applicable, get_metric, score
+from foldwise.metrics import Bins, Confusion, Costs, Held, LabelMetric, Metric, applicable, get_metric, score
 from foldwise.predictions import Predictions
 from foldwise.selection.rules import near_best
 
@@ -93,6 +94,32 @@ def threshold_curve(metric: Metric, data: Data, predictions: Predictions) -> Thr
     )
     confusion = Confusion.of_two(hits[first_called], false_alarms[first_called], hits[:1], false_alarms[:1])
     return ThresholdCurve(metric, cutoffs, metric.of(confusion))
+
+
+def resample_cutoffs(
+    metrics: Sequence[Metric],
+    data: Data,
+    predictions: Predictions,
+    cutoffs: Floats,
+    units: Bins,
+    counts: Floats,
+) -> list[Floats]:
+    """For each metric, one candidate's scores (cut-offs, draws), as `Metric.resample` would give them."""
+    from_counts = [metric for metric in metrics if isinstance(metric, LabelMetric)]
+    if len(from_counts) < len(metrics):
+        held = Held.of(data, apply_threshold(data, predictions, cutoffs))
+        return [metric.resample(held, units, counts) for metric in metrics]
+    held, shape = Held.of(data, predictions), (2, len(cutoffs) + 1, units.count)
+    missed = len(cutoffs) - np.searchsorted(
+        cutoffs - _ROUNDING, _positive_proba(data, predictions)[0], "right"
+    )
+    cell = np.ravel_multi_index((held.observed != data.positive, missed, units.of), shape)
+    cells = np.bincount(cell, None if held.weights is None else held.weights[0], np.prod(shape)).reshape(
+        shape
+    )
+    hits, false_alarms = cells.cumsum(axis=1, dtype=np.float64) @ counts.T
+    confusion = Confusion.of_two(hits[-2::-1], false_alarms[-2::-1], hits[-1], false_alarms[-1])
+    return [metric.of(confusion) for metric in from_counts]
 
 
 def spaced_cutoffs(data: Data, predictions: Predictions, most: int) -> Floats:

@@ -1,0 +1,102 @@
+"""From a value and its standard error to bounds that respect the metric's range and skew."""
+
+from dataclasses import replace
+from math import exp, inf, isfinite, sqrt
+
+import numpy as np
+
+from foldwise.data import Data
+from foldwise.inference.estimate import LEVEL
+from foldwise.inference.units import Resampling
+from foldwise.metrics import Metric, score
+from foldwise.predictions import Predictions
+
+FEWEST_UNITS = 4
+_MOST_UNDEFINED = 0.1  # of the draws; reached when a class has two units or fewer
+_FREEDOM = 0.6  # losses have long tails, so a unit tells less about their variance than a normal value would
+
+
+def t_quantile(freedom: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, (1 + LEVEL) / 2))
+
+
+def reach(resampling: Resampling) -> float:
+    """How many bootstrap standard errors a 95% interval spans each way: 1.96 for many units, more for few."""
+    units = resampling.effective
+    return t_quantile(_FREEDOM * (units - 1)) * sqrt(units / (units - 1))
+
+
+def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined: float = 0.0) -> str | None:
+    """`undefined` is the share of draws in which the metric has no value."""
+    count = resampling.n_units
+    if count < FEWEST_UNITS:
+        units = f"{count} {unit}{'s' * (count != 1)}"
+        return f"the score rests on {units}, and an interval needs at least {FEWEST_UNITS}"
+    if resampling.effective < FEWEST_UNITS - 1:
+        return f"one or two of the {count:,} {unit}s carry nearly all the weight"
+    if undefined > _MOST_UNDEFINED:
+        return f"the {metric.title} hinges on one or two {unit}s, and has no value without them"
+    return None
+
+
+def bounds(metric: Metric, value: float, half_width: float, unseen: float = 0.0) -> tuple[float, float]:
+    """`value` ± `half_width`, bent away from the ends of the range, where a score's spread shrinks.
+
+    Between two ends that is Wilson's score interval, and beside one end a log scale. The interval also
+    reaches at least the share `unseen` of the range in from each end.
+    """
+    least, most = metric.bounds
+    if isfinite(least) and isfinite(most):
+        span = most - least
+        share, half = (value - least) / span, half_width / span
+        variance = max(share * (1 - share), half / 4)
+        k = half**2 / variance if half else 0.0
+        root = sqrt(k * share * (1 - share) + k**2 / 4)
+        low, high = (share + k / 2 - root) / (1 + k), (share + k / 2 + root) / (1 + k)
+        low, high = max(min(low, 1 - unseen), 0), min(max(high, unseen), 1)
+        return min(least + span * low, value), max(least + span * high, value)
+    end = least if isfinite(least) else most
+    if not isfinite(end) or abs(value - end) < half_width / 10:
+        return max(value - half_width, least), min(value + half_width, most)
+    if value == end:
+        return end, end
+    factor = exp(half_width / abs(value - end))
+    low, high = sorted([end + (value - end) / factor, end + (value - end) * factor])
+    return low, high
+
+
+def unseen_share(metric: Metric, data: Data, predictions: Predictions, resampling: Resampling) -> float:
+    """How much of the metric's range could be lost to mistakes that the sample happens not to hold.
+
+    No resampling can find them: with no mistake in n rows, up to 3.7 in n are still plausible.
+    """
+    least, most = metric.bounds
+    if most - least == inf:
+        return 0.0
+    step = 1 / len(resampling.rows)
+    if metric.reads == "ranking":
+        counts = np.bincount(data.y[resampling.rows])
+        step = 0.5 / counts[counts > 0].min() / (1 if len(counts) == 2 else len(counts))
+    elif metric.reads == "labels" and not metric.per_row:
+        step = _one_more_mistake(metric, data, predictions) / (most - least)
+    # Rows of one unit fail together, to a degree that no mistakes can show; this is midway, on a log scale.
+    together = sqrt(len(resampling.rows) / resampling.effective)
+    return float(1 - ((1 - LEVEL) / 2) ** (step * together))
+
+
+def _one_more_mistake(metric: Metric, data: Data, predictions: Predictions) -> float:
+    """The most that the score moves when one row of the rarest or the commonest class is called otherwise."""
+    rows = predictions.layout.rows
+    observed = data.y[rows]
+    counts = np.bincount(observed)
+    by_size = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
+    predicted = np.repeat(predictions.predicted, 3, axis=0)
+    for line, label, other in ((1, by_size[0], by_size[-1]), (2, by_size[-1], by_size[0])):
+        row = rows[np.lexsort([predicted[0] != label, observed != label])[0]]
+        other = other if other != label else (label + 1) % len(data.classes)
+        predicted[line, rows == row] = np.where(predicted[0, rows == row] == label, other, label)
+    flipped = replace(predictions.take(np.zeros(3, dtype=np.intp)), predicted=predicted)
+    scores = score(metric, data, flipped, per_split=False).score
+    return float(np.nan_to_num(np.abs(scores - scores[0])).max())

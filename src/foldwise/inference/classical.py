@@ -1,0 +1,103 @@
+"""Nadeau and Bengio's (2003) two intervals, for one candidate that was fixed in advance."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import sqrt
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.folds import Folds, Layout
+from foldwise.inference.bounds import t_quantile
+from foldwise.inference.estimate import Estimate
+from foldwise.metrics import Held, Metric, score, unavailable
+from foldwise.predictions import Predictions
+
+_HALVINGS, _SPLITS, _HELD_OUT = 10, 15, 0.1
+_FEWEST_ROWS = 10
+
+
+def corrected_t(
+    metric: Metric, data: Data, folds: Folds, predictions: Predictions, minus: Predictions | None = None
+) -> Estimate:
+    """The mean of the splits' scores, with a t interval widened for the overlap of their training sets.
+
+    With `minus` it is for the paired difference from that candidate. It doesn't allow for the candidate
+    having been chosen, and tends to be narrow.
+    """
+    scores = score(metric, data, predictions).per_split[0]
+    if minus is not None:
+        other = score(metric, data, minus).per_split[0]
+        scores = scores - other if len(other) == len(scores) else scores[:0]
+    value, half_width = float(scores.mean()) if len(scores) else np.nan, None
+    if len(scores) > 1 and not np.isnan(value):
+        held_out = np.diff(folds.layout.offsets).mean() / folds.train_sizes.mean()
+        half_width = t_quantile(len(scores) - 1) * scores.std(ddof=1) * sqrt(1 / len(scores) + held_out)
+    reason = f"it needs two or more splits, each with its own {metric.title}"
+    return _symmetric("corrected t", metric, value, half_width, reason, paired=minus is not None)
+
+
+def conservative_z(
+    metric: Metric, data: Data, refit: Callable[[Folds], Predictions], *, seed: int = 0
+) -> Estimate:
+    """The mean score over 15 random splits, with a variance measured between halves of the rows.
+
+    `refit` gives the candidate's predictions on the 315 splits that it is handed. For independent rows
+    only; it doesn't allow for the candidate having been chosen, and tends to be wide.
+    """
+    predictions = refit(_halving_folds(data, seed))
+    reason = unavailable(metric, predictions)
+    if reason is not None:
+        return _symmetric("conservative z", metric, np.nan, None, reason)
+    scores = metric.evaluate(Held.of(data, predictions), per_split=False)[0][0]
+    variance = np.square(scores[1::2] - scores[2::2]).mean() / 2
+    half_width = None if np.isnan(variance + scores[0]) else t_quantile(np.inf) * sqrt(variance)
+    reason = f"the {metric.title} has no value on some halves of the rows"
+    return _symmetric("conservative z", metric, float(scores[0]), half_width, reason)
+
+
+def _halving_folds(data: Data, seed: int) -> Folds:
+    """Repeat 0 splits all rows, and each later pair of repeats splits two halves of them."""
+    if data.structured:
+        raise InputError(
+            "Conservative z is for independent rows, but these have groups, times or coordinates; "
+            "use the default estimate."
+        )
+    n, rng = len(data), np.random.default_rng(seed)
+    if n < _FEWEST_ROWS:
+        raise InputError(
+            f"Conservative z needs {_FEWEST_ROWS} rows, and there are {n}; use the default estimate."
+        )
+    pools = [np.arange(n)]
+    for _ in range(_HALVINGS):
+        pools.extend(np.sort(rng.permutation(n)[: n // 2 * 2].reshape(2, -1)))
+    size = round(n * _HELD_OUT)
+    validation = [np.sort(rng.choice(pool, size, replace=False)) for pool in pools for _ in range(_SPLITS)]
+    layout = Layout.of(validation, np.repeat(np.arange(len(pools)), _SPLITS))
+    training = _RestOfPool(pools, layout)
+    return Folds(scheme="conservative-z", n_rows=n, held_out=layout, training=training)
+
+
+@dataclass(frozen=True)
+class _RestOfPool:
+    pools: list[Ints]
+    layout: Layout
+
+    def __call__(self, split: int) -> Ints:
+        pool = self.pools[self.layout.repeat[split]]
+        return np.delete(pool, np.searchsorted(pool, self.layout.rows[self.layout.span(split)]))
+
+
+def _symmetric(
+    method: str, metric: Metric, value: float, half_width: float | None, reason: str, *, paired: bool = False
+) -> Estimate:
+    what = f"the difference in {metric.title} between two" if paired else f"the {metric.title} of one of the"
+    of = f"{what} candidates on new rows, with no allowance for choosing"
+    if half_width is None:
+        known = None if np.isnan(value) else value
+        return Estimate(value=known, method=method, metric=metric.name, of=of, reason=reason)
+    ends = np.array([value - half_width, value + half_width])
+    low, high = (ends if paired else ends.clip(*metric.bounds)).tolist()
+    return Estimate(value=value, low=low, high=high, method=method, metric=metric.name, of=of)

@@ -1,0 +1,145 @@
+"""Is the winner really better: than the other candidates, and than a baseline?"""
+
+from dataclasses import dataclass, replace
+from math import sqrt
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.inference import Estimate, reach, refitting_factor, simultaneous_half_widths, why_no_interval
+from foldwise.metrics import Held, Metric, defined_mean, score
+from foldwise.predictions import Predictions
+from foldwise.selection.choice import Choice, choose, rounding_floor
+from foldwise.selection.contest import Contest
+from foldwise.selection.expectation import expected_score
+from foldwise.selection.replay import replay, resampling_for
+from foldwise.selection.rules import ROUNDING
+from foldwise.selection.threshold import apply_threshold
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Comparison:
+    """Each candidate's score minus the winner's, with 95% intervals that hold for all of them together.
+
+    NaN marks a candidate without a score, and every bound where `reason` says that there are none.
+    """
+
+    differences: Floats
+    low: Floats
+    high: Floats
+    indistinguishable: tuple[int, ...]  # those not shown to be worse than the winner, which is among them
+    method: str
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class BaselineComparison:
+    """How much better than a baseline the chosen candidate should do, allowing for its having been chosen."""
+
+    baseline: float | None  # the baseline's own expected score
+    gain: Estimate  # above 0 is better than the baseline, whichever way the metric runs
+
+    @property
+    def beats(self) -> bool | None:
+        """Whether the whole interval of the gain is above 0; None where it has none."""
+        return None if self.gain.low is None else self.gain.low > 0
+
+
+def compare(contest: Contest, choice: Choice, *, seed: int = 0) -> Comparison:
+    """Pair every candidate with the winner on the same units, and find those that can't be told from it."""
+    data, metric, unit = contest.data, choice.metric, contest.folds.unit
+    resampling = resampling_for(contest, choice, metric, seed)
+    ranked = ~np.isnan(choice.scores)
+    half_widths = np.full(len(contest), np.nan)
+    reason = why_no_interval(metric, resampling, unit)
+    if reason is None:
+        drawn, counts = [], resampling.counts[: resampling.draws]
+        for numbers, block in contest.live(ranked):
+            if choice.thresholds is not None and metric.reads == "labels":
+                block = apply_threshold(data, block, choice.thresholds[numbers])
+            drawn.append(metric.resample(Held.of(data, block), resampling.bins(block.layout), counts))
+        scores, winner = np.concatenate(drawn), int(ranked[: choice.winner].sum())
+        reason = why_no_interval(metric, resampling, unit, float(np.isnan(scores[winner]).mean()))
+    if reason is None:
+        scores = np.abs(scores) if metric.better == "zero" else scores
+        losses = metric.loss(choice.scores[ranked])
+        half_widths[ranked] = refitting_factor(metric) * simultaneous_half_widths(
+            scores, losses, winner, resampling
+        )
+    behind = metric.loss(choice.scores) - metric.loss(choice.score)
+    worse = behind > half_widths + _rounding(choice)
+    differences = np.where(ranked, -behind if metric.better == "higher" else behind, np.nan) + 0.0
+    return Comparison(
+        differences=differences,
+        low=differences - half_widths,
+        high=differences + half_widths,
+        indistinguishable=tuple(np.flatnonzero(ranked & ~worse).tolist()),
+        method=f"simultaneous paired bootstrap of {unit}s",
+        reason=reason,
+    )
+
+
+def versus_baseline(
+    contest: Contest, choice: Choice, baseline: Predictions, *, seed: int = 0
+) -> BaselineComparison:
+    """Compare the whole choice with one `baseline` candidate on the same folds, in the contest or not."""
+    metric, unit = choice.metric.estimated_by or choice.metric, contest.folds.unit
+    about = Estimate(
+        value=None,
+        method=f"bias-corrected paired bootstrap of {unit}s",
+        metric=metric.name,
+        of=f"the chosen model's gain in {metric.title} over the baseline on {contest.folds.purpose}",
+        unit=unit,
+    )
+    cutoff = (choice.tuned_for or choice.threshold) if metric.reads == "labels" else None
+    alone = replace(contest, blocks=[baseline], simplicity=np.zeros(1, dtype=np.intp), failed=None)
+    if cutoff is None:
+        alone = replace(alone, blocks=[_no_worse_than_constant(contest, metric, baseline)])
+    reason: str | None
+    if lacking := score(metric, contest.data, alone.blocks[0], per_split=False).reason:
+        reason = f"the baseline has no {metric.title}, because {lacking}"
+        return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
+
+    ours = replay(contest, choice, metric, seed=seed)
+    its_choice = choose(alone, metric, threshold=cutoff)
+    its = replay(alone, its_choice, metric, seed=seed, resampling=ours.resampling)
+    expected = np.array(
+        [expected_score(alone, its_choice, metric, its), expected_score(contest, choice, metric, ours)]
+    )
+    if np.isnan(expected).any():
+        reason = f"too few {unit}s were held out both to choose by and to score on"
+        return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
+    expected = expected.clip(*metric.bounds)
+    gain = float(np.subtract(*metric.loss(expected)))
+    gain = 0.0 if abs(gain) <= _rounding(choice) else gain
+    reason = why_no_interval(
+        metric, ours.resampling, unit, float(np.isnan(ours.of(ours.winners).drawn).mean())
+    )
+    about = replace(about, value=gain, units=ours.resampling.n_units, reason=reason)
+    if reason is None:
+        # Scores on the units left out vary about as much more as `refitting_factor` allows, and include the
+        # luck of the choice.
+        gaps = ours.of(ours.winners).left - its.of(0).left
+        half_width = reach(ours.resampling) * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2))
+        about = replace(about, low=gain - half_width, high=gain + half_width)
+    return BaselineComparison(baseline=float(expected[0]), gain=about)
+
+
+def _rounding(choice: Choice) -> float:
+    return ROUNDING * (abs(choice.score) + rounding_floor(choice.metric, choice.scores))
+
+
+def _no_worse_than_constant(contest: Contest, metric: Metric, baseline: Predictions) -> Predictions:
+    """Cross-validation can make a baseline look worse than chance, and beating that proves nothing.
+
+    With two equal classes, leave-one-out always trains on a majority of the other one.
+    """
+    data = contest.data
+    if metric.reads != "labels":
+        return baseline
+    commonest = np.bincount(data.y, data.weights).argmax()
+    constant = replace(baseline, predicted=np.full_like(baseline.predicted, commonest), proba=None)
+    losses = [
+        metric.loss(score(metric, data, each, per_split=False).score)[0] for each in (baseline, constant)
+    ]
+    return constant if losses[1] < losses[0] else baseline
