@@ -1,0 +1,98 @@
+"""What the linear engines share in meeting the protocol: checks, families of candidates, bookkeeping."""
+
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.engines.linear.waves import Wave
+from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.predictions import Predictions
+
+Settings = Mapping[str, Any]
+
+
+def unsuited(settings: Settings, known: frozenset[str], problem: Problem, *, classifies: bool) -> str | None:
+    if settings.keys() != known:
+        return f"it doesn't know the setting {min(settings.keys() ^ known)!r}"
+    if classifies != (problem.n_classes > 0):
+        return "the estimator doesn't suit the kind of target"
+    if problem.weights is not None and not problem.weights.min() >= 0:
+        return "some weights are negative"
+    return None if problem.X.size else "there are no predictors"
+
+
+def centres(problem: Problem) -> bool:
+    return problem.scaling is not None and problem.scaling.centre
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Candidates that differ only in ways that one solve covers."""
+
+    members: Ints  # positions in the batch
+    settings: Sequence[Settings]
+    columns: Ints
+
+    def each(self, name: str, default: float = 0.0) -> Floats:
+        return np.array([settings.get(name, default) for settings in self.settings], dtype=np.float64)
+
+    @property
+    def repeats_a_column(self) -> bool:
+        return len(set(self.columns.tolist())) < len(self.columns)
+
+    @property
+    def intercept(self) -> bool:
+        return bool(self.settings[0]["fit_intercept"])
+
+
+def families(batch: Batch, problem: Problem, key: Callable[[Settings], Hashable]) -> list[Family]:
+    found: dict[Hashable, list[int]] = {}
+    for candidate, settings in enumerate(batch.settings):
+        columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
+        found.setdefault((columns, settings["fit_intercept"], key(settings)), []).append(candidate)
+    return [
+        Family(
+            np.array(members),
+            [batch.settings[each] for each in members],
+            np.arange(problem.X.shape[1]) if batch.columns is None else batch.columns[members[0]],
+        )
+        for members in found.values()
+    ]
+
+
+def columns_of(X: Floats, columns: Ints) -> Floats:
+    return X if np.array_equal(columns, np.arange(X.shape[1])) else X.take(columns, axis=1)
+
+
+class Ledger:
+    """Takes a run's predictions and the fits that it leaves, and reports its progress in whole splits."""
+
+    def __init__(self, out: Predictions, n_candidates: int, advance: Callable[[int], None]) -> None:
+        self.out, self._n_candidates, self._advance = out, n_candidates, advance
+        self.handbacks: list[Handback] = []
+        self._fits = 0
+
+    def write(self, members: Ints, scores: Iterator[tuple[slice | Ints, Floats]]) -> None:
+        for entries, values in scores:
+            self.out.predicted[cells(members, entries)] = values
+
+    def hand_back(self, wave: Wave, members: Ints, unsure: Bools, reason: str) -> None:
+        """`unsure` has a line per split and a column per member."""
+        self.handbacks += [
+            Handback(int(members[member]), int(wave.splits[place]), reason)
+            for place, member in np.argwhere(unsure)
+        ]
+
+    def finished(self, n_fits: int) -> None:
+        told = self._fits // self._n_candidates
+        self._fits += n_fits
+        if more := self._fits // self._n_candidates - told:
+            self._advance(more)
+
+
+def cells(members: Ints, entries: slice | Ints) -> tuple[Ints, slice | Ints]:
+    """The index of some candidates' predictions for some entries."""
+    return (members if isinstance(entries, slice) else members[:, None], entries)

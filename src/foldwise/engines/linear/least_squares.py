@@ -1,0 +1,65 @@
+"""The engine for LinearRegression and Ridge."""
+
+from collections.abc import Callable, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge
+
+from foldwise.engines.linear import downdate, ridge
+from foldwise.engines.linear.adapter import Ledger, Settings, centres, families, unsuited
+from foldwise.engines.linear.normal import Fitter, sharing
+from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.predictions import Predictions
+
+SHARED = frozenset({"copy_X", "fit_intercept", "positive", "tol"})
+KNOWN = {
+    LinearRegression: SHARED | {"n_jobs"},
+    Ridge: SHARED | {"alpha", "max_iter", "random_state", "solver"},
+}
+REASON = "the predictors are so nearly collinear that the answer depends on rounding"
+
+
+class LeastSquaresEngine:
+    """One pass over the rows gives every split's normal equations, for all penalties and column subsets."""
+
+    name = "least-squares"
+    estimators = (LinearRegression, Ridge)
+
+    def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
+        if reason := unsuited(settings, KNOWN[estimator], problem, classifies=False):
+            return reason
+        if settings["positive"]:
+            return "the coefficients are kept positive"
+        if estimator is LinearRegression:
+            return None if settings["tol"] < 1 else "tol is 1 or more"
+        if (
+            not settings["fit_intercept"]
+            and centres(problem)
+            and problem.X.shape[1] > problem.folds.train_sizes.min()
+        ):
+            return "wide, centred rows can't fit the mean, so without an intercept rounding decides"
+        if settings["solver"] not in ("auto", "cholesky", "svd"):
+            return f"the solver {settings['solver']!r} is approximate"
+        return None if isinstance(settings["alpha"], Real) else "alpha is not a single number"
+
+    @np.errstate(all="ignore")  # whatever overflows is handed back
+    def run(
+        self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
+    ) -> Sequence[Handback]:
+        ledger = Ledger(out, len(batch.settings), advance)
+        by_moments = []
+        for family in families(batch, problem, key=lambda settings: None):
+            if not downdate.suits(family, problem):
+                by_moments.append(family)
+                continue
+            fitter = Fitter(problem, [family])
+            downdater = downdate.Downdater(fitter)
+            for wave in downdater.waves():
+                for rest in fitter.waves(wave.splits[~downdater.fit(wave, ledger)]):
+                    fitter.fit(rest, ridge.solve, ledger, reason=REASON)
+                ledger.finished(len(wave) * len(family.members))
+        for group in sharing(by_moments, problem):
+            Fitter(problem, group).fit_all(ridge.solve, ledger, reason=REASON)
+        return ledger.handbacks

@@ -1,0 +1,141 @@
+"""Each split's normal equations, as its estimator would see them, for the squared-error engines."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.engines.linear.adapter import Family, Ledger, columns_of
+from foldwise.engines.linear.moments import Moments, Tally
+from foldwise.engines.linear.scaler import Scaler, Scalers
+from foldwise.engines.linear.table import Table
+from foldwise.engines.linear.waves import Wave, waves
+from foldwise.engines.protocol import Problem
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Frame:
+    """The coordinates in which each split of a wave fits some columns without an intercept."""
+
+    table: Table
+    weights: Floats | None
+    wave: Wave
+    columns: Ints  # in the table
+    origin: Floats  # of those columns, then y
+    scale: Floats
+
+    def seen(self, place: int, rows: Ints) -> Floats:
+        X = columns_of(self.table.predictors(rows), self.columns)
+        X -= self.origin[place, :-1]
+        X /= self.scale[place]
+        return X
+
+    def validation(self, place: int) -> Floats:
+        return self.seen(place, self.wave.folds.validation(int(self.wave.splits[place])))
+
+    def training(self, place: int) -> tuple[Floats, Floats, Floats]:
+        """X, y and a column of ones, each times the root of the weights."""
+        rows = self.wave.folds.train(int(self.wave.splits[place]))
+        X, y = self.seen(place, rows), self.table.target(rows) - self.origin[place, -1]
+        root = np.ones(len(rows)) if self.weights is None else np.sqrt(self.weights[rows])
+        X *= root[:, None]
+        return X, y * root, root
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """X'WX, X'Wy, y'Wy and the sum of the weights, in a frame. One line per split."""
+
+    gram: Floats
+    cross: Floats
+    total: Floats
+    weight: Floats
+
+
+# Gives coefficients (splits, members, columns), NaN where it is unsure. Wide families get no equations.
+Solver = Callable[[Family, Frame, Equations | None], Floats]
+
+
+class Fitter:
+    """Fits families that share one table, and so one set of moments."""
+
+    def __init__(self, problem: Problem, group: Sequence[Family]) -> None:
+        self.problem, self.group = problem, group
+        used = np.unique(np.concatenate([family.columns for family in group]))
+        self.table = Table.of(columns_of(problem.X, used), problem.y)
+        self.places = [np.searchsorted(used, family.columns) for family in group]
+        self.members = np.concatenate([family.members for family in group])
+        self.tally = Tally(self.table, problem.weights, products=not is_wide(group[0], problem))
+        self.scaler = Scaler(self.table, problem)
+        width, lines = self.table.n_columns + 2, len(self.members)
+        stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
+        self._cells_per_split = width * (width * self.tally.products + lines) + stacked
+
+    def waves(self, splits: Ints | None = None) -> Iterator[Wave]:
+        return waves(self.problem.folds, splits, cells_per_split=self._cells_per_split)
+
+    def fit_all(self, solve: Solver, ledger: Ledger, *, reason: str) -> None:
+        for wave in self.waves():
+            self.fit(wave, solve, ledger, reason=reason)
+            ledger.finished(len(wave) * len(self.members))
+
+    def fit(self, wave: Wave, solve: Solver, ledger: Ledger, *, reason: str) -> None:
+        moments = self.tally.training(wave)
+        scalers = self.scaler.fit(wave, moments)
+        usable: Bools = (moments.weight > 0) & np.isfinite(moments.squares.sum(1) + scalers.scale.sum(1))
+        if not usable.all():
+            unfit = np.repeat(~usable[:, None], len(self.members), axis=1)
+            ledger.hand_back(wave, self.members, unfit, "the training rows have no weight, or overflow")
+            if usable.any():
+                self.fit(wave.take(usable), solve, ledger, reason=reason)
+            return
+        slopes = np.zeros((len(wave), len(self.members), self.table.n_columns))
+        intercepts = np.empty(slopes.shape[:2])
+        first = 0
+        for family, columns in zip(self.group, self.places, strict=True):
+            frame, equations = self._pose(wave, columns, moments, scalers, intercept=family.intercept)
+            own = solve(family, frame, equations) / frame.scale[:, None, :]
+            lines = slice(first, first := first + len(family.members))
+            if family.repeats_a_column:
+                np.add.at(slopes[:, lines].T, columns, own.T)
+            else:
+                slopes[:, lines, columns] = own
+            intercepts[:, lines] = frame.origin[:, -1:] - (own @ frame.origin[:, :-1, None])[:, :, 0]
+        ledger.hand_back(wave, self.members, ~np.isfinite(intercepts), reason)
+        ledger.write(self.members, self.table.scores(wave, slopes, intercepts + self.table.shift[-1]))
+
+    def _pose(
+        self, wave: Wave, columns: Ints, moments: Moments, scalers: Scalers, *, intercept: bool
+    ) -> tuple[Frame, Equations | None]:
+        with_y = np.append(columns, -1)
+        origin, scale = moments.mean, scalers.scale[:, columns]
+        if not intercept:
+            origin = np.column_stack([scalers.centre, np.full(len(wave), -self.table.shift[-1])])
+        weights = self.problem.weights
+        frame = Frame(
+            table=self.table,
+            weights=weights,
+            wave=wave,
+            columns=columns,
+            origin=origin[:, with_y],
+            scale=scale,
+        )
+        if not self.tally.products:
+            return frame, None
+        sums = (moments.scatter if intercept else moments.about(origin)).take(with_y, 1).take(with_y, 2)
+        gram = sums[:, :-1, :-1] / (scale[:, :, None] * scale[:, None, :])
+        return frame, Equations(gram, sums[:, -1, :-1] / scale, sums[:, -1, -1], moments.weight)
+
+
+def is_wide(family: Family, problem: Problem) -> bool:
+    return len(family.columns) > max(64, len(problem.X))
+
+
+def sharing(found: Sequence[Family], problem: Problem) -> list[Sequence[Family]]:
+    """The families in groups: all that aren't wide together, unless their own moments cost less."""
+    tall = [family for family in found if not is_wide(family, problem)]
+    n_used = len({column for family in tall for column in family.columns.tolist()})
+    if not tall or n_used**2 > sum((len(family.columns) + 16) ** 2 for family in tall):
+        return [[family] for family in found]
+    return [tall, *([family] for family in found if is_wide(family, problem))]

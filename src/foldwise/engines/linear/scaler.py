@@ -1,0 +1,50 @@
+"""What a StandardScaler would learn from each split's training rows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.engines.linear.moments import Moments, Tally
+from foldwise.engines.linear.table import Table
+from foldwise.engines.linear.waves import Wave
+from foldwise.engines.protocol import Problem
+
+EPS = float(np.finfo(np.float64).eps)
+
+
+@dataclass(frozen=True, eq=False)
+class Scalers:
+    """The estimator sees (x - centre) / scale for a table's shifted x. One line per split."""
+
+    centre: Floats
+    scale: Floats
+
+
+class Scaler:
+    def __init__(self, table: Table, problem: Problem) -> None:
+        self.table, self.scaling = table, problem.scaling
+        weighted = self.scaling is not None and self.scaling.weighted
+        self.tally = Tally(table, problem.weights if weighted else None, products=False)
+        self._like_the_fit = weighted or problem.weights is None
+
+    def fit(self, wave: Wave, weighted: Moments | None = None) -> Scalers:
+        """`weighted` holds the wave's moments under the estimator's weights, if they are at hand."""
+        if self.scaling is None:
+            return self._identity(len(wave))
+        return self.of(weighted if weighted and self._like_the_fit else self.tally.training(wave))
+
+    def of(self, moments: Moments) -> Scalers:
+        found = self._identity(len(moments.weight))
+        if self.scaling is not None and self.scaling.centre:
+            found.centre[:] = moments.mean[:, :-1]
+        if self.scaling is not None and self.scaling.scale:
+            count = moments.weight[:, None]
+            mean, variance = (moments.mean + self.table.shift)[:, :-1], moments.squares[:, :-1] / count
+            varies = variance > count * EPS * variance + (count * mean * EPS) ** 2  # scikit-learn's rule
+            np.sqrt(variance, out=found.scale, where=varies)
+        return found
+
+    def _identity(self, n_splits: int) -> Scalers:
+        scale = np.ones((n_splits, self.table.n_columns))
+        return Scalers(-self.table.shift[:-1] * scale, scale)

@@ -1,0 +1,79 @@
+"""The rows that a solver reads: gathered a cache-sized block at a time, and moved near the origin."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.engines.linear.waves import Wave, padded
+from foldwise.folds import Layout
+
+BLOCK_CELLS = 2**15
+STACKED_CELLS = 2**12  # sets of rows up to this size are stacked, not looped over
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """[X y] less `shift`, without ever holding a shifted copy."""
+
+    X: Floats
+    y: Floats
+    shift: Floats
+
+    @classmethod
+    def of(cls, X: Floats, y: Floats) -> "Table":
+        step = -(-len(X) // 63)
+        sample = np.sort(np.column_stack([X[::step], y[::step]]), axis=0)
+        # A value that occurs, so that a constant column becomes exactly zero.
+        low, shift, high = sample[[len(sample) // 8, len(sample) // 2, -1 - len(sample) // 8]]
+        if (np.abs(shift) <= high - low)[:-1].all():
+            shift[:-1] = 0  # near enough already, which saves a pass
+        return cls(np.ascontiguousarray(X), y, shift)
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.X.shape[1])
+
+    @cached_property
+    def _moved(self) -> bool:
+        return bool(self.shift[:-1].any())
+
+    def predictors(self, rows: Ints) -> Floats:
+        block = self.X.take(rows, axis=0)
+        if self._moved:
+            block -= self.shift[:-1]
+        return block
+
+    def target(self, rows: Ints) -> Floats:
+        block: Floats = self.y[rows] - self.shift[-1]
+        return block
+
+    def blocks(self, n_rows: int, *, width: int = 0) -> Iterator[slice]:
+        step = max(512, BLOCK_CELLS // max(width, self.n_columns + 2))
+        return (slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step))
+
+    def stacks(self, sets: Layout) -> bool:
+        return bool(np.diff(sets.offsets).max() * (self.n_columns + 2) <= STACKED_CELLS)
+
+    def stacked_cells(self, sets: Layout, *, lines: int) -> int:
+        """The most cells that stacking takes for one split with so many lines of scores."""
+        width = self.n_columns + 2
+        return int(min(np.diff(sets.offsets).max(), STACKED_CELLS // width)) * (width + lines)
+
+    def scores(self, wave: Wave, slopes: Floats, intercepts: Floats) -> Iterator[tuple[slice | Ints, Floats]]:
+        """Entries of the layout, and each line's score for them; `slopes` is (splits, lines, columns)."""
+        held = wave.validated
+        if self.stacks(held):
+            rows, real = padded(held)
+            values = slopes @ self.predictors(rows).mT + intercepts[:, :, None]
+            entries = wave.starts[:, None] + np.arange(rows.shape[1])
+            yield entries[real], values.transpose(1, 0, 2)[:, real]
+            return
+        for place, start in enumerate(wave.starts.tolist()):
+            rows = held.rows[held.span(place)]
+            for block in self.blocks(len(rows), width=slopes.shape[1]):
+                values = slopes[place] @ self.predictors(rows[block]).T
+                values += intercepts[place, :, None]
+                yield slice(start + block.start, start + block.stop), values
