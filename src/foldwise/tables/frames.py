@@ -1,0 +1,75 @@
+"""Tables whose columns already have types: pandas and polars frames, and Parquet."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from foldwise import limits
+from foldwise.errors import InputError
+from foldwise.tables.names import distinct
+from foldwise.tables.numbers import decimal_mark
+from foldwise.tables.options import ReadOptions
+from foldwise.tables.table import Table
+
+
+def check_size(rows: int, columns: int) -> None:
+    limits.ROWS.check(rows, subject="The table")
+    limits.COLUMNS.check(columns, subject="The table")
+    limits.CELLS.check(rows * columns, subject="The table")
+
+
+def from_frame(source: Any, options: ReadOptions) -> Table:
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if isinstance(source, pl.DataFrame):
+        check_size(*source.shape)
+        return _table(source, options)
+    from narwhals.dependencies import is_pandas_dataframe
+
+    if not is_pandas_dataframe(source):
+        raise InputError(
+            f"A table is a path, or a pandas or polars frame, not {type(source).__name__}; "
+            "for NumPy arrays use Dataset.from_arrays(X, y)."
+        )
+    check_size(*source.shape)
+    names = distinct(str(name) for name in source.columns)
+    frame = pl.DataFrame({name: _from_pandas(source.iloc[:, at]) for at, name in enumerate(names)})
+    return replace(_table(frame, options), frame_kind="pandas")
+
+
+def read_parquet(path: Path, options: ReadOptions) -> Table:
+    try:
+        scan = pl.scan_parquet(path.resolve(), glob=False)
+        check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
+        return _table(scan.collect(), options)
+    except pl.exceptions.PolarsError as error:
+        raise InputError(f"{path.name!r} is a damaged Parquet file; save or copy it again.") from error
+
+
+def _table(frame: pl.DataFrame, options: ReadOptions) -> Table:
+    sample = [column.head(1000) for column in frame if column.dtype == pl.String]
+    return Table(
+        frame=frame,
+        row_numbers=np.arange(1, frame.height + 1),
+        options=options,
+        decimal=options.decimal or (decimal_mark(pl.concat(sample)) if sample else None),
+    )
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    """Through NumPy, because polars' own conversion needs pyarrow for text."""
+    kind = column.dtype.kind
+    if kind == "M":
+        naive = column.dt.tz_convert(None) if column.dt.tz else column
+        return pl.Series(naive.to_numpy(dtype="datetime64[us]"))
+    if kind == "m":
+        return pl.Series(column.to_numpy(dtype="timedelta64[us]"))
+    if kind in "biuf" and isinstance(column.dtype, np.dtype):
+        return pl.Series(column.to_numpy(copy=True), nan_to_null=True)
+    if kind == "f":
+        return pl.Series(column.to_numpy(dtype=float, na_value=np.nan), nan_to_null=True)
+    text = pl.Series(column.astype("string").to_numpy(dtype=object, na_value=None).tolist(), dtype=pl.String)
+    return text.cast(pl.Categorical) if column.dtype.name == "category" else text

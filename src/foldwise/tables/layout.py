@@ -1,0 +1,264 @@
+"""Where the table is among a file's rows: titles, column names and units above it, totals and footnotes below."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+import numpy as np
+import polars as pl
+
+from foldwise.errors import InputError
+from foldwise.tables.missing import NUMBER_GAPS
+from foldwise.tables.names import ROW_NAMES, counted, distinct, tidy
+from foldwise.tables.options import ReadOptions, option
+from foldwise.tables.table import Table
+
+Row = Sequence[str]
+
+_FIGURE = re.compile(
+    r"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?[)%]?|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+)
+_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|totaal|summe|gesamt)\b:?( \(.*\))?", re.I)
+_FOOT_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Layout:
+    names: tuple[str, ...]  # "" where a column has none
+    start: int  # the position of the first data row
+    figures: frozenset[int]  # the columns that hold numbers or dates
+    notes: tuple[str, ...]
+    named: bool = True
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def is_remark(row: Row) -> bool:
+    """A comment line, or the fence around a table that was pasted from a page."""
+    return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
+
+
+def find_layout(head: Sequence[Row], header: int | None) -> Layout:
+    """Judge the first rows of a file; `header` is the user's word on which of them names the columns."""
+    rows = [[cell.strip() for cell in row] for row in head]
+    if not any(map(any, rows)):
+        raise InputError("The table is empty; check that the file was saved in full.")
+    if header and (header > len(rows) or not any(rows[header - 1])):
+        raise InputError(f"Row {header} holds no column names; give their row with {option('header')}.")
+    below = [row for row in rows[header or 0 :] if any(row)]
+    plain = [row for row in below if not is_remark(row)]
+    body = (plain if len(plain) > 1 else below) or [[""]]
+    columns = list(zip_longest(*body[len(body) // 3 :][:200], fillvalue=""))
+    figures = frozenset(at for at, cells in enumerate(columns) if _mostly_figures(cells))
+    used = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) * 2 > len(cells)]
+    at = _find_header(rows, used, figures) if header is None else header - 1
+    if at < 0:
+        start = next(at for at, row in enumerate(rows) if row is body[0] or row is body[-1])
+        start = next((at for at in range(start, len(rows)) if _spans(rows[at], used)), start)
+        note = "No row names the columns, so they are column_1, column_2 and so on."
+        return Layout(("",) * max(map(len, body)), start, figures, (note,), named=False)
+    names, start, notes = _uncommented(rows[at]), at + 1, []
+    if any(map(any, rows[:at])):
+        notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
+    if start < len(rows) and _is_units(rows[start], rows[start + 1 :], figures):
+        start += 1
+        notes.append(f"Row {start} holds units, and was skipped.")
+    data = [row for row in rows[start:] if any(row)]
+    if _has_row_names(names, data):
+        names = ["", *names]
+    return Layout(tuple(map(tidy, names)), start, figures, tuple(notes))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _mostly_figures(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell.lower() not in NUMBER_GAPS]
+    return sum(map(is_figure, present)) * 2 > len(present)
+
+
+def _tally(row: Row, figures: frozenset[int]) -> tuple[int, int]:
+    """How many figures, and how many words, a row has in the columns of figures."""
+    cells = [cell for at, cell in enumerate(row) if at in figures and cell.lower() not in NUMBER_GAPS]
+    count = sum(map(is_figure, cells))
+    return count, len(cells) - count
+
+
+def _spans(row: Row, used: Sequence[int]) -> bool:
+    """Whether a row is wide enough to be the table's own, allowing for a column of row names."""
+    return _filled(row) >= max(min(2, len(used)), 0.6 * len(used), 1) or (
+        len(used) == 2 and len(row) == 2 and not row[0] and bool(row[1])
+    )
+
+
+def _uncommented(row: Row) -> list[str]:
+    if row[0] == "#" and len(row) > 1 and row[1]:
+        return list(row)  # a column of row numbers
+    return [re.sub(r"^#+ ?", "", row[0]), *row[1:]]
+
+
+def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]) -> int:
+    """The position of the row of column names, or -1 if there is none."""
+    wide = [at for at, row in enumerate(rows) if _spans(row, used) and not is_remark(row)]
+    if not wide:
+        return next(at for at, row in enumerate(rows) if any(row))
+
+    def naming(at: int) -> bool:
+        count, words = _tally(rows[at], figures)
+        return words > count
+
+    first = wide[0]
+    # A block of export details can be as wide as the table, but then an empty row sets it off.
+    for at in wide[1:25]:
+        afresh = not any(rows[at - 1]) and _filled(rows[at]) >= _filled(rows[first])
+        if (
+            afresh
+            and naming(at)
+            and not _tally(rows[at], figures)[0]
+            and at + 1 in wide
+            and not naming(at + 1)
+        ):
+            above = [_tally(rows[each], figures)[0] for each in wide if first < each < at]
+            if not naming(first) or not above or min(above) < len(figures):
+                return at
+    for at in wide[:25]:
+        if rows[at][0].endswith(":") and at + 1 in wide:
+            continue
+        # Group names or details sit above a fuller row of names.
+        after = rows[at + 1] if at + 1 in wide else []
+        fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
+        if not (fuller and (naming(at + 1) or not figures) and not _tally(after, figures)[0]):
+            first = at
+            break
+    if not figures or _tally(rows[first], figures)[1]:
+        return first
+    comment = next((at for at in reversed(range(first)) if any(rows[at])), None)
+    if comment is not None and is_remark(rows[comment]) and len(rows[comment]) == len(rows[first]):
+        return comment
+    return -1 if _is_data(rows[first], rows[first + 1 :], figures) else first
+
+
+def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
+    """Tells a first row of data from column names that are numbers, such as years or wavelengths."""
+    labels = [(at, cell) for at, cell in enumerate(row) if at not in figures and cell]
+    if labels:
+        return all(any(cell in other[at : at + 1] for other in later) for at, cell in labels)
+    return bool(row[0]) and list(row) != [str(at) for at in range(len(row))]
+
+
+def _is_units(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
+    count, words = _tally(row, figures)
+    if count or not words:
+        return False
+    # A row of data with a word for its number has labels like the other rows', and must not vanish.
+    labels = [(at, cell) for at, cell in enumerate(row) if at not in figures and cell not in ("", "-")]
+    if any(cell in other[at : at + 1] for at, cell in labels for other in later):
+        return False
+    return words > 1 or (len(row) > 1 and all(cell[0] in "([" for _, cell in labels))
+
+
+def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
+    """R's write.table leaves the first column out of the header."""
+    longer = [row for row in data if len(row) == len(names) + 1]
+    return (
+        len(longer) > 0.9 * len(data)
+        and any(row[-1] for row in longer)
+        and len({row[0] for row in longer}) == len(longer)
+        and not any(is_figure(row[0]) and not row[0].isdigit() for row in longer)
+    )
+
+
+def assemble(cells: pl.DataFrame, layout: Layout, options: ReadOptions, *, first_row: int) -> Table:
+    """Name the cells below the header, and drop the rows and columns that hold no data."""
+    notes = list(layout.notes)
+    foot, foot_notes = _foot(cells, layout, first_row)
+    cells = cells.head(cells.height - foot)
+    skipped = _blank(cells, 0)
+    if cells.width > 1 and cells.dtypes[0] == pl.String:
+        remarks = cells.to_series(0).str.starts_with("#").fill_null(False)
+        if remarks.any():
+            skipped |= remarks & _blank(cells, 1)
+    numbers = np.arange(first_row, first_row + cells.height)
+    if skipped.any():
+        cells, numbers = cells.filter(~skipped), numbers[~skipped.to_numpy()]
+    names: dict[str, str] = {}
+    for at, column in enumerate(cells):
+        name = layout.names[at] if at < len(layout.names) else ""
+        filled = None if name else ~_blank(column.to_frame(), 0)
+        if filled is not None and not filled.any():
+            continue
+        if filled is not None and at >= len(layout.names):
+            raise InputError(
+                f"Row {numbers[filled.arg_true()[0]]} has more cells than the {len(layout.names)} column names; "
+                f"put quotes around values that hold the separator, or set {option('separator')} or "
+                f"{option('header')}."
+            )
+        names[column.name] = name or (ROW_NAMES if layout.named and not names else f"column_{at + 1}")
+    unique = distinct(names.values())
+    notes += [
+        f"A second column named {old!r} is called {new!r}."
+        for old, new in zip(names.values(), unique, strict=True)
+        if old != new
+    ]
+    frame = pl.DataFrame({new: cells[old] for old, new in zip(names, unique, strict=True)})
+    hint = (
+        "" if layout.named else f"No row names the columns; add one, or point to it with {option('header')}."
+    )
+    return Table(frame=frame, row_numbers=numbers, options=options, notes=(*notes, *foot_notes), hint=hint)
+
+
+def _blank(cells: pl.DataFrame, start: int) -> pl.Series:
+    """Which rows are empty from the column at `start` on."""
+    blank = pl.repeat(True, cells.height, eager=True)
+    for column in sorted(cells.get_columns()[start:], key=lambda column: column.dtype == pl.String):
+        empty = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
+        blank &= empty.fill_null(True)
+        if not blank.any():
+            break
+    return blank
+
+
+def _foot(cells: pl.DataFrame, layout: Layout, first_row: int) -> tuple[int, list[str]]:
+    """How many of the last rows are totals, footnotes or empty."""
+    rows = [[(cell or "").strip() for cell in row] for row in cells.tail(_FOOT_ROWS).cast(pl.String).rows()]
+    end, notes, footnotes = len(rows), [], 0
+    while end:
+        row = rows[end - 1]
+        if _is_summary(row, cells):
+            notes.append(
+                f"Row {first_row + cells.height - len(rows) + end - 1} is a summary, and was skipped."
+            )
+        elif any(row):
+            if not _is_footnote(row, rows[: end - 1], layout.figures):
+                break
+            footnotes += 1
+        end -= 1
+    if footnotes:
+        notes.append(f"Skipped {counted(footnotes, 'row')} of notes below the table.")
+    return len(rows) - end, notes
+
+
+def _is_summary(row: Row, cells: pl.DataFrame) -> bool:
+    for at, cell in enumerate(row):
+        if cell and not is_figure(cell):
+            others = [each for each in row[at + 1 :] if each and not is_figure(each)]
+            if others or not _SUMMARY.fullmatch(cell):
+                return False
+            return (cells.to_series(at).cast(pl.String).str.strip_chars() == cell).sum() == 1
+    return False
+
+
+def _is_footnote(row: Row, above: Sequence[Row], figures: frozenset[int]) -> bool:
+    count, words = _tally(row, figures)
+    text = " ".join(filter(None, row))
+    if count or len(row) == 1:
+        return text.startswith(("# ", "```"))
+    if any(cell and cell in other[at : at + 1] for at, cell in enumerate(row) for other in above):
+        return False
+    set_off = any(not any(other) for other in above[-5:]) and bool(figures or _filled(row) == 1)
+    prose = is_remark(row) or len(text.split()) > 2 or ":" in text
+    return (set_off and prose) or (_filled(row) == 1 and (prose or bool(words)))

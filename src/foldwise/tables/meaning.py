@@ -1,0 +1,196 @@
+"""Whether a column holds numbers, dates, flags or labels. Each distinct cell is judged once."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from foldwise.arrays import Bools, Ints
+from foldwise.tables.column import Column, Kind
+from foldwise.tables.dates import date_like, iso_dates, numbered_dates, parse_dates
+from foldwise.tables.missing import NUMBER_GAPS, gap_words, without_codes
+from foldwise.tables.names import INVISIBLE, names_an_identifier, words
+from foldwise.tables.numbers import parse_numbers
+from foldwise.tables.options import option
+from foldwise.tables.table import Table
+
+_CODE = r"^(0\d{2,}|\d{16,})$"  # 007, or more digits than a float holds
+_SET_NAMES = ("test", "train", "training", "validation")  # beside fold numbers
+_GENOTYPE = r"^(aa|bb|cc|dd|ee|gg|rr|ss|tt|ww|yy)+$"  # AA, Aa and aa differ
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A column's distinct cells, tidied, and which of them each row holds."""
+
+    table: Table
+    name: str
+    text: pl.Series  # null for a missing value
+    index: Ints
+    counts: Ints
+
+    def rows(self, which: pl.Series) -> int:
+        return int(self.counts[which.fill_null(False).to_numpy()].sum())
+
+    def first(self, which: Bools) -> tuple[str, str]:
+        """The first such cell, and the opening of a message about it."""
+        position = int(np.argmax(which[self.index]))
+        value = self.text[int(self.index[position])]
+        return value, self.table.cell(self.name, position, value)
+
+    def column(self, kind: Kind, values: NDArray[Any], note: str | None, problem: str | None) -> Column:
+        notes = (f"{note} in {self.name!r}.",) if note else ()
+        return Column(name=self.name, kind=kind, values=values[self.index], notes=notes, problem=problem)
+
+
+def understand(table: Table, name: str, expect: Kind | None) -> Column:
+    series = table.frame[name]
+    categorical = name in table.options.categorical or isinstance(series.dtype, pl.Categorical | pl.Enum)
+    if categorical and expect is None:
+        expect = "text"
+    column = _typed(series) or _from_text(table, series.cast(pl.String), expect)
+    if column.kind == "number":
+        column = without_codes(column, table)
+        dated = "date" in words(name)
+        if (dated or expect == "date") and expect != "text":
+            dates = numbered_dates(column.values, serial=dated)
+            if dates is not None:
+                note = f"The numbers in {name!r} were read as dates."
+                column = replace(column, kind="date", values=dates.to_numpy(), notes=(*column.notes, note))
+    return replace(column.as_text(), problem=None) if expect == "text" else column
+
+
+def _typed(series: pl.Series) -> Column | None:
+    """A column that came with a type; None if it has to be read as text."""
+    name, dtype = series.name, series.dtype
+    if dtype in (pl.Date, pl.Datetime):
+        return Column(name=name, kind="date", values=series.cast(pl.Datetime("us")).to_numpy())
+    if dtype == pl.Duration:
+        series = series.dt.total_microseconds() / 86_400e6
+    elif dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        problem = (
+            f"Column {name!r} holds {dtype}, not single values; leave it out with {option('drop', name)}."
+        )
+        return Column(name=name, kind="number", values=np.full(len(series), np.nan), problem=problem)
+    elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
+        return None
+    values = series.cast(pl.Float64).to_numpy()
+    if dtype.is_integer() and (np.abs(values) >= 1e15).any():
+        return None
+    return Column(name=name, kind="flag" if dtype == pl.Boolean else "number", values=values)
+
+
+def _from_text(table: Table, series: pl.Series, expect: Kind | None) -> Column:
+    if expect != "text" and (plain := _plain(table, series)):
+        return plain
+    cells = _distinct(table, series)
+    if expect == "text":
+        return _labels(cells)
+    lower = cells.text.str.to_lowercase()
+    if lower.is_in(["true", "false"]).all() and lower.count():
+        return cells.column("flag", (lower == "true").cast(pl.Float64).to_numpy(), None, None)
+    gaps = NUMBER_GAPS - {str(word).lower() for word in table.options.literal}
+    present = replace(cells, text=cells.text.set(lower.is_in(gaps).fill_null(False), None))
+    filled = present.rows(present.text.is_not_null())
+    if not cells.text.count() or (expect == "number" and not filled):
+        return cells.column("number", np.full(len(cells.text), np.nan), None, None)
+    if present.rows(date_like(present.text)) * 2 > filled:
+        return _dates(present)
+    if expect is None and (
+        (cells.text.str.contains(_CODE).any()
+        and not cells.text.str.contains(r"\d[.,]\d").any())
+        or lower.is_in(_SET_NAMES).any()
+        or present.rows(present.text.str.contains(r"^[^\p{L}]*\d")) * 2 <= filled
+    ):
+        return _labels(cells)
+    return _numbers(present, filled, insist=expect is not None) or _labels(cells)
+
+
+def _plain(table: Table, series: pl.Series) -> Column | None:
+    """Whole numbers and ISO dates, which need no tidying."""
+    if series.head(50).str.contains(r"^-?\d{1,15}$").all():
+        numbers = series.cast(pl.Int64, strict=False)
+        padded = series.str.starts_with("0") & (series.str.len_bytes() > 2)
+        if numbers.null_count() == series.null_count() and not padded.any():
+            return _typed(numbers)
+    elif not table.options.missing and (dates := iso_dates(series)) is not None:
+        return _typed(dates)
+    return None
+
+
+def _distinct(table: Table, series: pl.Series) -> _Cells:
+    series = series.fill_null("")
+    found = series.unique().sort()
+    index = series.cast(pl.Enum(found)).to_physical().to_numpy().astype(np.intp)
+    if found.str.contains(r"[^!-~]").any():
+        found = found.str.replace_all(INVISIBLE, "").str.normalize("NFC").str.replace_all(r"\s+", " ")
+        found = found.str.strip_chars()
+    text = found.set(found.is_in(gap_words(table.options)), None)
+    return _Cells(table, series.name, text, index, np.bincount(index, minlength=len(text)))
+
+
+def _numbers(cells: _Cells, filled: int, *, insist: bool) -> Column | None:
+    table, name = cells.table, cells.name
+    read = parse_numbers(
+        cells.text, stated=table.options.decimal, likely=table.decimal, wary=table.separator == ";"
+    )
+    strays = cells.text.is_not_null() & read.values.is_null()
+    problem = None
+    if strays.any():
+        if not insist and (cells.rows(strays) * 2 >= filled or names_an_identifier(name)):
+            return None
+        value, opening = cells.first(strays.to_numpy())
+        problem = (
+            f"{opening}, which is not a number; correct it, treat it as missing with {option('missing', value)}, "
+            f"or read the column as categories with {option('categorical', name)}."
+        )
+        if not insist:
+            return replace(_labels(cells), problem=problem)
+    elif read.doubtful is not None:
+        _, opening = cells.first(np.arange(len(cells.text)) == read.doubtful)
+        problem = (
+            f"{opening}, which could hold a decimal mark or a thousands mark; name the decimal mark with "
+            f"{option('decimal', ',')} or {option('decimal', '.')}."
+        )
+    return cells.column("number", read.values.to_numpy(), read.note, problem)
+
+
+def _dates(cells: _Cells) -> Column:
+    read = parse_dates(cells.text, cells.table.options.date_order)
+    strays = cells.text.is_not_null() & read.values.is_null()
+    problem = None
+    if strays.any():
+        value, opening = cells.first(strays.to_numpy())
+        problem = (
+            f"{opening}, which is not a date like the others; correct it, check {option('date_order')}, or treat "
+            f"it as missing with {option('missing', value)}."
+        )
+    elif read.doubtful is not None:
+        _, opening = cells.first(np.arange(len(cells.text)) == read.doubtful)
+        problem = (
+            f"{opening}, which could have the day or the month first; say which with "
+            f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')}."
+        )
+    return cells.column("date", read.values.to_numpy(), read.note, problem)
+
+
+def _labels(cells: _Cells) -> Column:
+    """Labels that differ only in case become their commonest spelling."""
+    text, note = cells.text, None
+    key = text.str.to_lowercase()
+    if not cells.table.options.keep_case and key.n_unique() < text.n_unique():
+        key = text.zip_with(key.str.contains(_GENOTYPE).fill_null(False), key)
+        spellings = pl.DataFrame({"text": text, "key": key, "rows": cells.counts})
+        spellings = spellings.with_columns(pl.col("rows").sum().over("text"))
+        usual = spellings.select(pl.col("text").sort_by("rows", "text", descending=True).first().over("key"))
+        changed = (usual["text"] != text).arg_true()
+        if len(changed):
+            note = (
+                f"Labels that differ only in case, like {text[changed[0]]!r} and {usual['text'][changed[0]]!r}, "
+                "count as one"
+            )
+        text = usual["text"]
+    codes = (text.rank("dense").cast(pl.Float64) - 1).to_numpy()
+    return replace(cells.column("text", codes, note, None), levels=tuple(text.drop_nulls().unique().sort()))

@@ -1,0 +1,71 @@
+"""Names and labels as people type them: what counts as the same, and what a name suggests."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from foldwise.errors import InputError, listing, unknown
+
+ROW_NAMES = "row_name"
+INVISIBLE = "\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]"  # terminal colours, padding and zero-width marks
+
+
+def tidy(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFC", re.sub(INVISIBLE, "", text)).split())
+
+
+def folded(text: str) -> str:
+    return tidy(text).casefold()
+
+
+def words(name: str) -> list[str]:
+    """The lower-case words of a name such as plot_id or decimalLatitude."""
+    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+
+
+def find(name: str, known: Sequence[str]) -> str | None:
+    """The known name that a spelling stands for, ignoring case and spacing unless they tell two apart."""
+    if name in known:
+        return name
+    for key in (tidy, folded, lambda text: re.sub(r"[ _.]", "", folded(text))):
+        wanted = key(name)
+        matches = [each for each in known if key(each) == wanted]
+        if len(matches) > 1:
+            raise InputError(f"{name!r} could mean {listing(matches)}; spell it exactly as one of them.")
+        if matches:
+            return matches[0]
+    return None
+
+
+def resolve(name: object, known: Sequence[str], *, kind: str = "column") -> str:
+    found = find(str(name), known)
+    if found is None:
+        raise unknown(kind, str(name), known)
+    return found
+
+
+def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:
+    """The names, with a number after each that repeats an earlier or a `taken` one."""
+    wanted = list(names)
+    used = set(taken)
+    reserved = used | set(wanted)
+    result = []
+    for name in wanted:
+        unique, copy = name, 1
+        while unique in (used if copy == 1 else reserved):
+            copy += 1
+            unique = f"{name}_{copy}"
+        used.add(unique)
+        reserved.add(unique)
+        result.append(unique)
+    return result
+
+
+def names_an_identifier(name: str) -> bool:
+    parts = words(name)
+    marks = {"id", "uid", "uuid", "guid", "fid", "objectid", "rowid", "key", "rownames", "unnamed"}
+    return name == ROW_NAMES or bool(parts and {parts[0], parts[-1]} & marks)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,87 @@
+"""Numbers as people write them: decimal commas, thousands marks, and the many minus signs."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+_GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
+_OTHER = {".": ",", ",": "."}
+
+
+def _spelling(mark: str) -> str:
+    thousands = rf"[1-9]\d{{0,2}}(\{_OTHER[mark]}\d{{3}})+"
+    return rf"^[-+]?(({thousands}|\d+)(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?$"
+
+
+@dataclass(frozen=True)
+class Numbers:
+    values: pl.Series  # null where the text is no number
+    doubtful: int | None = None  # the position of a value that reads two ways
+    note: str | None = None
+
+
+def decimal_mark(text: pl.Series) -> str | None:
+    """The mark that the cells point to, if they agree."""
+    text = _standard(text.filter(text.str.contains(r"\d[.,]\d")).str.strip_chars())
+    point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
+    return "." if point > 10 * comma else "," if comma > 10 * point else None
+
+
+def _needs(text: pl.Series, mark: str) -> pl.Series:
+    """Which cells are numbers only if `mark` is the decimal mark."""
+    return text.str.contains(_spelling(mark)) & ~text.str.contains(_spelling(_OTHER[mark]))
+
+
+def plainly_fractional(text: pl.Series, mark: str, gaps: set[str]) -> bool:
+    """Whether the cells are bare numbers, some with a fraction that can't be thousands."""
+    text = text.filter(~text.is_in(gaps))
+    bare = text.str.contains(rf"^[-+]?\d*\{mark}?\d+([eE][-+]?\d+)?$")
+    return bare.all() and _needs(text, mark).any()
+
+
+def _standard(text: pl.Series) -> pl.Series:
+    if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
+        return text
+    return (
+        text.str.normalize("NFKC")
+        .str.replace_all("[−–]", "-")
+        .str.replace(r"^\(([\d.,' ]+)\)$", "-$1")
+        .str.replace(r"^([\d.,' ]+)-$", "-$1")
+        .str.replace_all(r"[ '’](\d{3})\b", "$1")
+    )
+
+
+def parse_numbers(text: pl.Series, *, stated: str | None, likely: str | None, wary: bool) -> Numbers:
+    """Read tidy text. The `stated` decimal mark is the user's, and the `likely` one the other columns'.
+
+    With `wary`, even 1.234 needs evidence, as in a file from a country that separates cells with semicolons.
+    """
+    text, unit = _without_unit(_standard(text))
+    point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
+    mark = stated or ("," if comma > point else "." if point else None)
+    doubtful = None
+    if mark is None:
+        grouped = {mark: text.str.contains(_GROUPED[mark]) for mark in ".,"}
+        seen = "," if grouped[","].any() else "."
+        # With thousands marks, the numbers below 1,000 have none.
+        small = text.str.contains(r"^[-+]?\d{1,3}$").any()
+        mark = likely or "."
+        settled = mark == seen and not (wary and small and likely is None)
+        if grouped[seen].any() and not (settled or (likely not in (None, seen) and small)):
+            doubtful = grouped[seen].arg_true()[0]
+    thousands = text.str.contains(_OTHER[mark], literal=True)
+    bare = text.str.replace_all(_OTHER[mark], "", literal=True).str.replace(mark, ".", literal=True)
+    valid = text.str.contains(_spelling(mark) + r"|^(?i)[-+]?inf(inity)?$")
+    values = bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
+    note = f"{unit!r} was left off the numbers" if unit else None
+    if (thousands & valid).any():
+        note = f"{_OTHER[mark]!r} separates thousands"
+    return Numbers(values, doubtful, note)
+
+
+def _without_unit(text: pl.Series) -> tuple[pl.Series, str | None]:
+    """Drop a per cent or currency sign, but only if every value has it: 5% beside 0.1 reads two ways."""
+    for unit in "%$€£":
+        if unit in (text.drop_nulls().first() or "") and text.str.contains(unit, literal=True).all():  # type: ignore[operator]
+            return _standard(text.str.replace(unit, "", literal=True).str.strip_chars()), unit
+    return text, None

@@ -1,0 +1,72 @@
+"""What a user can say about a file when it doesn't speak for itself."""
+
+import shlex
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from foldwise.errors import InputError
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+_DECIMAL_WORDS = {"point": ".", "comma": ","}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """Settles what a table leaves open. Most tables need none, and a message names the one that is needed."""
+
+    sheet: str | int | None = None
+    """The workbook's sheet, by name or counted from 1."""
+    encoding: str | None = None
+    """The text encoding, if it isn't UTF-8, UTF-16 or Windows-1252."""
+    separator: str | None = None
+    """The character between cells, or "tab" or "space"."""
+    header: int | None = None
+    """The row that holds the column names, counted from 1; 0 if there is none."""
+    decimal: str | None = None
+    """The decimal mark: "." or ","."""
+    date_order: str | None = None
+    """How to read 01/02/2024: "dmy" or "mdy"."""
+    missing: Sequence[str | float] = ()
+    """More values that mean "missing", such as -999."""
+    literal: Sequence[str | float] = ()
+    """Values that look like missing-value codes but are real, such as NA for Namibia."""
+    categorical: Sequence[str] = ()
+    """Columns that hold categories, whatever they look like."""
+    keep_case: bool = False
+    """Keep labels apart that differ only in letter case."""
+
+    def __post_init__(self) -> None:
+        tidied = {
+            "missing": texts(self.missing),
+            "literal": texts(self.literal),
+            "categorical": texts(self.categorical),
+            "separator": _SEPARATOR_WORDS.get(self.separator or "", self.separator),
+            "decimal": _DECIMAL_WORDS.get(self.decimal or "", self.decimal),
+        }
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
+        for name, choices in (("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))):
+            if getattr(self, name) not in (None, *choices):
+                allowed = " or ".join(map(repr, choices))
+                raise InputError(f"{option(name)} must be {allowed}, not {getattr(self, name)!r}.")
+        if self.separator is not None and len(self.separator.encode()) != 1:
+            raise InputError(
+                f"{option('separator')} must be one character, 'tab' or 'space', not {self.separator!r}."
+            )
+        if self.header is not None and self.header < 0:
+            raise InputError(f"{option('header')} must be a row number, or 0 for none, not {self.header}.")
+
+
+def texts(values: object) -> tuple[str, ...]:
+    """An option that takes one value or several, as a tuple of text."""
+    if isinstance(values, Iterable) and not isinstance(values, str):
+        return tuple(str(value) for value in values)
+    return () if values is None else (str(values),)
+
+
+def option(name: str, value: str | int | None = None) -> str:
+    """An option as it is spelled in Python and on the command line."""
+    flag = "--" + name.replace("_", "-")
+    if value is None:
+        return f"{name}= ({flag})"
+    return f"{name}={value!r} ({flag}{'=' if str(value).startswith('-') else ' '}{shlex.quote(str(value))})"

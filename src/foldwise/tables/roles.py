@@ -1,0 +1,71 @@
+"""Which column plays which part."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from foldwise.data import Label
+from foldwise.errors import InputError
+from foldwise.tables.coordinates import axis
+from foldwise.tables.options import option, texts
+from foldwise.tables.table import Table
+from foldwise.tables.target import check_task
+
+
+@dataclass(frozen=True, kw_only=True)
+class Roles:
+    """The role options of a Dataset. `Dataset(table, **roles.to_dict())` reads another table the same way."""
+
+    target: str | None = None
+    features: tuple[str, ...] | None = None  # None: every column without another role
+    drop: tuple[str, ...] = ()
+    groups: str | None = None
+    time: str | None = None
+    coords: tuple[str, ...] | None = None
+    crs: str | int | None = None
+    weights: str | None = None
+    id: str | None = None
+    task: str | None = None
+    positive: Label | None = None
+    adopt_coords: bool = False  # whether `coords` were found by their names, and so stay predictors
+
+    def __post_init__(self) -> None:
+        check_task(self.task)
+        object.__setattr__(self, "drop", texts(self.drop))
+        for name in ("features", "coords"):
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, texts(getattr(self, name)))
+        if self.coords is not None and (len(self.coords) != 2 or self.coords[0] == self.coords[1]):
+            raise InputError(f"{option('coords')} takes two columns, x then y, not {list(self.coords)}.")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: list(each) if isinstance(each, tuple) else each for name, each in asdict(self).items()}
+
+    @classmethod
+    def from_dict(cls, entry: Mapping[str, Any]) -> "Roles":
+        return cls(**entry)
+
+    def resolved(self, table: Table) -> "Roles":
+        """The same roles in the table's own spelling."""
+        found: dict[str, Any] = {}
+        for role in ("target", "groups", "time", "weights", "id"):
+            if (name := getattr(self, role)) is not None:
+                found[role] = table.column_name(name)
+        for role in ("features", "drop", "coords"):
+            if (names := getattr(self, role)) is not None:
+                found[role] = tuple(dict.fromkeys(map(table.column_name, names)))
+        if [axis(name) for name in found.get("coords", ())] == ["lat", "lon"]:
+            found["coords"] = found["coords"][::-1]
+        roles = replace(self, **found)
+        if roles.target in (roles.features or ()):
+            raise InputError(
+                f"The target {roles.target!r} can't predict itself; take it out of the features."
+            )
+        return roles
+
+    def predictors(self, names: tuple[str, ...]) -> list[str]:
+        if self.features is not None:
+            return [name for name in self.features if name not in self.drop]
+        coords = () if self.adopt_coords else self.coords or ()
+        taken = {self.target, self.groups, self.time, self.weights, self.id, *coords, *self.drop}
+        return [name for name in names if name not in taken]
