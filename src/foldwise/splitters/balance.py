@@ -28,7 +28,7 @@ def tabulate(unit: Ints, stratum: Ints | None = None) -> Ints:
 
 
 def imbalance(counts: Ints, fold: Ints, k: int) -> tuple[int, float]:
-    """The fold-class cells that are empty though the class has k rows, and the chi-square from equal shares."""
+    """Empty fold-class cells (of classes with k rows or more), and the chi-square from equal shares."""
     counts = counts[:, counts.any(axis=0)]
     cells, expected = _add_up(counts, fold, k), counts.sum(axis=0) / k
     return int((cells[:, expected >= 1] == 0).sum()), float((np.square(cells - expected) / expected).sum())
@@ -64,7 +64,7 @@ def assign(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
     return rng.permutation(k)[best]
 
 
-def _add_up(values: Ints | Floats, label: Ints, n_labels: int) -> Floats:
+def _add_up(values: Ints | Floats | Bools, label: Ints, n_labels: int) -> Floats:
     sums = [np.bincount(label, column, n_labels) for column in values.T]
     return np.array(sums, dtype=np.float64).reshape(-1, n_labels).T
 

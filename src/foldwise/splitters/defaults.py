@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.data import Data, HasData, as_data
 from foldwise.folds import Folds
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count
+from foldwise.splitters.protocol import Splitter, check_count, completed
 from foldwise.splitters.roles import count_groups
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
@@ -31,7 +31,7 @@ class ByRoles:
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        return replace(_by_roles(data, self.k, self.domain), seed=self.seed).folds(data)  # type: ignore[no-any-return]
+        return completed(_by_roles(data, self.k, self.domain), seed=self.seed).folds(data)
 
 
 def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
@@ -41,8 +41,7 @@ def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
     """
     data = as_data(data)
     k = _affordable_periods(data) if data.time is not None else _affordable_folds(data, FOLDS)
-    splitter: Splitter = _by_roles(data, k, domain)
-    return splitter
+    return _by_roles(data, k, domain)
 
 
 def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
@@ -60,7 +59,7 @@ def maps_new_places(data: Data, domain: Any) -> bool:
     return data.coords is not None and (domain is not None or data.groups is not None)
 
 
-def _by_roles(data: Data, k: int, domain: Any) -> Any:
+def _by_roles(data: Data, k: int, domain: Any) -> Splitter:
     if data.time is not None:
         if not maps_new_places(data, domain):
             return Forward(k)

@@ -97,7 +97,7 @@ def draw_units(counts: Ints, share: float, rng: np.random.Generator, *, staying:
     A full search would favour units of one size, or the same units whatever the seed. `staying` is what
     each unit gives to training if it is not chosen; every class in it keeps a unit there.
     """
-    eligible = counts.any(axis=1)
+    eligible = counts.sum(axis=1) > 0
     counts = counts[:, counts.any(axis=0)]
     n, expected = int(eligible.sum()), counts.sum(axis=0) * share
     wanted = max(1, min(round(share * n), len(counts) - 1))
@@ -111,7 +111,7 @@ def draw_units(counts: Ints, share: float, rng: np.random.Generator, *, staying:
         free[holds[order].argmax(axis=0)] = False  # the first holder of each class stays
         chosen = order[free][::-1][:wanted]
         drawn = counts[chosen].sum(axis=0)
-        missing = np.count_nonzero((drawn == 0) & (expected >= 1))
+        missing = int(np.count_nonzero((drawn == 0) & (expected >= 1)))
         score = (wanted - len(chosen), missing, float((np.square(drawn - expected) / expected).sum()))
         if score < best_score:
             best, best_score = chosen, score
@@ -138,7 +138,8 @@ def _draw_rows(n: int, share: float, stratum: Ints | None, rng: np.random.Genera
     wanted = ceil(round(share * n, 9)) or 1
     if wanted >= n:
         raise InputError(
-            f"Holding out {100 * share:g}% of {counted(n, 'row')} leaves none to train on; use a smaller share."
+            f"Holding out {100 * share:g}% of {counted(n, 'row')} leaves none to train on; "
+            "use a smaller share."
         )
     if not room.any():
         raise InputError(f"Each of the {n:,} rows is a class of its own, so none can be held out.")

@@ -48,7 +48,7 @@ class LeaveGroupOut:
 
 @dataclass(frozen=True)
 class LeavePOut:
-    """Validate on every set of `p` rows (of `p` groups, if there are groups), or on a random `sample` of sets.
+    """Validate on every set of `p` rows (or groups, if there are any), or on a random `sample` of sets.
 
     The sets are listed only when something asks for them, since their number soon becomes astronomical.
     """

@@ -1,7 +1,8 @@
 """What a splitter is, and the checks of options that splitters share."""
 
+from dataclasses import is_dataclass, replace
 from numbers import Integral, Real
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
@@ -15,6 +16,15 @@ class Splitter(Protocol):
     """A small immutable value that makes folds. Random ones have `seed`; None is the study's seed, or 0."""
 
     def folds(self, data: Data | HasData) -> Folds: ...
+
+
+def completed(splitter: Any, **given: Any) -> Splitter:
+    """The splitter, and any that it is crossed with, with `given` in place of options left at None."""
+    changes = {name: value for name, value in given.items() if getattr(splitter, name, False) is None}
+    if getattr(splitter, "across", None) is not None:
+        changes["across"] = completed(splitter.across, domain=given.get("domain"))
+    can_change = bool(changes) and is_dataclass(splitter)
+    return cast(Splitter, replace(splitter, **changes) if can_change else splitter)
 
 
 def generator(seed: int | None, *stream: int) -> np.random.Generator:

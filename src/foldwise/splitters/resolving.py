@@ -1,7 +1,7 @@
 """Folds from anything that `cv=` takes."""
 
 from collections.abc import Iterable
-from dataclasses import is_dataclass, replace
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -11,7 +11,7 @@ from foldwise.folds import Folds
 from foldwise.splitters.defaults import ByRoles, default_splitter
 from foldwise.splitters.given import from_pairs, from_scikit_learn
 from foldwise.splitters.parsing import parse
-from foldwise.splitters.protocol import Splitter
+from foldwise.splitters.protocol import completed
 from foldwise.splitters.roles import independent_units
 
 
@@ -37,7 +37,7 @@ def resolve(cv: Any, data: Data | HasData, *, seed: int = 0, domain: Any = None)
             )
         folds = cv
     elif hasattr(cv, "folds"):
-        folds = _completed(cv, seed=seed, domain=domain).folds(data)
+        folds = completed(cv, seed=seed, domain=domain).folds(data)
     elif hasattr(cv, "split"):
         return from_scikit_learn(cv, data, seed)
     elif isinstance(cv, Iterable):
@@ -47,11 +47,3 @@ def resolve(cv: Any, data: Data | HasData, *, seed: int = 0, domain: Any = None)
             f"cv can't be {cv!r}; give a splitter, a number of folds, or (train, validation) pairs."
         )
     return replace(folds, **independent_units(data)) if folds.units is None and data.structured else folds
-
-
-def _completed(splitter: Any, **given: Any) -> Splitter:
-    changes = {name: value for name, value in given.items() if getattr(splitter, name, False) is None}
-    if getattr(splitter, "across", None) is not None:
-        changes["across"] = _completed(splitter.across, domain=given["domain"])
-    completed: Splitter = replace(splitter, **changes) if changes and is_dataclass(splitter) else splitter  # type: ignore[type-var]
-    return completed

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
 from foldwise.splitters.timeline import Timeline
 
@@ -25,15 +25,32 @@ def count_groups(groups: Ints) -> int:
     return int(numbered(groups).max()) + 1
 
 
+def straddling(group: Ints, period: Ints) -> Bools:
+    """Per row, whether its group also has rows in another period."""
+    spread = np.zeros(group.max() + 1, dtype=bool)
+    spread[group[_earliest(group, period) != period]] = True
+    return spread[group]
+
+
+def _earliest(group: Ints, period: Ints) -> Ints:
+    first = np.full(group.max() + 1, period.max())
+    np.minimum.at(first, group, period)
+    return first[group]
+
+
 def independent_units(data: Data) -> dict[str, Any]:
     """`units` and `unit` for a Folds. They follow the roles, since no splitter makes rows independent."""
-    if data.groups is not None:
-        return {"units": numbered(data.groups), "unit": "group"}
+    group = None if data.groups is None else numbered(data.groups)
     if data.time is not None:
         line = Timeline.of(data)
         # Long blocks outlast more of the autocorrelation, but an interval needs ten or so.
-        blocks = min(line.n_dates, max(10, min(20, isqrt(line.n_dates))))
-        return {"units": line.blocks(blocks), "unit": "time block"}
+        block = line.blocks(min(line.n_dates, max(10, min(20, isqrt(line.n_dates)))))
+        if group is None:
+            return {"units": block, "unit": "time block"}
+        if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
+            return {"units": numbered(_earliest(group, block)), "unit": "time block"}
+    if group is not None:
+        return {"units": group, "unit": "group"}
     if data.coords is not None:
         from foldwise.splitters.spatial import spatial_units
 

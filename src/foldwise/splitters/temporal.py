@@ -6,13 +6,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count, check_enough, counted
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, count_groups, independent_units, numbered
+from foldwise.splitters.protocol import Splitter, check_count, check_enough, completed, counted
+from foldwise.splitters.roles import (
+    LATER_DATES,
+    NEW_GROUPS,
+    count_groups,
+    independent_units,
+    numbered,
+    straddling,
+)
 from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
 
 SITE_FOLDS = 5
@@ -26,6 +33,9 @@ class _Period(NamedTuple):
     oldest: int
     before: int
     after: int
+
+    def trains_on(self, date: Ints) -> Bools:
+        return ((date >= self.oldest) & (date < self.before)) | (date >= self.after)
 
 
 @dataclass(frozen=True)
@@ -57,7 +67,7 @@ class TimeBlocks:
             after = line.reach(stop - 1, ("gap", self.gap, 1), inclusive=True)
             periods.append(_Period(first, stop, 0, min(before, first), max(after, stop)))
         description = f"cross-validation on {self.k} consecutive blocks of time"
-        return _build(self, data, line, periods, "timeblocks", description, "other periods")
+        return _build(self, data, line, periods, "timeblocks", description, "other dates")
 
 
 @dataclass(frozen=True)
@@ -103,8 +113,8 @@ class Forward:
         if line.n_dates <= self.k:
             most = line.n_dates - 1
             raise InputError(
-                f"Validating forward on {counted(self.k, 'period')} needs at least {self.k + 1:,} distinct times, "
-                f"but the data has {line.n_dates:,}; "
+                f"Validating forward on {counted(self.k, 'period')} needs at least {self.k + 1:,} "
+                f"distinct times, but the data has {line.n_dates:,}; "
                 + (f"ask for {most:,} or fewer." if most else "leave out the time role.")
             )
         if self.horizon is None:
@@ -117,8 +127,9 @@ class Forward:
             firsts.append(min(line.reach(last, ("horizon", self.horizon, -1), inclusive=True), last))
             if firsts[-1] == 0:
                 raise InputError(
-                    f"The times ({line.span(0, line.n_dates)}) hold {counted(done, 'period')} of {self.horizon} "
-                    f"with anything earlier to train on, not {self.k:,}; ask for fewer, or a shorter horizon."
+                    f"The times ({line.span(0, line.n_dates)}) hold {counted(done, 'period')} of "
+                    f"{self.horizon} with anything earlier to train on, not {self.k:,}; "
+                    "ask for fewer, or a shorter horizon."
                 )
         return firsts[::-1]
 
@@ -146,10 +157,10 @@ class _Training:
     site_splits: tuple[int, ...] = ()
 
     def __call__(self, split: int) -> Ints:
-        rows = None if self.sites is None else self.sites.train(self.site_splits[split])
-        date, period = self.date if rows is None else self.date[rows], self.periods[split]
-        kept = np.flatnonzero(((date >= period.oldest) & (date < period.before)) | (date >= period.after))
-        return kept if rows is None else rows[kept]
+        if self.sites is None:
+            return np.flatnonzero(self.periods[split].trains_on(self.date))
+        rows = self.sites.train(self.site_splits[split])
+        return rows[self.periods[split].trains_on(self.date[rows])]
 
 
 def _build(
@@ -187,7 +198,7 @@ def _build(
     )
     across = splitter.across
     if across is None and data.groups is not None:
-        if within_one(numbered(data.groups), label[line.date] + 1):
+        if not straddling(numbered(data.groups), label[line.date]).any():
             return replace(folds, purpose=f"{NEW_GROUPS} at {purpose}")
         n_groups = count_groups(data.groups)
         if n_groups == 1:
@@ -197,41 +208,36 @@ def _build(
         across = KFold(min(SITE_FOLDS, n_groups))
     if across is None:
         return folds
-    if getattr(across, "seed", 0) is None:
-        across = replace(across, seed=splitter.seed)  # type: ignore[type-var]
-    return _cross(folds, across.folds(replace(data, time=None)), line, periods, label[line.date])
+    sites = completed(across, seed=splitter.seed).folds(replace(data, time=None))
+    return _cross(folds, sites, data, line, periods)
 
 
-def within_one(group: Ints, period: Ints) -> bool:
-    """Whether every group lies within a single period."""
-    seen_in = np.empty(group.max() + 1, dtype=np.intp)
-    seen_in[group] = period
-    return bool((seen_in[group] == period).all())
-
-
-def _cross(
-    by_time: Folds, sites: Folds, line: Timeline, periods: list[_Period], period_of_row: Ints
-) -> Folds:
+def _cross(by_time: Folds, sites: Folds, data: Data, line: Timeline, periods: list[_Period]) -> Folds:
     """A split for each period and fold of sites, so that every row of a period is validated."""
-    splits = []
+    splits, skipped = [], 0
     for site_split, (train, held) in enumerate(sites):
-        earlier = np.concatenate([[0], np.cumsum(np.bincount(line.date[train], minlength=line.n_dates))])
-        for index in np.unique(period_of_row[held][period_of_row[held] >= 0]):
-            period = periods[index]
-            if earlier[period.before] > earlier[period.oldest] or earlier[period.after] < len(train):
-                repeat = sites.layout.repeat[site_split]
-                splits.append((repeat, index, site_split, held[period_of_row[held] == index]))
+        train_dates, held_dates = line.date[train], line.date[held]
+        for index, period in enumerate(periods):
+            if not len(rows := held[(held_dates >= period.first) & (held_dates < period.stop)]):
+                continue
+            y = data.y[train[period.trains_on(train_dates)]]
+            if len(y) and (not data.classes or y.min() < y.max()):
+                splits.append((sites.layout.repeat[site_split], index, site_split, rows))
+            else:
+                skipped += 1
     if not splits:
         raise InputError(
-            f"None of the {counted(len(periods), 'period')} has rows from other sites to train on; "
-            "shorten the gap, or lengthen the window."
+            f"In none of the {counted(len(periods), 'period')} do the other sites have "
+            f"{'two classes' if data.classes else 'any rows'} to train on; "
+            "use fewer periods, a shorter gap or a longer window."
         )
     repeats, indices, site_splits, validation = zip(*sorted(splits, key=lambda split: split[:3]), strict=True)
+    skips = f" ({counted(skipped, 'split')} skipped, with too little to train on)" if skipped else ""
     return replace(
         by_time,
         held_out=Layout.of(validation, np.unique(repeats, return_inverse=True)[1]),
         training=_Training(line.date, [periods[index] for index in indices], sites, site_splits),
-        description=f"{by_time.description}, crossed with {sites.description}",
+        description=f"{by_time.description}, crossed with {sites.description}{skips}",
         purpose=f"{sites.purpose} at {by_time.purpose}",
-        details={**by_time.details, "across": {"scheme": sites.scheme, **sites.details}},
+        details={**by_time.details, "skipped": skipped, "across": {"scheme": sites.scheme, **sites.details}},
     )

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -143,4 +144,10 @@ class Timeline:
         day, month = moment.astype("M8[D]"), moment.astype("M8[M]")
         reached = month + np.timedelta64(direction * int(size), "M")
         last_day = (reached + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
-        return min(reached + (day - month), last_day) + (moment - day)
+        # Monthly data is often dated by the month's last day, and 30 June is then a month after 31 May.
+        return (last_day if self._month_ends else min(reached + (day - month), last_day)) + (moment - day)
+
+    @cached_property
+    def _month_ends(self) -> bool:
+        next_days = self.times.astype("M8[D]") + np.timedelta64(1, "D")
+        return bool((next_days == next_days.astype("M8[M]")).all())
