@@ -66,6 +66,11 @@ class Data:
             columns={name: values[rows] for name, values in self.columns.items()},
         )
 
+    def with_columns(self, *names: str | None) -> "Data":
+        """The same rows with only the named ones among the other columns, which makes `take` cheap."""
+        kept = {name: self.columns[name] for name in names if name is not None and name in self.columns}
+        return replace(self, columns=kept)
+
     def positions(self, features: Sequence[str]) -> Ints:
         """Where the named predictors are among the columns of `X`."""
         index = {name: position for position, name in enumerate(self.features)}

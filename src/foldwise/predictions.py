@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.folds import Layout
 
 
@@ -31,14 +31,13 @@ class Predictions:
 
     def take(self, candidates: slice | Ints) -> "Predictions":
         """The predictions of some of the candidates."""
+        return self._indexed(candidates, self.layout)
 
-        def pick(values: NDArray[Any] | None) -> Any:
-            return None if values is None else values[candidates]
+    def at(self, entries: slice | Bools, layout: Layout) -> "Predictions":
+        """Some of the entries, which `layout` describes."""
+        return self._indexed((slice(None), entries), layout)
 
-        return replace(
-            self,
-            predicted=self.predicted[candidates],
-            proba=pick(self.proba),
-            decision=pick(self.decision),
-            mass=pick(self.mass),
-        )
+    def _indexed(self, index: Any, layout: Layout) -> "Predictions":
+        arrays = {name: getattr(self, name) for name in ("predicted", "proba", "decision", "mass")}
+        picked = {name: values[index] for name, values in arrays.items() if values is not None}
+        return replace(self, layout=layout, **picked)
