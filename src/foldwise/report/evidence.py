@@ -1,0 +1,128 @@
+"""The numbers behind the plots, as JSON values whose size doesn't grow with the table."""
+
+from collections.abc import Callable
+from itertools import combinations, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data
+from foldwise.findings.pairs import sample
+from foldwise.findings.wording import Result
+from foldwise.folds import Folds
+from foldwise.predictions import Predictions
+from foldwise.report.summaries import listed, summarise
+
+TRAINING, VALIDATION, UNUSED = "t", "v", "-"
+_SPLITS = 20
+_MAPPED_SPLITS = 4
+_ROWS = 300
+_PLACES = 500
+_GRID = 60
+
+
+def gather(
+    data: Data,
+    folds: Folds,
+    held_out: Predictions,
+    result: Result,
+    *,
+    predict: Callable[[Floats], Predictions],
+    domain: Floats | None = None,
+) -> dict[str, Any]:
+    """What the plots need from the training rows. `held_out` is the selected candidate's alone."""
+    random = np.random.default_rng([result["seed"], 8])
+    evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
+    if data.coords is not None:
+        evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
+    if data.classes and len(data.features) == 2 and not data.levels:
+        evidence["boundary"] = _boundary(data, predict, random)
+    return evidence
+
+
+def gather_test(test_data: Data, test_predictions: Predictions, result: Result) -> dict[str, Any]:
+    """The same summaries for the test rows, to be kept under the evidence's "test" key."""
+    return summarise(test_data, test_predictions)
+
+
+def _diagram(data: Data, folds: Folds) -> dict[str, Any]:
+    """The part that evenly spaced rows play in evenly spaced splits."""
+    by, key = ("time", data.time) if data.time is not None else ("group", data.groups)
+    order = np.arange(len(data)) if key is None else np.argsort(key, kind="stable")
+    rows = order[_spaced(len(data), _ROWS)]
+    diagram = {"by": "row" if key is None else by, "rows": len(data), **_parts(folds, rows, _SPLITS)}
+    if data.time is not None:
+        diagram["marks"] = _times(data.time[rows[_spaced(len(rows), 4)]])
+    return diagram
+
+
+def _parts(folds: Folds, rows: Ints, most: int) -> dict[str, Any]:
+    if folds.leave_out is None:
+        splits = _spaced(folds.n_splits, most)
+        pairs = ((folds.train(split), folds.validation(split)) for split in splits)
+    else:  # these may be too many to list
+        every = np.arange(folds.n_rows)
+        sets = [np.array(each) for each in islice(combinations(range(folds.n_rows), folds.leave_out), most)]
+        splits, pairs = np.arange(len(sets)), ((every, each) for each in sets)
+    parts = []
+    for train, validation in pairs:
+        part = np.full(folds.n_rows, ord(UNUSED), dtype=np.uint8)
+        part[train], part[validation] = ord(TRAINING), ord(VALIDATION)
+        parts.append(part[rows].tobytes().decode())
+    return {"splits": (splits + 1).tolist(), "parts": parts}
+
+
+def _spaced(count: int, most: int) -> Ints:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+
+
+def _times(times: NDArray[Any]) -> list[str]:
+    if times.dtype.kind != "M":
+        return [f"{time:g}" for time in times]
+    brief = times[-1] - times[0] < np.timedelta64(4, "D")
+    return [str(each).replace("T", "\n") for each in times.astype("M8[m]" if brief else "M8[D]")]
+
+
+def _map(
+    coords: Floats, lonlat: bool, folds: Folds, domain: Floats | None, random: np.random.Generator
+) -> dict[str, Any]:
+    rows = sample(len(coords), _PLACES, random)
+    if folds.leave_out is None:  # a split that holds out one row must still show it
+        firsts = [folds.validation(split)[:1] for split in _spaced(folds.n_splits, _MAPPED_SPLITS)]
+        rows = np.union1d(rows, np.concatenate(firsts))
+    area = np.empty((0, 2)) if domain is None else domain[sample(len(domain), 20_000, random)]
+    points = np.vstack([coords[rows], area])
+    if lonlat and np.ptp(points[:, 0] % 360) < np.ptp(points[:, 0]) - 90:  # across the antimeridian
+        points[:, 0] %= 360
+    drawn = {"x": listed(points[: len(rows), 0]), "y": listed(points[: len(rows), 1]), "lonlat": lonlat}
+    if len(area):
+        side = int(np.clip(len(area) ** 0.5 / 2, 4, 50))
+        cells, x, y = np.histogram2d(*points[len(rows) :].T, bins=side)
+        drawn["domain"] = {
+            "cells": (cells.T > 0).astype(int).tolist(),
+            "extent": listed([*x[[0, -1]], *y[[0, -1]]]),
+        }
+    return drawn | _parts(folds, rows, _MAPPED_SPLITS)
+
+
+def _boundary(
+    data: Data, predict: Callable[[Floats], Predictions], random: np.random.Generator
+) -> dict[str, Any] | None:
+    complete = np.flatnonzero(~np.isnan(data.X).any(axis=1))
+    if not len(complete) or not np.ptp(data.X[complete], axis=0).all():
+        return None
+    low, high = data.X[complete].min(axis=0), data.X[complete].max(axis=0)
+    x, y = np.linspace(low, high, _GRID).T
+    final = predict(np.column_stack([each.ravel() for each in np.meshgrid(x, y)]))
+    rows = sample(complete, _PLACES, random)
+    smooth = final.proba is not None and len(data.classes) == 2
+    surface = final.proba[0, :, data.positive] if smooth and final.proba is not None else final.predicted[0]
+    return {
+        "extent": listed([x[0], x[-1], y[0], y[-1]], digits=9),
+        "probability" if smooth else "predicted": surface.reshape(_GRID, _GRID).round(3).tolist(),
+        "x": listed(data.X[rows, 0]),
+        "y": listed(data.X[rows, 1]),
+        "classes": data.y[rows].tolist(),
+    }

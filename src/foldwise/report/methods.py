@@ -1,0 +1,118 @@
+"""The methods paragraph of a paper, and what it takes to repeat the work."""
+
+from collections import Counter
+
+from foldwise.findings.wording import Result, count, figure, title
+from foldwise.report import text
+
+
+def paragraph(result: Result) -> str:
+    parts = (_data(result), _candidates(result), _selection(result), _estimate(result), _test(result))
+    software = ", ".join(
+        f"{name} {version}" for name, version in result["versions"].items() if name == "scikit-learn"
+    )
+    using = f" with {software}" if software else ""
+    closing = f"The analysis used foldwise {result['version']}{using}, and random seed {result['seed']}."
+    return " ".join(filter(None, (*parts, closing)))
+
+
+def _series(items: list[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def _data(result: Result) -> str:
+    rows, features, classes = result["rows"], result["features"], result.get("classes") or ()
+    inputs = _series(features) if 0 < len(features) <= 8 else count(len(features), "predictor")
+    kind = ""
+    if classes:
+        kind = (
+            f" (positive class: {result['positive']})" if len(classes) == 2 else f" ({len(classes)} classes)"
+        )
+    words = f"We modelled {result['target']}{kind} from {inputs}, using {count(rows['used'], 'observation')}"
+    if rows["read"] > rows["used"]:
+        words += f" ({rows['read'] - rows['used']:,} more could not be used)"
+    if weights := result["roles"].get("weights"):
+        words += f", weighted by {weights}"
+    if not rows["test"]:
+        return f"{words}."
+    design = f" ({result['test_design']})" if result.get("test_design") else ""
+    apart = (
+        f", and {rows['left_out']:,} were left out to separate the two sets" if rows.get("left_out") else ""
+    )
+    return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
+
+
+def _candidates(result: Result) -> str:
+    sizes = Counter(each["model"] for each in result["candidates"])
+    models = _series(
+        [name if size == 1 else f"{name} with {size:,} settings" for name, size in sizes.items()]
+    )
+    cv, total = result["cv"], len(result["candidates"])
+    compared = f"compared {total:,} candidate models ({models})" if total > 1 else f"evaluated {models}"
+    return (
+        f"On the {result['rows']['train']:,} training observations we {compared} by "
+        f"{cv['description'] or cv['scheme']}. Each model, with its preprocessing, was fitted anew in each split."
+    )
+
+
+def _selection(result: Result) -> str:
+    selected = result["selected"]
+    if len(result["candidates"]) == 1:
+        words = ""
+    else:
+        reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
+        words = f"We selected {selected['name']}, because {reason}."
+    if selected.get("threshold") is not None:
+        words += f" The probability threshold was {selected['threshold']:.3g}."
+    return words.strip()
+
+
+def _estimate(result: Result) -> str:
+    estimate, baseline = result["estimate"], result.get("baseline")
+    if estimate["value"] is None:
+        return ""
+    words = (
+        f"Its expected {title(result['metric'])} for {estimate.get('purpose') or result['cv']['purpose']} was "
+        f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
+    )
+    if baseline and result["selected"]["model"] != "baseline":
+        words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
+    if nested := result.get("nested"):
+        words += f". Nested cross-validation gave {text.with_interval(nested['value'], nested)}"
+    if test := result.get("permutation"):
+        words += f". A test with {test['permutations']:,} permutations gave p = {test['p_value']:.2g}"
+    return f"{words}."
+
+
+def _test(result: Result) -> str:
+    test, opened = result.get("test"), result.get("opened") or 0
+    if not result["rows"]["test"]:
+        return ""
+    if not test:
+        return text.seal_warning(result) or "The test set has not been used."
+    times = "once" if opened <= 1 else f"{opened} times in all"
+    return (
+        f"Refitted to all training observations, it had a test {title(result['metric'])} of "
+        f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
+    )
+
+
+def record(result: Result) -> dict[str, str]:
+    """The settings and versions behind a result."""
+    roles = {role: column for role, column in result["roles"].items() if column}
+    engines = dict.fromkeys(f"{each['model']}: {each['engine']}" for each in result["candidates"])
+    entries = {
+        "Data": result.get("source"),
+        "Predictors": ", ".join(result["features"]),
+        "Roles": "; ".join(
+            f"{role}: {', '.join(map(str, column)) if isinstance(column, list | tuple) else column}"
+            for role, column in roles.items()
+        ),
+        "Seed": str(result["seed"]),
+        "Engines": "; ".join(engines),
+        "Versions": ", ".join(
+            f"{name} {version}"
+            for name, version in ({"foldwise": result["version"]} | result["versions"]).items()
+        ),
+    }
+    return {name: value for name, value in entries.items() if value}

@@ -1,0 +1,120 @@
+"""Plots as matplotlib figures, drawn from a result and its evidence alone. pyplot is never used."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from foldwise.errors import InputError, listing, unknown
+from foldwise.findings.wording import Result
+from foldwise.report import tables
+from foldwise.report.plots import choosing, classes, design, values
+from foldwise.report.plots.canvas import Drawn, stages
+
+
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    section: str  # of the page
+    draw: Callable[[Result, Result], Drawn]
+    applies: Callable[[Result, Result], Any]
+    needs: str  # to finish "it needs ..."
+
+
+def _has(part: str) -> Callable[[Result, Result], Any]:
+    return lambda result, evidence: stages({"validation": evidence.get("validation")}, part)
+
+
+PLOTS = {
+    "comparison": Plot(
+        "Each model against the chosen one",
+        "choice",
+        choosing.comparison,
+        lambda result, _: choosing.rivals(result),
+        "two or more models",
+    ),
+    "validation_curve": Plot(
+        "How the settings matter",
+        "choice",
+        choosing.validation_curve,
+        lambda result, _: choosing.curves(result),
+        "a grid over a numeric setting",
+    ),
+    "losses": Plot("Training, validation and test", "model", choosing.losses, lambda *_: True, "a selection"),
+    "learning_curve": Plot(
+        "Would more rows help?",
+        "model",
+        choosing.learning_curve,
+        lambda result, _: result.get("learning_curve"),
+        "the learning curve to have been computed",
+    ),
+    "confusion": Plot("Which classes are confused", "model", classes.confusion, _has("confusion"), "classes"),
+    "roc": Plot("ROC curve", "model", classes.roc, _has("roc"), "folds that each hold more than one class"),
+    "calibration": Plot(
+        "Can the probabilities be trusted?",
+        "model",
+        classes.calibration,
+        _has("calibration"),
+        "probabilities",
+    ),
+    "threshold": Plot(
+        "Where to draw the line",
+        "model",
+        classes.threshold,
+        _has("threshold"),
+        "probabilities of two classes",
+    ),
+    "boundary": Plot(
+        "Decision boundary",
+        "model",
+        classes.boundary,
+        lambda result, evidence: evidence.get("boundary") and len(result["classes"]) <= len(classes.CLASSES),
+        "a few classes and exactly two numeric predictors",
+    ),
+    "observed": Plot("Observed against predicted", "model", values.observed, _has("fit"), "a numeric target"),
+    "tolerance": Plot("How close it gets", "model", values.tolerance, _has("tolerance"), "a numeric target"),
+    "time": Plot("Predictions through time", "model", values.through_time, _has("time"), "a time column"),
+    "importance": Plot(
+        "Which predictors matter",
+        "model",
+        choosing.importance,
+        lambda result, _: tables.by_importance(result),
+        "the importance to have been computed",
+    ),
+    "coefficients": Plot(
+        "Coefficients", "", choosing.coefficients, lambda result, _: choosing.slopes(result), "a linear model"
+    ),
+    "folds": Plot("The folds", "design", design.folds, lambda _, evidence: evidence.get("folds"), "folds"),
+    "map": Plot(
+        "The folds on the map",
+        "design",
+        design.fold_map,
+        lambda _, evidence: evidence.get("map"),
+        "coordinates",
+    ),
+    "distances": Plot(
+        "Is validation as far from the data as prediction?",
+        "design",
+        design.distances,
+        lambda result, _: design.distance_curves(result),
+        "coordinates",
+    ),
+}
+
+
+def available(result: Result, evidence: Result) -> list[str]:
+    """The names of the plots that can be drawn for this result."""
+    return [name for name, plot in PLOTS.items() if plot.applies(result, evidence)]
+
+
+def figure(name: str, result: Result, evidence: Result) -> Figure:
+    """One plot, to show in a notebook, restyle or `savefig`."""
+    if name not in PLOTS:
+        raise unknown("plot", name, PLOTS)
+    if not PLOTS[name].applies(result, evidence):
+        raise InputError(
+            f"The {name!r} plot needs {PLOTS[name].needs}; "
+            f"this result has {listing(available(result, evidence), most=len(PLOTS))}."
+        )
+    return PLOTS[name].draw(result, evidence).figure

@@ -1,0 +1,145 @@
+"""The look that every plot shares.
+
+Margins and label positions are set by hand: matplotlib's own layout measures every label several times, which
+would be most of the cost of a page.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from foldwise.report.text import plain
+
+# Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
+TRAINING, VALIDATION, TEST = "#0072b2", "#e69f00", "#009e73"
+INK, GREY, FAINT = "#1f2933", "#7b8794", "#dde2e7"
+CLASSES = ("#882255", "#52606d", "#88ccee", "#999933", "#332288", "#cc6677", "#ddcc77", "#aa4499")
+MARKERS = "o^sDvP*X"
+
+WIDTH, HEIGHT = 4.6, 3.2  # inches; legible when shrunk to a phone
+SIZE = 9  # points
+_CHARACTER = 0.068  # inches, on average
+
+
+@dataclass(frozen=True)
+class Drawn:
+    figure: Figure
+    caption: str  # how to read it
+
+
+def label(words: object, most: int = 56) -> str:
+    """Users' text as a label: cut to fit, and with no `$` that starts a formula."""
+    shown = plain(words)
+    return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
+
+
+def panel(
+    x: str = "", y: str = "", *, names: Sequence[str] = (), height: float = HEIGHT, right: float = 0.2
+) -> tuple[Figure, Axes]:
+    """One set of axes under a line for the key. `names` label its rows, from the top."""
+    figure = Figure(figsize=(WIDTH, height))
+    shown = [label(name, 26) for name in names]
+    left = 0.2 + 0.2 * bool(y) + _CHARACTER * max(map(len, shown)) if names else 0.72
+    axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)
+    axes.set_xlabel(label(x), size=SIZE, color=INK)
+    axes.set_ylabel(label(y, 40), size=SIZE, color=INK, va="top")
+    axes.xaxis.set_label_coords(0.5, 0.22 / height, _blend(axes, figure, upright=False))
+    axes.yaxis.set_label_coords(0.04 / WIDTH, 0.5, _blend(axes, figure, upright=True))
+    for axis in (axes.xaxis, axes.yaxis):
+        numbered(axis)
+    if names:
+        axes.set_yticks(range(len(names)), shown)
+        axes.set_ylim(len(names) - 0.5, -0.5)
+        axes.tick_params(axis="y", length=0)
+    return figure, axes
+
+
+def _blend(axes: Axes, figure: Figure, *, upright: bool) -> Any:
+    from matplotlib.transforms import blended_transform_factory
+
+    pair = (figure.transFigure, axes.transAxes)
+    return blended_transform_factory(*(pair if upright else pair[::-1]))
+
+
+def place(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:
+    """Axes at a position in inches."""
+    across, up = figure.get_size_inches()
+    axes = figure.add_axes((left / across, bottom / up, width / across, height / up))
+    axes.set_title("", y=1)  # a stated position is not measured
+    for side, spine in axes.spines.items():
+        spine.set(visible=side in ("left", "bottom"), edgecolor=GREY)
+    axes.tick_params(labelsize=SIZE, color=GREY, labelcolor=INK, length=3)
+    return axes
+
+
+def rows_high(count: int) -> float:
+    return max(1.9, 0.95 + 0.27 * count)
+
+
+def numbered(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
+
+
+def tick(value: float) -> str:
+    for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if max(size, 1e4) <= abs(value) < 1e3 * size:
+            return f"{value / size:.6g}{suffix}".replace("-", "−")
+    return f"{value:.6g}".replace("-", "−")
+
+
+def percent(axis: Axis) -> None:
+    axis.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
+
+
+def key(figure: Figure, entries: Sequence[tuple[str, str, str]], *, left: float = 0.72) -> None:
+    """A line above the plot that names what it shows: a symbol, its colour and its meaning for each."""
+    room = (WIDTH - 0.1) / len(entries) - 0.32
+    names = [
+        label(name, int(room / _CHARACTER)) if len(entries) > 3 else label(name, 24) for *_, name in entries
+    ]
+    widths = [0.32 + _CHARACTER * len(name) for name in names]
+    x, y = max(0.05, min(left, WIDTH - sum(widths))), figure.get_figheight() - 0.18
+    for (symbol, colour, _), name, width in zip(entries, names, widths, strict=True):
+        figure.text(x, y, symbol, color=colour, size=SIZE, transform=figure.dpi_scale_trans)
+        figure.text(x + 0.17, y, name, color=INK, size=SIZE, transform=figure.dpi_scale_trans)
+        x += width
+
+
+def floats(values: Any) -> Any:
+    """JSON numbers as an array, with NaN for null."""
+    return np.array(values, dtype=np.float64)
+
+
+def dots(
+    axes: Axes, x: Any, y: Any, colour: str, *, size: float = 3.5, marker: str = "o", **style: Any
+) -> None:
+    axes.plot(x, y, linestyle="", marker=marker, markersize=size, markeredgewidth=0, color=colour, **style)
+
+
+def bars(axes: Axes, row: Any, low: Any, high: Any, colour: str, *, width: float = 2) -> None:
+    """Level lines from `low` to `high`, as one artist."""
+    row, low, high = np.broadcast_arrays(*map(np.atleast_1d, map(floats, (row, low, high))))
+    gap = np.full(len(row), np.nan)
+    x, y = np.column_stack([low, high, gap]), np.column_stack([row, row, gap])
+    axes.plot(x.ravel(), y.ravel(), color=colour, linewidth=width, solid_capstyle="butt")
+
+
+def diagonal(axes: Axes, low: float = 0, high: float = 1) -> None:
+    axes.plot([low, high], [low, high], color=GREY, linewidth=0.8, linestyle="--")
+
+
+def stages(evidence: Any, part: str) -> list[tuple[str, str, Any]]:
+    """The name, colour and summary of the validation rows and, once opened, the test rows."""
+    both = (("validation", VALIDATION), ("test", TEST))
+    return [(name, colour, found) for name, colour in both if (found := (evidence.get(name) or {}).get(part))]
+
+
+def stage_key(figure: Figure, shown: Sequence[tuple[str, str, Any]]) -> None:
+    key(figure, [("●", colour, name) for name, colour, _ in shown])

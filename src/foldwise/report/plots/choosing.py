@@ -1,0 +1,170 @@
+"""Plots of scores: models, settings, sample sizes and predictors."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullLocator
+
+from foldwise.arrays import Floats
+from foldwise.findings.scores import along
+from foldwise.findings.wording import Result, title
+from foldwise.report import tables, text
+from foldwise.report.plots import canvas
+from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
+
+_MOST_ROWS = 15
+_MOST_CURVES = 3
+
+
+def rivals(result: Result) -> list[Result]:
+    compared = {
+        each["name"]: each for each in result.get("comparison") or () if each["difference"] is not None
+    }
+    names = [each["name"] for each in text.best_of_each(result) if each is not text.chosen(result)]
+    return [compared[name] for name in names if name in compared][:_MOST_ROWS]
+
+
+def comparison(result: Result, evidence: Result) -> Drawn:
+    others = rivals(result)
+    names = [result["selected"]["name"], *(each["name"] for each in others)]
+    figure, axes = canvas.panel(
+        f"Difference in {title(result['metric'])}", names=names, height=canvas.rows_high(len(names) + 3)
+    )
+    rows = np.arange(1, len(names))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    bars(axes, rows, *([each[end] for each in others] for end in ("low", "high")), VALIDATION)
+    dots(axes, [each["difference"] for each in others], rows, VALIDATION, size=7)
+    dots(axes, 0, 0, INK, size=11, marker="*")
+    canvas.key(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)
+    return Drawn(
+        figure,
+        "Each model's best score minus the chosen one's, on the same folds, with a 95% interval. "
+        "A line that crosses zero can't be told apart from the chosen model.",
+    )
+
+
+def curves(result: Result) -> list[tuple[str, list[Result]]]:
+    """For each of the leading models, the setting with the most values and the candidates along it."""
+    found = []
+    for best in sorted(text.best_of_each(result), key=lambda each: each is not text.chosen(result)):
+        lines = [(setting, along(result, setting, best)) for setting in best["params"]]
+        setting, line = max(lines, key=lambda each: len(each[1]), default=("", []))
+        if len(line) > 2 or (len(line) == 2 and best is text.chosen(result)):
+            found.append((setting, line))
+    return found[:_MOST_CURVES]
+
+
+def validation_curve(result: Result, evidence: Result) -> Drawn:
+    lines, winner, metric = curves(result), text.chosen(result), result["metric"]
+    figure, first = canvas.panel(y=text.capital(title(metric)))
+    area, gap = first.get_position(), 0.05
+    width = (area.width - gap * (len(lines) - 1)) / len(lines)
+    entries, panels = {"validation": ("●", VALIDATION, "validation")}, []
+    for position, (setting, line) in enumerate(lines):
+        axes = first if position == 0 else canvas.place(figure, 0, 0, 1, 1)
+        axes.set_position((area.x0 + position * (width + gap), area.y0, width, area.height))
+        values = floats([each["params"][setting] for each in line])
+        _setting_axis(axes, values, ticks=5 if len(lines) == 1 else 3)
+        axes.set_xlabel(
+            canvas.label(f"{line[0]['model']}: {setting}", 54 // len(lines)), size=canvas.SIZE, color=INK
+        )
+        axes.xaxis.set_label_coords(0.5, -0.3 / (area.height * canvas.HEIGHT))
+        marker = "o" if len(line) <= 20 else ""
+        axes.plot(values, [each["score"] for each in line], color=VALIDATION, marker=marker, markersize=3)
+        fitted = floats([each["metrics"].get(metric, {}).get("train_mean") for each in line])
+        if not np.isnan(fitted).any():
+            axes.plot(values, fitted, color=TRAINING)
+            entries["training"] = ("●", TRAINING, "training")
+        if any(each is winner for each in line):
+            dots(axes, winner["params"][setting], winner["score"], INK, size=12, marker="*")
+            entries["chosen"] = ("★", INK, "chosen")
+        if position:
+            axes.set_yticks([])
+        axes.axhline(winner["score"], color=GREY, linewidth=0.8, linestyle="--", zorder=1)
+        panels.append(axes)
+    limits = np.array([axes.get_ylim() for axes in panels])
+    for axes in panels:
+        axes.set_ylim(limits.min(), limits.max())
+    canvas.key(figure, list(entries.values()))
+    return Drawn(
+        figure,
+        f"Validation {text.measure(result)} as one setting changes. The dashed line is the chosen model's. "
+        "Where a curve is flat, the exact value hardly matters.",
+    )
+
+
+def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
+    if values[0] > 0 and values[-1] / values[0] > 60:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+    marks = values[np.unique(np.linspace(0, len(values) - 1, ticks).round().astype(int))]
+    axes.set_xticks(marks, [canvas.tick(float(f"{mark:.3g}")) for mark in marks])
+    axes.margins(x=0.1)
+
+
+def losses(result: Result, evidence: Result) -> Drawn:
+    winner, estimate, test = text.chosen(result), result["estimate"], result.get("test")
+    figures = winner["metrics"].get(result["metric"], {})
+    lines = [
+        ("Training", TRAINING, figures.get("train_mean"), None, None),
+        ("Validation", VALIDATION, winner["score"], None, None),
+        ("Expected", INK, estimate["value"], estimate["low"], estimate["high"]),
+        *([("Test", TEST, test["score"], test["low"], test["high"])] if test else []),
+        *([("Baseline", GREY, result["baseline"]["score"], None, None)] if result.get("baseline") else []),
+    ]
+    lines = [line for line in lines if line[2] is not None]
+    figure, axes = canvas.panel(text.capital(text.measure(result)), names=[line[0] for line in lines])
+    for row, (_, colour, value, low, high) in enumerate(lines):
+        bars(axes, row, low, high, colour)
+        dots(axes, value, row, colour, size=8)
+    axes.margins(x=0.08)
+    return Drawn(
+        figure,
+        "Training rows flatter a model, and so does the validation score that it won by. "
+        "Expected corrects for that. Lines are 95% intervals.",
+    )
+
+
+def learning_curve(result: Result, evidence: Result) -> Drawn:
+    rows, train, validation = (
+        floats([each[part] for each in result["learning_curve"]]) for part in ("rows", "train", "validation")
+    )
+    figure, axes = canvas.panel("Training rows", text.capital(title(result["metric"])))
+    axes.plot(rows, train, color=TRAINING, marker="s", markersize=4)
+    axes.plot(rows, validation, color=VALIDATION, marker="o", markersize=4)
+    canvas.key(figure, [("■", TRAINING, "training"), ("●", VALIDATION, "validation")])
+    return Drawn(figure, "If the validation score is still improving at the right, more rows should help.")
+
+
+def importance(result: Result, evidence: Result) -> Drawn:
+    ranked = tables.by_importance(result)[:_MOST_ROWS]
+    names = [each["feature"] for each in ranked]
+    return Drawn(
+        _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
+        "How much worse the validation score gets when one predictor is shuffled, ± one sd. "
+        "Predictors that say the same thing can hide each other.",
+    )
+
+
+def slopes(result: Result) -> list[Result]:
+    terms = (result.get("coefficients") or {}).get("terms", ())
+    return [each for each in terms if each["term"] != "(intercept)"][: 2 * _MOST_ROWS]
+
+
+def coefficients(result: Result, evidence: Result) -> Drawn:
+    terms = slopes(result)
+    several = len({each["outcome"] for each in terms}) > 1
+    names = [f"{each['outcome']}: {each['term']}" if several else each["term"] for each in terms]
+    return Drawn(
+        _with_spread("Coefficient, per unit", names, terms, TRAINING),
+        "Coefficients ± one sd over the folds. Each is in its own predictor's units.",
+    )
+
+
+def _with_spread(axis: str, names: list[str], entries: list[Result], colour: str) -> Figure:
+    figure, axes = canvas.panel(axis, names=names, height=canvas.rows_high(len(names)))
+    value, sd = (floats([each[part] for each in entries]) for part in ("value", "sd"))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    bars(axes, range(len(names)), value - sd, value + sd, colour)
+    dots(axes, value, range(len(names)), colour, size=7)
+    return figure

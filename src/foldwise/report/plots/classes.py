@@ -1,0 +1,125 @@
+"""Plots of a classifier's predictions."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+
+from foldwise.findings.wording import Result
+from foldwise.report.plots import canvas
+from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
+from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
+
+_MOST_CLASSES = 8
+
+
+def confusion(result: Result, evidence: Result) -> Drawn:
+    cells, names = floats(evidence["validation"]["confusion"]), [str(each) for each in result["classes"]]
+    if len(names) > _MOST_CLASSES:
+        common = np.sort(np.argsort(-cells.sum(axis=1), kind="stable")[: _MOST_CLASSES - 1])
+        merge = np.eye(len(names))[common]
+        merge = np.vstack([merge, 1 - merge.sum(axis=0)])
+        cells, names = merge @ cells @ merge.T, [*(names[each] for each in common), "(others)"]
+    figure, axes = canvas.panel("Predicted", "Observed", names=[name[:16] for name in names])
+    shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-12)
+    edges = np.arange(len(names) + 1) - 0.5
+    shades = LinearSegmentedColormap.from_list("", ["#fdf8ee", VALIDATION])
+    axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor="white", linewidth=1)
+    axes.set_xticks(range(len(names)), [canvas.label(name, 44 // len(names)) for name in names])
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    roomy = len(names) <= 4
+    for (row, column), count in np.ndenumerate(cells):
+        if roomy or count:
+            words = f"{count:,.0f} ({shares[row, column]:.0%})" if roomy else f"{shares[row, column]:.0%}"
+            stacked = words.replace(" ", "\n")
+            axes.text(column, row, stacked, ha="center", va="center", size=canvas.SIZE, color=INK)
+    return Drawn(
+        figure, "Validation rows, with each cell's share of its observed class. The diagonal is right."
+    )
+
+
+def roc(result: Result, evidence: Result) -> Drawn:
+    figure, axes = canvas.panel("False alarms (1 − specificity)", "Found (recall)")
+    canvas.diagonal(axes)
+    shown = canvas.stages(evidence, "roc")
+    for _, colour, hits in shown:
+        axes.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, linewidth=1.8)
+    canvas.percent(axes.xaxis)
+    canvas.percent(axes.yaxis)
+    canvas.stage_key(figure, shown)
+    over = "the folds" if len(result["classes"]) == 2 else "the folds, and over each class against the rest"
+    return Drawn(
+        figure, f"The nearer the top left, the better; the dashed line is guessing. Averaged over {over}."
+    )
+
+
+def calibration(result: Result, evidence: Result) -> Drawn:
+    binary = len(result["classes"]) == 2
+    of = f"{result['positive']}" if binary else "the likeliest class"
+    figure, axes = canvas.panel(f"Predicted probability of {of}", "How often it was so")
+    canvas.diagonal(axes)
+    shown = canvas.stages(evidence, "calibration")
+    for (_, colour, curve), marker in zip(shown, MARKERS, strict=False):
+        axes.plot(curve["stated"], curve["observed"], color=colour, marker=marker, markersize=5)
+    canvas.percent(axes.xaxis)
+    canvas.percent(axes.yaxis)
+    canvas.key(
+        figure, [(symbol, colour, name) for (name, colour, _), symbol in zip(shown, "●▲", strict=False)]
+    )
+    return Drawn(
+        figure,
+        "Rows grouped by their predicted probability. On the dashed line, what is called 70% likely happens "
+        "70% of the time. Small groups stray from it by chance.",
+    )
+
+
+def threshold(result: Result, evidence: Result) -> Drawn:
+    figure, axes = canvas.panel(f"Probability needed to predict {result['positive']}", "On validation rows")
+    styles = {
+        "recall": (VALIDATION, "-", "━"),
+        "specificity": (INK, "-", "━"),
+        "precision": (CLASSES[0], ":", "┅"),
+    }
+    for name, (colour, line, _) in styles.items():
+        rates = floats(evidence["validation"]["threshold"][name])
+        axes.plot(THRESHOLDS, rates, color=colour, linestyle=line, linewidth=1.6)
+    cutoff = _cutoff(result)
+    axes.axvline(cutoff, color=GREY, linewidth=0.8, linestyle="--")
+    canvas.percent(axes.yaxis)
+    canvas.key(figure, [(symbol, colour, name) for name, (colour, _, symbol) in styles.items()])
+    return Drawn(
+        figure,
+        "Recall is the share of positive rows that are found, specificity that of the others, and precision "
+        f"the share of positive calls that are right. The upright line is the threshold in use, {cutoff:.3g}.",
+    )
+
+
+def boundary(result: Result, evidence: Result) -> Drawn:
+    drawn, names = evidence["boundary"], result["classes"]
+    figure, axes = canvas.panel(*result["features"])
+    colours = list(CLASSES[: len(names)])
+    if len(names) == 2 and names.index(result["positive"]):
+        colours.reverse()  # the positive class always has the first colour
+    if "probability" in drawn:
+        proba, cutoff = floats(drawn["probability"]), _cutoff(result) - 1e-6
+        levels, sides = [-1, cutoff, 2], [CLASSES[1], CLASSES[0]]
+        axes.contourf(proba, levels, colors=sides, alpha=0.14, extent=drawn["extent"])
+    else:
+        shades = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(names) - 0.5, "alpha": 0.18}
+        axes.imshow(drawn["predicted"], origin="lower", extent=drawn["extent"], aspect="auto", **shades)
+    x, y, kind = floats(drawn["x"]), floats(drawn["y"]), np.array(drawn["classes"])
+    for position, colour in enumerate(colours):
+        rows = kind == position
+        canvas.dots(
+            axes, x[rows], y[rows], colour, size=4, marker=MARKERS[position], alpha=0.8, clip_on=False
+        )
+    canvas.key(figure, list(zip("●▲■◆▼✚★✖", colours, map(str, names), strict=False)))
+    some = "Training rows" if len(x) == result["rows"]["train"] else f"{len(x)} of the training rows"
+    return Drawn(
+        figure,
+        f"Shading is the class that the final model predicts. {some} are shown by their observed class.",
+    )
+
+
+def _cutoff(result: Result) -> float:
+    stated = result["selected"].get("threshold")
+    return 0.5 if stated is None else float(stated)

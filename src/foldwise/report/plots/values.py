@@ -1,0 +1,75 @@
+"""Plots of predicted quantities."""
+
+import numpy as np
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+
+from foldwise.findings.wording import Result
+from foldwise.findings.wording import figure as rounded
+from foldwise.report.plots import canvas
+from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
+from foldwise.report.summaries import SHARES
+
+
+def observed(result: Result, evidence: Result) -> Drawn:
+    figure, axes = canvas.panel(f"Predicted {result['target']}", f"Observed {result['target']}")
+    shown, ends, caption = [], [], "On the dashed line a prediction is exact; above it, too low."
+    for stage in canvas.stages(evidence, "fit"):
+        name, colour, fit = stage
+        if "cells" not in fit:
+            marker = "^" if name == "test" else "o"
+            canvas.dots(axes, fit["predicted"], fit["observed"], colour, size=4, marker=marker, alpha=0.65)
+            ends += fit["predicted"] + fit["observed"]
+        elif name == "validation":
+            density = np.ma.log(np.ma.masked_equal(fit["cells"], 0))
+            shades = LinearSegmentedColormap.from_list("", ["#fae8c0", VALIDATION, "#5c3d00"])
+            extent = (*fit["range"], *fit["range"])
+            axes.imshow(
+                density, cmap=shades, origin="lower", extent=extent, aspect="auto", interpolation="none"
+            )
+            ends += fit["range"]
+            caption += " Darker cells hold more validation rows, on a log scale."
+        else:
+            continue  # one density would hide the other
+        shown.append(stage)
+    low, high = min(ends), max(ends)
+    margin = 0.03 * (high - low) or 1
+    canvas.diagonal(axes, low, high)
+    axes.set(xlim=(low - margin, high + margin), ylim=(low - margin, high + margin))
+    canvas.key(
+        figure, [(symbol, colour, name) for (name, colour, _), symbol in zip(shown, "●▲", strict=False)]
+    )
+    return Drawn(figure, caption)
+
+
+def tolerance(result: Result, evidence: Result) -> Drawn:
+    figure, axes = canvas.panel(f"Tolerance, in the units of {result['target']}", "Predictions within it")
+    shown = canvas.stages(evidence, "tolerance")
+    for _, colour, errors in shown:
+        axes.plot(errors, SHARES, color=colour, linewidth=1.8)
+    axes.set_xlim(left=0)
+    canvas.percent(axes.yaxis)
+    canvas.stage_key(figure, shown)
+    half, most = (rounded(shown[0][2][np.abs(SHARES - share).argmin()]) for share in (0.5, 0.9))
+    return Drawn(
+        figure, f"Half of the validation predictions are within {half} of the truth, and 90% within {most}."
+    )
+
+
+def through_time(result: Result, evidence: Result) -> Drawn:
+    target = f"Share {result['positive']}" if result.get("classes") else result["target"]
+    figure, axes = canvas.panel(result["roles"].get("time") or "Time", target)
+    shown = canvas.stages(evidence, "time")
+    for _, colour, series in shown:
+        at = floats(series["at"])
+        if series["dated"]:
+            at = np.datetime64(0, "s") + (at * 86_400).astype("m8[s]")
+        canvas.dots(axes, at, series["observed"], GREY, size=2.5 if len(at) > 60 else 4)
+        axes.plot(at, series["predicted"], color=colour, linewidth=1.2, marker="o" if len(at) == 1 else "")
+    if shown[0][2]["dated"]:
+        locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+        axes.xaxis.set_major_locator(locator)
+        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    canvas.key(figure, [("●", GREY, "observed"), *(("━", colour, name) for name, colour, _ in shown)])
+    averaged = " Rows close in time are averaged." if any(series["averaged"] for *_, series in shown) else ""
+    return Drawn(figure, f"Each prediction comes from a model that had not seen that row.{averaged}")

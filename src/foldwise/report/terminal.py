@@ -1,0 +1,104 @@
+"""A result in the terminal. Everything is printed as `Text`, so users' words are never read as markup."""
+
+from collections.abc import Sequence
+
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table as Grid
+from rich.text import Text
+
+from foldwise.findings.wording import Result
+from foldwise.report import tables, text
+
+_WIDEST = 100
+_MOST_TERMS = 10
+
+
+def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
+    """A selection. The answer comes near the end, which is what stays on the screen."""
+    _say(console, _text(text.subject(result), "bold"))
+    for line in (text.rows(result), text.folds(result)):
+        _say(console, _text(line))
+    for line in result.get("notes") or ():
+        _say(console, _text(line, "dim"))
+    _table(console, tables.ranking(result))
+    for line in text.failures(result):
+        _say(console, Padding(_text(line, "yellow"), (0, 0, 0, 2), expand=False))
+    _table(console, tables.scores(result, brief=True))
+    _table(console, tables.coefficients(result, most=_MOST_TERMS))
+    _table(console, tables.importance(result, most=_MOST_TERMS))
+    _table(console, tables.learning_curve(result))
+    _table(console, tables.wins(result, most=5))
+    _answer(console, result, in_full=True)
+    _close(console, result, next_steps)
+
+
+def show_test(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
+    """A tested selection, in short."""
+    _say(console, _text(text.subject(result), "bold"))
+    _table(console, tables.scores(result, brief=True))
+    _answer(console, result, in_full=False)
+    _close(console, result, next_steps)
+
+
+def _answer(console: Console, result: Result, *, in_full: bool) -> None:
+    name = _text(result["selected"]["name"], "bold")
+    entries = {
+        "Chosen": [Text.assemble(name, ", ", _text(text.choice(result)))],
+        "Expect": [_text(text.expectation(result), "bold")],
+    }
+    if in_full:
+        entries["Expect"] += map(_text, text.qualifications(result))
+    if result.get("test"):
+        entries["Test"] = [_text(text.test_score(result), "bold"), *map(_text, text.test_remarks(result))]
+    if warning := text.seal_warning(result):
+        entries["Seal"] = [_text(warning, "yellow")]
+    console.print()
+    for label, lines in entries.items():
+        _labelled(console, Text(label, "bold cyan"), lines)
+
+
+def _close(console: Console, result: Result, next_steps: Sequence[str]) -> None:
+    for finding in result.get("findings") or ():
+        console.print()
+        message = Text.assemble(_text(finding["message"]), " ", _text(f"[{finding['code']}]", "dim"))
+        _labelled(console, Text("Check", "bold yellow"), [message, _text(finding["remedy"])])
+    if next_steps:
+        console.print()
+    for position, command in enumerate(next_steps):
+        # Not wrapped, so that it can be copied.
+        label = Text(f"{'' if position else 'Next':8}", "bold cyan")
+        console.print(Text.assemble(label, _text(command)), soft_wrap=True)
+
+
+def _labelled(console: Console, label: Text, lines: list[Text]) -> None:
+    grid = Grid.grid()
+    grid.add_column(width=8)
+    grid.add_column(overflow="fold")
+    grid.add_row(label, Text("\n").join(lines))
+    _say(console, grid)
+
+
+def _table(console: Console, table: tables.Table | None) -> None:
+    if table is None:
+        return
+    grid = Grid(box=None, padding=(0, 0, 0, 2), header_style="dim")
+    for position, column in enumerate(table.columns):
+        grid.add_column(
+            _text(column), justify="left" if position in table.words else "right", overflow="fold"
+        )
+    for position, row in enumerate(table.rows):
+        grid.add_row(*map(_text, row), style="bold green" if position == table.marked else None)
+    console.print()
+    _say(console, _text(table.heading))
+    _say(console, grid)
+    if table.note:
+        _say(console, Padding(_text(table.note, "dim"), (0, 0, 0, 2), expand=False))
+
+
+def _say(console: Console, content: Text | Grid | Padding) -> None:
+    console.print(content, width=min(console.width, _WIDEST))
+
+
+def _text(words: str, style: str = "") -> Text:
+    return Text(text.plain(words), style)

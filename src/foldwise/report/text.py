@@ -1,0 +1,248 @@
+"""The sentences that the terminal, the page and reprs share."""
+
+import re
+
+from foldwise.findings.wording import Result, count, figure, half_width, share, title
+
+# Control codes, and the marks that reorder the text around them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def plain(value: object) -> str:
+    """Users' text on one line, with anything that a terminal or a page would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
+
+
+def capital(phrase: str) -> str:
+    return phrase[:1].upper() + phrase[1:]
+
+
+def sentence(phrase: str) -> str:
+    return capital(phrase).rstrip(".") + "."
+
+
+def spread(result: Result) -> float | None:
+    """The uncertainty that the selecting metric's figures are rounded to."""
+    return half_width(result["estimate"]) or None
+
+
+def chosen(result: Result) -> Result:
+    """The selected candidate's entry among the candidates."""
+    candidate: Result = result["candidates"][result["selected"]["index"]]
+    return candidate
+
+
+def best_of_each(result: Result) -> list[Result]:
+    """Each model's best candidate, or its chosen one. The best comes first and the failed last."""
+
+    def loss(candidate: Result) -> float:
+        score = candidate["score"]
+        if score is None:
+            return float("inf")
+        return float(
+            abs(score) if result["metric"] == "mbe" else -score if result["greater_is_better"] else score
+        )
+
+    compared = {each["name"] for each in result.get("comparison") or ()}
+    best = {chosen(result)["model"]: chosen(result)}
+    for candidate in sorted(
+        result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
+    ):
+        best.setdefault(candidate["model"], candidate)
+    return sorted(best.values(), key=loss)
+
+
+def measure(result: Result) -> str:
+    """The metric, and which way is good."""
+    good = (
+        "nearer zero" if result["metric"] == "mbe" else "higher" if result["greater_is_better"] else "lower"
+    )
+    return f"{title(result['metric'])} ({good} is better)"
+
+
+def with_interval(value: float | None, interval: Result, fallback: float | None = None) -> str:
+    uncertainty = half_width(interval)
+    if uncertainty is None:
+        return figure(value, fallback)
+    low, high = (figure(interval[end], uncertainty) for end in ("low", "high"))
+    return f"{figure(value, uncertainty)} (95% interval {low} to {high})"
+
+
+def subject(result: Result) -> str:
+    """What is predicted, and from what."""
+    features, classes = result["features"], result.get("classes") or ()
+    inputs = " and ".join(features) if 0 < len(features) <= 2 else count(len(features), "predictor")
+    kind = f"{len(classes)} classes" if classes else "regression"
+    if len(classes) == 2:
+        other = next(label for label in classes if label != result["positive"])
+        kind = f"{str(result['positive'])!r} is the positive class, against {str(other)!r}"
+    return f"Predicting {result['target']} from {inputs}; {kind}."
+
+
+def rows(result: Result) -> str:
+    """Where the table's rows went."""
+    counts = result["rows"]
+    parts = [f"{counts['train']:,} for training and validation"]
+    if counts["test"]:
+        design = f" ({result['test_design']})" if result.get("test_design") else ""
+        parts.append(f"{counts['test']:,} sealed for the test{design}")
+    if counts.get("left_out"):
+        parts.append(f"{counts['left_out']:,} left out to keep those apart")
+    used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
+    return f"{used} rows: {', '.join(parts)}."
+
+
+def folds(result: Result) -> str:
+    cv = result["cv"]
+    never = f"; {count(cv['never_validated'], 'row')} never validated" if cv.get("never_validated") else ""
+    return f"{count(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
+
+
+def choice(result: Result) -> str:
+    """Why the winner won; follows its name."""
+    selected = result["selected"]
+    text = f"because {selected['reason']}."
+    if selected.get("threshold") is not None:
+        text += f" It predicts {str(result['positive'])!r} at a probability of {selected['threshold']:.3g} or more."
+    return text
+
+
+def expectation(result: Result) -> str:
+    estimate = result["estimate"]
+    purpose = estimate.get("purpose") or result["cv"]["purpose"]
+    if estimate["value"] is None:
+        return f"No {title(result['metric'])} can be estimated for {purpose}."
+    return f"{capital(title(result['metric']))} {with_interval(estimate['value'], estimate)} for {purpose}."
+
+
+def qualifications(result: Result) -> list[str]:
+    """What the estimate rests on, and the figures that put it in proportion."""
+    estimate, uncertainty = result["estimate"], spread(result)
+    lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
+    if (random := result.get("random_folds")) and random["score"] is not None:
+        lines.append(
+            f"Random folds give {figure(random['score'], uncertainty)}, "
+            "which holds only for new rows from among those sampled."
+        )
+    if nested := result.get("nested"):
+        lines.append(f"Nested validation gives {with_interval(nested['value'], nested, uncertainty)}.")
+    if test := result.get("permutation"):
+        lines.append(f"Against {test['permutations']:,} shuffles of the target, p = {test['p_value']:.2g}.")
+    return lines
+
+
+def _no_interval(interval: Result) -> list[str]:
+    withheld = interval["low"] is None and interval.get("reason")
+    return [sentence(f"No interval is given: {interval['reason']}")] if withheld else []
+
+
+def _against_baseline(result: Result) -> list[str]:
+    baseline = result.get("baseline")
+    if not baseline:
+        return []
+    if result["selected"]["model"] == "baseline":
+        return ["This is the baseline, which ignores every predictor."]
+    outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
+    if baseline["low"] is None:
+        outcome = "can't be tested against it"
+    score = figure(baseline["score"], spread(result))
+    return [f"The baseline, which ignores every predictor, scores {score}; the chosen model {outcome}."]
+
+
+def test_score(result: Result) -> str:
+    test = result["test"]
+    score = with_interval(test["score"], test, spread(result))
+    return f"{capital(title(result['metric']))} {score} on {count(result['rows']['test'], 'sealed row')}."
+
+
+def test_remarks(result: Result) -> list[str]:
+    test = result["test"]
+    lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
+    if result["metric"] != "error" and test["metrics"].get("error") is not None:
+        lines.append(f"It got {share(test['metrics']['error'])} of them wrong.")
+    return lines
+
+
+def seal_warning(result: Result) -> str | None:
+    """A caution, once the test set has been seen by more than the selection at hand."""
+    opened = result.get("opened") or 0
+    if opened > 1:
+        return f"The test set has been opened {opened} times, so its score is no longer independent of the choice."
+    if opened and not result.get("test"):
+        return "The test set has been opened once, for another selection."
+    return None
+
+
+def failures(result: Result) -> list[str]:
+    """One sentence for each model with candidates that could not be fitted."""
+    reasons: dict[str, list[str]] = {}
+    for candidate in result["candidates"]:
+        if candidate.get("failure"):
+            reasons.setdefault(candidate["model"], []).append(candidate["failure"])
+    return [
+        sentence(f"{count(len(why), 'candidate')} of {model} failed: {why[0]}")
+        for model, why in reasons.items()
+    ]
+
+
+def verdict(result: Result) -> str:
+    """The result in a few lines of plain text."""
+    lines = [f"Chosen: {result['selected']['name']}, {choice(result)}", f"Expect: {expectation(result)}"]
+    lines += qualifications(result)
+    if result.get("test"):
+        lines.append(f"Test: {test_score(result)}")
+    lines += filter(None, [seal_warning(result)])
+    lines += [f"[{each['code']}] {each['message']}" for each in result.get("findings") or ()]
+    return "\n".join(map(plain, lines))
+
+
+def gist(result: Result) -> str:
+    """The verdict for someone who reads nothing else."""
+    selected, baseline, value = result["selected"], result.get("baseline"), result["estimate"]["value"]
+    words = f"Use {selected['name']}."
+    if selected["model"] == "baseline":
+        words = (
+            f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
+        )
+    elif baseline and baseline["low"] is not None:
+        words = f"Use {selected['name']}: it clearly beats the baseline."
+        if not baseline["beaten"]:
+            words = f"The choice is {selected['name']}, but it is not clearly better than ignoring every predictor."
+    if value is not None:
+        purpose = result["estimate"].get("purpose") or result["cv"]["purpose"]
+        words += f" For {purpose}, expect its {title(result['metric'])} to be about {figure(value, spread(result))}."
+    if findings := result.get("findings"):
+        words += (
+            f" Read the {count(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
+        )
+    return words
+
+
+def meaning(result: Result) -> str:
+    """What the selecting metric is, for a reader who has not met it."""
+    known = _MEANINGS.get(result["metric"])
+    return sentence(f"{measure(result)}: {known}" if known else measure(result))
+
+
+_MEANINGS = {
+    "error": "the share of rows given the wrong class",
+    "accuracy": "the share of rows given the right class",
+    "balanced_accuracy": "the share of each class that is recognised, averaged over the classes",
+    "precision": "the share of predictions of a class that are right",
+    "recall": "the share of a class's rows that are found",
+    "specificity": "the share of rows outside a class that are recognised as such",
+    "f1": "a balance of precision and recall, from 0 to 1",
+    "mcc": "the correlation of predicted and observed classes; 0 is chance",
+    "kappa": "agreement with the observed classes beyond chance; 0 is chance",
+    "tss": "recall plus specificity, minus 1; 0 is chance",
+    "auc": "the chance that a row of a class is ranked above one outside it; 0.5 is guessing",
+    "average_precision": "the precision, averaged over all levels of recall",
+    "brier": "the mean squared error of the predicted probabilities; 0 is perfect",
+    "log_loss": "how surprised the model is by what was observed; 0 is perfect",
+    "mse": "the mean squared error",
+    "rmse": "the typical size of an error, in the target's units, with large errors counting for more",
+    "mae": "the average size of an error, in the target's units",
+    "mbe": "the average of observed minus predicted",
+    "r2": "the share of the target's variance that is explained; 1 is perfect",
+    "poisson_deviance": "the error of predicted counts, allowing for larger counts varying more",
+}
