@@ -1,6 +1,7 @@
 """The domain: the places where a model will predict."""
 
 import os
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -82,10 +83,9 @@ def _read_table(path: Path) -> Any:
 
 def _maps() -> Any:
     try:
-        from foldwise.geometry import maps
+        return import_module("foldwise.geometry.maps")
     except ImportError:
         raise InputError(
             "A polygon or raster as the domain needs the geo extra; "
             "run pip install 'foldwise[geo]', or give the domain as a table of points."
         ) from None
-    return maps

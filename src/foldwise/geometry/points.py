@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from foldwise.errors import InputError
 
 EARTH_RADIUS = 6_371_010.0  # metres
 BLOCK = 2**18  # distances held at once; small enough to stay in the processor's cache
-FEW_QUERIES = 32  # up to here, scanning every point is quicker than building a tree
+FEW = 32  # with this few points on either side, scanning is quicker than building a tree
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,9 +99,11 @@ class Points:
         """The chord from each line of `queries` to the nearest point, or the nearest of `among`."""
         if among is not None and not len(among):
             return np.full(len(queries), np.inf)
-        if len(queries) <= FEW_QUERIES:
-            targets = self.xyz if among is None else self.xyz[among]
+        targets = self.xyz if among is None else self.xyz[among]
+        if len(queries) <= FEW:
             return np.array([cdist(query[None], targets).min() for query in queries])
+        if len(targets) <= FEW:
+            return reduce(np.minimum, (cdist(target[None], queries)[0] for target in targets))
         chords: Floats = tree(self.xyz[self.distinct(among)]).query(queries)[0]
         return chords
 

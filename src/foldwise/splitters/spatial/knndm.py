@@ -12,14 +12,13 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
 from foldwise.geometry.domain import Domain
-from foldwise.geometry.points import principal_axes, some_of
+from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, tabulate
 from foldwise.splitters.kfold import shuffled_by_stratum
 from foldwise.splitters.protocol import check_count, check_enough, check_share, generator
 from foldwise.splitters.spatial.shared import about_units, map_purpose
 from foldwise.splitters.spatial.survey import Survey
 
-SWEEPS = 12  # directions across the map
 RANDOM_DRAWS = 8
 CLOSE_ENOUGH = 0.1  # of the domain's mean distance: the W that may be given up to keep classes in training
 
@@ -122,9 +121,9 @@ class _Deal(NamedTuple):
 
 def _deals(survey: Survey, k: int) -> Iterator[_Deal]:
     """For each cut, sweep across the map and deal the clusters in turn, so that neighbours part."""
-    first, *others = principal_axes(survey.points.xyz)
-    turns = np.arange(SWEEPS)[:, None] * np.pi / SWEEPS
-    sweeps = np.cos(turns) * first + np.sin(turns) * (others[0] if others else 0)
+    axes = principal_axes(survey.points.xyz)
+    turns = np.arange(4)[:, None] * np.pi / 4
+    sweeps = np.cos(turns) * axes[0] + np.sin(turns) * axes[1]
     order = survey.hierarchy.order
     leaf_sizes = survey.sizes[order]
     moments = survey.centres[order] * leaf_sizes[:, None]
@@ -133,15 +132,23 @@ def _deals(survey: Survey, k: int) -> Iterator[_Deal]:
         sizes = np.add.reduceat(leaf_sizes, starts)
         middles = np.add.reduceat(moments, starts) / sizes[:, None]
         # With few clusters to a fold, it matters which ones share it.
-        stride = 1 if k < count <= k + 4 else SWEEPS // 4 if k < count <= 4 * k else SWEEPS
-        for sweep in sweeps[::stride]:
-            met = np.argsort(middles @ sweep, kind="stable")
-            large = sizes[met] * k >= len(survey.leaf)  # these fill a fold alone
-            alone = int(large.sum())
-            fold = np.empty(count, dtype=np.intp)
-            fold[met[large]] = np.arange(alone)
-            fold[met[~large]] = alone + np.arange(count - alone) % max(1, k - alone)
-            yield _Deal(fold, np.bincount(fold, sizes).max())
+        orders = [
+            np.argsort(middles @ sweep, kind="stable") for sweep in sweeps[: 1 + 3 * (k < count <= 4 * k)]
+        ]
+        folds = [_in_turn(met, sizes, k) for met in orders]
+        if count == k + 1:  # the one pair that shares a fold may also be neighbours
+            pairs = np.unique(np.sort(tree(middles).query(middles, k=2)[1]), axis=0)
+            folds += [np.insert(np.arange(k), second, first) for first, second in pairs]
+        yield from (_Deal(fold, np.bincount(fold, sizes).max()) for fold in folds)
+
+
+def _in_turn(met: Ints, sizes: Ints, k: int) -> Ints:
+    large = sizes[met] * k >= sizes.sum()  # these fill a fold alone
+    alone = int(large.sum())
+    fold = np.empty(len(met), dtype=np.intp)
+    fold[met[large]] = np.arange(alone)
+    fold[met[~large]] = alone + np.arange(len(met) - alone) % max(1, k - alone)
+    return fold
 
 
 def _draws(survey: Survey, classes: Ints, k: int, rng: np.random.Generator) -> Iterator[_Deal]:

@@ -1,5 +1,6 @@
 """Checks, wording and class bookkeeping that the spatial splitters share."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
@@ -8,8 +9,9 @@ import numpy as np
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.folds import Layout
 from foldwise.geometry.domain import Domain
-from foldwise.geometry.points import centres
+from foldwise.geometry.points import Points, centres
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
 from foldwise.splitters.roles import numbered
 
@@ -76,3 +78,28 @@ def balanced_folds(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
 
 def about_balance(counts: Ints, fold: Ints, k: int) -> dict[str, Any]:
     return dict(zip(("empty_cells", "imbalance"), imbalance(counts, fold, k), strict=True))
+
+
+def number_cells(row: Ints, column: Ints) -> Ints:
+    """The occupied cells of a grid numbered from 0, row by row."""
+    return numbered(row * (column.max() + 1) + column)
+
+
+def within(points: Points, layout: Layout, radius: float, split: int) -> Ints:
+    """The rows that are at most `radius` from a row that the split holds out."""
+    return np.flatnonzero(points.nearest(points, layout.rows[layout.span(split)]) <= radius)
+
+
+def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data) -> Layout:
+    """The same splits, each also validating the background rows that it can't train on.
+
+    A background row whose group has a member left in training is not validated.
+    """
+    background, sets = ~presences(data), []
+    for split in range(focal.n_splits):
+        rows = excluding(split)
+        joining = background[rows]
+        if data.groups is not None:
+            joining &= ~np.isin(data.groups[rows], np.delete(data.groups, rows))
+        sets.append(np.union1d(focal.rows[focal.span(split)], rows[joining]))
+    return Layout.of(sets)

@@ -1,0 +1,139 @@
+"""The dissimilarity index and the area of applicability (Meyer and Pebesma 2021)."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.spatial.distance import pdist
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.geometry.distances import measured_splits
+from foldwise.geometry.points import BLOCK, Points, some_of, tree
+from foldwise.geometry.predictors import PredictorSpace
+
+TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
+SCANNED_ROWS = 20_000  # the training rows kept where every new row must be compared with each
+MEASURED_ROWS = 5000  # enough for the quartiles of the training rows' index
+PAIRED_ROWS = 2000  # enough for the mean distance, which is only a unit: it moves no row in or out
+CHUNK = 2**16  # new rows placed at once
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Applicability:
+    """Where a cross-validated score can be trusted: among rows as like the training rows as held-out ones were.
+
+    A row's dissimilarity index is its distance, over the standardised predictors, to the nearest training
+    row, divided by the mean distance between training rows. Rows with an index above `threshold` are outside.
+    """
+
+    space: PredictorSpace
+    reference: Floats  # the training rows in that space, or a sample of them
+    mean_distance: float
+    training_index: Floats  # of held-out rows against their own training sets, split after split
+    n_rows: int
+
+    @cached_property
+    def threshold(self) -> float:
+        low, high = np.quantile(self.training_index, [0.25, 0.75])
+        return float(min(high + 1.5 * (high - low), self.training_index.max()))
+
+    def index(self, X: ArrayLike) -> Floats:
+        """The dissimilarity index of new rows, coded like the training data's `X`."""
+        found = [
+            _scan(rows, self.reference) if self._tree is None else self._tree.query(rows)[0]
+            for rows in self._placed(X)
+        ]
+        return np.concatenate([np.empty(0), *found]) / self.mean_distance
+
+    def inside(self, X: ArrayLike) -> Bools:
+        """Whether new rows are within the area; `index(X) <= threshold` gives both at the cost of one."""
+        return self.index(X) <= self.threshold
+
+    def density(self, X: ArrayLike) -> Ints:
+        """How many reference rows lie within the threshold of each new row: its support."""
+        radius, search = self.threshold * self.mean_distance, tree(self.reference)
+        found = [search.query_ball_point(rows, radius, return_length=True) for rows in self._placed(X)]
+        return np.concatenate([np.empty(0, dtype=np.intp), *found])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "threshold": self.threshold,
+            "mean_distance": self.mean_distance,
+            "median_training_index": float(np.median(self.training_index)),
+            "rows": self.n_rows,
+            "reference_rows": len(self.reference),
+        }
+
+    @cached_property
+    def _tree(self) -> Any:
+        if self.reference.shape[1] > TREE_COLUMNS:
+            return None
+        return tree(self.reference[Points(self.reference).distinct()])
+
+    def _placed(self, X: ArrayLike) -> Iterator[Floats]:
+        rows = np.asarray(X, dtype=np.float64)
+        if rows.ndim != 2 or rows.shape[1] != self.space.n_features:
+            raise InputError(
+                f"The new rows have shape {rows.shape}, but there are {self.space.n_features:,} predictors; "
+                "give a column for each, in the same order."
+            )
+        return (self.space.place(rows[start : start + CHUNK]) for start in range(0, len(rows), CHUNK))
+
+
+def find_applicability(
+    data: Data, folds: Folds | None = None, *, weights: Mapping[str, float] | ArrayLike | None = None
+) -> Applicability:
+    """The area of applicability of a model trained on `data` and validated on `folds`, or by leave-one-out.
+
+    With many rows and many columns, a sample stands for the training rows. The threshold is set against the
+    same sample, so that rows like the held-out ones still fall inside.
+    """
+    space, n = PredictorSpace.of(data, weights), len(data)
+    narrow = len(space.source) <= TREE_COLUMNS
+    kept = some_of(n, n if narrow else SCANNED_ROWS)
+    points = Points(space.place(data.X[kept]))
+    if folds is None and narrow:
+        found = [points.spacing()]
+    elif folds is None:
+        own = some_of(len(kept), MEASURED_ROWS)
+        found = [_scan(points.xyz[own], points.xyz, but=own)]
+    else:
+        place = np.full(n, -1)
+        place[kept] = np.arange(len(kept))
+        found = [np.empty(0)]
+        for train, rows in measured_splits(folds, n, most=MEASURED_ROWS):
+            among, queries = place[train][place[train] >= 0], space.place(data.X[rows])
+            if len(among):
+                found.append(
+                    points.nearest_chords(queries, among) if narrow else _scan(queries, points.xyz[among])
+                )
+    mean = float(pdist(points.xyz[some_of(len(kept), PAIRED_ROWS)]).mean()) or 1.0
+    return Applicability(
+        space=space,
+        reference=points.xyz,
+        mean_distance=mean,
+        training_index=np.concatenate(found) / mean,
+        n_rows=n,
+    )
+
+
+def _scan(queries: Floats, reference: Floats, *, but: Ints | None = None) -> Floats:
+    """The distance to the nearest reference row; `but` names one for each query to pass over."""
+    # One product ranks the rows: |q - r|² less |q|² is -2 q·r + |r|².
+    right = np.column_stack([-2 * reference, np.einsum("ij,ij->i", reference, reference)]).T
+    nearest = np.empty(len(queries), dtype=np.intp)
+    step = max(128, BLOCK // len(reference))
+    for start in range(0, len(queries), step):
+        some = slice(start, start + step)
+        ranking = np.pad(queries[some], [(0, 0), (0, 1)], constant_values=1) @ right
+        if but is not None:
+            ranking[np.arange(len(ranking)), but[some]] = np.inf
+        nearest[some] = ranking.argmin(axis=1)
+    distances: Floats = np.linalg.norm(queries - reference[nearest], axis=1)
+    return distances

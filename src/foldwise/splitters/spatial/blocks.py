@@ -1,0 +1,133 @@
+"""Folds made of square or hexagonal blocks."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError, unknown
+from foldwise.folds import Folds
+from foldwise.geometry.grid import flatten, hexagons, squares
+from foldwise.geometry.points import Points
+from foldwise.geometry.variogram import target_variogram
+from foldwise.splitters.protocol import check_count, check_switch, generator
+from foldwise.splitters.spatial.shared import (
+    about_balance,
+    about_units,
+    balance_table,
+    balanced_folds,
+    check_distance,
+    group_positions,
+    number_cells,
+    within,
+)
+
+SHAPES = {"square": squares, "hexagon": hexagons}
+ASSIGNMENTS = ("random", "systematic", "checkerboard")
+MOST_ACROSS = 50  # blocks, when autocorrelation asks for no particular size
+
+
+@dataclass(frozen=True)
+class SpatialBlocks:
+    """Cut the map into blocks, and share them among `k` folds (5 by default).
+
+    Use it to ask how a model carries over to other areas. For the accuracy of a map of this area, blocks
+    are often pessimistic and `KNNDM` is the better choice.
+
+    `size` is a block's width. By default it is the range of the target's autocorrelation, reduced if need be
+    to give each fold two blocks. `assignment="random"` searches for folds with equal shares of each class,
+    or of the presences alone with `presence_background`; "systematic" deals the blocks in order, and
+    "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
+    goes whole to the block that holds its centre.
+    """
+
+    k: int | None = None
+    _: KW_ONLY
+    size: float | None = None
+    shape: Literal["square", "hexagon"] = "square"
+    assignment: Literal["random", "systematic", "checkerboard"] = "random"
+    buffer: float = 0
+    presence_background: bool = False
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.k is not None:
+            check_count("k", self.k, least=2)
+        if self.size is not None:
+            check_distance("size", self.size, zero=False)
+        check_distance("buffer", self.buffer)
+        check_switch("presence_background", self.presence_background)
+        if self.shape not in SHAPES:
+            raise unknown("block shape", str(self.shape), SHAPES)
+        if self.assignment not in ASSIGNMENTS:
+            raise unknown("assignment", str(self.assignment), ASSIGNMENTS)
+        if self.assignment == "checkerboard" and (self.shape != "square" or self.k not in (None, 2)):
+            raise InputError(
+                f"A checkerboard has 2 folds of squares, not {self.k or 2} of {self.shape}s; "
+                "use the systematic assignment."
+            )
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        points = Points.of_rows(data, needed_by="Blocking")
+        k = self.k or (2 if self.assignment == "checkerboard" else 5)
+        xy = group_positions(flatten(points), data)
+        size, basis = (self.size, "given") if self.size else self._size(data, points, xy, k)
+        row, column = SHAPES[self.shape](xy, size)
+        block = number_cells(row, column)
+        counts = balance_table(block, data, presence_background=self.presence_background)
+        if len(counts) < k:
+            raise InputError(
+                f"{k:,} folds need at least {k:,} occupied blocks, but blocks of {points.spell(size)} give "
+                f"{len(counts):,}; use smaller blocks or fewer folds."
+            )
+        fold = self._assign(counts, block, row + column, k)
+        folds = Folds.from_labels(
+            fold[block],
+            scheme="blocks",
+            description=f"{k}-fold cross-validation over {len(counts):,} {self.shape}s of {points.spell(size)}"
+            + ("" if self.assignment == "random" else f", {self.assignment}")
+            + (f", with a buffer of {points.spell(self.buffer)}" if self.buffer else "")
+            + ("" if data.groups is None else ", with whole groups"),
+            purpose="new areas",
+            details={"k": int(k), "size": float(size), "size_from": basis, "shape": self.shape}
+            | {"blocks": len(counts), "buffer": float(self.buffer), **about_balance(counts, fold, k)},
+            **about_units(block, data, "spatial block"),
+        )
+        return self._buffered(folds, points) if self.buffer else folds
+
+    def _size(self, data: Data, points: Points, xy: Floats, k: int) -> tuple[float, str]:
+        try:
+            reach = target_variogram(data, points).range
+        except InputError:
+            raise InputError(
+                f"The {len(data):,} rows have too few nearby places to choose a block size from; give a size."
+            ) from None
+        least = float(np.ptp(xy, axis=0).max()) / MOST_ACROSS or 1.0
+        size, basis = (reach, "autocorrelation") if reach > least else (least, "extent")
+        while size > least and number_cells(*SHAPES[self.shape](xy, size)).max() + 1 < 2 * k:
+            size, basis = 0.9 * size, "folds"
+        return size, basis
+
+    def _assign(self, counts: Ints, block: Ints, diagonal: Ints, k: int) -> Ints:
+        if self.assignment == "random":
+            return balanced_folds(counts, k, generator(self.seed))
+        fold = np.arange(len(counts)) % k
+        if self.assignment == "checkerboard":
+            fold[block] = (diagonal + 1) % 2
+            if fold.min() == fold.max():
+                raise InputError(
+                    f"All {len(counts):,} occupied blocks have one colour of the checkerboard; try another size."
+                )
+        return fold
+
+    def _buffered(self, folds: Folds, points: Points) -> Folds:
+        excluded = tuple(within(points, folds.layout, self.buffer, split) for split in range(len(folds)))
+        if emptied := sum(len(rows) == len(points) for rows in excluded):
+            raise InputError(
+                f"A buffer of {points.spell(self.buffer)} leaves {emptied:,} of {len(folds):,} folds nothing "
+                "to train on; use a smaller buffer, larger blocks or more folds."
+            )
+        return replace(folds, excluding=excluded.__getitem__)

@@ -1,0 +1,83 @@
+"""Leave-one-out with the neighbourhood left out too."""
+
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.folds import Folds, Layout
+from foldwise.geometry.grid import flatten, squares
+from foldwise.geometry.points import Points
+from foldwise.splitters.protocol import check_switch
+from foldwise.splitters.roles import numbered
+from foldwise.splitters.spatial.shared import (
+    about_units,
+    check_distance,
+    group_positions,
+    number_cells,
+    presences,
+    with_background,
+    within,
+)
+
+
+@dataclass(frozen=True)
+class Buffered:
+    """Validate on each row in turn, training only on rows more than `radius` away.
+
+    Use it when you know how far predictions will be from the nearest data. With groups, each group is held
+    out whole. With `presence_background` only presences get a split; the background inside the buffer is
+    validated with them, unless `validate_background=False`.
+    """
+
+    radius: float
+    _: KW_ONLY
+    presence_background: bool = False
+    validate_background: bool = True
+
+    def __post_init__(self) -> None:
+        check_distance("radius", self.radius)
+        check_switch("presence_background", self.presence_background)
+        check_switch("validate_background", self.validate_background)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        points = Points.of_rows(data, needed_by="A buffer")
+        unit = np.arange(len(data)) if data.groups is None else numbered(data.groups)
+        if self.presence_background:
+            unit = np.where(np.isin(unit, unit[presences(data)]), unit, -1)
+        focal = Folds.from_labels(unit, scheme="buffered").layout
+        excluding = partial(within, points, focal, self.radius)
+        self._check_training(points, focal)
+        adding = self.presence_background and self.validate_background
+        # Rows that share a buffer are related, so intervals resample squares as wide as one.
+        xy = group_positions(flatten(points), data)
+        side = max(2 * self.radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
+        what = "group" if data.groups is not None else "presence" if self.presence_background else "one"
+        return Folds(
+            scheme="buffered",
+            n_rows=len(data),
+            held_out=with_background(focal, excluding, data) if adding else focal,
+            excluding=excluding,
+            description=f"leave-{what}-out with a buffer of {points.spell(self.radius)}",
+            purpose=f"places more than {points.spell(self.radius)} from the data",
+            details={"radius": float(self.radius)},
+            **about_units(number_cells(*squares(xy, side)), data, "spatial block"),
+        )
+
+    def _check_training(self, points: Points, focal: Layout) -> None:
+        # A split that leaves any outermost point beyond its buffer has something to train on.
+        suspect = np.ones(focal.n_splits, dtype=bool)
+        outermost = np.concatenate([points.xyz.argmin(axis=0), points.xyz.argmax(axis=0)])
+        for _, chords in points.chord_blocks(outermost, focal.rows):
+            reached = points.distance(np.minimum.reduceat(chords, focal.offsets[:-1], axis=1)) <= self.radius
+            suspect &= reached.all(axis=0)
+        for split in np.flatnonzero(suspect):
+            if len(within(points, focal, self.radius, split)) == len(points):
+                raise InputError(
+                    f"A buffer of {points.spell(self.radius)} covers all {len(points):,} rows in split "
+                    f"{split + 1:,}, which leaves nothing to train on; use a smaller radius."
+                )

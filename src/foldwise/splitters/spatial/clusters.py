@@ -1,0 +1,86 @@
+"""Folds made of clusters, in space or in the predictors."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import unknown
+from foldwise.folds import Folds
+from foldwise.geometry.points import Points, some_of
+from foldwise.geometry.predictors import PredictorSpace
+from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
+from foldwise.splitters.roles import numbered
+from foldwise.splitters.spatial.shared import (
+    about_balance,
+    about_units,
+    balance_table,
+    balanced_folds,
+    group_positions,
+)
+
+SPACES = ("coordinates", "predictors")
+CLUSTERS_PER_FOLD = 5  # when balancing
+FITTED_PLACES = 10_000  # more would hardly move the centres
+STARTS = 25
+
+
+@dataclass(frozen=True)
+class SpatialClusters:
+    """Make each of `k` k-means clusters a fold: a hard test of carrying a model to another region.
+
+    `on="predictors"` clusters the standardised predictors instead, to ask about new environments, and needs
+    no coordinates. `balance` makes five clusters for each fold and shares them out to even up the classes;
+    `presence_background` does so for the presences alone. Groups stay whole.
+    """
+
+    k: int = 5
+    _: KW_ONLY
+    on: Literal["coordinates", "predictors"] = "coordinates"
+    balance: bool = False
+    presence_background: bool = False
+    seed: int | None = None
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k, least=2)
+        check_switch("balance", self.balance)
+        check_switch("presence_background", self.presence_background)
+        if self.on not in SPACES:
+            raise unknown("space to cluster", str(self.on), SPACES)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data, rng = as_data(data), generator(self.seed)
+        spatial = self.on == "coordinates"
+        xyz = (
+            Points.of_rows(data, needed_by="Clustering").xyz
+            if spatial
+            else PredictorSpace.of(data).place(data.X)
+        )
+        points = Points(group_positions(xyz, data))
+        places = points.xyz[points.distinct()]
+        check_enough(len(places), "distinct row" if data.groups is None else "distinct group", self.k)
+        balancing = self.balance or self.presence_background
+        count = min(len(places), self.k * CLUSTERS_PER_FOLD) if balancing else self.k
+        cluster = numbered(_k_means(places, np.bincount(points.site), count, rng))[points.site]
+        counts = balance_table(cluster, data, presence_background=self.presence_background)
+        fold = balanced_folds(counts, self.k, rng) if balancing else np.arange(len(counts))
+        kind = "spatial" if spatial else "environmental"
+        return Folds.from_labels(
+            fold[cluster],
+            scheme="clusters",
+            description=f"{self.k}-fold cross-validation over {len(counts):,} {kind} clusters"
+            + ("" if data.groups is None else ", with whole groups"),
+            purpose="new regions" if spatial else "new environments",
+            details={"k": int(self.k), "clusters": len(counts), **about_balance(counts, fold, self.k)},
+            **about_units(cluster, data, f"{kind} cluster"),
+        )
+
+
+def _k_means(places: Floats, rows: Ints, count: int, rng: np.random.Generator) -> Ints:
+    from sklearn.cluster import KMeans
+
+    fitted = some_of(len(places), max(FITTED_PLACES, count))
+    model = KMeans(count, n_init=STARTS, random_state=int(rng.integers(2**31)))
+    return np.asarray(model.fit(places[fitted], sample_weight=rows[fitted]).predict(places), dtype=np.intp)

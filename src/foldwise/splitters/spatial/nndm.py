@@ -1,0 +1,186 @@
+"""Nearest-neighbour distance matching leave-one-out (Milà, Mateu, Pebesma and Meyer 2022)."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Real
+
+import numpy as np
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.folds import Folds, Layout
+from foldwise.geometry.distances import wasserstein
+from foldwise.geometry.domain import Domain, domain_points
+from foldwise.geometry.points import Points, some_of
+from foldwise.limits import Limit
+from foldwise.splitters.protocol import check_enough, check_switch
+from foldwise.splitters.roles import numbered
+from foldwise.splitters.spatial.shared import (
+    about_units,
+    check_distance,
+    map_purpose,
+    presences,
+    with_background,
+)
+from foldwise.splitters.spatial.survey import Survey
+
+SPLITS = Limit(20_000, "splits", "use kNNDM, which matches the same distances with k fits")
+BAND = 64  # pairs per row that are held at once
+
+
+@dataclass(frozen=True, kw_only=True)
+class NNDM:
+    """Leave-one-out, with each row's nearest neighbours left out until distances match those of the domain.
+
+    The choice for judging a map from a small sample; it costs one fit per row, where `KNNDM` costs k.
+    `domain` is where the model will predict, by default the sample's convex hull. Distances beyond `phi` are
+    not matched, and thinning stops once a training set is down to `min_train` of the rows. A row never
+    trains on its own group. With `presence_background` only presences are matched and get a split; the
+    background that a split leaves out is validated in it, unless `validate_background=False`.
+    """
+
+    domain: Domain | None = field(default=None, repr=False)
+    phi: float | None = None
+    min_train: float = 0.5
+    presence_background: bool = False
+    validate_background: bool = True
+
+    def __post_init__(self) -> None:
+        if self.phi is not None:
+            check_distance("phi", self.phi)
+        if not isinstance(self.min_train, Real) or not 0 <= self.min_train <= 1:
+            raise InputError(f"min_train must be a share from 0 to 1, but it is {self.min_train!r}.")
+        check_switch("presence_background", self.presence_background)
+        check_switch("validate_background", self.validate_background)
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        points = Points.of_rows(data, needed_by="NNDM")
+        domain = domain_points(self.domain, data, points)
+        focal = np.flatnonzero(presences(data)) if self.presence_background else np.arange(len(data))
+        SPLITS.check(len(focal), subject="NNDM on this table")
+        sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]
+        check_enough(
+            len(focal if groups is None else np.unique(groups)), "row" if groups is None else "group", 2
+        )
+        target = sample.nearest_chords(domain.xyz)
+        phi = np.inf if self.phi is None else points.chord(self.phi)
+        radii = _Sweep(sample, groups, np.sort(target)).radii(phi, self.min_train)
+        excluding = partial(_nearer, points, data.groups, focal, radii)
+        layout = Layout(focal, np.arange(len(focal) + 1), np.zeros(len(focal), dtype=np.intp))
+        adding = self.presence_background and self.validate_background
+        return Folds(
+            scheme="nndm",
+            n_rows=len(data),
+            held_out=with_background(layout, excluding, data) if adding else layout,
+            excluding=excluding,
+            description="leave-one-out with distance matching (NNDM)"
+            + (", over the presences" if self.presence_background else ""),
+            purpose=map_purpose(self.domain),
+            details={
+                "w": wasserstein(points.distance(radii), points.distance(target)),
+                "median_radius": float(np.median(points.distance(radii))),
+                "median_domain_distance": float(np.median(points.distance(target))),
+                "domain": "hull" if self.domain is None else "given",
+            },
+            **about_units(Survey.against(points, domain, data.groups).units(), data),
+        )
+
+
+def _nearer(points: Points, groups: Ints | None, focal: Ints, radii: Floats, split: int) -> Ints:
+    excluded = points.nearest_chords(points.xyz, focal[split : split + 1]) < radii[split]
+    return np.flatnonzero(excluded if groups is None else excluded | (groups == groups[focal[split]]))
+
+
+class _Sweep:
+    """A radius grows around every row at once, and rows stop one by one, each at a neighbour.
+
+    The method asks at every neighbour whether too many rows would have stopped by now. But with `done` rows
+    stopped, the answer is yes all the way to a known quantile of the target. So the sweep jumps there and
+    stops the next row to meet a neighbour: one step per row, instead of one per neighbour left out.
+    """
+
+    def __init__(self, points: Points, groups: Ints | None, target: Floats) -> None:
+        self.points, self.n = points, len(points)
+        self.group = (np.arange(self.n) if groups is None else numbered(groups)).astype(np.int16)
+        # Rows of two groups at each place are enough for any row to meet that place.
+        first = points.distinct()
+        others = np.flatnonzero(self.group != self.group[first][points.site])
+        self.marks = np.concatenate([first, points.distinct(others)])
+        self.target: list[float] = target.tolist()
+        self.done, self.passed = 0, -1.0  # every chord up to `passed` is dealt with
+        self.radius, self.growing = np.zeros(self.n), [True] * self.n
+
+    def radii(self, phi: float, min_train: float) -> Floats:
+        """Per row, the chord to the nearest row that it still trains on."""
+        caps = self._caps(phi, min_train)
+        by_cap, cap = np.argsort(caps)[::-1].tolist(), caps.tolist()
+
+        def next_stop() -> float:
+            while not self.growing[by_cap[-1]]:
+                by_cap.pop()
+            return min(self.target[self.done * len(self.target) // self.n], cap[by_cap[-1]])
+
+        while self.done < self.n:
+            chords, rows, end = self._band(max(next_stop(), np.nextafter(self.passed, np.inf), 0), caps)
+            at = 0
+            while self.done < self.n:
+                at = bisect_left(chords, next_stop(), at)
+                while at < len(rows) and not self.growing[rows[at]]:
+                    at += 1
+                if at == len(rows):
+                    break
+                after = bisect_right(chords, chords[at], at)
+                self._stop(sorted({row for row in rows[at:after] if self.growing[row]}), chords[at], cap)
+                at = after
+            self.passed = end
+        return self.radius
+
+    def _stop(self, tied: list[int], chord: float, cap: list[float]) -> None:
+        """Rows that meet a neighbour at this chord go on in order, until one may not; the rest stop with it."""
+        wanted = self.n * bisect_right(self.target, chord)
+        for place, row in enumerate(tied):
+            if cap[row] <= chord or (self.done + len(tied) - place - 1) * len(self.target) < wanted:
+                for stopping in tied[place:]:
+                    self.radius[stopping], self.growing[stopping] = chord, False
+                self.done += len(tied) - place
+                return
+
+    def _caps(self, phi: float, min_train: float) -> Floats:
+        """The chord at which each row must stop: its first past `phi`, or with too few rows left."""
+        n, caps = self.n, np.empty(self.n)
+        spare = n - 1 - int(np.count_nonzero(np.arange(1, n + 1) / n <= min_train))
+        for rows, chords in self._blocks(np.arange(n), np.arange(n)):
+            last = np.minimum(np.partition(chords, max(spare, 0), axis=1)[:, max(spare, 0)], phi)
+            last = last if spare >= 0 else np.full(len(rows), -1.0)
+            beyond = np.where(chords > last[:, None], chords, np.inf).min(axis=1)
+            caps[rows] = np.minimum(beyond, chords.max(axis=1))
+        return caps
+
+    def _band(self, start: float, caps: Floats) -> tuple[list[float], list[int], float]:
+        """The next chords from `start` that growing rows will meet, in order; their rows; and the band's end."""
+        rows, columns = np.flatnonzero(self.growing), self.marks
+        probes = rows[some_of(len(rows), 16)]
+        ahead = np.concatenate([c[_between(c, start, caps[r])] for r, c in self._blocks(probes, columns)])
+        rank = BAND * self.n * len(probes) // len(rows)
+        end = float(np.partition(ahead, rank)[rank]) if rank < len(ahead) else float(caps[probes].max())
+        found, owners = [], []
+        for some, chords in self._blocks(rows, columns):
+            hits = np.flatnonzero(_between(chords, start, np.minimum(caps[some], end)))
+            found.append(chords.ravel()[hits])
+            owners.append(some[hits // len(columns)])
+        order = np.argsort(np.concatenate(found))
+        return np.concatenate(found)[order].tolist(), np.concatenate(owners)[order].tolist(), end
+
+    def _blocks(self, rows: Ints, columns: Ints) -> Iterator[tuple[Ints, Floats]]:
+        """Chords from `rows` to `columns`, with -1 within a group, where they don't count."""
+        for some, chords in self.points.chord_blocks(rows, columns):
+            chords[self.group[some, None] == self.group[columns]] = -1
+            yield some, chords
+
+
+def _between(chords: Floats, start: float, ends: Floats) -> Bools:
+    return (chords >= start) & (chords <= ends[:, None])
