@@ -6,7 +6,7 @@ from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.leak import target_leak
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
-from foldwise.findings.undeclared import undeclared_coords, undeclared_groups, undeclared_time
+from foldwise.findings.undeclared import undeclared_structure
 
 __all__ = ["Case", "Finding", "after_test", "check"]
 
@@ -14,9 +14,7 @@ __all__ = ["Case", "Finding", "after_test", "check"]
 _CHECKS = (
     target_leak,
     duplicate_rows,
-    undeclared_groups,
-    undeclared_time,
-    undeclared_coords,
+    undeclared_structure,
     no_skill,
     rare_class,
     never_predicted,

@@ -68,7 +68,7 @@ def never_predicted(case: Case) -> Iterator[Finding]:
         yield Finding(
             "class-never-predicted",
             f"The chosen model never predicts {listing(missed)} for a validation row.",
-            "If finding it matters, tune the cut-off with --threshold balanced_accuracy, or use the probabilities."
+            "If finding it matters, tune the cut-off with --threshold balanced_accuracy."
             if len(data.classes) == 2
             else "If finding it matters, choose by --metric balanced_accuracy, or use the probabilities.",
             {"classes": missed},

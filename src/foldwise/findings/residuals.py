@@ -84,14 +84,14 @@ def error_runs(case: Case) -> Iterator[Finding]:
 
 
 def _correlation(first: Floats, second: Floats) -> float | None:
-    """The correlation of paired errors where it is strong and beyond chance. A few wild ones can't make it."""
+    """The correlation of paired errors, wild ones tamed, if it is strong and beyond chance."""
     if len(first) < 20:
         return None
     both = np.stack([first, second])
     both = both.clip(*np.quantile(both, [0.05, 0.95]))
     if not both.std(axis=1).all():
         return None
-    correlation = float(np.corrcoef(both)[0, 1])
+    correlation = float(np.asarray(np.corrcoef(both))[0, 1])
     return correlation if correlation > max(_LEAST_CORRELATION, _BEYOND_CHANCE / len(first) ** 0.5) else None
 
 

@@ -26,7 +26,8 @@ def no_skill(case: Case) -> Iterator[Finding]:
         spread = half_width(baseline)
         message = (
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
-            f"{case.metric.title} {figure(chosen['score'], spread)} against {figure(baseline['score'], spread)}."
+            f"{case.metric.title} {figure(chosen['score'], spread)} "
+            f"against {figure(baseline['score'], spread)}."
         )
     yield Finding(
         "no-better-than-baseline",
@@ -85,7 +86,7 @@ def grid_edge(case: Case) -> Iterator[Finding]:
         if case.metric.loss(inside["score"]) - case.metric.loss(chosen["score"]) > worthwhile:
             yield Finding(
                 "edge-of-grid",
-                f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} that was tried, and "
+                f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} tried, and "
                 f"the {case.metric.title} was still improving: {figure(inside['score'], worthwhile)} at "
                 f"{inside['params'][name]:g}, then {figure(chosen['score'], worthwhile)}.",
                 f"Try {'smaller' if lowest else 'larger'} values of {name} as well.",
@@ -94,7 +95,7 @@ def grid_edge(case: Case) -> Iterator[Finding]:
 
 
 def along(result: Result, setting: str, through: Result | None = None) -> list[Result]:
-    """The scored candidates that differ from one (by default the chosen) only in a numeric setting, rising."""
+    """The candidates that differ from one (by default the chosen) only in a numeric setting, rising."""
     through = through or result["selected"]
 
     def rest(params: Result) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,64 +11,62 @@ from numpy.typing import NDArray
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 
-_GROUP_WORDS = frozenset(
-    ["id", "group", "cluster", "site", "field", "plot", "station", "transect", "block", "subject", "patient", "individual", "participant", "animal", "nest", "colony", "lake", "river", "stand", "farm", "school", "hospital", "household", "batch", "location", "locality", "quadrat", "trap"]
+_GROUP = re.compile(
+    r"(^| )(id|(group|cluster|site|field|plot|station|transect|block|quadrat|trap|location|locality|lake"
+    r"|river|stand|farm|nest|colony|animal|individual|subject|patient|participant|household|school|hospital"
+    r"|batch)(id| name| code| number| no)?)$"
 )
-_TIME_WORDS = frozenset(("date", "datetime", "timestamp", "time", "year", "yr", "day"))
-_AXES = (
-    ("longitude", "latitude"),
-    ("long", "lat"),
-    ("lon", "lat"),
-    ("lng", "lat"),
-    ("easting", "northing"),
-    ("x", "y"),
-)
+_TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
+_AXES = (("longitude", "latitude"), ("long?|lng", "lat"), ("easting", "northing"), ("x", "y"))
+_OTHER_COLUMNS = 12  # each must be read from the table
 
 
-def names(data: Data) -> list[str]:
-    return [*data.features, *(name for name in data.columns if name not in (*data.features, data.target))]
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    name: str
+    values: NDArray[Any]
+    quantity: bool
+
+    def numbers(self, rows: Ints | slice = slice(None)) -> Floats:
+        """The values as numbers: text by its sorted position, and NaN for a missing number or date."""
+        values = self.values[rows]
+        if values.dtype.kind == "M":
+            return np.where(np.isnat(values), np.nan, values.astype(np.int64))
+        if values.dtype.kind in "biuf":
+            return values.astype(np.float64)
+        return np.unique(values.astype(str), return_inverse=True)[1].astype(np.float64)
+
+    @property
+    def named_like_groups(self) -> bool:
+        return bool(_GROUP.search(_words(self.name)))
+
+    @property
+    def like_time(self) -> bool:
+        return self.values.dtype.kind == "M" or (self.quantity and bool(_TIME.search(_words(self.name))))
 
 
-def values(data: Data, name: str) -> NDArray[Any]:
-    return data.X[:, data.features.index(name)] if name in data.features else data.columns[name]
+def suspects_in(data: Data) -> list[Suspect]:
+    """The predictors, and the likeliest of the table's other columns."""
+    found = [Suspect(name, data.X[:, at], name not in data.levels) for at, name in enumerate(data.features)]
+    taken = {*data.features, data.target}
+    others = [name for name in data.columns if name not in taken]
+    telling = {name for pair in axis_names([*data.features, *others]) for name in pair}
+    telling |= {name for name in others if _GROUP.search(_words(name)) or _TIME.search(_words(name))}
+    for name in sorted(others, key=lambda name: name not in telling)[:_OTHER_COLUMNS]:
+        values = data.columns[name]
+        found.append(Suspect(name, values, values.dtype.kind in "iuf"))
+    return found
 
 
-def numbers(data: Data, name: str, rows: Ints | slice) -> Floats:
-    """Some rows of any column as numbers: text by its sorted position, and NaN for a missing value."""
-    column = values(data, name)[rows]
-    if column.dtype.kind == "M":
-        return np.where(np.isnat(column), np.nan, column.astype(np.int64))
-    if column.dtype.kind in "biuf":
-        return column.astype(np.float64)
-    return np.unique(column.astype(str), return_inverse=True)[1].astype(np.float64)
-
-
-def named_like_groups(name: str) -> bool:
-    words = _words(name)
-    last = words[-2] if len(words) > 1 and words[-1] in ("name", "code", "number", "no") else words[-1]
-    return last in _GROUP_WORDS or last.removesuffix("id") in _GROUP_WORDS
-
-
-def times(data: Data) -> Iterator[str]:
-    for name in names(data):
-        dated = values(data, name).dtype.kind == "M"
-        if dated or (_is_quantity(data, name) and _words(name)[-1] in _TIME_WORDS):
-            yield name
-
-
-def coordinates(data: Data) -> Iterator[tuple[str, str]]:
-    """Pairs of columns whose names differ only as x does from y."""
-    quantities = {name.lower(): name for name in names(data) if _is_quantity(data, name)}
+def axis_names(names: list[str]) -> Iterator[tuple[str, str]]:
+    """Pairs of names that differ only as x does from y."""
+    spelled = {name.lower(): name for name in names}
     for across, up in _AXES:
-        form = re.compile(rf"(|.*[\W_]|utm|coords?|point|decimal){across}(|[\W_].*|coords?|utm)")
-        for folded, name in quantities.items():
-            if (match := form.fullmatch(folded)) and (other := f"{match[1]}{up}{match[2]}") in quantities:
-                yield name, quantities[other]
+        form = re.compile(rf"(|.*[\W_]|utm|coords?|point|decimal)(?:{across})(|[\W_].*|coords?|utm)")
+        for folded, name in spelled.items():
+            if (match := form.fullmatch(folded)) and (other := f"{match[1]}{up}{match[2]}") in spelled:
+                yield name, spelled[other]
 
 
-def _is_quantity(data: Data, name: str) -> bool:
-    return name not in data.levels and values(data, name).dtype.kind in "iuf"
-
-
-def _words(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)] or [""]
+def _words(name: str) -> str:
+    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()

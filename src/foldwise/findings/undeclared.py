@@ -5,72 +5,76 @@ alike targets and that the folds part them.
 """
 
 from collections.abc import Iterator
+from itertools import chain, islice
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
-from foldwise.findings import suspects
 from foldwise.findings.case import Case, Finding
 from foldwise.findings.pairs import Pairs, Target, sample
+from foldwise.findings.suspects import Suspect, axis_names, suspects_in
 from foldwise.findings.wording import figure
 from foldwise.folds import Folds
+from foldwise.tables.training import take
 
 _SCREENED_ROWS = 5_000
 _REFITTED_ROWS = 2_000
 _FOLDS = 4
+_TRIED = 3  # columns of each kind
 _FEWEST_GROUPS = 8
 _INFLATION = 1.15  # how much further from perfect the score must get
 
 
-def undeclared_groups(case: Case) -> Iterator[Finding]:
-    if case.data.structured:
+def undeclared_structure(case: Case) -> Iterator[Finding]:
+    """The first kind that proves true: fields are also close together, and one remedy mends both."""
+    if case.data.structured or case.metric.better == "zero" or case.result["selected"]["model"] == "baseline":
         return
+    suspects = suspects_in(case.data)
+    yield from islice(chain(_groups(case, suspects), _time(case, suspects), _coords(case, suspects)), 1)
+
+
+def _groups(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
     data, rows = case.data, sample(len(case.data), _SCREENED_ROWS, case.random())
-    target, ranked = Target.of(data, rows), []
-    for name in suspects.names(data):
-        labels = np.empty(len(data))
-        labels[rows] = some = suspects.numbers(data, name, rows)
-        if (some % 1 > 0).any() or len(np.unique(some)) < _FEWEST_GROUPS:
+    target, labels, likeness = Target.of(data, rows), np.empty(len(data)), {}
+    for suspect in suspects:
+        labels[rows] = values = suspect.numbers(rows)
+        if (values % 1 > 0).any() or suspect.like_time or len(np.unique(values)) < _FEWEST_GROUPS:
             continue
         pairs = Pairs.in_order(labels, rows)
         pairs = pairs.where(pairs.agree(labels))
         if _alike_yet_parted(case, target, pairs):
-            ranked.append((suspects.named_like_groups(name), target.likeness(pairs), name))
-    for named, _, name in sorted(ranked, reverse=True)[:3]:
-        group = np.unique(suspects.numbers(data, name, slice(None)), return_inverse=True)[1]
-        if group.max() > len(data) / 2:
-            continue
+            likeness[suspect] = target.likeness(pairs)
+    for suspect in sorted(likeness, key=lambda each: (not each.named_like_groups, -likeness[each]))[:_TRIED]:
+        name, group = suspect.name, np.unique(suspect.numbers(), return_inverse=True)[1]
         rows = _whole_groups(group, case.random())
-        some = data.take(rows)
-        if not named:
+        some = take(data, rows)
+        if not suspect.named_like_groups:
             # A month or a species is a fair predictor. It marks groups if the other predictors betray it.
             some = some.keep([each for each in data.features if each != name])
             if not _recognisable(some, group[rows]):
                 continue
         if scores := _inflation(case, some, group[rows]):
             yield _finding(case, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
-            return
 
 
-def undeclared_time(case: Case) -> Iterator[Finding]:
+def _time(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
     data = case.data
-    for name in () if data.structured else list(suspects.times(data))[:3]:
-        time = suspects.numbers(data, name, slice(None))
+    for suspect in [each for each in suspects if each.like_time][:_TRIED]:
+        name, time = suspect.name, suspect.numbers()
         rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, case.random())
         if len(np.unique(time[rows])) < _FEWEST_GROUPS:
             continue
         if _alike_yet_parted(case, Target.of(data, rows), Pairs.in_order(time, rows)) and (
-            scores := _inflation(case, data.take(rows), _bands(time[rows], _FOLDS))
+            scores := _inflation(case, take(data, rows), _bands(time[rows], _FOLDS))
         ):
             yield _finding(case, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
-            return
 
 
-def undeclared_coords(case: Case) -> Iterator[Finding]:
-    data = case.data
-    for x, y in () if data.structured else list(suspects.coordinates(data))[:2]:
-        points = np.column_stack([suspects.numbers(data, name, slice(None)) for name in (x, y)])
+def _coords(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
+    data, quantities = case.data, {each.name: each for each in suspects if each.quantity}
+    for x, y in islice(axis_names(list(quantities)), _TRIED):
+        points = np.column_stack([quantities[name].numbers() for name in (x, y)])
         rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, case.random())
         if len(rows) < 30 or not points[rows].std(axis=0).all():
             continue
@@ -78,10 +82,9 @@ def undeclared_coords(case: Case) -> Iterator[Finding]:
         if (across == up).mean() > 0.9:  # two sizes of one object, not a map
             continue
         if _alike_yet_parted(case, Target.of(data, rows), Pairs.nearest(points, rows)) and (
-            scores := _inflation(case, data.take(rows), across * _FOLDS + up)
+            scores := _inflation(case, take(data, rows), across * _FOLDS + up)
         ):
             yield _finding(case, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
-            return
 
 
 def _finding(
@@ -139,8 +142,6 @@ def _bands(values: Floats, count: int) -> Ints:
 
 def _inflation(case: Case, data: Data, block: Ints) -> tuple[float, float] | None:
     """The scores on random folds and on folds of whole blocks, if the second is clearly worse."""
-    if case.metric.better == "zero" or case.result["selected"]["model"] == "baseline":
-        return None
     random, block = case.random(), np.unique(block, return_inverse=True)[1]
     if block.max() < 2:
         return None

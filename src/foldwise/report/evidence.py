@@ -34,7 +34,7 @@ def gather(
 ) -> dict[str, Any]:
     """What the plots need from the training rows. `held_out` is the selected candidate's alone."""
     random = np.random.default_rng([result["seed"], 8])
-    evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
+    evidence: dict[str, Any] = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
     if data.classes and len(data.features) == 2 and not data.levels:
@@ -99,7 +99,7 @@ def _map(
     drawn = {"x": listed(points[: len(rows), 0]), "y": listed(points[: len(rows), 1]), "lonlat": lonlat}
     if len(area):
         side = int(np.clip(len(area) ** 0.5 / 2, 4, 50))
-        cells, x, y = np.histogram2d(*points[len(rows) :].T, bins=side)
+        cells, x, y = np.histogram2d(points[len(rows) :, 0], points[len(rows) :, 1], bins=side)
         drawn["domain"] = {
             "cells": (cells.T > 0).astype(int).tolist(),
             "extent": listed([*x[[0, -1]], *y[[0, -1]]]),

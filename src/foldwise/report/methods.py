@@ -51,7 +51,7 @@ def _candidates(result: Result) -> str:
     compared = f"compared {total:,} candidate models ({models})" if total > 1 else f"evaluated {models}"
     return (
         f"On the {result['rows']['train']:,} training observations we {compared} by "
-        f"{cv['description'] or cv['scheme']}. Each model, with its preprocessing, was fitted anew in each split."
+        f"{cv['description'] or cv['scheme']}, fitting each anew in every split."
     )
 
 
@@ -72,7 +72,7 @@ def _estimate(result: Result) -> str:
     if estimate["value"] is None:
         return ""
     words = (
-        f"Its expected {title(result['metric'])} for {estimate.get('purpose') or result['cv']['purpose']} was "
+        f"Its expected {title(result['metric'])} for {text.purpose(result)} was "
         f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
     )
     if baseline and result["selected"]["model"] != "baseline":

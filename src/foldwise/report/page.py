@@ -51,7 +51,7 @@ def _headline(result: Result) -> list[dict[str, str]]:
     def card(kind: str, name: str, value: float | None, interval: Result, otherwise: str) -> dict[str, str]:
         uncertainty = half_width(interval) or text.spread(result)
         if interval.get("low") is not None:
-            otherwise = f"95% interval {figure(interval['low'], uncertainty)} to {figure(interval['high'], uncertainty)}"
+            otherwise = text.bounds(interval)
         return {"kind": kind, "name": name, "value": figure(value, uncertainty), "detail": otherwise}
 
     cards = [card("expected", f"Expected {metric}", estimate["value"], estimate, "no interval")]

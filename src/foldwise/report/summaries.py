@@ -1,4 +1,4 @@
-"""One candidate's predictions beside what was observed, boiled down for plotting. Weights count, as in scores."""
+"""One candidate's predictions, boiled down for plotting. Weights count, as they do in scores."""
 
 from typing import Any
 

@@ -64,8 +64,12 @@ def with_interval(value: float | None, interval: Result, fallback: float | None 
     uncertainty = half_width(interval)
     if uncertainty is None:
         return figure(value, fallback)
-    low, high = (figure(interval[end], uncertainty) for end in ("low", "high"))
-    return f"{figure(value, uncertainty)} (95% interval {low} to {high})"
+    return f"{figure(value, uncertainty)} ({bounds(interval)})"
+
+
+def bounds(interval: Result) -> str:
+    low, high = (figure(interval[end], half_width(interval)) for end in ("low", "high"))
+    return f"95% interval {low} to {high}"
 
 
 def subject(result: Result) -> str:
@@ -103,16 +107,20 @@ def choice(result: Result) -> str:
     selected = result["selected"]
     text = f"because {selected['reason']}."
     if selected.get("threshold") is not None:
-        text += f" It predicts {str(result['positive'])!r} at a probability of {selected['threshold']:.3g} or more."
+        text += f" It predicts {str(result['positive'])!r} from a probability of {selected['threshold']:.3g}."
     return text
+
+
+def purpose(result: Result) -> str:
+    return str(result["estimate"].get("purpose") or result["cv"]["purpose"])
 
 
 def expectation(result: Result) -> str:
     estimate = result["estimate"]
-    purpose = estimate.get("purpose") or result["cv"]["purpose"]
     if estimate["value"] is None:
-        return f"No {title(result['metric'])} can be estimated for {purpose}."
-    return f"{capital(title(result['metric']))} {with_interval(estimate['value'], estimate)} for {purpose}."
+        return f"No {title(result['metric'])} can be estimated for {purpose(result)}."
+    value = with_interval(estimate["value"], estimate)
+    return f"{capital(title(result['metric']))} {value} for {purpose(result)}."
 
 
 def qualifications(result: Result) -> list[str]:
@@ -167,7 +175,7 @@ def seal_warning(result: Result) -> str | None:
     """A caution, once the test set has been seen by more than the selection at hand."""
     opened = result.get("opened") or 0
     if opened > 1:
-        return f"The test set has been opened {opened} times, so its score is no longer independent of the choice."
+        return f"The test set has been opened {opened} times, so its score may flatter the choice."
     if opened and not result.get("test"):
         return "The test set has been opened once, for another selection."
     return None
@@ -207,10 +215,10 @@ def gist(result: Result) -> str:
     elif baseline and baseline["low"] is not None:
         words = f"Use {selected['name']}: it clearly beats the baseline."
         if not baseline["beaten"]:
-            words = f"The choice is {selected['name']}, but it is not clearly better than ignoring every predictor."
+            words = f"The choice is {selected['name']}, but it doesn't clearly beat the baseline."
     if value is not None:
-        purpose = result["estimate"].get("purpose") or result["cv"]["purpose"]
-        words += f" For {purpose}, expect its {title(result['metric'])} to be about {figure(value, spread(result))}."
+        words += f" For {purpose(result)}, expect its {title(result['metric'])} to be about "
+        words += f"{figure(value, spread(result))}."
     if findings := result.get("findings"):
         words += (
             f" Read the {count(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."

@@ -10,7 +10,7 @@ from foldwise.errors import InputError, listing, unknown
 from foldwise.findings.wording import Result
 from foldwise.report import tables
 from foldwise.report.plots import choosing, classes, design, values
-from foldwise.report.plots.canvas import Drawn, stages
+from foldwise.report.plots.canvas import CLASSES, Drawn, stages
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ PLOTS = {
         "Decision boundary",
         "model",
         classes.boundary,
-        lambda result, evidence: evidence.get("boundary") and len(result["classes"]) <= len(classes.CLASSES),
+        lambda result, evidence: evidence.get("boundary") and len(result["classes"]) <= len(CLASSES),
         "a few classes and exactly two numeric predictors",
     ),
     "observed": Plot("Observed against predicted", "model", values.observed, _has("fit"), "a numeric target"),

@@ -32,7 +32,7 @@ def comparison(result: Result, evidence: Result) -> Drawn:
     )
     rows = np.arange(1, len(names))
     axes.axvline(0, color=GREY, linewidth=0.8)
-    bars(axes, rows, *([each[end] for each in others] for end in ("low", "high")), VALIDATION)
+    bars(axes, rows, [each["low"] for each in others], [each["high"] for each in others], VALIDATION)
     dots(axes, [each["difference"] for each in others], rows, VALIDATION, size=7)
     dots(axes, 0, 0, INK, size=11, marker="*")
     canvas.key(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)

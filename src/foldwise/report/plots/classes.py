@@ -1,5 +1,7 @@
 """Plots of a classifier's predictions."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
@@ -89,7 +91,7 @@ def threshold(result: Result, evidence: Result) -> Drawn:
     return Drawn(
         figure,
         "Recall is the share of positive rows that are found, specificity that of the others, and precision "
-        f"the share of positive calls that are right. The upright line is the threshold in use, {cutoff:.3g}.",
+        f"the share of positive calls that are right. The threshold in use is {cutoff:.3g}.",
     )
 
 
@@ -104,7 +106,12 @@ def boundary(result: Result, evidence: Result) -> Drawn:
         levels, sides = [-1, cutoff, 2], [CLASSES[1], CLASSES[0]]
         axes.contourf(proba, levels, colors=sides, alpha=0.14, extent=drawn["extent"])
     else:
-        shades = {"cmap": ListedColormap(colours), "vmin": -0.5, "vmax": len(names) - 0.5, "alpha": 0.18}
+        shades: dict[str, Any] = {
+            "cmap": ListedColormap(colours),
+            "vmin": -0.5,
+            "vmax": len(names) - 0.5,
+            "alpha": 0.18,
+        }
         axes.imshow(drawn["predicted"], origin="lower", extent=drawn["extent"], aspect="auto", **shades)
     x, y, kind = floats(drawn["x"]), floats(drawn["y"]), np.array(drawn["classes"])
     for position, colour in enumerate(colours):

@@ -70,7 +70,7 @@ def fold_map(result: Result, evidence: Result) -> Drawn:
         axes.text(left, top + 0.05, f"Split {split:,}", size=canvas.SIZE, color=INK)
         if domain:
             extent = floats(domain["extent"]) * scale * [squeeze, squeeze, 1, 1] + [across, across, up, up]
-            shade = {
+            shade: dict[str, Any] = {
                 "cmap": ListedColormap(["#ffffff00", "#e9edf1"]),
                 "vmin": 0,
                 "vmax": 1,

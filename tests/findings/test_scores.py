@@ -1,0 +1,74 @@
+from types import SimpleNamespace
+
+import pytest
+
+from foldwise.findings import after_test
+from foldwise.findings.scores import grid_edge
+from foldwise.findings.wording import METRICS, figure
+
+
+def edge(values, scores):
+    candidates = [
+        {"model": "knn", "params": {"k": k}, "score": s} for k, s in zip(values, scores, strict=True)
+    ]
+    result = {
+        "candidates": candidates,
+        "selected": min(candidates, key=lambda each: each["score"]),
+        "estimate": {"low": 0.9, "high": 1.1},
+    }
+    return [
+        each.evidence["value"] for each in grid_edge(SimpleNamespace(result=result, metric=METRICS["rmse"]))
+    ]
+
+
+@pytest.mark.parametrize(
+    ("values", "scores", "flagged"),
+    [
+        ([1, 3, 5], [1.6, 1.3, 1.0], [5]),
+        ([7, 3, 5], [1.6, 1.0, 1.3], [3]),
+        ([0.1, 1.0, 10.0], [1.0, 1.3, 1.6], [0.1]),
+        ([1, 3, 5], [1.0, 1.3, 1.6], []),  # no K is below 1
+        ([1, 3, 5], [1.6, 1.001, 1.0], []),  # it has levelled off
+        ([1, 3, 5], [1.6, 1.0, 1.3], []),
+        (["a", "b", "c"], [1.6, 1.3, 1.0], []),
+    ],
+)
+def test_a_winner_at_the_edge_of_its_grid(values, scores, flagged):
+    assert edge(values, scores) == flagged
+
+
+@pytest.mark.parametrize(
+    ("test", "word"),
+    [
+        ((0.28, 0.22, 0.34), None),
+        ((0.40, 0.33, 0.47), "worse"),
+        ((0.05, 0.02, 0.10), "better"),
+        ((0.28, None, None), None),
+        ((0.40, None, None), "worse"),
+        ((None, None, None), None),
+    ],
+)
+def test_the_test_score_disagrees_when_the_intervals_do_not_meet(test, word):
+    result = {
+        "metric": "error",
+        "greater_is_better": False,
+        "estimate": {"value": 0.2, "low": 0.15, "high": 0.25},
+        "test": dict(zip(("score", "low", "high"), test, strict=True)),
+    }
+    assert [f"is {word} than" in each.message for each in after_test(result)] == [True] * bool(word)
+
+
+@pytest.mark.parametrize(
+    ("value", "uncertainty", "written"),
+    [
+        (0.242857, 0.06, "0.24"),
+        (0.242857, 0.012, "0.243"),
+        (54321.0, 700, "54,300"),
+        (-0.0001, 0.5, "0.0"),
+        (2.263306, None, "2.26"),
+        (1.234e-12, None, "1.23e-12"),
+        (None, 1, "–"),
+    ],
+)
+def test_digits_follow_the_uncertainty(value, uncertainty, written):
+    assert figure(value, uncertainty) == written
