@@ -139,6 +139,22 @@ def test_ranking_influence_is_the_derivative_of_the_exact_score(name):
     assert drawn[0, 0] - exact() == pytest.approx(exact(counts[0]) - exact(), rel=1e-3)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("size", [3, 7, 150])
+def test_every_way_to_sort_gives_the_same_ranking_scores(n_classes, size):
+    data, predictions = sample(0, n_classes, False, n=420, repeats=1)
+    rows = predictions.layout.rows
+    splits = np.split(rows, range(size, 420, size))
+    predictions = replace(predictions, layout=Layout.of([*splits, rows[:0]]))
+    negative = replace(predictions, proba=None, decision=predictions.proba - 2)
+    for metric in (get_metric(name, data) for name in ("auc", "average_precision")):
+        expected = pytest.approx(score(metric, data, predictions).score)
+        assert score(metric, data, negative).score == expected
+        assert (
+            metric.resample(Held.of(data, predictions), Bins(rows, 420), np.ones((1, 420)))[:, 0] == expected
+        )
+
+
 @given(st.integers(0, 1000), st.sampled_from([0, 2, 3]))
 def test_whole_weights_and_mass_equal_repeated_rows(seed, n_classes):
     data, predictions = sample(seed, n_classes, False, n=24, repeats=1)

@@ -60,9 +60,10 @@ class Resampling:
         draws, n = self.draws, self._n_bins
         taken = np.random.default_rng([self.seed, 2]).integers(n, size=(draws, n))
         taken += np.arange(draws)[:, None] * n
-        counts = np.ones((2 * draws + 1, n))
+        counts = np.empty((2 * draws + 1, n))
         counts[:draws] = np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, n)
         counts[draws:-1] = counts[:draws] == 0
+        counts[-1] = 1
         return counts
 
     @cached_property

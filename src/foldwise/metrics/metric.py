@@ -48,8 +48,6 @@ class SumMetric(Metric):
 
     tally: Callable[[Held, Bins], Floats] = field(repr=False, compare=False)
     combine: Callable[[Floats], Floats] = field(repr=False, compare=False)
-    # What resampling adds to a metric that is a function of sums only to first order.
-    influence: Callable[[Floats], Floats] | None = field(default=None, repr=False, compare=False)
 
     def value(self, sums: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -93,7 +91,7 @@ class SumMetric(Metric):
         sums = np.concatenate(pending, axis=1)
         with np.errstate(all="ignore"):
             drawn = (sums.reshape(-1, sums.shape[-1]) @ counts.T).reshape(*sums.shape[:-1], len(counts))
-            return self.value(drawn) + (0 if self.influence is None else self.influence(drawn))
+        return self.value(drawn)
 
 
 def terms(*sums: Floats) -> Floats:

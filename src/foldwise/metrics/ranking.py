@@ -1,153 +1,151 @@
 """AUC and average precision, which compare only rows that the same fitted model scored.
 
-A repeat's score is the mean over its splits, weighted by their size. Each is tallied as two means over rows:
-one that is the score itself, and one of influence terms that is zero until rows are resampled.
+A repeat's score is the mean over its splits, weighted by their size. For resampling, each is linearised as
+two means over rows: one that is the score itself, and one of influence terms that is zero on all rows.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.arrays import Floats
 from foldwise.folds import Layout
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio
+from foldwise.metrics.ties import Ties, sort, sort_with_order
 
-_HANDFUL = 6
-
-
-@dataclass(frozen=True)
-class _Ties:
-    """Runs of equal scores, rising within each segment (one candidate's one split), all end to end."""
-
-    positives: Floats
-    negatives: Floats
-    segment: Ints
-    firsts: Ints  # per segment, its first run
-    candidate: Ints
-    tiny: Bools  # whether its split has only a handful of rows
-
-    def total(self, values: Floats) -> Floats:
-        return np.add.reduceat(values, self.firsts)[self.segment]
-
-    def below(self, values: Floats) -> Floats:
-        before = np.cumsum(values) - values
-        return np.asarray(before - before[self.firsts][self.segment])
-
+_HANDFUL = 6  # rows in a split
 
 # Per run, for a positive row and then for a negative one: the four terms, per unit of its weight.
 _Terms = tuple[list[Floats], list[Floats]]
 
 
-def _auc(ties: _Ties, positives: Floats, negatives: Floats) -> _Terms:
-    outranks = (ties.below(ties.negatives) + ties.negatives / 2) / negatives
-    outranked = 1 - (ties.below(ties.positives) + ties.positives / 2) / positives
-    auc = ties.total(ties.positives * outranks) / positives
-    if ties.tiny.any():
-        # A row is most of a tiny split's own score, so its influence shows only against that of all splits.
-        weight = np.where(np.isnan(auc), 0, ties.positives + ties.negatives)
-        overall = np.bincount(ties.candidate, np.nan_to_num(auc) * weight) / np.bincount(
-            ties.candidate, weight
-        )
-        auc = np.where(ties.tiny, overall[ties.candidate], auc)
+@dataclass(frozen=True, kw_only=True)
+class _RankingMetric(SumMetric):
+    """Its own tally takes only bins made of whole splits."""
 
-    def side(placement: Floats, size: Floats, carries: Floats) -> list[Floats]:
-        own, other = carries / size, (1 - carries) / size
-        return [own * placement, own, other * (placement - auc), other]
+    linearised: SumMetric = field(repr=False, compare=False)
 
-    # The rarer class carries the score: with one such row in a split, all its variation is between splits.
+    def resample(self, held: Held, units: Bins, counts: Floats) -> Floats:
+        return self.linearised.resample(held, units, counts)
+
+
+def _outranks(ties: Ties) -> Floats:
+    """Per run: the share of its segment's negatives that it is above, with ties counting half."""
+    return (ties.below(ties.negatives) + ties.negatives / 2) / ties.spread(ties.sides[1])
+
+
+def _per_called(ties: Ties) -> Floats:
+    total = ties.spread(np.add(*ties.sides))
+    called = total - ties.below(ties.positives + ties.negatives)
+    return np.where(called > 1e-12 * total, 1 / called, 0)
+
+
+def _precision(ties: Ties) -> Floats:
+    """Per run: the share of positives among the rows that score at least as much."""
+    return (ties.spread(ties.sides[0]) - ties.below(ties.positives)) * _per_called(ties)
+
+
+def _paired_size(ties: Ties) -> Floats:
+    """Per segment: its weight, or 0 if it lacks a side."""
+    positives, negatives = ties.sides
+    return np.where((positives > 0) & (negatives > 0), positives + negatives, 0)
+
+
+def _tally_splits(of_positive: Callable[[Ties], Floats], held: Held, bins: Bins, label: int) -> list[Floats]:
+    ties = sort(held, label)
+    size, scores = _paired_size(ties), ties.total(ties.positives * of_positive(ties)) / ties.sides[0]
+    place, count = ties.candidate * bins.count + bins.of[ties.entry], len(held.predictions) * bins.count
+    sums = (np.where(size > 0, size * scores, 0), size)
+    return [np.asarray(np.bincount(place, each, count), dtype=np.float64) for each in sums]
+
+
+def _auc_terms(ties: Ties) -> _Terms:
+    positives, negatives = ties.sides
+    outranks = _outranks(ties)
+    outranked = 1 - (ties.below(ties.positives) + ties.positives / 2) / ties.spread(positives)
+    auc, size = ties.total(ties.positives * outranks) / positives, _paired_size(ties)
+    # A row is much of a tiny split's own score, so its influence shows only against that of all such splits.
+    tiny = size * (np.diff(ties.layout.offsets) <= _HANDFUL)[ties.layout.split[ties.entry]]
+    overall = np.bincount(ties.candidate, np.nan_to_num(auc) * tiny) / np.bincount(ties.candidate, tiny)
+    centre = ties.spread(np.where(tiny > 0, overall[ties.candidate], auc))
+
+    def side(placement: Floats, weight: Floats, carries: Floats) -> list[Floats]:
+        own, other = ties.spread(carries / weight), ties.spread((1 - carries) / weight)
+        return [own * placement, own, other * (placement - centre), other]
+
+    # The rarer side carries the score: with one such row in a split, all its variation is between splits.
     rarer = (positives <= negatives).astype(np.float64)
     return side(outranks, positives, rarer), side(outranked, negatives, 1 - rarer)
 
 
-def _average_precision(ties: _Ties, positives: Floats, negatives: Floats) -> _Terms:
-    total = positives + negatives
-    called = total - ties.below(ties.positives + ties.negatives)
-    per_called = np.divide(1, called, out=np.zeros_like(called), where=called > 1e-12 * total)
-    precision = (positives - ties.below(ties.positives)) * per_called
-    pull = np.where(positives > 0, ties.positives * per_called / positives, 0)
+def _precision_terms(ties: Ties) -> _Terms:
+    positives, negatives = ties.sides
+    per_positive = ties.spread(np.where(positives > 0, 1 / positives, 0))
+    precision, per_row = _precision(ties), ties.spread(1 / (positives + negatives))
+    pull = ties.positives * _per_called(ties) * per_positive
     gain, drag = (ties.below(each) + each for each in (pull, pull * precision))
-    none = np.zeros_like(total)
-    return [precision / positives, 1 / positives, gain - drag, 1 / total], [none, none, -drag, 1 / total]
+    none = np.zeros_like(pull)
+    return [precision * per_positive, per_positive, gain - drag, per_row], [none, none, -drag, per_row]
 
 
-def _one_class(kind: Callable[[_Ties, Floats, Floats], _Terms], held: Held, label: int, bins: Bins) -> Floats:
-    layout, scores = held.predictions.layout, np.ascontiguousarray(held.ranked[..., label])
-    order = np.argsort(scores, axis=1)
-    if layout.n_splits > 1:
-        split = layout.split.astype(np.min_scalar_type(layout.n_splits))  # small integers sort by radix
-        order = np.take_along_axis(order, np.argsort(split[order], axis=1, kind="stable"), axis=1)
-    rising = np.take_along_axis(scores, order, axis=1)
-    opens = np.zeros(scores.shape, dtype=bool)
-    opens[:, layout.offsets[:-1][np.diff(layout.offsets) > 0]] = True
-    new = opens.copy()
-    new[:, 1:] |= rising[:, 1:] != rising[:, :-1]
-    starts, run = np.flatnonzero(new), np.cumsum(new) - 1
-
-    positive = (held.observed == label)[order].ravel()
-    weights = np.ones(order.size)
-    if held.weights is not None:
-        weights = np.take_along_axis(np.broadcast_to(held.weights, order.shape), order, axis=1).ravel()
-    opening = opens.ravel()[starts]
-    ties = _Ties(
-        np.bincount(run, weights * positive).astype(np.float64, copy=False),
-        np.bincount(run, weights * ~positive).astype(np.float64, copy=False),
-        np.cumsum(opening) - 1,
-        np.flatnonzero(opening),
-        starts // len(layout.rows),
-        (np.diff(layout.offsets) <= _HANDFUL)[layout.split[starts % len(layout.rows)]],
-    )
-    positives, negatives = ties.total(ties.positives), ties.total(ties.negatives)
-    paired = (positives > 0) & (negatives > 0)
-    size = positives + negatives
-
-    place = (np.arange(len(scores))[:, None] * bins.count + bins.of[order]).ravel()
-    which = run + len(starts) * ~positive
-    sums = [
-        np.bincount(
-            place, np.where(paired, size * both, 0).ravel()[which] * weights, len(scores) * bins.count
-        )
-        for both in map(np.stack, zip(*kind(ties, positives, negatives), strict=True))
-    ]
-    tallied = np.reshape(sums, (4, len(scores), bins.count)).astype(np.float64, copy=False)
-    if ties.tiny.any():
-        tallied[2] -= tallied[3] * np.nan_to_num(ratio(tallied[2:].sum(axis=-1, keepdims=True)))
-    tallied[:, np.isnan(scores).any(axis=1)] = np.nan
-    return tallied
+def _tally_rows(terms: Callable[[Ties], _Terms], held: Held, bins: Bins, label: int) -> list[Floats]:
+    ties, order = sort_with_order(held, label)
+    size, n_runs = ties.spread(_paired_size(ties)), len(ties.starts)
+    run = np.empty_like(order)
+    places = np.repeat(np.arange(n_runs), np.diff(ties.starts, append=order.size))
+    np.put_along_axis(run, order, places.reshape(order.shape), axis=1)
+    run += n_runs * (held.observed != label)
+    sides = zip(*terms(ties), strict=True)
+    return [held.sum(np.where(size > 0, size * np.stack(both), 0).take(run), bins) for both in sides]
 
 
-def _tally(kind: Callable[[_Ties, Floats, Floats], _Terms], held: Held, bins: Bins) -> Floats:
+def _over_classes(tally: Callable[..., list[Floats]], kind: Any, held: Held, bins: Bins) -> Floats:
     labels = [held.positive] if len(held.classes) == 2 else range(len(held.classes))
-    return np.asarray(sum(_one_class(kind, held, label, bins) for label in labels))
+    shape = (-1, len(held.predictions), bins.count)
+    sums = np.asarray(sum(np.reshape(tally(kind, held, bins, label), shape) for label in labels))
+    sums[:, np.isnan(held.ranked.sum(axis=(1, 2)))] = np.nan
+    return sums
 
 
 def _tally_pooled(held: Held, bins: Bins) -> Floats:
-    layout = Layout.of([held.predictions.layout.rows])
-    return _tally(
-        _average_precision, replace(held, predictions=replace(held.predictions, layout=layout)), bins
+    together = replace(held.predictions, layout=Layout.of([held.predictions.layout.rows]))
+    return _over_classes(_tally_rows, _precision_terms, replace(held, predictions=together), bins)
+
+
+def _with_influence(sums: Floats) -> Floats:
+    return ratio(sums) + np.where(sums[3] > 0, ratio(sums[2:]), 0)
+
+
+def _metric(
+    name: str, title: str, of_positive: Callable[[Ties], Floats], terms: Callable[[Ties], _Terms]
+) -> _RankingMetric:
+    about: dict[str, Any] = {
+        "name": name,
+        "title": title,
+        "better": "higher",
+        "reads": "ranking",
+        "bounds": (0, 1),
+        "undefined": "no split holds out both classes, and only rows scored by the same fit can be compared",
+    }
+    return _RankingMetric(
+        tally=partial(_over_classes, _tally_splits, of_positive),
+        combine=ratio,
+        linearised=SumMetric(
+            tally=partial(_over_classes, _tally_rows, terms), combine=_with_influence, **about
+        ),
+        **about,
     )
 
 
-def _influence(sums: Floats) -> Floats:
-    return np.where(sums[3] > 0, ratio(sums[2:]), 0)
-
-
-_ranking = partial(
-    SumMetric,
-    better="higher",
-    reads="ranking",
-    bounds=(0, 1),
-    undefined="no split holds out both classes, and only rows scored by the same fit can be compared",
-    combine=ratio,
-    influence=_influence,
-)
-_precision = partial(_ranking, name="average_precision", title="average precision")
+_AVERAGE_PRECISION = _metric("average_precision", "average precision", _precision, _precision_terms)
 
 METRICS = (
-    _ranking(name="auc", title="AUC", tally=partial(_tally, _auc)),
+    _metric("auc", "AUC", _outranks, _auc_terms),
     # A small fold flatters it: one positive ranked at random among 20 rows scores 0.18, not 0.05. Pooling
-    # the folds errs far less, and on the safe side.
-    _precision(tally=partial(_tally, _average_precision), estimated_by=_precision(tally=_tally_pooled)),
+    # the folds errs far less.
+    replace(_AVERAGE_PRECISION, estimated_by=replace(_AVERAGE_PRECISION.linearised, tally=_tally_pooled)),
 )
