@@ -45,6 +45,11 @@ def test_the_last_period_starts_after_a_new_class_does(table):
     assert draw_test(data, share=0.2, seed=0).test.tolist() == list(range(83, 100))
 
 
+def test_a_rare_newcomer_stays_in_the_last_period(table):
+    data = table([0, 1] * 500 + [2], classes=True, time=np.arange(1001))
+    assert draw_test(data, share=0.2, seed=0).test.tolist() == list(range(800, 1001))
+
+
 def test_a_panel_tests_on_new_sites_in_later_years(table):
     data = table(groups=np.repeat(np.arange(12), 9), time=np.tile(np.arange(9), 12))
     split = draw_test(data, share=0.2, seed=0)

@@ -40,8 +40,9 @@ def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
     There are 10 folds or 5 periods, or as many as a small table allows.
     """
     data = as_data(data)
-    k = _affordable_periods(data) if data.time is not None else _affordable_folds(data, FOLDS)
-    return _by_roles(data, k, domain)
+    if data.time is not None:
+        return _by_roles(data, _affordable_periods(data), domain)
+    return KFold(_affordable_folds(data, FOLDS)) if data.coords is None else _matched(None, domain)
 
 
 def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
@@ -63,20 +64,25 @@ def _by_roles(data: Data, k: int, domain: Any) -> Splitter:
     if data.time is not None:
         if not maps_new_places(data, domain):
             return Forward(k)
-        return Forward(k, across=_matched(data, _affordable_folds(data, SITE_FOLDS), domain))
-    return KFold(k) if data.coords is None else _matched(data, k, domain)
+        return Forward(k, across=_matched(_affordable_folds(data, SITE_FOLDS), domain))
+    return KFold(k) if data.coords is None else _matched(k, domain)
 
 
-def _matched(data: Data, k: int, domain: Any) -> Splitter:
+def _matched(k: int | None, domain: Any) -> Splitter:
     from foldwise.splitters.spatial import KNNDM
 
     return KNNDM(k, domain=domain)
 
 
 def _affordable_folds(data: Data, most: int) -> int:
-    units = len(data) if data.groups is None else count_groups(data.groups)
-    if data.coords is not None:
-        units = min(units, len(np.unique(data.coords[:, 0] + 1j * data.coords[:, 1])))
+    if data.groups is not None:
+        units = count_groups(data.groups)
+    elif data.coords is not None:
+        from foldwise.geometry.points import Points
+
+        units = int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1
+    else:
+        units = len(data)
     return max(2, min(most, units))
 
 

@@ -93,9 +93,9 @@ def shuffled_by_stratum(n: int, stratum: Ints | None, rng: np.random.Generator) 
 
 def _deal(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
     """Deal like cards, one stratum after another, so that both sizes and strata differ by at most one."""
-    labels = np.empty(n, dtype=np.int32)
-    labels[shuffled_by_stratum(n, stratum, rng)] = np.arange(n, dtype=np.int32) % np.int32(k)
-    return labels.astype(np.intp)
+    labels = np.empty(n, dtype=np.intp)
+    labels[shuffled_by_stratum(n, stratum, rng)] = np.tile(np.arange(k), n // k + 1)[:n]
+    return labels
 
 
 def _by_appearance(values: Ints) -> Ints:

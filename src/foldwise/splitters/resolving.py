@@ -10,7 +10,7 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.splitters.defaults import ByRoles, default_splitter
 from foldwise.splitters.given import from_pairs, from_scikit_learn
-from foldwise.splitters.parsing import parse
+from foldwise.splitters.parsing import SCHEMES, parse
 from foldwise.splitters.protocol import completed
 from foldwise.splitters.roles import independent_units
 
@@ -46,4 +46,10 @@ def resolve(cv: Any, data: Data | HasData, *, seed: int = 0, domain: Any = None)
         raise InputError(
             f"cv can't be {cv!r}; give a splitter, a number of folds, or (train, validation) pairs."
         )
-    return replace(folds, **independent_units(data)) if folds.units is None and data.structured else folds
+    # Our splitters have already looked for units, but the spatial ones pay no heed to time.
+    looked = folds is not cv and folds.scheme in SCHEMES and data.time is None
+    return (
+        folds
+        if looked or folds.units is not None or not data.structured
+        else replace(folds, **independent_units(data))
+    )

@@ -49,13 +49,11 @@ def independent_units(data: Data) -> dict[str, Any]:
             return {"units": block, "unit": "time block"}
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
             return {"units": numbered(_earliest(group, block)), "unit": "time block"}
-    if group is not None:
-        return {"units": group, "unit": "group"}
     if data.coords is not None:
-        from foldwise.splitters.spatial import spatial_units
+        from foldwise.splitters.spatial import shared, spatial_units
 
-        return {"units": spatial_units(data), "unit": "spatial cluster"}
-    return {}
+        return shared.about_units(spatial_units(data), data)
+    return {} if group is None else {"units": group, "unit": "group"}
 
 
 def about_whole_groups(data: Data) -> dict[str, Any]:

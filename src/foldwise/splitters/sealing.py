@@ -1,7 +1,7 @@
 """The draw of the test rows, which follows the data's structure as the folds do."""
 
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import ceil, sqrt
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from foldwise.splitters.roles import count_groups, numbered
 from foldwise.splitters.timeline import Timeline, cut
 
 _STREAM = 1  # so that the test rows and the folds share no random numbers
+_NEWCOMERS = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
 
 
@@ -35,7 +36,8 @@ class TestSplit:
 def draw_test(data: Data | HasData, *, share: float, seed: int, domain: Any = None) -> TestSplit:
     """Set aside about `share` of the rows: the last period, matched places, whole groups, or at random.
 
-    Every class stays in training, and enough groups and dates stay there to validate on.
+    Training keeps enough groups and dates to validate on, and every class, but for rare ones that first
+    appear in the last period.
     """
     data = as_data(data)
     if share == 0:
@@ -95,7 +97,7 @@ def _places(data: Data, share: float, seed: int, domain: Any, usable: Bools | No
     usable = np.ones(len(data), dtype=bool) if usable is None else usable
     held = np.zeros(len(data), dtype=bool)
     held[matched_holdout(replace(data, time=None), share=share, seed=seed, domain=domain)] = True
-    while lost := _lost_classes(data, usable & ~held):
+    while lost := _lost_classes(data, usable & ~held, among=usable):
         row = np.flatnonzero(usable & (data.y == lost[0]))[0]
         held[
             (data.coords == data.coords[row]).all(axis=1)
@@ -105,8 +107,8 @@ def _places(data: Data, share: float, seed: int, domain: Any, usable: Bools | No
     return held
 
 
-def _lost_classes(data: Data, train: Bools) -> list[int]:
-    return np.setdiff1d(data.y, data.y[train]).tolist() if data.classes else []
+def _lost_classes(data: Data, train: Bools, *, among: Bools) -> list[int]:
+    return np.setdiff1d(data.y[among], data.y[train]).tolist() if data.classes else []
 
 
 def _last_period(data: Data, share: float, seed: int, domain: Any) -> TestSplit:
@@ -123,7 +125,7 @@ def _last_period(data: Data, share: float, seed: int, domain: Any) -> TestSplit:
     if data.groups is not None:
         # Short-lived groups, such as visits or storms: the few that straddle the cut just leave training.
         apart = ~np.isin(data.groups, data.groups[late])
-        if np.count_nonzero(~late & ~apart) <= late.sum() and _can_validate(data, apart):
+        if np.count_nonzero(~late & ~apart) <= late.sum() and _can_validate(data, apart, ~late):
             return _split(apart, late, f"{period}, in groups that training lacks")
     # The test rows are a corner of the table of sites by dates, and training is the opposite corner.
     # With this share of each side, the test rows are `share` of the rows in use.
@@ -138,9 +140,9 @@ def _last_period(data: Data, share: float, seed: int, domain: Any) -> TestSplit:
     return _split(~late & ~held, late & held, f"{period} in {_describe_sites(data, late & held)}")
 
 
-def _can_validate(data: Data, train: Bools) -> bool:
+def _can_validate(data: Data, train: Bools, early: Bools) -> bool:
     roles = [role[train] for role in (data.groups, data.time) if role is not None]
-    return all(len(np.unique(role)) > 1 for role in roles) and not _lost_classes(data, train)
+    return all(len(np.unique(role)) > 1 for role in roles) and not _lost_classes(data, train, among=early)
 
 
 def _late_groups(data: Data, late: Bools, share: float, seed: int) -> Bools:
@@ -155,15 +157,20 @@ def _late_groups(data: Data, late: Bools, share: float, seed: int) -> Bools:
 
 
 def _first_test_date(data: Data, line: Timeline, share: float) -> int:
-    wanted = max(1, round(share * len(data)))
+    wanted = max(1, ceil(round(share * len(data), 9)))
     first = max(2, int(cut(line.edges, np.array([max(1, len(data) - wanted), wanted]))[1]))
-    if not (lost := _lost_classes(data, line.date < first)):
+    late = line.date >= first
+    if not (lost := _lost_classes(data, ~late, among=late)):
         return first
     later = 1 + max(int(line.date[data.y == each].min()) for each in lost)
-    if len(data) - line.edges[later] < wanted / 2:
-        raise InputError(
-            f"The last period ({line.span(first, line.n_dates)}) holds every row of the class "
-            f"{listing(data.classes[each] for each in lost)}, which training would then lack; "
-            f"merge or drop rare classes, or {_NO_TEST}."
-        )
-    return later
+    if len(data) - line.edges[later] >= wanted / 2:
+        return later
+    # Long surveys meet a new species now and then. Training on it would be a leak, and a few such rows are
+    # misses that any forecast would make.
+    if np.isin(data.y, lost).sum() <= _NEWCOMERS * late.sum() and np.ptp(data.y[~late]) > 0:
+        return first
+    raise InputError(
+        f"The last period ({line.span(first, line.n_dates)}) holds every row of the class "
+        f"{listing(data.classes[each] for each in lost)}, which training would then lack; "
+        f"merge or drop rare classes, or {_NO_TEST}."
+    )
