@@ -1,0 +1,21 @@
+"""Engines: `refit` defines the right answer, and the others give it sooner."""
+
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from foldwise.engines.protocol import Engine
+
+# Keyed by the estimator's package, so that a job imports only the engines that it can use.
+_HOMES = {
+    "sklearn.linear_model": "foldwise.engines.linear",
+    "sklearn.neighbors": "foldwise.engines.neighbours",
+}
+
+
+@cache
+def engines_for(estimator: type[Any]) -> tuple[Engine, ...]:
+    """The fast engines that know exactly this class, in order of preference."""
+    home = _HOMES.get(".".join(estimator.__module__.split(".")[:2]))
+    engines = () if home is None else import_module(home).ENGINES
+    return tuple(engine for engine in engines if estimator in engine.estimators)

@@ -1,0 +1,129 @@
+"""The refit engine: the user's own estimator, fitted afresh. It defines the right answer."""
+
+from collections.abc import Mapping
+from inspect import signature
+from typing import Any, NamedTuple
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.base import clone
+
+from foldwise.arrays import Floats, Ints
+
+NAME = "refit"
+NEVER_SEEN = np.finfo(np.float64).min  # the decision value of a class that the training rows lack
+# Their `predict` is the likeliest class of `predict_proba`, and as costly.
+_VOTERS = {"RandomForestClassifier", "ExtraTreesClassifier"}
+
+
+class Answer(NamedTuple):
+    """The arrays of `Predictions`, without a layout."""
+
+    predicted: NDArray[Any]
+    proba: Floats | None = None
+    decision: Floats | None = None
+
+
+def derived_seed(seed: int, key: str) -> int:
+    """The seed for a `random_state`. Candidates and splits share it, so luck doesn't tell them apart."""
+    return crc32(f"{seed}:{key}".encode()) >> 1
+
+
+def build(template: Any, params: Mapping[str, Any], seed: int | None, *, path: str = "") -> Any:
+    """An unfitted copy with `params` set and every part seeded; `path` is its place in a pipeline."""
+    estimator = clone(template, safe=False)
+    if params:
+        estimator = estimator.set_params(**clone(dict(params), safe=False))
+    if seed is None or not hasattr(estimator, "get_params"):
+        return estimator
+    seeds = {}
+    for key, value in estimator.get_params().items():
+        if value is None and key.rpartition("__")[2] == "random_state":
+            seeds[key] = derived_seed(seed, path + key)
+        elif hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = derived_seed(seed, path + key)  # an inner splitter has no set_params
+    return estimator.set_params(**seeds) if seeds else estimator
+
+
+def weight_key(estimator: Any) -> str | None:
+    """The argument of `fit` that takes weights to the final estimator, if there is one."""
+    if getattr(estimator, "steps", None):
+        name, last = estimator.steps[-1]
+        key = weight_key(last)
+        return key and f"{name}__{key}"
+    if not hasattr(estimator, "fit"):
+        return None
+    arguments = signature(estimator.fit).parameters
+    if "sample_weight" in arguments:
+        return "sample_weight"
+    if type(estimator).__name__ in ("TransformedTargetRegressor", "GridSearchCV", "RandomizedSearchCV"):
+        inner = estimator.regressor if hasattr(estimator, "regressor") else estimator.estimator
+        return "sample_weight" if inner is None else weight_key(inner)
+    return None
+
+
+def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
+    key = None if weights is None else weight_key(estimator)
+    if key is None:
+        estimator.fit(X, y)
+    else:
+        with config_context(enable_metadata_routing=False):  # the weights' route is stated outright
+            estimator.fit(X, y, **{key: weights})
+    return estimator
+
+
+def predict(fitted: Any, X: Any, classes: NDArray[Any] | None, *, proba: bool = True) -> Answer:
+    """What a fitted estimator says of some rows, with one column for each of `classes`."""
+    if classes is None:
+        return Answer(_one_per_row(fitted.predict(X), X).astype(np.float64, copy=False))
+    seen = positions(getattr(fitted, "classes_", classes), classes)
+    kind = type(fitted)
+    if proba and kind.__name__ in _VOTERS and kind.__module__.startswith("sklearn."):
+        shares = fitted.predict_proba(X)
+        return Answer(seen[shares.argmax(axis=1)], aligned(shares, seen, len(classes)))
+    predicted = positions(_one_per_row(fitted.predict(X), X), classes)
+    if proba and hasattr(fitted, "predict_proba"):
+        return Answer(predicted, aligned(fitted.predict_proba(X), seen, len(classes)))
+    if proba and hasattr(fitted, "decision_function"):
+        values = np.asarray(fitted.decision_function(X))
+        if values.ndim == 1:
+            values = np.column_stack([-values, values])
+        elif _scores_pairs(fitted):
+            return Answer(predicted)
+        if values.shape[1] == len(seen):
+            return Answer(predicted, decision=aligned(values, seen, len(classes), NEVER_SEEN))
+    return Answer(predicted)
+
+
+def positions(labels: Any, classes: NDArray[Any]) -> Ints:
+    """Where each label is among the sorted classes."""
+    labels = np.asarray(labels)
+    found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    strange = classes[found] != labels
+    if strange.any():
+        raise ValueError(f"it gave {labels[strange].tolist()[0]!r}, which is not one of the classes")
+    return found
+
+
+def aligned(values: Any, seen: Ints, n_classes: int, fill: float = 0.0) -> Floats:
+    """Spread the columns for the classes that a fit saw over the columns for all classes."""
+    values = np.asarray(values)
+    spread = np.full((len(values), n_classes), fill)
+    # Boosting on one class gives two columns, the second of them empty.
+    spread[:, seen] = values[:, :1] if len(seen) == 1 else values
+    return spread
+
+
+def _one_per_row(predicted: Any, X: Any) -> NDArray[Any]:
+    values, n_rows = np.asarray(predicted), X.shape[0] if hasattr(X, "shape") else len(X)
+    if values.shape not in ((n_rows,), (n_rows, 1)):
+        raise ValueError(f"it gave predictions of shape {values.shape} for {n_rows:,} rows")
+    return values.reshape(n_rows)
+
+
+def _scores_pairs(fitted: Any) -> bool:
+    """Whether the decision values are for pairs of classes, which three classes have three of."""
+    settings = fitted.get_params() if hasattr(fitted, "get_params") else {}
+    return any(key.endswith("decision_function_shape") and value == "ovo" for key, value in settings.items())

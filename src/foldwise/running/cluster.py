@@ -1,0 +1,108 @@
+"""Performs tasks on a Dask cluster."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, nullcontext
+from itertools import islice
+from threading import Lock
+from typing import Any
+
+from foldwise.errors import InputError
+from foldwise.running.pieces import Piece, diverting_warnings
+from foldwise.running.table import Table
+from foldwise.running.tasks import Task, perform
+from foldwise.running.workers import thread_pools
+
+CONNECT_SECONDS = 10
+WORKER_SECONDS = 60
+TASKS_PER_THREAD = 4  # sent ahead, so that no worker waits for its next
+
+
+def on_cluster(tasks: Iterable[Task], table: Table, cluster: Any) -> Iterator[Piece]:
+    """Every task's pieces. `cluster` is a scheduler's address, or a client, which is left open."""
+    try:
+        from distributed import KilledWorker, as_completed
+    except ImportError:
+        raise InputError("A scheduler needs Dask; install it with: pip install 'foldwise[dask]'") from None
+
+    with _connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
+        try:
+            client.wait_for_workers(1, timeout=WORKER_SECONDS)
+        except TimeoutError:
+            address = client.scheduler.address
+            raise InputError(f"The scheduler has no workers; start one with: dask worker {address}") from None
+        # As a task's result, not scattered data, the table outlives the loss of every worker that held it.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            sent = client.submit(_unpack, _Parcel(table), pure=False)
+        waiting, running = iter(tasks), as_completed(loop=client.loop)
+        ahead = TASKS_PER_THREAD * sum(client.nthreads().values())
+
+        def send(count: int) -> None:
+            for task in islice(waiting, count):
+                running.add(client.submit(_on_worker, _Parcel(task), sent, pure=False))
+
+        try:
+            send(max(ahead, 256))  # enough for workers that join later, too
+            for future in running:
+                yield from future.result()
+                send(1)
+        except KilledWorker as error:
+            raise InputError(
+                "One fit killed several workers in turn, most likely for lack of memory; give them more."
+            ) from error
+        except (OSError, CancelledError) as error:
+            raise InputError("The connection to the scheduler was lost; restart it and run again.") from error
+        finally:
+            running.clear()  # Dask cancels the tasks that nobody holds a future for
+
+
+def _connect(address: str) -> Any:
+    from distributed import Client
+
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Can't reach a Dask scheduler at {address!r}; check that, or start one with: dask scheduler"
+        ) from error
+
+
+class _Parcel:
+    """Dask takes dataclasses apart to look for tasks inside; it leaves this whole."""
+
+    def __init__(self, contents: Any) -> None:
+        self.contents = contents
+
+
+def _unpack(parcel: _Parcel) -> Any:
+    return parcel.contents
+
+
+class _Shift:
+    """Thread limits and warning filters are global, so they hold while any of a worker's threads is busy."""
+
+    def __init__(self) -> None:
+        self._lock, self._busy, self._held = Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._busy:
+                self._held.enter_context(diverting_warnings())
+                self._held.enter_context(thread_pools().limit(limits=1, user_api="blas"))
+            self._busy += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._busy -= 1
+            if not self._busy:
+                self._held.close()
+
+
+_SHIFT = _Shift()
+
+
+def _on_worker(parcel: _Parcel, table: Table) -> list[Piece]:
+    with _SHIFT, thread_pools().limit(limits=1, user_api="openmp"):  # OpenMP's limit is per thread
+        return list(perform(parcel.contents, table, alone=False))

@@ -1,0 +1,222 @@
+"""Digests that change whenever a table, its folds, or a model's settings or code change.
+
+Installed libraries are known by their versions. A user's own classes and functions are known by their
+compiled code and by the values that it refers to, so an edit in a notebook or a script is noticed.
+"""
+
+import copyreg
+import sys
+from collections.abc import Iterator
+from functools import cache, cached_property
+from hashlib import sha256
+from importlib.metadata import packages_distributions, version
+from pathlib import Path
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
+from typing import Any
+
+import numpy as np
+import scipy
+import sklearn
+from scipy.sparse import issparse
+
+from foldwise.running.table import Table
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...), np.generic, np.dtype)
+# Entries of a class that Python or scikit-learn fill in as it is used, or that can't affect a fit.
+_BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "_abc_impl"}
+_BOOKKEEPING |= {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "__orig_bases__"}
+
+
+def table_fingerprint(table: Table) -> str | None:
+    folds = table.folds
+    splits = sha256()
+    if not folds.complementary:
+        for split in range(folds.layout.n_splits):
+            splits.update(sha256(np.ascontiguousarray(folds.train(split), dtype=np.int64).data).digest())
+    return Fingerprints().of(
+        [
+            (table.X, table.y, table.classes, table.weights, table.proba, table.seed, table.config),
+            (folds.layout.rows, folds.layout.offsets, splits.digest()),
+            (sys.version_info[:2], np.__version__, scipy.__version__, sklearn.__version__, _own_code()),
+        ]
+    )
+
+
+class Fingerprints:
+    """Digests of values, remembered for as long as this object lives."""
+
+    def __init__(self) -> None:
+        self._known: dict[int, tuple[Any, bytes]] = {}  # holding the value keeps its address unique
+        self._open: list[int] = []
+
+    def of(self, value: Any) -> str | None:
+        """None where the value holds something that can't be read, such as an open file."""
+        try:
+            return self._digest(value).hex()
+        except Exception:
+            return None
+
+    def apart_from_settings(self, estimator: Any) -> str | None:
+        return self.of(_beyond_settings(estimator) if hasattr(estimator, "get_params") else estimator)
+
+    def _digest(self, value: Any) -> bytes:
+        if isinstance(value, _PLAIN) and type(value).__module__.partition(".")[0] in ("builtins", "numpy"):
+            return sha256(f"{type(value).__name__} {value!r}".encode()).digest()
+        if id(value) in self._open:  # it refers to itself
+            return b"%32d" % (len(self._open) - self._open.index(id(value)))
+        if id(value) not in self._known:
+            self._open.append(id(value))
+            try:
+                digest = sha256(type(value).__qualname__.encode())
+                for part in self._parts(value):
+                    digest.update(part.tobytes() if isinstance(part, _Raw) else self._digest(part))
+            finally:
+                self._open.pop()
+            self._known[id(value)] = (value, digest.digest())
+        return self._known[id(value)][1]
+
+    def _parts(self, value: Any) -> Iterator[Any]:
+        kind = type(value)
+        if kind in (list, tuple):
+            yield from value
+        elif kind is dict:
+            yield from value.items()
+        elif kind in (set, frozenset):
+            yield from sorted(map(self._digest, value))
+        elif kind in (np.ndarray, np.memmap):
+            yield value.dtype, value.shape
+            yield repr(value.tolist()) if value.dtype.hasobject else _Raw(value)
+        elif issparse(value):
+            rows = value.tocsr()
+            yield value.shape, rows.data, rows.indices, rows.indptr
+        elif kind.__name__ == "DataFrame":
+            yield _library(kind.__module__), list(value.columns), list(map(repr, value.dtypes))
+            for name in value.columns:
+                yield value[name].to_numpy(), list(getattr(value[name].dtype, "categories", ()))
+        elif isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType | CodeType):
+            yield from _code_parts(value)
+        elif isinstance(value, MethodType):
+            yield value.__func__, value.__self__
+        elif isinstance(value, property | cached_property | staticmethod | classmethod):
+            yield [getattr(value, name, None) for name in ("fget", "fset", "func", "__func__")]
+        elif hasattr(value, "get_params") and not hasattr(value, "__wrapped__"):
+            yield _beyond_settings(value), value.get_params(deep=False)
+        else:  # whatever pickling would keep
+            reduce = copyreg.dispatch_table.get(kind)
+            kept = reduce(value) if reduce else value.__reduce_ex__(4)
+            yield kind, getattr(value, "__wrapped__", None)
+            yield kept if isinstance(kept, str) else [_unrolled(each) for each in kept]
+
+
+class _Raw:
+    def __init__(self, array: Any) -> None:
+        self._array = array
+
+    def tobytes(self) -> bytes:
+        """A digest of the array's values, a block at a time so that no layout needs a whole copy."""
+        digest, array = sha256(), np.atleast_1d(self._array)
+        step = max(1, 2**20 // max(1, array[:1].size))
+        for start in range(0, len(array), step):
+            digest.update(array[start : start + step].tobytes())
+        return digest.digest()
+
+
+def _unrolled(part: Any) -> Any:
+    return list(part) if isinstance(part, Iterator) else part
+
+
+def _beyond_settings(estimator: Any) -> Any:
+    """What a clone inherits besides its settings. A frozen estimator keeps all that it has learned."""
+    clones = getattr(type(estimator), "__sklearn_clone__", None)
+    frozen = clones not in (None, sklearn.base.BaseEstimator.__sklearn_clone__)
+    inner = [vars(estimator), *(vars(each) for each in vars(estimator).values() if hasattr(each, "fit"))]
+    learned = _learned(inner) if frozen else None
+    return type(estimator), getattr(estimator, "_sklearn_output_config", None), learned
+
+
+def _learned(states: Any) -> bytes:
+    import pickle  # only to read the state; nothing is unpickled
+
+    return sha256(pickle.dumps(states)).digest()
+
+
+def _code_parts(value: Any) -> Iterator[Any]:
+    if isinstance(value, CodeType):
+        yield value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
+        return
+    module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or "builtins"
+    library = _library(module)
+    yield module, getattr(value, "__qualname__", None), library
+    if isinstance(value, FunctionType):
+        # Even a library's function may be a wrapper that closes over the user's.
+        wraps = library is None or "<locals>" in value.__code__.co_qualname
+        yield [cell.cell_contents for cell in value.__closure__ or ()] if wraps else None
+        if library is None:
+            yield value.__code__, value.__defaults__, value.__kwdefaults__
+            yield from _referred(value)
+    elif isinstance(value, BuiltinFunctionType):
+        yield value.__self__
+    elif library is None and isinstance(value, type):
+        yield value.__bases__
+        yield {name: entry for name, entry in sorted(vars(value).items()) if _is_behaviour(name, entry)}
+    elif library is None and isinstance(value, ModuleType):
+        yield Path(value.__file__).read_bytes() if getattr(value, "__file__", None) else None
+
+
+def _is_behaviour(name: str, entry: Any) -> bool:
+    return name not in _BOOKKEEPING and type(entry).__name__ not in ("RequestMethod", "member_descriptor")
+
+
+def _referred(function: FunctionType) -> Iterator[Any]:
+    """The globals that a function names, and what it names in the user's own modules."""
+    names = sorted(set(_names(function.__code__)))
+    spaces = [function.__globals__, {name: sys.modules[name] for name in _imported(function.__code__)}]
+    seen = set()
+    for space in spaces:
+        for name in names:
+            if name in space:
+                yield name, (found := space[name])
+                if isinstance(found, ModuleType) and found not in seen and _library(found.__name__) is None:
+                    seen.add(found)
+                    spaces.append(vars(found))
+
+
+def _names(code: CodeType) -> Iterator[str]:
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names(constant)
+
+
+def _imported(code: CodeType) -> Iterator[str]:
+    """The modules that the code imports as it runs, loaded now so that they can be read."""
+    from dis import get_instructions
+    from importlib import import_module
+
+    for instruction in get_instructions(code):
+        if instruction.opname == "IMPORT_NAME":
+            yield import_module(instruction.argval).__name__
+        elif isinstance(instruction.argval, CodeType):
+            yield from _imported(instruction.argval)
+
+
+@cache
+def _library(module: str) -> str | None:
+    """The name and version of the installed library that a module is part of; None for the user's own."""
+    top = module.partition(".")[0]
+    if top == "foldwise":
+        return _own_code()
+    loaded = sys.modules.get(top)
+    folders = Path(getattr(loaded, "__file__", None) or "").parts
+    if "site-packages" in folders or "dist-packages" in folders:
+        stated = getattr(loaded, "__version__", None)
+        return f"{top} {stated or [version(name) for name in packages_distributions().get(top, [])]}"
+    return top if top in sys.stdlib_module_names else None
+
+
+@cache
+def _own_code() -> str:
+    """The source that makes predictions, which in a checkout changes more often than the version."""
+    package = Path(__file__).parent.parent
+    files = sorted(file for folder in ("engines", "running") for file in (package / folder).rglob("*.py"))
+    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()

@@ -1,0 +1,149 @@
+"""Collects the pieces of a run into its Outcome."""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from foldwise.engines import refit
+from foldwise.errors import InputError
+from foldwise.predictions import Predictions
+from foldwise.running.pieces import ALL_SPLITS, Piece
+from foldwise.running.table import Table
+from foldwise.running.work import Notice, Outcome
+
+MEMORY_BUDGET = 2**30  # bytes; a larger array of predictions lives in a temporary file
+
+
+class Ledger:
+    """The predictions so far, and which fits are still owed."""
+
+    def __init__(self, n_candidates: int, table: Table, progress: Callable[[int, int], None] | None) -> None:
+        self._layout, self._n_classes, self._progress = table.folds.layout, table.n_classes, progress
+        self._shape = (n_candidates, len(self._layout.rows))
+        self._wants_proba = table.proba and table.n_classes > 0
+        _check_room(8 * prod(self._shape) * (1 + self._wants_proba * table.n_classes))
+        self._arrays = {"predicted": allocate(self._shape, np.intp if table.n_classes else np.float64)}
+        self._filled = {name: np.zeros(n_candidates, dtype=bool) for name in ("proba", "decision")}
+        self.owed = np.ones((n_candidates, self._layout.n_splits), dtype=bool)
+        self._done, self._told = 0, -1
+        self._engines = [refit.NAME] * n_candidates
+        self._declined: dict[int, tuple[int, str]] = {}  # with the first split that gave the reason
+        self._failures: dict[int, tuple[int, str]] = {}
+        self._warnings: dict[tuple[str, str], tuple[str, set[int]]] = {}
+
+    def room_for(self, candidates: Sequence[int]) -> tuple[Predictions, bool]:
+        """Where an engine can write every split of these candidates, and whether that is their own place."""
+        names = ["predicted", "proba"] if self._wants_proba else ["predicted"]
+        which = _index(candidates)
+        arrays: dict[str, Any] = {}
+        for name in names:
+            whole = self._array(name)
+            shape = (len(candidates), *whole.shape[1:])
+            arrays[name] = whole[which] if isinstance(which, slice) else allocate(shape, whole.dtype)
+        return Predictions(layout=self._layout, **arrays), isinstance(which, slice)
+
+    def add(self, piece: Piece, *, in_place: bool = False) -> None:
+        which, whole = _index(piece.candidates), piece.split == ALL_SPLITS
+        for category, message in piece.warnings:
+            # Messages that differ only in their numbers are one warning.
+            key = (category, re.sub(r"\d[\d.e+-]*", "", message))
+            example, candidates = self._warnings.get(key, (message, set()))
+            self._warnings[key] = (min(example, message), candidates.union(piece.candidates))
+        if piece.answer is None:
+            _note(self._failures, piece, str(piece.failure))
+            self._settle(which, slice(None))
+            return
+        entries = slice(None) if whole else self._layout.span(piece.split)
+        for name, values in piece.answer._asdict().items():
+            if values is not None and name in self._filled:
+                self._filled[name][which] = True
+            if values is not None and not in_place:
+                self._array(name)[which, entries] = values
+        if piece.declined is not None:
+            _note(self._declined, piece, piece.declined)
+        if piece.engine != refit.NAME:
+            for candidate in piece.candidates:
+                self._engines[candidate] = piece.engine
+        self._settle(which, slice(None) if whole else piece.split)
+
+    def reopen(self, candidate: int, splits: Sequence[int]) -> None:
+        """Owe again the fits that an engine handed back."""
+        self.owed[candidate, splits] = True
+        self._done -= len(splits)
+        if self.owed[candidate].all():
+            self._engines[candidate] = refit.NAME
+
+    def tell(self, underway: int = 0) -> None:
+        """Report progress, counting `underway` fits that an engine has yet to hand in."""
+        if self._progress is not None and self._done + underway > self._told:
+            self._told = self._done + underway
+            self._progress(self._told, self.owed.size)
+
+    def outcome(self, *, weighted: bool) -> Outcome:
+        failed = sorted(self._failures)
+        self._arrays["predicted"][failed] = 0 if self._n_classes else np.nan
+        for name, filled in self._filled.items():
+            filled[failed] = False
+            if filled.any():
+                self._arrays[name][~filled] = np.nan
+            else:
+                self._arrays.pop(name, None)
+        declined = {number: reason for number, (_, reason) in self._declined.items()}
+        arrays: dict[str, Any] = self._arrays
+        return Outcome(
+            predictions=Predictions(layout=self._layout, **arrays),
+            engines=tuple(self._engines),
+            declined=tuple(map(declined.get, range(len(self._engines)))),
+            failures={number: self._failures[number][1] for number in failed},
+            weighted=weighted,
+            warnings=tuple(
+                Notice(category, message, tuple(sorted(candidates)))
+                for (category, _), (message, candidates) in sorted(self._warnings.items())
+            ),
+        )
+
+    def _array(self, name: str) -> NDArray[Any]:
+        if name not in self._arrays:
+            self._arrays[name] = allocate((*self._shape, self._n_classes), np.float64)
+        return self._arrays[name]
+
+    def _settle(self, candidates: Any, splits: int | slice) -> None:
+        self._done += int(np.count_nonzero(self.owed[candidates, splits]))
+        self.owed[candidates, splits] = False
+
+
+def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
+    """Zeros, backed past the memory budget by a file that has no name and so can't be left behind."""
+    size = prod(shape) * np.dtype(dtype).itemsize
+    if size <= MEMORY_BUDGET:
+        return np.zeros(shape, dtype=dtype)
+    _check_room(size)
+    with tempfile.TemporaryFile() as file:
+        return np.memmap(file, dtype=dtype, mode="w+", shape=shape)
+
+
+def _check_room(size: int) -> None:
+    if size > MEMORY_BUDGET and size > (free := shutil.disk_usage(tempfile.gettempdir()).free):
+        raise InputError(
+            f"The held-out predictions need {size / 1e9:,.1f} GB, and {tempfile.gettempdir()} has "
+            f"{free / 1e9:,.1f} GB free; use fewer candidates or repeats, or set TMPDIR to a larger disk."
+        )
+
+
+def _index(candidates: Sequence[int]) -> slice | list[int]:
+    """A slice where one will do, since it gives views. The numbers are in increasing order."""
+    first, last = candidates[0], candidates[-1]
+    return slice(first, last + 1) if last - first + 1 == len(candidates) else list(candidates)
+
+
+def _note(reasons: dict[int, tuple[int, str]], piece: Piece, reason: str) -> None:
+    """Keep the earliest split's reason, whatever the order in which workers finish."""
+    stated = (piece.split, reason)
+    for candidate in piece.candidates:
+        reasons[candidate] = min(reasons.get(candidate, stated), stated)

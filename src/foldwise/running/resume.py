@@ -1,0 +1,121 @@
+"""Saves fits as they finish, and recalls those of earlier runs."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from time import monotonic
+from typing import Any
+
+import numpy as np
+
+from foldwise.engines.refit import Answer
+from foldwise.running.dispatch import Dispatch
+from foldwise.running.fingerprint import Fingerprints, table_fingerprint
+from foldwise.running.pieces import ALL_SPLITS, Piece, lines
+from foldwise.running.plans import Plan
+from foldwise.running.table import Table
+from foldwise.running.tasks import FAST
+from foldwise.running.work import Cache
+
+SAVE_SECONDS = 0.2  # quick fits are saved together; this much work is the most that a kill can lose
+SLOW_SECONDS = 2.0  # until a run has taken this long, a fast engine's results are not worth saving
+MOST_BYTES = 2**28  # of one record
+
+
+class Journal:
+    """One run's dealings with the cache, if there is one."""
+
+    def __init__(self, cache: Cache | None, table: Table, plans: Sequence[Plan]) -> None:
+        self._cache, self._table = cache, table
+        self._plans = {plan.number: plan for plan in plans}
+        self._fast: set[int] = set()
+        self._keys: dict[int, str | None] = {}
+        self._fingerprints = Fingerprints()
+        self._unsaved: list[tuple[str, int, bytes]] = []
+        self._started = self._saved = monotonic()
+
+    def recall(self, shares: Dispatch) -> Iterator[Piece]:
+        if self._cache is None:
+            return
+        self._fast = {number for deal in shares.deals for number in deal.numbers}
+        self._fast |= {plan.number for unit in shares.units if unit.engine == FAST for plan in unit.plans}
+        # Hashing a table takes about as long as a fast engine, so first ask whether one was ever slow on it.
+        marks = {self._mark(number) for number in self._fast}
+        marked = {mark for mark in marks if list(self._cache.load(mark))}
+        for number in self._plans:
+            if (number not in self._fast or self._mark(number) in marked) and (key := self._key(number)):
+                for split, record in self._cache.load(key):
+                    yield self._decode(number, split, record)
+
+    def record(self, piece: Piece, unfinished: Collection[int] = ()) -> None:
+        """Failures are not kept: their cause, such as a lack of memory, may have gone by the next run."""
+        if self._cache is None or piece.answer is None:
+            return
+        now = monotonic()
+        size = sum(values[0].nbytes for values in piece.answer if values is not None)
+        fast = piece.candidates[0] in self._fast
+        if size > MOST_BYTES or (fast and now - self._started < SLOW_SECONDS):
+            return
+        if fast:
+            self._unsaved.append((self._mark(piece.candidates[0]), 0, b""))
+        for place, number in enumerate(piece.candidates):
+            if number not in unfinished and (key := self._key(number)):
+                self._unsaved.append((key, piece.split, _encode(piece, lines(piece.answer, place))))
+                if size * len(self._unsaved) > MOST_BYTES:
+                    self.close()
+        if now - self._saved >= SAVE_SECONDS:
+            self.close()
+
+    def close(self) -> None:
+        """Save whatever is waiting."""
+        records, self._unsaved = self._unsaved, []
+        if self._cache is not None and records:
+            self._cache.save(records)
+        self._saved = monotonic()
+
+    @cached_property
+    def _rows(self) -> str | None:
+        return table_fingerprint(self._table)
+
+    def _mark(self, number: int) -> str:
+        folds = self._table.folds
+        return f"slow {self._plans[number].final.kind.__name__} {folds.n_rows} {folds.n_splits}"
+
+    def _key(self, number: int) -> str | None:
+        """None for a candidate that holds something whose changes couldn't be noticed."""
+        if number not in self._keys:
+            plan, describe = self._plans[number], self._fingerprints.of
+            steps = [(step.path, describe(step.template)) for step in (*plan.prefix, plan.final)]
+            # The same candidate gets the same key whether a setting comes from the grid or the template.
+            own = describe({**plan.final.settings, **plan.own})
+            final = self._fingerprints.apart_from_settings(plan.final.template)
+            parts = [self._rows, own, final, *(digest for _, digest in steps[:-1])]
+            rest = ([path for path, _ in steps], plan.columns_key, number in self._fast)
+            self._keys[number] = None if None in parts else describe((parts, rest))
+        return self._keys[number]
+
+    def _decode(self, number: int, split: int, record: bytes) -> Piece:
+        header, _, body = record.partition(b"\n")
+        about, layout, n_classes = json.loads(header), self._table.folds.layout, self._table.n_classes
+        entries = len(layout.rows if split == ALL_SPLITS else self._table.folds.validation(split))
+        arrays: dict[str, Any] = {
+            "predicted": np.frombuffer(body, "<i8" if n_classes else "<f8", entries)[None]
+        }
+        if about["scores"]:
+            arrays[about["scores"]] = np.frombuffer(body, "<f8", offset=8 * entries).reshape(1, -1, n_classes)
+        return Piece(
+            candidates=[number],
+            split=split,
+            answer=Answer(**arrays),
+            engine=about["engine"],
+            declined=about["declined"],
+            warnings=[(category, message) for category, message in about["warnings"]],
+        )
+
+
+def _encode(piece: Piece, answer: Answer) -> bytes:
+    """A line of JSON, then the predictions and any class scores as little-endian 8-byte numbers."""
+    scores = next((name for name in ("proba", "decision") if getattr(answer, name) is not None), None)
+    about = {"engine": piece.engine, "declined": piece.declined, "warnings": piece.warnings, "scores": scores}
+    arrays = [each.astype(f"<{each.dtype.kind}8").tobytes() for each in answer if each is not None]
+    return b"".join([json.dumps(about).encode(), b"\n", *arrays])

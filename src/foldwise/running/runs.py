@@ -1,0 +1,137 @@
+"""Runs every candidate on every split."""
+
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise import limits
+from foldwise.arrays import Floats
+from foldwise.engines import refit
+from foldwise.engines.refit import Answer
+from foldwise.errors import InputError
+from foldwise.folds import Layout
+from foldwise.predictions import Predictions
+from foldwise.running.backlog import Backlog
+from foldwise.running.dispatch import Dispatch, dispatch, grouped
+from foldwise.running.ledger import Ledger
+from foldwise.running.offers import Deal
+from foldwise.running.pieces import ALL_SPLITS, Piece, diverting_warnings, hearing, reason_of, stacked
+from foldwise.running.plans import make_plans
+from foldwise.running.resume import Journal
+from foldwise.running.table import Table
+from foldwise.running.tasks import Unit
+from foldwise.running.work import Outcome, RunSettings, Work
+from foldwise.running.workers import Workers
+
+_DEFAULTS = RunSettings()
+
+
+def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
+    """Held-out predictions of every candidate, each from the fastest engine that gives refitting's answer."""
+    count, folds = len(work.grid), work.folds
+    limits.CANDIDATES.check(count, subject="The comparison")
+    if folds.leave_out is None:
+        limits.FITS.check(count * folds.n_splits, subject="The comparison")
+    table = Table.of(work, settings)
+    plans, errors = make_plans(work)
+    finals = {plan.final for plan in plans}
+    weighted = work.weights is not None and all(refit.weight_key(final.template) for final in finals)
+    shares = dispatch(plans, table, fast=settings.fast)
+    if folds.leave_out is not None:
+        if unlisted := _without_listing(shares, table, count):
+            return replace(unlisted, weighted=weighted)
+        limits.FITS.check(count * folds.n_splits, subject="The comparison")
+
+    ledger = Ledger(count, table, settings.progress)
+    for number, error in errors.items():
+        ledger.add(Piece(candidates=[number], split=0, failure=reason_of(error)))
+    with diverting_warnings(), closing(Journal(settings.cache, table, plans)) as journal:
+        for piece in journal.recall(shares):
+            ledger.add(piece)
+        ledger.tell()
+        units = list(shares.units)
+        for deal in shares.deals:
+            units += _run_deal(deal, ledger, journal)
+        if ledger.owed.any():
+            workers = Workers.of(settings)
+            tasks = Backlog(units, ledger.owed, parallel=workers.parallel)
+            with closing(workers.perform(tasks, table)) as pieces:
+                for piece in pieces:
+                    ledger.add(piece)
+                    journal.record(piece)
+                    ledger.tell()
+    return ledger.outcome(weighted=weighted)
+
+
+def fit(
+    estimator: Any, params: Mapping[str, Any], X: Any, y: Any, weights: Floats | None, seed: int | None
+) -> Any:
+    """A fitted copy of the estimator, seeded and weighted just as `run` does for each split."""
+    # A step with copy=False would otherwise overwrite the caller's table.
+    X = X.copy(order="K") if isinstance(X, np.ndarray) else X
+    return refit.fit(refit.build(estimator, params, seed), X, y, weights)
+
+
+def predict(fitted: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
+    """What a fitted estimator predicts for the rows of X, as one candidate on one split."""
+    X = X.copy(order="K") if isinstance(X, np.ndarray) else X
+    answer = stacked([refit.predict(fitted, X, None if classes is None else np.asarray(classes))])
+    return Predictions(layout=Layout.of([np.arange(answer.predicted.shape[1])]), **answer._asdict())
+
+
+def _without_listing(shares: Dispatch, table: Table, count: int) -> Outcome | None:
+    """Leave-p-out in closed form, if one engine can do that for every candidate."""
+    deal = shares.deals[0] if shares.deals and len(shares.deals[0].plans) == count else None
+    reason = next(iter(shares.obstacles), None)
+    if deal is not None and hasattr(deal.engine, "leave_p_out"):
+        found = deal.engine.leave_p_out(deal.batch, deal.problem)
+        if isinstance(found, Predictions):
+            return Outcome(predictions=found, engines=(deal.engine.name,) * count, declined=(None,) * count)
+        reason = found
+    try:
+        _ = table.folds.layout
+    except InputError as error:
+        if reason is None:
+            raise
+        raise InputError(f"{error} There is no shortcut for this model, because {reason}.") from None
+    return None
+
+
+def _run_deal(deal: Deal, ledger: Ledger, journal: Journal) -> list[Unit]:
+    """Run an engine on all splits, and return the units for the fits that it hands back."""
+    owed = ledger.owed[deal.numbers].any(axis=1)
+    if not owed.any():
+        return []
+    if not owed.all():
+        places = np.flatnonzero(owed)
+        deal = replace(
+            deal, plans=[deal.plans[i] for i in places], settings=[deal.settings[i] for i in places]
+        )
+    out, in_place = ledger.room_for(deal.numbers)
+    finished = 0
+
+    def advance(splits: int) -> None:
+        nonlocal finished
+        finished += splits
+        if finished < out.layout.n_splits:  # the last is told once the handbacks are known
+            ledger.tell(finished * len(deal.plans))
+
+    with hearing() as heard:
+        handbacks = deal.engine.run(deal.batch, deal.problem, out, advance)
+    answer = Answer(out.predicted, out.proba)
+    piece = Piece(
+        candidates=deal.numbers, split=ALL_SPLITS, answer=answer, engine=deal.engine.name, warnings=heard
+    )
+    ledger.add(piece, in_place=in_place)
+    units = []
+    for own in grouped(handbacks, lambda each: each.candidate):
+        plan = deal.plans[own[0].candidate]
+        ledger.reopen(plan.number, sorted({int(each.split) for each in own}))
+        units.append(Unit(refit.NAME, [plan], own[0].reason))
+    journal.record(piece, unfinished={unit.plans[0].number for unit in units})
+    ledger.tell()
+    return units

@@ -1,0 +1,156 @@
+"""Where tasks are performed: here, on threads, in worker processes, or on a cluster."""
+
+import tempfile
+import threading
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Future, wait
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from pickle import PicklingError
+from time import monotonic
+from typing import Any
+
+import joblib
+from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
+
+from foldwise.engines import ensembles
+from foldwise.errors import InputError
+from foldwise.running.backlog import Backlog
+from foldwise.running.pieces import Piece, diverting_warnings
+from foldwise.running.table import Table
+from foldwise.running.tasks import Task, perform
+from foldwise.running.work import RunSettings
+
+START_SECONDS = 3.0  # what worker processes must save to be worth starting
+TRIAL_SECONDS = 0.25  # a first fit pays for imports, so a shorter trial says little
+ROWS_PER_THREAD = 1_000  # with fewer, a forest spends too much of its time holding the GIL
+SMALL_CELLS = 100_000  # below this, BLAS threads only slow a fit down
+
+
+@dataclass(frozen=True)
+class Workers:
+    """The means of performing tasks that the settings, or joblib's configuration, allow."""
+
+    count: int
+    cluster: Any = None  # a scheduler's address, or a Dask client
+
+    @classmethod
+    def of(cls, settings: RunSettings) -> "Workers":
+        if settings.n_jobs == 0:
+            raise InputError("The number of jobs can't be 0; use 1, a larger number, or -1 for every core.")
+        backend, _ = get_active_backend()
+        client = backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
+        cluster = settings.scheduler or client
+        return cls(1, cluster) if cluster else cls(joblib.effective_n_jobs(settings.n_jobs))
+
+    @property
+    def parallel(self) -> bool:
+        return self.cluster is not None or self.count > 1
+
+    def perform(self, tasks: Backlog, table: Table) -> Generator[Piece, None, None]:
+        """Every task's pieces, in any order."""
+        if self.cluster is not None:
+            from foldwise.running.cluster import on_cluster
+
+            yield from on_cluster(tasks, table, self.cluster)
+            return
+        count = min(self.count, len(tasks))
+        forests = all(ensembles.is_forest(unit.plans[0].final.kind) for unit in tasks.units)
+        threads = count > 1 and forests and table.folds.n_rows >= ROWS_PER_THREAD * count
+        with _one_blas_thread() if threads or table.n_cells < SMALL_CELLS else nullcontext():
+            if count == 1:
+                for task in tasks:
+                    yield from perform(task, table)
+            elif threads:
+                pool = joblib.Parallel(count, backend="threading", return_as="generator_unordered")
+                for pieces in pool(joblib.delayed(_listed)(task, table) for task in tasks):
+                    yield from pieces
+            else:
+                yield from _once_worthwhile(tasks, table, count)
+
+
+def _once_worthwhile(tasks: Backlog, table: Table, count: int) -> Iterator[Piece]:
+    """Work here until the pace so far shows that processes would save more than they cost to start.
+
+    The task in hand runs on a thread, so that even a first fit of an hour doesn't keep the workers waiting.
+    """
+    started, total, waiting = monotonic(), len(tasks), iter(tasks)
+    for begun, task in enumerate(waiting, start=1):
+        in_hand = _in_background(task, table)
+        saved_per_second = (total - begun) / begun * (1 - 1 / count)
+        patience = max(START_SECONDS / saved_per_second, TRIAL_SECONDS) if saved_per_second else None
+        timeout = None if patience is None else started + patience - monotonic()
+        if (timeout is None or timeout > 0) and wait([in_hand], timeout).done:
+            yield from in_hand.result()
+            continue
+        collected = False
+        for pieces in _in_processes(waiting, table, count):
+            yield from pieces
+            if not collected and in_hand.done():
+                collected = True
+                yield from in_hand.result()
+        if not collected:
+            yield from in_hand.result()
+
+
+def _in_background(task: Task, table: Table) -> "Future[list[Piece]]":
+    future: Future[list[Piece]] = Future()
+
+    def work() -> None:
+        try:
+            future.set_result(list(perform(task, table)))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=work, daemon=True).start()  # an executor's thread would make Ctrl-C wait
+    return future
+
+
+def _in_processes(tasks: Iterable[Task], table: Table, count: int) -> Iterator[list[Piece]]:
+    """Workers map one file of the table into memory; joblib shares the cores among their thread pools."""
+    with tempfile.TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder) / "table"
+        try:
+            joblib.dump(table, path)
+        except OSError as error:
+            raise InputError(
+                f"Can't write the workers' copy of the table in {Path(folder).parent} ({error.strerror}); "
+                "free some space, set TMPDIR to another folder, or use one job."
+            ) from error
+        try:
+            pool = joblib.Parallel(count, return_as="generator_unordered")
+            yield from pool(joblib.delayed(_in_worker)(task, path) for task in tasks)
+        except PicklingError as error:
+            raise InputError("The model can't be pickled for worker processes; use one job.") from error
+        except BrokenExecutor as error:
+            raise InputError(
+                "A worker process died, most likely for lack of memory; run again with fewer jobs."
+            ) from error
+
+
+def _listed(task: Task, table: Table) -> list[Piece]:
+    return list(perform(task, table, alone=False))
+
+
+def _in_worker(task: Task, path: Path) -> list[Piece]:
+    with diverting_warnings():
+        return _listed(task, _mapped(path))
+
+
+@lru_cache(maxsize=1)
+def _mapped(path: Path) -> Any:
+    return joblib.load(path, mmap_mode="r")
+
+
+@cache
+def thread_pools() -> Any:
+    """Looking for the libraries takes milliseconds, so it is done once."""
+    return ThreadpoolController()
+
+
+def _one_blas_thread() -> AbstractContextManager[Any]:
+    limit: AbstractContextManager[Any] = thread_pools().limit(limits=1, user_api="blas")
+    return limit

@@ -1,0 +1,70 @@
+"""Finished fits, kept in a study so that a run that was stopped does only what is left."""
+
+import sqlite3
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from zlib import crc32
+
+from foldwise.errors import InputError
+
+WAIT_SECONDS = 60  # for another process to finish writing
+_TABLE = "CREATE TABLE IF NOT EXISTS fits (key, split, checksum, record, PRIMARY KEY (key, split))"
+_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+
+
+@dataclass(frozen=True)
+class FitCache:
+    """One SQLite file in `folder`, made when the first fit is saved. Deleting it loses only time."""
+
+    folder: Path | str
+
+    @property
+    def path(self) -> Path:
+        return Path(self.folder) / "fits.sqlite"
+
+    def load(self, key: str) -> Iterator[tuple[int, bytes]]:
+        """Whatever can't be read is left out, and so fitted again."""
+        try:
+            if not self.path.is_file():
+                return
+            with self._connection() as database:
+                rows = database.execute("SELECT split, checksum, record FROM fits WHERE key = ?", (key,))
+                for split, checksum, record in rows:
+                    if isinstance(record, bytes) and checksum == _checksum(key, split, record):
+                        yield split, record
+        except (sqlite3.Error, OSError, UnicodeError):
+            return
+
+    def save(self, records: Sequence[tuple[str, int, bytes]]) -> None:
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                self._insert(records)
+            except (sqlite3.DatabaseError, UnicodeError) as error:
+                if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGED:
+                    raise
+                self.path.unlink(missing_ok=True)
+                self._insert(records)
+        except (sqlite3.Error, OSError) as error:
+            raise InputError(
+                f"Can't save finished fits in {self.folder} ({getattr(error, 'strerror', None) or error}); "
+                "free some space or make the folder writable, then run again: those saved so far are kept."
+            ) from error
+
+    def _insert(self, records: Sequence[tuple[str, int, bytes]]) -> None:
+        rows = ((key, split, _checksum(key, split, record), record) for key, split, record in records)
+        with self._connection() as database:
+            database.execute("BEGIN IMMEDIATE")
+            database.execute(_TABLE)
+            database.executemany("INSERT OR REPLACE INTO fits VALUES (?, ?, ?, ?)", rows)
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection]:
+        with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS)) as database, database:
+            yield database
+
+
+def _checksum(key: str, split: int, record: bytes) -> int:
+    return crc32(record, crc32(f"{key} {split}".encode()))
