@@ -67,6 +67,7 @@ def test_short_lived_groups_lose_only_the_rows_that_straddle_the_cut(table):
     [
         ({"n": 10}, 20, "between 0 and 1"),
         ({"n": 3}, 0.6, "leaves 1 row"),
+        ({"coords": np.repeat([[0.0, 0], [9, 9]], 5, axis=0)}, 0.2, "leaves 1 distinct location"),
         ({"groups": list("aabb")}, 0.2, "at least 3 .* has 2"),
         ({"time": [1, 1, 2, 2]}, 0.2, "at least 3 distinct times .* has 2"),
         ({"y": ["a", "b"] * 10 + ["new"], "classes": True, "time": range(21)}, 0.2, "class 'new'"),

@@ -74,16 +74,19 @@ def _matched(k: int | None, domain: Any) -> Splitter:
     return KNNDM(k, domain=domain)
 
 
-def _affordable_folds(data: Data, most: int) -> int:
+def indivisible(data: Data) -> tuple[int, str]:
+    """How many things the default folds can't divide, and what they are."""
     if data.groups is not None:
-        units = count_groups(data.groups)
-    elif data.coords is not None:
-        from foldwise.geometry.points import Points
+        return count_groups(data.groups), "group"
+    if data.coords is None:
+        return len(data), "row"
+    from foldwise.geometry.points import Points
 
-        units = int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1
-    else:
-        units = len(data)
-    return max(2, min(most, units))
+    return int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1, "distinct location"
+
+
+def _affordable_folds(data: Data, most: int) -> int:
+    return max(2, min(most, indivisible(data)[0]))
 
 
 def _affordable_periods(data: Data) -> int:

@@ -139,7 +139,7 @@ def _draw_rows(n: int, share: float, stratum: Ints | None, rng: np.random.Genera
     if wanted >= n:
         raise InputError(
             f"Holding out {100 * share:g}% of {counted(n, 'row')} leaves none to train on; "
-            "use a smaller share."
+            + ("use a smaller share." if n > 1 else "validation needs more rows.")
         )
     if not room.any():
         raise InputError(f"Each of the {n:,} rows is a class of its own, so none can be held out.")

@@ -10,7 +10,7 @@ from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, listing
 from foldwise.splitters.balance import tabulate
-from foldwise.splitters.defaults import maps_new_places
+from foldwise.splitters.defaults import indivisible, maps_new_places
 from foldwise.splitters.holdout import draw, draw_units
 from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import check_share, counted, generator
@@ -54,15 +54,12 @@ def draw_test(data: Data | HasData, *, share: float, seed: int, domain: Any = No
     else:
         held = _places(data, share, seed, domain) if data.coords is not None else _random(data, share, seed)
         split = _split(~held, held, _describe_sites(data, held))
-    left = (
-        len(split.train)
-        if data.groups is None or not len(split.train)
-        else count_groups(data.groups[split.train])
-    )
+    roles = replace(data, X=data.X[:, :0], coords=data.coords if data.time is None else None)
+    left, noun = indivisible(roles.take(split.train)) if len(split.train) else (0, "row")
     if left < 2 or not len(split.test):
         raise InputError(
             f"A test size of {share:g} gives {counted(len(split.test), 'test row')} and leaves "
-            f"{counted(left, 'row' if data.groups is None else 'group')} to validate with; "
+            f"{counted(left, noun)} to validate with; "
             f"choose another size, or {_NO_TEST}."
         )
     return split
