@@ -12,6 +12,7 @@ from foldwise.engines.protocol import Batch, Handback, Problem
 from foldwise.predictions import Predictions
 
 Settings = Mapping[str, Any]
+FAR = 5e-3  # from the optimum: in probability, or as a share of a mean or of the target's spread
 
 
 def unsuited(settings: Settings, known: frozenset[str], problem: Problem, *, classifies: bool) -> str | None:
@@ -48,11 +49,14 @@ class Family:
         return bool(self.settings[0]["fit_intercept"])
 
 
-def families(batch: Batch, problem: Problem, key: Callable[[Settings], Hashable]) -> list[Family]:
+def families(batch: Batch, problem: Problem, *alike: str) -> list[Family]:
+    """The candidates by their columns, their intercept and the settings named."""
     found: dict[Hashable, list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
         columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
-        found.setdefault((columns, settings["fit_intercept"], key(settings)), []).append(candidate)
+        found.setdefault((columns, settings["fit_intercept"], *map(settings.get, alike)), []).append(
+            candidate
+        )
     return [
         Family(
             np.array(members),

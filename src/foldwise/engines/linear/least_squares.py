@@ -32,14 +32,14 @@ class LeastSquaresEngine:
             return reason
         if settings["positive"]:
             return "the coefficients are kept positive"
-        if estimator is LinearRegression:
-            return None if settings["tol"] < 1 else "tol is 1 or more"
         if (
             not settings["fit_intercept"]
             and centres(problem)
-            and problem.X.shape[1] > problem.folds.train_sizes.min()
+            and 2 * problem.X.shape[1] > problem.folds.train_sizes.min()
         ):
-            return "wide, centred rows can't fit the mean, so without an intercept rounding decides"
+            return "with so many centred columns and no intercept, rounding in their means would show"
+        if estimator is LinearRegression:
+            return None if settings["tol"] < 1 else "tol is 1 or more"
         if settings["solver"] not in ("auto", "cholesky", "svd"):
             return f"the solver {settings['solver']!r} is approximate"
         return None if isinstance(settings["alpha"], Real) else "alpha is not a single number"
@@ -50,7 +50,7 @@ class LeastSquaresEngine:
     ) -> Sequence[Handback]:
         ledger = Ledger(out, len(batch.settings), advance)
         by_moments = []
-        for family in families(batch, problem, key=lambda settings: None):
+        for family in families(batch, problem):
             if not downdate.suits(family, problem):
                 by_moments.append(family)
                 continue

@@ -66,7 +66,7 @@ class Fitter:
         self.table = Table.of(columns_of(problem.X, used), problem.y)
         self.places = [np.searchsorted(used, family.columns) for family in group]
         self.members = np.concatenate([family.members for family in group])
-        self.tally = Tally(self.table, problem.weights, products=not is_wide(group[0], problem))
+        self.tally = Tally(self.table, problem.weights, products=not is_wide(len(group[0].columns), problem))
         self.scaler = Scaler(self.table, problem)
         width, lines = self.table.n_columns + 2, len(self.members)
         stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
@@ -128,14 +128,14 @@ class Fitter:
         return frame, Equations(gram, sums[:, -1, :-1] / scale, sums[:, -1, -1], moments.weight)
 
 
-def is_wide(family: Family, problem: Problem) -> bool:
-    return len(family.columns) > max(64, len(problem.X))
+def is_wide(n_columns: int, problem: Problem) -> bool:
+    return n_columns > max(64, len(problem.X))
 
 
 def sharing(found: Sequence[Family], problem: Problem) -> list[Sequence[Family]]:
     """The families in groups: all that aren't wide together, unless their own moments cost less."""
-    tall = [family for family in found if not is_wide(family, problem)]
+    tall = [family for family in found if not is_wide(len(family.columns), problem)]
     n_used = len({column for family in tall for column in family.columns.tolist()})
     if not tall or n_used**2 > sum((len(family.columns) + 16) ** 2 for family in tall):
         return [[family] for family in found]
-    return [tall, *([family] for family in found if is_wide(family, problem))]
+    return [tall, *([family] for family in found if is_wide(len(family.columns), problem))]

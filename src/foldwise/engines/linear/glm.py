@@ -1,0 +1,62 @@
+"""The engines for LogisticRegression and PoissonRegressor."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression, PoissonRegressor
+
+from foldwise.engines.linear.adapter import Ledger, Settings, families, unsuited
+from foldwise.engines.linear.generalised import GeneralisedFitter
+from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.predictions import Predictions
+
+SHARED = frozenset({"fit_intercept", "max_iter", "solver", "tol", "verbose", "warm_start"})
+KNOWN = {
+    PoissonRegressor: SHARED | {"alpha"},
+    LogisticRegression: SHARED
+    | {"C", "class_weight", "dual", "intercept_scaling", "l1_ratio", "n_jobs", "penalty", "random_state"},
+}
+# The most coefficients for which Newton's method keeps up with each solver.
+SOLVERS = {"newton-cholesky": 2000, "newton-cg": 300, "lbfgs": 300}
+
+
+@dataclass(frozen=True)
+class NewtonEngine:
+    """Advances all splits together along the path of penalties, as matrix products with shared Hessians."""
+
+    name: str
+    estimators: tuple[type[Any], ...]
+
+    def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
+        classifies = estimator is LogisticRegression
+        if reason := unsuited(settings, KNOWN[estimator], problem, classifies=classifies):
+            return reason
+        if settings["solver"] not in SOLVERS:
+            return f"it doesn't stand in for the solver {settings['solver']!r}"
+        if (problem.X.shape[1] + 1) * max(1, problem.n_classes - 1) > SOLVERS[settings["solver"]]:
+            return "there are too many coefficients for Newton's method to be quicker"
+        if not classifies:
+            return None
+        if settings["l1_ratio"] or settings["dual"] or settings["penalty"] not in ("deprecated", "l2", None):
+            return "the penalty is not plain L2"
+        if settings["class_weight"] not in (None, "balanced"):
+            return "the class weights are given by label"
+        return None
+
+    @np.errstate(all="ignore")  # whatever overflows is handed back
+    def run(
+        self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
+    ) -> Sequence[Handback]:
+        ledger = Ledger(out, len(batch.settings), advance)
+        for family in families(batch, problem, "class_weight", "max_iter", "solver", "tol"):
+            strengths = np.array([_strength(settings) for settings in family.settings], dtype=np.float64)
+            GeneralisedFitter(batch.estimator, family, strengths, problem, ledger).fit_all()
+        return ledger.handbacks
+
+
+def _strength(settings: Settings) -> float:
+    if "alpha" in settings:
+        return float(settings["alpha"])
+    return 0.0 if settings["penalty"] is None else 1 / float(settings["C"])

@@ -1,0 +1,78 @@
+"""Whether the estimator's own solver, as configured, would stop near the optimum that the engine found."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.engines.linear.adapter import FAR, Settings
+from foldwise.engines.linear.losses import Poisson
+from foldwise.engines.linear.paths import Path, hardest
+from foldwise.engines.linear.scaler import Scalers
+from foldwise.engines.protocol import Problem
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Inquiry:
+    """Judges each strength of a path on its hardest split."""
+
+    estimator: type[Any]
+    settings: list[Settings]  # per strength
+    problem: Problem
+    path: Path
+    scalers: Scalers
+
+    def stops_short(self, found: Floats, hessians: Floats) -> Bools:
+        places = hardest(found)
+        short = np.zeros(len(found), dtype=bool)
+        solved = np.isfinite(found[np.arange(len(found)), places, 0, 0])
+        doubted = np.flatnonzero(solved)[
+            ~self._plainly_near(np.flatnonzero(solved), places[solved], hessians[solved])
+        ]
+        # A stronger penalty only makes the solver's work easier, so the first success ends the trials.
+        for strength in doubted[::-1].tolist():
+            place = int(places[strength])
+            short[strength] = (
+                not self._distance(self.settings[strength], place, found[strength, place]) <= FAR
+            )
+            if not short[strength]:
+                break
+        return short
+
+    def _plainly_near(self, strengths: Ints, places: Ints, hessians: Floats) -> Bools:
+        """From the curvature in the solver's own coordinates, which sets its pace and what `tol` allows."""
+        likelihood, settings = self.path.likelihood, self.settings[0]
+        design, k = likelihood.design, likelihood.loss.patterns.shape[1]
+        p, q, scale = len(design.scale), design.Z.shape[1], self.scalers.scale[places]
+        change = np.tile(np.eye(q), (len(places), 1, 1))
+        change[:, range(p), range(p)] = design.scale / scale
+        if design.intercept:
+            change[:, -1, :p] = -self.scalers.centre[places] / scale
+        each = np.kron(np.eye(k)[None], change)
+        penalty = np.tile(self.path.strengths[strengths, None] * self.path.shape[places], k)
+        seen = each.mT @ (hessians + penalty[:, :, None] * np.eye(k * q)) @ each
+        seen /= likelihood.weights[places].sum(axis=1)[:, None, None]
+        values = np.linalg.eigvalsh(np.where(np.isfinite(seen), seen, 0))
+        if settings["solver"] == "newton-cholesky":
+            condition = 1e13 if settings["max_iter"] >= 50 else 0.0
+        else:  # Poisson's exponential can also break a line search
+            condition = 0.0 if isinstance(likelihood.loss, Poisson) else (settings["max_iter"] / 10) ** 2
+        slack = settings["tol"] * np.sqrt((1 / values).sum(axis=1))
+        return np.asarray((values[:, -1] < condition * values[:, 0]) & (slack < FAR / 2))
+
+    def _distance(self, settings: Settings, place: int, optimum: Floats) -> float:
+        """Fit the real estimator: the most that it is off, in probability or as a share of a mean."""
+        likelihood, problem = self.path.likelihood, self.problem
+        design, split = likelihood.design, int(self.path.wave.splits[place])
+        train = problem.folds.train(split)
+        X = design.table.X - (design.table.shift[:-1] + self.scalers.centre[place])
+        X /= self.scalers.scale[place]
+        weights = None if problem.weights is None else problem.weights[train]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            fitted = self.estimator(**settings).fit(X[train], problem.y[train], sample_weight=weights)
+        ours = likelihood.loss.response((optimum @ design.Z.T)[None])[0]
+        errors = fitted.predict_proba(X).T - ours if problem.n_classes else fitted.predict(X) / ours - 1
+        return float(np.abs(errors[:, np.append(train, problem.folds.validation(split))]).max())
