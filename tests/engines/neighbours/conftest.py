@@ -63,12 +63,13 @@ def check(problem, grid, columns=None):
     """The engine equals refitting, with and without probabilities."""
     batch = make_batch(problem, grid, columns)
     expected, too_few = run_scikit_learn(batch, problem)
-    fitted = np.ones(expected.predicted.shape, dtype=bool)
-    for candidate, split in too_few:
-        fitted[candidate, expected.layout.span(split)] = False
     for proba in (True, False) if problem.n_classes else (False,):
         out, handed_back = run_engine(batch, problem, proba)
-        assert handed_back == too_few
+        assert handed_back == too_few if columns is None else handed_back >= too_few
+        fitted = np.ones(expected.predicted.shape, dtype=bool)
+        for candidate, split in handed_back:
+            fitted[candidate, expected.layout.span(split)] = False
+        assert columns is None or fitted.mean() > 0.5
         np.testing.assert_allclose(out.predicted[fitted], expected.predicted[fitted], rtol=0, atol=1e-8)
         if proba:
             np.testing.assert_allclose(out.proba[fitted], expected.proba[fitted], rtol=0, atol=1e-8)

@@ -10,7 +10,7 @@ from sklearn.neighbors import BallTree, KDTree
 
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.neighbours.seats import requests, same_threads
-from foldwise.engines.neighbours.space import fit_scaler, take_rows
+from foldwise.engines.neighbours.space import Order, fit_scaler
 from foldwise.engines.protocol import Problem
 
 TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
@@ -23,16 +23,25 @@ def algorithm(settings: Mapping[str, Any], n_train: int, n_columns: int) -> str:
     return "brute" if n_columns > 15 or settings["n_neighbors"] >= n_train // 2 else "kd_tree"
 
 
+def scaler_orders(problem: Problem) -> tuple[Order, ...]:
+    """The memory orders in which the real scaler may be given the training rows.
+
+    The order changes the last bits of its sums, and so how ties fall. Rows taken from a data frame stay
+    column by column and those from an array don't, but here the two look alike.
+    """
+    return ("C",) if problem.scaling is None or problem.X.flags.c_contiguous else ("C", "F")
+
+
 class Referee:
     """One split as the estimator sees it, to the last bit, fitted once for all K."""
 
-    def __init__(self, estimator: type[Any], problem: Problem, split: int, power: int) -> None:
+    def __init__(self, estimator: type[Any], problem: Problem, split: int, power: int, order: Order) -> None:
         train, validation = problem.folds.train(split), problem.folds.validation(split)
         self._estimator, self._n_classes, self._power = estimator, problem.n_classes, power
-        self._train, self._held_out = take_rows(problem.X, train), take_rows(problem.X, validation)
+        self._train, self._held_out = problem.X[train], problem.X[validation]
         self._y = problem.y[train]
         if problem.scaling is not None:
-            scaler = fit_scaler(problem, train)
+            scaler = fit_scaler(problem, train, order)
             self._train, self._held_out = scaler.transform(self._train), scaler.transform(self._held_out)
         self._fitted: dict[tuple[Any, ...], Any] = {}
 

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
-from foldwise.engines.neighbours.asking import Referee
+from foldwise.engines.neighbours.asking import Referee, scaler_orders
 from foldwise.engines.neighbours.families import OUT_OF_RANGE, Family
 from foldwise.engines.neighbours.search import Lists, Search, grouped
 from foldwise.engines.neighbours.space import Space
@@ -62,7 +64,10 @@ def _predict(family: Family, out: Predictions, handbacks: list[Handback], first_
         ]
         if doubts:
             candidates, entries = np.hstack(doubts)
-            _settle(family, candidates, entries, out)
+            for candidate, split in _settle(family, candidates, entries, out):
+                handbacks.append(
+                    Handback(candidate, first_split + split, "rounding in the scaler decides a tie")
+                )
         yield len(wave)
 
 
@@ -96,15 +101,24 @@ def _fill(
             yield np.array([members[lines], entries[columns]])
 
 
-def _settle(family: Family, candidates: Ints, entries: Ints, out: Predictions) -> None:
-    layout = family.problem.folds.layout
+def _settle(family: Family, candidates: Ints, entries: Ints, out: Predictions) -> Iterator[tuple[int, int]]:
+    """Write the real estimator's answers, and yield each candidate and split that has no single answer."""
+    problem, layout, proba = family.problem, family.problem.folds.layout, out.proba is not None
     for split, in_split in grouped(layout.split[entries]):
-        referee = Referee(family.batch.estimator, family.problem, split, family.power)
+        referees = [
+            Referee(family.batch.estimator, problem, split, family.power, order)
+            for order in scaler_orders(problem)
+        ]
         for candidate, own in grouped(candidates[in_split]):
             asked = entries[in_split[own]]
             settings, places = family.batch.settings[candidate], asked - layout.offsets[split]
-            out.predicted[candidate, asked], shares = referee.ask(
-                settings, places, proba=out.proba is not None
-            )
+            first, *others = (referee.ask(settings, places, proba=proba) for referee in referees)
+            out.predicted[candidate, asked], shares = first
             if out.proba is not None:
                 out.proba[candidate, asked] = shares
+            if not all(_alike(*pair) for other in others for pair in zip(first, other, strict=True)):
+                yield candidate, split
+
+
+def _alike(one: NDArray[Any] | None, other: NDArray[Any] | None) -> bool:
+    return one is None or other is None or np.allclose(one, other, rtol=1e-10, atol=0)

@@ -1,6 +1,7 @@
 """The space that distances are measured in: each split's scale, and how far rounding can move a distance."""
 
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -8,6 +9,8 @@ from sklearn.preprocessing import StandardScaler
 
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.protocol import Problem
+
+Order: TypeAlias = Literal["C", "F"]  # in memory: row by row, or column by column
 
 EPS = float(np.finfo(np.float64).eps)
 FAR = 1e150  # stands for "no such row"; unlike infinity, it can be subtracted from itself
@@ -65,17 +68,13 @@ class Space:
         return Rounding(1e-10 + n_rows * EPS, noise * self.extent[splits] + 1 / FAR, cancelled)
 
 
-def fit_scaler(problem: Problem, train: Ints) -> StandardScaler:
+def fit_scaler(problem: Problem, train: Ints, order: Order = "C") -> StandardScaler:
     """The real scaler of one split."""
     scaling = problem.scaling
     assert scaling is not None
     weights = problem.weights[train] if scaling.weighted and problem.weights is not None else None
     scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale)
-    return scaler.fit(take_rows(problem.X, train), sample_weight=weights)
-
-
-def take_rows(X: Floats, rows: Ints) -> Floats:
-    return X[rows]
+    return scaler.fit(np.asarray(problem.X[train], order=order), sample_weight=weights)
 
 
 def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
