@@ -26,7 +26,7 @@ CHUNK = 2**16  # new rows placed at once
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Applicability:
-    """Where a cross-validated score can be trusted: among rows as like the training rows as held-out ones were.
+    """Where a cross-validated score holds: among rows as like the training rows as held-out ones were.
 
     A row's dissimilarity index is its distance, over the standardised predictors, to the nearest training
     row, divided by the mean distance between training rows. Rows with an index above `threshold` are outside.

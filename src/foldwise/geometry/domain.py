@@ -23,19 +23,26 @@ def domain_points(domain: Domain | None, data: Data, sample: Points) -> Points:
     """The domain as points like those of `sample`; with no domain, points that fill its convex hull."""
     if domain is None:
         return fill_hull(sample)
-    points = Points.of(domain_coords(domain, data), lonlat=data.lonlat, what="The domain's coordinates")
-    if points.xyz.shape[1] != sample.xyz.shape[1]:
-        raise InputError(f"The domain has {points.xyz.shape[1]} columns; give only its x and y.")
-    if not data.lonlat and np.abs(points.xyz).max() <= 360 and np.abs(sample.xyz).max(axis=1).min() > 10_000:
+    return Points.of(checked_coords(domain, data), lonlat=data.lonlat)
+
+
+def checked_coords(domain: Domain, data: Data) -> Floats:
+    """Any kind of domain as lines of x and y in the coordinate system of `data`."""
+    given = _coords(domain, data)
+    Points.of(given, lonlat=data.lonlat, what="The domain's coordinates")
+    coords = np.asarray(given, dtype=np.float64)
+    assert data.coords is not None
+    if coords.shape[1] != data.coords.shape[1]:
+        raise InputError(f"The domain has {coords.shape[1]} columns; give only its x and y.")
+    if np.abs(coords).max() <= 360 and np.abs(data.coords).max(axis=1).min() > 10_000:
         raise InputError(
             "The domain's coordinates look like degrees, but the table's are projected; "
             "give both in the same coordinate system."
         )
-    return points.take(some_of(len(points), MOST_POINTS))
+    return coords[some_of(len(coords), MOST_POINTS)]
 
 
-def domain_coords(domain: Domain, data: Data) -> Any:
-    """Any kind of domain as lines of x and y in the coordinate system of `data`."""
+def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
         path = Path(domain)
         if not path.exists():

@@ -50,13 +50,17 @@ def _read_raster(path: Path, data: Data) -> tuple[Floats, pyproj.CRS | None]:
             raise InputError(f"The raster {path.name!r} has no band of its own; save one layer as a GeoTIFF.")
         shape = (min(raster.height, RASTER_SIDE), min(raster.width, RASTER_SIDE))
         cells = raster.read(1, out_shape=shape, masked=True)
-        to_map = raster.transform * rasterio.Affine.scale(raster.width / shape[1], raster.height / shape[0])
+        to_map = np.reshape(raster.transform, (3, 3))[:2] * [
+            raster.width / shape[1],
+            raster.height / shape[0],
+            1,
+        ]
         crs = _crs(raster.crs)
     row, column = np.nonzero(~np.ma.getmaskarray(cells) & ~np.isnan(cells.data))
     if not len(row):
         raise InputError(f"Every cell of the raster {path.name!r} is missing; give one that covers the area.")
     # Predictions are made at cell centres, so those are the domain.
-    xy = np.column_stack(to_map * (column + 0.5, row + 0.5))
+    xy = np.column_stack([column + 0.5, row + 0.5, np.ones(len(row))]) @ to_map.T
     area = np.cos(np.radians(xy[:, 1])) if _in_degrees(crs, data) else np.ones(len(xy))
     draws = np.random.default_rng(0).choice(len(xy), DOMAIN_POINTS, p=np.abs(area) / np.abs(area).sum())
     return (xy if len(xy) <= DOMAIN_POINTS else xy[draws]), crs

@@ -103,7 +103,7 @@ class Points:
         if len(queries) <= FEW:
             return np.array([cdist(query[None], targets).min() for query in queries])
         if len(targets) <= FEW:
-            return reduce(np.minimum, (cdist(target[None], queries)[0] for target in targets))
+            return np.asarray(reduce(np.minimum, (cdist(target[None], queries)[0] for target in targets)))
         chords: Floats = tree(self.xyz[self.distinct(among)]).query(queries)[0]
         return chords
 

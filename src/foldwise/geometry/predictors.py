@@ -81,6 +81,7 @@ def _weights(data: Data, weights: Mapping[str, float] | ArrayLike | None) -> Flo
         values = np.asarray(weights, dtype=np.float64)
     if values.shape != (count,) or not np.isfinite(values).all():
         raise InputError(
-            f"There are {count:,} predictors but {np.isfinite(values).sum():,} finite weights; give one for each."
+            f"There are {count:,} predictors but {np.isfinite(values).sum():,} finite weights; "
+            "give one for each."
         )
     return values

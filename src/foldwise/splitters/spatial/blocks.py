@@ -87,7 +87,8 @@ class SpatialBlocks:
         folds = Folds.from_labels(
             fold[block],
             scheme="blocks",
-            description=f"{k}-fold cross-validation over {len(counts):,} {self.shape}s of {points.spell(size)}"
+            description=f"{k}-fold cross-validation over {len(counts):,} {self.shape}s "
+            f"of {points.spell(size)}"
             + ("" if self.assignment == "random" else f", {self.assignment}")
             + (f", with a buffer of {points.spell(self.buffer)}" if self.buffer else "")
             + ("" if data.groups is None else ", with whole groups"),
@@ -119,7 +120,7 @@ class SpatialBlocks:
             fold[block] = (diagonal + 1) % 2
             if fold.min() == fold.max():
                 raise InputError(
-                    f"All {len(counts):,} occupied blocks have one colour of the checkerboard; try another size."
+                    f"All {len(counts):,} occupied blocks have one checkerboard colour; try another size."
                 )
         return fold
 

@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.arrays import Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
@@ -75,7 +74,7 @@ class Buffered:
         for _, chords in points.chord_blocks(outermost, focal.rows):
             reached = points.distance(np.minimum.reduceat(chords, focal.offsets[:-1], axis=1)) <= self.radius
             suspect &= reached.all(axis=0)
-        for split in np.flatnonzero(suspect):
+        for split in np.flatnonzero(suspect).tolist():
             if len(within(points, focal, self.radius, split)) == len(points):
                 raise InputError(
                     f"A buffer of {points.spell(self.radius)} covers all {len(points):,} rows in split "

@@ -140,7 +140,7 @@ class _Sweep:
         return self.radius
 
     def _stop(self, tied: list[int], chord: float, cap: list[float]) -> None:
-        """Rows that meet a neighbour at this chord go on in order, until one may not; the rest stop with it."""
+        """Rows that meet a neighbour at this chord go on in turn. When one must stop, so do the rest."""
         wanted = self.n * bisect_right(self.target, chord)
         for place, row in enumerate(tied):
             if cap[row] <= chord or (self.done + len(tied) - place - 1) * len(self.target) < wanted:
@@ -161,7 +161,7 @@ class _Sweep:
         return caps
 
     def _band(self, start: float, caps: Floats) -> tuple[list[float], list[int], float]:
-        """The next chords from `start` that growing rows will meet, in order; their rows; and the band's end."""
+        """The next chords that growing rows will meet, in order; their rows; and the band's end."""
         rows, columns = np.flatnonzero(self.growing), self.marks
         probes = rows[some_of(len(rows), 16)]
         ahead = np.concatenate([c[_between(c, start, caps[r])] for r, c in self._blocks(probes, columns)])

@@ -1,0 +1,164 @@
+"""Spatial diagnostics of a Dataset, a Study's training rows, or plain arrays."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foldwise.arrays import Floats
+from foldwise.data import Data, HasData, as_data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.geometry.applicability import Applicability, find_applicability
+from foldwise.geometry.distances import Distances, measure_distances
+from foldwise.geometry.domain import Domain, domain_points
+from foldwise.geometry.points import Points
+from foldwise.geometry.sorting import Pairs, SortingBias, bias_of, bias_over_folds, pair_up
+from foldwise.geometry.variogram import Variogram, fit_variogram, target_variogram
+from foldwise.splitters.protocol import generator
+from foldwise.splitters.spatial.shared import presences as presence_rows
+from foldwise.tables.numeric import matrix
+from foldwise.workflow.domain import resolve_domain
+
+Source: TypeAlias = Data | HasData | ArrayLike
+
+
+@dataclass(frozen=True, kw_only=True)
+class SpatialSummary:
+    """The diagnostics that apply to some located rows and their folds."""
+
+    distances: Distances
+    variogram: Variogram | None  # of the target; None with too few places
+    sorting_bias: SortingBias | None  # only for two classes
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: part and part.to_dict() for name, part in vars(self).items()}
+
+
+def spatial_summary(
+    data: Data | HasData, folds: Folds, domain: Domain | None = None
+) -> SpatialSummary | None:
+    """Every diagnostic that applies, or None without coordinates. Large tables are sampled."""
+    rows = as_data(data)
+    if rows.coords is None:
+        return None
+    points, fitted = Points.of(rows.coords, lonlat=rows.lonlat), None
+    with suppress(InputError):
+        fitted = target_variogram(rows, points)
+    places = domain_points(resolve_domain(domain, data), rows, points)
+    two_classes = len(rows.classes) == 2
+    return SpatialSummary(
+        distances=measure_distances(points, places, folds),
+        variogram=fitted,
+        sorting_bias=bias_over_folds(points, rows.y == rows.positive, folds) if two_classes else None,
+    )
+
+
+def distances(
+    data: Source, folds: Folds | None = None, *, domain: Domain | None = None, lonlat: bool | None = None
+) -> Distances:
+    """Use it to see whether folds hold rows out as far away as the model will have to predict.
+
+    `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the sample's convex hull.
+    """
+    rows, points = _located(data, lonlat)
+    resolved = resolve_domain(domain, data if hasattr(data, "roles") else rows)  # type: ignore[arg-type]
+    return measure_distances(points, domain_points(resolved, rows, points), folds)
+
+
+def variogram(
+    data: Source, values: str | ArrayLike | None = None, *, lonlat: bool | None = None
+) -> Variogram:
+    """Use it to choose a block size or a buffer: its `range` is how far apart rows must be to be unrelated.
+
+    `values` is a predictor's name, or a number per row such as a model's residuals; by default, the target.
+    """
+    rows, points = _located(data, lonlat)
+    if isinstance(values, str):
+        return fit_variogram(
+            points, rows.X[:, rows.positions([values])[0]], categorical=values in rows.levels
+        )
+    if values is None and _dataset(data) is not None:
+        return target_variogram(rows, points)
+    numbers = np.asarray([] if values is None else values, dtype=np.float64)
+    if numbers.shape != (len(points),):
+        raise InputError(f"There are {len(points):,} places but {numbers.size:,} values; give one for each.")
+    return fit_variogram(points, numbers)
+
+
+def sorting_bias(
+    presences: ArrayLike, absences: ArrayLike, training: ArrayLike, *, lonlat: bool
+) -> SortingBias:
+    """Use it on one split of presence data, to learn how much of an AUC is owed to distance alone.
+
+    Give the coordinates of the held-out presences and absences, and of the training presences.
+    """
+    return bias_of(*_from_training(presences, absences, training, lonlat))
+
+
+def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
+    """The same over a whole cross-validation; `calibrated_auc` then corrects the cross-validated AUC."""
+    rows, points = _located(data, None)
+    if (bias := bias_over_folds(points, presence_rows(rows), folds)) is None:
+        raise InputError("These folds never hold out both classes against a training presence; use others.")
+    return bias
+
+
+def pairwise_distance_sample(
+    presences: ArrayLike,
+    absences: ArrayLike,
+    training: ArrayLike,
+    *,
+    lonlat: bool,
+    tolerance: float = 0.33,
+    matches: int = 1,
+    seed: int = 0,
+) -> Pairs:
+    """Use it to remove sorting bias: score a model only on these pairs of a presence and an absence.
+
+    A pair's distances to the training presences differ by less than `tolerance` times the presence's own.
+    """
+    near, far = _from_training(presences, absences, training, lonlat)
+    return pair_up(near, far, generator(seed).permutation(len(near)), tolerance=tolerance, matches=matches)
+
+
+def applicability(
+    data: Source, folds: Folds | None = None, *, weights: Mapping[str, float] | ArrayLike | None = None
+) -> Applicability:
+    """Use it to find the new rows that a cross-validated score doesn't speak for.
+
+    `data` is a Dataset or an array of predictors. `weights`, such as importances, come by name (others get 0)
+    or in the predictors' order. Without `folds` the threshold is that of leave-one-out.
+    """
+    if (rows := _dataset(data)) is None:
+        X = matrix(data)  # type: ignore[arg-type]
+        rows = Data(X=X, y=np.zeros(len(X)), features=tuple(f"x{at}" for at in range(X.shape[1])))
+    return find_applicability(rows, folds, weights=weights)
+
+
+def _dataset(source: Any) -> Data | None:
+    inner = getattr(source, "data", source)
+    return inner if isinstance(inner, Data) else None
+
+
+def _located(source: Any, lonlat: bool | None) -> tuple[Data, Points]:
+    if (rows := _dataset(source)) is not None:
+        if lonlat not in (None, rows.lonlat):
+            raise InputError(f"lonlat={lonlat} contradicts the Dataset's crs; leave it out.")
+        return rows, Points.of_rows(rows, needed_by="This diagnostic")
+    if lonlat is None:
+        raise InputError("These coordinates could be degrees or distances; set lonlat to True or False.")
+    points = Points.of(source, lonlat=lonlat)
+    blank = Data(X=np.empty((len(points), 0)), y=np.zeros(len(points)), features=())
+    return replace(blank, coords=np.asarray(source, dtype=np.float64), lonlat=lonlat), points
+
+
+def _from_training(
+    presences: ArrayLike, absences: ArrayLike, training: ArrayLike, lonlat: bool
+) -> tuple[Floats, Floats]:
+    given = {"presences": presences, "absences": absences, "training presences": training}
+    near, far, known = (Points.of(xy, lonlat=lonlat, what=f"The {name}") for name, xy in given.items())
+    return known.nearest(near), known.nearest(far)
