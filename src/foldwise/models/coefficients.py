@@ -1,0 +1,103 @@
+"""A linear model's intercept and coefficients, in the predictors' original units."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.models.candidate import final_step
+
+INTERCEPT = "(intercept)"
+_CHECKED_ROWS = 200
+_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    terms: tuple[str, ...]
+    values: Floats  # (terms, outcomes): one outcome, or one per class when there are more than two
+
+
+def equation(
+    fitted: Any,
+    X: Floats,
+    features: Sequence[str],
+    levels: Mapping[str, Sequence[str]],
+    as_input: Callable[[Floats], Any],
+) -> Equation | None:
+    """Read the equation off a fitted estimator, whatever preprocessing it has; None if it isn't linear.
+
+    `X` holds rows that it was fitted to, and `as_input` turns such rows into what the estimator takes. A
+    category's coefficient is its difference from the first level.
+    """
+    last = final_step(fitted)[1]
+    if not (hasattr(last, "coef_") and hasattr(last, "intercept_")):
+        return None
+    steps = [step for _, step in _flat_steps(fitted)[:-1] if hasattr(step, "transform")]
+
+    def linear_part(rows: Any, start: int) -> Floats:
+        for step in steps[start:]:
+            rows = step.transform(rows)
+        values = rows if hasattr(rows, "tocsr") else np.asarray(rows, dtype=np.float64)
+        return np.asarray(values @ np.atleast_2d(last.coef_).T + last.intercept_)
+
+    try:
+        found = _probe(lambda rows: linear_part(as_input(rows), 0), X, features, levels)
+        if found is not None:
+            return found
+        # Linear in derived terms, such as powers: state it for those, with only the final scaling undone.
+        start = len(steps)
+        while start and type(steps[start - 1]).__name__ in _SCALERS:
+            start -= 1
+        derived, names = as_input(X[:_CHECKED_ROWS]), list(features)
+        for step in steps[:start]:
+            derived, names = step.transform(derived), step.get_feature_names_out(names)
+        dense = derived.toarray() if hasattr(derived, "toarray") else np.asarray(derived, dtype=np.float64)
+        return _probe(lambda rows: linear_part(rows, start), dense, list(names), {})
+    except (ValueError, AttributeError, TypeError):  # a step that can't take the probes, or name its outputs
+        return None
+
+
+def _flat_steps(estimator: Any) -> list[tuple[str, Any]]:
+    if not hasattr(estimator, "steps"):
+        return [("", estimator)]
+    return [pair for _, step in estimator.steps for pair in _flat_steps(step)]
+
+
+def _probe(
+    function: Callable[[Floats], Floats],
+    X: Floats,
+    features: Sequence[str],
+    levels: Mapping[str, Sequence[str]],
+) -> Equation | None:
+    """Move one predictor at a time from a base row, then check that this explains real rows."""
+    base = np.zeros(len(features))
+    moves: list[tuple[str, int, float]] = []
+    for column, name in enumerate(features):
+        known = X[~np.isnan(X[:, column]), column]
+        if not len(known):
+            base[column] = np.nan
+        elif name in levels:
+            base[column], *others = np.unique(known)
+            first = levels[name][int(base[column])]
+            moves += [(f"{name}: {levels[name][int(code)]} vs {first}", column, code) for code in others]
+        else:
+            base[column] = known.mean()
+            moves.append((name, column, base[column] + (known.std() or 1.0)))
+    columns = np.array([column for _, column, _ in moves], dtype=np.intp)
+    targets = np.array([value for _, _, value in moves])
+    numeric = np.array([features[column] not in levels for column in columns], dtype=bool)
+    probes = np.tile(base, (len(moves) + 1, 1))
+    probes[np.arange(1, len(probes)), columns] = targets
+    responses = function(probes)
+    slopes = (responses[1:] - responses[0]) / np.where(numeric, targets - base[columns], 1.0)[:, None]
+    intercept = responses[0] - base[columns[numeric]] @ slopes[numeric]
+
+    rows = np.where(np.isnan(X[:_CHECKED_ROWS]), base, X[:_CHECKED_ROWS])
+    design = np.where(numeric, rows[:, columns] - base[columns], rows[:, columns] == targets)
+    actual = function(rows)
+    if not np.allclose(responses[0] + design @ slopes, actual, rtol=1e-9, atol=1e-7 * np.ptp(actual) + 1e-12):
+        return None
+    return Equation((INTERCEPT, *(term for term, _, _ in moves)), np.vstack([intercept, slopes]))

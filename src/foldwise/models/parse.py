@@ -1,0 +1,96 @@
+"""Models from text, as in `knn:k=1..50` or `poisson:offset=hours`."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from foldwise.errors import InputError
+from foldwise.limits import CANDIDATES
+from foldwise.models.model import Model
+
+_WORDS = {"true": True, "false": False, "none": None}
+_OPTIONS = ("transform", "offset", "scale")
+_RANGE_STEPS = 20
+
+Models = Mapping[str, Any] | Iterable[Any]
+
+
+def named_models(models: Models | Model | str) -> dict[str, Model]:
+    """Any accepted spelling of the models to compare, as a Model per name."""
+    if isinstance(models, Mapping):
+        named = {str(name): _as_model(model) for name, model in models.items()}
+    else:
+        one = isinstance(models, str | Model) or hasattr(models, "fit")
+        given = [models] if one else list(models)  # type: ignore[arg-type]
+        listed = [_as_model(model) for model in given]
+        plain = [_plain_name(model) for model in listed]
+        named = {}
+        for position, (text, model, name) in enumerate(zip(given, listed, plain, strict=True), start=1):
+            if plain.count(name) > 1:
+                name = text if isinstance(text, str) else f"{name} {position}"
+            named[name] = model
+    if not named:
+        raise InputError("There are no models to compare; give at least one.")
+    return named
+
+
+def parse(text: str) -> Model:
+    """Read `NAME[:param=values,...]`. Values are a list (`1,3,5`) or a range (`1..50`, `0.01..100`)."""
+    name, _, rest = text.partition(":")
+    settings: dict[str, list[str]] = {}
+    key = None
+    for part in filter(None, map(str.strip, rest.split(","))):
+        if "=" in part:
+            key, _, part = map(str.strip, part.partition("="))
+        if key is None or not part:
+            raise InputError(f"Can't read the model {text!r}; write NAME:param=values, as in knn:k=1..50.")
+        settings.setdefault(key, []).append(part)
+    options: dict[str, Any] = {"features": settings.pop("features", None)}
+    for option in _OPTIONS:
+        if (values := settings.pop(option, None)) is not None:
+            if len(values) > 1:
+                raise InputError(
+                    f"{option} takes one value in {text!r}; name the model twice to compare two."
+                )
+            options[option] = values[0] if option == "offset" else _value(values[0])
+    if not isinstance(options.get("scale", True), bool):
+        raise InputError(f"scale is true or false in {text!r}; write scale=false to turn it off.")
+    grid = {key: [value for part in parts for value in _expand(part)] for key, parts in settings.items()}
+    return Model(name.strip().lower(), grid=grid, **options)
+
+
+def _as_model(model: Any) -> Model:
+    return model if isinstance(model, Model) else parse(model) if isinstance(model, str) else Model(model)
+
+
+def _plain_name(model: Model) -> str:
+    estimator = model.estimator
+    if model.built_in:
+        return str(estimator)
+    return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__
+
+
+def _value(text: str) -> Any:
+    for number in (int, float):
+        try:
+            return number(text)
+        except ValueError:
+            continue
+    return _WORDS.get(text.lower(), text)
+
+
+def _expand(text: str) -> list[Any]:
+    ends = [_value(end) for end in text.split("..")]
+    if len(ends) == 1:
+        return ends
+    if len(ends) == 2 and all(type(end) in (int, float) for end in ends) and ends[0] <= ends[1]:
+        low, high = ends
+        if isinstance(low, int) and isinstance(high, int):
+            CANDIDATES.check(high - low + 1, subject=f"The range {text}")
+            return list(range(low, high + 1))
+        if low > 0:
+            return [float(f"{value:.3g}") for value in np.geomspace(low, high, _RANGE_STEPS)]
+    raise InputError(
+        f"Can't read the range {text!r}; write whole numbers as in 1..50, or positive decimals as in 0.01..100."
+    )

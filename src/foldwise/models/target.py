@@ -1,0 +1,61 @@
+"""The scale that a model is fitted on, and the way back to the target's own."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Floats
+from foldwise.data import Data
+from foldwise.errors import InputError, unknown
+from foldwise.models.model import Model
+
+_TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
+
+
+def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None]:
+    """The target and weights that the estimator is given."""
+    if data.classes and (model.transform or model.offset):
+        raise InputError(
+            f"A transform or an offset needs a numeric target, but {data.target!r} holds classes."
+        )
+    if model.transform:
+        forward, _, floor = _TRANSFORMS[model.transform]
+        if (lowest := data.y.min()) <= floor:
+            remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
+            raise InputError(
+                f"Can't take {model.transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
+            )
+        return forward(data.y), data.weights
+    if (effort := effort_of(model, data)) is not None:
+        return data.y / effort, effort if data.weights is None else effort * data.weights
+    return data.y, data.weights
+
+
+def effort_of(model: Model, data: Data) -> Floats | None:
+    if model.offset is None:
+        return None
+    if model.offset in data.columns:
+        return checked_effort(model.offset, data.columns[model.offset])
+    if model.offset in data.features:
+        return checked_effort(model.offset, data.X[:, data.features.index(model.offset)])
+    raise unknown("column", model.offset, [*data.columns, *data.features])
+
+
+def checked_effort(name: str, values: NDArray[Any]) -> Floats:
+    bad = int(np.sum(~(np.isfinite(values) & (values > 0)))) if values.dtype.kind in "fiu" else len(values)
+    if bad:
+        raise InputError(
+            f"The offset {name!r} must be a positive number in every row, and in {bad:,} it is not; "
+            "give the effort itself, not its log, and remove rows without any."
+        )
+    return values.astype(np.float64, copy=False)
+
+
+def restore(model: Model, predicted: Floats, effort: Floats | None) -> None:
+    """Put predictions back on the target's own scale, in place."""
+    if model.transform:
+        with np.errstate(over="ignore"):
+            _TRANSFORMS[model.transform][1](predicted, out=predicted)
+    elif effort is not None:
+        predicted *= effort
