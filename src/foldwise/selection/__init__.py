@@ -1,0 +1,1 @@
+"""Choosing among candidates, and the analyses that examine a choice."""

@@ -1,0 +1,105 @@
+"""The options that several commands share."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Group, Parameter
+
+ROLES, MODELS, FOLDS, MORE, READING, RUNNING = (
+    Group.create_ordered(name)
+    for name in (
+        "Columns",
+        "Models and choice",
+        "Folds and test set",
+        "Further analyses",
+        "Reading",
+        "Running",
+    )
+)
+
+Values = Annotated[
+    tuple[str, ...], Parameter(consume_multiple=False, allow_leading_hyphen=True, json_list=False)
+]
+
+
+@Parameter(name="*", group=ROLES)
+@dataclass(frozen=True, kw_only=True)
+class Columns:
+    features: str | None = None
+    """The predictors, as A,B. By default, every column without a role."""
+    drop: str | None = None
+    """Columns to leave out, as A,B."""
+    id: str | None = None
+    """A column that identifies each row, so that the study survives sorting and added rows."""
+    weights: str | None = None
+    """A column of weights, for fitting and scoring."""
+    groups: str | None = None
+    """A column of sites, plots or subjects, each of which stays whole."""
+    time: str | None = None
+    """A column of dates or years; models are then validated on later rows."""
+    coords: str | None = None
+    """The coordinate columns, as X,Y or LON,LAT."""
+    crs: str | None = None
+    """What the coordinates are: lonlat, planar or an EPSG code."""
+    no_coords: bool = False
+    """Don't take columns named longitude and latitude as coordinates."""
+    domain: Path | None = None
+    """Where the model will predict: a table of points, or a polygon or raster file."""
+    task: str | None = None
+    """classification or regression, where the target could be either."""
+    positive: str | None = None
+    """The class that counts as positive."""
+
+
+@Parameter(name="*", group=FOLDS)
+@dataclass(frozen=True, kw_only=True)
+class Splitting:
+    cv: str | None = None
+    """The folds, as NAME or NAME:option=value,... such as kfold:k=10,repeats=3 or loo. By default the columns' roles choose."""
+    test_size: float | None = None
+    """The share of rows to seal for the test: 0.2 by default, and 0 for none."""
+    test_column: str | None = None
+    """Instead, a column that marks the test rows."""
+    test_value: str = "test"
+    """What marks them in that column."""
+    seed: int = 0
+    """For everything that is random."""
+
+
+@Parameter(name="*", group=READING)
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    sheet: str | None = None
+    """The workbook's sheet, by name or counted from 1."""
+    encoding: str | None = None
+    """The text encoding, if it isn't UTF-8, UTF-16 or Windows-1252."""
+    separator: str | None = None
+    """The character between cells, or tab or space."""
+    header: int | None = None
+    """The row that holds the column names, counted from 1; 0 if there is none."""
+    decimal: str | None = None
+    """The decimal mark: point or comma."""
+    date_order: str | None = None
+    """How to read 01/02/2024: dmy or mdy."""
+    missing: Values = ()
+    """A value that means "missing", such as -999. May be repeated."""
+    literal: Values = ()
+    """A value that looks like a missing-value code but is real. May be repeated."""
+    categorical: str | None = None
+    """Columns that hold categories whatever they look like, as A,B."""
+    keep_case: bool = False
+    """Keep labels apart that differ only in letter case."""
+
+
+@Parameter(name="*", group=MORE)
+@dataclass(frozen=True, kw_only=True)
+class Analyses:
+    nested: bool = False
+    """Validate the whole procedure, choosing again inside each fold."""
+    permutations: int = 0
+    """Run a permutation test with this many shuffles, such as 199."""
+    learning_curve: Annotated[bool | None, Parameter(negative_bool="no-")] = None
+    """Add a learning curve to the report. By default there is one where it is quick."""
+    intervals: Annotated[Values, Parameter(name="--interval")] = ()
+    """Also give the interval of corrected-t or conservative-z. May be repeated."""

@@ -1,0 +1,109 @@
+"""Running every candidate on the same folds, and the whole procedure as a value that can be run again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from foldwise import splitters
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.metrics import Metric, score
+from foldwise.models import Candidate
+from foldwise.models.simplicity import ENSEMBLES
+from foldwise.predictions import Predictions
+from foldwise.running import Outcome
+from foldwise.running.candidates import Runner
+from foldwise.selection.choice import Choice, choose
+from foldwise.selection.contest import Contest
+from foldwise.selection.threshold import apply_threshold
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Trial:
+    """Candidates and their held-out predictions, with what it would take to get them again."""
+
+    candidates: Sequence[Candidate]
+    outcomes: Sequence[Outcome]
+    data: Data
+    folds: Folds
+    runner: Runner
+    cv: Any  # as the user gave it
+    domain: Any
+    seed: int
+
+    @cached_property
+    def failures(self) -> list[str | None]:
+        return [each.failures.get(line) for each in self.outcomes for line in range(len(each.predictions))]
+
+    @cached_property
+    def contest(self) -> Contest:
+        order = sorted(range(len(self.candidates)), key=lambda each: self.candidates[each].complexity)
+        return Contest(
+            data=self.data,
+            folds=self.folds,
+            blocks=[each.predictions for each in self.outcomes],
+            simplicity=np.argsort(order),
+            failed=np.array([reason is not None for reason in self.failures]),
+        )
+
+    def checked(self) -> "Trial":
+        if all(self.failures):
+            raise InputError(
+                f"Every candidate failed, so there is nothing to choose; mend {self.candidates[0].name}, "
+                f"which stopped with: {self.failures[0]}"
+            )
+        return self
+
+    def again(
+        self, data: Data, folds: Folds | None = None, candidates: Sequence[Candidate] | None = None
+    ) -> "Trial":
+        """The same candidates on other rows, split the same way unless `folds` is given."""
+        folds = self.folds_for(data) if folds is None else folds
+        candidates, runner = candidates or self.candidates, self.runner.quiet()
+        outcomes = runner.held_out(candidates, data, folds)
+        return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, runner=runner)
+
+    def folds_for(self, data: Data) -> Folds:
+        """Listed row positions mean nothing for other rows, which get the roles' own folds instead."""
+        listed = not (self.cv is None or isinstance(self.cv, str | int) or hasattr(self.cv, "folds"))
+        portable = not listed or type(self.cv).__name__.endswith(
+            ("Fold", "ShuffleSplit", "Out", "SeriesSplit")
+        )
+        return splitters.resolve(self.cv if portable else None, data, seed=self.seed, domain=self.domain)
+
+    def is_quick(self, candidate: int) -> bool:
+        """Whether an engine fits this candidate for next to nothing."""
+        engine = [name for outcome in self.outcomes for name in outcome.engines][candidate]
+        return engine != "refit" and self.candidates[candidate].complexity[0] < ENSEMBLES
+
+    def step(self, what: str, done: int, total: int) -> None:
+        if self.runner.progress is not None:
+            self.runner.progress(what, done, total)
+
+
+def choose_alike(trial: Trial, choice: Choice) -> Choice:
+    """Choose in another trial by the metric, rule and kind of threshold that made `choice`."""
+    threshold = choice.tuned_for or choice.threshold
+    return choose(trial.checked().contest, choice.metric, rule=choice.rule, threshold=threshold)
+
+
+def winner_on(trial: Trial, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
+    """The chosen candidate's predictions for other rows and folds, at its threshold; None if it fails there."""
+    winner = trial.candidates[choice.winner]
+    outcome = trial.again(data, folds, [winner.within(data)]).outcomes[0]
+    return None if outcome.failures else at_threshold(data, outcome.predictions, choice.threshold)
+
+
+def at_threshold(data: Data, predictions: Predictions, threshold: float | None) -> Predictions:
+    return predictions if threshold is None else apply_threshold(data, predictions, threshold)
+
+
+def headline(metric: Metric, data: Data, predictions: Predictions | None) -> float:
+    """One candidate's score; NaN where it has none."""
+    return (
+        np.nan if predictions is None else float(score(metric, data, predictions, per_split=False).score[0])
+    )

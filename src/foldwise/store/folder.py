@@ -1,0 +1,149 @@
+"""A study's folder: one manifest, which names files that never change once written.
+
+Files are written first and the manifest is replaced last, in one rename. A crash at any moment therefore
+leaves either the old study or the new one.
+"""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from foldwise.errors import InputError
+
+FORMAT = 1
+MANIFEST = "study.json"
+_OWN = {MANIFEST, f"{MANIFEST}.partial", "files", "fits", "lock", "report.html", "report.html.partial"}
+
+
+class StudyFolder:
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self.path = Path(path)
+        self._lock = FileLock(self.path / "lock", timeout=0)
+
+    @property
+    def exists(self) -> bool:
+        return (self.path / MANIFEST).is_file()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out, and turn a failing disk into a message. May be nested."""
+        new = not self.path.exists()
+        try:
+            if not new and not self.exists:
+                self._check_unused()
+            self.path.mkdir(parents=True, exist_ok=True)
+            with self._lock:
+                yield
+        except Timeout as error:
+            raise InputError(
+                f"Another foldwise process is using the study {str(self.path)!r}; wait for it to finish, "
+                "or name another study."
+            ) from error
+        except OSError as error:
+            raise InputError(
+                f"Can't write to the study {str(self.path)!r} ({error.strerror or error}); what it held is "
+                "unchanged, so free some space or choose a folder that you can write to, and run this again."
+            ) from error
+        finally:
+            if new and not self._lock.is_locked:
+                self._remove_if_empty()
+
+    def manifest(self) -> dict[str, Any]:
+        if not self.exists:
+            raise InputError(f"There is no study at {str(self.path)!r}; `foldwise select` makes one.")
+        try:
+            manifest = json.loads((self.path / MANIFEST).read_bytes())
+            version, checksum = manifest["format"], manifest.pop("checksum", None)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise self._damaged(MANIFEST) from error
+        if version != FORMAT:
+            raise InputError(
+                f"The study {str(self.path)!r} has format {version}, and this foldwise reads format {FORMAT}; "
+                "upgrade foldwise to open it."
+            )
+        if checksum != digest_of(manifest):
+            raise self._damaged(MANIFEST)
+        return dict(manifest)
+
+    def commit(self, manifest: dict[str, Any]) -> None:
+        """Make `manifest` the study, and delete the files that it no longer names."""
+        manifest = {**manifest, "format": FORMAT}
+        text = json.dumps({**manifest, "checksum": digest_of(manifest)}, indent=1, allow_nan=False)
+        write_atomically(self.path / MANIFEST, text.encode())
+        for file in (self.path / "files").glob("*"):
+            if f'"{file.name}"' not in text:
+                file.unlink()
+
+    def put(self, stem: str, suffix: str, content: bytes | memoryview) -> str:
+        """Store a file under a name that holds its checksum, and return the name."""
+        name = f"{stem}-{_checksum(content)}{suffix}"
+        (self.path / "files").mkdir(exist_ok=True)
+        write_atomically(self.path / "files" / name, content)
+        return name
+
+    def get(self, name: str) -> bytes:
+        try:
+            content = (self.path / "files" / Path(name).name).read_bytes()
+        except OSError as error:
+            raise self._damaged(f"files/{name}") from error
+        if _checksum(content) not in name:
+            raise self._damaged(f"files/{name}")
+        return content
+
+    def put_json(self, stem: str, value: Any) -> str:
+        return self.put(stem, ".json", json.dumps(value, allow_nan=False).encode())
+
+    def get_json(self, name: str) -> Any:
+        return json.loads(self.get(name))
+
+    def _damaged(self, name: str) -> InputError:
+        remade = name != MANIFEST and not name.startswith("files/seal-")
+        remedy = (
+            "run the same `foldwise select` again"
+            if remade
+            else "restore it from a copy, or start a new study"
+        )
+        return InputError(f"The file {name} in the study {str(self.path)!r} is missing or damaged; {remedy}.")
+
+    def _check_unused(self) -> None:
+        names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else {self.path.name}
+        if "report.html" in names:  # only written after a manifest
+            raise self._damaged(MANIFEST)
+        others = {name for name in names - _OWN if not name.startswith(".")}
+        # Files in these two are deleted when stale, so they must be ours.
+        if others or (names & {"files", "fits"} and "lock" not in names):
+            raise InputError(f"{str(self.path)!r} exists and is not a study; name a new or empty folder.")
+
+    def _remove_if_empty(self) -> None:
+        with suppress(OSError):
+            if all(entry.name == "lock" or entry.is_dir() for entry in self.path.rglob("*")):
+                with self._lock:
+                    for entry in sorted(self.path.rglob("*"), reverse=True):
+                        entry.rmdir() if entry.is_dir() else entry.unlink()
+                self.path.rmdir()
+
+
+def digest_of(value: Any) -> str:
+    return _checksum(json.dumps(value, sort_keys=True).encode())
+
+
+def write_atomically(path: Path, content: bytes | memoryview) -> None:
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _checksum(content: bytes | memoryview) -> str:
+    return sha256(content).hexdigest()[:20]

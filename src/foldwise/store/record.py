@@ -1,0 +1,122 @@
+"""What a study remembers: its seal, its latest selection, and every opening of its test set."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+
+from foldwise.errors import InputError, SealError
+from foldwise.store.folder import StudyFolder
+from foldwise.store.rows import get_columns, put_columns
+from foldwise.store.seal import Ids, Seal
+
+Json = dict[str, Any]
+
+
+class Record:
+    """A study's manifest, on disk if it has a folder and otherwise in memory."""
+
+    def __init__(self, folder: StudyFolder | None) -> None:
+        self.folder = folder
+        self._manifest: Json = {"seal": None, "selection": None, "openings": []}
+        self._refresh()
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Hold the lock, and start from what is on disk now."""
+        if self.folder is None:
+            yield
+            return
+        with self.folder.locked():
+            self._refresh()
+            yield
+
+    def commit(self, **entries: Any) -> None:
+        manifest = self._manifest | entries
+        if self.folder is not None:
+            self.folder.commit(manifest)
+        self._manifest = manifest
+
+    @property
+    def opened(self) -> int:
+        return len(self._manifest["openings"])
+
+    @property
+    def selection(self) -> Json:
+        if self._manifest["selection"] is None:
+            raise InputError("This study has no selection yet; run `foldwise select` first.")
+        return dict(self._manifest["selection"])
+
+    def seal(self) -> Seal | None:
+        entry = self._manifest["seal"]
+        if entry is None or self.folder is None:
+            return None
+        columns, n_rows = get_columns(self.folder, entry["file"]), entry["rows"]
+        sets, ids, absent = columns["set"], None, {}
+        if "id" in columns:
+            ids = Ids(entry["id"], columns["id"][:n_rows])
+            absent = dict(zip(columns["id"][n_rows:].tolist(), sets[n_rows:].tolist(), strict=True))
+        facts = {name: entry[name] for name in ("target", "design", "prints", "column", "external")}
+        return Seal(sets=sets[:n_rows], ids=ids, absent=absent, waived=tuple(entry["waived"]), **facts)
+
+    def seal_entry(self, seal: Seal) -> Json:
+        assert self.folder is not None
+        columns: Json = {
+            "set": np.concatenate([seal.sets, np.array(list(seal.absent.values()), dtype=np.int8)])
+        }
+        if seal.ids is not None:
+            columns["id"] = np.array([*seal.ids.values.tolist(), *seal.absent], dtype=object)
+        return {
+            "file": put_columns(self.folder, "seal", columns),
+            "rows": len(seal.sets),
+            "id": seal.ids and seal.ids.column,
+            "waived": list(seal.waived),
+            **{name: getattr(seal, name) for name in ("target", "design", "prints", "column", "external")},
+        }
+
+    def tested(self, key: str, metric: str) -> Json | None:
+        """The recorded test of a selection, with how often the test set has been opened by now."""
+        opening = self._opening(key)
+        found = opening and opening["results"].get(metric)
+        return {**found, "opened": self.opened} if found else None
+
+    def test_evidence(self, key: str) -> Json | None:
+        opening = self._opening(key)
+        return opening and opening["evidence"]
+
+    def check_open(self, key: str, name: str, *, reopen: bool) -> None:
+        """Refuse to show the test rows to a second selection."""
+        openings = self._manifest["openings"]
+        if openings and not reopen and self._opening(key) is None:
+            other = openings[-1]["selection"]
+            other += " with other rows, predictors or settings" if other == name else ""
+            raise SealError(
+                f"The test set was already used for {other}, and a second look would turn it into validation "
+                "data; report that result, or reopen it (--reopen, or reopen=True) and every output will say so."
+            )
+
+    def open_test(self, key: str, name: str) -> None:
+        """Record that a selection is about to see the test rows. A crash from here on still counts."""
+        if self._opening(key) is None:
+            at = datetime.now(UTC).isoformat(timespec="seconds")
+            opening = {"key": key, "selection": name, "at": at, "results": {}, "evidence": None}
+            self.commit(openings=[*self._manifest["openings"], opening])
+
+    def close_test(self, key: str, metric: str, result: Json, evidence: Json) -> None:
+        self.commit(
+            openings=[
+                {**each, "results": {**each["results"], metric: result}, "evidence": evidence}
+                if each["key"] == key
+                else each
+                for each in self._manifest["openings"]
+            ]
+        )
+
+    def _opening(self, key: str) -> Json | None:
+        return next((each for each in self._manifest["openings"] if each["key"] == key), None)
+
+    def _refresh(self) -> None:
+        if self.folder is not None and self.folder.exists:
+            self._manifest = self.folder.manifest()

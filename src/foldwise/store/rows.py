@@ -1,0 +1,84 @@
+"""Rows as Parquet, with the facts that give their numbers meaning as JSON."""
+
+from collections.abc import Mapping
+from hashlib import sha256
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.data import Data
+from foldwise.store.folder import StudyFolder
+
+_FACTS = ("target", "positive", "lonlat", "epsg")
+
+
+def put_columns(folder: StudyFolder, stem: str, columns: Mapping[str, NDArray[Any]]) -> str:
+    import polars as pl
+
+    buffer = BytesIO()
+    frame = pl.DataFrame(
+        {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
+    )
+    frame.write_parquet(buffer, compression="lz4", statistics=False)
+    return folder.put(stem, ".parquet", buffer.getbuffer())
+
+
+def get_columns(folder: StudyFolder, name: str) -> dict[str, NDArray[Any]]:
+    import polars as pl
+
+    return {column.name: column.to_numpy() for column in pl.read_parquet(folder.get(name))}
+
+
+def put_data(folder: StudyFolder, stem: str, data: Data) -> dict[str, Any]:
+    """Store the rows, and return the manifest's entry for them."""
+    return {
+        "file": put_columns(folder, stem, _columns(data)),
+        "features": list(data.features),
+        "levels": {name: list(levels) for name, levels in data.levels.items()},
+        "classes": list(data.classes),
+        **{fact: getattr(data, fact) for fact in _FACTS},
+    }
+
+
+def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
+    columns = get_columns(folder, entry["file"])
+    X = np.empty((len(columns["target"]), len(entry["features"])))
+    for position, name in enumerate(entry["features"]):
+        X[:, position] = columns[f"predictor:{name}"]
+    return Data(
+        X=X,
+        y=columns["target"],
+        features=tuple(entry["features"]),
+        levels={name: tuple(levels) for name, levels in entry["levels"].items()},
+        classes=tuple(entry["classes"]),
+        weights=columns.get("weights"),
+        groups=columns.get("groups"),
+        time=columns.get("time"),
+        coords=np.column_stack([columns["x"], columns["y"]]) if "x" in columns else None,
+        columns={
+            name.partition(":")[2]: each for name, each in columns.items() if name.startswith("column:")
+        },
+        **{fact: entry[fact] for fact in _FACTS},
+    )
+
+
+def fit_digest(data: Data) -> str:
+    """Changes with anything in the rows that could change a fit."""
+    digest = sha256(repr((data.features, sorted(data.levels.items()), data.classes)).encode())
+    for values in (data.X, data.y, data.weights, *data.columns.values()):
+        if values is not None:
+            digest.update(np.ascontiguousarray(values, dtype="<f8").data)
+    return digest.hexdigest()[:20]
+
+
+def _columns(data: Data) -> dict[str, NDArray[Any]]:
+    roles = {"target": data.y, "weights": data.weights, "groups": data.groups, "time": data.time}
+    if data.coords is not None:
+        roles |= {"x": data.coords[:, 0], "y": data.coords[:, 1]}
+    return {
+        **{role: values for role, values in roles.items() if values is not None},
+        **{f"predictor:{name}": data.X[:, position] for position, name in enumerate(data.features)},
+        **{f"column:{name}": values for name, values in data.columns.items()},
+    }

@@ -1,0 +1,164 @@
+"""The seal: which rows are test rows, and how to find them again in a table that has been edited."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from hashlib import sha256
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Bools, Floats
+from foldwise.data import Data
+from foldwise.errors import SealError
+
+TRAIN, TEST, LEFT_OUT = 0, 1, 2
+NEW_STUDY = "name a new study (--study, or path=) to draw a new test set"
+
+Sets = NDArray[np.int8]
+
+
+@dataclass(frozen=True, eq=False)
+class Ids:
+    column: str
+    values: NDArray[Any]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Seal:
+    target: str
+    design: str  # how the rows were drawn, in words
+    sets: Sets  # TRAIN, TEST or LEFT_OUT, per row of the table that it was last matched to
+    ids: Ids | None
+    absent: Mapping[str, int]  # the sets of identified rows that have left the table, should they return
+    prints: Mapping[str, list[str]]  # per column: digests of its non-test rows in order, and of its values
+    waived: tuple[str, ...]  # roles that the draw itself didn't keep apart, as a test column may not
+    column: str | None = None  # the test column, if one marked the rows
+    external: str | None = None  # a digest of the target, where the test rows are a table of their own
+
+    @classmethod
+    def around(cls, data: Data, ids: Ids | None, sets: Sets, design: str) -> "Seal":
+        return cls(
+            target=data.target,
+            design=design,
+            sets=sets,
+            ids=ids,
+            absent={},
+            prints=_prints(data, sets != TEST),
+            waived=tuple(role for role, clashing in _clashes(data, sets).items() if clashing.any()),
+        )
+
+    def matched_to(self, data: Data, ids: Ids | None) -> "Seal":
+        """The same test rows, as they lie in today's table."""
+        if data.target.casefold() != self.target.casefold():
+            raise SealError(f"This study is about {self.target!r}, not {data.target!r}; {NEW_STUDY}.")
+        if not (self.sets == TEST).any():
+            whole = Seal.around(data, ids, np.zeros(len(data), dtype=np.int8), self.design)
+            return replace(whole, external=self.external)
+        if ids and self.ids and ids.column.casefold() == self.ids.column.casefold():
+            matched = self._by_id(data, ids, self.ids)
+        else:
+            matched = self._by_position(data, ids or self.ids)
+        for role, clashing in _clashes(data, matched.sets).items():
+            if role not in self.waived and clashing.any():
+                raise SealError(
+                    f"{clashing.sum():,} training rows {_CLASH_WORDS[role]} this study's test rows, which were "
+                    f"drawn before that {role} column was declared or changed; {NEW_STUDY}."
+                )
+        return matched
+
+    def _by_id(self, data: Data, ids: Ids, known: Ids) -> "Seal":
+        earlier = dict(zip(known.values.tolist(), self.sets.tolist(), strict=True)) | dict(self.absent)
+        found = np.array([earlier.pop(name, -1) for name in ids.values.tolist()], dtype=np.int8)
+        sets = np.maximum(found, TRAIN)
+        if not (sets == TEST).any():
+            raise SealError(f"None of this study's test rows is in the table, going by its ids; {NEW_STUDY}.")
+        for role, clashing in _clashes(data, sets).items():
+            if role not in self.waived:
+                sets[clashing & (found < 0)] = LEFT_OUT
+        return replace(self, sets=sets, ids=ids, absent=earlier, prints=_prints(data, sets != TEST))
+
+    def _by_position(self, data: Data, ids: Ids | None) -> "Seal":
+        remedy = f"name its id column, {self.ids.column!r}" if self.ids else "put the rows back as they were"
+        if len(data) != len(self.sets):
+            raise SealError(
+                f"The table has {len(data):,} usable rows and this study sealed its test set among "
+                f"{len(self.sets):,}, so they can't be matched; {remedy}, or {NEW_STUDY}."
+            )
+        test = self.sets == TEST
+        prints = _prints(data, ~test)
+        shared = [name for name in prints if name in self.prints]
+        same = {name for name in shared if prints[name][0] == self.prints[name][0]}
+        moved = any(prints[name][1] == self.prints[name][1] for name in shared if name not in same)
+        if (moved or "target" not in same) and not _tell_apart(data, same, test):
+            cause = "are in another order" if moved else "have other target values"
+            raise SealError(
+                f"The table's rows {cause} than when this study sealed its test set, so they can't be "
+                f"matched; {remedy}, or {NEW_STUDY}."
+            )
+        return replace(self, ids=ids, prints=prints)
+
+
+def external_digest(test: Data) -> str:
+    """Identifies a separate test table, in any row order."""
+    return _prints(test.keep(()), np.zeros(len(test), dtype=bool))["target"][1]
+
+
+_CLASH_WORDS = {"groups": "share a group with", "time": "are no earlier than"}
+
+
+def _clashes(data: Data, sets: Sets) -> dict[str, Bools]:
+    """Per role, the training rows that it says are not independent of the test rows."""
+    test, train = sets == TEST, sets == TRAIN
+    clashes = {}
+    if data.groups is not None:
+        clashes["groups"] = train & np.isin(data.groups, data.groups[test])
+    if data.time is not None and test.any():
+        clashes["time"] = train & (data.time >= data.time[test].min())
+    return clashes
+
+
+def _tell_apart(data: Data, unchanged: set[str], test: Bools) -> bool:
+    """Whether the unchanged columns alone show that no test row can have taken another row's place."""
+    key = np.zeros(len(data), dtype=np.uint64)
+    for name, values in _columns(data):
+        if name in unchanged:
+            key = _mix(key ^ _bits(values))
+    return not np.isin(key[test], key[~test]).any()
+
+
+def _prints(data: Data, outside_test: Bools) -> dict[str, list[str]]:
+    prints = {}
+    for name, values in _columns(data):
+        bits = _bits(values)
+        prints[name] = [sha256(bits[outside_test].data).hexdigest()[:16], f"{int(_mix(bits).sum()):016x}"]
+    return prints
+
+
+def _columns(data: Data) -> Iterator[tuple[str, Floats]]:
+    """Each column as numbers that don't depend on which other labels the table holds."""
+
+    def by_label(codes: NDArray[Any], labels: tuple[Any, ...]) -> Floats:
+        lookup = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
+        return lookup[np.nan_to_num(codes, nan=len(labels)).astype(np.intp)]
+
+    yield "target", by_label(data.y, data.classes) if data.classes else data.y
+    for position, name in enumerate(data.features):
+        values = data.X[:, position]
+        yield (
+            f"predictor:{name.casefold()}",
+            by_label(values, data.levels[name]) if name in data.levels else values,
+        )
+
+
+def _bits(values: Floats) -> NDArray[np.uint64]:
+    """One bit pattern per value: a single NaN, and no negative zero."""
+    return np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8", copy=False).view("<u8")
+
+
+def _mix(bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    """Scramble, so that sums of different values rarely agree."""
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits

@@ -1,0 +1,104 @@
+"""The selected model, fitted to all training rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Bools, Floats
+from foldwise.errors import InputError
+from foldwise.models.target import checked_effort
+from foldwise.predictions import Predictions
+from foldwise.running.candidates import Fitted
+from foldwise.selection.trial import at_threshold
+from foldwise.tables import ReadOptions, Schema, read_table
+
+if TYPE_CHECKING:
+    from foldwise.geometry.applicability import Applicability
+
+
+class FittedModel:
+    """Predicts for a path, a pandas or polars frame, or an array. Columns are matched by name."""
+
+    def __init__(
+        self, fitted: Fitted, threshold: float | None, area: "Callable[[], Applicability | None]"
+    ) -> None:
+        self._fitted = replace(fitted, coding=fitted.coding.keep(fitted.candidate.features))
+        self._coding, self._find_area = self._fitted.coding, area
+        self._all_features = fitted.coding.features
+        self.threshold = threshold
+
+    @property
+    def estimator(self) -> Any:
+        """The fitted scikit-learn estimator. A built-in one takes categories and classes as numbers."""
+        return self._fitted.estimator
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self._coding.features
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        """The order of `predict_proba`'s columns."""
+        return self._coding.classes
+
+    def predict(self, rows: object, options: ReadOptions | None = None) -> NDArray[Any]:
+        """A class (at the selection's threshold) or a value for every row, in order."""
+        return self._labels(self._predict(*self._read(rows, options)))
+
+    def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
+        proba = self._predict(*self._read(rows, options)).proba
+        if proba is None:
+            raise InputError(f"The model {self._fitted.candidate.name} gives no probabilities; use predict.")
+        return np.asarray(proba[0])
+
+    def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
+        """Which rows are more unlike the training rows than validation rows were: the estimate is not for them."""
+        return self._outside(self._read(rows, options)[0])
+
+    def columns(self, rows: object, options: ReadOptions | None = None) -> dict[str, NDArray[Any]]:
+        """The prediction, each class's probability and `outside_area`, as `foldwise predict` writes them."""
+        X, effort = self._read(rows, options)
+        predictions = self._predict(X, effort)
+        columns = {"predicted": self._labels(predictions)}
+        if predictions.proba is not None:
+            columns |= {
+                f"probability_{label}": predictions.proba[0, :, at] for at, label in enumerate(self.classes)
+            }
+        return columns | {"outside_area": self._outside(X)}
+
+    def __repr__(self) -> str:
+        return f"<FittedModel: {self._fitted.candidate.name}>"
+
+    @cached_property
+    def _area(self) -> "Applicability | None":
+        return self._find_area()
+
+    def _outside(self, X: Floats) -> Bools:
+        return np.zeros(len(X), dtype=bool) if self._area is None else ~self._area.inside(X)
+
+    def _read(self, rows: object, options: ReadOptions | None) -> tuple[Floats, Floats | None]:
+        offset, schema = self._fitted.candidate.source.offset, Schema.of(self._coding)
+        if isinstance(rows, np.ndarray | list | tuple):
+            if offset is not None:
+                raise InputError(
+                    f"The model needs the effort column {offset!r}; give a frame with named columns."
+                )
+            if np.shape(rows)[1:] == (len(self._all_features),):  # laid out as the Dataset was
+                rows = np.asarray(rows)[:, [self._all_features.index(name) for name in self.features]]
+            return schema.encode(rows), None
+        table = read_table(rows, options)
+        if offset is None:
+            return schema.encode(table), None
+        effort = replace(schema, features=(offset,), levels={}).encode(table)[:, 0]
+        return schema.encode(table), checked_effort(offset, effort)
+
+    def _predict(self, X: Floats, effort: Floats | None) -> Predictions:
+        return at_threshold(self._coding, self._fitted.predict(X, effort), self.threshold)
+
+    def _labels(self, predictions: Predictions) -> NDArray[Any]:
+        predicted = predictions.predicted[0]
+        return np.asarray(np.array(self.classes)[predicted] if self.classes else predicted)

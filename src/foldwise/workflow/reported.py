@@ -1,0 +1,62 @@
+"""What can be done with any result: read it, plot it, or write its report."""
+
+import os
+from abc import abstractmethod
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from foldwise.errors import InputError
+from foldwise.store.folder import write_atomically
+from foldwise.workflow.records import Records
+from foldwise.workflow.summary import Json, candidate_records
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Reported(Records):
+    @abstractmethod
+    def to_dict(self) -> Json:
+        """The result as strict JSON values, as `--json` prints it."""
+
+    @abstractmethod
+    def report_values(self) -> tuple[Json, Json]:
+        """The fullest result, and the evidence that its plots are drawn from."""
+
+    @property
+    def plots(self) -> list[str]:
+        """The names that `plot` takes for this result."""
+        from foldwise.report.plots import available
+
+        return available(*self.report_values())
+
+    def plot(self, name: str) -> "Figure":
+        from foldwise.report.plots import figure
+
+        return figure(name, *self.report_values())
+
+    def report(self, path: str | os.PathLike[str]) -> Path:
+        """Write one self-contained HTML page, and return its path."""
+        from foldwise.report.page import render
+
+        target = Path(path).expanduser()
+        if target.suffix.lower() not in (".html", ".htm"):
+            raise InputError(
+                f"The report is a web page, but {str(path)!r} is not named like one; end it in .html."
+            )
+        page = render(*self.report_values())
+        try:
+            write_atomically(target, page.encode())
+        except OSError as error:
+            raise InputError(
+                f"Can't write {str(path)!r} ({error.strerror}); choose another place."
+            ) from error
+        return target
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return candidate_records(self.to_dict())
+
+    def __repr__(self) -> str:
+        from foldwise.report.text import verdict
+
+        return verdict(self.to_dict())

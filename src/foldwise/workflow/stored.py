@@ -1,0 +1,113 @@
+"""A study's latest selection on disk: storing it, and using it without the table or the script that made it."""
+
+import os
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from foldwise.errors import InputError
+from foldwise.metrics import get_metric
+from foldwise.metrics.own import OwnMetric
+from foldwise.models import Candidate
+from foldwise.running import RunSettings
+from foldwise.running.candidates import Runner
+from foldwise.store.folder import StudyFolder
+from foldwise.store.record import Record
+from foldwise.store.rows import get_data, put_data
+from foldwise.workflow.final import Final, Finalist, with_test
+from foldwise.workflow.fitted import FittedModel
+from foldwise.workflow.reported import Reported
+from foldwise.workflow.selection import Selection
+from foldwise.workflow.summary import Json
+
+if TYPE_CHECKING:
+    from foldwise.geometry.applicability import Applicability
+
+REPORT = "report.html"
+
+
+def selection_entry(folder: StudyFolder, selection: Selection) -> Json:
+    """Store the selection's files, and return the manifest's entry for it."""
+    finalist, area = selection.finalist, selection.applicability
+    result, evidence = selection.full_result, selection.evidence
+    test = selection.context.division.test_rows(finalist.used)
+    return {
+        "key": finalist.key,
+        "recipe": finalist.candidate.to_recipe(),
+        "threshold": finalist.threshold,
+        "seed": selection.trial.seed,
+        "frame": finalist.runner.frame_kind,
+        "own_metric": isinstance(selection.choice.metric, OwnMetric),
+        "area": area and {"threshold": area.threshold, "weights": selection.importance_weights},
+        "result": folder.put_json("result", result),
+        "evidence": folder.put_json("evidence", evidence),
+        "train": put_data(folder, "train", finalist.used),
+        "test": None if test is None else put_data(folder, "test", test),
+    }
+
+
+class StoredStudy(Reported):
+    """What `open_study` returns. Reading and reporting fit nothing; `test` and `fit` refit from the recipe."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        self._folder = StudyFolder(path)
+        self._folder.manifest()
+        self._record = Record(self._folder)
+        self._entry = self._record.selection
+
+    @property
+    def report_path(self) -> Path:
+        return self._folder.path / REPORT
+
+    def to_dict(self) -> Json:
+        return with_test(self._result, self._record, self._entry["key"])
+
+    def report_values(self) -> tuple[Json, Json]:
+        evidence = self._folder.get_json(self._entry["evidence"])
+        return self.to_dict(), {**evidence, "test": self._record.test_evidence(self._entry["key"])}
+
+    def fit(self) -> FittedModel:
+        return FittedModel(self._finalist.fitted, self._entry["threshold"], self._area)
+
+    def test(self, *, reopen: bool = False) -> Final:
+        """Score the stored selection on the sealed rows, as `Study.test` does."""
+        with self._record.editing():
+            if self._record.selection != self._entry:
+                raise InputError("The study has had a new selection since it was opened; open it again.")
+            name, sealed = self._result["metric"], self._entry["test"]
+            if not self._record.tested(self._entry["key"], name):
+                if self._entry["own_metric"]:
+                    raise InputError(
+                        f"This selection was made by your own metric {name!r}, and a study never stores code; "
+                        "test it in Python, with study.test(selection)."
+                    )
+                rows = sealed and get_data(self._folder, sealed)
+                self._finalist.test(rows, get_metric(name, self._finalist.data), self._record, reopen=reopen)
+            self.report(self.report_path)
+        return Final(self)
+
+    @cached_property
+    def _result(self) -> Json:
+        return dict(self._folder.get_json(self._entry["result"]))
+
+    @cached_property
+    def _finalist(self) -> Finalist:
+        entry = self._entry
+        data = get_data(self._folder, entry["train"])
+        runner = Runner(settings=RunSettings(seed=entry["seed"]), frame_kind=entry["frame"])
+        return Finalist(
+            Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, runner, entry["key"]
+        )
+
+    def _area(self) -> "Applicability | None":
+        stored = self._entry["area"]
+        area = stored and self._finalist.area(None, stored["weights"])
+        return area and replace(area, training_index=np.array([stored["threshold"]]))
+
+
+def open_study(path: str | os.PathLike[str]) -> StoredStudy:
+    """Open a study's folder to report, test or predict. It runs none of its author's code."""
+    return StoredStudy(path)
