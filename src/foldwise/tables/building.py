@@ -33,6 +33,19 @@ class Built:
 
 def from_table(table: Table, roles: Roles) -> Built:
     roles, adopted = _adopt(table, roles.resolved(table))
+    roles, parts = _role_columns(table, roles)
+    X, predictors, left_out = _predictors(table, roles)
+    built = from_columns(X, [column.name for column in predictors], parts, roles, table.row_numbers)
+    data = replace(
+        built.data,
+        levels={column.name: column.levels for column in predictors if column.kind == "text"},
+        columns=TableColumns(table, None if len(built.kept) == len(table) else built.kept),
+    )
+    understood = _merged([note for column in (*parts.values(), *predictors) for note in column.notes])
+    return replace(built, data=data, notes=(*table.notes, *understood, *adopted, *built.notes, *left_out))
+
+
+def _role_columns(table: Table, roles: Roles) -> tuple[Roles, dict[str, Column]]:
     x, y = roles.coords or (None, None)
     wanted: dict[str, tuple[str | None, Kind | None]] = {
         "target": (roles.target, "number" if roles.task == "regression" else None),
@@ -46,24 +59,22 @@ def from_table(table: Table, roles: Roles) -> Built:
     parts = {
         role: table.column(name, expect=kind) for role, (name, kind) in wanted.items() if name is not None
     }
-    for role in parts.keys() & {"groups", "id"}:
-        if parts[role].problem or (role == "id" and parts[role].notes):  # any label will do, just as it is
-            exact = replace(
-                table, options=replace(table.options, keep_case=role == "id" or table.options.keep_case)
-            )
-            parts[role] = exact.column(parts[role].name, expect="text")
-    predictors, left_out = _predictors(table, roles)
-    X = np.empty((len(table), len(predictors)), order="F")
-    for position, column in enumerate(predictors):
-        X[:, position] = column.numbers()
-    built = from_columns(X, [column.name for column in predictors], parts, roles, table.row_numbers)
-    data = replace(
-        built.data,
-        levels={column.name: column.levels for column in predictors if column.kind == "text"},
-        columns=TableColumns(table, None if len(built.kept) == len(table) else built.kept),
-    )
-    understood = _merged([note for column in (*parts.values(), *predictors) for note in column.notes])
-    return replace(built, data=data, notes=(*table.notes, *understood, *adopted, *built.notes, *left_out))
+    # Any text will do for a label, and ids that differ at all are different.
+    labelled = {"groups", *(["target"] if roles.task == "classification" else [])}
+    for role in labelled & parts.keys():
+        if parts[role].problem and (role == "groups" or parts[role].kind == "text"):
+            parts[role] = table.column(parts[role].name, expect="text")
+    if roles.id is not None and (parts["id"].problem or parts["id"].notes):
+        exact = replace(table, options=replace(table.options, keep_case=True))
+        parts["id"] = exact.column(roles.id, expect="text")
+    if roles.target is not None and roles.task != "regression" and table.is_categorical(roles.target):
+        numbers = table.column(roles.target, expect="number")
+        if not numbers.problem and numbers.as_text().levels == parts["target"].levels:
+            parts["target"], roles = (
+                numbers,
+                replace(roles, task="classification"),
+            )  # 0 and 1, not "0" and "1"
+    return roles, parts
 
 
 def from_columns(
@@ -128,29 +139,36 @@ def _adopt(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
         return unadopted, []
     both = f"{pair[0]!r} and {pair[1]!r}"
     columns = [table.column(name) for name in pair]
-    if any(column.kind != "number" or column.problem or column.absent.all() for column in columns) or (
+    # Rows without coordinates get dropped, and nobody asked to lose many.
+    if any(each.kind != "number" or each.problem or each.absent.mean() > 0.05 for each in columns) or (
         roles.crs is None and beyond_degrees(np.column_stack([each.values for each in columns])) is not None
     ):
-        return unadopted, [
-            f"{both} are not all degrees, so they aren't used as coordinates; see {option('coords')}."
-        ]
+        note = f"{both} have gaps or aren't degrees, so only {option('coords')} makes them coordinates."
+        return unadopted, [note]
     note = f"{both} are used as coordinates as well; adopt_coords=False (--no-adopt-coords) turns that off."
     return replace(roles, coords=pair), [note]
 
 
-def _predictors(table: Table, roles: Roles) -> tuple[list[Column], list[str]]:
-    columns = [table.column(name) for name in roles.predictors(table.names)]
-    if roles.features is not None:
-        days = [f"{each.name!r} is used as days since 1970." for each in columns if each.kind == "date"]
-        return [column.checked() for column in columns], days
+def _predictors(table: Table, roles: Roles) -> tuple[Floats, list[Column], list[str]]:
+    names, named = roles.predictors(table.names), roles.features is not None
+    X = np.empty((len(table), len(names)), order="F")
+    columns: list[Column] = []
+    dates = []
+    for name in names:
+        column = table.column(name)
+        if column.kind == "date":
+            dates.append(name)
+        # Without a target nothing will be fitted, so nothing needs to be clear.
+        if named or not (column.kind == "date" or (roles.target is None and column.problem)):
+            X[:, len(columns)] = column.checked().numbers()
+            columns.append(replace(column, values=X[:, len(columns)]))
     notes = []
-    if dates := [column.name for column in columns if column.kind == "date"]:
+    if dates and named:
+        notes.append(f"Dates count as days since 1970 in the predictors ({listing(dates)}).")
+    elif dates:
         advice = "" if roles.time else f"; to validate on later dates, set {option('time', dates[0])}"
         notes.append(f"Dates are not used as predictors ({listing(dates)}){advice}.")
-    columns = [column for column in columns if column.kind != "date"]
-    if roles.target is None:  # nothing will be fitted
-        columns = [column for column in columns if not column.problem]
-    return [column.checked() for column in columns], notes
+    return X[:, : len(columns)], columns, notes
 
 
 def _merged(notes: list[str]) -> list[str]:
@@ -189,7 +207,8 @@ def _ids(column: Column, row_numbers: Ints) -> NDArray[Any]:
     if repeated.any():
         first, second = np.flatnonzero(codes == codes[np.argmax(repeated)])[:2]
         raise InputError(
-            f"Rows {row_numbers[first]} and {row_numbers[second]} share the id {ids[first]!r} in {column.name!r}; "
-            f"make the ids unique or, if the rows belong together, use {option('groups', column.name)}."
+            f"Rows {row_numbers[first]} and {row_numbers[second]} share the id {ids[first]!r} in "
+            f"{column.name!r}; make the ids unique or, if the rows belong together, use "
+            f"{option('groups', column.name)}."
         )
     return ids

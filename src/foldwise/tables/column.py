@@ -16,7 +16,7 @@ Kind: TypeAlias = Literal["number", "flag", "date", "text"]
 class Column:
     """Numbers and true/false flags are float64, dates datetime64[us], and text is positions in `levels`.
 
-    An ambiguity is kept in `problem` and raised by `checked`, so it stops only an analysis that uses the column.
+    An ambiguity waits in `problem` for `checked`, so it stops only an analysis that uses the column.
     """
 
     name: str
@@ -36,7 +36,8 @@ class Column:
 
     @property
     def absent(self) -> Bools:
-        return np.isnan(self.values)
+        absent: Bools = np.isnan(self.values)
+        return absent
 
     def numbers(self) -> Floats:
         """The column as a predictor; dates count days since 1970."""

@@ -56,14 +56,14 @@ def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, 
         reference = Reference(note=f"{both} are planar coordinates; distances are in their units.")
     else:
         raise InputError(
-            f"The coordinates {both} could be degrees or distances; say which with {option('crs', 'lonlat')}, "
-            f"{option('crs', 'planar')} or an EPSG code."
+            f"The coordinates {both} could be degrees or distances; say which with "
+            f"{option('crs', 'lonlat')}, {option('crs', 'planar')} or an EPSG code."
         )
     if reference.lonlat and beyond is not None:
         x, y = coords[beyond]
         raise InputError(
-            f"{both} are {x:g} and {y:g} in row {rows[beyond]}, which is no longitude and latitude; correct the "
-            f"row, give longitude first, or set {option('crs', 'planar')}."
+            f"{both} are {x:g} and {y:g} in row {rows[beyond]}, which is no longitude and latitude; "
+            f"correct the row, give longitude first, or set {option('crs', 'planar')}."
         )
     return reference
 

@@ -83,8 +83,7 @@ def _time_of_day() -> pl.Expr:
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
-    hour = pl.when(pl.col("half").is_null()).then(part("hour"))
-    hour = hour.otherwise(part("hour") % 12 + 12 * (pl.col("half") == "pm"))
+    hour = (part("hour") % 12 + 12 * (pl.col("half") == "pm")).fill_null(part("hour"))
     offset = (part("hours") * 60 + part("minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = (hour * 60 + part("minute") - offset) * 60 + part("second")
     real = (hour <= 24) & (part("minute") < 60) & (part("second") < 61)

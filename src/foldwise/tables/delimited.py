@@ -2,87 +2,118 @@
 
 import csv
 import io
+import os
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice, zip_longest
 from typing import BinaryIO
 
 import chardet
+import numpy as np
 import polars as pl
 
 from foldwise import limits
 from foldwise.errors import InputError
 from foldwise.tables.frames import check_size
-from foldwise.tables.layout import Layout, Row, assemble, find_layout, is_figure, is_remark
+from foldwise.tables.layout import Layout, Row, find_layout
 from foldwise.tables.missing import gap_words
 from foldwise.tables.names import find
-from foldwise.tables.numbers import decimal_mark, plainly_fractional
+from foldwise.tables.numbers import decimal_mark, plainly_fractional, plainly_whole
 from foldwise.tables.options import ReadOptions, option
+from foldwise.tables.separators import SEPARATORS, find_separator, tabbed
 from foldwise.tables.table import Table
+from foldwise.tables.trimming import assemble, blank_rows
 
-_SEPARATOR_NAMES = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
 _SAMPLE_ROWS = 500
 _SAMPLE_BYTES = 1 << 18
 
 
+@dataclass(frozen=True)
+class _Body:
+    """The text below the header."""
+
+    content: bytes  # the whole file, as UTF-8
+    separator: str
+    skip: int  # lines above the first data row
+    width: int
+
+
 def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool) -> Table:
-    content = _utf8(file.read(), name, options.encoding)
-    lines = _first_lines(content)
-    if any("\r" in line.rstrip("\r\n") for line in lines):
-        content = content.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        lines = _first_lines(content)
-    if re.search("[\x01-\x08]", "".join(lines[:20])):
+    _refuse_huge(file)
+    content = file.read()
+    encoding = options.encoding
+    if encoding is None:
+        encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)[
+            "encoding"
+        ]
+    if encoding is None:
         raise InputError(f"{name!r} is not text, a workbook or Parquet; unpack it, or save the table as CSV.")
-    shown = separator = options.separator or _find_separator(lines)
-    if separator == " ":
-        content, separator = _tabbed(content, lines), "\t"
-        lines = _first_lines(content)
-    limits.COLUMNS.check(
-        max((line.count(separator) + 1 for line in lines[:5]), default=0), subject="The table"
-    )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    head, ends = [], [0]
-    for row in _rows(reader):
-        head.append(row)
-        ends.append(reader.line_num)
-    layout = find_layout(head, options.header)
-    body = head[layout.start :]
-    width = max([len(layout.names), *map(len, body)])
-    if len(content) > min(limits.ROWS.most, limits.CELLS.most // width):
-        _check_rows(content, ends[layout.start], width)
-    sample = _frame(body, width)
-    mark = options.decimal or decimal_mark(pl.concat(sample.get_columns()))
-    cells = None
-    if not any(f'{separator} "' in line for line in lines):  # polars takes such a quote for text
-        floats = [] if verbatim else _float_columns(sample, layout, mark, options)
-        cells = _parse(content, separator, ends[layout.start], sample, floats, mark, options)
-    if cells is None:
-        cells = _parse_leniently(content, separator, ends[layout.start], width)
-    table = assemble(cells, layout, options, first_row=layout.start + 1)
-    if shown == " ":
-        _check_aligned(table)
-    notes = [] if shown == "," else [f"Cells are separated by {_SEPARATOR_NAMES.get(shown, repr(shown))}."]
-    if mark == ",":
-        notes.append("Numbers have a decimal comma.")
-    parsed = pl.Float64 in cells.dtypes
-    return replace(table, separator=separator, decimal=mark, parsed=parsed, notes=(*notes, *table.notes))
-
-
-def _utf8(raw: bytes, name: str, encoding: str | None) -> bytes:
-    likely = ["utf-8", "utf-8-sig", "utf-16", "cp1252"]
-    encoding = encoding or chardet.detect(raw, include_encodings=likely, max_bytes=len(raw) or 1)["encoding"]
     try:
-        if encoding is not None:
-            return raw.decode(encoding).encode()
+        if encoding != "utf-8":  # which polars takes as it is
+            content = content.decode(encoding).encode()
     except LookupError:
         raise InputError(f"There is no encoding {encoding!r}; try {option('encoding', 'cp1250')}.") from None
     except UnicodeError:
-        pass
-    raise InputError(
-        f"{name!r} is not {encoding or 'plain'} text; save it as UTF-8 CSV, or set {option('encoding')}."
-    )
+        raise _undecodable(name, encoding) from None
+    try:
+        return _read_utf8(content, options, verbatim)
+    except UnicodeError:
+        raise _undecodable(name, encoding) from None
+
+
+def _undecodable(name: str, encoding: str) -> InputError:
+    return InputError(f"{name!r} is not {encoding} text; save it as UTF-8, or set {option('encoding')}.")
+
+
+def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool) -> Table:
+    if re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES]):
+        content = re.sub(rb"\r+\n|\r", b"\n", content)
+    lines = _first_lines(content)
+    found = separator = options.separator or find_separator(lines)
+    if separator == " ":
+        content, separator = tabbed(content, lines), "\t"
+        lines = _first_lines(content)
+    head, ends = [], [0]
+    for row, end in _rows(lines, separator):
+        limits.COLUMNS.check(len(row), subject="The table")
+        head.append(row)
+        ends.append(end)
+    layout = find_layout(head, options.header)
+    sample = head[layout.start :]
+    body = _Body(content, separator, ends[layout.start], max([len(layout.names), *map(len, sample)]))
+    mark = options.decimal or decimal_mark(pl.concat(_frame(sample, body.width).get_columns()))
+    cells = None
+    if not any(f'{separator} "' in line for line in lines):  # polars takes such a quote for text
+        if not verbatim and len(sample) >= 25:
+            cells = _parse_typed(body, sample, layout, mark or ".", options)
+        cells = _parse(body, {}) if cells is None else cells
+    cells = _parse_leniently(body) if cells is None else cells
+    check_size(*cells.shape)
+    table = assemble(cells, layout, options)
+    if found == " ":
+        _check_aligned(table)
+    notes = [] if found == "," else [f"Cells are separated by {SEPARATORS.get(found, repr(found))}."]
+    if mark == ",":
+        notes.append("Numbers have a decimal comma.")
+    parsed = set(cells.dtypes) != {pl.String}
+    return replace(table, separator=separator, decimal=mark, parsed=parsed, notes=(*notes, *table.notes))
+
+
+def _refuse_huge(file: BinaryIO) -> None:
+    """Count the lines, without holding them, if the opening suggests that there are too many."""
+    size = os.fstat(file.fileno()).st_size
+    if size <= limits.ROWS.most:
+        return
+    opening = file.read(_SAMPLE_BYTES)
+    end = max(b"\n", b"\r", key=opening.count)
+    lines = opening.count(end) or 1
+    width = 1 + max(opening.count(separator) for separator in (b"\t", b";", b"|", b",")) // lines
+    if 2 * lines * size / len(opening) > min(limits.ROWS.most, limits.CELLS.most / width):
+        lines += sum(chunk.count(end) for chunk in iter(lambda: file.read(_SAMPLE_BYTES), b""))
+        check_size(lines - 1, min(width, limits.COLUMNS.most))
+    file.seek(0)
 
 
 def _first_lines(content: bytes) -> list[str]:
@@ -95,74 +126,18 @@ def _first_lines(content: bytes) -> list[str]:
     return lines
 
 
-def _rows(reader: "csv.Reader") -> Iterator[list[str]]:  # type: ignore[name-defined]
-    last = 0
+def _rows(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[tuple[list[str], int]]:
+    """Each row, and the number of the line that it ends on."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    end = 0
     try:
         for row in reader:
-            last = reader.line_num
-            yield row
+            end = reader.line_num
+            yield row, end
     except csv.Error as error:
         raise InputError(
-            f"Row {last + 1} can't be split into cells ({error}); look there for a quote that isn't closed."
+            f"Row {end + 1} can't be split into cells ({error}); look there for a stray quote."
         ) from None
-
-
-def _find_separator(lines: Sequence[str]) -> str:
-    """The one that cuts most lines into the same number of cells."""
-    if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip("\r\n"))):
-        return declared[1]
-    bare = [re.sub(r'"[^"]*"', "q", line).rstrip("\r\n") for line in lines if line.strip()]
-    bare = [line for line in bare if not is_remark([line])] or bare
-
-    def merit(separator: str) -> tuple[float, float]:
-        rows = [line.split(None if separator == " " else separator) for line in bare]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            return 0, 0
-        width, count = widths.most_common(1)[0]
-        # Decimal commas and spaces inside labels can be as regular as a separator, but not in the header too.
-        headed = any(len(row) >= max(width - 1, 2) and not any(map(is_figure, row)) for row in rows[:30])
-        figures = sum(is_figure(cell.strip()) for row in rows[-5:] for cell in row)
-        share = (count + widths.total()) / 2 / len(rows)
-        return (share + 0.05 * headed if share > 0.4 else 0), figures
-
-    merits = {separator: merit(separator) for separator in _SEPARATOR_NAMES}
-    spaced, figures = merits.pop(" ")
-    best = max(merits, key=lambda separator: merits[separator][0] - 0.2 * (separator == ","))
-    if merits[best][0] <= 0:
-        return " " if spaced and (figures or spaced > 0.9) else ","
-    return " " if best == "," and spaced > merits[best][0] and figures > 5 else best
-
-
-def _tabbed(content: bytes, lines: Sequence[str]) -> bytes:
-    """Aligned text with tabs between its cells. Where runs of spaces line up, single ones are part of labels."""
-    plain = [line for line in lines if line.strip() and not is_remark([line])]
-
-    def regularity(pattern: str) -> int:
-        widths = Counter(len(re.findall(pattern, line)) for line in plain)
-        return max((count for width, count in widths.items() if width > 1), default=0)
-
-    cell = max(r'"[^"]*"|\S+', r'"[^"]*"|\S+(?: \S+)*', key=regularity)
-    text = pl.Series([content.decode()]).str.split("\n").explode().str.replace(r"^\s*#+\s*", "#")
-    return text.str.extract_all(cell).list.join("\t").str.join("\n").cast(pl.Binary).item()  # type: ignore[no-any-return]
-
-
-def _check_aligned(table: Table) -> None:
-    short = table.frame[table.names[-1]].is_null() if table.names else pl.Series([], dtype=pl.Boolean)
-    if short.any():
-        raise InputError(
-            f"Row {table.row_numbers[short.arg_true()[0]]} has fewer than {len(table.names)} cells, and spaces "
-            f"don't show which is missing; write NA there, or set {option('separator')}."
-        )
-
-
-def _check_rows(content: bytes, skip: int, width: int) -> None:
-    import numpy as np
-
-    codes = np.frombuffer(content, dtype=np.uint8)
-    step = 1 << 18
-    lines = sum(np.count_nonzero(codes[at : at + step] == 10) for at in range(0, len(codes), step))
-    check_size(int(lines) - skip, width)
 
 
 def _frame(rows: Sequence[Row], width: int) -> pl.DataFrame:
@@ -171,55 +146,77 @@ def _frame(rows: Sequence[Row], width: int) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(str(at), cells, dtype=pl.String) for at, cells in enumerate(columns)])
 
 
-def _float_columns(sample: pl.DataFrame, layout: Layout, mark: str | None, options: ReadOptions) -> list[str]:
-    """The columns that polars can parse as it reads, with the same result as reading their text."""
-    if sample.height < 25 or mark is None:
-        return []
-    categorical = {find(name, list(dict.fromkeys(layout.names))) for name in options.categorical}
-    return [
-        column.name
-        for column, name in zip(sample, layout.names, strict=False)
-        if name not in categorical and plainly_fractional(column, mark, gap_words(options))
-    ]
+def _parse_typed(
+    body: _Body, sample: Sequence[Row], layout: Layout, mark: str, options: ReadOptions
+) -> pl.DataFrame | None:
+    """Let polars parse the plain numbers as it reads, wherever that gives what their text would."""
+    header = sum(map(len, islice(io.BytesIO(body.content), body.skip)))
+    if mark == "," and body.content.find(b".", header) >= 0:
+        return None  # polars would take a thousands point for a decimal one
+    last = body.content[-4096:].decode(errors="replace").splitlines()[1:]
+    columns = list(zip_longest(*sample, *(line.split(body.separator) for line in last if '"' not in line)))
+    gaps = gap_words(options)
+    names = list(dict.fromkeys(layout.names))
+    categorical = {find(name, names) for name in options.categorical}
+    types: dict[int, pl.DataType] = {}
+    for at, (cells, name) in enumerate(zip(columns, layout.names, strict=False)):
+        present = [cell for cell in cells if cell and cell not in gaps]
+        if name not in categorical and plainly_whole(present):
+            types[at] = pl.Int64()
+        elif name not in categorical and plainly_fractional(present, mark):
+            types[at] = pl.Float64()
+    if pl.Int64() in types.values() and _has_padded_code(body):
+        types = {at: each for at, each in types.items() if each != pl.Int64()}
+    seen = sorted({gap for at in types for gap in gaps.intersection(columns[at]) if gap})
+    frame = _parse(body, types, seen, decimal_comma=mark == ",") if types else None
+    # A row of nothing but NA is a row, and must not pass for an empty line.
+    return None if frame is None or (seen and blank_rows(frame).any()) else frame
+
+
+def _has_padded_code(body: _Body) -> bool:
+    """Whether any cell starts like 007, which parsing would turn into 7."""
+    codes = np.frombuffer(body.content, dtype=np.uint8)
+    for start in range(0, len(codes), _SAMPLE_BYTES):
+        part = codes[start : start + _SAMPLE_BYTES + 3]
+        digit = part - ord("0") < 10
+        opening = (part[:-3] <= ord('"')) | (part[:-3] == ord(body.separator))
+        if (opening & (part[1:-2] == ord("0")) & digit[2:-1] & digit[3:]).any():
+            return True
+    return False
 
 
 def _parse(
-    content: bytes,
-    separator: str,
-    skip: int,
-    sample: pl.DataFrame,
-    floats: Sequence[str],
-    mark: str | None,
-    options: ReadOptions,
+    body: _Body, types: Mapping[int, pl.DataType], gaps: Sequence[str] = (), *, decimal_comma: bool = False
 ) -> pl.DataFrame | None:
-    """Every row below the header, or None if they are too irregular for polars."""
-    gaps = {}
-    for name in floats if separator != "\t" else ():
-        found = sample[name].filter(sample[name].is_in(gap_words(options) - {""}))
-        if len(found):
-            gaps[name] = found[0]
-    for typed in [floats, []] if floats else [[]]:
-        try:
-            return pl.read_csv(
-                content,
-                has_header=False,
-                separator=separator,
-                skip_lines=skip,
-                schema={name: pl.Float64 if name in typed else pl.String for name in sample.columns},
-                null_values=gaps if typed and gaps else None,
-                decimal_comma=mark == "," and bool(typed),
-            )
-        except pl.exceptions.PolarsError:
-            continue
-    return None
+    """Columns without a type stay text. None if the rows are too irregular for polars."""
+    schema = {str(at): types.get(at, pl.String()) for at in range(body.width)}
+    try:
+        return pl.read_csv(
+            body.content,
+            has_header=False,
+            separator=body.separator,
+            skip_lines=body.skip,
+            schema=schema,
+            null_values=gaps or None,
+            decimal_comma=decimal_comma,
+        )
+    except pl.exceptions.PolarsError:
+        return None
 
 
-def _parse_leniently(content: bytes, separator: str, skip: int, width: int) -> pl.DataFrame:
+def _parse_leniently(body: _Body) -> pl.DataFrame:
     """The standard library's parser takes rows of any length, and quotes in the middle of a cell."""
-    lines = io.StringIO(content.decode(), newline=None)
-    blanked = ("\n" if at < skip else line for at, line in enumerate(lines))
-    reader = csv.reader(blanked, delimiter=separator, skipinitialspace=True, strict=True)
-    rows = list(_rows(reader))[skip:]
-    width = max([width, *map(len, rows)])
+    lines = io.StringIO(body.content.decode(), newline=None)
+    blanked = ("\n" if at < body.skip else re.sub(r'" +$', '"', line) for at, line in enumerate(lines))
+    rows = [row for row, _ in _rows(blanked, body.separator, strict=True)][body.skip :]
+    width = max([body.width, *map(len, rows)])
     check_size(len(rows), width)
     return _frame(rows, width).select(pl.all().replace("", None))
+
+
+def _check_aligned(table: Table) -> None:
+    if table.names and (short := table.frame[table.names[-1]].is_null()).any():
+        raise InputError(
+            f"Row {table.row_numbers[short.arg_true()[0]]} has fewer than {len(table.names)} cells, and "
+            f"spaces don't show which is missing; write NA there, or set {option('separator')}."
+        )

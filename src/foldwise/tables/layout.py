@@ -1,26 +1,20 @@
-"""Where the table is among a file's rows: titles, column names and units above it, totals and footnotes below."""
+"""Where a table starts among a file's rows: below titles, comments, column names and units."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-import numpy as np
-import polars as pl
-
 from foldwise.errors import InputError
 from foldwise.tables.missing import NUMBER_GAPS
-from foldwise.tables.names import ROW_NAMES, counted, distinct, tidy
-from foldwise.tables.options import ReadOptions, option
-from foldwise.tables.table import Table
+from foldwise.tables.names import tidy
+from foldwise.tables.options import option
 
 Row = Sequence[str]
 
 _FIGURE = re.compile(
     r"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?[)%]?|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
-_SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|totaal|summe|gesamt)\b:?( \(.*\))?", re.I)
-_FOOT_ROWS = 30
 
 
 @dataclass(frozen=True)
@@ -51,7 +45,7 @@ def find_layout(head: Sequence[Row], header: int | None) -> Layout:
     below = [row for row in rows[header or 0 :] if any(row)]
     plain = [row for row in below if not is_remark(row)]
     body = (plain if len(plain) > 1 else below) or [[""]]
-    columns = list(zip_longest(*body[len(body) // 3 :][:200], fillvalue=""))
+    columns = list(zip_longest(*body[len(body) // 2 :][:100], fillvalue=""))
     figures = frozenset(at for at, cells in enumerate(columns) if _mostly_figures(cells))
     used = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) * 2 > len(cells)]
     at = _find_header(rows, used, figures) if header is None else header - 1
@@ -66,13 +60,14 @@ def find_layout(head: Sequence[Row], header: int | None) -> Layout:
     if start < len(rows) and _is_units(rows[start], rows[start + 1 :], figures):
         start += 1
         notes.append(f"Row {start} holds units, and was skipped.")
+    start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
     data = [row for row in rows[start:] if any(row)]
     if _has_row_names(names, data):
         names = ["", *names]
     return Layout(tuple(map(tidy, names)), start, figures, tuple(notes))
 
 
-def _filled(row: Row) -> int:
+def filled(row: Row) -> int:
     return sum(map(bool, row))
 
 
@@ -81,7 +76,7 @@ def _mostly_figures(cells: Sequence[str]) -> bool:
     return sum(map(is_figure, present)) * 2 > len(present)
 
 
-def _tally(row: Row, figures: frozenset[int]) -> tuple[int, int]:
+def tally(row: Row, figures: frozenset[int]) -> tuple[int, int]:
     """How many figures, and how many words, a row has in the columns of figures."""
     cells = [cell for at, cell in enumerate(row) if at in figures and cell.lower() not in NUMBER_GAPS]
     count = sum(map(is_figure, cells))
@@ -90,7 +85,7 @@ def _tally(row: Row, figures: frozenset[int]) -> tuple[int, int]:
 
 def _spans(row: Row, used: Sequence[int]) -> bool:
     """Whether a row is wide enough to be the table's own, allowing for a column of row names."""
-    return _filled(row) >= max(min(2, len(used)), 0.6 * len(used), 1) or (
+    return filled(row) >= max(min(2, len(used)), 0.6 * len(used), 1) or (
         len(used) == 2 and len(row) == 2 and not row[0] and bool(row[1])
     )
 
@@ -108,21 +103,21 @@ def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[in
         return next(at for at, row in enumerate(rows) if any(row))
 
     def naming(at: int) -> bool:
-        count, words = _tally(rows[at], figures)
+        count, words = tally(rows[at], figures)
         return words > count
 
     first = wide[0]
     # A block of export details can be as wide as the table, but then an empty row sets it off.
     for at in wide[1:25]:
-        afresh = not any(rows[at - 1]) and _filled(rows[at]) >= _filled(rows[first])
+        afresh = not any(rows[at - 1]) and filled(rows[at]) >= filled(rows[first])
         if (
             afresh
             and naming(at)
-            and not _tally(rows[at], figures)[0]
+            and not tally(rows[at], figures)[0]
             and at + 1 in wide
             and not naming(at + 1)
         ):
-            above = [_tally(rows[each], figures)[0] for each in wide if first < each < at]
+            above = [tally(rows[each], figures)[0] for each in wide if first < each < at]
             if not naming(first) or not above or min(above) < len(figures):
                 return at
     for at in wide[:25]:
@@ -131,10 +126,10 @@ def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[in
         # Group names or details sit above a fuller row of names.
         after = rows[at + 1] if at + 1 in wide else []
         fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
-        if not (fuller and (naming(at + 1) or not figures) and not _tally(after, figures)[0]):
+        if not (fuller and (naming(at + 1) or not figures) and not tally(after, figures)[0]):
             first = at
             break
-    if not figures or _tally(rows[first], figures)[1]:
+    if not figures or tally(rows[first], figures)[1]:
         return first
     comment = next((at for at in reversed(range(first)) if any(rows[at])), None)
     if comment is not None and is_remark(rows[comment]) and len(rows[comment]) == len(rows[first]):
@@ -151,7 +146,7 @@ def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
 
 
 def _is_units(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
-    count, words = _tally(row, figures)
+    count, words = tally(row, figures)
     if count or not words:
         return False
     # A row of data with a word for its number has labels like the other rows', and must not vanish.
@@ -170,95 +165,3 @@ def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
         and len({row[0] for row in longer}) == len(longer)
         and not any(is_figure(row[0]) and not row[0].isdigit() for row in longer)
     )
-
-
-def assemble(cells: pl.DataFrame, layout: Layout, options: ReadOptions, *, first_row: int) -> Table:
-    """Name the cells below the header, and drop the rows and columns that hold no data."""
-    notes = list(layout.notes)
-    foot, foot_notes = _foot(cells, layout, first_row)
-    cells = cells.head(cells.height - foot)
-    skipped = _blank(cells, 0)
-    if cells.width > 1 and cells.dtypes[0] == pl.String:
-        remarks = cells.to_series(0).str.starts_with("#").fill_null(False)
-        if remarks.any():
-            skipped |= remarks & _blank(cells, 1)
-    numbers = np.arange(first_row, first_row + cells.height)
-    if skipped.any():
-        cells, numbers = cells.filter(~skipped), numbers[~skipped.to_numpy()]
-    names: dict[str, str] = {}
-    for at, column in enumerate(cells):
-        name = layout.names[at] if at < len(layout.names) else ""
-        filled = None if name else ~_blank(column.to_frame(), 0)
-        if filled is not None and not filled.any():
-            continue
-        if filled is not None and at >= len(layout.names):
-            raise InputError(
-                f"Row {numbers[filled.arg_true()[0]]} has more cells than the {len(layout.names)} column names; "
-                f"put quotes around values that hold the separator, or set {option('separator')} or "
-                f"{option('header')}."
-            )
-        names[column.name] = name or (ROW_NAMES if layout.named and not names else f"column_{at + 1}")
-    unique = distinct(names.values())
-    notes += [
-        f"A second column named {old!r} is called {new!r}."
-        for old, new in zip(names.values(), unique, strict=True)
-        if old != new
-    ]
-    frame = pl.DataFrame({new: cells[old] for old, new in zip(names, unique, strict=True)})
-    hint = (
-        "" if layout.named else f"No row names the columns; add one, or point to it with {option('header')}."
-    )
-    return Table(frame=frame, row_numbers=numbers, options=options, notes=(*notes, *foot_notes), hint=hint)
-
-
-def _blank(cells: pl.DataFrame, start: int) -> pl.Series:
-    """Which rows are empty from the column at `start` on."""
-    blank = pl.repeat(True, cells.height, eager=True)
-    for column in sorted(cells.get_columns()[start:], key=lambda column: column.dtype == pl.String):
-        empty = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
-        blank &= empty.fill_null(True)
-        if not blank.any():
-            break
-    return blank
-
-
-def _foot(cells: pl.DataFrame, layout: Layout, first_row: int) -> tuple[int, list[str]]:
-    """How many of the last rows are totals, footnotes or empty."""
-    rows = [[(cell or "").strip() for cell in row] for row in cells.tail(_FOOT_ROWS).cast(pl.String).rows()]
-    end, notes, footnotes = len(rows), [], 0
-    while end:
-        row = rows[end - 1]
-        if _is_summary(row, cells):
-            notes.append(
-                f"Row {first_row + cells.height - len(rows) + end - 1} is a summary, and was skipped."
-            )
-        elif any(row):
-            if not _is_footnote(row, rows[: end - 1], layout.figures):
-                break
-            footnotes += 1
-        end -= 1
-    if footnotes:
-        notes.append(f"Skipped {counted(footnotes, 'row')} of notes below the table.")
-    return len(rows) - end, notes
-
-
-def _is_summary(row: Row, cells: pl.DataFrame) -> bool:
-    for at, cell in enumerate(row):
-        if cell and not is_figure(cell):
-            others = [each for each in row[at + 1 :] if each and not is_figure(each)]
-            if others or not _SUMMARY.fullmatch(cell):
-                return False
-            return (cells.to_series(at).cast(pl.String).str.strip_chars() == cell).sum() == 1
-    return False
-
-
-def _is_footnote(row: Row, above: Sequence[Row], figures: frozenset[int]) -> bool:
-    count, words = _tally(row, figures)
-    text = " ".join(filter(None, row))
-    if count or len(row) == 1:
-        return text.startswith(("# ", "```"))
-    if any(cell and cell in other[at : at + 1] for at, cell in enumerate(row) for other in above):
-        return False
-    set_off = any(not any(other) for other in above[-5:]) and bool(figures or _filled(row) == 1)
-    prose = is_remark(row) or len(text.split()) > 2 or ":" in text
-    return (set_off and prose) or (_filled(row) == 1 and (prose or bool(words)))

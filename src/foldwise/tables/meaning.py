@@ -12,7 +12,7 @@ from foldwise.tables.column import Column, Kind
 from foldwise.tables.dates import date_like, iso_dates, numbered_dates, parse_dates
 from foldwise.tables.missing import NUMBER_GAPS, gap_words, without_codes
 from foldwise.tables.names import INVISIBLE, names_an_identifier, words
-from foldwise.tables.numbers import parse_numbers
+from foldwise.tables.numbers import measured, parse_numbers, plainly_fractional, plainly_whole
 from foldwise.tables.options import option
 from foldwise.tables.table import Table
 
@@ -34,6 +34,11 @@ class _Cells:
     def rows(self, which: pl.Series) -> int:
         return int(self.counts[which.fill_null(False).to_numpy()].sum())
 
+    def mostly(self, which: pl.Series) -> bool:
+        """Whether these are most of the filled rows, or most of many different cells."""
+        count = int(which.sum())
+        return self.rows(which) * 2 > self.rows(self.text.is_not_null()) or 20 < 2 * count > self.text.count()
+
     def first(self, which: Bools) -> tuple[str, str]:
         """The first such cell, and the opening of a message about it."""
         position = int(np.argmax(which[self.index]))
@@ -47,8 +52,7 @@ class _Cells:
 
 def understand(table: Table, name: str, expect: Kind | None) -> Column:
     series = table.frame[name]
-    categorical = name in table.options.categorical or isinstance(series.dtype, pl.Categorical | pl.Enum)
-    if categorical and expect is None:
+    if expect is None and table.is_categorical(name):
         expect = "text"
     column = _typed(series) or _from_text(table, series.cast(pl.String), expect)
     if column.kind == "number":
@@ -77,7 +81,7 @@ def _typed(series: pl.Series) -> Column | None:
     elif not (dtype.is_numeric() or dtype in (pl.Boolean, pl.Null)):
         return None
     values = series.cast(pl.Float64).to_numpy()
-    if dtype.is_integer() and (np.abs(values) >= 1e15).any():
+    if dtype.is_integer() and max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 1e15:
         return None
     return Column(name=name, kind="flag" if dtype == pl.Boolean else "number", values=values)
 
@@ -98,26 +102,38 @@ def _from_text(table: Table, series: pl.Series, expect: Kind | None) -> Column:
         return cells.column("number", np.full(len(cells.text), np.nan), None, None)
     if present.rows(date_like(present.text)) * 2 > filled:
         return _dates(present)
-    if expect is None and (
-        (cells.text.str.contains(_CODE).any()
-        and not cells.text.str.contains(r"\d[.,]\d").any())
-        or lower.is_in(_SET_NAMES).any()
-        or present.rows(present.text.str.contains(r"^[^\p{L}]*\d")) * 2 <= filled
-    ):
-        return _labels(cells)
-    return _numbers(present, filled, insist=expect is not None) or _labels(cells)
+    if expect is not None:
+        return _numbers(present, insist=True) or _labels(cells)
+    if not cells.text.str.contains(r"\d[.,]\d").any():
+        if cells.text.str.contains(_CODE).any():
+            return _labels(cells)
+        if len(lower) <= 30 and lower.is_in(_SET_NAMES).any():
+            return _labels(cells)
+    figures = present.text.str.contains(r"^[^\p{L}]*\d")
+    return (_numbers(present, insist=False) if present.mostly(figures) else None) or _labels(cells)
 
 
 def _plain(table: Table, series: pl.Series) -> Column | None:
-    """Whole numbers and ISO dates, which need no tidying."""
-    if series.head(50).str.contains(r"^-?\d{1,15}$").all():
+    """Bare numbers and ISO dates, which need no tidying."""
+    gaps = gap_words(table.options)
+    head = [cell.strip() for cell in series.head(50) if cell is not None and cell.strip() not in gaps]
+    mark = table.options.decimal or table.decimal or "."
+    if plainly_whole(head):
         numbers = series.cast(pl.Int64, strict=False)
-        padded = series.str.starts_with("0") & (series.str.len_bytes() > 2)
-        if numbers.null_count() == series.null_count() and not padded.any():
-            return _typed(numbers)
-    elif not table.options.missing and (dates := iso_dates(series)) is not None:
-        return _typed(dates)
-    return None
+        if (series.str.starts_with("0") & (series.str.len_bytes() > 2)).any():
+            return None
+    elif not plainly_fractional(head, mark):
+        dates = None if table.options.missing else iso_dates(series)
+        return None if dates is None else _typed(dates)
+    elif mark == ".":
+        numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
+    elif series.str.contains(".", literal=True).any():
+        return None
+    else:
+        numbers = series.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    if numbers.null_count() > series.null_count() and not series.filter(numbers.is_null()).is_in(gaps).all():
+        return None
+    return _typed(numbers)
 
 
 def _distinct(table: Table, series: pl.Series) -> _Cells:
@@ -131,7 +147,7 @@ def _distinct(table: Table, series: pl.Series) -> _Cells:
     return _Cells(table, series.name, text, index, np.bincount(index, minlength=len(text)))
 
 
-def _numbers(cells: _Cells, filled: int, *, insist: bool) -> Column | None:
+def _numbers(cells: _Cells, *, insist: bool) -> Column | None:
     table, name = cells.table, cells.name
     read = parse_numbers(
         cells.text, stated=table.options.decimal, likely=table.decimal, wary=table.separator == ";"
@@ -139,12 +155,13 @@ def _numbers(cells: _Cells, filled: int, *, insist: bool) -> Column | None:
     strays = cells.text.is_not_null() & read.values.is_null()
     problem = None
     if strays.any():
-        if not insist and (cells.rows(strays) * 2 >= filled or names_an_identifier(name)):
+        numeric = cells.mostly(read.values.is_not_null() | measured(cells.text))
+        if not insist and (not numeric or names_an_identifier(name)):
             return None
         value, opening = cells.first(strays.to_numpy())
         problem = (
-            f"{opening}, which is not a number; correct it, treat it as missing with {option('missing', value)}, "
-            f"or read the column as categories with {option('categorical', name)}."
+            f"{opening}, which is not a number; correct it, treat it as missing with "
+            f"{option('missing', value)}, or read the column as labels with {option('categorical', name)}."
         )
         if not insist:
             return replace(_labels(cells), problem=problem)
@@ -164,8 +181,8 @@ def _dates(cells: _Cells) -> Column:
     if strays.any():
         value, opening = cells.first(strays.to_numpy())
         problem = (
-            f"{opening}, which is not a date like the others; correct it, check {option('date_order')}, or treat "
-            f"it as missing with {option('missing', value)}."
+            f"{opening}, which is not a date like the others; correct it, check {option('date_order')}, "
+            f"or treat it as missing with {option('missing', value)}."
         )
     elif read.doubtful is not None:
         _, opening = cells.first(np.arange(len(cells.text)) == read.doubtful)
@@ -177,20 +194,17 @@ def _dates(cells: _Cells) -> Column:
 
 
 def _labels(cells: _Cells) -> Column:
-    """Labels that differ only in case become their commonest spelling."""
+    """Labels that differ only in case, or by a final full stop, become their commonest spelling."""
     text, note = cells.text, None
-    key = text.str.to_lowercase()
+    key = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
     if not cells.table.options.keep_case and key.n_unique() < text.n_unique():
         key = text.zip_with(key.str.contains(_GENOTYPE).fill_null(False), key)
         spellings = pl.DataFrame({"text": text, "key": key, "rows": cells.counts})
         spellings = spellings.with_columns(pl.col("rows").sum().over("text"))
-        usual = spellings.select(pl.col("text").sort_by("rows", "text", descending=True).first().over("key"))
-        changed = (usual["text"] != text).arg_true()
-        if len(changed):
-            note = (
-                f"Labels that differ only in case, like {text[changed[0]]!r} and {usual['text'][changed[0]]!r}, "
-                "count as one"
-            )
-        text = usual["text"]
+        commonest = pl.col("text").sort_by("rows", "text", descending=True).first().over("key")
+        usual = spellings.select(commonest).to_series()
+        if len(changed := (usual != text).arg_true()):
+            note = f"Spellings such as {text[changed[0]]!r} and {usual[changed[0]]!r} count as one label"
+        text = usual
     codes = (text.rank("dense").cast(pl.Float64) - 1).to_numpy()
     return replace(cells.column("text", codes, note, None), levels=tuple(text.drop_nulls().unique().sort()))

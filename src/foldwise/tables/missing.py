@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.tables.column import Column, label_text
+from foldwise.tables.column import Column
 from foldwise.tables.options import ReadOptions, option, texts
 from foldwise.tables.table import Table
 
@@ -34,7 +34,7 @@ _GAPS = frozenset(
 )
 NUMBER_GAPS = frozenset({word.lower() for word in _GAPS} | {"-", "--", "---", "–", "—", "missing", "no data"})
 
-_CERTAIN = (-9999.0, -9999.9, -9999.99, -99999.0, -999999.0)
+_CERTAIN = (-9999.0, -9999.9, -9999.99, -99999.0, -999999.0, -32768.0)
 _LIKELY = (-999.0, -999.9, -999.99)
 _POSSIBLE = (-99.0, -99.9, -99.99, 999.0, 999.9, 9999.0, 99999.0)
 
@@ -48,7 +48,8 @@ def without_codes(column: Column, table: Table) -> Column:
     """Blank the numbers that are surely codes for a missing value, and ask about those that may be."""
     values, notes = column.values, list(column.notes)
     for code in _numbers(table.options.missing, table.decimal):
-        values = np.where(values == code, np.nan, values)
+        # A raster's single precision turns -99.99 into -99.98999...
+        values = np.where((values == code) | (values == float(np.float32(code))), np.nan, values)
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     problem = column.problem
     if low == -np.inf or high == np.inf:
@@ -65,8 +66,8 @@ def without_codes(column: Column, table: Table) -> Column:
         if code in real or not hits.any():
             continue
         rest = values[~hits & ~np.isnan(values)]
-        text, count = label_text(float(code)), int(hits.sum())
-        if code in _CERTAIN and (not len(rest) or rest.min() > code / 4):
+        text, count = f"{code:.15g}", int(hits.sum())
+        if (code in _CERTAIN or -3.41e38 < code < -3.39e38) and (not len(rest) or rest.min() > code / 4):
             values = np.where(hits, np.nan, values)
             notes.append(f"{text} is a missing value in {column.name!r}.")
         elif not problem and _suspicious(code, count, rest):
@@ -80,7 +81,7 @@ def without_codes(column: Column, table: Table) -> Column:
 def _suspicious(code: float, count: int, rest: Floats) -> bool:
     if code in _CERTAIN or code in _LIKELY:
         # Among many whole numbers around it, this one is bound to come up.
-        return np.count_nonzero(np.abs(rest - code) <= 50) < 5 * count
+        return bool(np.count_nonzero(np.abs(rest - code) <= 50) < 5 * count)
     if not len(rest):
         return False
     low, high = rest.min(), rest.max()

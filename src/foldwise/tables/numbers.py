@@ -1,10 +1,14 @@
 """Numbers as people write them: decimal commas, thousands marks, and the many minus signs."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import polars as pl
 
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
+_UNITS = r"%|‰|[$€£]|°[CF]?|[kcmµμnd]?m[23?]?|[kmµμ]?g|[mµμ]?[lL]|ha|ft|in|lbs?|pp[mbt]|psu|[hk]?Pa|days|min"
+_MEASURE = rf"^[-+]?[\d.,]*\d ?((?:{_UNITS})(?:/\p{{L}}+[23?]?)?)$"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -20,6 +24,11 @@ class Numbers:
     note: str | None = None
 
 
+def measured(text: pl.Series) -> pl.Series:
+    """Which cells are a number with a unit."""
+    return _standard(text).str.contains(_MEASURE)
+
+
 def decimal_mark(text: pl.Series) -> str | None:
     """The mark that the cells point to, if they agree."""
     text = _standard(text.filter(text.str.contains(r"\d[.,]\d")).str.strip_chars())
@@ -32,18 +41,22 @@ def _needs(text: pl.Series, mark: str) -> pl.Series:
     return text.str.contains(_spelling(mark)) & ~text.str.contains(_spelling(_OTHER[mark]))
 
 
-def plainly_fractional(text: pl.Series, mark: str, gaps: set[str]) -> bool:
+def plainly_whole(cells: Sequence[str]) -> bool:
+    return bool(cells) and all(map(re.compile(r"-?[0-9]{1,15}").fullmatch, cells))
+
+
+def plainly_fractional(cells: Sequence[str], mark: str) -> bool:
     """Whether the cells are bare numbers, some with a fraction that can't be thousands."""
-    text = text.filter(~text.is_in(gaps))
-    bare = text.str.contains(rf"^[-+]?\d*\{mark}?\d+([eE][-+]?\d+)?$")
-    return bare.all() and _needs(text, mark).any()
+    bare, grouped = re.compile(rf"[-+]?(\d*\{mark})?\d+([eE][-+]?\d+)?", re.A), re.compile(_GROUPED[mark])
+    return all(map(bare.fullmatch, cells)) and any(mark in each and not grouped.match(each) for each in cells)
 
 
 def _standard(text: pl.Series) -> pl.Series:
     if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
         return text
     return (
-        text.str.normalize("NFKC")
+        text.str.replace_all(r"[\p{No}]", "?")  # or 10² would become 102
+        .str.normalize("NFKC")
         .str.replace_all("[−–]", "-")
         .str.replace(r"^\(([\d.,' ]+)\)$", "-$1")
         .str.replace(r"^([\d.,' ]+)-$", "-$1")
@@ -80,8 +93,11 @@ def parse_numbers(text: pl.Series, *, stated: str | None, likely: str | None, wa
 
 
 def _without_unit(text: pl.Series) -> tuple[pl.Series, str | None]:
-    """Drop a per cent or currency sign, but only if every value has it: 5% beside 0.1 reads two ways."""
-    for unit in "%$€£":
-        if unit in (text.drop_nulls().first() or "") and text.str.contains(unit, literal=True).all():  # type: ignore[operator]
-            return _standard(text.str.replace(unit, "", literal=True).str.strip_chars()), unit
-    return text, None
+    """Drop a unit if every number that has one has the same. A bare 0.1 beside 5% reads two ways."""
+    units = text.str.extract(_MEASURE).fill_null(text.str.extract(r"^-?([$€£]) ?[\d.]"))
+    if units.drop_nulls().n_unique() != 1:
+        return text, None
+    unit = units.drop_nulls()[0]
+    if units.count() < text.count() * (1 if unit == "%" else 0.5):
+        return text, None
+    return _standard(text.str.replace(unit, "", literal=True).str.strip_chars()), unit

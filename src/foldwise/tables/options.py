@@ -33,7 +33,7 @@ class ReadOptions:
     categorical: Sequence[str] = ()
     """Columns that hold categories, whatever they look like."""
     keep_case: bool = False
-    """Keep labels apart that differ only in letter case."""
+    """Keep labels apart that differ only in letter case or a final full stop."""
 
     def __post_init__(self) -> None:
         tidied = {

@@ -14,7 +14,7 @@ from foldwise.tables.target import check_task
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
-    """The role options of a Dataset. `Dataset(table, **roles.to_dict())` reads another table the same way."""
+    """The role options of a Dataset, with columns in the table's own spelling once they are resolved."""
 
     target: str | None = None
     features: tuple[str, ...] | None = None  # None: every column without another role

@@ -20,7 +20,7 @@ UNSEEN = "(unseen)"
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """Use it to give new or sealed rows to a fitted model. An unseen category gets the code after the last."""
+    """Use it to give new or sealed rows to a fitted model. Unseen categories get the next free code."""
 
     features: tuple[str, ...]
     levels: Mapping[str, tuple[str, ...]]
@@ -127,14 +127,15 @@ class Schema:
         classes, codes = list(self.classes), np.zeros(len(labels), dtype=np.intp)
         known = _positions(labels, self.classes)
         for code in np.unique(y):
-            codes[code] = len(classes) if known[code] is None else known[code]
-            if known[code] is None:
+            at = known[code]
+            codes[code] = len(classes) if at is None else at
+            if at is None:
                 classes.append(labels[code])
         return codes[y], tuple(classes)
 
 
 def _positions(labels: Sequence[Label], known: Sequence[Label]) -> list[int | None]:
-    """Where each label is among the known ones: as it is spelled, or else in another case or number format."""
+    """Where each label is among the known ones: as spelled, or else in another case or number format."""
     exact = {label_text(label): at for at, label in enumerate(known)}
     loose: dict[str, int | None] = {}
     for at, label in enumerate(known):
@@ -143,7 +144,7 @@ def _positions(labels: Sequence[Label], known: Sequence[Label]) -> list[int | No
 
 
 def _loose(label: Label) -> str:
-    text = folded(label_text(label))
+    text = folded(label_text(label)).removesuffix(".")
     whole, _, fraction = text.partition(".")
     if whole.isdecimal() and not fraction.strip("0"):
         return whole.lstrip("0") or "0"
@@ -155,8 +156,8 @@ def _as_numbers(column: Column) -> list[float]:
         return [float(level) for level in column.levels]
     except ValueError:
         raise InputError(
-            f"Column {column.name!r} holds labels ({listing(column.levels, most=3)}), but the model was fitted "
-            f"on numbers; correct them, or treat them as missing with {option('missing')}."
+            f"Column {column.name!r} holds labels ({listing(column.levels, most=3)}), but the model was "
+            f"fitted on numbers; correct them, or treat them as missing with {option('missing')}."
         ) from None
 
 

@@ -52,9 +52,16 @@ class Table:
         """The named column; `expect` tips the balance where its cells allow more than one reading."""
         from foldwise.tables.meaning import understand
 
-        if (name, expect) not in self._understood:
-            self._understood[name, expect] = understand(self, name, expect)
-        return self._understood[name, expect]
+        column = self._understood.get((name, expect)) or understand(self, name, expect)
+        if not self.frame[name].dtype.is_numeric():  # numbers are quick to redo, and too big to hold twice
+            self._understood[name, expect] = column
+        return column
+
+    def is_categorical(self, name: str) -> bool:
+        """Whether the user said so, by an option or the column's type."""
+        import polars as pl
+
+        return name in self.options.categorical or self.frame[name].dtype in (pl.Categorical, pl.Enum)
 
     def cell(self, name: str, position: int, value: object) -> str:
         """The opening of a message about one cell."""

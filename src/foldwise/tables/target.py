@@ -59,7 +59,7 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Tar
 
 
 def _judge(column: Column) -> tuple[str, list[str]]:
-    """Whole numbers are classes if there are few of them and none is a rare extreme, as a count's would be."""
+    """Whole numbers are classes if they are few and none is a rare extreme, as a count's would be."""
     name, values = column.name, column.values
     if not whole(values):
         return "regression", []
@@ -81,8 +81,8 @@ def _judge(column: Column) -> tuple[str, list[str]]:
 def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:
     if len(classes) > 2:
         raise InputError(
-            f"{option('positive')} needs two classes, and {target!r} has {len(classes)} ({listing(classes)}); "
-            "leave it out."
+            f"{option('positive')} needs two classes, and {target!r} has {len(classes)} "
+            f"({listing(classes)}); leave it out."
         )
     if positive in classes:
         return classes.index(positive)

@@ -40,7 +40,7 @@ def write_csv(
     if rows is not None:
         sources = pl.repeat(None, len(table), dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
         added = [column.gather(sources) for column in added]
-    _write(frame.hstack(added), target, decimal_comma=table.decimal == ",")
+    _write(frame.hstack(added), target, decimal_comma=table.decimal == "," and table.separator != ",")
     return names
 
 
@@ -54,14 +54,12 @@ def write_results(results: "pl.DataFrame | Mapping[str, Any]", path: str | os.Pa
 
 
 def _as_typed(table: Table) -> "pl.DataFrame":
-    import polars as pl
-
     if table.path is None or not table.parsed:
         return table.frame
     again = read_table(table.path, table.options, verbatim=True)
     if again.stamp != table.stamp or len(again) != len(table):
         raise InputError(f"{table.path.name!r} changed while it was in use; run this again.")
-    return again.frame.cast(pl.String)
+    return again.frame
 
 
 def _series(name: str, values: Any) -> "pl.Series":

@@ -101,10 +101,10 @@ class Dataset:
         positive: Label | None = None,
         columns: Mapping[str, ArrayLike] | None = None,
     ) -> "Dataset":
-        """Use this for numbers that are already in NumPy: every column of `X` is used as it is, NaN as missing.
+        """Use this for numbers already in NumPy: every column of `X` is used as it is, NaN as missing.
 
-        `features` names the columns of `X` (x0, x1, ... by default), and `columns` holds others by name, such as
-        a fold or test column.
+        `features` names the columns of `X` (x0, x1, ... by default), and `columns` holds others by name,
+        such as a fold or test column.
         """
         parts = {"target": y, "groups": groups, "time": time, "coords": coords, "weights": weights, "id": id}
         roles = Roles(target=None if y is None else target, crs=crs, task=task, positive=positive)
@@ -152,8 +152,8 @@ class Dataset:
     def training(self, rows: Ints | None = None, *, keep: Collection[str] = ()) -> tuple[Data, list[str]]:
         """These rows (all by default) ready to fit, with notes on the predictors that were left out.
 
-        Classes, categories, and which columns are identifiers, constants or free text, are judged on these rows
-        alone. Columns that `features` or `keep` name are never left out.
+        Classes, categories, and which columns are identifiers, constants or free text, are judged on these
+        rows alone. Columns that `features` or `keep` name are never left out.
         """
         named = {*(self.roles.features or ()), *keep}
         return training(self.data, rows, keep=named, fitted=self.roles.target is not None)
