@@ -18,6 +18,7 @@ from foldwise.metrics.metric import SumMetric, ratio
 from foldwise.metrics.ties import Ties, sort, sort_with_order
 
 _HANDFUL = 6  # rows in a split
+_MANY = 4  # splits that hold out each row
 
 # Per run, for a positive row and then for a negative one: the four terms, per unit of its weight.
 _Terms = tuple[list[Floats], list[Floats]]
@@ -68,8 +69,10 @@ def _auc_terms(ties: Ties) -> _Terms:
     outranks = _outranks(ties)
     outranked = 1 - (ties.below(ties.positives) + ties.positives / 2) / ties.spread(positives)
     auc, size = ties.total(ties.positives * outranks) / positives, _paired_size(ties)
-    # A row is much of a tiny split's own score, so its influence shows only against that of all such splits.
+    # A row is much of a tiny split's own score. Where it is in many, as in leave-two-out, the rarer side's
+    # terms average that away, so its influence shows only against the score of all such splits.
     tiny = size * (np.diff(ties.layout.offsets) <= _HANDFUL)[ties.layout.split[ties.entry]]
+    tiny *= len(ties.layout.rows) >= _MANY * (ties.layout.rows.max() + 1)
     overall = np.bincount(ties.candidate, np.nan_to_num(auc) * tiny) / np.bincount(ties.candidate, tiny)
     centre = ties.spread(np.where(tiny > 0, overall[ties.candidate], auc))
 

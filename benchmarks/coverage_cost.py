@@ -1,0 +1,54 @@
+"""What the corrected estimate costs, beside the evaluation that it follows.
+
+python benchmarks/coverage_cost.py [ROWS]
+"""
+
+import sys
+import tracemalloc
+from functools import partial
+
+import numpy as np
+from coverage_designs import Design
+from coverage_study import held_out, searches
+from harness import best_time, print_table
+from threadpoolctl import threadpool_limits
+
+from foldwise import splitters
+from foldwise.selection.choice import choose
+from foldwise.selection.contest import Contest
+from foldwise.selection.expectation import estimate
+
+CANDIDATES = 100
+
+
+def lines(rows):
+    for metrics in (("rmse", "mae"), ("error", "brier", "log_loss", "auc")):
+        design = Design("signal", rows, metrics, {"knn": CANDIDATES}, p=6)
+        data = design.draw(np.random.default_rng(0)).data
+        folds, classes = (
+            splitters.resolve(None, data, seed=0),
+            np.array(data.classes) if data.classes else None,
+        )
+        evaluate = partial(held_out, *next(searches(design)), data.X, data.y, classes, folds)
+        evaluating, block = best_time(evaluate)
+        contest = Contest(data=data, folds=folds, blocks=[block], simplicity=np.arange(CANDIDATES))
+        for metric in metrics:
+            work = partial(estimate, contest, choose(contest, metric))
+            estimating, _ = best_time(work)
+            tracemalloc.start()
+            work()
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            yield (
+                metric,
+                f"{evaluating:.2f}",
+                f"{estimating:.3f}",
+                f"{estimating / evaluating:.0%}",
+                f"{peak / 1e6:.0f}",
+            )
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        header = ("Metric", "KNN evaluation (s)", "Estimate (s)", "Share", "Estimate's peak (MB)")
+        print_table(header, lines(int(sys.argv[1]) if len(sys.argv) > 1 else 100_000))

@@ -1,0 +1,185 @@
+"""Simulated tables whose truth is known, for coverage_study.py."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.signal import lfilter
+from scipy.special import expit
+
+from foldwise.data import Data
+
+FRESH = 2000  # their noise is averaged out exactly, so few are needed
+
+
+@dataclass(frozen=True)
+class World:
+    """Predictors for a sample and for fresh rows, and a part of the target that they don't explain."""
+
+    X: np.ndarray
+    fresh: np.ndarray
+    hidden: Any = 0.0
+    fresh_hidden: Any = 0.0
+    roles: dict[str, np.ndarray] = field(default_factory=dict)
+    domain: np.ndarray | None = None
+
+
+def independent(rng, n, p):
+    return World(rng.normal(size=(n, p)), rng.normal(size=(max(FRESH, 3 * n), p)))
+
+
+def grouped(rng, n, p, *, groups, uneven=False):
+    """Half of each predictor's variance is shared within a group, and so is an effect with sd 1."""
+    sizes = rng.lognormal(sigma=0.7, size=groups) if uneven else np.ones(groups)
+    group = np.repeat(np.arange(groups), np.ceil(sizes / sizes.sum() * n - 1e-9).astype(int))
+    X = (rng.normal(size=(groups, p))[group] + rng.normal(size=(len(group), p))) / np.sqrt(2)
+    fresh, effects = rng.normal(size=(FRESH, p)), rng.normal(size=groups)
+    return World(X, fresh, effects[group], _standard(rng.normal(size=FRESH)), {"groups": group})
+
+
+def series(rng, n, p, *, memory):
+    """Predictors and a hidden driver are AR(1) series; fresh rows come from their long run."""
+    shocks = rng.normal(size=(n + 200, p + 1)) * np.sqrt(1 - memory**2)
+    paths = lfilter([1], [1, -memory], shocks, axis=0)[200:]
+    fresh, hidden = rng.normal(size=(FRESH, p)), _standard(rng.normal(size=FRESH))
+    return World(paths[:, 1:], fresh, paths[:, 0], hidden, {"time": np.arange(n, dtype=float)})
+
+
+def clustered(rng, n, p, *, clusters, reach):
+    """Predictors and a hidden driver are smooth fields on a square; fresh rows are a map of all of it."""
+    centres = rng.random((clusters, 2))
+    places = (centres[np.arange(n) % clusters] + 0.02 * rng.normal(size=(n, 2))).clip(0, 1)
+    domain = rng.random((FRESH, 2))
+    waves, phases = rng.normal(size=(p + 1, 2, 30)) / reach, rng.random((p + 1, 1, 30)) * 2 * np.pi
+    fields = np.sqrt(2 / 30) * np.cos(np.vstack([places, domain]) @ waves + phases).sum(axis=-1).T
+    X = 0.9 * fields[:, 1:] + 0.4 * rng.normal(size=(n + FRESH, p))
+    return World(X[:n], X[n:], fields[:n, 0], fields[n:, 0], {"coords": places}, domain[:500])
+
+
+def _standard(values):
+    return (values - values.mean()) / values.std()
+
+
+@dataclass(frozen=True)
+class Sample:
+    data: Data
+    fresh: np.ndarray
+    expected: np.ndarray  # per fresh row: the target's mean, or the chance of the positive class
+    domain: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Design:
+    """A kind of table, and a search on it. A regression's noise has variance 1."""
+
+    name: str
+    n: int
+    metrics: tuple[str, ...]
+    models: dict[str, int]  # how many candidates of each
+    world: Callable[..., World] = independent
+    p: int = 3
+    signal: float = 1.0  # the sd of the part that the predictors explain
+    offset: float = 0.0  # of the log odds
+    tails: float | None = None  # the degrees of freedom of t-distributed noise
+    cv: str | None = None  # None for the default
+    tunes_threshold: bool = False
+    tuning: bool = False  # whether the method's constants were set on it
+
+    @property
+    def classifies(self):
+        return self.metrics[0] not in ("rmse", "mae", "r2")
+
+    @property
+    def label(self):
+        return f"{self.name}, {self.n} rows, {self.metrics[0]}"
+
+    @property
+    def kind(self):
+        return getattr(self.world, "func", self.world).__name__
+
+    def draw(self, rng):
+        while True:
+            world = self.world(rng, self.n, self.p)
+            mean, n = self._mean(world.X, world.hidden), len(world.X)
+            if self.classifies:
+                y = (rng.random(n) < mean).astype(np.intp)
+            elif self.tails:
+                y = mean + rng.standard_t(self.tails, n) * np.sqrt(1 - 2 / self.tails)
+            else:
+                y = mean + rng.normal(size=n)
+            if not self.classifies or 10 <= y.sum() <= n - 10:
+                break
+        features, classes = tuple(f"x{each}" for each in range(self.p)), (0, 1) if self.classifies else ()
+        data = Data(X=world.X, y=y, features=features, classes=classes, **world.roles)
+        return Sample(data, world.fresh, self._mean(world.fresh, world.fresh_hidden), world.domain)
+
+    def _mean(self, X, hidden):
+        slopes = 0.7 ** np.arange(self.p)
+        curve = (X[:, 1] ** 2 - 1) / np.sqrt(2)
+        mean = self.signal * (0.95 * X @ slopes / np.linalg.norm(slopes) + 0.3 * curve) + hidden
+        return expit(mean + self.offset) if self.classifies else mean
+
+
+CLASSES, RMSE = ("error", "brier", "auc"), ("rmse",)
+RARE = {"offset": -3.4, "signal": 1.0}  # 5% positive
+BOTH, MIXED = {"logistic": 5, "knn": 25}, {"ridge": 10, "knn": 20}
+
+
+def groups(count, **options):
+    return partial(grouped, groups=count, **options)
+
+
+def memory(value):
+    return partial(series, memory=value)
+
+
+def clusters(count, reach):
+    return partial(clustered, clusters=count, reach=reach)
+
+
+tuning = partial(Design, tuning=True)
+
+DESIGNS = (
+    tuning("noise", 50, CLASSES, {"knn": 40}, signal=0),
+    tuning("noise", 120, CLASSES, {"knn": 50}, signal=0),
+    tuning("signal", 100, CLASSES, {"knn": 50}, signal=1.5),
+    tuning("signal", 60, CLASSES, {"logistic": 1}, signal=1.5),
+    tuning("5% positive", 250, CLASSES, BOTH, **RARE),
+    tuning("signal", 50, RMSE, {"ridge": 20}, p=10),
+    tuning("heavy tails (t, 5 df)", 100, RMSE, MIXED, tails=5),
+    tuning("12 groups", 240, RMSE, MIXED, groups(12)),
+    tuning("20 groups", 200, CLASSES, BOTH, groups(20)),
+    tuning("AR(1) 0.8", 300, RMSE, MIXED, memory(0.8)),
+    tuning("20 clusters", 200, RMSE, MIXED, clusters(20, 0.1)),
+    Design("noise", 70, CLASSES, BOTH, signal=0),
+    Design("noise", 100, CLASSES, {"logistic": 1}, signal=0),
+    Design("noise", 300, CLASSES, {"knn": 200}, signal=0),
+    Design("noise, unstratified", 100, CLASSES, {"knn": 30}, signal=0, cv="kfold:stratify=false"),
+    Design("signal", 50, CLASSES, BOTH, signal=2),
+    Design("strong signal", 150, CLASSES, BOTH, signal=8),
+    Design("signal, 5 folds x 3", 200, CLASSES, {"knn": 20}, cv="kfold:k=5,repeats=3"),
+    Design("signal, leave-one-out", 80, ("error", "brier"), {"knn": 30}, signal=1.5, cv="loo"),
+    Design("signal, holdout", 400, CLASSES, {"knn": 30}, cv="holdout"),
+    Design("signal", 2000, CLASSES, {"logistic": 3}),
+    Design("5% positive", 600, CLASSES, {"logistic": 3}, **RARE),
+    Design("tuned threshold", 200, ("f1", "tss"), {"knn": 8}, offset=-1.3, tunes_threshold=True),
+    Design("noise, 20% positive", 150, ("average_precision", "mcc"), {"knn": 20}, signal=0, offset=-1.4),
+    Design("noise", 60, RMSE, MIXED, signal=0),
+    Design("signal", 100, ("rmse", "mae", "r2"), {"ridge": 1}, p=20),
+    Design("signal", 2000, RMSE, {"ridge": 200}, p=10),
+    Design("heavy tails (t, 5 df)", 50, RMSE, {"ridge": 10}, tails=5),
+    Design("heavy tails (t, 4.5 df)", 500, RMSE, {"ridge": 30}, tails=4.5),
+    Design("10 groups", 200, RMSE, {"ridge": 20}, groups(10)),
+    Design("10 groups", 200, CLASSES, {"knn": 30}, groups(10)),
+    Design("25 uneven groups", 300, RMSE, MIXED, groups(25, uneven=True)),
+    Design("15 groups, noise", 150, CLASSES, {"knn": 20}, groups(15), signal=0),
+    Design("50 groups", 250, CLASSES, BOTH, groups(50)),
+    Design("AR(1) 0.5", 150, RMSE, {"ridge": 10}, memory(0.5)),
+    Design("AR(1) 0.9", 500, RMSE, MIXED, memory(0.9)),
+    Design("AR(1) 0.8", 300, CLASSES, {"knn": 30}, memory(0.8)),
+    Design("AR(1) 0.8, time blocks", 200, RMSE, MIXED, memory(0.8), cv="timeblocks"),
+    Design("10 clusters", 200, RMSE, MIXED, clusters(10, 0.15)),
+    Design("30 clusters", 300, CLASSES, {"knn": 30}, clusters(30, 0.1)),
+)
