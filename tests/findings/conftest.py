@@ -55,7 +55,15 @@ def found(refits):
         value = float(score(metric, data, predictions).score[0])
         naive = scored(DummyClassifier() if classes else DummyRegressor(), data, folds)
         metrics = {metric.name: {"train_mean": scored(model, data, folds.on_training_rows())}}
-        chosen = {"name": "m", "model": "m", "params": {}, "score": value, "index": 0, "metrics": metrics}
+        chosen = {
+            "name": "m",
+            "model": "m",
+            "params": {},
+            "score": value,
+            "index": 0,
+            "features": names,
+            "metrics": metrics,
+        }
         result = {
             "seed": 0,
             "rows": {"test": test_rows},

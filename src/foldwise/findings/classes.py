@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Ints
 from foldwise.errors import listing
 from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import count
+from foldwise.findings.wording import chose_baseline, count
 
 _FEW_OF_A_CLASS = 10
 _FEW_TEST_ROWS = 30
@@ -58,7 +58,7 @@ def _splits_that_never_train(case: Case, sizes: Ints) -> Ints:
 
 def never_predicted(case: Case) -> Iterator[Finding]:
     data, held_out = case.data, case.held_out
-    if not data.classes or case.result["selected"]["model"] == "baseline":
+    if not data.classes or chose_baseline(case.result):
         return
     mass = None if held_out.mass is None else held_out.mass[0]
     called = np.bincount(held_out.predicted[0], mass, len(data.classes))

@@ -1,50 +1,47 @@
 """What the scores themselves give away."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
 import numpy as np
 
 from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import Result, figure, half_width, title
-from foldwise.metrics import score
+from foldwise.findings.wording import Result, chose_baseline, figure, half_width, title
 
 
 def no_skill(case: Case) -> Iterator[Finding]:
-    baseline, chosen = case.result.get("baseline"), case.result["selected"]
-    others = any(each["model"] != "baseline" for each in case.result["candidates"])
-    if not baseline or baseline["beaten"] or not others:
+    result, baseline = case.result, case.result["baseline"]
+    if not baseline or baseline["beaten"] or (chose_baseline(result) and len(result["candidates"]) == 1):
         return
-    message = "No model did better than the baseline, which ignores every predictor."
-    if chosen["model"] != "baseline":
-        if baseline["low"] is None and case.metric.loss(chosen["score"]) < case.metric.loss(
-            baseline["score"]
-        ):
+    expected, message = (
+        result["estimate"]["value"],
+        "No model beat the baseline, which ignores every predictor.",
+    )
+    if not chose_baseline(result):
+        ahead = expected is None or case.metric.loss(expected) < case.metric.loss(baseline["score"])
+        if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
-        spread = half_width(baseline)
+        ours, its = (figure(each, half_width(baseline)) for each in (expected, baseline["score"]))
         message = (
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
-            f"{case.metric.title} {figure(chosen['score'], spread)} "
-            f"against {figure(baseline['score'], spread)}."
+            f"its expected {case.metric.title} is {ours} against {its}."
         )
     yield Finding(
         "no-better-than-baseline",
         message,
-        "Look for predictors that say more about the target, or collect more rows; more tuning won't help.",
-        {"score": chosen["score"], "baseline": baseline["score"]},
+        "Look for predictors that say more about the target, or collect more rows.",
+        {"expected": expected, "baseline": baseline["score"]},
     )
 
 
 def overfitting(case: Case) -> Iterator[Finding]:
     """A gap alone is harmless, and forests have one by design. This is a gain that mostly vanishes."""
-    chosen = case.result["selected"]
-    figures = case.result["candidates"][chosen["index"]]["metrics"].get(case.metric.name, {})
-    fitted = figures.get("train_mean")
-    if fitted is None or case.metric.better == "zero" or "forest" in chosen["model"].lower():
+    chosen, baseline = case.result["selected"], case.result["baseline"]
+    fitted = case.result["candidates"][chosen["index"]]["metrics"][case.metric.name]["train_mean"]
+    if fitted is None or not baseline or case.metric.better == "zero" or "forest" in chosen["model"].lower():
         return
-    train, validation, naive = map(case.shortfall, (fitted, chosen["score"], _constant_score(case)))
+    train, validation, naive = map(case.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
         yield Finding(
             "overfitting",
@@ -53,18 +50,6 @@ def overfitting(case: Case) -> Iterator[Finding]:
             "Compare it with simpler or more strongly penalised models, use fewer predictors, or add rows.",
             {"train": fitted, "validation": chosen["score"]},
         )
-
-
-def _constant_score(case: Case) -> float:
-    """The score of ignoring every predictor, whether or not a baseline was among the models."""
-    data, shape = case.data, case.held_out.predicted.shape
-    if data.classes:
-        shares = np.bincount(data.y, data.weights, len(data.classes))
-        value, proba = shares.argmax(), np.broadcast_to(shares / shares.sum(), (*shape, len(shares)))
-    else:
-        value, proba = np.average(data.y, weights=data.weights), None
-    constant = replace(case.held_out, predicted=np.full(shape, value), proba=proba)
-    return float(score(case.metric, data, constant, per_split=False).score[0])
 
 
 def grid_edge(case: Case) -> Iterator[Finding]:

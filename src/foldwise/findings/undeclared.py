@@ -14,7 +14,7 @@ from foldwise.data import Data
 from foldwise.findings.case import Case, Finding
 from foldwise.findings.pairs import Pairs, Target, sample
 from foldwise.findings.suspects import Suspect, axis_names, suspects_in
-from foldwise.findings.wording import figure
+from foldwise.findings.wording import chose_baseline, figure
 from foldwise.folds import Folds
 from foldwise.tables.training import take
 
@@ -28,7 +28,7 @@ _INFLATION = 1.15  # how much further from perfect the score must get
 
 def undeclared_structure(case: Case) -> Iterator[Finding]:
     """The first kind that proves true: fields are also close together, and one remedy mends both."""
-    if case.data.structured or case.metric.better == "zero" or case.result["selected"]["model"] == "baseline":
+    if case.data.structured or case.metric.better == "zero" or chose_baseline(case.result):
         return
     suspects = suspects_in(case.data)
     yield from islice(chain(_groups(case, suspects), _time(case, suspects), _coords(case, suspects)), 1)

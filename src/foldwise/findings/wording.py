@@ -19,6 +19,11 @@ def title(metric: str) -> str:
     return METRICS[metric].title if metric in METRICS else others.get(kind, metric)
 
 
+def chose_baseline(result: Result) -> bool:
+    """Whether the selected model reads no predictor, whatever it was called."""
+    return not result["selected"]["features"]
+
+
 def half_width(interval: Result) -> float | None:
     low, high = interval.get("low"), interval.get("high")
     return None if low is None or high is None else float(high - low) / 2

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from foldwise.findings.wording import Result, count, figure, title
+from foldwise.findings.wording import Result, chose_baseline, count, figure, title
 from foldwise.report import text
 
 
@@ -63,7 +63,7 @@ def _selection(result: Result) -> str:
         reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
         words = f"We selected {selected['name']}, because {reason}."
     if selected.get("threshold") is not None:
-        words += f" The probability threshold was {selected['threshold']:.3g}."
+        words += f" The probability threshold was {text.threshold(result)}."
     return words.strip()
 
 
@@ -75,7 +75,7 @@ def _estimate(result: Result) -> str:
         f"Its expected {title(result['metric'])} for {text.purpose(result)} was "
         f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
     )
-    if baseline and result["selected"]["model"] != "baseline":
+    if baseline and not chose_baseline(result):
         words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
     if nested := result.get("nested"):
         words += f". Nested cross-validation gave {text.with_interval(nested['value'], nested)}"

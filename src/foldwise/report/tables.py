@@ -33,8 +33,8 @@ def ranking(result: Result) -> Table:
         remark = "chosen" if candidate is winner else "failed" if candidate.get("failure") else ""
         if not remark and against and against["low"] is not None:
             remark = "can't be told apart" if against["indistinguishable"] else "worse"
-            if remark == "worse" and best.index(candidate) < best.index(winner):
-                remark = "better"
+            if best.index(candidate) < best.index(winner) and against["low"] * against["high"] > 0:
+                remark = "better, but less simple"
         error = candidate["metrics"].get("error", {}).get("score")
         errors = ["–" if error is None else f"{error:.1%}"] if with_error else []
         # One digit more than the estimate has: differences on shared folds are known better than levels.

@@ -2,7 +2,7 @@
 
 import re
 
-from foldwise.findings.wording import Result, count, figure, half_width, share, title
+from foldwise.findings.wording import Result, chose_baseline, count, figure, half_width, share, title
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -98,7 +98,8 @@ def rows(result: Result) -> str:
 
 def folds(result: Result) -> str:
     cv = result["cv"]
-    never = f"; {count(cv['never_validated'], 'row')} never validated" if cv.get("never_validated") else ""
+    unsaid = cv["never_validated"] and "never validated" not in cv["description"]
+    never = f"; {count(cv['never_validated'], 'row')} never validated" if unsaid else ""
     return f"{count(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
 
 
@@ -107,8 +108,13 @@ def choice(result: Result) -> str:
     selected = result["selected"]
     text = f"because {selected['reason']}."
     if selected.get("threshold") is not None:
-        text += f" It predicts {str(result['positive'])!r} from a probability of {selected['threshold']:.3g}."
+        text += f" It predicts {str(result['positive'])!r} from a probability of {threshold(result)}."
     return text
+
+
+def threshold(result: Result) -> str:
+    cutoff, tuned_for = result["selected"]["threshold"], result["selected"].get("tuned_for")
+    return f"{cutoff:.3g}" + (f", tuned for {title(tuned_for)}" if tuned_for else "")
 
 
 def purpose(result: Result) -> str:
@@ -132,6 +138,13 @@ def qualifications(result: Result) -> list[str]:
             f"Random folds give {figure(random['score'], uncertainty)}, "
             "which holds only for new rows from among those sampled."
         )
+    if error := result["cv"].get("sampling_error"):
+        lines.append(f"Other random splits would move the validation score by about {figure(error, error)}.")
+    for other in result.get("intervals") or ():
+        lines.append(
+            f"By {other['method']}, which ignores the choice: {with_interval(other['value'], other)}."
+        )
+        lines += _no_interval(other)
     if nested := result.get("nested"):
         lines.append(f"Nested validation gives {with_interval(nested['value'], nested, uncertainty)}.")
     if test := result.get("permutation"):
@@ -148,7 +161,7 @@ def _against_baseline(result: Result) -> list[str]:
     baseline = result.get("baseline")
     if not baseline:
         return []
-    if result["selected"]["model"] == "baseline":
+    if chose_baseline(result):
         return ["This is the baseline, which ignores every predictor."]
     outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
     if baseline["low"] is None:
@@ -169,6 +182,17 @@ def test_remarks(result: Result) -> list[str]:
     if result["metric"] != "error" and test["metrics"].get("error") is not None:
         lines.append(f"It got {share(test['metrics']['error'])} of them wrong.")
     return lines
+
+
+def sorting_bias(result: Result) -> str:
+    """For presence data: how much of a ranking is owed to place alone."""
+    bias = (result.get("spatial") or {}).get("sorting_bias")
+    if not bias or bias["null_auc"] is None:
+        return ""
+    return (
+        f"Nearness to a training row of class {str(result['positive'])!r}, with no predictor at all, "
+        f"gives an AUC of {bias['null_auc']:.2f} on these folds."
+    )
 
 
 def seal_warning(result: Result) -> str | None:
@@ -208,7 +232,7 @@ def gist(result: Result) -> str:
     """The verdict for someone who reads nothing else."""
     selected, baseline, value = result["selected"], result.get("baseline"), result["estimate"]["value"]
     words = f"Use {selected['name']}."
-    if selected["model"] == "baseline":
+    if chose_baseline(result):
         words = (
             f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
         )

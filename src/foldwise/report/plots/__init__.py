@@ -94,11 +94,18 @@ PLOTS = {
         "coordinates",
     ),
     "distances": Plot(
-        "Is validation as far from the data as prediction?",
+        "Do the folds imitate a map?",
         "design",
         design.distances,
-        lambda result, _: design.distance_curves(result),
+        lambda _, evidence: evidence.get("distances"),
         "coordinates",
+    ),
+    "variogram": Plot(
+        "How far does likeness reach?",
+        "design",
+        design.variogram,
+        lambda result, _: (result.get("spatial") or {}).get("variogram"),
+        "coordinates, with enough distinct places",
     ),
 }
 

@@ -7,9 +7,11 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from foldwise.findings.wording import Result
+from foldwise.findings.wording import figure as rounded
 from foldwise.report import evidence as codes
 from foldwise.report.plots import canvas
-from foldwise.report.plots.canvas import FAINT, INK, TRAINING, VALIDATION, Drawn, floats
+from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
+from foldwise.report.summaries import SHARES
 
 _PARTS = {
     codes.UNUSED: ("#b8c0c9", "not used"),
@@ -107,9 +109,47 @@ def _sampled(result: Result, drawn: Result) -> str:
     return f" Shown: {' and '.join(cut)}." if cut else ""
 
 
-def distance_curves(result: Result) -> dict[str, Any]:
-    return {}
-
-
 def distances(result: Result, evidence: Result) -> Drawn:
-    raise NotImplementedError
+    unit, size = _distance_unit(result, evidence["distances"]["domain"][-1])
+    figure, axes = canvas.panel(f"Distance to the nearest training row{unit}", "Share within it")
+    styles = {
+        "sample": (TRAINING, "-", "━", "other rows"),
+        "folds": (VALIDATION, "-", "━", "validation rows"),
+        "domain": (INK, "--", "╍", "map points"),
+    }
+    for part, (colour, line, *_) in styles.items():
+        axes.plot(
+            floats(evidence["distances"][part]) / size, SHARES, color=colour, linestyle=line, linewidth=1.8
+        )
+    canvas.percent(axes.yaxis)
+    canvas.key(figure, [(symbol, colour, name) for colour, _, symbol, name in styles.values()])
+    return Drawn(
+        figure,
+        "The score speaks for a map if the validation curve follows the dashed one. To its left it is "
+        "optimistic; to its right, pessimistic. Random folds would follow the other rows' curve.",
+    )
+
+
+def variogram(result: Result, evidence: Result) -> Drawn:
+    fitted = result["spatial"]["variogram"]
+    unit, size = _distance_unit(result, fitted["distances"][-1])
+    figure, axes = canvas.panel(f"Distance between two rows{unit}", f"Semivariance of {result['target']}")
+    canvas.dots(
+        axes, floats(fitted["distances"]) / size, fitted["semivariances"], TRAINING, size=5, clip_on=False
+    )
+    axes.set(xlim=(0, None), ylim=(0, None))
+    caption = "Near rows are no more alike than far ones."
+    if fitted["range"]:
+        axes.axvline(fitted["range"] / size, color=GREY, linewidth=0.8, linestyle="--")
+        reach = rounded(fitted["range"] / size, fitted["range"] / size / 10) + unit.replace("(", "").rstrip(
+            ")"
+        )
+        caption = f"Rows are related up to {'about' if fitted['levels_off'] else 'at least'} {reach} apart."
+    return Drawn(figure, f"How much two training rows differ, by their distance. {caption}")
+
+
+def _distance_unit(result: Result, longest: float) -> tuple[str, float]:
+    """Planar coordinates have units of their own, which we don't know."""
+    if result["spatial"]["distances"]["unit"] != "m":
+        return "", 1
+    return (" (km)", 1000) if longest > 5000 else (" (m)", 1)
