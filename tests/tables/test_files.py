@@ -197,6 +197,13 @@ def test_layouts(save, content, names, rows):
     assert (table.names, len(table)) == (names, rows)
 
 
+def test_a_first_row_of_words_is_not_taken_for_units(load):
+    content = "tag,a,b,y\ns1,ND,ND,p\ns2,1,2,q\ns3,3,4,r\ns4,5,6,s\ns5,7,8,t\n"
+    assert load(content, missing="ND").rows_read == 5
+    with pytest.raises(InputError, match="'ND' in row 2"):
+        load(content.replace("s2,1", "s2,ND"))
+
+
 def test_options_overrule_the_layout(load):
     assert load("400,410,420\n1,2,3\n4,5,6.5\n", "420", header=1).data.features == ("400", "410")
     assert load("a:y\n1:2.5\n3:4\n", separator=":").data.y.tolist() == [2.5, 4]

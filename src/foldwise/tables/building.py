@@ -145,7 +145,7 @@ def _adopt(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
     ):
         note = f"{both} have gaps or aren't degrees, so only {option('coords')} makes them coordinates."
         return unadopted, [note]
-    note = f"{both} are used as coordinates as well; adopt_coords=False (--no-adopt-coords) turns that off."
+    note = f"{both} also serve as coordinates; adopt_coords=False (--no-coords) turns that off."
     return replace(roles, coords=pair), [note]
 
 

@@ -80,7 +80,7 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool) -> Table:
         limits.COLUMNS.check(len(row), subject="The table")
         head.append(row)
         ends.append(end)
-    layout = find_layout(head, options.header)
+    layout = find_layout(head, options)
     sample = head[layout.start :]
     body = _Body(content, separator, ends[layout.start], max([len(layout.names), *map(len, sample)]))
     mark = options.decimal or decimal_mark(pl.concat(_frame(sample, body.width).get_columns()))

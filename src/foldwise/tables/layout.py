@@ -8,7 +8,7 @@ from itertools import zip_longest
 from foldwise.errors import InputError
 from foldwise.tables.missing import NUMBER_GAPS
 from foldwise.tables.names import tidy
-from foldwise.tables.options import option
+from foldwise.tables.options import ReadOptions, option
 
 Row = Sequence[str]
 
@@ -35,8 +35,9 @@ def is_remark(row: Row) -> bool:
     return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
 
 
-def find_layout(head: Sequence[Row], header: int | None) -> Layout:
-    """Judge the first rows of a file; `header` is the user's word on which of them names the columns."""
+def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
+    """Judge the first rows of a file."""
+    header = options.header
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
         raise InputError("The table is empty; check that the file was saved in full.")
@@ -57,7 +58,8 @@ def find_layout(head: Sequence[Row], header: int | None) -> Layout:
     names, start, notes = _uncommented(rows[at]), at + 1, []
     if any(map(any, rows[:at])):
         notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
-    if start < len(rows) and _is_units(rows[start], rows[start + 1 :], figures):
+    below = [["" if cell in options.missing else cell for cell in row] for row in rows[start : start + 1]]
+    if below and _is_units(below[0], rows[start + 1 :], figures):
         start += 1
         notes.append(f"Row {start} holds units, and was skipped.")
     start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
@@ -149,11 +151,11 @@ def _is_units(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
     count, words = tally(row, figures)
     if count or not words:
         return False
-    # A row of data with a word for its number has labels like the other rows', and must not vanish.
-    labels = [(at, cell) for at, cell in enumerate(row) if at not in figures and cell not in ("", "-")]
-    if any(cell in other[at : at + 1] for at, cell in labels for other in later):
+    # A row of data with words for its numbers shares cells with the other rows, and must not vanish.
+    cells = [(at, cell) for at, cell in enumerate(row) if cell.lower() not in NUMBER_GAPS]
+    if any(cell in other[at : at + 1] for at, cell in cells for other in later):
         return False
-    return words > 1 or (len(row) > 1 and all(cell[0] in "([" for _, cell in labels))
+    return words > 1 or (len(row) > 1 and all(cell[0] in "([" for at, cell in cells if at not in figures))
 
 
 def _has_row_names(names: Row, data: Sequence[Row]) -> bool:

@@ -49,7 +49,9 @@ def without_codes(column: Column, table: Table) -> Column:
     values, notes = column.values, list(column.notes)
     for code in _numbers(table.options.missing, table.decimal):
         # A raster's single precision turns -99.99 into -99.98999...
-        values = np.where((values == code) | (values == float(np.float32(code))), np.nan, values)
+        with np.errstate(over="ignore"):
+            single = float(np.float32(code))
+        values = np.where((values == code) | (values == single), np.nan, values)
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     problem = column.problem
     if low == -np.inf or high == np.inf:

@@ -41,7 +41,7 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
         raise InputError(
             f"{path.name!r} can't be opened as a workbook ({error}); save the table alone as .xlsx or CSV."
         ) from None
-    layout = find_layout([[label_text(cell) for cell in row] for row in rows[:500]], options.header)
+    layout = find_layout([[label_text(cell) for cell in row] for row in rows[:500]], options)
     columns = [_series(str(at), cells) for at, cells in enumerate(zip(*rows[layout.start :], strict=True))]
     table = assemble(pl.DataFrame(columns), layout, options)
     text = [column.head(1000) for column in table.frame if column.dtype == pl.String]
