@@ -76,7 +76,7 @@ def test_dates(cells, options, moments):
     [
         (["12", "1,234"], "'1,234' in row 2.*--decimal"),
         (["1.5", "2.5", "3,5"], "'3,5' in row 3"),
-        (["1", "dry", "3"], "'dry' in row 2.*--missing dry.*--categorical a"),
+        (["1", "dry", "3"], "'dry' in row 2.*--categorical a.*--missing dry"),
         (["1.5", "test", "3"], "'test' in row 2"),
         (["1", "10²", "3"], "'10²' in row 2"),
         (["5 mm", "3 cm", "4 mm"], "'5 mm' in row 1"),

@@ -39,8 +39,23 @@ class _Cells:
         count = int(which.sum())
         return self.rows(which) * 2 > self.rows(self.text.is_not_null()) or 20 < 2 * count > self.text.count()
 
-    def first(self, which: Bools) -> tuple[str, str]:
-        """The first such cell, and the opening of a message about it."""
+    def stray(self, values: pl.Series, expected: str) -> str | None:
+        """The message for the first cell that gave none of the `values`."""
+        strays = (self.text.is_not_null() & values.is_null()).to_numpy()
+        if not strays.any():
+            return None
+        value, opening = self._first(strays)
+        return f"{opening}, which is not {expected}, or treat it as missing with {option('missing', value)}."
+
+    def doubt(self, at: int | None, readings: str, name: str, choices: tuple[str, str]) -> str | None:
+        """The message for a cell that reads two ways, which the option `name` chooses between."""
+        if at is None:
+            return None
+        _, opening = self._first(np.arange(len(self.text)) == at)
+        remedy = " or ".join(option(name, choice) for choice in choices)
+        return f"{opening}, which could have {readings}; settle it with {remedy}."
+
+    def _first(self, which: Bools) -> tuple[str, str]:
         position = int(np.argmax(which[self.index]))
         value = self.text[int(self.index[position])]
         return value, self.table.cell(self.name, position, value)
@@ -148,49 +163,23 @@ def _distinct(table: Table, series: pl.Series) -> _Cells:
 
 
 def _numbers(cells: _Cells, *, insist: bool) -> Column | None:
+    """None if the cells turn out to be labels, which `insist` rules out."""
     table, name = cells.table, cells.name
-    read = parse_numbers(
-        cells.text, stated=table.options.decimal, likely=table.decimal, wary=table.separator == ";"
-    )
-    strays = cells.text.is_not_null() & read.values.is_null()
-    problem = None
-    if strays.any():
+    wary = table.separator == ";"
+    read = parse_numbers(cells.text, stated=table.options.decimal, likely=table.decimal, wary=wary)
+    stray = cells.stray(read.values, f"a number; correct it, read labels with {option('categorical', name)}")
+    if stray and not insist:
         numeric = cells.mostly(read.values.is_not_null() | measured(cells.text))
-        if not insist and (not numeric or names_an_identifier(name)):
-            return None
-        value, opening = cells.first(strays.to_numpy())
-        problem = (
-            f"{opening}, which is not a number; correct it, treat it as missing with "
-            f"{option('missing', value)}, or read the column as labels with {option('categorical', name)}."
-        )
-        if not insist:
-            return replace(_labels(cells), problem=problem)
-    elif read.doubtful is not None:
-        _, opening = cells.first(np.arange(len(cells.text)) == read.doubtful)
-        problem = (
-            f"{opening}, which could hold a decimal mark or a thousands mark; name the decimal mark with "
-            f"{option('decimal', ',')} or {option('decimal', '.')}."
-        )
-    return cells.column("number", read.values.to_numpy(), read.note, problem)
+        return replace(_labels(cells), problem=stray) if numeric and not names_an_identifier(name) else None
+    doubt = cells.doubt(read.doubtful, "a decimal or a thousands mark", "decimal", (",", "."))
+    return cells.column("number", read.values.to_numpy(), read.note, stray or doubt)
 
 
 def _dates(cells: _Cells) -> Column:
     read = parse_dates(cells.text, cells.table.options.date_order)
-    strays = cells.text.is_not_null() & read.values.is_null()
-    problem = None
-    if strays.any():
-        value, opening = cells.first(strays.to_numpy())
-        problem = (
-            f"{opening}, which is not a date like the others; correct it, check {option('date_order')}, "
-            f"or treat it as missing with {option('missing', value)}."
-        )
-    elif read.doubtful is not None:
-        _, opening = cells.first(np.arange(len(cells.text)) == read.doubtful)
-        problem = (
-            f"{opening}, which could have the day or the month first; say which with "
-            f"{option('date_order', 'dmy')} or {option('date_order', 'mdy')}."
-        )
-    return cells.column("date", read.values.to_numpy(), read.note, problem)
+    stray = cells.stray(read.values, f"a date like the others; correct it, check {option('date_order')}")
+    doubt = cells.doubt(read.doubtful, "the day or the month first", "date_order", ("dmy", "mdy"))
+    return cells.column("date", read.values.to_numpy(), read.note, stray or doubt)
 
 
 def _labels(cells: _Cells) -> Column:
