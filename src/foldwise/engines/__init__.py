@@ -1,6 +1,5 @@
 """Engines: `refit` defines the right answer, and the others give it sooner."""
 
-from functools import cache
 from importlib import import_module
 from typing import Any
 
@@ -8,12 +7,12 @@ from foldwise.engines.protocol import Engine
 
 # Keyed by the estimator's package, so that a job imports only the engines that it can use.
 _HOMES = {
+    "sklearn.dummy": "foldwise.engines.baseline",
     "sklearn.linear_model": "foldwise.engines.linear",
     "sklearn.neighbors": "foldwise.engines.neighbours",
 }
 
 
-@cache
 def engines_for(estimator: type[Any]) -> tuple[Engine, ...]:
     """The fast engines that know exactly this class, in order of preference."""
     home = _HOMES.get(".".join(estimator.__module__.split(".")[:2]))

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
-from foldwise.engines.refit import Answer, aligned, positions
+from foldwise.engines.refit import Answer, aligned, aligned_decision, positions
 
 NAME = "ensemble"
 _FORESTS = ("RandomForest", "ExtraTrees")
@@ -45,7 +45,7 @@ def declines(estimator: type[Any], settings: Mapping[str, Any], n_rows: int) -> 
 
 
 def predict(
-    fitted: Any, X: Any, sizes: Sequence[int], classes: NDArray[Any] | None, *, proba: bool
+    fitted: Any, X: Any, sizes: Sequence[int], classes: NDArray[Any] | None, *, proba: bool, decision: bool
 ) -> list[Answer]:
     """What fits of each of `sizes` would predict, given a fit of the largest."""
     forest = is_forest(type(fitted))
@@ -59,9 +59,15 @@ def predict(
         labels = [positions(each, classes) for each in _at(fitted.staged_predict(X), sizes)]
     else:
         labels = [seen[each.argmax(axis=1)] for each in shares]
-    return [
+    answers = [
         Answer(predicted, aligned(each, seen, len(classes)) if proba else None)
         for predicted, each in zip(labels, shares, strict=True)
+    ]
+    if forest or not decision:
+        return answers
+    return [
+        answer._replace(decision=aligned_decision(each, seen, len(classes)))
+        for answer, each in zip(answers, _at(fitted.staged_decision_function(X), sizes), strict=True)
     ]
 
 

@@ -74,33 +74,31 @@ def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
     return estimator
 
 
-def predict(fitted: Any, X: Any, classes: NDArray[Any] | None, *, proba: bool = True) -> Answer:
-    """What a fitted estimator says of some rows, with one column for each of `classes`."""
+def predict(
+    fitted: Any, X: Any, classes: NDArray[Any] | None, *, proba: bool = True, decision: bool = False
+) -> Answer:
+    """What a fitted estimator says of some rows, with one column for each of `classes`.
+
+    Decision values are given if asked for, and in place of probabilities that the estimator lacks.
+    """
     if classes is None:
         return Answer(_one_per_row(fitted.predict(X), X).astype(np.float64, copy=False))
     seen = positions(getattr(fitted, "classes_", classes), classes)
-    kind = type(fitted)
-    if proba and kind.__name__ in _VOTERS and kind.__module__.startswith("sklearn."):
-        shares = fitted.predict_proba(X)
-        return Answer(seen[shares.argmax(axis=1)], aligned(shares, seen, len(classes)))
-    predicted = positions(_one_per_row(fitted.predict(X), X), classes)
+    shares = values = None
     if proba and hasattr(fitted, "predict_proba"):
-        return Answer(predicted, aligned(fitted.predict_proba(X), seen, len(classes)))
-    if proba and hasattr(fitted, "decision_function"):
-        values = np.asarray(fitted.decision_function(X))
-        if values.ndim == 1:
-            values = np.column_stack([-values, values])
-        elif _scores_pairs(fitted):
-            return Answer(predicted)
-        if values.shape[1] == len(seen):
-            return Answer(predicted, decision=aligned(values, seen, len(classes), NEVER_SEEN))
-    return Answer(predicted)
+        shares = aligned(fitted.predict_proba(X), seen, len(classes))
+        if type(fitted).__name__ in _VOTERS and type(fitted).__module__.startswith("sklearn."):
+            return Answer(shares.argmax(axis=1), shares)
+    if (decision or (proba and shares is None)) and hasattr(fitted, "decision_function"):
+        pairs = len(seen) > 2 and _scores_pairs(fitted)
+        values = None if pairs else aligned_decision(fitted.decision_function(X), seen, len(classes))
+    return Answer(positions(_one_per_row(fitted.predict(X), X), classes), shares, values)
 
 
 def positions(labels: Any, classes: NDArray[Any]) -> Ints:
     """Where each label is among the sorted classes."""
     labels = np.asarray(labels)
-    found = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
+    found: Ints = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     strange = classes[found] != labels
     if strange.any():
         raise ValueError(f"it gave {labels[strange].tolist()[0]!r}, which is not one of the classes")
@@ -114,6 +112,14 @@ def aligned(values: Any, seen: Ints, n_classes: int, fill: float = 0.0) -> Float
     # Boosting on one class gives two columns, the second of them empty.
     spread[:, seen] = values[:, :1] if len(seen) == 1 else values
     return spread
+
+
+def aligned_decision(values: Any, seen: Ints, n_classes: int) -> Floats | None:
+    """A column for each class, even of two; None if the values are not for classes."""
+    values = np.asarray(values).reshape(len(values), -1)
+    if values.shape[1] == 1:
+        values = np.hstack([-values, values])
+    return aligned(values, seen, n_classes, NEVER_SEEN) if values.shape[1] == len(seen) else None
 
 
 def _one_per_row(predicted: Any, X: Any) -> NDArray[Any]:

@@ -3,16 +3,15 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack, nullcontext
+from contextlib import nullcontext
 from itertools import islice
-from threading import Lock
 from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.running.pieces import Piece, diverting_warnings
 from foldwise.running.table import Table
 from foldwise.running.tasks import Task, perform
-from foldwise.running.workers import thread_pools
+from foldwise.running.threads import one_blas_thread, thread_pools
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
@@ -80,29 +79,7 @@ def _unpack(parcel: _Parcel) -> Any:
     return parcel.contents
 
 
-class _Shift:
-    """Thread limits and warning filters are global, so they hold while any of a worker's threads is busy."""
-
-    def __init__(self) -> None:
-        self._lock, self._busy, self._held = Lock(), 0, ExitStack()
-
-    def __enter__(self) -> None:
-        with self._lock:
-            if not self._busy:
-                self._held.enter_context(diverting_warnings())
-                self._held.enter_context(thread_pools().limit(limits=1, user_api="blas"))
-            self._busy += 1
-
-    def __exit__(self, *error: object) -> None:
-        with self._lock:
-            self._busy -= 1
-            if not self._busy:
-                self._held.close()
-
-
-_SHIFT = _Shift()
-
-
 def _on_worker(parcel: _Parcel, table: Table) -> list[Piece]:
-    with _SHIFT, thread_pools().limit(limits=1, user_api="openmp"):  # OpenMP's limit is per thread
+    # Each of a worker's threads performs a task of its own. OpenMP keeps its limit per thread.
+    with diverting_warnings, one_blas_thread, thread_pools().limit(limits=1, user_api="openmp"):
         return list(perform(parcel.contents, table, alone=False))

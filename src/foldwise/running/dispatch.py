@@ -1,15 +1,14 @@
 """Decides which engine gets which candidates."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from foldwise.engines import engines_for, ensembles, refit
 from foldwise.running.offers import Deal, whole_table_offers
 from foldwise.running.plans import Plan, identity, make_plans
 from foldwise.running.table import Table
 from foldwise.running.tasks import FAST, Unit
-from foldwise.running.work import Work
 
 T = TypeVar("T")
 
@@ -32,7 +31,7 @@ def dispatch(plans: Sequence[Plan], table: Table, *, fast: bool) -> Dispatch:
         kind = alike[0].final.kind
         if not fast or not _has_engine(kind):
             parent = next(filter(_has_engine, kind.__mro__), None) if fast else None
-            shares.refit(alike, parent and f"it is a subclass of {parent.__name__}, and may behave otherwise")
+            shares.refit(alike, None if parent is None else f"it is a subclass of {parent.__name__}")
             continue
         valid: list[Plan] = []
         for plan in alike:
@@ -45,20 +44,24 @@ def dispatch(plans: Sequence[Plan], table: Table, *, fast: bool) -> Dispatch:
     return shares
 
 
-def could_speed_up(work: Work) -> bool:
-    """Whether any candidate's class has an engine. It looks at neither the rows nor the folds."""
-    plans, errors = make_plans(work)
-    if errors:
-        return False
-    for alike in grouped(plans, lambda plan: plan.final.kind):
-        kind = alike[0].final.kind
-        size = ensembles.size_setting(kind)
-        if engines_for(kind) or (size and len(alike) > 1 and any(size in plan.own for plan in alike)):
-            return True
-    return False
+def finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """The candidates' final estimators if an engine knows the class of any, and otherwise none.
+
+    It looks at neither rows nor folds, so it is a cheap way to tell that `run` has nothing to offer.
+    """
+    values = (value for params in grid for value in params.values())
+    swaps_steps = any(hasattr(value, "fit") or isinstance(value, list) for value in values)
+    if not swaps_steps and not any(_has_engine(plan.final.kind) for plan in make_plans(estimator, [{}])[0]):
+        return []
+    plans, errors = make_plans(estimator, grid)
+    for alike in () if errors else grouped(plans, lambda plan: plan.final.kind):
+        size = ensembles.size_setting(alike[0].final.kind)
+        if engines_for(alike[0].final.kind) or len({repr(plan.own.get(size or "")) for plan in alike}) > 1:
+            return [final.template for final in {plan.final for plan in plans}]
+    return []
 
 
-def grouped(items: Iterable[T], key: Callable[[T], Hashable]) -> Iterator[list[T]]:
+def grouped(items: Iterable[T], key: Callable[[T], Any]) -> Iterator[list[T]]:
     groups: dict[Hashable, list[T]] = {}
     for item in items:
         groups.setdefault(key(item), []).append(item)

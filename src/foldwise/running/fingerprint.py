@@ -35,7 +35,8 @@ def table_fingerprint(table: Table) -> str | None:
             splits.update(sha256(np.ascontiguousarray(folds.train(split), dtype=np.int64).data).digest())
     return Fingerprints().of(
         [
-            (table.X, table.y, table.classes, table.weights, table.proba, table.seed, table.config),
+            (table.X, table.y, table.classes, table.weights, table.seed, table.config),
+            (table.proba, table.decision),
             (folds.layout.rows, folds.layout.offsets, splits.digest()),
             (sys.version_info[:2], np.__version__, scipy.__version__, sklearn.__version__, _own_code()),
         ]
@@ -160,7 +161,7 @@ def _code_parts(value: Any) -> Iterator[Any]:
         yield value.__bases__
         yield {name: entry for name, entry in sorted(vars(value).items()) if _is_behaviour(name, entry)}
     elif library is None and isinstance(value, ModuleType):
-        yield Path(value.__file__).read_bytes() if getattr(value, "__file__", None) else None
+        yield Path(str(value.__file__)).read_bytes() if getattr(value, "__file__", None) else None
 
 
 def _is_behaviour(name: str, entry: Any) -> bool:

@@ -52,7 +52,7 @@ class Ledger:
         which, whole = _index(piece.candidates), piece.split == ALL_SPLITS
         for category, message in piece.warnings:
             # Messages that differ only in their numbers are one warning.
-            key = (category, re.sub(r"\d[\d.e+-]*", "", message))
+            key = (category, re.sub(r"-?\d[\d.e+-]*", "", message))
             example, candidates = self._warnings.get(key, (message, set()))
             self._warnings[key] = (min(example, message), candidates.union(piece.candidates))
         if piece.answer is None:

@@ -11,6 +11,7 @@ import numpy as np
 
 from foldwise.engines import refit
 from foldwise.engines.refit import Answer
+from foldwise.running.threads import Shared
 
 ALL_SPLITS = -1
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
@@ -46,8 +47,7 @@ def reason_of(error: Exception) -> str:
 
 
 @contextmanager
-def diverting_warnings() -> Iterator[None]:
-    """Send warnings to `hearing`. Python's filters are global, so threads share one of these."""
+def _diverting() -> Iterator[None]:
     with warnings.catch_warnings():
         show = warnings.showwarning
 
@@ -63,6 +63,9 @@ def diverting_warnings() -> Iterator[None]:
         warnings.simplefilter("always")
         warnings.showwarning = divert
         yield
+
+
+diverting_warnings = Shared(_diverting)  # sends them to `hearing`
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Each candidate as preprocessing steps and a final estimator, found without a clone for each."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,6 @@ from sklearn.utils._param_validation import validate_parameter_constraints
 
 from foldwise.arrays import Ints
 from foldwise.engines import refit
-from foldwise.running.work import Work
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,13 +71,15 @@ class Plan:
         return settings
 
 
-def make_plans(work: Work) -> tuple[list[Plan], dict[int, Exception]]:
+def make_plans(
+    estimator: Any, grid: Sequence[Mapping[str, Any]], columns: Sequence[Ints] | None = None
+) -> tuple[list[Plan], dict[int, Exception]]:
     """A plan for each candidate, or the error that setting its parameters raised."""
-    planner, plans, errors = _Planner(work.estimator), [], {}
-    for number, params in enumerate(work.grid):
-        columns = None if work.columns is None else np.asarray(work.columns[number], dtype=np.intp)
+    planner, plans, errors = _Planner(estimator), [], {}
+    for number, params in enumerate(grid):
+        used = None if columns is None else np.asarray(columns[number], dtype=np.intp)
         try:
-            plans.append(Plan(number, *planner.parts(params), columns))
+            plans.append(Plan(number, *planner.parts(params), used))
         except Exception as error:
             errors[number] = error
     return plans, errors
@@ -87,7 +88,7 @@ def make_plans(work: Work) -> tuple[list[Plan], dict[int, Exception]]:
 def identity(params: Mapping[str, Any]) -> Hashable:
     """Equal only for settings that are surely the same: plain values by value, and others by address."""
 
-    def of(value: Any) -> Hashable:
+    def of(value: Any) -> Any:
         if isinstance(value, tuple):
             return tuple(map(of, value))
         return (type(value), value) if isinstance(value, str | int | float | np.number) else id(value)

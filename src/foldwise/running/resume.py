@@ -101,8 +101,8 @@ class Journal:
         arrays: dict[str, Any] = {
             "predicted": np.frombuffer(body, "<i8" if n_classes else "<f8", entries)[None]
         }
-        if about["scores"]:
-            arrays[about["scores"]] = np.frombuffer(body, "<f8", offset=8 * entries).reshape(1, -1, n_classes)
+        scores = np.frombuffer(body, "<f8")[entries:].reshape(len(about["scores"]), 1, entries, n_classes)
+        arrays.update(zip(about["scores"], scores, strict=True))
         return Piece(
             candidates=[number],
             split=split,
@@ -115,7 +115,7 @@ class Journal:
 
 def _encode(piece: Piece, answer: Answer) -> bytes:
     """A line of JSON, then the predictions and any class scores as little-endian 8-byte numbers."""
-    scores = next((name for name in ("proba", "decision") if getattr(answer, name) is not None), None)
+    scores = [name for name in ("proba", "decision") if getattr(answer, name) is not None]
     about = {"engine": piece.engine, "declined": piece.declined, "warnings": piece.warnings, "scores": scores}
     arrays = [each.astype(f"<{each.dtype.kind}8").tobytes() for each in answer if each is not None]
     return b"".join([json.dumps(about).encode(), b"\n", *arrays])

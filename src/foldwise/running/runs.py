@@ -37,7 +37,7 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     if folds.leave_out is None:
         limits.FITS.check(count * folds.n_splits, subject="The comparison")
     table = Table.of(work, settings)
-    plans, errors = make_plans(work)
+    plans, errors = make_plans(work.estimator, work.grid, work.columns)
     finals = {plan.final for plan in plans}
     weighted = work.weights is not None and all(refit.weight_key(final.template) for final in finals)
     shares = dispatch(plans, table, fast=settings.fast)
@@ -49,7 +49,7 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     ledger = Ledger(count, table, settings.progress)
     for number, error in errors.items():
         ledger.add(Piece(candidates=[number], split=0, failure=reason_of(error)))
-    with diverting_warnings(), closing(Journal(settings.cache, table, plans)) as journal:
+    with diverting_warnings, closing(Journal(settings.cache, table, plans)) as journal:
         for piece in journal.recall(shares):
             ledger.add(piece)
         ledger.tell()

@@ -26,6 +26,7 @@ class Table:
     folds: Folds
     weights: Floats | None
     proba: bool
+    decision: bool
     seed: int | None
     config: dict[str, Any]  # scikit-learn's, which other threads and processes don't inherit
 
@@ -39,6 +40,7 @@ class Table:
             folds=work.folds,
             weights=None if work.weights is None else np.asarray(work.weights, dtype=np.float64),
             proba=work.proba,
+            decision=work.decision,
             seed=settings.seed,
             config=get_config(),
         )

@@ -17,7 +17,7 @@ from foldwise.engines.protocol import Problem
 from foldwise.engines.refit import Answer
 from foldwise.folds import Folds, Layout
 from foldwise.predictions import Predictions
-from foldwise.running.offers import Offer
+from foldwise.running.offers import Deal, Offer
 from foldwise.running.pieces import Piece, hearing, lines, reason_of, stacked
 from foldwise.running.plans import Plan, Step
 from foldwise.running.table import Table, as_matrix, take
@@ -124,10 +124,11 @@ class _Split:
                 own = {**plan.own, size: max(sizes)} if size else plan.own
                 estimator = _build(plan.final, own, table.seed, self.alone)
                 refit.fit(estimator, train, table.y[self.rows], self.weights)
+                wanted = {"proba": table.proba, "decision": table.decision}
                 if size:
-                    answers = ensembles.predict(estimator, held_out, sizes, table.classes, proba=table.proba)
+                    answers = ensembles.predict(estimator, held_out, sizes, table.classes, **wanted)
                 else:
-                    answers = [refit.predict(estimator, held_out, table.classes, proba=table.proba)]
+                    answers = [refit.predict(estimator, held_out, table.classes, **wanted)]
                 if len(answers[0].predicted) != len(table.folds.validation(self.number)):
                     raise ValueError("its preprocessing changed the number of rows")
             except Exception as error:
@@ -137,8 +138,9 @@ class _Split:
 
     def by_engines(self, plans: Sequence[Plan]) -> Iterator[Piece]:
         offer = self._offer(plans[0].final)
+        deals: list[Deal] = []
         if isinstance(offer, str):
-            deals, declined = [], {plan.number: offer for plan in plans}
+            declined = {plan.number: offer for plan in plans}
         else:
             deals, declined = offer.to_engines(plans, self.table)
         for deal in deals:

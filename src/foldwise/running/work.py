@@ -24,6 +24,7 @@ class Work:
     weights: Floats | None = None
     columns: Sequence[Ints] | None = None  # per candidate: positions in X
     proba: bool = True  # whether probabilities, or failing that decision values, are wanted
+    decision: bool = False  # whether real fits should give decision values beside their probabilities
 
 
 class Cache(Protocol):

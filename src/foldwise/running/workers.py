@@ -4,9 +4,9 @@ import tempfile
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from pickle import PicklingError
 from time import monotonic
@@ -14,7 +14,6 @@ from typing import Any
 
 import joblib
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
 
 from foldwise.engines import ensembles
 from foldwise.errors import InputError
@@ -22,6 +21,7 @@ from foldwise.running.backlog import Backlog
 from foldwise.running.pieces import Piece, diverting_warnings
 from foldwise.running.table import Table
 from foldwise.running.tasks import Task, perform
+from foldwise.running.threads import one_blas_thread
 from foldwise.running.work import RunSettings
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting
@@ -59,13 +59,21 @@ class Workers:
             return
         count = min(self.count, len(tasks))
         forests = all(ensembles.is_forest(unit.plans[0].final.kind) for unit in tasks.units)
-        threads = count > 1 and forests and table.folds.n_rows >= ROWS_PER_THREAD * count
-        with _one_blas_thread() if threads or table.n_cells < SMALL_CELLS else nullcontext():
-            if count == 1:
+        backend, _ = get_active_backend()
+        by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
+        growing = by_default and forests and table.folds.n_rows >= ROWS_PER_THREAD * count
+        threads = count > 1 and (growing or getattr(backend, "uses_threads", False))
+        with one_blas_thread if threads or table.n_cells < SMALL_CELLS else nullcontext():
+            if count <= 1:
                 for task in tasks:
                     yield from perform(task, table)
-            elif threads:
-                pool = joblib.Parallel(count, backend="threading", return_as="generator_unordered")
+            elif threads or not by_default:
+                streams = threads or backend.supports_return_generator
+                pool = joblib.Parallel(
+                    count,
+                    backend="threading" if threads else None,
+                    return_as="generator_unordered" if streams else "list",
+                )
                 for pieces in pool(joblib.delayed(_listed)(task, table) for task in tasks):
                     yield from pieces
             else:
@@ -132,25 +140,14 @@ def _in_processes(tasks: Iterable[Task], table: Table, count: int) -> Iterator[l
 
 
 def _listed(task: Task, table: Table) -> list[Piece]:
-    return list(perform(task, table, alone=False))
+    with diverting_warnings:
+        return list(perform(task, table, alone=False))
 
 
 def _in_worker(task: Task, path: Path) -> list[Piece]:
-    with diverting_warnings():
-        return _listed(task, _mapped(path))
+    return _listed(task, _mapped(path))
 
 
 @lru_cache(maxsize=1)
 def _mapped(path: Path) -> Any:
     return joblib.load(path, mmap_mode="r")
-
-
-@cache
-def thread_pools() -> Any:
-    """Looking for the libraries takes milliseconds, so it is done once."""
-    return ThreadpoolController()
-
-
-def _one_blas_thread() -> AbstractContextManager[Any]:
-    limit: AbstractContextManager[Any] = thread_pools().limit(limits=1, user_api="blas")
-    return limit

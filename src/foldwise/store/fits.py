@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
@@ -30,12 +30,15 @@ class FitCache:
             if not self.path.is_file():
                 return
             with self._connection() as database:
+                database.execute(_TABLE)  # another process may have only just made the file
                 rows = database.execute("SELECT split, checksum, record FROM fits WHERE key = ?", (key,))
                 for split, checksum, record in rows:
                     if isinstance(record, bytes) and checksum == _checksum(key, split, record):
                         yield split, record
-        except (sqlite3.Error, OSError, UnicodeError):
-            return
+        except (sqlite3.Error, OSError, UnicodeError) as error:
+            if _is_damage(error):
+                with suppress(OSError):
+                    self.path.unlink()
 
     def save(self, records: Sequence[tuple[str, int, bytes]]) -> None:
         try:
@@ -43,7 +46,7 @@ class FitCache:
             try:
                 self._insert(records)
             except (sqlite3.DatabaseError, UnicodeError) as error:
-                if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF not in _DAMAGED:
+                if not _is_damage(error):
                     raise
                 self.path.unlink(missing_ok=True)
                 self._insert(records)
@@ -64,6 +67,12 @@ class FitCache:
     def _connection(self) -> Iterator[sqlite3.Connection]:
         with closing(sqlite3.connect(self.path, timeout=WAIT_SECONDS)) as database, database:
             yield database
+
+
+def _is_damage(error: Exception) -> bool:
+    """Whether the file itself is unsound, rather than busy, full or out of reach."""
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    return code in _DAMAGED and not isinstance(error, OSError)
 
 
 def _checksum(key: str, split: int, record: bytes) -> int:

@@ -1,0 +1,159 @@
+"""A call to a drop-in, turned into `Work` where the engines can serve it."""
+
+import builtins
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from sklearn import exceptions, get_config
+from sklearn.base import is_classifier, is_regressor
+from sklearn.model_selection import LeaveOneOut, check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import indexable
+from sklearn.utils.multiclass import type_of_target
+
+from foldwise import running
+from foldwise.arrays import Ints
+from foldwise.engines.refit import weight_key
+from foldwise.errors import InputError
+from foldwise.folds import Folds, Layout
+from foldwise.predictions import Predictions
+
+
+class NotOursError(Exception):
+    """Scikit-learn should take this call: to run it, or to fail or warn in its own words."""
+
+
+def require(condition: object) -> None:
+    if not condition:
+        raise NotOursError
+
+
+@dataclass(eq=False, kw_only=True)
+class Request:
+    """The arguments that all six drop-ins share."""
+
+    estimator: Any
+    X: Any
+    y: Any
+    groups: Any
+    params: Any  # for the estimator's `fit`
+    cv: Any  # replaced by the splits once they are drawn, so that scikit-learn would use the same ones
+    n_jobs: Any
+    verbose: Any
+    pre_dispatch: Any
+    error_score: Any = np.nan
+
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> "Request":
+        return cls(**{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments})
+
+    def finals(self, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
+        """The candidates' final estimators, provided that the call is a plain one which stands to gain."""
+        config = get_config()
+        require(self.y is not None and isinstance(self.params, dict | None))
+        require(not config["array_api_dispatch"])
+        require(not config["enable_metadata_routing"] or (self.groups is None and not self.params))
+        require(isinstance(self.verbose, Integral) and not self.verbose)
+        require(isinstance(self.n_jobs, Integral | None) and isinstance(self.pre_dispatch, Integral | str))
+        require(isinstance(self.error_score, Real) or str(self.error_score) == "raise")
+        finals = running.finals_if_faster(self.estimator, grid)
+        require(finals and not any(map(has_callbacks, [self.estimator, *finals])))
+        require(all(map(is_classifier if is_classifier(self.estimator) else is_regressor, finals)))
+        return finals
+
+    def work(self, grid: Sequence[Mapping[str, Any]], finals: Sequence[Any], *, proba: bool) -> running.Work:
+        classifies = is_classifier(self.estimator)
+        try:
+            X, y, groups = indexable(self.X, self.y, self.groups)
+            target = np.asarray(y)
+            require(target.ndim == 1 and (classifies or target.dtype.kind in "fiu"))
+            require(not classifies or type_of_target(y) in ("binary", "multiclass"))
+            classes = np.unique(target) if classifies else None
+            weights = self._weights(finals, len(target))
+            self.cv = check_cv(self.cv, y, classifier=classifies)
+            self.cv = _as_folds(self.cv, X, y, groups, len(target))
+        except Exception as error:
+            raise NotOursError from error
+        return running.Work(self.estimator, grid, X, target, classes, self.cv, weights, proba=proba)
+
+    def predictions(self, work: running.Work) -> Predictions:
+        # Leave-p-out in closed form has no splits to score one by one.
+        listed = replace(work, folds=replace(work.folds, leave_out=None))
+        try:
+            outcome = running.run(listed, running.RunSettings(n_jobs=self.n_jobs, seed=None))
+        except InputError as error:  # such as a limit, which scikit-learn doesn't have
+            raise NotOursError from error
+        require(not outcome.failures)
+        require(not work.proba or outcome.predictions.proba is not None)
+        for notice in outcome.warnings:
+            category = getattr(exceptions, notice.category, None) or getattr(builtins, notice.category, None)
+            warnings.warn(notice.message, category or UserWarning, stacklevel=4)
+        return outcome.predictions
+
+    def _weights(self, finals: Sequence[Any], n_rows: int) -> Any:
+        """The final estimator's `sample_weight`, which is the only fit parameter that engines know."""
+        if not self.params:
+            return None
+        key = weight_key(self.estimator)
+        require(self.params.keys() == {key} and all(weight_key(final) == "sample_weight" for final in finals))
+        require(key == "sample_weight" or type(self.estimator) is Pipeline)
+        if self.params[key] is None:
+            return None
+        weights = np.asarray(self.params[key], dtype=np.float64)
+        require(weights.shape == (n_rows,))
+        return weights
+
+
+def has_callbacks(estimator: Any) -> bool:
+    return bool(getattr(estimator, "_skl_callbacks", None))  # scikit-learn has no public way to ask
+
+
+def trains_on_every_class(work: running.Work) -> bool:
+    """Otherwise scikit-learn would have fewer columns of probabilities, and says so."""
+    assert work.classes is not None
+    labels, n_classes, layout = np.searchsorted(work.classes, work.y), len(work.classes), work.folds.layout
+    if not work.folds.complementary:
+        return all(np.bincount(labels[train], minlength=n_classes).all() for train, _ in work.folds)
+    return bool((class_counts(labels[layout.rows], n_classes, layout) < np.bincount(labels)).all())
+
+
+def class_counts(labels: Ints, n_classes: int, layout: Layout) -> Ints:
+    """How many held-out rows of each class each split has."""
+    cells = layout.split * n_classes + labels
+    return np.bincount(cells, minlength=layout.n_splits * n_classes).reshape(-1, n_classes)
+
+
+def _as_folds(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> Folds:
+    if isinstance(cv, Folds):
+        require(cv.n_rows == n_rows)
+        return cv
+    if type(cv) is LeaveOneOut and groups is None and n_rows > 1:
+        return Folds.from_labels(np.arange(n_rows), scheme="loo")
+    folds = _streamed(cv.split(X, y, groups=groups), n_rows)
+    require(not hasattr(cv, "get_n_splits") or cv.get_n_splits(X, y, groups=groups) == folds.n_splits)
+    return folds
+
+
+def _streamed(pairs: Iterable[tuple[Any, Any]], n_rows: int) -> Folds:
+    """Folds that keep a training set only if it isn't simply the other rows: many would fill the memory."""
+    validation, unusual = [], {}
+    for split, pair in enumerate(pairs):
+        train, held_out = map(np.asarray, pair)
+        for rows in (train, held_out):
+            require(rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0 and rows.max() < n_rows)
+        validation.append(held_out.astype(np.intp))
+        others = np.ones(n_rows, dtype=bool)
+        others[held_out] = False
+        if len(train) + len(held_out) != n_rows or not np.array_equal(train, np.flatnonzero(others)):
+            unusual[split] = train.astype(np.intp)
+    folds = Folds(scheme="custom", n_rows=n_rows, held_out=Layout.of(validation))
+    return replace(folds, training=partial(_training_rows, folds, unusual)) if unusual else folds
+
+
+def _training_rows(folds: Folds, unusual: Mapping[int, Ints], split: int) -> Ints:
+    return unusual[split] if split in unusual else folds.train(split)
