@@ -11,18 +11,16 @@ from foldwise.findings.wording import figure, share
 
 _ROWS = 20_000
 _BEYOND_CHANCE = 4.0  # standard errors
-_LEAST_CORRELATION = 0.4
 
 
 def missed_extremes(case: Case) -> Iterator[Finding]:
     """Any noisy prediction is milder than the truth, so only more than that counts."""
-    baseline = case.result.get("baseline")
-    if case.data.classes or (baseline and not baseline["beaten"]):
+    if case.data.classes:
         return
     rows, predicted = _per_row(case)
     observed = case.data.y[rows]
-    if len(rows) < 50:
-        return
+    if len(rows) < 50 or _correlation(observed, predicted, least=0) is None:
+        return  # a model without skill misses everything, which another finding says
     low, high = float(predicted.min()), float(predicted.max())
     beyond = float(((observed < low) | (observed > high)).mean())
     narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
@@ -83,8 +81,8 @@ def error_runs(case: Case) -> Iterator[Finding]:
             )
 
 
-def _correlation(first: Floats, second: Floats) -> float | None:
-    """The correlation of paired errors, wild ones tamed, if it is strong and beyond chance."""
+def _correlation(first: Floats, second: Floats, *, least: float = 0.4) -> float | None:
+    """The correlation of paired values, wild ones tamed, if it is strong and beyond chance."""
     if len(first) < 20:
         return None
     both = np.stack([first, second])
@@ -92,7 +90,7 @@ def _correlation(first: Floats, second: Floats) -> float | None:
     if not both.std(axis=1).all():
         return None
     correlation = float(np.asarray(np.corrcoef(both))[0, 1])
-    return correlation if correlation > max(_LEAST_CORRELATION, _BEYOND_CHANCE / len(first) ** 0.5) else None
+    return correlation if correlation > max(least, _BEYOND_CHANCE / len(first) ** 0.5) else None
 
 
 def _per_row(case: Case) -> tuple[Ints, Floats]:

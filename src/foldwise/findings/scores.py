@@ -55,7 +55,7 @@ def overfitting(case: Case) -> Iterator[Finding]:
 def grid_edge(case: Case) -> Iterator[Finding]:
     """A winner at the end of its grid, with the score still improving on the way there."""
     chosen, baseline = case.result["selected"], case.result.get("baseline")
-    if baseline and not baseline["beaten"]:
+    if baseline and baseline["beaten"] is False:
         return
     worthwhile = max((half_width(case.result["estimate"]) or 0) / 3, 0.01 * abs(chosen["score"]), 1e-9)
     for name, value in chosen["params"].items():

@@ -42,7 +42,10 @@ def figure(value: float | None, uncertainty: float | None = None) -> str:
 
 
 def share(value: float) -> str:
-    return f"{value:.1%}" if 0 < value < 0.01 or 0.99 < value < 1 else f"{value:.0%}"
+    """A percentage that never rounds to none or all."""
+    nearest_end = min(value, 1 - value)
+    decimals = max(0, decimals_for(nearest_end * 100 * 0.29)) if nearest_end > 1e-9 else 0
+    return f"{value:.{decimals}%}"
 
 
 def count(number: int, noun: str) -> str:

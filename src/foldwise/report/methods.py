@@ -8,10 +8,7 @@ from foldwise.report import text
 
 def paragraph(result: Result) -> str:
     parts = (_data(result), _candidates(result), _selection(result), _estimate(result), _test(result))
-    software = ", ".join(
-        f"{name} {version}" for name, version in result["versions"].items() if name == "scikit-learn"
-    )
-    using = f" with {software}" if software else ""
+    using = f" with scikit-learn {result['versions']['scikit-learn']}"
     closing = f"The analysis used foldwise {result['version']}{using}, and random seed {result['seed']}."
     return " ".join(filter(None, (*parts, closing)))
 
@@ -44,9 +41,7 @@ def _data(result: Result) -> str:
 
 def _candidates(result: Result) -> str:
     sizes = Counter(each["model"] for each in result["candidates"])
-    models = _series(
-        [name if size == 1 else f"{name} with {size:,} settings" for name, size in sizes.items()]
-    )
+    models = "; ".join(name if size == 1 else f"{name}, {size:,} settings" for name, size in sizes.items())
     cv, total = result["cv"], len(result["candidates"])
     compared = f"compared {total:,} candidate models ({models})" if total > 1 else f"evaluated {models}"
     return (
@@ -110,9 +105,6 @@ def record(result: Result) -> dict[str, str]:
         ),
         "Seed": str(result["seed"]),
         "Engines": "; ".join(engines),
-        "Versions": ", ".join(
-            f"{name} {version}"
-            for name, version in ({"foldwise": result["version"]} | result["versions"]).items()
-        ),
+        "Versions": ", ".join(f"{name} {version}" for name, version in result["versions"].items()),
     }
     return {name: value for name, value in entries.items() if value}

@@ -61,9 +61,16 @@ def scores(result: Result, *, brief: bool) -> Table:
         figures = metrics.get(name)
         if not figures or figures["score"] is None:
             continue
-        # Folds of a few rows have a vast sd, which must not round the figures away.
-        limits = [abs(figures["score"]) * 0.03, (figures["sd"] or 0) / 3]
-        uncertainty = min(filter(None, limits[name == "mbe" :]), default=None)
+        tested = test["metrics"].get(name) if test else None
+        # Three digits of the row's largest figure: these scores come without an interval to round to.
+        sizes = (
+            0.1 if result["classes"] else 0,
+            figures["score"],
+            figures["train_mean"],
+            tested,
+            figures["sd"] if name == "mbe" else None,
+        )
+        uncertainty = 0.03 * max(abs(each or 0) for each in sizes)
         cells = [text.capital(title(name))]
         if trained:
             cells.append(_with_sd(figures["train_mean"], None if brief else figures["train_sd"], uncertainty))
@@ -71,7 +78,7 @@ def scores(result: Result, *, brief: bool) -> Table:
         if not brief:
             cells.append(_with_sd(figures["mean"], figures["sd"], uncertainty))
         if test:
-            cells.append(figure(test["metrics"].get(name), uncertainty))
+            cells.append(figure(tested, uncertainty))
         rows.append(cells)
     note = "Validation pools the held-out rows. Training and By fold are means over the folds, with their sd."
     return Table(
@@ -118,42 +125,6 @@ def coefficients(result: Result, *, most: int) -> Table | None:
             [term, *(line.get(each, "–") for each in outcomes)] for term, line in list(cells.items())[:most]
         ],
         note=" ".join(notes),
-    )
-
-
-def importance(result: Result, *, most: int) -> Table | None:
-    ranked = by_importance(result)
-    if not ranked:
-        return None
-    return Table(
-        heading=f"How much worse the {title(result['metric'])} gets when a predictor is shuffled",
-        columns=["Predictor", "Worse by (sd)"],
-        rows=[[each["feature"], _with_sd(each["value"], each["sd"], each["sd"])] for each in ranked[:most]],
-        note=f"{count(len(ranked) - most, 'more predictor')}: see --json." if len(ranked) > most else "",
-    )
-
-
-def by_importance(result: Result) -> list[Result]:
-    known = [each for each in result.get("importance") or () if each["value"] is not None]
-    return sorted(known, key=lambda each: -each["value"])
-
-
-def learning_curve(result: Result) -> Table | None:
-    if not result.get("learning_curve"):
-        return None
-    uncertainty = text.spread(result)
-    return Table(
-        heading=f"{text.capital(title(result['metric']))} with fewer rows",
-        columns=["Rows", "Training", "Validation"],
-        rows=[
-            [
-                f"{each['rows']:,.0f}",
-                figure(each["train"], uncertainty),
-                figure(each["validation"], uncertainty),
-            ]
-            for each in result["learning_curve"]
-        ],
-        words=(),
     )
 
 

@@ -22,12 +22,10 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
     for line in result.get("notes") or ():
         _say(console, _text(line, "dim"))
     _table(console, tables.ranking(result))
-    for line in text.failures(result):
-        _say(console, Padding(_text(line, "yellow"), (0, 0, 0, 2), expand=False))
+    _indented(console, text.failures(result), "yellow")
     _table(console, tables.scores(result, brief=True))
+    _indented(console, text.insights(result), "dim")
     _table(console, tables.coefficients(result, most=_MOST_TERMS))
-    _table(console, tables.importance(result, most=_MOST_TERMS))
-    _table(console, tables.learning_curve(result))
     _table(console, tables.wins(result, most=5))
     _answer(console, result, in_full=True)
     _close(console, result, next_steps)
@@ -92,12 +90,20 @@ def _table(console: Console, table: tables.Table | None) -> None:
     console.print()
     _say(console, _text(table.heading))
     _say(console, grid)
-    if table.note:
-        _say(console, Padding(_text(table.note, "dim"), (0, 0, 0, 2), expand=False))
+    _indented(console, [table.note], "dim")
+
+
+def _indented(console: Console, lines: list[str], style: str) -> None:
+    for line in filter(None, lines):
+        _say(console, Padding(_text(line, style), (0, 0, 0, 2)))
 
 
 def _say(console: Console, content: Text | Grid | Padding) -> None:
-    console.print(content, width=min(console.width, _WIDEST))
+    """Print at a readable width, without the trailing spaces that rich pads cells with."""
+    for segments in console.render_lines(content, console.options.update_width(min(console.width, _WIDEST))):
+        line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))
+        line.rstrip()
+        console.print(line, soft_wrap=True)
 
 
 def _text(words: str, style: str = "") -> Text:

@@ -112,6 +112,11 @@ def choice(result: Result) -> str:
     return text
 
 
+def mistakes(result: Result) -> str:
+    error = chosen(result)["metrics"].get("error", {}).get("score")
+    return "" if error is None else f"Its error rate in validation was {share(error)}."
+
+
 def threshold(result: Result) -> str:
     cutoff, tuned_for = result["selected"]["threshold"], result["selected"].get("tuned_for")
     return f"{cutoff:.3g}" + (f", tuned for {title(tuned_for)}" if tuned_for else "")
@@ -184,6 +189,27 @@ def test_remarks(result: Result) -> list[str]:
     return lines
 
 
+def by_importance(result: Result) -> list[Result]:
+    known = [each for each in result.get("importance") or () if each["value"] is not None]
+    return sorted(known, key=lambda each: -each["value"])
+
+
+def insights(result: Result) -> list[str]:
+    """The importance and the learning curve, in a line each; the page plots them in full."""
+    lines, leading = [], [each["feature"] for each in by_importance(result) if each["value"] > 0][:4]
+    if len(leading) > 1:
+        lines.append(f"It leans most on {leading[0]}, then {', '.join(leading[1:])}.")
+    curve: list[Result] = result.get("learning_curve") or []
+    if len(curve) > 1:
+        most = curve[-1]
+        fewer = min(curve[:-1], key=lambda point: abs(point["rows"] - most["rows"] / 2))
+        scores = [
+            f"{figure(each['validation'], spread(result))} with {each['rows']:,.0f}" for each in (fewer, most)
+        ]
+        lines.append(f"Its validation score is {scores[0]} training rows, and {scores[1]}.")
+    return lines
+
+
 def sorting_bias(result: Result) -> str:
     """For presence data: how much of a ranking is owed to place alone."""
     bias = (result.get("spatial") or {}).get("sorting_bias")
@@ -219,7 +245,12 @@ def failures(result: Result) -> list[str]:
 
 def verdict(result: Result) -> str:
     """The result in a few lines of plain text."""
-    lines = [f"Chosen: {result['selected']['name']}, {choice(result)}", f"Expect: {expectation(result)}"]
+    why = f"{choice(result)} {mistakes(result)}".rstrip()
+    lines = [
+        subject(result),
+        f"Chosen: {result['selected']['name']}, {why}",
+        f"Expect: {expectation(result)}",
+    ]
     lines += qualifications(result)
     if result.get("test"):
         lines.append(f"Test: {test_score(result)}")

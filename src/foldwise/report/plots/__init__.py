@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from foldwise.errors import InputError, listing, unknown
 from foldwise.findings.wording import Result
-from foldwise.report import tables
+from foldwise.report import text
 from foldwise.report.plots import choosing, classes, design, values
 from foldwise.report.plots.canvas import CLASSES, Drawn, stages
 
@@ -79,7 +79,7 @@ PLOTS = {
         "Which predictors matter",
         "model",
         choosing.importance,
-        lambda result, _: tables.by_importance(result),
+        lambda result, _: text.by_importance(result),
         "the importance to have been computed",
     ),
     "coefficients": Plot(

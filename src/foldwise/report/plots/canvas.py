@@ -19,7 +19,7 @@ from foldwise.report.text import plain
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 TRAINING, VALIDATION, TEST = "#0072b2", "#e69f00", "#009e73"
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#dde2e7"
-CLASSES = ("#882255", "#52606d", "#88ccee", "#999933", "#332288", "#cc6677", "#ddcc77", "#aa4499")
+CLASSES = ("#882255", "#5fb4dd", "#52606d", "#999933", "#332288", "#cc6677", "#ddcc77", "#aa4499")
 MARKERS = "o^sDvP*X"
 
 WIDTH, HEIGHT = 4.6, 3.2  # inches; legible when shrunk to a phone
@@ -83,7 +83,7 @@ def rows_high(count: int) -> float:
 
 
 def numbered(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], min_n_ticks=3))
     axis.set_major_formatter(FuncFormatter(lambda value, _: tick(value)))
 
 

@@ -8,7 +8,7 @@ from matplotlib.ticker import NullLocator
 from foldwise.arrays import Floats
 from foldwise.findings.scores import along
 from foldwise.findings.wording import Result, title
-from foldwise.report import tables, text
+from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
 
@@ -82,9 +82,10 @@ def validation_curve(result: Result, evidence: Result) -> Drawn:
             axes.set_yticks([])
         axes.axhline(winner["score"], color=GREY, linewidth=0.8, linestyle="--", zorder=1)
         panels.append(axes)
-    limits = np.array([axes.get_ylim() for axes in panels])
+    shown = np.array([axes.dataLim.intervaly for axes in panels])
+    margin = 0.07 * np.ptp(shown) or 0.1
     for axes in panels:
-        axes.set_ylim(limits.min(), limits.max())
+        axes.set_ylim(shown.min() - margin, shown.max() + margin)
     canvas.key(figure, list(entries.values()))
     return Drawn(
         figure,
@@ -137,7 +138,7 @@ def learning_curve(result: Result, evidence: Result) -> Drawn:
 
 
 def importance(result: Result, evidence: Result) -> Drawn:
-    ranked = tables.by_importance(result)[:_MOST_ROWS]
+    ranked = text.by_importance(result)[:_MOST_ROWS]
     names = [each["feature"] for each in ranked]
     return Drawn(
         _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),

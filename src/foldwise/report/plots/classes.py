@@ -56,7 +56,7 @@ def roc(result: Result, evidence: Result) -> Drawn:
 
 def calibration(result: Result, evidence: Result) -> Drawn:
     binary = len(result["classes"]) == 2
-    of = f"{result['positive']}" if binary else "the likeliest class"
+    of = f"class {str(result['positive'])!r}" if binary else "the likeliest class"
     figure, axes = canvas.panel(f"Predicted probability of {of}", "How often it was so")
     canvas.diagonal(axes)
     shown = canvas.stages(evidence, "calibration")
@@ -75,7 +75,9 @@ def calibration(result: Result, evidence: Result) -> Drawn:
 
 
 def threshold(result: Result, evidence: Result) -> Drawn:
-    figure, axes = canvas.panel(f"Probability needed to predict {result['positive']}", "On validation rows")
+    figure, axes = canvas.panel(
+        f"Probability needed to predict {str(result['positive'])!r}", "On validation rows"
+    )
     styles = {
         "recall": (VALIDATION, "-", "━"),
         "specificity": (INK, "-", "━"),
@@ -104,7 +106,9 @@ def boundary(result: Result, evidence: Result) -> Drawn:
     if "probability" in drawn:
         proba, cutoff = floats(drawn["probability"]), _cutoff(result) - 1e-6
         levels, sides = [-1, cutoff, 2], [CLASSES[1], CLASSES[0]]
-        axes.contourf(proba, levels, colors=sides, alpha=0.14, extent=drawn["extent"])
+        axes.contourf(proba, levels, colors=sides, alpha=0.12, extent=drawn["extent"])
+        if proba.min() < cutoff < proba.max():
+            axes.contour(proba, [cutoff], colors=INK, linewidths=1.2, extent=drawn["extent"])
     else:
         shades: dict[str, Any] = {
             "cmap": ListedColormap(colours),
@@ -117,7 +121,7 @@ def boundary(result: Result, evidence: Result) -> Drawn:
     for position, colour in enumerate(colours):
         rows = kind == position
         canvas.dots(
-            axes, x[rows], y[rows], colour, size=4, marker=MARKERS[position], alpha=0.8, clip_on=False
+            axes, x[rows], y[rows], colour, size=4.5, marker=MARKERS[position], alpha=0.8, clip_on=False
         )
     canvas.key(figure, list(zip("●▲■◆▼✚★✖", colours, map(str, names), strict=False)))
     some = "Training rows" if len(x) == result["rows"]["train"] else f"{len(x)} of the training rows"

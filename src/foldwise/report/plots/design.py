@@ -111,7 +111,7 @@ def _sampled(result: Result, drawn: Result) -> str:
 
 def distances(result: Result, evidence: Result) -> Drawn:
     unit, size = _distance_unit(result, evidence["distances"]["domain"][-1])
-    figure, axes = canvas.panel(f"Distance to the nearest training row{unit}", "Share within it")
+    figure, axes = canvas.panel(f"To the nearest training row{unit}", "Share within it")
     styles = {
         "sample": (TRAINING, "-", "━", "other rows"),
         "folds": (VALIDATION, "-", "━", "validation rows"),
@@ -151,5 +151,5 @@ def variogram(result: Result, evidence: Result) -> Drawn:
 def _distance_unit(result: Result, longest: float) -> tuple[str, float]:
     """Planar coordinates have units of their own, which we don't know."""
     if result["spatial"]["distances"]["unit"] != "m":
-        return "", 1
+        return " (coordinate units)", 1
     return (" (km)", 1000) if longest > 5000 else (" (m)", 1)
