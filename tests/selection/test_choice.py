@@ -75,6 +75,15 @@ def test_one_se_works_where_splits_have_no_scores():
     assert choose(contest, "r2", rule="one-se").winner == 1
 
 
+def test_candidates_are_numbered_through_long_blocks():
+    contest = contest_of([0.0, 0.0], np.abs(np.arange(700.0) - 600)[:, None] + [0, 0])
+    whole = replace(contest.blocks[0], predicted=np.vstack([block.predicted for block in contest.blocks]))
+    blocks = [whole.take(slice(10)), whole.take(slice(10, None))]
+    choice = choose(replace(contest, blocks=blocks, failed=np.arange(700) == 20), "mae")
+    assert choice.winner == 600
+    assert np.delete(choice.scores, 20) == pytest.approx(np.delete(whole.predicted[:, 0], 20))
+
+
 def test_bias_is_best_at_zero():
     assert choose(contest_of([0.0, 0.0], [[3, 3], [-1, -1], [-4, -4]]), "mbe").winner == 1
 

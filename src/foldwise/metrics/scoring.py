@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.metrics.held import Held
-from foldwise.metrics.metric import Metric
+from foldwise.metrics.metric import Metric, SumMetric
 from foldwise.predictions import Predictions
 
 
@@ -38,7 +38,8 @@ def unavailable(metric: Metric, predictions: Predictions) -> str | None:
             return "the model gives no probabilities"
         if metric.reads == "ranking" and predictions.decision is None:
             return "the model gives neither probabilities nor decision values"
-    if predictions.exact_for is not None and metric.name not in predictions.exact_for:
+    exact_for = predictions.exact_for
+    if exact_for is not None and not (isinstance(metric, SumMetric) and metric.name in exact_for):
         return "it needs every split to be listed, and these were summed without listing them"
     return None
 

@@ -10,6 +10,8 @@ from foldwise.data import Data
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
 
+_RUN = 256  # candidates at a time, which bounds the memory that resampling them takes
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Contest:
@@ -32,7 +34,9 @@ class Contest:
         for block in self.blocks:
             edges = np.flatnonzero(np.diff(wanted[first : first + len(block)], prepend=False, append=False))
             for start, stop in edges.reshape(-1, 2):
-                yield np.arange(first + start, first + stop), block.take(slice(start, stop))
+                for part in range(start, stop, _RUN):
+                    end = min(part + _RUN, stop)
+                    yield np.arange(first + part, first + end), block.take(slice(part, end))
             first += len(block)
 
     def candidate(self, number: int) -> Predictions:

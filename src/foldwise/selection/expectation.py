@@ -1,7 +1,5 @@
 """How well the chosen candidate should do on new data."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from foldwise.inference import Estimate, around, refitting_factor, unseen_share, without_stratifying
@@ -47,17 +45,8 @@ def estimate(
 
 def expected_score(contest: Contest, choice: Choice, metric: Metric, replayed: Replay) -> float:
     """The mean score of each draw's winner on the units that had no part in choosing it."""
-    data, winner = contest.data, contest.candidate(choice.winner)
-    chosen = as_chosen(contest, choice.winner, choice.threshold)
-    # Draws pool all repeats, where the headline score averages them.
-    pooling = 0.0
-    if winner.layout.repeat.any() and not metric.per_row:
-        pooled = replace(chosen, layout=replace(chosen.layout, repeat=np.zeros_like(chosen.layout.repeat)))
-        by_repeat, together = (
-            score(metric, data, each, per_split=False).score[0] for each in (chosen, pooled)
-        )
-        pooling = by_repeat - together
-    value = float(defined_mean(replayed.of(replayed.winners).left) + pooling)
+    value = float(defined_mean(replayed.of(replayed.winners).left))
     if choice.tuned_for is not None and metric.reads == "labels":
         return value  # a tuned threshold absorbs the class shares, and the draws have allowed for it
-    return value + without_stratifying(metric, data, contest.folds, winner, choice.threshold)
+    winner = contest.candidate(choice.winner)
+    return value + without_stratifying(metric, contest.data, contest.folds, winner, choice.threshold)
