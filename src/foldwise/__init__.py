@@ -52,10 +52,11 @@ _MODULES = {
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 
 __all__ = [
-    "KNNDM", "NNDM", "Buffered", "Costs", "Dataset", "Estimate", "Evaluation", "Final", "FittedModel", "Folds",
-    "FoldwiseError", "Forward", "Holdout", "InputError", "KFold", "LeaveGroupOut", "LeaveOneOut", "LeavePOut",
-    "Model", "MonteCarlo", "Predefined", "ReadOptions", "SealError", "Selection", "SpatialBlocks",
-    "SpatialClusters", "Study", "TimeBlocks", "diagnostics", "evaluate", "open_study", "own_metric",
+    "KNNDM", "NNDM", "Buffered", "Costs", "Dataset", "Estimate", "Evaluation", "Final", "FittedModel",
+    "Folds", "FoldwiseError", "Forward", "Holdout", "InputError", "KFold", "LeaveGroupOut", "LeaveOneOut",
+    "LeavePOut", "Model", "MonteCarlo", "Predefined", "ReadOptions", "SealError", "Selection",
+    "SpatialBlocks", "SpatialClusters", "Study", "TimeBlocks", "diagnostics", "evaluate", "open_study",
+    "own_metric",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

@@ -151,7 +151,7 @@ class Folds:
         return self.n_splits
 
     def __repr__(self) -> str:
-        return f"<Folds: {self.description or self.scheme}; {self.n_splits:,} splits of {self.n_rows:,} rows>"
+        return f"<Folds of {self.n_rows:,} rows: {self.description or self.scheme}>"
 
     def _is_complement(self, split: int, rows: Ints) -> bool:
         sizes_fit = len(rows) + len(self.validation(split)) == self.n_rows

@@ -60,8 +60,8 @@ def select(
     target
         The column to predict.
     model
-        A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated. The
-        names are baseline, linear, ridge, lasso, logistic, poisson, knn, forest and boosting.
+        A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated.
+        The names are baseline, linear, ridge, lasso, logistic, poisson, knn, forest and boosting.
     metric
         What to choose by: the Brier score or RMSE by default.
     rule

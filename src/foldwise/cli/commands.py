@@ -30,7 +30,9 @@ def read(path: Path, target: str | None, columns: Columns, reading: Reading) -> 
     return Dataset(
         path,
         target,
-        **{role: _names(getattr(columns, role)) for role in ("features", "drop", "coords")},
+        features=_names(columns.features),
+        drop=_names(columns.drop),
+        coords=_names(columns.coords),
         **{
             role: getattr(columns, role)
             for role in ("id", "weights", "groups", "time", "crs", "task", "positive")
@@ -102,8 +104,10 @@ def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None
     names = write_csv(table, columns, output)
     outside = int(columns["outside_area"].sum())
     _say(
-        f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from {result['selected']['name']}.",
-        f"{outside:,} of them are unlike the training rows ({names['outside_area']}), so the estimate doesn't hold for them."
+        f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
+        f"{result['selected']['name']}.",
+        f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
+        "so the estimate doesn't hold for them."
         if outside
         else None,
         seal_warning(result),

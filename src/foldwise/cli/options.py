@@ -56,7 +56,7 @@ class Columns:
 @dataclass(frozen=True, kw_only=True)
 class Splitting:
     cv: str | None = None
-    """The folds, as NAME or NAME:option=value,... such as kfold:k=10,repeats=3 or loo. By default the columns' roles choose."""
+    """The folds, such as kfold:k=10,repeats=3 or loo. By default the columns' roles choose."""
     test_size: float | None = None
     """The share of rows to seal for the test: 0.2 by default, and 0 for none."""
     test_column: str | None = None

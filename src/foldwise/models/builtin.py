@@ -125,7 +125,8 @@ def built_in(name: str, task: Task) -> BuiltIn:
     if entry.only not in (None, task):
         instead = "logistic" if task == "classification" else "ridge"
         raise InputError(
-            f"The {name!r} model is for {entry.only}, but the task is {task}; use {instead!r}, or set the task."
+            f"The {name!r} model is for {entry.only}, but the task is {task}; use {instead!r}, "
+            "or set the task."
         )
     return entry
 

@@ -45,7 +45,8 @@ class Model:
             raise InputError(f"{name} is a class, not an estimator; write {name}() instead.")
         if not (self.built_in or hasattr(self.estimator, "fit")):
             raise InputError(
-                f"{self.estimator!r} is not a model; give a scikit-learn estimator or a built-in model's name."
+                f"{self.estimator!r} is not a model; give a scikit-learn estimator or a built-in model's "
+                "name."
             )
         if self.transform not in (None, "log", "log1p"):
             raise InputError(f"There is no transform {self.transform!r}; choose 'log' or 'log1p'.")

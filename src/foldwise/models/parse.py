@@ -92,5 +92,6 @@ def _expand(text: str) -> list[Any]:
         if low > 0:
             return [float(f"{value:.3g}") for value in np.geomspace(low, high, _RANGE_STEPS)]
     raise InputError(
-        f"Can't read the range {text!r}; write whole numbers as in 1..50, or positive decimals as in 0.01..100."
+        f"Can't read the range {text!r}; write whole numbers as in 1..50, "
+        "or positive decimals as in 0.01..100."
     )

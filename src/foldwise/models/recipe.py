@@ -13,10 +13,10 @@ import numpy as np
 from foldwise.errors import InputError
 
 _MODULES = (
-    "calibration", "cluster", "compose", "cross_decomposition", "decomposition", "discriminant_analysis", "dummy",
-    "ensemble", "feature_selection", "gaussian_process", "impute", "isotonic", "kernel_approximation", "kernel_ridge",
-    "linear_model", "multiclass", "naive_bayes", "neighbors", "neural_network", "pipeline", "preprocessing", "svm",
-    "tree",
+    "calibration", "cluster", "compose", "cross_decomposition", "decomposition", "discriminant_analysis",
+    "dummy", "ensemble", "feature_selection", "gaussian_process", "impute", "isotonic",
+    "kernel_approximation", "kernel_ridge", "linear_model", "multiclass", "naive_bayes", "neighbors",
+    "neural_network", "pipeline", "preprocessing", "svm", "tree",
 )  # fmt: skip
 _NUMBER_TYPES = {"float64": np.float64, "float32": np.float32, "int64": np.int64, "int32": np.int32}
 
@@ -77,7 +77,8 @@ def _build(kind: type[Any], settings: dict[str, Any]) -> Any:
         return kind(**settings)
     except TypeError as error:
         raise InputError(
-            f"The installed scikit-learn no longer takes the stored settings ({error}); run the selection again."
+            f"The installed scikit-learn no longer takes the stored settings ({error}); "
+            "run the selection again."
         ) from error
 
 

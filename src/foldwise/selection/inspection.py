@@ -91,7 +91,7 @@ def coefficients(
     fit: Callable[[], Fitted],
     over_splits: Callable[[], list[Equation | None]],
 ) -> dict[str, Any] | None:
-    """The final model's equation, with each term's sd over the splits that have it; None unless it is linear."""
+    """The final model's equation, with each term's sd over the splits; None unless it is linear."""
     last = final_step(candidate.estimator)[1]
     if (
         not type(last).__module__.startswith("sklearn.linear_model")
@@ -211,7 +211,7 @@ def _arrays(predictions: Predictions) -> list[tuple[str, Any]]:
 
 
 def _end_to_end(parts: list[Predictions], layout: Layout) -> Predictions:
-    joined = {
+    joined: dict[str, Any] = {
         name: np.concatenate([getattr(part, name) for part in parts], axis=1) for name, _ in _arrays(parts[0])
     }
     return replace(parts[0], layout=layout, **joined)

@@ -49,7 +49,7 @@ class Spread:
 
 
 def learning_curve(trial: Trial, choice: Choice, folds: Folds) -> list[LearningPoint]:
-    """Train on growing parts of each training set. Sizes at which the candidate can't be fitted are left out."""
+    """Train on growing parts of each training set. Sizes too small to fit are left out."""
     data, rng = trial.data, np.random.default_rng([trial.seed, 13])
     orders = [_arrival_order(data, train, rng) for train, _ in folds]
     points: dict[int, LearningPoint] = {}

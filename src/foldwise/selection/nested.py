@@ -59,13 +59,13 @@ def validate_nested(trial: Trial, choice: Choice) -> Nested:
     return Nested(replace(found, method="nested cross-validation", of=about), dict(wins.most_common()))
 
 
-def _outputs(predictions: Predictions, span: slice) -> tuple[Any, Any, Any]:
+def _outputs(predictions: Predictions, span: slice) -> tuple[Any, ...]:
     predicted, proba = predictions.predicted, predictions.proba
     ranked = predictions.decision if proba is None else proba
     return tuple(None if each is None else each[:, span].copy() for each in (predicted, proba, ranked))
 
 
-def _joined(trial: Trial, pieces: list[tuple[Any, Any, Any]]) -> Predictions:
+def _joined(trial: Trial, pieces: list[tuple[Any, ...]]) -> Predictions:
     predicted, proba, ranked = (
         None if any(part is None for part in parts) else np.concatenate(parts, axis=1)
         for parts in zip(*pieces, strict=True)

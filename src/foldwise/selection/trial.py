@@ -92,7 +92,7 @@ def choose_alike(trial: Trial, choice: Choice) -> Choice:
 
 
 def winner_on(trial: Trial, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
-    """The chosen candidate's predictions for other rows and folds, at its threshold; None if it fails there."""
+    """The winner's predictions for other rows and folds, at its threshold; None if it fails there."""
     winner = trial.candidates[choice.winner]
     outcome = trial.again(data, folds, [winner.within(data)]).outcomes[0]
     return None if outcome.failures else at_threshold(data, outcome.predictions, choice.threshold)

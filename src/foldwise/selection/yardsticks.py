@@ -67,7 +67,8 @@ def named_interval(trial: Trial, choice: Choice, method: str) -> Estimate:
     def refit(folds: Folds) -> Predictions:
         if (predictions := winner_on(trial, choice, trial.data, folds)) is None:
             raise InputError(
-                "Conservative z fits on under half of the rows, where the chosen model fails; use the default estimate."
+                "Conservative z fits on under half of the rows, where the chosen model fails; "
+                "use the default estimate."
             )
         return predictions
 

@@ -64,7 +64,8 @@ class StudyFolder:
             raise self._damaged(MANIFEST) from error
         if version != FORMAT:
             raise InputError(
-                f"The study {str(self.path)!r} has format {version}, and this foldwise reads format {FORMAT}; "
+                f"The study {str(self.path)!r} has format {version}, "
+                f"and this foldwise reads format {FORMAT}; "
                 "upgrade foldwise to open it."
             )
         if checksum != digest_of(manifest):

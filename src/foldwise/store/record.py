@@ -49,6 +49,10 @@ class Record:
             raise InputError("This study has no selection yet; run `foldwise select` first.")
         return dict(self._manifest["selection"])
 
+    def holds(self, selection: Json | None) -> bool:
+        """Whether this is still the stored selection."""
+        return bool(self._manifest["selection"] == selection)
+
     def seal(self) -> Seal | None:
         entry = self._manifest["seal"]
         if entry is None or self.folder is None:
@@ -94,14 +98,15 @@ class Record:
             other += " with other rows, predictors or settings" if other == name else ""
             raise SealError(
                 f"The test set was already used for {other}, and a second look would turn it into validation "
-                "data; report that result, or reopen it (--reopen, or reopen=True) and every output will say so."
+                "data; report that result, or reopen it (--reopen, "
+                "or reopen=True) and every output will say so."
             )
 
     def open_test(self, key: str, name: str) -> None:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(key) is None:
             at = datetime.now(UTC).isoformat(timespec="seconds")
-            opening = {"key": key, "selection": name, "at": at, "results": {}, "evidence": None}
+            opening: Json = {"key": key, "selection": name, "at": at, "results": {}, "evidence": None}
             self.commit(openings=[*self._manifest["openings"], opening])
 
     def close_test(self, key: str, metric: str, result: Json, evidence: Json) -> None:

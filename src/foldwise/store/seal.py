@@ -32,7 +32,8 @@ class Seal:
     sets: Sets  # TRAIN, TEST or LEFT_OUT, per row of the table that it was last matched to
     ids: Ids | None
     absent: Mapping[str, int]  # the sets of identified rows that have left the table, should they return
-    prints: Mapping[str, list[str]]  # per column: digests of its non-test rows in order, and of its values
+    # Per column, for each version of it seen: digests of its non-test rows in order, and of all its values.
+    prints: Mapping[str, Mapping[str, str]]
     waived: tuple[str, ...]  # roles that the draw itself didn't keep apart, as a test column may not
     column: str | None = None  # the test column, if one marked the rows
     external: str | None = None  # a digest of the target, where the test rows are a table of their own
@@ -63,7 +64,8 @@ class Seal:
         for role, clashing in _clashes(data, matched.sets).items():
             if role not in self.waived and clashing.any():
                 raise SealError(
-                    f"{clashing.sum():,} training rows {_CLASH_WORDS[role]} this study's test rows, which were "
+                    f"{clashing.sum():,} training rows {_CLASH_WORDS[role]} this study's test rows, "
+                    "which were "
                     f"drawn before that {role} column was declared or changed; {NEW_STUDY}."
                 )
         return matched
@@ -89,20 +91,25 @@ class Seal:
         test = self.sets == TEST
         prints = _prints(data, ~test)
         shared = [name for name in prints if name in self.prints]
-        same = {name for name in shared if prints[name][0] == self.prints[name][0]}
-        moved = any(prints[name][1] == self.prints[name][1] for name in shared if name not in same)
+        same = {name for name in shared if prints[name].keys() & self.prints[name].keys()}
+        moved = any(
+            set(prints[name].values()) & set(self.prints[name].values())
+            for name in shared
+            if name not in same
+        )
         if (moved or "target" not in same) and not _tell_apart(data, same, test):
             cause = "are in another order" if moved else "have other target values"
             raise SealError(
                 f"The table's rows {cause} than when this study sealed its test set, so they can't be "
                 f"matched; {remedy}, or {NEW_STUDY}."
             )
-        return replace(self, ids=ids, prints=prints)
+        seen = {name: {**self.prints.get(name, {}), **versions} for name, versions in prints.items()}
+        return replace(self, ids=ids, prints={**self.prints, **seen})
 
 
 def external_digest(test: Data) -> str:
     """Identifies a separate test table, in any row order."""
-    return _prints(test.keep(()), np.zeros(len(test), dtype=bool))["target"][1]
+    return _unordered(_bits(dict(_columns(test.keep(())))["target"]))
 
 
 _CLASH_WORDS = {"groups": "share a group with", "time": "are no earlier than"}
@@ -128,12 +135,16 @@ def _tell_apart(data: Data, unchanged: set[str], test: Bools) -> bool:
     return not np.isin(key[test], key[~test]).any()
 
 
-def _prints(data: Data, outside_test: Bools) -> dict[str, list[str]]:
+def _prints(data: Data, outside_test: Bools) -> dict[str, dict[str, str]]:
     prints = {}
     for name, values in _columns(data):
         bits = _bits(values)
-        prints[name] = [sha256(bits[outside_test].data).hexdigest()[:16], f"{int(_mix(bits).sum()):016x}"]
+        prints[name] = {sha256(bits[outside_test].data).hexdigest()[:16]: _unordered(bits)}
     return prints
+
+
+def _unordered(bits: NDArray[np.uint64]) -> str:
+    return f"{int(_mix(bits).sum()):016x}"
 
 
 def _columns(data: Data) -> Iterator[tuple[str, Floats]]:
@@ -141,7 +152,7 @@ def _columns(data: Data) -> Iterator[tuple[str, Floats]]:
 
     def by_label(codes: NDArray[Any], labels: tuple[Any, ...]) -> Floats:
         lookup = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
-        return lookup[np.nan_to_num(codes, nan=len(labels)).astype(np.intp)]
+        return np.take(lookup, np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
 
     yield "target", by_label(data.y, data.classes) if data.classes else data.y
     for position, name in enumerate(data.features):

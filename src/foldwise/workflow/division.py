@@ -1,4 +1,4 @@
-"""Dividing a Dataset into training and test rows: by a new draw, a column, another table, or an earlier seal."""
+"""Training and test rows: from a new draw, a column, another table, or an earlier seal."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -106,7 +106,7 @@ class Division:
 def divide(
     dataset: Dataset, request: TestRequest, earlier: Seal | None, *, seed: int, domain: Any
 ) -> Division:
-    """An earlier seal always wins: a request that it can't honour is refused, or noted where that is harmless."""
+    """An earlier seal always wins: a request that it can't honour is refused, or noted where harmless."""
     marked = None
     if request.column is not None:
         column = dataset.column_name(request.column)
@@ -116,7 +116,11 @@ def divide(
     ids = None if dataset.ids is None else Ids(dataset.roles.id or "id", dataset.ids)
     digest = None if request.table is None else external_digest(request.table.data)
     if earlier is not None:
-        seal = earlier.matched_to(data, ids)
+        try:
+            seal = earlier.matched_to(data, ids)
+        except SealError:
+            dataset.training()  # a table that no study could use is the more useful complaint
+            raise
         _check_same_request(seal, request, marked, digest)
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
@@ -140,7 +144,8 @@ def divide(
 
 _WAIVED = {
     "groups": "The test column puts some groups on both sides, so the test score is not one for new groups.",
-    "time": "The test column's rows are not all later than the others, so the test score is not a forecast's.",
+    "time": "The test column's rows are not all later than the others, "
+    "so the test score is not a forecast's.",
 }
 
 
@@ -156,7 +161,8 @@ def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
     if not (sets == TEST).any():
         raise InputError(
             f"No row has {str(value)!r} in the test column {column!r}, which holds "
-            f"{listing(sorted(map(label_text, spelled)))}; name the test rows' value with test_value= (--test-value)."
+            f"{listing(sorted(map(label_text, spelled)))}; name the test rows' value with test_value= "
+            "(--test-value)."
         )
     if not (sets == TRAIN).any():
         raise InputError(

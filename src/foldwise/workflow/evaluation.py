@@ -95,7 +95,7 @@ class Evaluation(Records):
         metric = default_metric(trial.data, trial.contest.blocks)
         entries = summary.candidates(trial, applicable(trial.data), metric, training=training)
         about = {**self.context.about(trial.data), "metric": metric.name, "cv": summary.cv(trial.folds)}
-        return summary.strict({**about, "candidates": entries})
+        return dict(summary.strict({**about, "candidates": entries}))
 
     def to_records(self) -> list[dict[str, Any]]:
         return summary.candidate_records(self.to_dict())

@@ -56,7 +56,7 @@ class FittedModel:
         return np.asarray(proba[0])
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
-        """Which rows are more unlike the training rows than validation rows were: the estimate is not for them."""
+        """The rows that are less like the training rows than validation rows were."""
         return self._outside(self._read(rows, options)[0])
 
     def columns(self, rows: object, options: ReadOptions | None = None) -> dict[str, NDArray[Any]]:

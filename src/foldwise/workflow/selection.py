@@ -235,4 +235,4 @@ def _spatial(trial: Trial) -> Json | None:
     from foldwise.workflow.diagnostics import spatial_summary
 
     found = spatial_summary(trial.data, trial.folds, trial.domain)
-    return found and found.to_dict()
+    return None if found is None else found.to_dict()

@@ -51,7 +51,9 @@ def _fold_columns(folds: Folds) -> tuple[Columns, list[str]]:
     )
     for repeat in range(1 if overlapping else repeats):
         numbers = np.full(folds.n_rows, None, dtype=object)
-        for number, split in reversed(list(enumerate(np.flatnonzero(layout.repeat == repeat), start=1))):
+        for number, split in reversed(
+            list(enumerate(np.flatnonzero(layout.repeat == repeat).tolist(), start=1))
+        ):
             numbers[folds.validation(split)] = number
         columns[f"fold_{repeat + 1}" if repeat else "fold"] = numbers
     if len(columns) > 1:

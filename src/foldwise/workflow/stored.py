@@ -1,4 +1,4 @@
-"""A study's latest selection on disk: storing it, and using it without the table or the script that made it."""
+"""A study's latest selection: storing it, and using it without the table or script that made it."""
 
 import os
 from dataclasses import replace
@@ -50,7 +50,7 @@ def selection_entry(folder: StudyFolder, selection: Selection) -> Json:
 
 
 class StoredStudy(Reported):
-    """What `open_study` returns. Reading and reporting fit nothing; `test` and `fit` refit from the recipe."""
+    """What `open_study` returns. Reporting fits nothing; `test` and `fit` refit from the recipe."""
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self._folder = StudyFolder(path)
@@ -75,13 +75,14 @@ class StoredStudy(Reported):
     def test(self, *, reopen: bool = False) -> Final:
         """Score the stored selection on the sealed rows, as `Study.test` does."""
         with self._record.editing():
-            if self._record.selection != self._entry:
+            if not self._record.holds(self._entry):
                 raise InputError("The study has had a new selection since it was opened; open it again.")
             name, sealed = self._result["metric"], self._entry["test"]
             if not self._record.tested(self._entry["key"], name):
                 if self._entry["own_metric"]:
                     raise InputError(
-                        f"This selection was made by your own metric {name!r}, and a study never stores code; "
+                        f"This selection was made by your own metric {name!r}, "
+                        "and a study never stores code; "
                         "test it in Python, with study.test(selection)."
                     )
                 rows = sealed and get_data(self._folder, sealed)

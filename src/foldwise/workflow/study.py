@@ -18,6 +18,7 @@ from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
 from foldwise.store.seal import TEST
+from foldwise.tables.names import counted
 from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import TestRequest, divide
@@ -45,6 +46,9 @@ class Study:
     >>> final.opened
     1
     """
+
+    context: Context
+    _stored: tuple[Selection | None, dict[str, Any] | None] = (None, None)
 
     def __init__(
         self,
@@ -130,7 +134,7 @@ class Study:
         division = self.context.division
         finalist, record = selection.finalist, self._record
         with record.editing():
-            self._check_unchanged()
+            self._store(selection)
             finalist.test(division.test_rows(finalist.used), selection.choice.metric, record, reopen=reopen)
             if record.folder is not None:
                 self.save(selection)
@@ -151,7 +155,8 @@ class Study:
 
     def __repr__(self) -> str:
         counts = self.context.division.counts
-        return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, opened {self.opened} times>"
+        state = f"opened for {counted(self.opened, 'selection')}" if self.opened else "sealed"
+        return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, {state}>"
 
     def save(self, selection: Selection) -> None:
         """Make this the study's stored selection, and write its report. `select` and `test` do so for you."""
@@ -160,9 +165,17 @@ class Study:
             raise InputError("This study has no folder to be saved in; make it with path=.")
         self._check_own(selection)
         with record.editing():
-            self._check_unchanged()
-            record.commit(selection=selection_entry(record.folder, selection), seal=self._seal_entry())
+            self._store(selection)
             selection.report(record.folder.path / REPORT)
+
+    def _store(self, selection: Selection) -> None:
+        record = self._record
+        if record.folder is None or (self._stored[0] is selection and record.holds(self._stored[1])):
+            return
+        self._check_unchanged()
+        entry = selection_entry(record.folder, selection)
+        record.commit(selection=entry, seal=self._seal_entry())
+        self._stored = selection, entry
 
     def _check_own(self, selection: Selection) -> None:
         if not isinstance(selection, Selection):
