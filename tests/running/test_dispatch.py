@@ -68,6 +68,18 @@ def test_any_route_equals_refitting_on_tied_rows(
     assert_plain(work, run(work), atol=1e-8)
 
 
+@pytest.mark.parametrize("kind", [np.array, np.asfortranarray, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize("columns", [None, [np.array([1, 0])] * 2])
+@pytest.mark.parametrize("fast", [True, False])
+def test_ties_follow_the_tables_layout_in_memory(make_work, assert_plain, kind, columns, fast):
+    X = kind(np.random.default_rng(0).integers(0, 4, (60, 2)).astype(float))
+    grid = [{"model__n_neighbors": k} for k in (2, 7)]
+    work = make_work(chain(StandardScaler(), KNeighborsRegressor()), grid, X=X, columns=columns)
+    outcome = run(work, RunSettings(fast=fast))
+    assert_plain(work, outcome)
+    assert not fast or outcome.declined == (None, None)
+
+
 @pytest.mark.parametrize(
     "steps",
     [[], ["passthrough"], [SimpleImputer(), StandardScaler()], [PolynomialFeatures(), StandardScaler()]],

@@ -217,6 +217,14 @@ def test_a_failing_prefix_fails_only_its_own_candidates(make_work):
     assert list(outcome.failures) == [0]
 
 
+def test_a_failing_prefix_fails_candidates_of_several_engines(make_work):
+    finals = [Ridge(), Ridge(), SVR(), Ridge(), SVR()]
+    grid = [
+        {"pca__n_components": n, "ridge": final} for n, final in zip((9, 2, 9, 9, 2), finals, strict=True)
+    ]
+    assert list(run(make_work(make_pipeline(PCA(), Ridge()), grid)).failures) == [0, 2, 3]
+
+
 @pytest.mark.filterwarnings("error")
 def test_warnings_are_gathered_once_each(make_work):
     (notice,) = run(make_work(Fussy(), [{"mood": "warns"}, {}, {"mood": "warns"}])).warnings

@@ -195,6 +195,25 @@ def test_what_a_frozen_step_has_learned_is_watched(make_work, fits, cached):
     assert [fits.of(make_work(make_pipeline(step, SVR())), cached) for step in steps] == [3, 0, 3]
 
 
+def test_what_a_model_inside_a_function_has_learned_is_watched(make_work, fits, cached):
+    def work(rows):
+        trained = PCA(2).fit(rows)
+        return make_work(make_pipeline(FunctionTransformer(lambda X: trained.transform(X)), SVR()))
+
+    X = np.random.default_rng(1).normal(size=(9, 4))
+    assert [fits.of(work(rows), cached) for rows in (X, X, X[:5])] == [3, 0, 3]
+
+
+def test_fits_that_an_engine_hands_back_are_resumed(make_work, assert_same, fits, cached, monkeypatch):
+    monkeypatch.setattr(resume, "SLOW_SECONDS", 0)
+    work = make_work(LogisticRegression(max_iter=1))
+    unbroken, fits.most = run(work), 2
+    with pytest.raises(KeyboardInterrupt):
+        fits.of(work, cached)
+    assert fits.of(work, cached) == 1
+    assert_same(fits.outcome, unbroken)
+
+
 LOCK = threading.Lock()
 
 

@@ -55,7 +55,7 @@ class Request:
     def finals(self, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
         """The candidates' final estimators, provided that the call is a plain one which stands to gain."""
         config = get_config()
-        require(self.y is not None and isinstance(self.params, dict | None))
+        require(grid and self.y is not None and isinstance(self.params, dict | None))
         require(not config["array_api_dispatch"])
         require(not config["enable_metadata_routing"] or (self.groups is None and not self.params))
         require(isinstance(self.verbose, Integral) and not self.verbose)
@@ -72,7 +72,9 @@ class Request:
             X, y, groups = indexable(self.X, self.y, self.groups)
             target = np.asarray(y)
             require(target.ndim == 1 and (classifies or target.dtype.kind in "fiu"))
-            require(not classifies or type_of_target(y) in ("binary", "multiclass"))
+            require(
+                not classifies or target.dtype.kind in "iub" or type_of_target(y) in ("binary", "multiclass")
+            )
             classes = np.unique(target) if classifies else None
             weights = self._weights(finals, len(target))
             self.cv = check_cv(self.cv, y, classifier=classifies)

@@ -13,12 +13,13 @@ from sklearn.utils import _safe_indexing
 from foldwise import metrics
 from foldwise.arrays import Floats
 from foldwise.data import Data
+from foldwise.metrics import Held
 from foldwise.model_selection.request import NotOursError, class_counts, require
 from foldwise.predictions import Predictions
 
 # Scorers that equal one of our metrics, for each kind of target. "neg_" changes the sign.
 _VALUES = {
-    "r2": "r2",
+    "r2": "mse",  # over the variance, which all candidates share
     "neg_mean_squared_error": "mse",
     "neg_root_mean_squared_error": "rmse",
     "neg_mean_absolute_error": "mae",
@@ -113,11 +114,23 @@ class Scorer:
             return np.full((len(predictions), layout.n_splits), np.nan)
         scores = metrics.score(metrics.get_metric(known[self.name], data), data, predictions).per_split
         scores = np.array(-scores if self.name.startswith("neg_") else scores, order="C")
+        if self.name == "r2":
+            scores = 1 - scores / _variances(Held.of(data, predictions))
         if n_classes and self.name != "accuracy":
             scores[:, ~class_counts(data.y[layout.rows], n_classes, layout).all(axis=1)] = np.nan
         if n_classes and data.weights is not None and not data.weights.all():
             scores[:, np.unique(layout.split[data.weights[layout.rows] == 0])] = np.nan
         return scores
+
+
+def _variances(held: Held) -> Floats:
+    """Of each split's observed values; NaN where they hardly vary."""
+    splits = held.splits
+    with np.errstate(all="ignore"):
+        total = held.total(splits)
+        means = held.sum(held.observed, splits) / total
+        variances = held.sum((held.observed - means[0, splits.of]) ** 2, splits) / total
+    return np.where(variances > 1e-20 * means**2, variances, np.nan)
 
 
 def _own_score(finals: Sequence[Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from foldwise.engines import engines_for, ensembles, refit
 from foldwise.running.offers import Deal, whole_table_offers
-from foldwise.running.plans import Plan, identity, make_plans
+from foldwise.running.plans import Plan, final_step, identity, make_plans
 from foldwise.running.table import Table
 from foldwise.running.tasks import FAST, Unit
 
@@ -20,6 +20,12 @@ class Dispatch:
     deals: list[Deal] = field(default_factory=list)
     units: list[Unit] = field(default_factory=list)
     obstacles: list[str] = field(default_factory=list)  # why some fast units are not deals
+
+    @property
+    def offered(self) -> set[int]:
+        """The candidates that go first to an engine of `protocol`."""
+        shares: list[Deal | Unit] = [*self.deals, *(unit for unit in self.units if unit.engine == FAST)]
+        return {plan.number for share in shares for plan in share.plans}
 
     def refit(self, plans: Iterable[Plan], declined: str | None = None) -> None:
         self.units.extend(Unit(refit.NAME, [plan], declined) for plan in plans)
@@ -51,8 +57,12 @@ def finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[
     """
     values = (value for params in grid for value in params.values())
     swaps_steps = any(hasattr(value, "fit") or isinstance(value, list) for value in values)
-    if not swaps_steps and not any(_has_engine(plan.final.kind) for plan in make_plans(estimator, [{}])[0]):
-        return []
+    if not swaps_steps:
+        final = final_step(estimator)
+        if engines_for(final.kind):
+            return [final.template]
+        if not ensembles.size_setting(final.kind):
+            return []
     plans, errors = make_plans(estimator, grid)
     for alike in () if errors else grouped(plans, lambda plan: plan.final.kind):
         size = ensembles.size_setting(alike[0].final.kind)

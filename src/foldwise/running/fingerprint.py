@@ -57,9 +57,6 @@ class Fingerprints:
         except Exception:
             return None
 
-    def apart_from_settings(self, estimator: Any) -> str | None:
-        return self.of(_beyond_settings(estimator) if hasattr(estimator, "get_params") else estimator)
-
     def _digest(self, value: Any) -> bytes:
         if isinstance(value, _PLAIN) and type(value).__module__.partition(".")[0] in ("builtins", "numpy"):
             return sha256(f"{type(value).__name__} {value!r}".encode()).digest()
@@ -70,7 +67,7 @@ class Fingerprints:
             try:
                 digest = sha256(type(value).__qualname__.encode())
                 for part in self._parts(value):
-                    digest.update(part.tobytes() if isinstance(part, _Raw) else self._digest(part))
+                    digest.update(self._digest(part))
             finally:
                 self._open.pop()
             self._known[id(value)] = (value, digest.digest())
@@ -86,12 +83,13 @@ class Fingerprints:
             yield from sorted(map(self._digest, value))
         elif kind in (np.ndarray, np.memmap):
             yield value.dtype, value.shape
-            yield repr(value.tolist()) if value.dtype.hasobject else _Raw(value)
+            yield repr(value.tolist()) if value.dtype.hasobject else _array_digest(value)
         elif issparse(value):
             rows = value.tocsr()
             yield value.shape, rows.data, rows.indices, rows.indptr
         elif kind.__name__ == "DataFrame":
             yield _library(kind.__module__), list(value.columns), list(map(repr, value.dtypes))
+            yield np.asarray(getattr(value, "index", ()))
             for name in value.columns:
                 yield value[name].to_numpy(), list(getattr(value[name].dtype, "categories", ()))
         elif isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType | CodeType):
@@ -100,8 +98,6 @@ class Fingerprints:
             yield value.__func__, value.__self__
         elif isinstance(value, property | cached_property | staticmethod | classmethod):
             yield [getattr(value, name, None) for name in ("fget", "fset", "func", "__func__")]
-        elif hasattr(value, "get_params") and not hasattr(value, "__wrapped__"):
-            yield _beyond_settings(value), value.get_params(deep=False)
         else:  # whatever pickling would keep
             reduce = copyreg.dispatch_table.get(kind)
             kept = reduce(value) if reduce else value.__reduce_ex__(4)
@@ -109,36 +105,17 @@ class Fingerprints:
             yield kept if isinstance(kept, str) else [_unrolled(each) for each in kept]
 
 
-class _Raw:
-    def __init__(self, array: Any) -> None:
-        self._array = array
-
-    def tobytes(self) -> bytes:
-        """A digest of the array's values, a block at a time so that no layout needs a whole copy."""
-        digest, array = sha256(), np.atleast_1d(self._array)
-        step = max(1, 2**20 // max(1, array[:1].size))
-        for start in range(0, len(array), step):
-            digest.update(array[start : start + step].tobytes())
-        return digest.digest()
+def _array_digest(array: Any) -> bytes:
+    """A block of rows at a time, so that no layout in memory needs a whole copy."""
+    digest, array = sha256(), np.atleast_1d(array)
+    step = max(1, 2**20 // max(1, array[:1].size))
+    for start in range(0, len(array), step):
+        digest.update(array[start : start + step].tobytes())
+    return digest.digest()
 
 
 def _unrolled(part: Any) -> Any:
     return list(part) if isinstance(part, Iterator) else part
-
-
-def _beyond_settings(estimator: Any) -> Any:
-    """What a clone inherits besides its settings. A frozen estimator keeps all that it has learned."""
-    clones = getattr(type(estimator), "__sklearn_clone__", None)
-    frozen = clones not in (None, sklearn.base.BaseEstimator.__sklearn_clone__)
-    inner = [vars(estimator), *(vars(each) for each in vars(estimator).values() if hasattr(each, "fit"))]
-    learned = _learned(inner) if frozen else None
-    return type(estimator), getattr(estimator, "_sklearn_output_config", None), learned
-
-
-def _learned(states: Any) -> bytes:
-    import pickle  # only to read the state; nothing is unpickled
-
-    return sha256(pickle.dumps(states)).digest()
 
 
 def _code_parts(value: Any) -> Iterator[Any]:

@@ -64,7 +64,7 @@ class Offer:
 
     def _needs_integers(self, plan: Plan, settings: dict[str, Any]) -> str | None:
         """scikit-learn's brute-force search breaks ties one way for integers and another for floats."""
-        if not self.converted or "n_neighbors" not in settings:
+        if not self.converted or not seeks_neighbours(plan):
             return None
         folds, width = self.problem.folds, self.problem.X.shape[1]
         fewest = folds.n_rows - folds.leave_out if folds.leave_out else folds.train_sizes.min()
@@ -96,8 +96,10 @@ def whole_table_offers(
             return matrix
         if not matrix.values.shape[1] and plans[0].final.kind.__module__ != "sklearn.dummy":
             return "there are no predictors"
+        # An array's training rows reach the scaler row by row, which neighbours need to know to settle ties.
+        by_rows = isinstance(table.X, np.ndarray) and seeks_neighbours(plans[0])
         problem = Problem(
-            X=matrix.values,
+            X=np.ascontiguousarray(matrix.values) if by_rows else matrix.values,
             y=target,
             folds=table.folds,
             n_classes=table.n_classes,
@@ -117,6 +119,10 @@ def whole_table_offers(
             by_columns.setdefault(plan.columns_key, []).append(plan)
         for alike in by_columns.values():
             yield offer(as_matrix(take(table.X, alike[0].columns, axis=1))), alike
+
+
+def seeks_neighbours(plan: Plan) -> bool:
+    return "n_neighbors" in plan.final.settings
 
 
 def _is(step: Step, name: str) -> bool:

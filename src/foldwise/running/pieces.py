@@ -22,7 +22,7 @@ _listening = threading.local()
 class Piece:
     """What some candidates predicted for one split, or why they failed."""
 
-    candidates: Sequence[int]
+    candidates: Sequence[int]  # in increasing order
     split: int
     answer: Answer | None = None  # one line per candidate
     failure: str | None = None

@@ -2,14 +2,15 @@
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 
 # scikit-learn has no public way to check settings short of fitting.
-from sklearn.utils._param_validation import validate_parameter_constraints
+from sklearn.utils._param_validation import make_constraint
 
 from foldwise.arrays import Ints
 from foldwise.engines import refit
@@ -33,16 +34,18 @@ class Step:
     @cached_property
     def invalid(self) -> set[str]:
         """The settings that scikit-learn would refuse; only for its own classes."""
-        if self.accepts(self.settings):
-            return set()
-        return {key for key, value in self.settings.items() if not self.accepts({key: value})}
+        return {key for key, value in self.settings.items() if not self.accepts(key, value)}
 
-    def accepts(self, settings: Mapping[str, Any]) -> bool:
-        try:
-            validate_parameter_constraints(self.kind._parameter_constraints, settings, self.kind.__name__)
-        except ValueError:
-            return False
-        return True
+    def accepts(self, key: str, value: Any) -> bool:
+        kind: Any = self.kind
+        allowed = _constraints(kind, key)
+        return not allowed or any(each.is_satisfied_by(value) for each in allowed)
+
+
+@cache
+def _constraints(kind: Any, key: str) -> list[Any]:
+    stated = kind._parameter_constraints.get(key, "no_validation")
+    return [] if stated == "no_validation" else [make_constraint(each) for each in stated]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +60,7 @@ class Plan:
 
     @property
     def valid(self) -> bool:
-        return self.final.invalid <= self.own.keys() and self.final.accepts(self.own)
+        return self.final.invalid <= self.own.keys() and all(starmap(self.final.accepts, self.own.items()))
 
     @property
     def columns_key(self) -> Hashable:
@@ -85,6 +88,10 @@ def make_plans(
     return plans, errors
 
 
+def final_step(estimator: Any) -> Step:
+    return _flat(estimator)[-1]
+
+
 def identity(params: Mapping[str, Any]) -> Hashable:
     """Equal only for settings that are surely the same: plain values by value, and others by address."""
 
@@ -99,18 +106,21 @@ def identity(params: Mapping[str, Any]) -> Hashable:
 class _Planner:
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
-        self._steps = {identity({}): _flat(estimator)}
-        self._path = self._steps[identity({})][-1].path
-        self._prefixes: dict[Hashable, tuple[Step, ...]] = {}
+        steps = _flat(estimator)
+        self._prefix, self._final = steps[:-1], steps[-1]
+        self._steps = {identity({}): steps}
+        self._prefixes = {identity({}): self._prefix}
 
     def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
-        path, own, rest = self._path, {}, {}
+        path, own, rest = self._final.path, {}, {}
         for key, value in params.items():
             name = key[len(path) :]
             if key.startswith(path) and "__" not in name and not hasattr(value, "get_params"):
                 own[name] = value
             else:
                 rest[key] = value
+        if not rest and own.keys() <= self._final.settings.keys():
+            return self._prefix, self._final, own
         steps = self._configured(rest)
         if steps[-1].path != path or not own.keys() <= steps[-1].settings.keys():
             own, rest = {}, dict(params)

@@ -9,12 +9,10 @@ from typing import Any
 import numpy as np
 
 from foldwise.engines.refit import Answer
-from foldwise.running.dispatch import Dispatch
 from foldwise.running.fingerprint import Fingerprints, table_fingerprint
 from foldwise.running.pieces import ALL_SPLITS, Piece, lines
 from foldwise.running.plans import Plan
 from foldwise.running.table import Table
-from foldwise.running.tasks import FAST
 from foldwise.running.work import Cache
 
 SAVE_SECONDS = 0.2  # quick fits are saved together; this much work is the most that a kill can lose
@@ -25,24 +23,21 @@ MOST_BYTES = 2**28  # of one record
 class Journal:
     """One run's dealings with the cache, if there is one."""
 
-    def __init__(self, cache: Cache | None, table: Table, plans: Sequence[Plan]) -> None:
-        self._cache, self._table = cache, table
+    def __init__(self, cache: Cache | None, table: Table, plans: Sequence[Plan], fast: set[int]) -> None:
+        self._cache, self._table, self._fast = cache, table, fast
         self._plans = {plan.number: plan for plan in plans}
-        self._fast: set[int] = set()
         self._keys: dict[int, str | None] = {}
         self._fingerprints = Fingerprints()
         self._unsaved: list[tuple[str, int, bytes]] = []
         self._started = self._saved = monotonic()
 
-    def recall(self, shares: Dispatch) -> Iterator[Piece]:
+    def recall(self, numbers: Sequence[int]) -> Iterator[Piece]:
         if self._cache is None:
             return
-        self._fast = {number for deal in shares.deals for number in deal.numbers}
-        self._fast |= {plan.number for unit in shares.units if unit.engine == FAST for plan in unit.plans}
         # Hashing a table takes about as long as a fast engine, so first ask whether one was ever slow on it.
-        marks = {self._mark(number) for number in self._fast}
+        marks = {self._mark(number) for number in self._fast.intersection(numbers)}
         marked = {mark for mark in marks if list(self._cache.load(mark))}
-        for number in self._plans:
+        for number in numbers:
             if (number not in self._fast or self._mark(number) in marked) and (key := self._key(number)):
                 for split, record in self._cache.load(key):
                     yield self._decode(number, split, record)
@@ -84,14 +79,12 @@ class Journal:
     def _key(self, number: int) -> str | None:
         """None for a candidate that holds something whose changes couldn't be noticed."""
         if number not in self._keys:
-            plan, describe = self._plans[number], self._fingerprints.of
-            steps = [(step.path, describe(step.template)) for step in (*plan.prefix, plan.final)]
+            plan = self._plans[number]
             # The same candidate gets the same key whether a setting comes from the grid or the template.
-            own = describe({**plan.final.settings, **plan.own})
-            final = self._fingerprints.apart_from_settings(plan.final.template)
-            parts = [self._rows, own, final, *(digest for _, digest in steps[:-1])]
-            rest = ([path for path, _ in steps], plan.columns_key, number in self._fast)
-            self._keys[number] = None if None in parts else describe((parts, rest))
+            state = {**getattr(plan.final.template, "__dict__", {}), **plan.final.settings, **plan.own}
+            steps = [(step.path, step.template) for step in plan.prefix]
+            model = (steps, plan.final.path, plan.final.kind, state, plan.columns_key, number in self._fast)
+            self._keys[number] = self._rows and self._fingerprints.of((self._rows, model))
         return self._keys[number]
 
     def _decode(self, number: int, split: int, record: bytes) -> Piece:

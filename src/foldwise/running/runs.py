@@ -18,12 +18,12 @@ from foldwise.predictions import Predictions
 from foldwise.running.backlog import Backlog
 from foldwise.running.dispatch import Dispatch, dispatch, grouped
 from foldwise.running.ledger import Ledger
-from foldwise.running.offers import Deal
+from foldwise.running.offers import Deal, seeks_neighbours
 from foldwise.running.pieces import ALL_SPLITS, Piece, diverting_warnings, hearing, reason_of, stacked
 from foldwise.running.plans import make_plans
 from foldwise.running.resume import Journal
 from foldwise.running.table import Table
-from foldwise.running.tasks import Unit
+from foldwise.running.tasks import FAST, Unit
 from foldwise.running.work import Outcome, RunSettings, Work
 from foldwise.running.workers import Workers
 
@@ -49,8 +49,8 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     ledger = Ledger(count, table, settings.progress)
     for number, error in errors.items():
         ledger.add(Piece(candidates=[number], split=0, failure=reason_of(error)))
-    with diverting_warnings, closing(Journal(settings.cache, table, plans)) as journal:
-        for piece in journal.recall(shares):
+    with diverting_warnings, closing(Journal(settings.cache, table, plans, shares.offered)) as journal:
+        for piece in journal.recall([plan.number for plan in plans]):
             ledger.add(piece)
         ledger.tell()
         units = list(shares.units)
@@ -132,6 +132,13 @@ def _run_deal(deal: Deal, ledger: Ledger, journal: Journal) -> list[Unit]:
         plan = deal.plans[own[0].candidate]
         ledger.reopen(plan.number, sorted({int(each.split) for each in own}))
         units.append(Unit(refit.NAME, [plan], own[0].reason))
-    journal.record(piece, unfinished={unit.plans[0].number for unit in units})
+    unfinished = [unit.plans[0].number for unit in units]
+    journal.record(piece, unfinished)
+    for refitted in journal.recall(unfinished):  # the engine has just written over them
+        ledger.add(refitted)
     ledger.tell()
+    if units and deal.problem.scaling is not None and seeks_neighbours(deal.plans[0]):
+        # Ties that hang on the scaler's last bits need only the real scaler, not a search for each K.
+        plans = sorted((unit.plans[0] for unit in units), key=lambda plan: plan.number)
+        return [Unit(FAST, alike) for alike in grouped(plans, lambda plan: plan.columns_key)]
     return units

@@ -106,5 +106,15 @@ def take(X: Any, positions: Ints | None, *, axis: int = 0) -> Any:
     return _safe_indexing(X, positions, axis=axis)
 
 
+def block(X: Any, rows: Ints, columns: Ints | None) -> Any:
+    """Some rows of some columns, laid out in memory as if the table had only those columns.
+
+    The layout changes the last bits of a scaler's sums, and so how tied distances fall.
+    """
+    if columns is not None and isinstance(X, np.ndarray):
+        return np.asarray(X[np.ix_(rows, columns)])
+    return take(take(X, columns, axis=1), rows)
+
+
 def _converts_exactly(dtype: np.dtype[Any]) -> bool:
     return dtype == np.float64 or dtype.kind in "iub"

@@ -20,7 +20,7 @@ from foldwise.predictions import Predictions
 from foldwise.running.offers import Deal, Offer
 from foldwise.running.pieces import Piece, hearing, lines, reason_of, stacked
 from foldwise.running.plans import Plan, Step
-from foldwise.running.table import Table, as_matrix, take
+from foldwise.running.table import Table, as_matrix, block, take
 
 FAST = "fast"  # whichever engine takes the split's rows once they are preprocessed
 # Their solvers are the same for sparse and dense rows; those of least squares and neighbours are not.
@@ -51,7 +51,7 @@ class Task:
 
 def perform(task: Task, table: Table, *, alone: bool = True) -> Iterator[Piece]:
     """Yield each result as it is ready. Unless `alone`, estimators start no workers of their own."""
-    numbers = [plan.number for unit in task.units for plan in unit.plans]
+    numbers = sorted(plan.number for unit in task.units for plan in unit.plans)
     with hearing() as heard:
         try:
             split = _Split.prepare(task, table, alone)
@@ -88,8 +88,7 @@ class _Split:
     def prepare(cls, task: Task, table: Table, alone: bool) -> "_Split":
         plan, rows = task.first, table.folds.train(task.split)
         train, held_out = (
-            take(take(table.X, each), plan.columns, axis=1)
-            for each in (rows, table.folds.validation(task.split))
+            block(table.X, each, plan.columns) for each in (rows, table.folds.validation(task.split))
         )
         if is_pairwise(plan):
             if table.X.shape[0] != table.X.shape[1]:
@@ -201,9 +200,9 @@ def is_pairwise(plan: Plan) -> bool:
     """Whether X holds a kernel or distances between rows, so that its columns are split as well."""
     step = plan.prefix[0] if plan.prefix else plan.final
     first = step.template
-    if step is plan.final and any(isinstance(value, str) for value in plan.own.values()):
-        first = refit.build(first, plan.own, None)  # "precomputed" may come from the grid
     try:
+        if step is plan.final and any(isinstance(value, str) for value in plan.own.values()):
+            first = refit.build(first, plan.own, None)  # "precomputed" may come from the grid
         return bool(get_tags(first).input_tags.pairwise)
-    except AttributeError:  # it doesn't inherit from scikit-learn's classes
+    except Exception:  # it has no tags, or is so ill-formed that fitting will say so
         return False
