@@ -28,4 +28,7 @@ _CHECKS = (
 
 def check(case: Case) -> list[Finding]:
     """Everything that is worth a look, the most serious first. Only training rows are read."""
-    return [finding for each in _CHECKS for finding in each(case)]
+    found = [finding for each in _CHECKS for finding in each(case)]
+    # A field's number gives its crop away, but the cure is to declare the groups, not to drop the column.
+    groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]
+    return [each for each in found if each.code != "target-leak" or each.evidence["predictors"] not in groups]

@@ -38,9 +38,10 @@ def target_leak(case: Case) -> Iterator[Finding]:
 
 def _finding(data: Data, names: list[str], how: str, explained: float) -> Finding:
     them = "it" if len(names) == 1 else "them"
+    named = " and ".join(map(repr, names)) if len(names) == 2 else listing(names)
     return Finding(
         "target-leak",
-        f"{listing(names)} {how} {data.target!r} away, explaining {explained:.1%} of its variation.",
+        f"{named} {how} {data.target!r} away, explaining {explained:.1%} of its variation.",
         f"If you won't know {them} when you predict, or one was computed from the other, "
         f"leave {them} out with --drop.",
         {"predictors": names, "explained": explained},

@@ -58,6 +58,8 @@ def grid_edge(case: Case) -> Iterator[Finding]:
     if baseline and baseline["beaten"] is False:
         return
     worthwhile = max((half_width(case.result["estimate"]) or 0) / 3, 0.01 * abs(chosen["score"]), 1e-9)
+    if baseline:  # near a perfect score, any gain is a large share of it
+        worthwhile = max(worthwhile, 0.002 * abs(baseline["score"] - chosen["score"]))
     for name, value in chosen["params"].items():
         line = along(case.result, name)
         values = [each["params"][name] for each in line]

@@ -14,8 +14,8 @@ from foldwise.findings.wording import Result, figure, half_width, title
 from foldwise.report import methods, plots, tables, text
 
 _MOST_TERMS = 60
-# Group names would repeat from one plot to the next, and the page sets the typeface.
-_UNNEEDED = re.compile(r'(?<=<g) id="[^"]*"|\n\s*')
+_UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
+_INDENTS = re.compile(r"\n\s*")
 _LONG_DECIMALS = re.compile(r"(?<=\d\.\d\d)\d+")
 _POSITIONS = re.compile(r'<(?:path d="[^"]*"|use [^>]*)')
 
@@ -83,4 +83,4 @@ def _svg(drawn: Figure, name: str) -> Markup:
         drawn.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = written.getvalue()
     svg = _POSITIONS.sub(lambda found: _LONG_DECIMALS.sub("", found[0]), svg[svg.index("<svg") :])
-    return Markup(_UNNEEDED.sub(" ", svg))  # matplotlib has escaped the text
+    return Markup(_INDENTS.sub(" ", _UNUSED_IDS.sub(r"\1", svg)))  # matplotlib has escaped the text

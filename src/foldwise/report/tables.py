@@ -62,15 +62,10 @@ def scores(result: Result, *, brief: bool) -> Table:
         if not figures or figures["score"] is None:
             continue
         tested = test["metrics"].get(name) if test else None
-        # Three digits of the row's largest figure: these scores come without an interval to round to.
-        sizes = (
-            0.1 if result["classes"] else 0,
-            figures["score"],
-            figures["train_mean"],
-            tested,
-            figures["sd"] if name == "mbe" else None,
-        )
-        uncertainty = 0.03 * max(abs(each or 0) for each in sizes)
+        # These come without an interval to round to: three digits, or three places of a share.
+        sizes = (figures["score"], figures["train_mean"], tested, figures["sd"] if name == "mbe" else None)
+        largest = max(abs(each or 0) for each in sizes)
+        uncertainty = 0.01 if (result["classes"] or name == "r2") and largest < 3 else 0.03 * largest
         cells = [text.capital(title(name))]
         if trained:
             cells.append(_with_sd(figures["train_mean"], None if brief else figures["train_sd"], uncertainty))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
-from foldwise.findings.wording import Result
+from foldwise.findings.wording import Result, share
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
@@ -31,9 +31,9 @@ def confusion(result: Result, evidence: Result) -> Drawn:
     roomy = len(names) <= 4
     for (row, column), count in np.ndenumerate(cells):
         if roomy or count:
-            words = f"{count:,.0f} ({shares[row, column]:.0%})" if roomy else f"{shares[row, column]:.0%}"
-            stacked = words.replace(" ", "\n")
-            axes.text(column, row, stacked, ha="center", va="center", size=canvas.SIZE, color=INK)
+            part = share(shares[row, column])
+            words = f"{count:,.0f}\n({part})" if roomy else f"{shares[row, column]:.0%}"
+            axes.text(column, row, words, ha="center", va="center", size=canvas.SIZE, color=INK)
     return Drawn(
         figure, "Validation rows, with each cell's share of its observed class. The diagonal is right."
     )

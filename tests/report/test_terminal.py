@@ -1,0 +1,206 @@
+from io import StringIO
+
+import pytest
+from rich.console import Console
+
+from foldwise.report import terminal, text
+from foldwise.report.methods import paragraph
+from foldwise.report.tables import html_table
+
+
+def candidate(name, brier, error, *, fitted=(None, None), failure=None):
+    metrics = {
+        metric: {"score": score, "mean": score, "sd": 0.05, "train_mean": train, "train_sd": 0.01}
+        for metric, score, train in zip(("brier", "error"), (brier, error), fitted, strict=True)
+    }
+    return {"name": name, "model": name.split()[0], "score": brier, "failure": failure, "metrics": metrics}
+
+
+@pytest.fixture
+def result():
+    terms = [("(intercept)", -0.9712, 0.171), ("nitrate", 0.26741, 0.0204)]
+    return {
+        "version": "1.0",
+        "versions": {"scikit-learn": "1.9"},
+        "seed": 0,
+        "roles": {"groups": "reef"},
+        "target": "status",
+        "task": "classification",
+        "classes": ["bare", "kelp"],
+        "positive": "kelp",
+        "metric": "brier",
+        "greater_is_better": False,
+        "features": ["nitrate"],
+        "notes": ["Left out of the predictors as identifiers: 'tag'."],
+        "rows": {"read": 302, "used": 300, "train": 240, "test": 60, "left_out": 0},
+        "test_design": "whole groups",
+        "cv": {"description": "10-fold cross-validation", "purpose": "new groups", "never_validated": 0},
+        "candidates": [
+            candidate("baseline", 0.24712, 0.44167),
+            candidate("knn (k=1)", 0.31, 0.31),
+            candidate("knn (k=12)", 0.17391, 0.23333),
+            candidate("logistic (C=1)", 0.16712, 0.22917, fitted=(0.16301, 0.22512)),
+            candidate("svm", None, None, failure="it did not converge"),
+        ],
+        "selected": {
+            "name": "logistic (C=1)",
+            "model": "logistic",
+            "features": ["nitrate"],
+            "index": 3,
+            "reason": "it has the lowest Brier score",
+            "threshold": 0.41937,
+            "tuned_for": "tss",
+        },
+        "estimate": {"value": 0.18234, "low": 0.14121, "high": 0.22345, "method": "bootstrap of groups"},
+        "baseline": {"score": 0.24712, "low": -0.1, "high": -0.02, "beaten": True},
+        "comparison": [
+            {"name": "knn (k=12)", "low": -0.02, "high": 0.03, "indistinguishable": True},
+            {"name": "baseline", "low": 0.02, "high": 0.14, "indistinguishable": False},
+        ],
+        "random_folds": {"score": 0.12345},
+        "coefficients": {
+            "link": "logit",
+            "terms": [{"outcome": None, "term": term, "value": value, "sd": sd} for term, value, sd in terms],
+        },
+        "findings": [{"code": "rare-class", "message": "It is rare.", "remedy": "Find more."}],
+        "test": None,
+        "opened": 0,
+    }
+
+
+@pytest.fixture
+def tested(result):
+    test = {"score": 0.2104, "low": 0.151, "high": 0.282, "method": "bootstrap of groups"}
+    return result | {"test": test | {"metrics": {"brier": 0.2104, "error": 0.3}}, "opened": 2, "findings": []}
+
+
+def printed(show, result, *steps, width=80):
+    console = Console(file=StringIO(), width=width, color_system=None)
+    show(result, console, steps)
+    return console.file.getvalue()
+
+
+SELECTED = """\
+Predicting status from nitrate; 'kelp' is the positive class, against 'bare'.
+300 of 302 rows: 240 for training and validation, 60 sealed for the test (whole
+groups).
+5 candidates, by 10-fold cross-validation.
+Left out of the predictors as identifiers: 'tag'.
+
+The best of each model, by validation Brier score (lower is better)
+  Model           Brier score  Error rate
+  logistic (C=1)        0.167       22.9%  chosen
+  knn (k=12)            0.174       23.3%  can't be told apart
+  baseline              0.247       44.2%  worse
+  svm                       –           –  failed
+  1 candidate of svm failed: it did not converge.
+
+The chosen model's scores
+               Training  Validation
+  Brier score     0.163       0.167
+  Error rate      0.225       0.229
+
+Coefficients on the log-odds of 'kelp', per unit of each predictor
+  Term           Coefficient
+  (intercept)   -0.97 (0.17)
+  nitrate      0.267 (0.020)
+  In brackets: the sd over the folds, which is not a standard error.
+
+Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
+        'kelp' from a probability of 0.419, tuned for TSS.
+Expect  Brier score 0.18 (95% interval 0.14 to 0.22) for new groups.
+        Method: bootstrap of groups.
+        The baseline, which ignores every predictor, scores 0.25; the chosen
+        model is clearly better.
+        Random folds give 0.12, which holds only for new rows from among those
+        sampled.
+
+Check   It is rare. [rare-class]
+        Find more.
+
+Next    foldwise test kelp.study
+        foldwise report kelp.study
+"""
+
+TESTED = """\
+Predicting status from nitrate; 'kelp' is the positive class, against 'bare'.
+
+The chosen model's scores
+               Training  Validation   Test
+  Brier score     0.163       0.167  0.210
+  Error rate      0.225       0.229  0.300
+
+Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
+        'kelp' from a probability of 0.419, tuned for TSS.
+Expect  Brier score 0.18 (95% interval 0.14 to 0.22) for new groups.
+Test    Brier score 0.21 (95% interval 0.15 to 0.28) on 60 sealed rows.
+        Method: bootstrap of groups.
+        It got 30% of them wrong.
+Seal    The test set has been opened 2 times, so its score may flatter the
+        choice.
+"""
+
+
+def test_a_selection(result):
+    assert (
+        printed(terminal.show, result, "foldwise test kelp.study", "foldwise report kelp.study") == SELECTED
+    )
+
+
+def test_a_test(tested):
+    assert printed(terminal.show_test, tested) == TESTED
+
+
+def test_the_methods_paragraph(tested):
+    assert paragraph(tested) == (
+        "We modelled status (positive class: kelp) from nitrate, using 300 observations (2 more could not "
+        "be used). Before any fitting, 60 were set aside as a test set (whole groups). On the 240 training "
+        "observations we compared 5 candidate models (baseline; knn, 2 settings; logistic; svm) by 10-fold "
+        "cross-validation, fitting each anew in every split. We selected logistic (C=1), because it had the"
+        " lowest Brier score. The probability threshold was 0.419, tuned for TSS. Its expected Brier score "
+        "for new groups was 0.18 (95% interval 0.14 to 0.22), estimated by bootstrap of groups; a baseline "
+        "without predictors scored 0.25. Refitted to all training observations, it had a test Brier score "
+        "of 0.21 (95% interval 0.15 to 0.28). The test set was used 2 times in all. The analysis used "
+        "foldwise 1.0 with scikit-learn 1.9, and random seed 0."
+    )
+
+
+def test_a_withheld_interval_says_why(result):
+    result["estimate"] |= {"low": None, "high": None, "reason": "there are only 3 groups"}
+    result["baseline"] |= {"low": None, "high": None, "beaten": None}
+    verdict = text.verdict(result)
+    assert "No interval is given: there are only 3 groups." in verdict
+    assert "95%" not in verdict and "clearly" not in verdict + text.gist(result)
+
+
+def test_the_winning_score_is_never_what_to_expect(result):
+    for words in (text.verdict(result), text.gist(result), paragraph(result)):
+        assert "0.18" in words and "0.17" not in words and "0.167" not in words
+
+
+@pytest.mark.parametrize(("opened", "words"), [(1, "opened once, for another"), (3, "opened 3 times")])
+def test_an_opened_seal_shows_without_a_test(result, opened, words):
+    result["opened"] = opened
+    assert all(
+        words in each for each in (printed(terminal.show, result), text.verdict(result), paragraph(result))
+    )
+
+
+def test_users_text_stays_text(everything, awkward):
+    result = everything[0]
+    for words in (printed(terminal.show, result, awkward, width=200), text.verdict(result)):
+        assert "\x1b" not in words
+        assert "_<img src=x>$\\a$[/b]\\x1b[2J海" in words
+
+
+def test_a_narrow_terminal_loses_nothing_and_keeps_commands_whole(result):
+    command = "foldwise test a-study-with-a-name-that-is-longer-than-the-terminal.study"
+    *lines, last = printed(terminal.show, result, command, width=50).splitlines()
+    assert max(map(len, lines)) <= 50 and not any("…" in line for line in lines)
+    assert last.endswith(command)
+
+
+def test_a_notebook_table():
+    table = html_table([{"<b>": "a & b", "score": 0.123456, "none": None}] * 100)
+    assert "<th>&lt;b&gt;</th>" in table and "The first 60 of 100 rows" in table
+    assert table.count("<td>a &amp; b</td><td>0.1235</td><td></td>") == 60
