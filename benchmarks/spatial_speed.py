@@ -80,13 +80,16 @@ def main() -> None:
     options = parser.parse_args()
     if options.folder is None:
         parser.error("name the folder of reference data, or set FOLDWISE_REFERENCE")
+    # Growth comes first, since a new process's peak memory starts from that of its parent.
+    print_table(
+        ["Job", "Points", "Seconds", "x a tenth (at most 15)", "Peak MB (under 1,000)"],
+        growth(options.shrink),
+    )
+    print()
     with threadpool_limits(1):
         print_table(
             ["Job", "Points", "Seconds", "x Ward", "At most"], against_ward(options.folder, options.shrink)
         )
-    print()
-    header = ["Job", "Points", "Seconds", "x a tenth of the points (at most 15)", "Peak MB (under 1,000)"]
-    print_table(header, growth(options.shrink))
 
 
 if __name__ == "__main__":

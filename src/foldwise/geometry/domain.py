@@ -15,7 +15,8 @@ from foldwise.geometry.points import Points, some_of
 
 Domain: TypeAlias = Any  # an (m, 2) array, a frame, a shapely geometry, or the path of a table or map
 MOST_POINTS = 20_000  # more add nothing to a distribution of distances
-TABLES = (".csv", ".tsv", ".txt", ".parquet", ".xlsx", ".xls", ".ods", ".gz")
+SHAPES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb", ".zip")
+RASTERS = (".tif", ".tiff", ".asc", ".img", ".nc", ".grd", ".jp2")
 X_NAMES, Y_NAMES = ("x", "lon", "long", "lng", "longitude", "easting"), ("y", "lat", "latitude", "northing")
 
 
@@ -44,7 +45,7 @@ def checked_coords(domain: Domain, data: Data) -> Floats:
 
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
-        path = Path(domain)
+        path = Path(domain).expanduser()
         if not path.exists():
             raise InputError(f"There is no domain file {str(path)!r}; check the path.")
         return _from_frame(_read_table(path)) if is_table(path) else _maps().read_map(path, data)
@@ -56,7 +57,7 @@ def _coords(domain: Domain, data: Data) -> Any:
 def is_table(domain: Domain) -> bool:
     """Whether the domain is a frame or a table's file, and not a map or an array."""
     if isinstance(domain, str | os.PathLike):
-        return Path(domain).suffix.lower() in TABLES
+        return Path(domain).suffix.lower() not in SHAPES + RASTERS
     return hasattr(domain, "columns") and not hasattr(domain, "geom_type")
 
 

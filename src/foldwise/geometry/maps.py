@@ -12,9 +12,9 @@ import shapely
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.geometry.domain import RASTERS
 from foldwise.geometry.hull import DOMAIN_POINTS, fill_triangles
 
-RASTERS = (".tif", ".tiff", ".asc", ".img", ".nc", ".grd", ".jp2")
 RASTER_SIDE = 1000  # larger rasters are read at this resolution
 PIECES = 200  # an outline is cut this finely before its degrees are bent onto an equal-area plane
 

@@ -97,15 +97,15 @@ class Survey:
         return self.points.distance(chords[np.arange(len(own)), other.argmax(axis=1)])
 
     def units(self) -> Ints:
-        """Per row, a cluster of the finest cut whose clusters lie about as far apart as the domain lies."""
+        """Per row, its cluster in the finest cut with gaps as wide as the domain's distances."""
         if self.n_leaves <= FEWEST_UNITS or not self.clustered:
             return self.leaf
-        # The lower quartile gives way as soon as a few of the sample's own clusters are cut through.
-        enough = 0.75 * np.quantile(self.target, 0.25)
+        mean, median = self.target.mean(), np.median(self.target)
         low, high = FEWEST_UNITS, self.n_leaves
         while low < high:
             count = min(2 * low, (low + high + 1) // 2)
-            if np.quantile(self.gaps(self.hierarchy.cut(count), count), 0.25) >= enough:
+            gaps = self.gaps(self.hierarchy.cut(count), count)
+            if gaps.mean() >= mean and np.median(gaps) >= median:
                 low = count
             else:
                 high = count - 1
