@@ -18,7 +18,11 @@ seeds = st.integers(0, 2**32 - 1)
 
 @settings(max_examples=20)
 @given(
-    seeds, st.sampled_from([2, 2, 3, 5]), st.booleans(), st.sampled_from([None, "balanced"]), st.booleans()
+    seeds,
+    st.sampled_from([2, 2, 3, 5]),
+    st.booleans(),
+    st.sampled_from([None, "balanced", {1: 4}]),
+    st.booleans(),
 )
 def test_logistic_equals_refitting(lab, seed, n_classes, intercept, class_weight, in_turn):
     models = [

@@ -54,9 +54,9 @@ def families(batch: Batch, problem: Problem, *alike: str) -> list[Family]:
     found: dict[Hashable, list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
         columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
-        found.setdefault((columns, settings["fit_intercept"], *map(settings.get, alike)), []).append(
-            candidate
-        )
+        found.setdefault(
+            (columns, settings["fit_intercept"], *(repr(settings.get(name)) for name in alike)), []
+        ).append(candidate)
     return [
         Family(
             np.array(members),

@@ -92,7 +92,7 @@ class Likelihood:
             scores = (coefficients[fits].reshape(-1, q) @ Z[rows].T).reshape(len(lines[fits]), k, -1)
             residuals = self.loss.residuals(scores, rows)
             residuals *= weights[lines[fits], None, rows]
-            found[fits] += (residuals.reshape(-1, scores.shape[2]) @ Z[rows]).reshape(-1, k, q)
+            found[fits] += (Z[rows].T @ residuals.reshape(-1, scores.shape[2]).T).T.reshape(-1, k, q)
         return found
 
     def hessians(self, coefficients: Floats, lines: Ints) -> Floats:

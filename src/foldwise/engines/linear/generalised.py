@@ -63,14 +63,19 @@ class GeneralisedFitter:
         if self.problem.weights is not None:
             weights *= self.weights
         usable = (present.sum(axis=1) > 1) & (present == (totals > 0)).all(axis=1)
-        self._refuse(wave, ~usable, "the training rows have one class, or a class without weight")
+        by_class, base = self.family.settings[0]["class_weight"], self.weights
+        if isinstance(by_class, dict):  # keyed by position; the estimator may object if a class is missing
+            usable &= present.all(axis=1)
+            given = indicators @ [by_class.get(label, 1.0) for label in range(self.problem.n_classes)]
+            weights, base = weights * given, base * given
+        self._refuse(wave, ~usable, "the training rows lack a class, or its rows have no weight")
         while usable.any():
             seen = present[usable.argmax()]
             alike = usable & (present == seen).all(axis=1)
             usable &= ~alike
             classes, own = np.flatnonzero(seen), weights if alike.all() else weights[alike]
-            row_weights, slack = self.weights, np.zeros(len(own))
-            if self.family.settings[0]["class_weight"] == "balanced":
+            row_weights, slack = base, np.zeros(len(own))
+            if by_class == "balanced":
                 factors = np.where(
                     seen, totals[alike].sum(1, keepdims=True) / (len(classes) * totals[alike]), 1
                 )

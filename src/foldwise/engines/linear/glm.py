@@ -41,8 +41,9 @@ class NewtonEngine:
             return None
         if settings["l1_ratio"] or settings["dual"] or settings["penalty"] not in ("deprecated", "l2", None):
             return "the penalty is not plain L2"
-        if settings["class_weight"] not in (None, "balanced"):
-            return "the class weights are given by label"
+        by_class = settings["class_weight"]
+        if isinstance(by_class, dict) and not all(0 < each < np.inf for each in by_class.values()):
+            return "a class's weight is not positive"
         return None
 
     @np.errstate(all="ignore")  # whatever overflows is handed back

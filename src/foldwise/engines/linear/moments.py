@@ -90,35 +90,27 @@ class Tally:
         if self.table.stacks(sets):
             rows, real = padded(sets)
             weights = np.where(real, 1.0 if self.weights is None else self.weights[rows], 0.0)
-            return self._block(self.table, rows, weights)
+            return self._block(self.table, rows, weights, np.empty((*rows.shape, self.table.n_columns + 2)))
         return np.array([self._sum(self.table, sets.rows[sets.span(each)]) for each in range(sets.n_splits)])
 
     def _sum(self, table: Table, rows: Ints) -> Floats:
         width = table.n_columns + 2
-        sums = np.zeros((width if self.products else 2, width))
+        sums, room = np.zeros((width if self.products else 2, width)), None
         for block in table.blocks(len(rows)):
-            sums += self._block(
-                table, rows[block], None if self.weights is None else self.weights[rows[block]]
-            )
+            own = rows[block]
+            room = np.empty((len(own), width)) if room is None else room[: len(own)]
+            sums += self._block(table, own, None if self.weights is None else self.weights[own], room)
         return sums
 
-    def _block(self, table: Table, rows: Ints, weights: Floats | None) -> Floats:
-        """Z'WZ for Z = [X y 1]; without products, just its diagonal and its last line."""
-        X, p = table.predictors(rows), table.n_columns
-        rest = np.ones((*rows.shape[:-1], 2, rows.shape[-1]))
-        rest[..., 0, :] = table.target(rows)
+    def _block(self, table: Table, rows: Ints, weights: Floats | None, Z: Floats) -> Floats:
+        """Z'WZ, with [X y 1] gathered into Z; without products, just its diagonal and its last line."""
+        Z[..., :-2], Z[..., -2], Z[..., -1] = table.predictors(rows), table.target(rows), 1
         if weights is not None:
-            root = np.sqrt(weights)
-            X *= root[..., None]
-            rest *= root[..., None, :]
-        sums = np.empty((*rows.shape[:-1], p + 2 if self.products else 2, p + 2))
-        sums[..., -2:, :p], sums[..., -2:, p:] = rest @ X, rest @ rest.mT
+            Z *= np.sqrt(weights)[..., None]
         if self.products:
-            sums[..., :p, :p] = X.mT @ X  # NumPy sees the symmetry, and does half the work
-            sums[..., :p, p:] = sums[..., p:, :p].mT
-        else:
-            sums[..., 0, :p], sums[..., 0, -1] = np.einsum("...ij,...ij->...j", X, X), sums[..., 1, -1]
-        return sums
+            return Z.mT @ Z  # NumPy sees the symmetry, and does half the work
+        last = np.ascontiguousarray(Z[..., None, :, -1]) @ Z
+        return np.concatenate([np.einsum("...ij,...ij->...j", Z, Z)[..., None, :], last], axis=-2)
 
 
 def _has_products(sums: Floats) -> bool:

@@ -51,12 +51,9 @@ def minimise(
         single = rough and early and _single_suffices(likelihood, lines[fits], at, inverses[fits])
         return likelihood.descent(at, lines[fits], single=single) - penalty[fits, None, :] * at
 
-    def newton(fits: Ints, slope: Floats) -> Floats:
-        return (inverses[fits] @ slope.reshape(len(fits), -1, 1)).reshape(slope.shape)
-
     fits = np.arange(len(lines))
     slope = descent(fits, theta, early=True)
-    step, damping = newton(fits, slope), np.ones(len(fits))
+    step, damping = _times(inverses[fits], slope), np.ones(len(fits))
     for iteration in range(MOST_STEPS):
         size = _norms(step)
         # Curvature changes by at most the exponential of a score's change, which bounds the step's error.
@@ -75,7 +72,7 @@ def minimise(
         # The loss is convex, so a step that doesn't end on a steep climb is taken without computing it.
         taken: Bools = _dots(there, step) >= -0.5 * _dots(slope, step)
         theta[taken], slope[taken] = trial[taken], there[taken]
-        step, damping = newton(fits, slope), np.where(taken, 1, damping / 3)
+        step, damping = _times(inverses[fits], slope), np.where(taken, 1, damping / 3)
         after = _norms(step)
         stale = (after > size / 4) | ((drift > 3) & (after * reach < 1e-3))
         stale = taken & (stale | (len(fits) * hessian_work(likelihood) < SMALL_WORK))
@@ -85,8 +82,17 @@ def minimise(
             curvature.hessians[renewed], curvature.at[renewed] = hessians, theta[stale]
             curvature.slack[renewed] = 0
             inverses[renewed] = _inverses(hessians, ridge[renewed], mass[renewed])
-            step[stale] = newton(renewed, slope[stale])
+            step[stale] = _times(inverses[renewed], slope[stale])
     return found
+
+
+def newton_step(likelihood: Likelihood, curvature: Curvature, penalty: Floats, slope: Floats) -> Floats:
+    """The step that answers a known slope, with one fit for each line of weights."""
+    return _times(_inverses(curvature.hessians, np.tile(penalty, slope.shape[1]), likelihood.start[1]), slope)
+
+
+def _times(inverses: Floats, slope: Floats) -> Floats:
+    return (inverses @ slope.reshape(len(slope), -1, 1)).reshape(slope.shape)
 
 
 def _single_suffices(likelihood: Likelihood, lines: Ints, theta: Floats, inverses: Floats) -> bool:

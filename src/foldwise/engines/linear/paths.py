@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.design import Likelihood
 from foldwise.engines.linear.moments import Tally
-from foldwise.engines.linear.newton import SMALL_WORK, Curvature, hessian_work, minimise
+from foldwise.engines.linear.newton import SMALL_WORK, Curvature, hessian_work, minimise, newton_step
 from foldwise.engines.linear.waves import Wave
 
 MOVED = 0.15  # how far the coefficients may travel along the path before new Hessians are taken
@@ -51,11 +51,17 @@ class Path:
     def _in_turn(self) -> tuple[Floats, Floats]:
         lines, first = np.arange(len(self.wave)), self._first_guess()
         found, hessians = np.empty((len(self.strengths), *first.shape)), []
-        taken_at = np.full(first.shape[1:], np.inf)
+        taken_at = first.mean(axis=0)
+        curvature = self._curvature(taken_at)
         for place, strength in enumerate(self.strengths):
             behind = slice(max(0, place - 4), place)
             guess = _extrapolated(self.strengths[behind], found[behind], strength) if place else first
             guess = np.where(np.isfinite(guess), guess, first)
+            if place == 1:  # one solution gives no trend, but its Hessian does
+                pull = (self.strengths[0] - strength) * self.shape[:, None, :] * guess
+                guess = guess + np.nan_to_num(
+                    newton_step(self.likelihood, curvature, strength * self.shape, pull)
+                )
             middle = guess.mean(axis=0)
             if not np.linalg.norm(middle - taken_at) <= MOVED:
                 curvature, taken_at = self._curvature(middle), middle
@@ -70,7 +76,7 @@ class Path:
             return starts
         mean, line = Likelihood(own.design, own.loss, own.weights.mean(axis=0, keepdims=True)), np.arange(1)
         start, penalty = mean.start[0], self.strengths[0] * self.shape.mean(axis=0, keepdims=True)
-        found = minimise(mean, line, penalty, start, Curvature.exact(mean, start, line), tolerance=0.1)
+        found = minimise(mean, line, penalty, start, Curvature.exact(mean, start, line), tolerance=0.5)
         return np.repeat(found, len(starts), axis=0) if np.isfinite(found).all() else starts
 
     def _curvature(self, at: Floats) -> Curvature:
