@@ -1,4 +1,4 @@
-"""Kill `select` and `test` at random moments, and check that each study then finishes as an unbroken one does."""
+"""Kill `select` and `test` at random moments, and check that each study finishes as an unbroken one."""
 
 import argparse
 import json

@@ -86,7 +86,7 @@ def test_a_lost_manifest_never_means_a_new_test_set(foldwise, plain_report):
 
 def test_a_second_process_is_turned_away(foldwise, plain_report):
     foldwise(FIRST)
-    script = "import filelock, sys\nwith filelock.FileLock('study/lock'):\n    print(flush=True)\n    sys.stdin.read()"
+    script = "import filelock, sys\nwith filelock.FileLock('study/lock'): print(flush=True); sys.stdin.read()"
     with subprocess.Popen(
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as other:

@@ -1,0 +1,131 @@
+"""Whole commands as processes: against a scikit-learn script, on two cores, and at ten times the rows."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import print_table
+
+KELP = Path(__file__).resolve().parent.parent / "examples" / "kelp.csv"
+FOLDWISE = [sys.executable, "-m", "foldwise"]
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1")
+
+# The same candidates, folds and metric. It makes no interval, findings or report.
+SCRIPT = """
+import numpy as np
+import polars as pl
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, PredefinedSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+
+train = pl.read_csv("split.csv").filter(pl.col("set") == "train")
+X, y = train["temp_anomaly", "nitrate"].to_numpy(), (train["status"] == "healthy").to_numpy()
+logistic = LogisticRegression(solver="newton-cholesky", tol=1e-9)
+grid = [
+    {"model": [KNeighborsClassifier()], "model__n_neighbors": range(1, 51)},
+    {"model": [logistic], "model__C": [*np.outer(10.0 ** np.arange(-3, 3), [1, 3]).ravel(), 1e3]},
+]
+pipeline = Pipeline([("scale", StandardScaler()), ("model", logistic)])
+search = GridSearchCV(pipeline, grid, cv=PredefinedSplit(train["fold"].to_numpy()), scoring="neg_brier_score")
+print(-search.fit(X, y).best_score_)
+"""
+
+
+def measure(command, environment=ONE_THREAD):
+    """Seconds, peak megabytes and output."""
+    began = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.PIPE, env=os.environ | environment)
+    output = process.stdout.read()
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command} failed")
+    return time.perf_counter() - began, usage.ru_maxrss / 1024, output
+
+
+def select(*words, environment=ONE_THREAD):
+    shutil.rmtree("study", ignore_errors=True)
+    return measure([*FOLDWISE, "select", *words, "--study=study", "--json"], environment)
+
+
+def write_table(rows):
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((rows, 20))
+    table = pl.DataFrame(X, schema=[f"x{column}" for column in range(20)])
+    table.with_columns(y=X @ rng.normal(size=20) + rng.normal(size=rows)).write_csv(
+        "table.csv", float_precision=5
+    )
+
+
+def against_a_script():
+    measure([*FOLDWISE, "split", KELP, "--target=status", "-o", "split.csv"])
+    ours = min(select(KELP, "--target=status", "--model=knn", "--model=logistic") for _ in range(3))
+    theirs = min(measure([sys.executable, "-c", SCRIPT]) for _ in range(3))
+    np.testing.assert_allclose(json.loads(ours[2])["selected"]["score"], float(theirs[2]), rtol=1e-6)
+    row = ["kelp, KNN and logistic", f"{ours[0]:.2f} s", f"{theirs[0]:.2f} s", f"{theirs[0] / ours[0]:.1f}x"]
+    print_table(["Work", "foldwise select", "scikit-learn script", "Ratio"], [row])
+
+
+def on_two_cores():
+    def rows():
+        for size in (1_000, 5_000):
+            write_table(size)
+            words = ("table.csv", "--target=y", "--model=forest")
+            one, two = (select(*words, f"--jobs={jobs}", environment={}) for jobs in (1, 2))
+            assert json.loads(one[2])["candidates"] == json.loads(two[2])["candidates"]
+            yield f"forest, {size:,} x 20", f"{one[0]:.1f} s", f"{two[0]:.1f} s", f"{one[0] / two[0]:.2f}x"
+
+    print_table(["Work", "--jobs 1", "--jobs 2", "Ratio"], rows())
+
+
+def at_ten_times_the_rows():
+    others = {
+        "test": ["study"],
+        "predict": ["study", "table.csv", "-o", "out.csv"],
+        "report": ["study"],
+        "split": ["table.csv", "--target=y", "-o", "out.csv"],
+    }
+    found = {name: [] for name in ("select", *others)}
+    for rows in (100_000, 1_000_000):
+        subprocess.run([sys.executable, __file__, f"--write={rows}"], check=True)  # children inherit our peak
+        found["select"].append(select("table.csv", "--target=y", "--model=ridge"))
+        for name, words in others.items():
+            found[name].append(measure([*FOLDWISE, name, *words]))
+    print_table(
+        ["Command (ridge, 20 predictors)", "100,000 rows", "1,000,000 rows", "Time", "Memory"],
+        (
+            [
+                name,
+                *(f"{seconds:.1f} s, {peak:,.0f} MB" for seconds, peak, _ in (small, large)),
+                f"{large[0] / small[0]:.1f}x",
+                f"{large[1] / small[1]:.1f}x",
+            ]
+            for name, (small, large) in found.items()
+        ),
+    )
+
+
+PARTS = {"script": against_a_script, "cores": on_two_cores, "rows": at_ten_times_the_rows}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=PARTS)
+    parser.add_argument("--write", type=int, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.write:
+        write_table(arguments.write)
+        sys.exit()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chdir(folder)
+        for name in [arguments.only] if arguments.only else PARTS:
+            PARTS[name]()
+            print()
