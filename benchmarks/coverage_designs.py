@@ -144,6 +144,7 @@ tuning = partial(Design, tuning=True)
 DESIGNS = (
     tuning("noise", 50, CLASSES, {"knn": 40}, signal=0),
     tuning("noise", 120, CLASSES, {"knn": 50}, signal=0),
+    tuning("noise", 100, CLASSES, {"logistic": 1}, signal=0),
     tuning("signal", 100, CLASSES, {"knn": 50}, signal=1.5),
     tuning("signal", 60, CLASSES, {"logistic": 1}, signal=1.5),
     tuning("5% positive", 250, CLASSES, BOTH, **RARE),
@@ -154,7 +155,7 @@ DESIGNS = (
     tuning("AR(1) 0.8", 300, RMSE, MIXED, memory(0.8)),
     tuning("20 clusters", 200, RMSE, MIXED, clusters(20, 0.1)),
     Design("noise", 70, CLASSES, BOTH, signal=0),
-    Design("noise", 100, CLASSES, {"logistic": 1}, signal=0),
+    Design("noise, 6 predictors", 200, ("brier", "log_loss"), {"logistic": 1}, p=6, signal=0),
     Design("noise", 300, CLASSES, {"knn": 200}, signal=0),
     Design("noise, unstratified", 100, CLASSES, {"knn": 30}, signal=0, cv="kfold:stratify=false"),
     Design("signal", 50, CLASSES, BOTH, signal=2),

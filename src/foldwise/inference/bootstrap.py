@@ -43,6 +43,16 @@ def refitting_factor(metric: Metric) -> float:
     return 1.2 if metric.reads == "labels" else 1.35
 
 
+def least_half_width(metric: Metric, value: float, resampling: Resampling) -> float:
+    """Where a model finds no signal, every row has nearly the same loss and resampling shows no spread.
+
+    Yet the luck of each fitted parameter still moves the score, by about 2/n of itself; this allows for four.
+    """
+    return (
+        8 * abs(value) / len(resampling.rows) if metric.reads == "probabilities" and metric.per_row else 0.0
+    )
+
+
 def around(
     value: float,
     draws: Draws,
@@ -50,6 +60,7 @@ def around(
     resampling: Resampling,
     *,
     factor: float,
+    at_least: float = 0.0,
     unseen: float,
     method: str,
     of: str,
@@ -60,9 +71,8 @@ def around(
     reason = why_no_interval(metric, resampling, unit, float(np.isnan(draws.drawn).mean()))
     low = high = None
     if reason is None:
-        low, high = bounds(
-            metric, value, reach(resampling) * factor * sqrt(defined_mean(draws.variance)), unseen
-        )
+        half_width = reach(resampling) * factor * sqrt(defined_mean(draws.variance))
+        low, high = bounds(metric, value, max(half_width, at_least), unseen)
     return Estimate(
         value=value,
         low=low,

@@ -2,7 +2,14 @@
 
 import numpy as np
 
-from foldwise.inference import Estimate, around, refitting_factor, unseen_share, without_stratifying
+from foldwise.inference import (
+    Estimate,
+    around,
+    least_half_width,
+    refitting_factor,
+    unseen_share,
+    without_stratifying,
+)
 from foldwise.metrics import Metric, defined_mean, get_metric, score
 from foldwise.selection.choice import Choice, as_chosen
 from foldwise.selection.contest import Contest
@@ -34,6 +41,7 @@ def estimate(
                 metric,
                 replayed.resampling,
                 factor=refitting_factor(metric),
+                at_least=least_half_width(metric, value, replayed.resampling),
                 unseen=unseen_share(metric, data, chosen, replayed.resampling),
                 method=_METHOD,
                 of=of,
