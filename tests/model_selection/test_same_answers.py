@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import loguniform
 from sklearn import config_context
@@ -116,7 +116,6 @@ def test_several_scorers(compare, refit):
     compare(lambda m: m.GridSearchCV(model, grid, scoring=scoring, refit=refit, cv=2).fit(X, TWO))
 
 
-@settings(max_examples=40)
 @given(
     labels=st.sampled_from([None, (0, 1), (-1, 1), (1, 2), (False, True), ("a", "b"), (3, 4, 5)]),
     size=st.integers(1, 20),

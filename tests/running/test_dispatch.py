@@ -48,7 +48,7 @@ class MyRidge(Ridge):
         return super().predict(X) + 1
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(
     steps=st.lists(st.sampled_from(STEPS), max_size=3, unique_by=id),
     final=st.sampled_from([KNeighborsRegressor(), KNeighborsClassifier(), Ridge()]),

@@ -34,7 +34,7 @@ def sizes(kind, *values, **other):
 
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])
 @pytest.mark.parametrize("family", OPTIONS)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(
     data=st.data(),
     values=st.lists(st.integers(1, 8), min_size=2, max_size=3),

@@ -19,6 +19,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR
 
 from foldwise.errors import InputError
+from foldwise.folds import Folds
 from foldwise.running import RunSettings, cluster, run, workers
 from foldwise.running.table import Table
 
@@ -97,6 +98,7 @@ def test_a_dead_process_gets_a_clear_message(make_work, eager):
 
 def test_forests_grow_on_threads(make_work, assert_same, monkeypatch):
     work = make_work(RandomForestClassifier(3), [{}, {"max_depth": 2}], n=2_000)
+    monkeypatch.setattr(workers, "ROWS_PER_THREAD", 1_000)
     serial, threads, real = run(work), set(), RandomForestClassifier.fit
     monkeypatch.setattr(
         RandomForestClassifier,
@@ -115,6 +117,14 @@ def test_joblibs_configuration_is_followed(mixed, make_work, assert_same):
         outcome, places = run(mixed, settings), run(make_work(reporter(lambda self: self.n_jobs)), settings)
     assert_same(outcome, run(mixed))
     assert found(places) == {1}
+
+
+def test_a_single_split_is_shared_among_workers(make_work):
+    together = threading.Barrier(2, timeout=60)
+    estimator = Pipeline([("pca", PCA(2)), ("model", reporter(lambda self: together.wait()))])
+    work = make_work(estimator, [{}, {}], folds=Folds.from_labels(np.arange(60) % 2 - 1, scheme="holdout"))
+    with joblib.parallel_config(backend="threading"):
+        assert found(run(work, TWO)) == {0, 1}
 
 
 def test_no_jobs_is_refused(make_work):

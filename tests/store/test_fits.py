@@ -2,7 +2,7 @@ import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.errors import InputError
@@ -27,7 +27,6 @@ def test_an_altered_record_is_left_out(tmp_path):
     assert dict(cache.load("key")) == {split: SAVED[split] for split in SAVED if split != 2}
 
 
-@settings(max_examples=40)
 @given(place=st.floats(0, 1), junk=st.binary(min_size=1, max_size=300), cut=st.booleans())
 def test_damage_never_gives_a_wrong_record_and_is_mended(tmp_path_factory, place, junk, cut):
     cache = FitCache(tmp_path_factory.mktemp("fits"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -12,20 +13,28 @@ from foldwise.running.dispatch import grouped
 from foldwise.running.plans import Plan
 from foldwise.running.tasks import Task, Unit, is_pairwise
 
+TASKS_PER_WORKER = 4
+
+
+def _input_of(unit: Unit) -> Any:
+    """Equal for units whose final estimators are given the same rows."""
+    plan = unit.plans[0]
+    return id(plan.prefix), plan.columns_key, not plan.prefix and is_pairwise(plan)
+
 
 class Backlog:
     """The tasks for the fits that are still owed, made as they are needed so that failures drop out."""
 
-    def __init__(self, units: Sequence[Unit], owed: Bools, *, parallel: bool) -> None:
+    def __init__(self, units: Sequence[Unit], owed: Bools, *, workers: int) -> None:
         self._owed, self.units = owed, units
-
-        def shared(unit: Unit) -> Any:
-            plan = unit.plans[0]
-            if parallel and not plan.prefix:
-                return id(unit)  # nothing to share, and small tasks spread more evenly
-            return id(plan.prefix), plan.columns_key, not plan.prefix and is_pairwise(plan)
-
-        self._groups = [(group, self._splits(group)) for group in grouped(units, shared)]
+        self._groups: list[tuple[list[Unit], NDArray[Any]]] = []
+        for group in grouped(units, _input_of):
+            parts = 1
+            if workers > 1:
+                # Preprocessing is repeated only where there are too few splits to keep the workers busy.
+                needed = ceil(TASKS_PER_WORKER * workers / owed.shape[1])
+                parts = min(len(group), needed) if group[0].plans[0].prefix else len(group)
+            self._groups += [(part, self._splits(part)) for part in (group[i::parts] for i in range(parts))]
 
     def __len__(self) -> int:
         return sum(len(splits) for _, splits in self._groups)

@@ -58,7 +58,7 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
             units += _run_deal(deal, ledger, journal)
         if ledger.owed.any():
             workers = Workers.of(settings)
-            tasks = Backlog(units, ledger.owed, parallel=workers.parallel)
+            tasks = Backlog(units, ledger.owed, workers=workers.count)
             with closing(workers.perform(tasks, table)) as pieces:
                 for piece in pieces:
                     ledger.add(piece)

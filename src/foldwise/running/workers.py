@@ -26,7 +26,8 @@ from foldwise.running.work import RunSettings
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting
 TRIAL_SECONDS = 0.25  # a first fit pays for imports, so a shorter trial says little
-ROWS_PER_THREAD = 1_000  # with fewer, a forest spends too much of its time holding the GIL
+ROWS_PER_THREAD = 4_000  # with fewer, a forest spends too much of its time holding the GIL
+CLUSTER_THREADS = 16  # assumed in sizing tasks, since a cluster may grow or shrink
 SMALL_CELLS = 100_000  # below this, BLAS threads only slow a fit down
 
 
@@ -44,11 +45,7 @@ class Workers:
         backend, _ = get_active_backend()
         client = backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
         cluster = settings.scheduler or client
-        return cls(1, cluster) if cluster else cls(joblib.effective_n_jobs(settings.n_jobs))
-
-    @property
-    def parallel(self) -> bool:
-        return self.cluster is not None or self.count > 1
+        return cls(CLUSTER_THREADS, cluster) if cluster else cls(joblib.effective_n_jobs(settings.n_jobs))
 
     def perform(self, tasks: Backlog, table: Table) -> Generator[Piece, None, None]:
         """Every task's pieces, in any order."""
