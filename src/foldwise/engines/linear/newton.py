@@ -9,6 +9,7 @@ from foldwise.engines.linear.design import Likelihood
 from foldwise.engines.linear.losses import Binomial
 
 MOST_STEPS = 100
+ROUGH_STEPS = 6  # the most that are taken in single precision
 FLAT = 1e11  # a direction with this much less curvature than usual has no optimum that doubles can find
 SMALL_WORK = 3e6  # below this many multiplications, new Hessians cost less than the steps that they save
 
@@ -68,13 +69,17 @@ def minimise(
             damping, size, drift = damping[going], size[going], drift[going]
         damping = np.minimum(damping, (4 + _norms(theta)) / size)
         trial = theta + damping[:, None, None] * step
-        there = descent(fits, trial, early=iteration < 6)
+        there = descent(fits, trial, early=iteration < ROUGH_STEPS)
         # The loss is convex, so a step that doesn't end on a steep climb is taken without computing it.
         taken: Bools = _dots(there, step) >= -0.5 * _dots(slope, step)
         theta[taken], slope[taken] = trial[taken], there[taken]
         step, damping = _times(inverses[fits], slope), np.where(taken, 1, damping / 3)
         after = _norms(step)
-        stale = (after > size / 4) | ((drift > 3) & (after * reach < 1e-3))
+        # The last small steps of a single-precision run are noise, which says nothing about the Hessian.
+        noisy = rough and iteration < ROUGH_STEPS
+        stale = ((after > size / 4) & (after * reach > 2 * tolerance * noisy)) | (
+            (drift > 3) & (after * reach < 1e-3)
+        )
         stale = taken & (stale | (len(fits) * hessian_work(likelihood) < SMALL_WORK))
         if stale.any():
             renewed = fits[stale]

@@ -10,7 +10,7 @@ from foldwise.engines.linear.moments import Tally
 from foldwise.engines.linear.newton import SMALL_WORK, Curvature, hessian_work, minimise, newton_step
 from foldwise.engines.linear.waves import Wave
 
-MOVED = 0.15  # how far the coefficients may travel along the path before new Hessians are taken
+MOVED = 0.1  # how far the coefficients may travel along the path before new Hessians are taken
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
