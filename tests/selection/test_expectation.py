@@ -85,6 +85,14 @@ def test_repeats_and_copies_within_a_group_add_no_rows():
     assert others[1].method == "bias-corrected bootstrap of groups"
 
 
+def test_a_score_worse_than_chance_does_not_rule_chance_out():
+    y = np.arange(200) % 2
+    contest = contest_of(y, [0.51 - 0.02 * y], k=200, **TWO)
+    found = estimate(contest, choose(contest, "brier"))
+    assert found.value == pytest.approx(0.51**2)
+    assert found.low == pytest.approx(0.25 + 0.01**2, abs=1e-6)
+
+
 def test_failed_candidates_change_nothing():
     contest = guesses(0, 6)
     block = contest.blocks[1]

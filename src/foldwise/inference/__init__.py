@@ -1,7 +1,7 @@
 """Intervals and comparisons: arrays and a rule in, numbers out."""
 
 from foldwise.inference.balance import without_stratifying
-from foldwise.inference.bootstrap import Draws, around, least_half_width, refitting_factor
+from foldwise.inference.bootstrap import Draws, around, reaching_chance, refitting_factor
 from foldwise.inference.bounds import reach, unseen_share, why_no_interval
 from foldwise.inference.classical import conservative_z, corrected_t
 from foldwise.inference.estimate import LEVEL, Estimate, decimals_for
@@ -19,8 +19,8 @@ __all__ = [
     "corrected_t",
     "decimals_for",
     "estimate_test",
-    "least_half_width",
     "reach",
+    "reaching_chance",
     "refitting_factor",
     "sampling_error",
     "simultaneous_half_widths",

@@ -1,15 +1,19 @@
 """Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018), with a calibrated interval."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.data import Data
 from foldwise.inference.bounds import bounds, reach, why_no_interval
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.units import Resampling
-from foldwise.metrics import Metric, defined_mean
+from foldwise.metrics import Held, Metric, defined_mean
+from foldwise.predictions import Predictions
+
+_MOST_CLASSES = 20  # the score by chance takes a pass for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,16 +47,6 @@ def refitting_factor(metric: Metric) -> float:
     return 1.2 if metric.reads == "labels" else 1.35
 
 
-def least_half_width(metric: Metric, value: float, resampling: Resampling) -> float:
-    """Where a model finds no signal, every row has nearly the same loss and resampling shows no spread.
-
-    Yet the luck of each fitted parameter still moves the score, by about 2/n of itself; this allows for four.
-    """
-    return (
-        8 * abs(value) / len(resampling.rows) if metric.reads == "probabilities" and metric.per_row else 0.0
-    )
-
-
 def around(
     value: float,
     draws: Draws,
@@ -60,7 +54,6 @@ def around(
     resampling: Resampling,
     *,
     factor: float,
-    at_least: float = 0.0,
     unseen: float,
     method: str,
     of: str,
@@ -72,7 +65,7 @@ def around(
     low = high = None
     if reason is None:
         half_width = reach(resampling) * factor * sqrt(defined_mean(draws.variance))
-        low, high = bounds(metric, value, max(half_width, at_least), unseen)
+        low, high = bounds(metric, value, half_width, unseen)
     return Estimate(
         value=value,
         low=low,
@@ -84,3 +77,23 @@ def around(
         units=resampling.n_units,
         reason=reason,
     )
+
+
+def reaching_chance(found: Estimate, metric: Metric, data: Data, predictions: Predictions) -> Estimate:
+    """Extend the interval of a loss on probabilities past what they would score if unrelated to the classes.
+
+    With no signal, each fit leans away from the rows that it held out, and the score comes out worse than
+    that while resampling shows almost no spread. New rows have no such lean. The .632+ bootstrap (Efron and
+    Tibshirani 1997) caps its estimate at the same level.
+    """
+    applies = metric.reads == "probabilities" and metric.per_row and len(data.classes) <= _MOST_CLASSES
+    if not applies or found.low is None or found.value is None:
+        return found
+    held = Held.of(data, predictions)
+    shares = np.bincount(held.observed, None if held.weights is None else held.weights[0])
+    as_one_class = (
+        replace(held, observed=np.full_like(held.observed, label)) for label in range(len(shares))
+    )
+    losses = [metric.evaluate(each, per_split=False)[0].mean() for each in as_one_class]
+    past_chance = float(np.average(losses, weights=shares)) - (found.value - found.low) / 2
+    return replace(found, low=max(min(found.low, past_chance), metric.bounds[0]))

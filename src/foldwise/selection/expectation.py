@@ -5,7 +5,7 @@ import numpy as np
 from foldwise.inference import (
     Estimate,
     around,
-    least_half_width,
+    reaching_chance,
     refitting_factor,
     unseen_share,
     without_stratifying,
@@ -35,18 +35,18 @@ def estimate(
         replayed = replay(contest, choice, metric, seed=seed)
         value = expected_score(contest, choice, metric, replayed)
         if not np.isnan(value):
-            return around(
+            found = around(
                 value,
                 replayed.of(replayed.winners),
                 metric,
                 replayed.resampling,
                 factor=refitting_factor(metric),
-                at_least=least_half_width(metric, value, replayed.resampling),
                 unseen=unseen_share(metric, data, chosen, replayed.resampling),
                 method=_METHOD,
                 of=of,
                 unit=folds.unit,
             )
+            return reaching_chance(found, metric, data, chosen)
         reason = f"too few {folds.unit}s were held out both to choose by and to score on"
     return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
 
