@@ -124,7 +124,7 @@ def test_default_settings_get_the_optimum_which_is_near_their_own_answer(lab, mo
 
 def test_a_solver_that_would_stop_far_off_is_handed_back(lab):
     problem = lab.problem(0, n=300, p=12, flaws=[], scheme="kfold", target=2, weights=None, scaling=None)
-    raw = replace(problem, X=problem.X * np.logspace(-1, 4, 12) + 500)
+    raw = replace(problem, X=problem.X * np.logspace(-1, 4, 12) + 5)
     separable = replace(problem, y=(problem.X[:, 0] > 0).astype(np.intp))
     for model, own in (
         (LogisticRegression(), raw),
@@ -135,6 +135,12 @@ def test_a_solver_that_would_stop_far_off_is_handed_back(lab):
     ):
         assert not lab.run([model], own).kept.any()
     lab.agrees([LogisticRegression(**NEWTON)], raw, complete=True, **OPTIMUM)
+
+
+def test_a_newton_solver_that_gives_up_on_one_split_only_keeps_its_answer(lab):
+    flaws = ["ties", "one-hot", "offset"]
+    problem = lab.problem(83, p=8, flaws=flaws, scheme="groups", target="count", scaling=None)
+    assert not lab.agrees([PoissonRegressor(alpha=1e-3, **NEWTON)], problem, **OPTIMUM).kept.any()
 
 
 def test_labels_without_probabilities(lab):

@@ -13,6 +13,10 @@ from foldwise.engines.linear.paths import Path, hardest
 from foldwise.engines.linear.scaler import Scalers
 from foldwise.engines.protocol import Problem
 
+# Near a condition number of 1e15, scikit-learn's Newton solver gives up on some splits and not on others,
+# so a trial on one split proves nothing.
+ERRATIC = 1e14
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Inquiry:
@@ -27,10 +31,10 @@ class Inquiry:
     def stops_short(self, found: Floats, hessians: Floats) -> Bools:
         places = hardest(found)
         short = np.zeros(len(found), dtype=bool)
-        solved = np.isfinite(found[np.arange(len(found)), places, 0, 0])
-        doubted = np.flatnonzero(solved)[
-            ~self._plainly_near(np.flatnonzero(solved), places[solved], hessians[solved])
-        ]
+        solved = np.flatnonzero(np.isfinite(found[np.arange(len(found)), places, 0, 0]))
+        values = self._curvatures(solved, places[solved], hessians[solved])
+        short[solved] = values[:, -1] >= ERRATIC * values[:, 0]
+        doubted = solved[~short[solved] & ~self._plainly_near(values)]
         # A stronger penalty only makes the solver's work easier, so the first success ends the trials.
         for strength in doubted[::-1].tolist():
             place = int(places[strength])
@@ -41,9 +45,9 @@ class Inquiry:
                 break
         return short
 
-    def _plainly_near(self, strengths: Ints, places: Ints, hessians: Floats) -> Bools:
-        """From the curvature in the solver's own coordinates, which sets its pace and what `tol` allows."""
-        likelihood, settings = self.path.likelihood, self.settings[0]
+    def _curvatures(self, strengths: Ints, places: Ints, hessians: Floats) -> Floats:
+        """The Hessians' eigenvalues in the solver's own coordinates."""
+        likelihood = self.path.likelihood
         design, k = likelihood.design, likelihood.loss.patterns.shape[1]
         p, q, scale = len(design.scale), design.Z.shape[1], self.scalers.scale[places]
         change = np.tile(np.eye(q), (len(places), 1, 1))
@@ -54,9 +58,13 @@ class Inquiry:
         penalty = np.tile(self.path.strengths[strengths, None] * self.path.shape[places], k)
         seen = each.mT @ (hessians + penalty[:, :, None] * np.eye(k * q)) @ each
         seen /= likelihood.weights[places].sum(axis=1)[:, None, None]
-        values = np.linalg.eigvalsh(np.where(np.isfinite(seen), seen, 0))
+        return np.asarray(np.linalg.eigvalsh(np.where(np.isfinite(seen), seen, 0)))
+
+    def _plainly_near(self, values: Floats) -> Bools:
+        """Curvature sets the solver's pace, and how far off `tol` lets it stop."""
+        likelihood, settings = self.path.likelihood, self.settings[0]
         if settings["solver"] == "newton-cholesky":
-            condition = 1e13 if settings["max_iter"] >= 50 else 0.0
+            condition = ERRATIC if settings["max_iter"] >= 50 else 0.0
         else:  # Poisson's exponential can also break a line search
             condition = 0.0 if isinstance(likelihood.loss, Poisson) else (settings["max_iter"] / 10) ** 2
         slack = settings["tol"] * np.sqrt((1 / values).sum(axis=1))
