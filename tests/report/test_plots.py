@@ -93,6 +93,14 @@ def test_the_losses_are_the_results_in_their_own_colours(everything):
     ]
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("days", [0.1, 2.9, 85, 1_000, 300_000])
+def test_any_span_of_dates_gets_ticks(days):
+    series = {"at": [0, days], "observed": [1, 2], "predicted": [1, 2], "dated": True, "averaged": False}
+    figure = plots.figure("time", {"target": "y", "roles": {}}, {"validation": {"time": series}})
+    assert 2 <= len(figure.axes[0].get_xticks()) <= 7
+
+
 def test_the_boundary_is_the_final_models():
     selection = fw.evaluate(arrays(X[:, 1] > 0.5, 300), ["logistic"], cv=3).select()
     edge = selection.plot("boundary").axes[0].collections[-1].get_paths()[0].vertices

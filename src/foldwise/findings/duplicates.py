@@ -14,7 +14,7 @@ from foldwise.folds import Folds
 
 _LEAST_SHARE = 0.02  # fewer copies can't move a score by much
 _LEAST_ROWS = 6
-_SCREENING_COLUMNS = 6
+_SCREENING_COLUMNS = 2
 _ROWS_VISITED = 3_000_000
 
 

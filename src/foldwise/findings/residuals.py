@@ -19,12 +19,14 @@ def missed_extremes(case: Case) -> Iterator[Finding]:
         return
     rows, predicted = _per_row(case)
     observed = case.data.y[rows]
-    if len(rows) < 50 or _correlation(observed, predicted, least=0) is None:
+    some = sample(len(rows), _ROWS, case.random())
+    seen, said = observed[some], predicted[some]
+    if len(rows) < 50 or _correlation(seen, said, least=0) is None:
         return  # a model without skill misses everything, which another finding says
     low, high = float(predicted.min()), float(predicted.max())
     beyond = float(((observed < low) | (observed > high)).mean())
     narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
-    if narrow or _tail_falls_short(observed, predicted) or _tail_falls_short(-observed, -predicted):
+    if narrow or _tail_falls_short(seen, said) or _tail_falls_short(-seen, -said):
         least, most = float(observed.min()), float(observed.max())
         ends = [figure(each, (most - least) / 100) for each in (low, high, least, most)]
         yield Finding(

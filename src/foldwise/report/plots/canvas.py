@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.transforms import blended_transform_factory
 
 from foldwise.report.text import plain
 
@@ -21,6 +22,7 @@ TRAINING, VALIDATION, TEST = "#0072b2", "#e69f00", "#009e73"
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#dde2e7"
 CLASSES = ("#882255", "#5fb4dd", "#52606d", "#999933", "#332288", "#cc6677", "#ddcc77", "#aa4499")
 MARKERS = "o^sDvP*X"
+WEIGHT = {"validation": 2.8, "test": 1.2}  # both show where they overlap, and in grey print
 
 WIDTH, HEIGHT = 4.6, 3.2  # inches; legible when shrunk to a phone
 SIZE = 9  # points
@@ -49,8 +51,12 @@ def panel(
     axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)
     axes.set_xlabel(label(x), size=SIZE, color=INK)
     axes.set_ylabel(label(y, 40), size=SIZE, color=INK, va="top")
-    axes.xaxis.set_label_coords(0.5, 0.22 / height, _blend(axes, figure, upright=False))
-    axes.yaxis.set_label_coords(0.04 / WIDTH, 0.5, _blend(axes, figure, upright=True))
+    axes.xaxis.set_label_coords(
+        0.5, 0.22 / height, blended_transform_factory(axes.transAxes, figure.transFigure)
+    )
+    axes.yaxis.set_label_coords(
+        0.04 / WIDTH, 0.5, blended_transform_factory(figure.transFigure, axes.transAxes)
+    )
     for axis in (axes.xaxis, axes.yaxis):
         numbered(axis)
     if names:
@@ -58,13 +64,6 @@ def panel(
         axes.set_ylim(len(names) - 0.5, -0.5)
         axes.tick_params(axis="y", length=0)
     return figure, axes
-
-
-def _blend(axes: Axes, figure: Figure, *, upright: bool) -> Any:
-    from matplotlib.transforms import blended_transform_factory
-
-    pair = (figure.transFigure, axes.transAxes)
-    return blended_transform_factory(*(pair if upright else pair[::-1]))
 
 
 def place(figure: Figure, left: float, bottom: float, width: float, height: float) -> Axes:

@@ -43,8 +43,8 @@ def roc(result: Result, evidence: Result) -> Drawn:
     figure, axes = canvas.panel("False alarms (1 − specificity)", "Found (recall)")
     canvas.diagonal(axes)
     shown = canvas.stages(evidence, "roc")
-    for _, colour, hits in shown:
-        axes.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, linewidth=1.8)
+    for name, colour, hits in shown:
+        axes.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, linewidth=canvas.WEIGHT[name])
     canvas.percent(axes.xaxis)
     canvas.percent(axes.yaxis)
     canvas.stage_key(figure, shown)

@@ -28,7 +28,9 @@ def observed(result: Result, evidence: Result) -> Drawn:
                 density, cmap=shades, origin="lower", extent=extent, aspect="auto", interpolation="none"
             )
             ends += fit["range"]
-            caption += " Darker cells hold more validation rows, on a log scale."
+            caption += (
+                " Darker cells hold more validation rows, on a log scale; the outermost take any beyond."
+            )
         else:
             continue  # one density would hide the other
         shown.append(stage)
@@ -45,8 +47,8 @@ def observed(result: Result, evidence: Result) -> Drawn:
 def tolerance(result: Result, evidence: Result) -> Drawn:
     figure, axes = canvas.panel(f"Tolerance, in the units of {result['target']}", "Predictions within it")
     shown = canvas.stages(evidence, "tolerance")
-    for _, colour, errors in shown:
-        axes.plot(errors, SHARES, color=colour, linewidth=1.8)
+    for name, colour, errors in shown:
+        axes.plot(errors, SHARES, color=colour, linewidth=canvas.WEIGHT[name])
     axes.set_xlim(left=0)
     canvas.percent(axes.yaxis)
     canvas.stage_key(figure, shown)
@@ -67,7 +69,7 @@ def through_time(result: Result, evidence: Result) -> Drawn:
         canvas.dots(axes, at, series["observed"], GREY, size=2.5 if len(at) > 60 else 4)
         axes.plot(at, series["predicted"], color=colour, linewidth=1.2, marker="o" if len(at) == 1 else "")
     if shown[0][2]["dated"]:
-        locator = AutoDateLocator(minticks=3, maxticks=6)  # type: ignore[no-untyped-call]
+        locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     canvas.key(figure, [("●", GREY, "observed"), *(("━", colour, name) for name, colour, _ in shown)])
