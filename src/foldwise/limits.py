@@ -29,5 +29,6 @@ CATEGORIES = Limit(2_000, "categories", "merge rare ones, drop the column, or na
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
+HELD_OUT = Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
 SPLIT_CELLS = Limit(50_000_000, "cells", "use fewer splits, such as spatial blocks with a buffer")
 LISTED_SPLITS = 2_000_000  # leave-p-out is enumerated up to here

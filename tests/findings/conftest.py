@@ -58,6 +58,7 @@ def found(refits):
         chosen = {
             "name": "m",
             "model": "m",
+            "family": "other",
             "params": {},
             "score": value,
             "index": 0,

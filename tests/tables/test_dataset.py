@@ -1,4 +1,3 @@
-import json
 import pickle
 import subprocess
 import sys
@@ -11,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.errors import InputError
-from foldwise.tables import Roles
 from foldwise.workflow.dataset import Dataset
 
 SURVEY = """Plot ID,site,year,w,Longitude,Latitude,depth,fold,y
@@ -40,7 +38,6 @@ def test_roles(load):
         "Dropped 1 row without a group in 'site'.",
     )
     assert (dataset.name, dataset.roles.id, dataset.column_name(" FOLD")) == ("survey", "Plot ID", "fold")
-    assert Roles.from_dict(json.loads(json.dumps(dataset.roles.to_dict()))) == dataset.roles
 
 
 def test_any_column_stays_at_hand(load):

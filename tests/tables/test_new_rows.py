@@ -1,7 +1,6 @@
 """Coding other rows as the training rows were, and writing results."""
 
 import csv
-import json
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,7 @@ TRAINING = "soil,plot,depth,y\nclay,007,1.5,kelp\nsand,012,2.5,bare\nclay,007,3.
 
 @pytest.fixture
 def schema(load):
-    return Schema.from_dict(json.loads(json.dumps(Schema.of(load(TRAINING).training()[0]).to_dict())))
+    return Schema.of(load(TRAINING).training()[0])
 
 
 def test_new_rows_are_matched_by_name_and_all_kept(schema, save):

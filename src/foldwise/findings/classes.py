@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Ints
-from foldwise.errors import listing
+from foldwise.errors import counted, listing
 from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import chose_baseline, count
+from foldwise.findings.wording import chose_baseline
 
 _FEW_OF_A_CLASS = 10
 _FEW_TEST_ROWS = 30
@@ -25,10 +25,10 @@ def rare_class(case: Case) -> Iterator[Finding]:
         return
     rare = rare[np.argsort(sizes[rare], kind="stable")]
     worst = rare[untrained[rare].argmax()]
-    label, rows = str(data.classes[worst]), count(int(sizes[worst]), "training row")
+    label, rows = str(data.classes[worst]), counted(int(sizes[worst]), "training row")
     message = f"The class {label!r} has only {rows}, too few to learn it or to score it in every fold."
     if untrained[worst]:
-        splits = count(int(untrained[worst]), "split")
+        splits = counted(int(untrained[worst]), "split")
         message = f"The class {label!r} ({rows}) is missing from the rows that fit the model in {splits}."
     if len(rare) > 1:
         message += f" Also scarce: {listing(data.classes[each] for each in rare if each != worst)}."
@@ -79,13 +79,13 @@ def small_test_set(case: Case) -> Iterator[Finding]:
     data, rows = case.data, case.result["rows"]["test"]
     if not rows:
         return
-    message, evidence = f"The test set has only {count(rows, 'row')}", {"test_rows": rows}
+    message, evidence = f"The test set has only {counted(rows, 'row')}", {"test_rows": rows}
     if rows >= _FEW_TEST_ROWS:
         # The test labels are sealed, so the training share stands in for them.
         expected = rows * np.bincount(data.y).min() / len(data) if len(data.classes) == 2 else np.inf
         if expected >= _FEW_TEST_ROWS_OF_A_CLASS:
             return
-        message = f"The test set should hold only about {count(round(expected), 'row')} of the rarer class"
+        message = f"The test set should hold only about {counted(round(expected), 'row')} of the rarer class"
         evidence["expected_of_rarer_class"] = float(expected)
     yield Finding(
         "small-test-set",

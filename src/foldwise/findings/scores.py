@@ -36,10 +36,10 @@ def no_skill(case: Case) -> Iterator[Finding]:
 
 
 def overfitting(case: Case) -> Iterator[Finding]:
-    """A gap alone is harmless, and forests have one by design. This is a gain that mostly vanishes."""
+    """A gap alone is harmless, and ensembles have one by design. This is a gain that mostly vanishes."""
     chosen, baseline = case.result["selected"], case.result["baseline"]
     fitted = case.result["candidates"][chosen["index"]]["metrics"][case.metric.name]["train_mean"]
-    if fitted is None or not baseline or case.metric.better == "zero" or "forest" in chosen["model"].lower():
+    if fitted is None or not baseline or case.metric.better == "zero" or chosen["family"] == "ensemble":
         return
     train, validation, naive = map(case.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:

@@ -46,7 +46,3 @@ def share(value: float) -> str:
     nearest_end = min(value, 1 - value)
     decimals = max(0, decimals_for(nearest_end * 100 * 0.29)) if nearest_end > 1e-9 else 0
     return f"{value:.{decimals}%}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -52,6 +52,12 @@ class Distances:
             "w_sample": self.w_sample,
             "w_folds": self.w_folds,
             "clustered": self.clustered,
+            "percentiles": {  # the 0th to the 99th
+                name: None
+                if part is None
+                else [float(f"{each:.6g}") for each in np.percentile(part, range(100))]
+                for name, part in (("sample", self.sample), ("domain", self.domain), ("folds", self.folds))
+            },
         }
 
 

@@ -14,7 +14,7 @@ from foldwise.limits import CANDIDATES
 from foldwise.models import builtin
 from foldwise.models.model import Model
 from foldwise.models.recipe import from_recipe, to_recipe
-from foldwise.models.simplicity import complexity
+from foldwise.models.simplicity import FAMILIES, complexity, family_of
 from foldwise.models.target import fitted_target
 
 
@@ -35,6 +35,10 @@ class Candidate:
     def name(self) -> str:
         stated = ", ".join(f"{key}={_shown(key, value)}" for key, value in self.params.items())
         return f"{self.model} ({stated})" if stated else self.model
+
+    @property
+    def family(self) -> str:
+        return FAMILIES[int(self.complexity[0])]
 
     @property
     def plain_params(self) -> dict[str, Any]:
@@ -124,7 +128,7 @@ def _expand(name: str, model: Model, grids: list[dict[str, list[Any]]], data: Da
     for grid in grids:
         keys = [key for key in grid if key != "features"]
         for features in map(tuple, grid.get("features", [own_features])):
-            if model.estimator == "baseline":
+            if model.estimator == "baseline" or family_of(model.estimator) == "baseline":
                 features = ()
             elif not len(data.positions(features)):
                 raise InputError(f"The model {name!r} has no predictors; name some with `features`.")

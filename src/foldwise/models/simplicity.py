@@ -4,16 +4,15 @@ from collections.abc import Mapping
 from math import inf
 from typing import Any
 
-ENSEMBLES = 4
-_FAMILIES = {
-    "dummy": 0,
-    "linear_model": 1,
-    "discriminant_analysis": 1,
-    "naive_bayes": 1,
-    "neighbors": 2,
-    "ensemble": ENSEMBLES,
+FAMILIES = ("baseline", "linear", "neighbours", "other", "ensemble")  # the simplest first
+_BY_MODULE = {
+    "dummy": "baseline",
+    "linear_model": "linear",
+    "discriminant_analysis": "linear",
+    "naive_bayes": "linear",
+    "neighbors": "neighbours",
+    "ensemble": "ensemble",
 }
-_OTHER_FAMILY = 3
 
 # +1 where a larger value makes a more flexible model; the earlier setting counts first.
 _DIRECTIONS = {
@@ -38,11 +37,14 @@ _DIRECTIONS = {
 _UNLIMITED_IF_NONE = ("n_components", "max_depth", "max_leaf_nodes")
 
 
+def family_of(final_step: Any) -> str:
+    package, _, module = type(final_step).__module__.partition(".")
+    return _BY_MODULE.get(module.partition(".")[0], "other") if package == "sklearn" else "other"
+
+
 def complexity(final_step: Any, n_features: int, settings: Mapping[str, Any]) -> tuple[float, ...]:
     """A key that sorts simpler candidates first. `settings` holds every step's, by their bare names."""
-    package, _, module = type(final_step).__module__.partition(".")
-    family = _FAMILIES.get(module.partition(".")[0], _OTHER_FAMILY) if package == "sklearn" else _OTHER_FAMILY
-    key: list[float] = [family, n_features]
+    key: list[float] = [FAMILIES.index(family_of(final_step)), n_features]
     for name, direction in _DIRECTIONS.items():
         value = settings.get(name, 0)
         if value is None and name in _UNLIMITED_IF_NONE:

@@ -13,7 +13,7 @@ from foldwise.findings.pairs import sample
 from foldwise.findings.wording import Result
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
-from foldwise.report.summaries import SHARES, listed, summarise
+from foldwise.report.summaries import listed, summarise
 
 TRAINING, VALIDATION, UNUSED = "t", "v", "-"
 _SPLITS = 20
@@ -37,7 +37,6 @@ def gather(
     evidence: dict[str, Any] = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
-        evidence["distances"] = _distances(data, folds, domain)
     if data.classes and len(data.features) == 2 and not data.levels:
         evidence["boundary"] = _boundary(data, predict, random)
     return evidence
@@ -106,18 +105,6 @@ def _map(
             "extent": listed([*x[[0, -1]], *y[[0, -1]]]),
         }
     return drawn | _parts(folds, rows, _MAPPED_SPLITS)
-
-
-def _distances(data: Data, folds: Folds, domain: Floats | None) -> dict[str, Any]:
-    """The distance that each of SHARES of the nearest neighbours lie within."""
-    from foldwise.geometry.distances import measure_distances
-    from foldwise.geometry.domain import domain_points
-    from foldwise.geometry.points import Points
-
-    points = Points.of_rows(data, needed_by="The report")
-    found = measure_distances(points, domain_points(domain, data, points), folds)
-    parts = ("sample", "domain", "folds")
-    return {part: listed(np.quantile(getattr(found, part), SHARES), digits=6) for part in parts}
 
 
 def _boundary(

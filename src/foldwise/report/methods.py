@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from foldwise.findings.wording import Result, chose_baseline, count, figure, title
+from foldwise.errors import counted
+from foldwise.findings.wording import Result, chose_baseline, figure, title
 from foldwise.report import text
 
 
@@ -19,13 +20,15 @@ def _series(items: list[str]) -> str:
 
 def _data(result: Result) -> str:
     rows, features, classes = result["rows"], result["features"], result.get("classes") or ()
-    inputs = _series(features) if 0 < len(features) <= 8 else count(len(features), "predictor")
+    inputs = _series(features) if 0 < len(features) <= 8 else counted(len(features), "predictor")
     kind = ""
     if classes:
         kind = (
             f" (positive class: {result['positive']})" if len(classes) == 2 else f" ({len(classes)} classes)"
         )
-    words = f"We modelled {result['target']}{kind} from {inputs}, using {count(rows['used'], 'observation')}"
+    words = (
+        f"We modelled {result['target']}{kind} from {inputs}, using {counted(rows['used'], 'observation')}"
+    )
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
     if weights := result["roles"].get("weights"):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from foldwise.findings.wording import Result, count, figure, title
+from foldwise.errors import counted
+from foldwise.findings.wording import Result, figure, title
 from foldwise.report import text
 
 _MOST_RECORDS = 60
@@ -109,7 +110,7 @@ def coefficients(result: Result, *, most: int) -> Table | None:
         notes.append("In brackets: the sd over the folds, which is not a standard error.")
     for left, noun in ((len(cells) - most, "more term"), (len(outcomes) - 4, "more outcome")):
         if left > 0:
-            notes.append(f"{count(left, noun)}: see --json.")
+            notes.append(f"{counted(left, noun)}: see --json.")
     link, outcomes = result["coefficients"]["link"], outcomes[:4]
     scales = {"identity": "", "logit": f" on the log-odds of {str(result.get('positive'))!r}"}
     scale = scales.get(link or "identity", f" on the {link} scale") if len(outcomes) == 1 else f" ({link})"
@@ -131,7 +132,7 @@ def wins(result: Result, *, most: int) -> Table | None:
         heading="Winners of the nested validation",
         columns=["Candidate", "Wins"],
         rows=[[name, f"{times:,}"] for name, times in ranked[:most]],
-        note=f"{count(len(ranked) - most, 'more candidate')}: see --json." if len(ranked) > most else "",
+        note=f"{counted(len(ranked) - most, 'more candidate')}: see --json." if len(ranked) > most else "",
     )
 
 

@@ -2,7 +2,8 @@
 
 import re
 
-from foldwise.findings.wording import Result, chose_baseline, count, figure, half_width, share, title
+from foldwise.errors import counted
+from foldwise.findings.wording import Result, chose_baseline, figure, half_width, share, title
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -75,7 +76,7 @@ def bounds(interval: Result) -> str:
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
     features, classes = result["features"], result.get("classes") or ()
-    inputs = " and ".join(features) if 0 < len(features) <= 2 else count(len(features), "predictor")
+    inputs = " and ".join(features) if 0 < len(features) <= 2 else counted(len(features), "predictor")
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
@@ -99,8 +100,10 @@ def rows(result: Result) -> str:
 def folds(result: Result) -> str:
     cv = result["cv"]
     unsaid = cv["never_validated"] and "never validated" not in cv["description"]
-    never = f"; {count(cv['never_validated'], 'row')} never validated" if unsaid else ""
-    return f"{count(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
+    never = f"; {counted(cv['never_validated'], 'row')} never validated" if unsaid else ""
+    return (
+        f"{counted(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
+    )
 
 
 def choice(result: Result) -> str:
@@ -178,7 +181,7 @@ def _against_baseline(result: Result) -> list[str]:
 def test_score(result: Result) -> str:
     test = result["test"]
     score = with_interval(test["score"], test, spread(result))
-    return f"{capital(title(result['metric']))} {score} on {count(result['rows']['test'], 'sealed row')}."
+    return f"{capital(title(result['metric']))} {score} on {counted(result['rows']['test'], 'sealed row')}."
 
 
 def test_remarks(result: Result) -> list[str]:
@@ -238,7 +241,7 @@ def failures(result: Result) -> list[str]:
         if candidate.get("failure"):
             reasons.setdefault(candidate["model"], []).append(candidate["failure"])
     return [
-        sentence(f"{count(len(why), 'candidate')} of {model} failed: {why[0]}")
+        sentence(f"{counted(len(why), 'candidate')} of {model} failed: {why[0]}")
         for model, why in reasons.items()
     ]
 
@@ -276,7 +279,7 @@ def gist(result: Result) -> str:
         words += f"{figure(value, spread(result))}."
     if findings := result.get("findings"):
         words += (
-            f" Read the {count(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
+            f" Read the {counted(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
         )
     return words
 

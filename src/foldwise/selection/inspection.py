@@ -21,7 +21,7 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.trial import Trial, at_threshold, winner_on
 
 MOST_SPLITS = 30
-MOST_TRAINING_ROWS = 5_000  # scored per split; more are sampled
+_EQUATION_ROWS = 5_000
 _THINNED_CELLS = 2_000_000
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
@@ -56,6 +56,11 @@ def few_folds(trial: Trial) -> Folds:
     return splitters.resolve(None, trial.data, seed=trial.seed, domain=trial.domain)
 
 
+def most_scored(candidate: Candidate) -> int:
+    """The training rows scored per split; more are sampled. Neighbours and kernels are slow to predict."""
+    return 50_000 if candidate.family in ("baseline", "linear", "ensemble") else 5_000
+
+
 def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
     data, winner, rng = trial.data, trial.candidates[choice.winner], np.random.default_rng([trial.seed, 12])
     bare = data.with_columns(winner.source.offset)
@@ -70,7 +75,7 @@ def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
         fitted = trial.runner.fit(winner, rows)
         equations.append(equation_of(fitted, rows))
         if folds is trial.folds:
-            sampled.append(_sample(train, MOST_TRAINING_ROWS, rng))
+            sampled.append(_sample(train, most_scored(winner), rng))
             on_training.append(fitted.predict_rows(bare.take(sampled[-1])))
         held = shuffled_rows.rows[shuffled_rows.span(split)]
         on_shuffled.append(_with_each_shuffled(fitted, bare, held, shuffles, rng))
@@ -126,7 +131,7 @@ def coefficients(
 
 def equation_of(fitted: Fitted, data: Data) -> Equation | None:
     candidate = fitted.candidate
-    X = data.X[:MOST_TRAINING_ROWS] if not data.levels else data.X  # every level must appear
+    X = data.X[:_EQUATION_ROWS] if not data.levels else data.X  # every level must appear
     return equation(
         fitted.estimator,
         X[:, data.positions(candidate.features)],
@@ -199,7 +204,8 @@ def _on_some_training_sets(trial: Trial, choice: Choice, rng: np.random.Generato
     splits = np.unique(np.linspace(0, folds.n_splits - 1, min(folds.n_splits, max(2, most))).astype(np.intp))
     sets = [folds.train(split) for split in splits]
     layout = Layout.of(
-        (_sample(rows, MOST_TRAINING_ROWS, rng) for rows in sets), np.zeros(len(sets), dtype=np.intp)
+        (_sample(rows, most_scored(trial.candidates[choice.winner]), rng) for rows in sets),
+        np.zeros(len(sets), dtype=np.intp),
     )
     thinned = replace(folds, held_out=layout, training=sets.__getitem__, excluding=None, leave_out=None)
     return winner_on(trial, choice, trial.data, thinned)

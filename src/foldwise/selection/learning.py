@@ -12,7 +12,7 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.metrics import score
 from foldwise.selection.choice import Choice
-from foldwise.selection.inspection import MOST_TRAINING_ROWS
+from foldwise.selection.inspection import most_scored
 from foldwise.selection.trial import Trial, headline, winner_on
 
 SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
@@ -56,7 +56,7 @@ def learning_curve(trial: Trial, choice: Choice, folds: Folds) -> list[LearningP
     for number, share in enumerate(SHARES):
         trial.step("learning curve", number, len(SHARES))
         sets = [_first(data, order, share) for order in orders]
-        scored = [rows[:: -(-len(rows) // MOST_TRAINING_ROWS)] for rows in sets]
+        scored = [rows[:: -(-len(rows) // most_scored(trial.candidates[choice.winner]))] for rows in sets]
         # Each split predicts its validation rows and then its own training rows, from one fit.
         both = Layout.of(np.concatenate([folds.validation(split), rows]) for split, rows in enumerate(scored))
         part = replace(folds, held_out=both, training=sets.__getitem__, excluding=None, leave_out=None)

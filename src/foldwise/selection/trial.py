@@ -13,7 +13,6 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.metrics import Metric, score
 from foldwise.models import Candidate
-from foldwise.models.simplicity import ENSEMBLES
 from foldwise.predictions import Predictions
 from foldwise.running import Outcome
 from foldwise.running.candidates import Runner
@@ -78,7 +77,7 @@ class Trial:
     def is_quick(self, candidate: int) -> bool:
         """Whether an engine fits this candidate for next to nothing."""
         engine = [name for outcome in self.outcomes for name in outcome.engines][candidate]
-        return engine != "refit" and self.candidates[candidate].complexity[0] < ENSEMBLES
+        return engine not in ("refit", "ensemble")
 
     def step(self, what: str, done: int, total: int) -> None:
         if self.runner.progress is not None:

@@ -11,10 +11,9 @@ import numpy as np
 from foldwise import limits
 from foldwise.arrays import Ints
 from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, unknown
+from foldwise.errors import InputError, counted, unknown
 from foldwise.folds import Folds, Layout
 from foldwise.splitters.leave_out import every_subset
-from foldwise.splitters.protocol import counted
 from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units, numbered
 
 

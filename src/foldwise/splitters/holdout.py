@@ -7,11 +7,12 @@ import numpy as np
 
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
+from foldwise.limits import HELD_OUT
 from foldwise.splitters.balance import tabulate
-from foldwise.splitters.kfold import HELD_OUT, describe_manner, shuffled_by_stratum, wanted_strata
-from foldwise.splitters.protocol import check_count, check_share, check_switch, counted, generator
+from foldwise.splitters.kfold import describe_manner, shuffled_by_stratum, wanted_strata
+from foldwise.splitters.protocol import check_count, check_share, check_switch, generator
 from foldwise.splitters.roles import about_whole_groups, numbered
 
 _TRIES = 64

@@ -4,17 +4,15 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from foldwise import limits
 from foldwise.arrays import Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.limits import HELD_OUT
 from foldwise.splitters.balance import assign, strata, tabulate
 from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
 from foldwise.splitters.roles import about_whole_groups, numbered
 from foldwise.splitters.timeline import cut, even_sizes
-
-HELD_OUT = limits.Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ import numpy as np
 from foldwise import limits
 from foldwise.arrays import Ints
 from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
-from foldwise.splitters.kfold import HELD_OUT
-from foldwise.splitters.protocol import check_count, counted, generator
+from foldwise.limits import HELD_OUT
+from foldwise.splitters.protocol import check_count, generator
 from foldwise.splitters.roles import about_whole_groups, numbered
 
 

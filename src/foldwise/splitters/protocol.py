@@ -54,7 +54,3 @@ def check_enough(count: int, what: str, k: int) -> None:
     if count < k:
         remedy = f"ask for {count:,} folds or fewer" if count > 1 else "validation needs at least 2"
         raise InputError(f"{k:,} folds need at least {k:,} {what}s, but the data has {count:,}; {remedy}.")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

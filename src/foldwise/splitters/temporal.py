@@ -8,10 +8,10 @@ import numpy as np
 
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count, check_enough, completed, counted
+from foldwise.splitters.protocol import Splitter, check_count, check_enough, completed
 from foldwise.splitters.roles import (
     LATER_DATES,
     NEW_GROUPS,

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, counted, listing
 from foldwise.tables.column import Column, Kind
 from foldwise.tables.coordinates import Reference, beyond_degrees, find_reference, lonlat_columns
-from foldwise.tables.names import counted
 from foldwise.tables.options import option
 from foldwise.tables.roles import Roles
 from foldwise.tables.table import Table, TableColumns

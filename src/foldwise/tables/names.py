@@ -65,7 +65,3 @@ def names_an_identifier(name: str) -> bool:
     parts = words(name)
     marks = {"id", "uid", "uuid", "guid", "fid", "objectid", "rowid", "key", "rownames", "unnamed"}
     return name == ROW_NAMES or bool(parts and {parts[0], parts[-1]} & marks)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

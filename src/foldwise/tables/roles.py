@@ -1,7 +1,6 @@
 """Which column plays which part."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from foldwise.data import Label
@@ -37,13 +36,6 @@ class Roles:
                 object.__setattr__(self, name, texts(getattr(self, name)))
         if self.coords is not None and (len(self.coords) != 2 or self.coords[0] == self.coords[1]):
             raise InputError(f"{option('coords')} takes two columns, x then y, not {list(self.coords)}.")
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name: list(each) if isinstance(each, tuple) else each for name, each in asdict(self).items()}
-
-    @classmethod
-    def from_dict(cls, entry: Mapping[str, Any]) -> "Roles":
-        return cls(**entry)
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles in the table's own spelling."""

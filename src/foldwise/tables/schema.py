@@ -1,7 +1,7 @@
 """How a model's training rows were coded, so that other rows can be coded the same way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -30,26 +30,7 @@ class Schema:
 
     @classmethod
     def of(cls, data: Data) -> "Schema":
-        return cls.from_dict(vars(data))
-
-    @classmethod
-    def from_dict(cls, entry: Mapping[str, Any]) -> "Schema":
-        return cls(
-            features=tuple(entry["features"]),
-            levels={name: tuple(levels) for name, levels in entry["levels"].items()},
-            target=entry["target"],
-            classes=tuple(entry["classes"]),
-            positive=entry["positive"],
-        )
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "features": list(self.features),
-            "levels": {name: list(levels) for name, levels in self.levels.items()},
-            "target": self.target,
-            "classes": list(self.classes),
-            "positive": self.positive,
-        }
+        return cls(**{each.name: getattr(data, each.name) for each in fields(cls)})
 
     def encode(self, rows: object, options: ReadOptions | None = None) -> Floats:
         """`X` for every row of a path, Table or frame, by column name; an array is taken as already coded."""

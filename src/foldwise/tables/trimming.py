@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.tables.layout import Layout, Row, filled, is_figure, is_remark, tally
-from foldwise.tables.names import ROW_NAMES, counted, distinct
+from foldwise.tables.names import ROW_NAMES, distinct
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.table import Table
 

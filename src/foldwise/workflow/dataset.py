@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from foldwise.arrays import Ints
 from foldwise.data import Data, Label
-from foldwise.errors import unknown
+from foldwise.errors import counted, unknown
 from foldwise.tables import ReadOptions, Roles, Table, read_table
 from foldwise.tables.building import Built, from_table
-from foldwise.tables.names import counted, resolve
+from foldwise.tables.names import resolve
 from foldwise.tables.numeric import from_arrays
 from foldwise.tables.options import texts
 from foldwise.tables.training import take, training

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.data import Data
-from foldwise.errors import InputError, SealError
+from foldwise.errors import InputError, SealError, counted
 from foldwise.metrics import get_metric
 from foldwise.models import Model, Models
 from foldwise.running import RunSettings
@@ -18,7 +18,6 @@ from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
 from foldwise.store.seal import TEST
-from foldwise.tables.names import counted
 from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import TestRequest, divide

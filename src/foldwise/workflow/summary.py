@@ -69,6 +69,7 @@ def candidates(
         {
             "name": candidate.name,
             "model": candidate.model,
+            "family": candidate.family,
             "params": candidate.plain_params,
             "engine": engines[line],
             "declined": declined[line],
@@ -104,6 +105,7 @@ def selected(trial: Trial, choice: Choice) -> Json:
     return {
         "name": winner.name,
         "model": winner.model,
+        "family": winner.family,
         "params": winner.plain_params,
         "features": winner.features,
         "score": choice.score,

@@ -97,7 +97,7 @@ PLOTS = {
         "Do the folds imitate a map?",
         "design",
         design.distances,
-        lambda _, evidence: evidence.get("distances"),
+        lambda result, _: result.get("spatial"),
         "coordinates",
     ),
     "variogram": Plot(

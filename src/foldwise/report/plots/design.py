@@ -110,7 +110,8 @@ def _sampled(result: Result, drawn: Result) -> str:
 
 
 def distances(result: Result, evidence: Result) -> Drawn:
-    unit, size = _distance_unit(result, evidence["distances"]["domain"][-1])
+    percentiles = result["spatial"]["distances"]["percentiles"]
+    unit, size = _distance_unit(result, percentiles["domain"][-1])
     figure, axes = canvas.panel(f"To the nearest training row{unit}", "Share within it")
     styles = {
         "sample": (TRAINING, "-", "━", "other rows"),
@@ -118,9 +119,7 @@ def distances(result: Result, evidence: Result) -> Drawn:
         "domain": (INK, "--", "╍", "map points"),
     }
     for part, (colour, line, *_) in styles.items():
-        axes.plot(
-            floats(evidence["distances"][part]) / size, SHARES, color=colour, linestyle=line, linewidth=1.8
-        )
+        axes.plot(floats(percentiles[part]) / size, SHARES, color=colour, linestyle=line, linewidth=1.8)
     canvas.percent(axes.yaxis)
     canvas.key(figure, [(symbol, colour, name) for colour, _, symbol, name in styles.values()])
     return Drawn(
