@@ -1,6 +1,6 @@
 """Does the 95% interval hold the chosen model's true score 95% of the time?
 
-    python benchmarks/coverage_study.py [--samples 400] [--seed 1] [--jobs 2] [--only WORD]
+    python benchmarks/coverage_study.py [--samples 400] [--seed 2] [--jobs 2] [--only WORD]
 
 Each sample goes through foldwise's own splitters, engines, choice and estimate. The truth is the chosen
 candidate, refitted on the whole sample, on fresh rows. Prints the tables of docs/intervals.md.
@@ -141,8 +141,9 @@ def measure(design, seed, number, with_z):
             "value": np.nan if ours.value is None else ours.value,
             "covered": ours.low is not None and ours.low <= truth <= ours.high,
             "width": np.nan if ours.low is None else ours.high - ours.low,
-            "naive": abs(folds.mean[0] - truth) <= 1.96 * folds.sd[0] / np.sqrt(folds.per_split.shape[1]),
         }
+        if (splits := folds.per_split.shape[1]) > 1:
+            found["naive"] = abs(folds.mean[0] - truth) <= 1.96 * folds.sd[0] / np.sqrt(splits)
         if design.signal == 0:
             found["claimed"] = bool(versus_baseline(contest, choice, trial.baseline(), seed=trial.seed).beats)
         if with_z and ours.low is not None and (z := trial.conservative_z(choice)):
@@ -172,7 +173,7 @@ def line(design, name, mean):
         sum(design.models.values()),
         name,
         bias("best"),
-        f"{mean['naive']:.0%}" if design.cv != "holdout" else "",
+        f"{mean['naive']:.0%}" if "naive" in mean else "",
         bias("value"),
         f"{mean['covered']:.1%}",
         f"{mean['width']:.3f}",
@@ -191,7 +192,7 @@ HEADER = (
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=400)
-    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--seed", type=int, default=2)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", default="", help="a word of the designs' names or kinds, or 'tuning'")
     options = parser.parse_args()
