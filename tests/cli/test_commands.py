@@ -78,9 +78,17 @@ def test_split_writes_the_rows_and_folds_that_select_uses(foldwise):
     assert table.drop("set", "fold").equals(pl.read_csv("kelp.csv"))
     assert (table["fold"].is_null() == (table["set"] == "test")).all()
     given = foldwise(
-        "select split.csv --target status --test-column set --cv column:column=fold --model logistic:C=1 --json"
+        "select split.csv --target status --test-column set --cv column:column=fold --model logistic:C=1 "
+        "--json"
     )
     assert given.json["candidates"] == foldwise(f"{QUICK} --json").json["candidates"]
+
+
+def test_split_keeps_a_studys_test_rows(foldwise):
+    foldwise("split kelp.csv --target status --seed 4 --test-size 0.3 -o drawn.csv")
+    foldwise(f"{QUICK} --seed 4 --test-size 0.3")
+    assert STUDY in foldwise("split kelp.csv --target status -o kept.csv").out
+    assert pl.read_csv("kept.csv")["set"].equals(pl.read_csv("drawn.csv")["set"])
 
 
 def test_split_spells_out_splits_that_a_fold_number_cannot(foldwise):
@@ -121,6 +129,8 @@ BAD = [
     (f"{SELECT} --model knn:k=1..1000000000", "limit"),
     (f"{SELECT} --model knn:k=0", "n_neighbors"),
     (f"{SELECT} --model knn:5", "knn:k=1..50"),
+    (f"{SELECT} --model knn:k=1:50", "1..50"),
+    (f"{SELECT} --model knn,logistic", "its own --model"),
     (f"{SELECT} --model forrest", "did you mean 'forest'"),
     (f"{SELECT} --model ridge", "'logistic'"),
     (f"{SELECT} --metric rmse", "brier"),

@@ -65,13 +65,19 @@ def result():
         "findings": [{"code": "rare-class", "message": "It is rare.", "remedy": "Find more."}],
         "test": None,
         "opened": 0,
+        "test_caveats": [],
     }
 
 
 @pytest.fixture
 def tested(result):
     test = {"score": 0.2104, "low": 0.151, "high": 0.282, "method": "bootstrap of groups"}
-    return result | {"test": test | {"metrics": {"brier": 0.2104, "error": 0.3}}, "opened": 2, "findings": []}
+    return result | {
+        "test": test
+        | {"metrics": {"brier": 0.2104, "error": 0.3}, "rows": result["rows"]["test"], "notes": []},
+        "opened": 2,
+        "findings": [],
+    }
 
 
 def printed(show, result, *steps, width=80):

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.tables import Schema, as_frame, read_table, write_csv, write_results
+from foldwise.tables import Framing, Schema, read_table, write_csv, write_results
 from foldwise.workflow.dataset import Dataset
 
 TRAINING = "soil,plot,depth,y\nclay,007,1.5,kelp\nsand,012,2.5,bare\nclay,007,3.5,kelp\n"
@@ -51,11 +51,11 @@ def test_counts_that_looked_like_classes_stay_counts(load):
 
 def test_frames_have_the_labels_again(schema):
     X = np.array([[1, 0, 4.5], [2, np.nan, 1]])
-    assert as_frame(X, schema.features, schema.levels, "polars").rows() == [
+    assert Framing("polars").restore(X, schema.features, schema.levels).rows() == [
         ("sand", "007", 4.5),
         ("(unseen)", None, 1),
     ]
-    frame = as_frame(X, schema.features, schema.levels, "pandas")
+    frame = Framing("pandas").restore(X, schema.features, schema.levels)
     assert frame["plot"].isna().tolist() == [False, True] and frame["depth"].dtype == float
 
 

@@ -160,3 +160,11 @@ def test_among_perfect_models_the_simplest_family_wins():
     data = fw.Dataset.from_arrays(np.r_[0:20, 100:120][:, None], ["a"] * 20 + ["b"] * 20)
     selection = fw.evaluate(data, ["forest:trees=5", "knn:k=3", "logistic:C=10,1"], cv=4).select("error")
     assert selection.name == "logistic (C=1)"
+
+
+@pytest.mark.parametrize(
+    ("roles", "cv", "splits"), [({"groups": "site"}, 20, 20), ({"time": "year"}, "forward", 5)]
+)
+def test_inner_folds_shrink_to_fit(survey, roles, cv, splits):
+    data = fw.Dataset(survey, target="mass", features=["depth"], **roles)
+    assert sum(fw.evaluate(data, ["ridge:alpha=1,9"], cv=cv).select().nested.wins.values()) == splits

@@ -3,14 +3,22 @@
 import json
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 from scipy.optimize import minimize
-from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.compose import TransformedTargetRegressor, make_column_selector, make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PolynomialFeatures,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 
 import foldwise as fw
@@ -56,11 +64,7 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
 def test_a_pipeline_that_names_its_columns_runs_as_given(survey, kind):
     prepare = make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), ["habitat"]))
     pipeline = make_pipeline(prepare, LogisticRegression(class_weight={"yes": 3, "no": 1}))
-    frame = (
-        survey
-        if kind == "polars"
-        else pytest.importorskip("pandas").DataFrame(survey.to_dict(as_series=False))
-    )
+    frame = survey if kind == "polars" else pd.DataFrame(survey.to_dict(as_series=False))
     data = fw.Dataset(frame, target="seen", features=[*NUMBERS, "habitat"])
     selection = fw.evaluate(data, {"own": pipeline}, cv=KFold(4)).select("error")
     y = survey["seen"].to_numpy()
@@ -212,3 +216,45 @@ def test_results_export_as_tables(survey, tmp_path):
     assert "=&lt;b&gt;" in evaluation.select()._repr_html_() and "<b>" not in evaluation._repr_html_()
     evaluation.to_csv(tmp_path / "scores.csv")
     assert pl.read_csv(tmp_path / "scores.csv")["name"].to_list() == ["'=<b>", "b"]
+
+
+def test_a_frames_columns_keep_their_types(survey):
+    frame = pd.DataFrame(survey.to_dict(as_series=False))[
+        ["habitat", "fish", "depth", "year", "seen", "mass"]
+    ]
+    frame = frame.assign(wet=frame["depth"] > 9).astype(
+        {"habitat": "category", "year": "category", "seen": object}
+    )
+    X, y = frame.drop(columns="mass"), frame["mass"]
+    by_type = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include=["category", "bool"])),
+        (OrdinalEncoder(), make_column_selector(dtype_include=object)),
+        (FunctionTransformer(np.sqrt), make_column_selector(dtype_include="int64")),
+        (StandardScaler(), make_column_selector(dtype_include="float64")),
+        sparse_threshold=0,
+    )
+    numbered = make_column_transformer((OneHotEncoder(categories=[list(range(2000, 2012))]), ["year"]))
+    trees = HistGradientBoostingRegressor(max_iter=3, min_samples_leaf=5)
+    cv = KFold(3, shuffle=True, random_state=0)
+    for model, features in (
+        (make_pipeline(by_type, Ridge()), list(X)),
+        (make_pipeline(numbered, Ridge()), list(X)),
+        (trees, ["habitat", "depth"]),
+    ):
+        ours = fw.evaluate(fw.Dataset(frame, target="mass", features=features), model, cv=cv).scores("mae")
+        assert ours.score[0] == pytest.approx(
+            np.abs(cross_val_predict(model, X[features], y, cv=cv) - y).mean()
+        )
+
+
+def test_gaps_and_new_categories_in_new_rows_are_named(survey):
+    model = (
+        fw.evaluate(fw.Dataset(survey, target="mass", features=["depth", "habitat"]), "linear").select().fit()
+    )
+    assert model.gaps(pl.DataFrame({"depth": [None, None, 3.0], "habitat": ["reef", "mud", "reef"]})) == [
+        "The predictor 'depth' is missing in 2 of 3 rows.",
+        "The predictor 'habitat' has a category that no training row had in 1 of 3 rows.",
+    ]
+    plain = fw.evaluate(fw.Dataset(survey, target="mass", features=["depth"]), Ridge()).select().fit()
+    with pytest.raises(fw.InputError, match="can't predict these rows"):
+        plain.predict(pl.DataFrame({"depth": [None, 3.0]}))

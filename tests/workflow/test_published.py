@@ -119,9 +119,8 @@ def test_cherry_blossom_disjoint_blocks_and_tolerances(sakura):
 def test_auto_polynomials_by_leave_one_out(shared, scaled):
     data = fw.Dataset(shared / "data/islp_auto.csv", target="mpg", features=["horsepower"])
     # Unless they are scaled, scikit-learn's own cut-off for small singular values drops the higher powers.
-    steps = [StandardScaler(), LinearRegression()] if scaled else [LinearRegression(tol=1e-15)]
-    pipeline = make_pipeline(PolynomialFeatures(include_bias=False), *steps)
-    model = fw.Model(pipeline, grid={"polynomialfeatures__degree": range(1, 6)})
+    raw = make_pipeline(PolynomialFeatures(include_bias=False), LinearRegression(tol=1e-15))
+    model = "linear:degree=1..5" if scaled else fw.Model(raw, grid={"degree": range(1, 6)})
     scores = fw.evaluate(data, {"powers": model}, cv=fw.LeaveOneOut()).scores("mse").score
     assert scores.tolist() == [close(each, 5) for each in (24.23151, 19.24821, 19.33498, 19.42443, 19.03321)]
 

@@ -159,3 +159,31 @@ def test_a_class_that_only_the_test_rows_have_counts_as_an_error(survey):
     selection = study.evaluate(["logistic:C=1"]).select("error", threshold=0.4)
     wrong = selection.fit().predict(table.tail(30)) != table["seen"].tail(30).to_numpy()
     assert study.test(selection).score == pytest.approx(wrong.mean())
+
+
+@pytest.mark.parametrize("edit", [pl.col("depth"), pl.col("depth") + 1])
+def test_renumbered_ids_are_refused(survey, tmp_path, edit):
+    fw.Study(dataset(survey.with_row_index("row"), id="row"), path=tmp_path)
+    for table in (survey.tail(-1), survey.sort("cover")):
+        with pytest.raises(fw.SealError, match="belong to other rows"):
+            fw.Study(dataset(table.with_columns(edit).with_row_index("row"), id="row"), path=tmp_path)
+
+
+def test_a_recorded_test_keeps_the_count_of_rows_that_it_scored(survey, tmp_path):
+    study = fw.Study(dataset(survey, id="plot"), path=tmp_path)
+    study.test(study.evaluate(["logistic:C=1"], cv=3).select())
+    fewer = survey.filter(~pl.col("plot").is_in(sorted(sealed(study, survey))[:10]))
+    again = fw.Study(dataset(fewer, id="plot"), path=tmp_path).evaluate(["logistic:C=1"], cv=3).select()
+    assert "on 24 sealed rows" in repr(again)
+
+
+def test_a_test_table_that_copies_training_rows_is_refused(survey):
+    with pytest.raises(fw.SealError, match="30 of the test table's 30 rows"):
+        fw.Study(dataset(survey), test_data=dataset(survey.tail(30)))
+
+
+def test_coordinates_declared_after_the_draw_put_a_caveat_on_the_test(survey, tmp_path):
+    fw.Study(dataset(survey), path=tmp_path)
+    study = fw.Study(dataset(survey, coords=("hours", "mass"), crs="planar"), path=tmp_path)
+    (caveat,) = study.evaluate(["logistic:C=1"], cv=3).select().to_dict()["test_caveats"]
+    assert "not a map's" in caveat

@@ -162,6 +162,7 @@ def split(
     target: Annotated[str | None, Parameter(group=ROLES)] = None,
     columns: Columns = Columns(),
     splitting: Splitting = Splitting(),
+    study: Annotated[Path | None, Parameter(group=FOLDS)] = None,
     reading: Reading = Reading(),
 ) -> None:
     """Write a table's rows with their test set and folds, for use in R or a GIS.
@@ -174,10 +175,12 @@ def split(
         The CSV file to write.
     target
         The column to predict, so that its classes are balanced.
+    study
+        A study whose test rows to write. By default FILE-TARGET.study, if there is one.
     """
     from foldwise.cli import commands
 
-    commands.split(data, output, target, columns, splitting, reading)
+    commands.split(data, output, target, columns, splitting, reading, study)
 
 
 def run(arguments: Sequence[str]) -> int:

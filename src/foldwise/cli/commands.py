@@ -11,7 +11,7 @@ from rich.console import Console
 
 from foldwise.cli.options import Columns, Reading, Splitting
 from foldwise.cli.progress import progress_display
-from foldwise.errors import SealError
+from foldwise.errors import InputError, SealError
 from foldwise.report import terminal
 from foldwise.report.text import plain, seal_warning
 from foldwise.store.folder import StudyFolder
@@ -67,8 +67,7 @@ def select(
     reopen: bool,
     json: bool,
 ) -> None:
-    # The target's name is the user's text, and may hold a path separator.
-    path = study or Path(re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", f"{dataset.name}-{dataset.data.target}.study"))
+    path = study or _default_study(dataset)
     record, refusal = Record(StudyFolder(path)), None
     with record.editing(), progress_display() as progress:
         draft = Study.draft(dataset, request, record, **opening)
@@ -100,7 +99,8 @@ def test(study: Path, *, reopen: bool, json: bool) -> None:
 
 def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None:
     stored, table = open_study(study), read_table(new_data, _read_options(reading))
-    result, columns = stored.to_dict(), stored.fit().columns(table)
+    result, model = stored.to_dict(), stored.fit()
+    columns = model.columns(table)
     names = write_csv(table, columns, output)
     outside = int(columns["outside_area"].sum())
     _say(
@@ -110,6 +110,7 @@ def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None
         "so the estimate doesn't hold for them."
         if outside
         else None,
+        *model.gaps(table),
         seal_warning(result),
     )
 
@@ -120,11 +121,25 @@ def report(study: Path, output: Path | None) -> None:
 
 
 def split(
-    data: Path, output: Path, target: str | None, columns: Columns, splitting: Splitting, reading: Reading
+    data: Path,
+    output: Path,
+    target: str | None,
+    columns: Columns,
+    splitting: Splitting,
+    reading: Reading,
+    study: Path | None,
 ) -> None:
     dataset = read(data, target, columns, reading)
     request = test_request(splitting, dataset, reading)
-    added, notes = split_columns(dataset, request, splitting.cv, seed=splitting.seed, domain=columns.domain)
+    folder = StudyFolder(study or _default_study(dataset))
+    if study is not None:
+        folder.manifest()
+    seal = Record(folder).seal() if target is not None else None
+    if study is not None and seal is None:
+        raise InputError("A study's rows are matched by their target; name it with --target.")
+    added, notes = split_columns(
+        dataset, request, seal, splitting.cv, seed=splitting.seed, domain=columns.domain
+    )
     assert dataset.table is not None
     names = write_csv(dataset.table, added, output, rows=dataset.kept)
     renamed = [
@@ -132,7 +147,13 @@ def split(
         for name, new in names.items()
         if name != new
     ]
-    _say(*dataset.notes, *notes, *renamed, f"Wrote {dataset.rows_read:,} rows to {output}.")
+    kept = f"The test rows are those of the study {str(folder.path)!r}." if seal else None
+    _say(*dataset.notes, kept, *notes, *renamed, f"Wrote {dataset.rows_read:,} rows to {output}.")
+
+
+def _default_study(dataset: Dataset) -> Path:
+    # The target's name is the user's text, and may hold a path separator.
+    return Path(re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", f"{dataset.name}-{dataset.data.target}.study"))
 
 
 def _next_steps(study: Path, result: Options) -> list[str]:

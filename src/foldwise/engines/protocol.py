@@ -13,11 +13,10 @@ from foldwise.predictions import Predictions
 
 @dataclass(frozen=True)
 class Scaling:
-    """A StandardScaler ahead of the estimator, to be learned from each split's training rows."""
+    """A StandardScaler ahead of the estimator, to be learned from each split's training rows, unweighted."""
 
     centre: bool = True
     scale: bool = True
-    weighted: bool = False  # whether the scaler is given the weights too
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -22,7 +22,7 @@ def no_skill(case: Case) -> Iterator[Finding]:
         ahead = expected is None or case.metric.loss(expected) < case.metric.loss(baseline["score"])
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
-        ours, its = (figure(each, half_width(baseline)) for each in (expected, baseline["score"]))
+        ours, its = (figure(each, half_width(result["estimate"])) for each in (expected, baseline["score"]))
         message = (
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
             f"its expected {case.metric.title} is {ours} against {its}."
@@ -30,7 +30,8 @@ def no_skill(case: Case) -> Iterator[Finding]:
     yield Finding(
         "no-better-than-baseline",
         message,
-        "Look for predictors that say more about the target, or collect more rows.",
+        f"Collect more independent {case.folds.unit}s, or look for predictors that say more about the "
+        "target.",
         {"expected": expected, "baseline": baseline["score"]},
     )
 

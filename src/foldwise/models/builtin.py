@@ -145,17 +145,19 @@ def size_of(target: Any, smallest_training_set: int) -> Size:
     return Size(smallest_training_set, float(np.std(target)) or 1.0, abs(float(np.mean(target))) or 1.0)
 
 
-def pipeline(name: str, data: Data, features: Sequence[str], *, scale: bool) -> Any:
+def pipeline(name: str, data: Data, features: Sequence[str], *, scale: bool, powers: bool) -> Any:
     """The named model behind its imputing, scaling and encoding, for the given columns of `data.X`."""
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import OneHotEncoder, StandardScaler
+    from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
     entry = built_in(name, data.task)
     estimator = entry.make(bool(data.classes))
     if name == "baseline":
         return estimator
     numeric = [("impute", SimpleImputer(keep_empty_features=True))]
+    if powers:
+        numeric.append(("powers", PolynomialFeatures(1, include_bias=False)))
     if scale and entry.scaled:
         numeric.append(("scale", StandardScaler()))
     categories = [position for position, feature in enumerate(features) if feature in data.levels]

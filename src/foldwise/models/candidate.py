@@ -154,7 +154,8 @@ def _expand(name: str, model: Model, grids: list[dict[str, list[Any]]], data: Da
 
 def _estimator(model: Model, data: Data, features: tuple[str, ...]) -> Any:
     if model.built_in:
-        return builtin.pipeline(model.estimator, data, features, scale=model.scale)
+        powers = any("degree" in grid for grid in model.grids)
+        return builtin.pipeline(model.estimator, data, features, scale=model.scale, powers=powers)
     return model.estimator
 
 
@@ -162,8 +163,11 @@ def _full_key(name: str, key: str, aliases: Mapping[str, str], prefix: str, know
     for full in (prefix + aliases.get(key, key), key):
         if full in known:
             return full
-    options = [*aliases, *(each.removeprefix(prefix) for each in known if each.startswith(prefix)), *known]
-    raise unknown(f"setting of {name!r} called", key, options)
+    earlier = [each for each in known if each.endswith(f"__{key}")]
+    if len(earlier) == 1:
+        return earlier[0]
+    options = [*aliases, *(each.removeprefix(prefix) for each in known if each.startswith(prefix))]
+    raise unknown(f"setting of {name!r} called", key, earlier or (known if "__" in key else options))
 
 
 def _selects_by_name(estimator: Any) -> bool:

@@ -1,5 +1,6 @@
 """Models from text, as in `knn:k=1..50` or `poisson:offset=hours`."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -38,6 +39,10 @@ def named_models(models: Models | Model | str) -> dict[str, Model]:
 def parse(text: str) -> Model:
     """Read `NAME[:param=values,...]`. Values are a list (`1,3,5`) or a range (`1..50`, `0.01..100`)."""
     name, _, rest = text.partition(":")
+    if "," in name:
+        raise InputError(
+            f"{text!r} names several models; give each its own --model, or its own place in the list."
+        )
     settings: dict[str, list[str]] = {}
     key = None
     for part in filter(None, map(str.strip, rest.split(","))):
@@ -82,7 +87,7 @@ def _value(text: str) -> Any:
 
 def _expand(text: str) -> list[Any]:
     ends = [_value(end) for end in text.split("..")]
-    if len(ends) == 1:
+    if len(ends) == 1 and not re.fullmatch(r"\d+[:-]\d+", text):
         return ends
     if len(ends) == 2 and all(type(end) in (int, float) for end in ends) and ends[0] <= ends[1]:
         low, high = ends

@@ -76,7 +76,9 @@ def bounds(interval: Result) -> str:
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
     features, classes = result["features"], result.get("classes") or ()
-    inputs = " and ".join(features) if 0 < len(features) <= 2 else counted(len(features), "predictor")
+    inputs = counted(len(features), "predictor")
+    if 0 < len(features) <= 6:
+        inputs = " and ".join(filter(None, [", ".join(features[:-1]), features[-1]]))
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
@@ -181,7 +183,7 @@ def _against_baseline(result: Result) -> list[str]:
 def test_score(result: Result) -> str:
     test = result["test"]
     score = with_interval(test["score"], test, spread(result))
-    return f"{capital(title(result['metric']))} {score} on {counted(result['rows']['test'], 'sealed row')}."
+    return f"{capital(title(result['metric']))} {score} on {counted(test['rows'], 'sealed row')}."
 
 
 def test_remarks(result: Result) -> list[str]:
@@ -189,7 +191,7 @@ def test_remarks(result: Result) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
     if result["metric"] != "error" and test["metrics"].get("error") is not None:
         lines.append(f"It got {share(test['metrics']['error'])} of them wrong.")
-    return lines
+    return [*lines, *test["notes"], *result["test_caveats"]]
 
 
 def by_importance(result: Result) -> list[Result]:
@@ -209,7 +211,7 @@ def insights(result: Result) -> list[str]:
         scores = [
             f"{figure(each['validation'], spread(result))} with {each['rows']:,.0f}" for each in (fewer, most)
         ]
-        lines.append(f"Its validation score is {scores[0]} training rows, and {scores[1]}.")
+        lines.append(f"Would more rows help? It scores {scores[0]} training rows, and {scores[1]}.")
     return lines
 
 

@@ -1,6 +1,7 @@
 """Runs candidates on a table: gives each its columns and target, and collects what it predicts."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
@@ -11,11 +12,14 @@ from numpy.typing import NDArray
 from foldwise import running
 from foldwise.arrays import Floats
 from foldwise.data import Data
+from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.models import Candidate
 from foldwise.models.target import effort_of, fitted_target, restore
 from foldwise.predictions import Predictions
 from foldwise.running import Outcome, RunSettings, Work
+from foldwise.running.pieces import diverting_warnings, hearing, reason_of
+from foldwise.tables import Framing
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
 
@@ -25,7 +29,7 @@ class Runner:
     """How fits are run. Only the seed can change a result."""
 
     settings: RunSettings
-    frame_kind: str = "polars"  # for estimators that select columns by name
+    framing: Framing
     progress: Progress | None = None
 
     def held_out(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> list[Outcome]:
@@ -38,18 +42,15 @@ class Runner:
     def fit(self, candidate: Candidate, data: Data) -> "Fitted":
         y, weights = _target(candidate, data)
         X = self.inputs(candidate, data, data.keep(candidate.features).X)
-        estimator = running.fit(
-            candidate.estimator, dict(candidate.settings), X, y, weights, self.settings.seed
-        )
-        return Fitted(candidate, estimator, data.take(np.arange(0)), self)
+        with _guarded(candidate, "be fitted to these rows"):
+            estimator = running.fit(
+                candidate.estimator, dict(candidate.settings), X, y, weights, self.settings.seed
+            )
+        return Fitted(candidate, estimator, data.with_columns().take(np.arange(0)), self)
 
     def inputs(self, candidate: Candidate, data: Data, X: Floats) -> Any:
         """Rows of the candidate's predictors, in the form that its estimator takes."""
-        if not candidate.by_name or self.frame_kind == "array":
-            return X
-        from foldwise.tables import as_frame
-
-        return as_frame(X, candidate.features, data.levels, self.frame_kind)
+        return self.framing.restore(X, candidate.features, data.levels) if candidate.by_name else X
 
     def quiet(self) -> "Runner":
         """For the many small runs of a follow-up analysis: no progress of their own, and nothing stored."""
@@ -95,12 +96,25 @@ class Fitted:
         if candidate.features != coding.features:
             X = X[:, coding.positions(candidate.features)]
         rows = self.runner.inputs(candidate, coding, X)
-        predictions = running.predict(self.estimator, rows, _classes(candidate, coding))
+        with _guarded(candidate, "predict these rows"):
+            predictions = running.predict(self.estimator, rows, _classes(candidate, coding))
         restore(candidate.source, predictions.predicted, effort)
         return predictions
 
     def predict_rows(self, data: Data) -> Predictions:
         return self.predict(data.X, effort_of(self.candidate.source, data))
+
+
+@contextmanager
+def _guarded(candidate: Candidate, action: str) -> Iterator[None]:
+    """An estimator's failure is a message, and its warnings were reported with the folds' fits."""
+    try:
+        with diverting_warnings, hearing():
+            yield
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise InputError(
+            f"{candidate.name} can't {action}, so mend them or the model; it stopped with: {reason_of(error)}"
+        ) from error
 
 
 def _classes(candidate: Candidate, data: Data) -> NDArray[Any] | None:

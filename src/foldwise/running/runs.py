@@ -27,6 +27,7 @@ from foldwise.running.tasks import FAST, Unit
 from foldwise.running.work import Outcome, RunSettings, Work
 from foldwise.running.workers import Workers
 
+ALWAYS_LISTED = 20_000  # leave-p-out splits; a closed form has no scores per split, and lacks some metrics
 _DEFAULTS = RunSettings()
 
 
@@ -42,7 +43,8 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     weighted = work.weights is not None and all(refit.weight_key(final.template) for final in finals)
     shares = dispatch(plans, table, fast=settings.fast)
     if folds.leave_out is not None:
-        if unlisted := _without_listing(shares, table, count):
+        too_many = folds.leave_out > 1 and folds.n_splits > ALWAYS_LISTED
+        if too_many and (unlisted := _without_listing(shares, table, count)):
             return replace(unlisted, weighted=weighted)
         limits.FITS.check(count * folds.n_splits, subject="The comparison")
 

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import PredefinedSplit
 
 from foldwise import splitters
 from foldwise.data import Data
@@ -67,12 +68,23 @@ class Trial:
         return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, runner=runner)
 
     def folds_for(self, data: Data) -> Folds:
-        """Listed row positions mean nothing for other rows, which get the roles' own folds instead."""
-        listed = not (self.cv is None or isinstance(self.cv, str | int) or hasattr(self.cv, "folds"))
-        portable = not listed or type(self.cv).__name__.endswith(
-            ("Fold", "ShuffleSplit", "Out", "SeriesSplit")
-        )
-        return splitters.resolve(self.cv if portable else None, data, seed=self.seed, domain=self.domain)
+        """Folds of the same kind, and fewer of them if these rows can't fill as many.
+
+        Listed row positions mean nothing for other rows, which get the roles' own folds instead.
+        """
+        cv = self.cv
+        if isinstance(cv, Folds | PredefinedSplit) or not (
+            isinstance(cv, int) or hasattr(cv, "folds") or hasattr(cv, "split")
+        ):
+            cv = None
+        while True:
+            try:
+                return splitters.resolve(cv, data, seed=self.seed, domain=self.domain)
+            except InputError:
+                k = cv if isinstance(cv, int) else getattr(cv, "k", 0)
+                if k <= (1 if isinstance(cv, splitters.Forward) else 2):
+                    raise
+                cv = k - 1 if isinstance(cv, int) else replace(cv, k=k - 1)
 
     def is_quick(self, candidate: int) -> bool:
         """Whether an engine fits this candidate for next to nothing."""

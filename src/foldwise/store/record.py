@@ -60,9 +60,11 @@ class Record:
         columns, n_rows = get_columns(self.folder, entry["file"]), entry["rows"]
         sets, ids, absent = columns["set"], None, {}
         if "id" in columns:
-            ids = Ids(entry["id"], columns["id"][:n_rows])
+            ids = Ids(entry["id"], *(columns[name][:n_rows] for name in ("id", "target_hash", "row_hash")))
             absent = dict(zip(columns["id"][n_rows:].tolist(), sets[n_rows:].tolist(), strict=True))
-        facts = {name: entry[name] for name in ("target", "design", "prints", "column", "external")}
+        facts = {
+            name: entry[name] for name in ("target", "design", "prints", "located", "column", "external")
+        }
         return Seal(sets=sets[:n_rows], ids=ids, absent=absent, waived=tuple(entry["waived"]), **facts)
 
     def seal_entry(self, seal: Seal) -> Json:
@@ -72,12 +74,17 @@ class Record:
         }
         if seal.ids is not None:
             columns["id"] = np.array([*seal.ids.values.tolist(), *seal.absent], dtype=object)
+            for name, hashes in (("target_hash", seal.ids.targets), ("row_hash", seal.ids.contents)):
+                columns[name] = np.pad(hashes, (0, len(seal.absent)))
         return {
             "file": put_columns(self.folder, "seal", columns),
             "rows": len(seal.sets),
             "id": seal.ids and seal.ids.column,
             "waived": list(seal.waived),
-            **{name: getattr(seal, name) for name in ("target", "design", "prints", "column", "external")},
+            **{
+                name: getattr(seal, name)
+                for name in ("target", "design", "prints", "located", "column", "external")
+            },
         }
 
     def tested(self, key: str, metric: str) -> Json | None:

@@ -23,6 +23,12 @@ Sets = NDArray[np.int8]
 class Ids:
     column: str
     values: NDArray[Any]
+    targets: NDArray[np.uint64]  # per row, a hash of its target
+    contents: NDArray[np.uint64]  # and of all its values
+
+    @classmethod
+    def of(cls, column: str, values: NDArray[Any], data: Data) -> "Ids":
+        return cls(column, values, _row_hashes(data, {"target"}), _row_hashes(data))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,6 +41,7 @@ class Seal:
     # Per column, for each version of it seen: digests of its non-test rows in order, and of all its values.
     prints: Mapping[str, Mapping[str, str]]
     waived: tuple[str, ...]  # roles that the draw itself didn't keep apart, as a test column may not
+    located: bool  # whether the draw knew of coordinates
     column: str | None = None  # the test column, if one marked the rows
     external: str | None = None  # a digest of the target, where the test rows are a table of their own
 
@@ -46,6 +53,7 @@ class Seal:
             sets=sets,
             ids=ids,
             absent={},
+            located=data.coords is not None,
             prints=_prints(data, sets != TEST),
             waived=tuple(role for role, clashing in _clashes(data, sets).items() if clashing.any()),
         )
@@ -71,6 +79,7 @@ class Seal:
         return matched
 
     def _by_id(self, data: Data, ids: Ids, known: Ids) -> "Seal":
+        self._check_same_rows(ids, known)
         earlier = dict(zip(known.values.tolist(), self.sets.tolist(), strict=True)) | dict(self.absent)
         found = np.array([earlier.pop(name, -1) for name in ids.values.tolist()], dtype=np.int8)
         sets = np.maximum(found, TRAIN)
@@ -80,6 +89,21 @@ class Seal:
             if role not in self.waived:
                 sets[clashing & (found < 0)] = LEFT_OUT
         return replace(self, sets=sets, ids=ids, absent=earlier, prints=_prints(data, sets != TEST))
+
+    def _check_same_rows(self, ids: Ids, known: Ids) -> None:
+        """Row numbers make poor ids: once renumbered, they would put test rows among the training rows."""
+        position = {name: row for row, name in enumerate(known.values.tolist())}
+        was = np.array([position.get(name, -1) for name in ids.values.tolist()])
+        trained = (was >= 0) & (self.sets[was] != TEST)
+        tested = self.sets == TEST
+        only_test = np.setdiff1d(known.contents[tested], known.contents[~tested])
+        swapped = (ids.targets != known.targets[was]) & np.isin(ids.targets, known.targets)
+        if np.isin(ids.contents[trained], only_test).any() or swapped[trained].sum() > trained.sum() / 5:
+            raise SealError(
+                f"The ids in {ids.column!r} now belong to other rows than when this study sealed its test "
+                "set; "
+                f"give each row its old id back, or {NEW_STUDY}."
+            )
 
     def _by_position(self, data: Data, ids: Ids | None) -> "Seal":
         remedy = f"name its id column, {self.ids.column!r}" if self.ids else "put the rows back as they were"
@@ -112,6 +136,18 @@ def external_digest(test: Data) -> str:
     return _unordered(_bits(dict(_columns(test.keep(())))["target"]))
 
 
+def check_separate(train: Data, test: Data) -> None:
+    """Refuse a test table that repeats training rows far more often than those repeat each other."""
+    shared = {name for name, _ in _columns(test)} & {name for name, _ in _columns(train)}
+    ours, theirs = _row_hashes(train, shared), _row_hashes(test, shared)
+    repeated, copied = 1 - len(np.unique(ours)) / len(ours), np.isin(theirs, ours)
+    if copied.mean() > 0.1 + 3 * repeated:
+        raise SealError(
+            f"{copied.sum():,} of the test table's {len(test):,} rows are also training rows; "
+            "remove them from one of the tables."
+        )
+
+
 _CLASH_WORDS = {"groups": "share a group with", "time": "are no earlier than"}
 
 
@@ -128,11 +164,17 @@ def _clashes(data: Data, sets: Sets) -> dict[str, Bools]:
 
 def _tell_apart(data: Data, unchanged: set[str], test: Bools) -> bool:
     """Whether the unchanged columns alone show that no test row can have taken another row's place."""
-    key = np.zeros(len(data), dtype=np.uint64)
-    for name, values in _columns(data):
-        if name in unchanged:
-            key = _mix(key ^ _bits(values))
+    key = _row_hashes(data, unchanged)
     return not np.isin(key[test], key[~test]).any()
+
+
+def _row_hashes(data: Data, among: set[str] | None = None) -> NDArray[np.uint64]:
+    """Of the named columns or of all, in any order."""
+    hashes = np.zeros(len(data), dtype=np.uint64)
+    for name, values in _columns(data):
+        if among is None or name in among:
+            hashes += _mix(_bits(values) ^ np.uint64(crc32(name.encode())))
+    return hashes
 
 
 def _prints(data: Data, outside_test: Bools) -> dict[str, dict[str, str]]:
@@ -151,7 +193,7 @@ def _columns(data: Data) -> Iterator[tuple[str, Floats]]:
     """Each column as numbers that don't depend on which other labels the table holds."""
 
     def by_label(codes: NDArray[Any], labels: tuple[Any, ...]) -> Floats:
-        lookup = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
+        lookup: Floats = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
         return np.take(lookup, np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
 
     yield "target", by_label(data.y, data.classes) if data.classes else data.y

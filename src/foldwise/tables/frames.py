@@ -9,6 +9,7 @@ import polars as pl
 
 from foldwise import limits
 from foldwise.errors import InputError
+from foldwise.tables.framing import ColumnType, Framing
 from foldwise.tables.names import distinct
 from foldwise.tables.numbers import decimal_mark
 from foldwise.tables.options import ReadOptions
@@ -26,7 +27,8 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
         source = source.collect()
     if isinstance(source, pl.DataFrame):
         check_size(*source.shape)
-        return _table(source, options)
+        types = {name: kind for name, dtype in source.schema.items() if (kind := _polars_type(dtype))}
+        return replace(_table(source, options), framing=Framing("polars", types))
     from narwhals.dependencies import is_pandas_dataframe
 
     if not is_pandas_dataframe(source):
@@ -37,7 +39,10 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
     check_size(*source.shape)
     names = distinct(str(name) for name in source.columns)
     frame = pl.DataFrame({name: _from_pandas(source.iloc[:, at]) for at, name in enumerate(names)})
-    return replace(_table(frame, options), frame_kind="pandas")
+    types = {
+        name: kind for name, dtype in zip(names, source.dtypes, strict=True) if (kind := _pandas_type(dtype))
+    }
+    return replace(_table(frame, options), framing=Framing("pandas", types))
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
@@ -57,6 +62,20 @@ def _table(frame: pl.DataFrame, options: ReadOptions) -> Table:
         options=options,
         decimal=options.decimal or (decimal_mark(pl.concat(sample)) if sample else None),
     )
+
+
+def _polars_type(dtype: pl.DataType) -> ColumnType | None:
+    if dtype in (pl.Categorical, pl.Enum):
+        return "category"
+    return "integer" if dtype.is_integer() else "boolean" if dtype == pl.Boolean else None
+
+
+def _pandas_type(dtype: Any) -> ColumnType | None:
+    if dtype.name == "category":
+        return "numbered category" if dtype.categories.dtype.kind in "iuf" else "category"
+    if dtype.name == "object":
+        return "object"
+    return "integer" if dtype.kind in "iu" else "boolean" if dtype.kind == "b" else None
 
 
 def _from_pandas(column: Any) -> pl.Series:

@@ -26,7 +26,7 @@ def read_table(source: object, options: ReadOptions | None = None, *, verbatim: 
 
         table = from_frame(source, options)
     if not len(table):
-        raise InputError("The table has column names but no rows; check that it was saved in full.")
+        raise InputError("The table has column names but no rows; give one with at least a row of data.")
     categorical = [table.column_name(name) for name in options.categorical]
     return replace(table, options=replace(options, categorical=categorical))
 

@@ -9,13 +9,11 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing
-from foldwise.tables.column import Column, decode, label_text, recode
+from foldwise.tables.column import Column, label_text, recode
 from foldwise.tables.names import find, folded
 from foldwise.tables.numeric import matrix
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.reading import read_table
-
-UNSEEN = "(unseen)"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -140,26 +138,3 @@ def _as_numbers(column: Column) -> list[float]:
             f"Column {column.name!r} holds labels ({listing(column.levels, most=3)}), but the model was "
             f"fitted on numbers; correct them, or treat them as missing with {option('missing')}."
         ) from None
-
-
-def as_frame(X: Floats, features: Sequence[str], levels: Mapping[str, tuple[str, ...]], kind: str) -> Any:
-    """Rows as a "pandas" or "polars" frame with their labels, for pipelines that select columns by name."""
-    columns = {
-        name: decode(X[:, at], (*levels[name], UNSEEN)) if name in levels else X[:, at]
-        for at, name in enumerate(features)
-    }
-    if kind == "pandas":
-        import pandas as pd
-
-        # scikit-learn's imputers look for NaN, also among labels.
-        return pd.DataFrame(
-            {name: np.where(np.isnan(X[:, at]), np.nan, columns[name]) for at, name in enumerate(features)}
-        )
-    import polars as pl
-
-    return pl.DataFrame(
-        [
-            pl.Series(name, values.tolist(), dtype=pl.String) if name in levels else pl.Series(name, values)
-            for name, values in columns.items()
-        ]
-    )

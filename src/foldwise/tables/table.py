@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
 from foldwise.errors import InputError
 from foldwise.tables.column import Column, Kind
+from foldwise.tables.framing import Framing
 from foldwise.tables.names import resolve
 from foldwise.tables.options import ReadOptions
 
@@ -32,7 +33,7 @@ class Table:
     parsed: bool = False  # whether numbers in a text file lost their spelling as they were read
     path: Path | None = None
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
-    frame_kind: Literal["pandas", "polars"] = "polars"
+    framing: Framing = field(default_factory=Framing)
     _understood: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from foldwise.data import Data
+from foldwise.selection.trial import Trial
 from foldwise.store.record import Record
 from foldwise.workflow.division import Division
 
@@ -23,11 +23,13 @@ class Context:
     on_select: "Callable[[Selection], None] | None" = None
     notes: tuple[str, ...] = ()
 
-    def about(self, data: Data) -> dict[str, Any]:
+    def about(self, trial: Trial) -> dict[str, Any]:
         """The opening entries of a result."""
         division, dataset = self.division, self.division.dataset
         roles = {each.name: getattr(dataset.roles, each.name) for each in fields(dataset.roles)}
-        counts = division.counts
+        data, counts = trial.data, division.counts
+        used = {name for features in {each.features for each in trial.candidates} for name in features}
+        efforts = {each.source.offset for each in trial.candidates} - used
         return {
             "version": versions()["foldwise"],
             "source": dataset.path.name if dataset.path else None,
@@ -39,9 +41,10 @@ class Context:
             "command": self.command,
             "versions": versions(),
             "roles": {name: roles[name] for name in ("groups", "time", "coords", "crs", "weights", "id")},
-            "notes": list(dict.fromkeys([*dataset.notes, *division.notes, *self.notes])),
-            "features": list(data.features),
+            "notes": list(dict.fromkeys([*dataset.notes, *division.notes, *division.caveats, *self.notes])),
+            "features": [name for name in data.features if name not in efforts],
             "rows": counts,
+            "test_caveats": division.caveats,
             "test_design": division.seal.design if division.seal and counts["test"] else None,
         }
 

@@ -4,14 +4,14 @@ from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
 from foldwise.arrays import Ints
 from foldwise.data import Data, Label
 from foldwise.errors import counted, unknown
-from foldwise.tables import ReadOptions, Roles, Table, read_table
+from foldwise.tables import Framing, ReadOptions, Roles, Table, read_table
 from foldwise.tables.building import Built, from_table
 from foldwise.tables.names import resolve
 from foldwise.tables.numeric import from_arrays
@@ -125,8 +125,8 @@ class Dataset:
         return self.path.stem if self.path else "table"
 
     @property
-    def frame_kind(self) -> Literal["array", "pandas", "polars"]:
-        return "array" if self.table is None else self.table.frame_kind
+    def framing(self) -> Framing:
+        return Framing("array") if self.table is None else self.table.framing
 
     def column_name(self, name: str) -> str:
         """The table's own spelling of a column's name."""

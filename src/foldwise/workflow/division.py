@@ -11,7 +11,17 @@ from foldwise import splitters
 from foldwise.arrays import Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, SealError, listing
-from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets, external_digest
+from foldwise.store.seal import (
+    LEFT_OUT,
+    NEW_STUDY,
+    TEST,
+    TRAIN,
+    Ids,
+    Seal,
+    Sets,
+    check_separate,
+    external_digest,
+)
 from foldwise.tables import ReadOptions, Schema, read_table
 from foldwise.tables.column import label_text
 from foldwise.tables.names import find
@@ -48,6 +58,11 @@ def read_like(dataset: Dataset, table: object, target: str | None, options: Read
     if roles.coords and all(find(name, read.names) for name in roles.coords):
         present |= {"coords": roles.coords, "crs": roles.crs}
     features = [name for name in dataset.data.features if find(name, read.names)]
+    if target is None and not find(dataset.data.target, read.names):
+        raise InputError(
+            f"The test table has no column {dataset.data.target!r}; name its target with --test-target "
+            f"(it has {listing(read.names)})."
+        )
     return Dataset(read, target or roles.target, features=features or None, task=dataset.data.task, **present)
 
 
@@ -79,6 +94,15 @@ class Division:
             "test": test,
             "left_out": left_out,
         }
+
+    @property
+    def caveats(self) -> list[str]:
+        """What the test score is not, where the test rows don't follow the roles."""
+        seal = self.seal
+        if seal is None or not self.counts["test"] or self.external is not None:
+            return []
+        unplaced = self.dataset.data.coords is not None and not seal.located and seal.column is None
+        return [_CAVEATS[role] for role in (*seal.waived, *["coords"] * unplaced)]
 
     @cached_property
     def _plain_training(self) -> tuple[Data, list[str]]:
@@ -113,8 +137,11 @@ def divide(
         dataset = dataset.without(column)
         marked = _marked(dataset, column, request.value)
     data = dataset.data
-    ids = None if dataset.ids is None else Ids(dataset.roles.id or "id", dataset.ids)
-    digest = None if request.table is None else external_digest(request.table.data)
+    ids = None if dataset.ids is None else Ids.of(dataset.roles.id or "id", dataset.ids, data)
+    digest = None
+    if request.table is not None:
+        check_separate(data, request.table.data)
+        digest = external_digest(request.table.data)
     if earlier is not None:
         try:
             seal = earlier.matched_to(data, ids)
@@ -129,8 +156,7 @@ def divide(
         seal = replace(
             Seal.around(data, ids, marked, f"the rows marked in the column {column!r}"), column=column
         )
-        notes = tuple(_WAIVED[role] for role in seal.waived)
-        return Division(dataset, seal, notes=notes)
+        return Division(dataset, seal)
     if request.table is not None:
         everything = np.zeros(len(data), dtype=np.int8)
         seal = Seal.around(data, ids, everything, f"the separate table {request.table.name!r}")
@@ -142,10 +168,12 @@ def divide(
     return Division(dataset, Seal.around(data, ids, sets, drawn.description))
 
 
-_WAIVED = {
-    "groups": "The test column puts some groups on both sides, so the test score is not one for new groups.",
-    "time": "The test column's rows are not all later than the others, "
-    "so the test score is not a forecast's.",
+_CAVEATS = {
+    "groups": "Some groups have both training and test rows, so the test score is not one for new groups.",
+    "time": "The test rows are not all later than the others, so the test score is not a forecast's.",
+    "coords": "The test rows were drawn before the coordinates were declared, "
+    "so the test score is not a map's; "
+    "a new study would draw them by place.",
 }
 
 

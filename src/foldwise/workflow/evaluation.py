@@ -94,7 +94,7 @@ class Evaluation(Records):
         training = self.on_training if self._train_scores else None
         metric = default_metric(trial.data, trial.contest.blocks)
         entries = summary.candidates(trial, applicable(trial.data), metric, training=training)
-        about = {**self.context.about(trial.data), "metric": metric.name, "cv": summary.cv(trial.folds)}
+        about = {**self.context.about(trial), "metric": metric.name, "cv": summary.cv(trial.folds)}
         return dict(summary.strict({**about, "candidates": entries}))
 
     def to_records(self) -> list[dict[str, Any]]:
@@ -163,7 +163,7 @@ def run_evaluation(
     folds = splitters.resolve(cv, data, seed=context.seed, domain=domain)
     smallest = len(data) - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
     candidates = list_candidates(named or named_models(default_models(data)), data, smallest)
-    runner = Runner(settings=settings, frame_kind=dataset.frame_kind, progress=progress)
+    runner = Runner(settings=settings, framing=dataset.framing, progress=progress)
     outcomes = runner.held_out(candidates, data, folds)
     trial = Trial(
         candidates=candidates,

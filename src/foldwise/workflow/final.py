@@ -22,6 +22,7 @@ from foldwise.splitters.roles import independent_units
 from foldwise.store.folder import digest_of
 from foldwise.store.record import Record
 from foldwise.store.rows import fit_digest
+from foldwise.workflow.fitted import describe_gaps
 from foldwise.workflow.reported import Reported
 from foldwise.workflow.summary import Json, strict
 
@@ -86,6 +87,8 @@ class Finalist:
             "score": scores[metric.name],
             "metrics": scores,
             "selection": self.candidate.name,
+            "rows": len(rows),
+            "notes": describe_gaps(rows.X, self.used, least=0.5),
         }
         record.close_test(self.key, metric.name, strict(result), strict(gather_test(rows, predictions, {})))
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Floats
-from foldwise.errors import InputError
+from foldwise.data import Data
+from foldwise.errors import InputError, counted
 from foldwise.models.target import checked_effort
 from foldwise.predictions import Predictions
 from foldwise.running.candidates import Fitted
@@ -70,6 +71,10 @@ class FittedModel:
             }
         return columns | {"outside_area": self._outside(X)}
 
+    def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
+        """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
+        return describe_gaps(self._read(rows, options)[0], self._coding)
+
     def __repr__(self) -> str:
         return f"<FittedModel: {self._fitted.candidate.name}>"
 
@@ -102,3 +107,19 @@ class FittedModel:
     def _labels(self, predictions: Predictions) -> NDArray[Any]:
         predicted = predictions.predicted[0]
         return np.asarray(np.array(self.classes)[predicted] if self.classes else predicted)
+
+
+def describe_gaps(X: Floats, coding: Data, *, least: float = 0.0) -> list[str]:
+    """Gaps in no more than the share `least` of the rows go unmentioned."""
+    sentences = []
+    for name, values in zip(coding.features, X.T, strict=True):
+        unseen = values == len(coding.levels[name]) if name in coding.levels else np.zeros(len(X), dtype=bool)
+        for rows, state in (
+            (np.isnan(values), "is missing"),
+            (unseen, "has a category that no training row had"),
+        ):
+            if rows.sum() > least * len(X):
+                sentences.append(
+                    f"The predictor {name!r} {state} in {rows.sum():,} of {counted(len(X), 'row')}."
+                )
+    return sentences

@@ -182,7 +182,7 @@ class Selection(Reported):
     def _unchecked(self) -> Json:
         trial, choice, extras = self.trial, self.choice, self._extras
         metric, purpose = choice.metric, trial.folds.purpose
-        about = self.context.about(trial.data)
+        about = self.context.about(trial)
         about["notes"] += summary.run_notes(trial)
         result = {
             **about,

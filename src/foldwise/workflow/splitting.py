@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from foldwise import splitters
 from foldwise.folds import Folds
 from foldwise.limits import SPLIT_CELLS
+from foldwise.store.seal import Seal
 from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import SET_NAMES, TestRequest, divide
@@ -18,11 +19,11 @@ Columns = dict[str, NDArray[Any]]
 
 
 def split_columns(
-    dataset: Dataset, request: TestRequest, cv: Any, *, seed: int, domain: Any
+    dataset: Dataset, request: TestRequest, earlier: Seal | None, cv: Any, *, seed: int, domain: Any
 ) -> tuple[Columns, list[str]]:
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
     domain = resolve_domain(domain, dataset)
-    division = divide(dataset, request, None, seed=seed, domain=domain)
+    division = divide(dataset, request, earlier, seed=seed, domain=domain)
     assert division.seal is not None
     cv, domain = splitter_for(cv, Context(division=division, seed=seed, domain=domain))
     data = division.training(without=getattr(cv, "column", None))[0]

@@ -1,7 +1,7 @@
 """A study's latest selection: storing it, and using it without the table or script that made it."""
 
 import os
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,6 +17,7 @@ from foldwise.running.candidates import Runner
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
 from foldwise.store.rows import get_data, put_data
+from foldwise.tables import Framing
 from foldwise.workflow.final import Final, Finalist, with_test
 from foldwise.workflow.fitted import FittedModel
 from foldwise.workflow.reported import Reported
@@ -39,7 +40,7 @@ def selection_entry(folder: StudyFolder, selection: Selection) -> Json:
         "recipe": finalist.candidate.to_recipe(),
         "threshold": finalist.threshold,
         "seed": selection.trial.seed,
-        "frame": finalist.runner.frame_kind,
+        "frame": asdict(finalist.runner.framing),
         "own_metric": isinstance(selection.choice.metric, OwnMetric),
         "area": area and {"threshold": area.threshold, "weights": selection.importance_weights},
         "result": folder.put_json("result", result),
@@ -98,7 +99,7 @@ class StoredStudy(Reported):
     def _finalist(self) -> Finalist:
         entry = self._entry
         data = get_data(self._folder, entry["train"])
-        runner = Runner(settings=RunSettings(seed=entry["seed"]), frame_kind=entry["frame"])
+        runner = Runner(settings=RunSettings(seed=entry["seed"]), framing=Framing(**entry["frame"]))
         return Finalist(
             Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, runner, entry["key"]
         )

@@ -27,7 +27,7 @@ SCHEMES = (
     "holdout",
     "overlap",
 )
-SCALINGS = (None, Scaling(), Scaling(), Scaling(weighted=True), Scaling(centre=False), Scaling(scale=False))
+SCALINGS = (None, Scaling(), Scaling(), Scaling(), Scaling(centre=False), Scaling(scale=False))
 
 
 def make_table(rng, n, p, flaws):
@@ -148,7 +148,7 @@ def refit(models, problem, columns, kept):
         weights = None if problem.weights is None else problem.weights[train]
         if scaling and kept[:, span].any():
             scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale)
-            X = scaler.fit(X[train], sample_weight=weights if scaling.weighted else None).transform(X)
+            X = scaler.fit(X[train]).transform(X)
         for candidate in np.flatnonzero(kept[:, span].any(axis=1)):
             own = X if columns is None else X[:, columns[candidate]]
             fitted = clone(models[candidate]).fit(own[train], problem.y[train], sample_weight=weights)

@@ -49,7 +49,7 @@ def run_scikit_learn(batch, problem):
                 seen, held_out = X[train], X[validation]
                 if scaling is not None:
                     scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale)
-                    scaler.fit(seen, sample_weight=problem.weights[train] if scaling.weighted else None)
+                    scaler.fit(seen)
                     seen, held_out = scaler.transform(seen), scaler.transform(held_out)
             model = batch.estimator(**settings).fit(seen, problem.y[train])
             out.predicted[candidate, span] = model.predict(held_out)

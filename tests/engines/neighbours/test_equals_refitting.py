@@ -160,12 +160,6 @@ def test_candidates_with_their_own_columns_and_distances(knn):
     knn.check(problem, candidates, [np.array(each) for each in ([0], [3, 1], [0], [3, 1], [0, 1, 2])])
 
 
-def test_a_scaler_with_weights(knn):
-    rng = np.random.default_rng(5)
-    problem = make_problem(rng, TABLES["rounded"](rng, 90, 3), kfold(rng, 90), 0, Scaling(weighted=True))
-    knn.check(replace(problem, weights=rng.lognormal(0, 2, 90)), grid(1, 6))
-
-
 @pytest.mark.parametrize("unit", [1e-200, 1e-40, 1e40])
 @pytest.mark.parametrize("scaling", [None, Scaling()])
 def test_extreme_units(knn, unit, scaling):

@@ -24,9 +24,8 @@ class Scalers:
 class Scaler:
     def __init__(self, table: Table, problem: Problem) -> None:
         self.table, self.scaling = table, problem.scaling
-        weighted = self.scaling is not None and self.scaling.weighted
-        self.tally = Tally(table, problem.weights if weighted else None, products=False)
-        self._like_the_fit = weighted or problem.weights is None
+        self.tally = Tally(table, None, products=False)
+        self._like_the_fit = problem.weights is None
 
     def fit(self, wave: Wave, weighted: Moments | None = None) -> Scalers:
         """`weighted` holds the wave's moments under the estimator's weights, if they are at hand."""

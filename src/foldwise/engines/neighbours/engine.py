@@ -33,7 +33,7 @@ class NeighboursEngine:
             return "the distance is neither plain Euclidean nor Manhattan"
         if (estimator is KNeighborsClassifier) != (problem.n_classes > 0):
             return "the estimator doesn't suit the kind of target"
-        if problem.weights is not None and not (problem.scaling and problem.scaling.weighted):
+        if problem.weights is not None:
             return "the estimator takes no sample weights"
         return None
 

@@ -72,9 +72,8 @@ def fit_scaler(problem: Problem, train: Ints, order: Order = "C") -> StandardSca
     """The real scaler of one split."""
     scaling = problem.scaling
     assert scaling is not None
-    weights = problem.weights[train] if scaling.weighted and problem.weights is not None else None
     scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale)
-    return scaler.fit(np.asarray(problem.X[train], order=order), sample_weight=weights)
+    return scaler.fit(np.asarray(problem.X[train], order=order))
 
 
 def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
@@ -98,8 +97,7 @@ def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
     squares = np.maximum(total[n_columns:] * folds.complementary, sums[:, n_columns:])
     shaky = (variance * sizes <= 1e-3 * squares) | (variance <= (1e3 * sizes * EPS * mean) ** 2)
     sd = np.sqrt(np.where(constant | shaky, 1.0, variance))
-    weighted = problem.scaling is not None and problem.scaling.weighted and problem.weights is not None
-    for split in np.flatnonzero(((shaky & ~constant).any(axis=1) | weighted) & (folds.train_sizes > 0)):
+    for split in np.flatnonzero((shaky & ~constant).any(axis=1) & (folds.train_sizes > 0)):
         scaler = fit_scaler(problem, folds.train(int(split)))
         if scaler.mean_ is not None:
             mean[split] = scaler.mean_
