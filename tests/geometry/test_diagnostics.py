@@ -129,5 +129,8 @@ def test_a_sampled_reference_still_keeps_like_rows_in_and_unlike_rows_out(monkey
     data = Dataset.from_arrays(rng.normal(size=(4000, 20)), rng.normal(size=4000))
     area, new = diagnostics.applicability(data, folds and folds.folds(data)), rng.normal(size=(500, 20))
     assert area.to_dict()["reference_rows"] == 400
+    edge = new * 1.25
+    assert 0.1 < area.inside(edge).mean() < 0.9
+    assert (area.inside(edge) == (area.index(edge) <= area.threshold)).all()
     assert area.inside(new).mean() > 0.97
     assert area.inside(new + 2).mean() < 0.01

@@ -98,7 +98,7 @@ def test_a_dead_process_gets_a_clear_message(make_work, eager):
 
 def test_forests_grow_on_threads(make_work, assert_same, monkeypatch):
     work = make_work(RandomForestClassifier(3), [{}, {"max_depth": 2}], n=2_000)
-    monkeypatch.setattr(workers, "ROWS_PER_THREAD", 1_000)
+    monkeypatch.setattr(workers, "CELLS_PER_THREAD", 1_000)
     serial, threads, real = run(work), set(), RandomForestClassifier.fit
     monkeypatch.setattr(
         RandomForestClassifier,

@@ -168,3 +168,28 @@ def test_among_perfect_models_the_simplest_family_wins():
 def test_inner_folds_shrink_to_fit(survey, roles, cv, splits):
     data = fw.Dataset(survey, target="mass", features=["depth"], **roles)
     assert sum(fw.evaluate(data, ["ridge:alpha=1,9"], cv=cv).select().nested.wins.values()) == splits
+
+
+@pytest.mark.parametrize("n", [40, 100])
+def test_a_constant_guess_is_estimated_at_chance(n):
+    data = fw.Dataset.from_arrays(linear_sample(n)[0], ["no", "yes"] * (n // 2))
+    evaluation = fw.evaluate(data, ["baseline"])
+    assert evaluation.select("error").estimate.value == pytest.approx(0.5)
+    assert evaluation.select("tss").estimate.value == pytest.approx(0, abs=1e-9)
+
+
+def test_a_tuned_threshold_leaves_the_baseline_at_chance():
+    groups = np.repeat(np.arange(8), 10)
+    X, y = linear_sample(80)
+    data = fw.Dataset.from_arrays(X, y + 3 * (groups % 2) > 1.5, groups=groups)
+    selection = fw.evaluate(data, ["logistic:C=1"]).select(threshold="tss")
+    assert selection.baseline.baseline == pytest.approx(0, abs=1e-9)
+
+
+def test_leave_one_out_knn_has_every_metric_and_a_baseline():
+    result = (
+        fw.evaluate(fw.Dataset.from_arrays(*linear_sample()), "knn:scale=false", cv="loo")
+        .select("mae")
+        .to_dict()
+    )
+    assert result["baseline"]["beaten"] and result["candidates"][0]["metrics"]["mae"]["sd"] > 0

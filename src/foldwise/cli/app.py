@@ -1,5 +1,6 @@
 """The commands and their help, and what each kind of ending prints and returns."""
 
+import gc
 import shlex
 import sys
 from collections.abc import Sequence
@@ -201,7 +202,11 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Collecting the libraries' many small objects, while they load and at exit, took a fifth of a short run.
+    gc.set_threshold(100_000)
+    code = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(code)
 
 
 def _refuse(message: str, code: int) -> int:

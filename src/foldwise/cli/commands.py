@@ -21,7 +21,6 @@ from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import TestRequest, read_like
 from foldwise.workflow.splitting import split_columns
 from foldwise.workflow.stored import REPORT, open_study
-from foldwise.workflow.study import Study
 
 Options = dict[str, Any]
 
@@ -67,6 +66,8 @@ def select(
     reopen: bool,
     json: bool,
 ) -> None:
+    from foldwise.workflow.study import Study  # loads scikit-learn
+
     path = study or _default_study(dataset)
     record, refusal = Record(StudyFolder(path)), None
     with record.editing(), progress_display() as progress:

@@ -21,6 +21,7 @@ TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
 SCANNED_ROWS = 20_000  # the training rows kept where every new row must be compared with each
 MEASURED_ROWS = 5000  # enough for the quartiles of the training rows' index
 PAIRED_ROWS = 2000  # enough for the mean distance, which is only a unit: it moves no row in or out
+FIRST_SCANNED = 256
 CHUNK = 2**16  # new rows placed at once
 
 
@@ -52,8 +53,10 @@ class Applicability:
         return np.concatenate([np.empty(0), *found]) / self.mean_distance
 
     def inside(self, X: ArrayLike) -> Bools:
-        """Whether new rows are within the area; `index(X) <= threshold` gives both at the cost of one."""
-        return self.index(X) <= self.threshold
+        """Whether new rows are within the area: `index(X) <= threshold`, but sooner."""
+        if self._tree is not None:
+            return self.index(X) <= self.threshold
+        return np.concatenate([np.empty(0, dtype=bool), *map(self._any_within, self._placed(X))])
 
     def density(self, X: ArrayLike) -> Ints:
         """How many reference rows lie within the threshold of each new row: its support."""
@@ -75,6 +78,16 @@ class Applicability:
         if self.reference.shape[1] > TREE_COLUMNS:
             return None
         return tree(self.reference[Points(self.reference).distinct()])
+
+    def _any_within(self, rows: Floats) -> Bools:
+        """Most rows have many neighbours within the threshold, so the search for each stops early."""
+        unsettled, start, step = np.arange(len(rows)), 0, FIRST_SCANNED
+        while len(unsettled) and start < len(self.reference):
+            index = _scan(rows[unsettled], self.reference[start : start + step]) / self.mean_distance
+            unsettled, start, step = unsettled[~(index <= self.threshold)], start + step, step + step // 2
+        inside = np.ones(len(rows), dtype=bool)
+        inside[unsettled] = False
+        return inside
 
     def _placed(self, X: ArrayLike) -> Iterator[Floats]:
         rows = np.asarray(X, dtype=np.float64)

@@ -32,6 +32,8 @@ def without_stratifying(
     own = held.observed[:, None] == np.arange(len(data.classes))
     both = np.stack([held.proba[0], held.proba[0] * np.where(own, np.exp(-told)[:, None], 1)])
     if isinstance(metric, LabelMetric):
+        if _ignores_the_rows(predictions):
+            return 0.0
         before, after = metric.of(_smooth_confusion(held, both, own, noise, threshold))
     else:
         tilted = replace(
@@ -39,6 +41,13 @@ def without_stratifying(
         )
         before, after = score(metric, data, tilted, per_split=False).score
     return float(np.nan_to_num(after - before))
+
+
+def _ignores_the_rows(predictions: Predictions) -> bool:
+    """Whether each split gives all its rows one answer, which no tilt can make worse than chance."""
+    assert predictions.proba is not None
+    layout, proba = predictions.layout, predictions.proba[0]
+    return bool((proba == proba[layout.offsets[layout.split]]).all())
 
 
 def _told(data: Data, folds: Folds, predictions: Predictions) -> tuple[Floats, float]:

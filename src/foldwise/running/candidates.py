@@ -14,11 +14,12 @@ from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
-from foldwise.models import Candidate
+from foldwise.models import Candidate, final_step
 from foldwise.models.target import effort_of, fitted_target, restore
 from foldwise.predictions import Predictions
 from foldwise.running import Outcome, RunSettings, Work
 from foldwise.running.pieces import diverting_warnings, hearing, reason_of
+from foldwise.running.workers import Workers
 from foldwise.tables import Framing
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
@@ -42,7 +43,8 @@ class Runner:
     def fit(self, candidate: Candidate, data: Data) -> "Fitted":
         y, weights = _target(candidate, data)
         X = self.inputs(candidate, data, data.keep(candidate.features).X)
-        with _guarded(candidate, "be fitted to these rows"):
+        kind, cells = type(final_step(candidate.estimator)[1]), len(data) * len(candidate.features)
+        with _guarded(candidate, "be fitted to these rows"), Workers.of(self.settings).growing(kind, cells):
             estimator = running.fit(
                 candidate.estimator, dict(candidate.settings), X, y, weights, self.settings.seed
             )

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from sklearn.pipeline import Pipeline
+
 from foldwise.engines import engines_for, ensembles, refit
 from foldwise.running.offers import Deal, whole_table_offers
 from foldwise.running.plans import Plan, final_step, identity, make_plans
@@ -51,7 +53,7 @@ def dispatch(plans: Sequence[Plan], table: Table, *, fast: bool) -> Dispatch:
 
 
 def finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
-    """The candidates' final estimators if an engine knows the class of any, and otherwise none.
+    """The candidates' final estimators if an engine knows any or they share preprocessing; otherwise none.
 
     It looks at neither rows nor folds, so it is a cheap way to tell that `run` has nothing to offer.
     """
@@ -59,7 +61,7 @@ def finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[
     swaps_steps = any(hasattr(value, "fit") or isinstance(value, list) for value in values)
     if not swaps_steps:
         final = final_step(estimator)
-        if engines_for(final.kind):
+        if engines_for(final.kind) or _shares_preprocessing(estimator, grid):
             return [final.template]
         if not ensembles.size_setting(final.kind):
             return []
@@ -69,6 +71,16 @@ def finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[
         if engines_for(alike[0].final.kind) or len({repr(plan.own.get(size or "")) for plan in alike}) > 1:
             return [final.template for final in {plan.final for plan in plans}]
     return []
+
+
+def _shares_preprocessing(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether only the last step varies, in a pipeline of scikit-learn's own steps."""
+    if type(estimator) is not Pipeline or len(grid) < 2 or len(estimator.steps) < 2 or estimator.memory:
+        return False
+    name, last = estimator.steps[-1]
+    plain = not any(hasattr(value, "fit") for value in vars(last).values())
+    own = all(type(step).__module__.startswith("sklearn.") for _, step in estimator.steps)
+    return plain and own and all(key.startswith(f"{name}__") for params in grid for key in params)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Any]) -> Iterator[list[T]]:

@@ -4,7 +4,7 @@ import tempfile
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future, wait
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -26,7 +26,7 @@ from foldwise.running.work import RunSettings
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting
 TRIAL_SECONDS = 0.25  # a first fit pays for imports, so a shorter trial says little
-ROWS_PER_THREAD = 4_000  # with fewer, a forest spends too much of its time holding the GIL
+CELLS_PER_THREAD = 7_500  # with fewer, a forest spends too much of its time holding the GIL
 CLUSTER_THREADS = 16  # assumed in sizing tasks, since a cluster may grow or shrink
 SMALL_CELLS = 100_000  # below this, BLAS threads only slow a fit down
 
@@ -47,6 +47,13 @@ class Workers:
         cluster = settings.scheduler or client
         return cls(CLUSTER_THREADS, cluster) if cluster else cls(joblib.effective_n_jobs(settings.n_jobs))
 
+    def growing(self, kind: type, n_cells: int) -> AbstractContextManager[Any]:
+        """A context in which one forest's trees grow on threads, where that pays. They are the same trees."""
+        threads = min(self.count, joblib.cpu_count(), n_cells // CELLS_PER_THREAD)
+        if threads > 1 and ensembles.is_forest(kind):
+            return joblib.parallel_config(backend="threading", n_jobs=threads)  # type: ignore[no-any-return]
+        return nullcontext()
+
     def perform(self, tasks: Backlog, table: Table) -> Generator[Piece, None, None]:
         """Every task's pieces, in any order."""
         if self.cluster is not None:
@@ -58,7 +65,7 @@ class Workers:
         forests = all(ensembles.is_forest(unit.plans[0].final.kind) for unit in tasks.units)
         backend, _ = get_active_backend()
         by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
-        growing = by_default and forests and table.folds.n_rows >= ROWS_PER_THREAD * count
+        growing = by_default and forests and table.n_cells >= CELLS_PER_THREAD * count
         threads = count > 1 and (growing or getattr(backend, "uses_threads", False))
         with one_blas_thread if threads or table.n_cells < SMALL_CELLS else nullcontext():
             if count <= 1:

@@ -93,8 +93,7 @@ def versus_baseline(
     )
     cutoff = (choice.tuned_for or choice.threshold) if metric.reads == "labels" else None
     alone = replace(contest, blocks=[baseline], simplicity=np.zeros(1, dtype=np.intp), failed=None)
-    if cutoff is None:
-        alone = replace(alone, blocks=[_no_worse_than_constant(contest, metric, baseline)])
+    alone = _no_worse_than_constant(alone, metric, cutoff)
     reason: str | None
     if lacking := score(metric, contest.data, alone.blocks[0], per_split=False).reason:
         reason = f"the baseline has no {metric.title}, because {lacking}"
@@ -129,17 +128,19 @@ def _rounding(choice: Choice) -> float:
     return ROUNDING * (abs(choice.score) + rounding_floor(choice.metric, choice.scores))
 
 
-def _no_worse_than_constant(contest: Contest, metric: Metric, baseline: Predictions) -> Predictions:
+def _no_worse_than_constant(alone: Contest, metric: Metric, cutoff: Metric | float | None) -> Contest:
     """Cross-validation can make a baseline look worse than chance, and beating that proves nothing.
 
-    With two equal classes, leave-one-out always trains on a majority of the other one.
+    A training set's class shares lean away from its held-out rows': with two equal classes, leave-one-out
+    always trains on a majority of the other one. The stand-in gives every row the same answer.
     """
-    data = contest.data
-    if metric.reads != "labels":
-        return baseline
-    commonest = np.bincount(data.y, data.weights).argmax()
-    constant = replace(baseline, predicted=np.full_like(baseline.predicted, commonest), proba=None)
-    losses = [
-        metric.loss(score(metric, data, each, per_split=False).score)[0] for each in (baseline, constant)
-    ]
-    return constant if losses[1] < losses[0] else baseline
+    data, baseline = alone.data, alone.blocks[0]
+    if metric.reads != "labels" or baseline.proba is None:
+        return alone
+    shares = np.bincount(data.y, data.weights, len(data.classes))
+    proba = None if cutoff is None else np.broadcast_to(shares / shares.sum(), baseline.proba.shape)
+    constant = replace(baseline, predicted=np.full_like(baseline.predicted, shares.argmax()), proba=proba)
+    if cutoff is not None:  # a cut-off between two splits' shares would only sort the splits
+        return replace(alone, blocks=[constant])
+    own, steady = (score(metric, data, each, per_split=False).score[0] for each in (baseline, constant))
+    return replace(alone, blocks=[constant]) if metric.loss(steady) <= metric.loss(own) else alone

@@ -194,7 +194,7 @@ def _columns(data: Data) -> Iterator[tuple[str, Floats]]:
 
     def by_label(codes: NDArray[Any], labels: tuple[Any, ...]) -> Floats:
         lookup: Floats = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
-        return np.take(lookup, np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
+        return np.asarray(lookup[np.nan_to_num(codes, nan=len(labels)).astype(np.intp)])
 
     yield "target", by_label(data.y, data.classes) if data.classes else data.y
     for position, name in enumerate(data.features):

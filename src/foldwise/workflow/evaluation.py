@@ -23,6 +23,7 @@ from foldwise.workflow.division import Division
 from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.records import Records
 from foldwise.workflow.selection import Extras, Selection
+from foldwise.workflow.splitting import splitter_for
 
 
 class Evaluation(Records):
@@ -143,7 +144,7 @@ def run_evaluation(
     train_scores: bool,
 ) -> Evaluation:
     dataset = context.division.dataset
-    cv, domain = splitter_for(cv, context)
+    cv, domain = splitter_for(cv, dataset, context.domain)
     named = (
         {}
         if models is None
@@ -176,18 +177,6 @@ def run_evaluation(
         seed=context.seed,
     )
     return Evaluation(trial.checked(), replace(context, notes=tuple(notes)), train_scores=train_scores)
-
-
-def splitter_for(cv: Any, context: Context) -> tuple[Any, Any]:
-    """The splitter with its text parsed and its columns and files looked up, and the domain in force."""
-    dataset = context.division.dataset
-    cv = splitters.parse(cv) if isinstance(cv, str) else cv
-    if isinstance(cv, splitters.Predefined):
-        cv = replace(cv, column=dataset.column_name(cv.column))
-    if getattr(cv, "domain", None) is None:
-        return cv, context.domain
-    domain = resolve_domain(cv.domain, dataset)
-    return replace(cv, domain=domain), domain
 
 
 def _named_features(model: Model) -> list[str]:

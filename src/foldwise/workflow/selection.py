@@ -19,7 +19,8 @@ from foldwise.selection.permutation import PermutationTest, permutation_test
 from foldwise.selection.trial import Trial, headline, winner_on
 from foldwise.workflow import summary
 from foldwise.workflow.context import Context
-from foldwise.workflow.final import Finalist, with_test
+from foldwise.workflow.final import with_test
+from foldwise.workflow.finalist import Finalist
 from foldwise.workflow.fitted import FittedModel
 from foldwise.workflow.reported import Reported
 from foldwise.workflow.summary import Json

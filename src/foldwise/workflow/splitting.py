@@ -1,5 +1,6 @@
-"""The test set and the folds as columns of the table, for other software."""
+"""A Dataset's folds, and those folds and its test set as columns for other software."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,13 +10,22 @@ from foldwise import splitters
 from foldwise.folds import Folds
 from foldwise.limits import SPLIT_CELLS
 from foldwise.store.seal import Seal
-from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import SET_NAMES, TestRequest, divide
 from foldwise.workflow.domain import resolve_domain
-from foldwise.workflow.evaluation import splitter_for
 
 Columns = dict[str, NDArray[Any]]
+
+
+def splitter_for(cv: Any, dataset: Dataset, domain: Any) -> tuple[Any, Any]:
+    """The splitter with its text parsed and its columns and files looked up, and the domain in force."""
+    cv = splitters.parse(cv) if isinstance(cv, str) else cv
+    if isinstance(cv, splitters.Predefined):
+        cv = replace(cv, column=dataset.column_name(cv.column))
+    if getattr(cv, "domain", None) is None:
+        return cv, domain
+    domain = resolve_domain(cv.domain, dataset)
+    return replace(cv, domain=domain), domain
 
 
 def split_columns(
@@ -25,7 +35,7 @@ def split_columns(
     domain = resolve_domain(domain, dataset)
     division = divide(dataset, request, earlier, seed=seed, domain=domain)
     assert division.seal is not None
-    cv, domain = splitter_for(cv, Context(division=division, seed=seed, domain=domain))
+    cv, domain = splitter_for(cv, dataset, domain)
     data = division.training(without=getattr(cv, "column", None))[0]
     folds = splitters.resolve(cv, data, seed=seed, domain=domain)
     of_training, meaning = _fold_columns(folds)

@@ -11,26 +11,24 @@ import numpy as np
 from foldwise.errors import InputError
 from foldwise.metrics import get_metric
 from foldwise.metrics.own import OwnMetric
-from foldwise.models import Candidate
-from foldwise.running import RunSettings
-from foldwise.running.candidates import Runner
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
 from foldwise.store.rows import get_data, put_data
 from foldwise.tables import Framing
-from foldwise.workflow.final import Final, Finalist, with_test
-from foldwise.workflow.fitted import FittedModel
+from foldwise.workflow.final import Final, with_test
 from foldwise.workflow.reported import Reported
-from foldwise.workflow.selection import Selection
 from foldwise.workflow.summary import Json
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # these load scikit-learn, which a report can do without
     from foldwise.geometry.applicability import Applicability
+    from foldwise.workflow.finalist import Finalist
+    from foldwise.workflow.fitted import FittedModel
+    from foldwise.workflow.selection import Selection
 
 REPORT = "report.html"
 
 
-def selection_entry(folder: StudyFolder, selection: Selection) -> Json:
+def selection_entry(folder: StudyFolder, selection: "Selection") -> Json:
     """Store the selection's files, and return the manifest's entry for it."""
     finalist, area = selection.finalist, selection.applicability
     result, evidence = selection.full_result, selection.evidence
@@ -70,7 +68,9 @@ class StoredStudy(Reported):
         evidence = self._folder.get_json(self._entry["evidence"])
         return self.to_dict(), {**evidence, "test": self._record.test_evidence(self._entry["key"])}
 
-    def fit(self) -> FittedModel:
+    def fit(self) -> "FittedModel":
+        from foldwise.workflow.fitted import FittedModel
+
         return FittedModel(self._finalist.fitted, self._entry["threshold"], self._area)
 
     def test(self, *, reopen: bool = False) -> Final:
@@ -96,7 +96,12 @@ class StoredStudy(Reported):
         return dict(self._folder.get_json(self._entry["result"]))
 
     @cached_property
-    def _finalist(self) -> Finalist:
+    def _finalist(self) -> "Finalist":
+        from foldwise.models import Candidate
+        from foldwise.running import RunSettings
+        from foldwise.running.candidates import Runner
+        from foldwise.workflow.finalist import Finalist
+
         entry = self._entry
         data = get_data(self._folder, entry["train"])
         runner = Runner(settings=RunSettings(seed=entry["seed"]), framing=Framing(**entry["frame"]))

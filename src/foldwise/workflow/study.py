@@ -23,7 +23,8 @@ from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import TestRequest, divide
 from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.evaluation import Evaluation, check_dataset, run_evaluation
-from foldwise.workflow.final import NO_TEST_SET, Final
+from foldwise.workflow.final import Final
+from foldwise.workflow.finalist import NO_TEST_SET
 from foldwise.workflow.selection import Selection
 from foldwise.workflow.stored import REPORT, selection_entry
 

@@ -1,0 +1,103 @@
+"""The last step: fit the chosen model to all training rows, and score it once on the sealed ones."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.inference import estimate_test
+from foldwise.metrics import Metric, applicable
+from foldwise.models import Candidate
+from foldwise.models.target import effort_of
+from foldwise.predictions import Predictions
+from foldwise.running.candidates import Fitted, Runner
+from foldwise.selection.trial import at_threshold, headline
+from foldwise.splitters.roles import independent_units
+from foldwise.store.folder import digest_of
+from foldwise.store.record import Record
+from foldwise.store.rows import fit_digest
+from foldwise.workflow.fitted import describe_gaps
+from foldwise.workflow.summary import strict
+
+if TYPE_CHECKING:
+    from foldwise.geometry.applicability import Applicability
+
+NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
+
+
+@dataclass(frozen=True, eq=False)
+class Finalist:
+    """All that it takes to make the chosen model."""
+
+    candidate: Candidate
+    threshold: float | None
+    data: Data
+    runner: Runner
+    stored_key: str | None = None
+
+    @cached_property
+    def used(self) -> Data:
+        """The training rows, with only the columns that the model reads."""
+        offset = self.candidate.source.offset
+        effort = {} if offset is None else {offset: effort_of(self.candidate.source, self.data)}
+        return replace(self.data.keep(self.candidate.features), columns=effort)  # type: ignore[arg-type]
+
+    @cached_property
+    def key(self) -> str:
+        """Equal for two selections that make the same model, whatever it was called or compared with."""
+        return self.stored_key or digest_of(
+            [{**self.candidate.to_recipe(), "model": None}, self.threshold, fit_digest(self.used)]
+        )
+
+    @cached_property
+    def fitted(self) -> Fitted:
+        return self.runner.fit(self.candidate, self.data)
+
+    def area(self, folds: Folds | None, weights: dict[str, float] | None) -> "Applicability | None":
+        from foldwise.geometry.applicability import find_applicability
+
+        return find_applicability(self.used, folds, weights=weights) if self.candidate.features else None
+
+    def test(self, rows: Data | None, metric: Metric, record: Record, *, reopen: bool) -> None:
+        """Score the model on `rows` and record it, unless that has been done. The caller holds the lock."""
+        from foldwise.report.evidence import gather_test
+
+        if rows is None:
+            raise InputError(NO_TEST_SET)
+        if record.tested(self.key, metric.name):
+            return
+        record.check_open(self.key, self.candidate.name, reopen=reopen)
+        fitted = replace(self.fitted, coding=self.fitted.coding.keep(self.candidate.features))
+        effort = effort_of(self.candidate.source, rows)
+        record.open_test(self.key, self.candidate.name)
+        predictions = _widened(at_threshold(self.data, fitted.predict(rows.X, effort), self.threshold), rows)
+        interval = estimate_test(
+            metric, rows, predictions, seed=self.runner.settings.seed or 0, **independent_units(rows)
+        )
+        scores = {each.name: headline(each, rows, predictions) for each in (*applicable(rows), metric)}
+        result = {
+            **{name: getattr(interval, name) for name in ("low", "high", "method", "reason")},
+            "score": scores[metric.name],
+            "metrics": scores,
+            "selection": self.candidate.name,
+            "rows": len(rows),
+            "notes": describe_gaps(rows.X, self.used, least=0.5),
+        }
+        record.close_test(self.key, metric.name, strict(result), strict(gather_test(rows, predictions, {})))
+
+
+def _widened(predictions: Predictions, rows: Data) -> Predictions:
+    """A class that only the test rows have gets no probability, and the lowest rank."""
+
+    def pad(values: Any, fill: float) -> Any:
+        if values is None:
+            return None
+        return np.pad(
+            values, [(0, 0), (0, 0), (0, len(rows.classes) - values.shape[2])], constant_values=fill
+        )
+
+    return replace(predictions, proba=pad(predictions.proba, 0), decision=pad(predictions.decision, -np.inf))
