@@ -40,6 +40,17 @@ search = GridSearchCV(pipeline, grid, cv=PredefinedSplit(train["fold"].to_numpy(
 print(-search.fit(X, y).best_score_)
 """
 
+EVALUATE = """
+import json, sys, time
+import sklearn.ensemble, sklearn.impute
+from foldwise import Dataset, evaluate
+
+data = Dataset("table.csv", target="y")
+began = time.perf_counter()
+scores = evaluate(data, ["forest"], n_jobs=int(sys.argv[1])).scores().score
+print(json.dumps([time.perf_counter() - began, scores.tolist()]))
+"""
+
 
 def measure(command, environment=ONE_THREAD):
     """Seconds, peak megabytes and output."""
@@ -76,15 +87,25 @@ def against_a_script():
 
 
 def on_two_cores():
-    def rows():
-        for size in (1_000, 5_000):
-            write_table(size)
-            words = ("table.csv", "--target=y", "--model=forest")
-            one, two = (select(*words, f"--jobs={jobs}", environment={}) for jobs in (1, 2))
-            assert json.loads(one[2])["candidates"] == json.loads(two[2])["candidates"]
-            yield f"forest, {size:,} x 20", f"{one[0]:.1f} s", f"{two[0]:.1f} s", f"{one[0] / two[0]:.2f}x"
+    def evaluate(jobs):
+        return json.loads(measure([sys.executable, "-c", EVALUATE, str(jobs)], {})[2])
 
-    print_table(["Work", "--jobs 1", "--jobs 2", "Ratio"], rows())
+    def command(jobs):
+        seconds, _, output = select(
+            "table.csv", "--target=y", "--model=forest", f"--jobs={jobs}", environment={}
+        )
+        return seconds, json.loads(output)["candidates"]
+
+    def rows():
+        for size in (1_000, 10_000):
+            write_table(size)
+            for name, work in (("`evaluate`", evaluate), ("whole `select`", command)):
+                one, two = work(1), work(2)
+                assert one[1] == two[1]
+                times = (f"{one[0]:.1f} s", f"{two[0]:.1f} s", f"{one[0] / two[0]:.2f}x")
+                yield f"forest, {size:,} x 20, {name}", *times
+
+    print_table(["Work", "One job", "Two jobs", "Ratio"], rows())
 
 
 def at_ten_times_the_rows():

@@ -215,7 +215,8 @@ def leave_two_out(n, *, listable):
     return Folds(scheme="lpo", n_rows=n, held_out=listed, leave_out=2)
 
 
-def test_leave_p_out_is_summed_without_listing(make_work):
+def test_leave_p_out_is_summed_without_listing(make_work, monkeypatch):
+    monkeypatch.setattr("foldwise.running.runs.ALWAYS_LISTED", 0)
     work = make_work(KNeighborsRegressor(2), n=9, folds=leave_two_out(9, listable=False))
     summed = run(work).predictions
     listed = run(replace(work, folds=leave_two_out(9, listable=True)), RunSettings(fast=False)).predictions
@@ -223,7 +224,8 @@ def test_leave_p_out_is_summed_without_listing(make_work):
     assert np.average(errors[0], weights=summed.mass[0]) == pytest.approx(errors[1].mean())
 
 
-def test_leave_p_out_is_listed_or_refused_when_the_engine_declines(make_work, assert_plain):
+def test_leave_p_out_is_listed_or_refused_when_the_engine_declines(make_work, assert_plain, monkeypatch):
+    monkeypatch.setattr("foldwise.running.runs.ALWAYS_LISTED", 0)
     work = make_work(
         chain(StandardScaler(), KNeighborsRegressor(2)), n=7, folds=leave_two_out(7, listable=True)
     )

@@ -92,19 +92,19 @@ def versus_baseline(
         unit=unit,
     )
     cutoff = (choice.tuned_for or choice.threshold) if metric.reads == "labels" else None
-    alone = replace(contest, blocks=[baseline], simplicity=np.zeros(1, dtype=np.intp), failed=None)
-    alone = _no_worse_than_constant(alone, metric, cutoff)
     reason: str | None
-    if lacking := score(metric, contest.data, alone.blocks[0], per_split=False).reason:
+    if lacking := score(metric, contest.data, baseline, per_split=False).reason:
         reason = f"the baseline has no {metric.title}, because {lacking}"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
 
-    ours = replay(contest, choice, metric, seed=seed)
-    its_choice = choose(alone, metric, threshold=cutoff)
-    its = replay(alone, its_choice, metric, seed=seed, resampling=ours.resampling)
-    expected = np.array(
-        [expected_score(alone, its_choice, metric, its), expected_score(contest, choice, metric, ours)]
-    )
+    ours, rivals = replay(contest, choice, metric, seed=seed), []
+    for rival in _with_a_constant(contest, metric, baseline, has_cutoff=cutoff is not None):
+        alone = replace(contest, blocks=[rival], simplicity=np.zeros(1, dtype=np.intp), failed=None)
+        its_choice = choose(alone, metric, threshold=cutoff)
+        its = replay(alone, its_choice, metric, seed=seed, resampling=ours.resampling)
+        rivals.append((expected_score(alone, its_choice, metric, its), its))
+    to_beat, its = min(rivals, key=lambda rival: float(metric.loss(rival[0])))
+    expected = np.array([to_beat, expected_score(contest, choice, metric, ours)])
     if np.isnan(expected).any():
         reason = f"too few {unit}s were held out both to choose by and to score on"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
@@ -128,19 +128,19 @@ def _rounding(choice: Choice) -> float:
     return ROUNDING * (abs(choice.score) + rounding_floor(choice.metric, choice.scores))
 
 
-def _no_worse_than_constant(alone: Contest, metric: Metric, cutoff: Metric | float | None) -> Contest:
-    """Cross-validation can make a baseline look worse than chance, and beating that proves nothing.
+def _with_a_constant(
+    contest: Contest, metric: Metric, baseline: Predictions, *, has_cutoff: bool
+) -> list[Predictions]:
+    """Cross-validation can make a baseline look worse than chance, so a constant must be beaten too.
 
     A training set's class shares lean away from its held-out rows': with two equal classes, leave-one-out
-    always trains on a majority of the other one. The stand-in gives every row the same answer.
+    always trains on a majority of the other one.
     """
-    data, baseline = alone.data, alone.blocks[0]
-    if metric.reads != "labels" or baseline.proba is None:
-        return alone
+    data = contest.data
+    if metric.reads != "labels":
+        return [baseline]
     shares = np.bincount(data.y, data.weights, len(data.classes))
-    proba = None if cutoff is None else np.broadcast_to(shares / shares.sum(), baseline.proba.shape)
-    constant = replace(baseline, predicted=np.full_like(baseline.predicted, shares.argmax()), proba=proba)
-    if cutoff is not None:  # a cut-off between two splits' shares would only sort the splits
-        return replace(alone, blocks=[constant])
-    own, steady = (score(metric, data, each, per_split=False).score[0] for each in (baseline, constant))
-    return replace(alone, blocks=[constant]) if metric.loss(steady) <= metric.loss(own) else alone
+    proba = np.broadcast_to(shares / shares.sum(), (*baseline.predicted.shape, len(shares)))
+    labels = np.full_like(baseline.predicted, shares.argmax())
+    constant = replace(baseline, predicted=labels, proba=proba if has_cutoff else None)
+    return [baseline] if score(metric, data, constant, per_split=False).reason else [baseline, constant]

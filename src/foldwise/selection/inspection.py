@@ -21,6 +21,8 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.trial import Trial, at_threshold, winner_on
 
 MOST_SPLITS = 30
+_FEW_SPLITS = 3
+_LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows
 _EQUATION_ROWS = 5_000
 _THINNED_CELLS = 2_000_000
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
@@ -63,6 +65,7 @@ def most_scored(candidate: Candidate) -> int:
 
 def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
     data, winner, rng = trial.data, trial.candidates[choice.winner], np.random.default_rng([trial.seed, 12])
+    own, folds = folds is trial.folds, _spaced(folds, _affordable(trial, choice))
     bare = data.with_columns(winner.source.offset)
     sampled, on_training, on_shuffled, equations = [], [], [], []
     shuffled_rows = _shuffled_rows(folds, len(winner.features), rng)
@@ -74,7 +77,7 @@ def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
         rows = bare.take(train)
         fitted = trial.runner.fit(winner, rows)
         equations.append(equation_of(fitted, rows))
-        if folds is trial.folds:
+        if own:
             sampled.append(_sample(train, most_scored(winner), rng))
             on_training.append(fitted.predict_rows(bare.take(sampled[-1])))
         held = shuffled_rows.rows[shuffled_rows.span(split)]
@@ -196,19 +199,28 @@ def _importance(trial: Trial, choice: Choice, shuffled: Predictions, shuffles: i
 
 def _on_some_training_sets(trial: Trial, choice: Choice, rng: np.random.Generator) -> Predictions | None:
     """Training-set predictions from evenly spaced splits: as many as the engine makes cheap."""
-    folds = trial.folds
-    if folds.n_splits > LISTED_SPLITS:
+    if trial.folds.n_splits > LISTED_SPLITS:
         return None
     quick = trial.is_quick(choice.winner) and not trial.data.levels
-    most = _THINNED_CELLS // folds.n_rows if quick else MOST_SPLITS
-    splits = np.unique(np.linspace(0, folds.n_splits - 1, min(folds.n_splits, max(2, most))).astype(np.intp))
-    sets = [folds.train(split) for split in splits]
-    layout = Layout.of(
-        (_sample(rows, most_scored(trial.candidates[choice.winner]), rng) for rows in sets),
-        np.zeros(len(sets), dtype=np.intp),
-    )
-    thinned = replace(folds, held_out=layout, training=sets.__getitem__, excluding=None, leave_out=None)
-    return winner_on(trial, choice, trial.data, thinned)
+    folds = _spaced(trial.folds, max(_THINNED_CELLS // len(trial.data) * quick, _affordable(trial, choice)))
+    most = most_scored(trial.candidates[choice.winner])
+    layout = Layout.of((_sample(train, most, rng) for train, _ in folds), np.zeros_like(folds.layout.repeat))
+    scored = replace(folds, held_out=layout, training=folds.train, excluding=None, leave_out=None)
+    return winner_on(trial, choice, trial.data, scored)
+
+
+def _affordable(trial: Trial, choice: Choice) -> int:
+    """How many splits to refit. On a large table, each has rows enough to stand for the others."""
+    large = _LARGE_IF_QUICK if trial.is_quick(choice.winner) else _LARGE
+    return _FEW_SPLITS if len(trial.data) > large else MOST_SPLITS
+
+
+def _spaced(folds: Folds, most: int) -> Folds:
+    if folds.n_splits <= most:
+        return folds
+    splits = np.linspace(0, folds.n_splits - 1, most).astype(np.intp).tolist()
+    layout, training = Layout.of(map(folds.validation, splits)), [folds.train(each) for each in splits]
+    return replace(folds, held_out=layout, training=training.__getitem__, excluding=None, leave_out=None)
 
 
 def _arrays(predictions: Predictions) -> list[tuple[str, Any]]:

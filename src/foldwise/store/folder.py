@@ -6,6 +6,7 @@ leaves either the old study or the new one.
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from hashlib import sha256
@@ -18,6 +19,7 @@ from foldwise.errors import InputError
 
 FORMAT = 1
 MANIFEST = "study.json"
+_STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)(\.partial)?")
 _OWN = {MANIFEST, f"{MANIFEST}.partial", "files", "fits", "lock", "report.html", "report.html.partial"}
 
 
@@ -78,7 +80,7 @@ class StudyFolder:
         text = json.dumps({**manifest, "checksum": digest_of(manifest)}, indent=1, allow_nan=False)
         write_atomically(self.path / MANIFEST, text.encode())
         for file in (self.path / "files").glob("*"):
-            if f'"{file.name}"' not in text:
+            if _STORED.fullmatch(file.name) and f'"{file.name}"' not in text:
                 file.unlink()
 
     def put(self, stem: str, suffix: str, content: bytes | memoryview) -> str:
@@ -116,9 +118,7 @@ class StudyFolder:
         names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else {self.path.name}
         if "report.html" in names:  # only written after a manifest
             raise self._damaged(MANIFEST)
-        others = {name for name in names - _OWN if not name.startswith(".")}
-        # Files in these two are deleted when stale, so they must be ours.
-        if others or (names & {"files", "fits"} and "lock" not in names):
+        if any(not name.startswith(".") for name in names - _OWN):
             raise InputError(f"{str(self.path)!r} exists and is not a study; name a new or empty folder.")
 
     def _remove_if_empty(self) -> None:
