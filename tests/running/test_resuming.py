@@ -18,6 +18,7 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, SVR
 
 from foldwise.engines import refit
+from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.running import RunSettings, resume, run
 from foldwise.store.fits import FitCache
@@ -71,6 +72,21 @@ def test_stopped_after_7_of_20_fits_the_rerun_does_13(make_work, assert_same, fi
     assert (calls[0], calls[-1]) == ((7, 20), (20, 20))
     assert_same(fits.outcome, run(work, RunSettings(fast=False)))
     assert fits.of(work, cached) == 0
+
+
+def test_a_file_that_really_cannot_grow_keeps_its_fits(make_work, assert_same, fits, cached):
+    resource = pytest.importorskip("resource")
+    first, wider = (make_work(SVR(), [{"C": 1.0 + C} for C in range(count)]) for count in (1, 20))
+    run(first, cached)
+    usual = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (cached.cache.path.stat().st_size, usual[1]))
+    try:
+        with pytest.raises(InputError, match="Can't save finished fits"):
+            run(wider, cached)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, usual)
+    assert fits.of(first, cached) == 0
+    assert_same(run(wider, cached), run(wider))
 
 
 def test_a_new_candidate_is_the_only_one_fitted(make_work, assert_same, fits, cached):

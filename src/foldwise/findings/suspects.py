@@ -10,13 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
+from foldwise.tables.names import names_a_group, names_a_time
 
-_GROUP = re.compile(
-    r"(^| )(id|(group|cluster|site|field|plot|station|transect|block|quadrat|trap|location|locality|lake"
-    r"|river|stand|farm|nest|colony|animal|individual|subject|patient|participant|household|school|hospital"
-    r"|batch)(id| name| code| number| no)?)$"
-)
-_TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
 _AXES = (("longitude", "latitude"), ("long?|lng", "lat"), ("easting", "northing"), ("x", "y"))
 _OTHER_COLUMNS = 12  # each must be read from the table
 
@@ -38,11 +33,11 @@ class Suspect:
 
     @property
     def named_like_groups(self) -> bool:
-        return bool(_GROUP.search(_words(self.name)))
+        return names_a_group(self.name)
 
     @property
     def like_time(self) -> bool:
-        return self.values.dtype.kind == "M" or (self.quantity and bool(_TIME.search(_words(self.name))))
+        return self.values.dtype.kind == "M" or (self.quantity and names_a_time(self.name))
 
 
 def suspects_in(data: Data) -> list[Suspect]:
@@ -51,7 +46,7 @@ def suspects_in(data: Data) -> list[Suspect]:
     taken = {*data.features, data.target}
     others = [name for name in data.columns if name not in taken]
     telling = {name for pair in axis_names([*data.features, *others]) for name in pair}
-    telling |= {name for name in others if _GROUP.search(_words(name)) or _TIME.search(_words(name))}
+    telling |= {name for name in others if names_a_group(name) or names_a_time(name)}
     for name in sorted(others, key=lambda name: name not in telling)[:_OTHER_COLUMNS]:
         values = data.columns[name]
         found.append(Suspect(name, values, values.dtype.kind in "iuf"))
@@ -66,7 +61,3 @@ def axis_names(names: list[str]) -> Iterator[tuple[str, str]]:
         for folded, name in spelled.items():
             if (match := form.fullmatch(folded)) and (other := f"{match[1]}{up}{match[2]}") in spelled:
                 yield name, spelled[other]
-
-
-def _words(name: str) -> str:
-    return " ".join(re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)).lower()

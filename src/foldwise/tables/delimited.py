@@ -109,6 +109,13 @@ def _refuse_huge(file: BinaryIO) -> None:
     opening = file.read(_SAMPLE_BYTES)
     end = max(b"\n", b"\r", key=opening.count)
     lines = opening.count(end) or 1
+    rest = file.readline(limits.ROW_BYTES)
+    if len(rest) == limits.ROW_BYTES and b"\r" not in rest:
+        raise InputError(
+            f"The table has a row longer than the limit of {limits.ROW_BYTES:,} bytes; "
+            "check that the file is a table, with a line for each row."
+        )
+    file.seek(len(opening))
     width = 1 + max(opening.count(separator) for separator in (b"\t", b";", b"|", b",")) // lines
     if 2 * lines * size / len(opening) > min(limits.ROWS.most, limits.CELLS.most / width):
         lines += sum(chunk.count(end) for chunk in iter(lambda: file.read(_SAMPLE_BYTES), b""))

@@ -11,7 +11,7 @@ from foldwise import limits
 from foldwise.errors import InputError
 from foldwise.tables.framing import ColumnType, Framing
 from foldwise.tables.names import distinct
-from foldwise.tables.numbers import decimal_mark
+from foldwise.tables.numbers import decimal_mark_in
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.table import Table
 
@@ -55,12 +55,11 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
 
 
 def _table(frame: pl.DataFrame, options: ReadOptions) -> Table:
-    sample = [column.head(1000) for column in frame if column.dtype == pl.String]
     return Table(
         frame=frame,
         row_numbers=np.arange(1, frame.height + 1),
         options=options,
-        decimal=options.decimal or (decimal_mark(pl.concat(sample)) if sample else None),
+        decimal=options.decimal or decimal_mark_in(frame),
     )
 
 

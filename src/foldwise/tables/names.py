@@ -8,6 +8,12 @@ from foldwise.errors import InputError, listing, unknown
 
 ROW_NAMES = "row_name"
 INVISIBLE = "\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]"  # terminal colours, padding and zero-width marks
+_GROUP = re.compile(
+    r"(^| )(id|(group|cluster|site|field|plot|station|transect|block|quadrat|trap|location|locality|lake"
+    r"|river|stand|farm|nest|colony|animal|individual|subject|patient|participant|household|school|hospital"
+    r"|batch)(id| name| code| number| no)?)$"
+)
+_TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
 
 
 def tidy(text: str) -> str:
@@ -19,8 +25,10 @@ def folded(text: str) -> str:
 
 
 def words(name: str) -> list[str]:
-    """The lower-case words of a name such as plot_id or decimalLatitude."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    """The lower-case words of a name such as plot_id, decimalLatitude or GPSTime."""
+    return re.findall(
+        r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", name).lower()
+    )
 
 
 def find(name: str, known: Sequence[str]) -> str | None:
@@ -59,6 +67,18 @@ def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:
         reserved.add(unique)
         result.append(unique)
     return result
+
+
+def names_a_group(name: str) -> bool:
+    return bool(_GROUP.search(_letters(name)))
+
+
+def names_a_time(name: str) -> bool:
+    return bool(_TIME.search(_letters(name)))
+
+
+def _letters(name: str) -> str:
+    return " ".join(words(re.sub(r"\d", " ", name)))
 
 
 def names_an_identifier(name: str) -> bool:

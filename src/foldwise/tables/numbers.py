@@ -36,6 +36,12 @@ def decimal_mark(text: pl.Series) -> str | None:
     return "." if point > 10 * comma else "," if comma > 10 * point else None
 
 
+def decimal_mark_in(frame: pl.DataFrame) -> str | None:
+    """The same, from the top of a frame's text columns."""
+    text = [column.head(1000) for column in frame if column.dtype == pl.String]
+    return decimal_mark(pl.concat(text)) if text else None
+
+
 def _needs(text: pl.Series, mark: str) -> pl.Series:
     """Which cells are numbers only if `mark` is the decimal mark."""
     return text.str.contains(_spelling(mark)) & ~text.str.contains(_spelling(_OTHER[mark]))

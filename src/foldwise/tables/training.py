@@ -10,7 +10,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, listing
 from foldwise.tables.column import recode, whole
-from foldwise.tables.names import ROW_NAMES, names_an_identifier, words
+from foldwise.tables.names import ROW_NAMES, names_a_group, names_an_identifier, words
 from foldwise.tables.options import option
 from foldwise.tables.table import TableColumns
 
@@ -69,6 +69,13 @@ def training(data: Data, rows: Ints | None, *, keep: Collection[str], fitted: bo
     notes = [
         f"Left out of the predictors as {reason}: {listing(names)}." for reason, names in left_out.items()
     ]
+    if fitted:
+        notes += [
+            f"{name!r} is fitted as a quantity; if its numbers are labels, set {option('groups', name)} to "
+            f"predict for new ones, or {option('categorical', name)} for the same ones."
+            for position, name in enumerate(data.features)
+            if name not in levels and _numbers_groups(name, data.X[:, position])
+        ]
     if fitted and not data.features:
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
@@ -92,6 +99,14 @@ def _own_classes(data: Data) -> Data:
     if classes == data.classes:
         return data
     return replace(data, y=np.searchsorted(held, data.y), classes=classes, positive=1)
+
+
+def _numbers_groups(name: str, values: Floats) -> bool:
+    """Whether a predictor looks like the numbers of sites or subjects. Two fit the same either way."""
+    if not names_a_group(name):
+        return False
+    present = values[~np.isnan(values)]
+    return whole(present) and 2 < len(np.unique(present)) <= len(present) / 2
 
 
 def _useless(name: str, values: Floats, levels: tuple[str, ...] | None) -> str | None:

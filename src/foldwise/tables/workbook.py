@@ -24,7 +24,7 @@ from foldwise.tables.column import label_text
 from foldwise.tables.frames import check_size
 from foldwise.tables.layout import find_layout
 from foldwise.tables.names import find, resolve
-from foldwise.tables.numbers import decimal_mark
+from foldwise.tables.numbers import decimal_mark_in
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.table import Table
 from foldwise.tables.trimming import assemble
@@ -32,10 +32,11 @@ from foldwise.tables.trimming import assemble
 
 def read_workbook(path: Path, options: ReadOptions) -> Table:
     try:
-        _check_expansion(path)
+        size = _unpacked_size(path)
+        limits.WORKBOOK_BYTES.check(size, subject="The workbook")
         with path.open("rb") as file:
             sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
-        check_size(sheet.total_height, sheet.total_width)
+        _check_reach(sheet, size)
         rows = _cells(sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
@@ -44,19 +45,29 @@ def read_workbook(path: Path, options: ReadOptions) -> Table:
     layout = find_layout([[label_text(cell) for cell in row] for row in rows[:500]], options)
     columns = [_series(str(at), cells) for at, cells in enumerate(zip(*rows[layout.start :], strict=True))]
     table = assemble(pl.DataFrame(columns), layout, options)
-    text = [column.head(1000) for column in table.frame if column.dtype == pl.String]
-    table = replace(table, decimal=options.decimal or (decimal_mark(pl.concat(text)) if text else None))
+    table = replace(table, decimal=options.decimal or decimal_mark_in(table.frame))
     if not others:
         return table
     note = f"Read sheet {sheet.name!r}; {option('sheet')} chooses another: {listing(others)}."
     return replace(table, notes=(note, *table.notes), hint=note)
 
 
-def _check_expansion(path: Path) -> None:
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            size = sum(member.file_size for member in archive.infolist())
-            limits.WORKBOOK_BYTES.check(size, subject="The workbook")
+def _unpacked_size(path: Path) -> int:
+    if not zipfile.is_zipfile(path):
+        return path.stat().st_size
+    with zipfile.ZipFile(path) as archive:
+        return sum(member.file_size for member in archive.infolist())
+
+
+def _check_reach(sheet: CalamineSheet, size: int) -> None:
+    """Every blank up to the last cell is held in memory. More cells than bytes means mostly blanks."""
+    rows, columns = (last + 1 for last in sheet.end or (0, 0))
+    if rows * columns > max(size, limits.BLANK_SHEET_CELLS):
+        raise InputError(
+            f"Sheet {sheet.name!r} reaches row {rows:,} and column {columns:,}, past the limit of "
+            f"{limits.BLANK_SHEET_CELLS:,} mostly blank cells; delete stray cells far from the table."
+        )
+    check_size(rows, columns)
 
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[CalamineSheet, list[str]]:
