@@ -210,3 +210,11 @@ def test_a_notebook_table():
     table = html_table([{"<b>": "a & b", "score": 0.123456, "none": None}] * 100)
     assert "<th>&lt;b&gt;</th>" in table and "The first 60 of 100 rows" in table
     assert table.count("<td>a &amp; b</td><td>0.1235</td><td></td>") == 60
+
+
+def test_an_own_metric_can_be_best_at_zero(result):
+    result |= {"metric": "bias", "better": "zero", "comparison": None}
+    result["candidates"] = [candidate("a", -0.5, 0), candidate("b", 0.1, 0)]
+    result["selected"]["index"] = 1
+    assert text.measure(result) == "bias (nearer zero is better)"
+    assert [each["name"] for each in text.best_of_each(result)] == ["b", "a"]

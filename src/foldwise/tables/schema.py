@@ -12,7 +12,7 @@ from foldwise.errors import InputError, listing
 from foldwise.tables.column import Column, label_text, recode
 from foldwise.tables.names import find, folded
 from foldwise.tables.numeric import matrix
-from foldwise.tables.options import ReadOptions, option
+from foldwise.tables.options import option
 from foldwise.tables.reading import read_table
 
 
@@ -30,7 +30,7 @@ class Schema:
     def of(cls, data: Data) -> "Schema":
         return cls(**{each.name: getattr(data, each.name) for each in fields(cls)})
 
-    def encode(self, rows: object, options: ReadOptions | None = None) -> Floats:
+    def encode(self, rows: object) -> Floats:
         """`X` for every row of a path, Table or frame, by column name; an array is taken as already coded."""
         if isinstance(rows, np.ndarray | list | tuple):
             X = matrix(rows)
@@ -40,7 +40,7 @@ class Schema:
                     f"{listing(self.features)}."
                 )
             return X
-        table = read_table(rows, options)
+        table = read_table(rows)
         columns = [
             table.column(found, expect="text" if name in self.levels else "number").checked()
             for name, found in zip(self.features, self._match(table.names), strict=True)

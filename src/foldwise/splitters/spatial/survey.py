@@ -136,10 +136,10 @@ class Survey:
         return self.leaf[marks][near], chords
 
 
-def spatial_units(data: Data | HasData, *, domain: Domain | None = None) -> Ints:
+def spatial_units(data: Data | HasData) -> Ints:
     """A cluster number per row, for resampling clusters as roughly independent units.
 
-    A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over the domain
+    A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over its hull
     are independent draws from it, so each place is a unit. Groups are never divided.
     """
-    return Survey.of(as_data(data), domain, needed_by="Finding spatial clusters").units()
+    return Survey.of(as_data(data), None, needed_by="Finding spatial clusters").units()
