@@ -1,6 +1,8 @@
 """The commands and their help, and what each kind of ending prints and returns."""
 
 import gc
+import io
+import os
 import shlex
 import sys
 from collections.abc import Sequence
@@ -12,7 +14,7 @@ from cyclopts import App, CycloptsError, Parameter
 from foldwise.cli.options import FOLDS, MODELS, ROLES, RUNNING, Analyses, Columns, Reading, Splitting, Values
 from foldwise.errors import FoldwiseError
 
-INTERRUPTED = 130
+INTERRUPTED, PIPE_CLOSED = 130, 141
 
 app = App(
     name="foldwise",
@@ -95,7 +97,8 @@ def select(
         study=study,
         opening={"seed": splitting.seed, "domain": columns.domain, "command": command},
         evaluating={"models": model or None, "cv": splitting.cv, "n_jobs": jobs, "scheduler": scheduler},
-        choosing={"metric": metric, "rule": rule, "threshold": threshold, **vars(analyses)},
+        choosing={"metric": metric, "threshold": threshold, **vars(analyses)},
+        rule=rule,
         test=test,
         reopen=reopen,
         json=json,
@@ -204,7 +207,13 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     # Collecting the libraries' many small objects, while they load and at exit, took a fifth of a short run.
     gc.set_threshold(100_000)
-    code = run(sys.argv[1:])
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
+    try:
+        code = run(sys.argv[1:])
+    except BrokenPipeError:  # as after `| head`; Python would try to write the rest again as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        code = PIPE_CLOSED
     gc.freeze()
     sys.exit(code)
 

@@ -5,13 +5,13 @@ import json as json_format
 import re
 import shlex
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from rich.console import Console
 
 from foldwise.cli.options import Columns, Reading, Splitting
 from foldwise.cli.progress import progress_display
-from foldwise.errors import InputError, SealError
+from foldwise.errors import InputError, SealError, counted
 from foldwise.report import terminal
 from foldwise.report.text import plain, seal_warning
 from foldwise.store.folder import StudyFolder
@@ -48,6 +48,8 @@ def test_request(
     table: Path | None = None,
     target: str | None = None,
 ) -> TestRequest:
+    if target is not None and table is None:
+        raise InputError("--test-target names a column of a separate test table; give that with --test-data.")
     external = None if table is None else read_like(dataset, table, target, _read_options(reading))
     return TestRequest(
         size=splitting.test_size, column=splitting.test_column, value=splitting.test_value, table=external
@@ -62,6 +64,7 @@ def select(
     opening: Options,
     evaluating: Options,
     choosing: Options,
+    rule: Literal["best", "one-se"],
     test: bool,
     reopen: bool,
     json: bool,
@@ -73,7 +76,7 @@ def select(
     with record.editing(), progress_display() as progress:
         draft = Study.draft(dataset, request, record, **opening)
         draft.check(will_test=test, **choosing)
-        selection = draft.evaluate(**evaluating, progress=progress).select(**choosing)
+        selection = draft.evaluate(**evaluating, progress=progress).select(rule=rule, **choosing)
         try:
             if test:
                 draft.test(selection, reopen=reopen)
@@ -135,7 +138,8 @@ def split(
     folder = StudyFolder(study or _default_study(dataset))
     if study is not None:
         folder.manifest()
-    seal = Record(folder).seal() if target is not None else None
+    record = Record(folder)
+    seal = record.seal() if target is not None else None
     if study is not None and seal is None:
         raise InputError("A study's rows are matched by their target; name it with --target.")
     added, notes = split_columns(
@@ -149,7 +153,8 @@ def split(
         if name != new
     ]
     kept = f"The test rows are those of the study {str(folder.path)!r}." if seal else None
-    _say(*dataset.notes, kept, *notes, *renamed, f"Wrote {dataset.rows_read:,} rows to {output}.")
+    opened = f"They have been opened {counted(record.opened, 'time')}." if seal and record.opened else None
+    _say(*dataset.notes, kept, opened, *notes, *renamed, f"Wrote {dataset.rows_read:,} rows to {output}.")
 
 
 def _default_study(dataset: Dataset) -> Path:
@@ -178,8 +183,13 @@ def _read_options(reading: Reading) -> ReadOptions:
     return ReadOptions(**{**vars(reading), "categorical": _names(reading.categorical) or ()})
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with 1, which means a fault in foldwise
+
+
 def _console() -> Console:
-    return Console(highlight=False, markup=False, emoji=False)
+    return _Console(highlight=False, markup=False, emoji=False)
 
 
 def _say(*lines: str | None) -> None:

@@ -119,7 +119,6 @@ def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[st
 
 
 def _expand(name: str, model: Model, grids: list[dict[str, list[Any]]], data: Data) -> Iterator[Candidate]:
-    own_features = model.features or tuple(each for each in data.features if each != model.offset)
     aliases = builtin.built_in(model.estimator, data.task).aliases if model.built_in else {}
     if not model.built_in:
         _check_task(name, model.estimator, data)
@@ -127,7 +126,7 @@ def _expand(name: str, model: Model, grids: list[dict[str, list[Any]]], data: Da
     estimators: dict[tuple[str, ...], Any] = {}
     for grid in grids:
         keys = [key for key in grid if key != "features"]
-        for features in map(tuple, grid.get("features", [own_features])):
+        for features in map(tuple, grid.get("features", [model.predictors(data)])):
             if model.estimator == "baseline" or family_of(model.estimator) == "baseline":
                 features = ()
             elif not len(data.positions(features)):

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.limits import CANDIDATES
 
@@ -70,6 +71,10 @@ class Model:
     def grids(self) -> list[dict[str, list[Any]]]:
         assert isinstance(self.grid, list)
         return self.grid
+
+    def predictors(self, data: Data) -> tuple[str, ...]:
+        """Those that it names, or else all of the table's but its effort."""
+        return tuple(self.features or (name for name in data.features if name != self.offset))
 
 
 def feature_set(names: str | Iterable[str]) -> tuple[str, ...]:

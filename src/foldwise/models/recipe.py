@@ -4,8 +4,11 @@ A recipe names scikit-learn's own estimator classes and plain settings, and noth
 none of its author's code.
 """
 
+from functools import partial
 from importlib import import_module
 from math import isfinite
+from numbers import Real
+from types import CellType
 from typing import Any
 
 import numpy as np
@@ -112,11 +115,17 @@ def _class_name(value: Any) -> str:
 
 
 def _code_digest(value: Any) -> dict[str, str]:
-    """Tells two lambdas apart, so that the seal doesn't take one model for another."""
+    """Tells two functions or objects apart by their code and the plain values that they hold, so that the
+    seal doesn't take one for another.
+    """
     from hashlib import sha256
 
-    code = getattr(value, "__code__", None)
-    if code is None:
-        return {}
-    constants = [each for each in code.co_consts if isinstance(each, int | float | str)]
-    return {"code": sha256(code.co_code + repr((constants, code.co_names)).encode()).hexdigest()[:16]}
+    held = [] if isinstance(value, type) else list(getattr(value, "__dict__", {}).values())
+    if isinstance(value, partial):
+        held += [repr(to_recipe(value.func)), *value.args, *value.keywords, *value.keywords.values()]
+    elif code := getattr(value, "__code__", None):
+        held += [code.co_code, *code.co_consts, *code.co_names, *(value.__defaults__ or ())]
+        held += [*(value.__kwdefaults__ or {}).values()]
+        held += [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
+    plain = [each for each in held if isinstance(each, Real | str | bytes)]
+    return {"code": sha256(repr(plain).encode()).hexdigest()[:16]} if plain else {}

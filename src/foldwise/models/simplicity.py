@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from math import inf
+from numbers import Real
 from typing import Any
 
 FAMILIES = ("baseline", "linear", "neighbours", "other", "ensemble")  # the simplest first
@@ -49,5 +50,5 @@ def complexity(final_step: Any, n_features: int, settings: Mapping[str, Any]) ->
         value = settings.get(name, 0)
         if value is None and name in _UNLIMITED_IF_NONE:
             value = inf
-        key.append(direction * value if isinstance(value, int | float) else 0)
+        key.append(direction * float(value) if isinstance(value, Real) else 0)
     return tuple(key)

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.models.target import effort_of
 from foldwise.selection.choice import Choice
 from foldwise.selection.rules import ROUNDING
 from foldwise.selection.trial import Trial, choose_alike
@@ -24,22 +25,27 @@ class PermutationTest:
         return {"p_value": self.p_value, "permutations": len(self.scores)}
 
 
-def permutation_test(trial: Trial, choice: Choice, permutations: int) -> PermutationTest:
-    """Shuffle the target, and evaluate and choose all over again (Ojala and Garriga 2010)."""
+def check_permutations(permutations: int) -> None:
     if permutations < 19:
         raise InputError(
             f"{permutations} permutations can't give a p-value of 0.05; use at least 19, such as 199."
         )
+
+
+def permutation_test(trial: Trial, choice: Choice, permutations: int) -> PermutationTest:
+    """Shuffle the target, and evaluate and choose all over again (Ojala and Garriga 2010)."""
+    check_permutations(permutations)
     data, rng = trial.data, np.random.default_rng([trial.seed, 11])
     # Folds that were balanced for the real classes would treat the shuffled ones differently.
-    redraw = bool(data.classes) and trial.folds.scheme != "custom"
+    redraw = bool(data.classes) and trial.has_splitter
+    # A count's effort and a row's weight describe its target, so they travel with it.
+    models = {each.source.offset: each.source for each in trial.candidates}
+    efforts = {name: effort_of(model, data) for name, model in models.items() if name}
     scores = np.empty(permutations)
     for number in range(permutations):
         trial.step("permutation test", number, permutations)
         source = donors(data, trial.folds.units, rng)
-        # A count's effort and a row's weight describe its target, so they travel with it.
-        efforts = {each.source.offset for each in trial.candidates if each.source.offset}
-        moved = {name: data.columns[name][source] for name in efforts if name in data.columns}
+        moved = {name: effort[source] for name, effort in efforts.items() if effort is not None}
         shuffled = replace(
             data,
             y=data.y[source],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -67,16 +68,20 @@ class Trial:
         outcomes = runner.held_out(candidates, data, folds)
         return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, runner=runner)
 
+    @property
+    def has_splitter(self) -> bool:
+        """Whether the folds came from a rule that other rows can be split by, not from listed positions."""
+        cv = self.cv
+        if isinstance(cv, Folds | PredefinedSplit):
+            return False
+        return cv is None or isinstance(cv, Integral) or hasattr(cv, "folds") or hasattr(cv, "split")
+
     def folds_for(self, data: Data) -> Folds:
         """Folds of the same kind, and fewer of them if these rows can't fill as many.
 
         Listed row positions mean nothing for other rows, which get the roles' own folds instead.
         """
-        cv = self.cv
-        if isinstance(cv, Folds | PredefinedSplit) or not (
-            isinstance(cv, int) or hasattr(cv, "folds") or hasattr(cv, "split")
-        ):
-            cv = None
+        cv: Any = self.cv if self.has_splitter else None
         while True:
             try:
                 return splitters.resolve(cv, data, seed=self.seed, domain=self.domain)

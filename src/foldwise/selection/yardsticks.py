@@ -21,14 +21,14 @@ def against_baseline(trial: Trial, choice: Choice) -> BaselineComparison | None:
         return None
     offset = trial.candidates[choice.winner].source.offset
     for number, each in enumerate(trial.candidates):
-        if each.source.estimator == "baseline" and (each.source.offset, each.source.transform) == (
-            offset,
-            None,
-        ):
+        plain = each.source.estimator == "baseline" and not (each.settings or each.source.transform)
+        if plain and each.source.offset == offset and trial.failures[number] is None:
             return versus_baseline(trial.contest, choice, trial.contest.candidate(number), seed=trial.seed)
     baseline = list_candidates({"baseline": Model("baseline", offset=offset)}, trial.data, len(trial.data))
-    predictions = trial.again(trial.data, trial.folds, baseline).outcomes[0].predictions
-    return versus_baseline(trial.contest, choice, predictions, seed=trial.seed)
+    outcome = trial.again(trial.data, trial.folds, baseline).outcomes[0]
+    if outcome.failures:
+        return None
+    return versus_baseline(trial.contest, choice, outcome.predictions, seed=trial.seed)
 
 
 def on_random_folds(trial: Trial, choice: Choice) -> dict[str, float] | None:
@@ -41,11 +41,8 @@ def on_random_folds(trial: Trial, choice: Choice) -> dict[str, float] | None:
 
 def split_error(trial: Trial, choice: Choice) -> float:
     """How far other random splits would move the winner's score; NaN unless the splits are sampled."""
-    return float(
-        sampling_error(choice.metric, trial.data, as_chosen(trial.contest, choice.winner, choice.threshold))[
-            0
-        ]
-    )
+    chosen = as_chosen(trial.contest, choice.winner, choice.threshold)
+    return float(sampling_error(choice.metric, trial.data, chosen)[0])
 
 
 def check_interval(method: str, data: Data) -> None:

@@ -25,7 +25,7 @@ _OWN = {MANIFEST, f"{MANIFEST}.partial", "files", "fits", "lock", "report.html",
 
 class StudyFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+        self.path = Path(path).expanduser()
         self._lock = FileLock(self.path / "lock", timeout=0)
 
     @property

@@ -14,6 +14,8 @@ from foldwise.store.seal import Ids, Seal
 
 Json = dict[str, Any]
 
+_SEAL_FACTS = ("target", "design", "prints", "located", "column", "external")
+
 
 class Record:
     """A study's manifest, on disk if it has a folder and otherwise in memory."""
@@ -62,9 +64,7 @@ class Record:
         if "id" in columns:
             ids = Ids(entry["id"], *(columns[name][:n_rows] for name in ("id", "target_hash", "row_hash")))
             absent = dict(zip(columns["id"][n_rows:].tolist(), sets[n_rows:].tolist(), strict=True))
-        facts = {
-            name: entry[name] for name in ("target", "design", "prints", "located", "column", "external")
-        }
+        facts = {name: entry[name] for name in _SEAL_FACTS}
         return Seal(sets=sets[:n_rows], ids=ids, absent=absent, waived=tuple(entry["waived"]), **facts)
 
     def seal_entry(self, seal: Seal) -> Json:
@@ -81,28 +81,23 @@ class Record:
             "rows": len(seal.sets),
             "id": seal.ids and seal.ids.column,
             "waived": list(seal.waived),
-            **{
-                name: getattr(seal, name)
-                for name in ("target", "design", "prints", "located", "column", "external")
-            },
+            **{name: getattr(seal, name) for name in _SEAL_FACTS},
         }
 
-    def tested(self, key: str, metric: str) -> Json | None:
+    def tested(self, key: str, scoring: str) -> Json | None:
         """The recorded test of a selection, with how often the test set has been opened by now."""
-        opening = self._opening(key)
-        found = opening and opening["results"].get(metric)
-        return {**found, "opened": self.opened} if found else None
+        found = self._test(key, scoring)
+        return {**found["result"], "opened": self.opened} if found else None
 
-    def test_evidence(self, key: str) -> Json | None:
-        opening = self._opening(key)
-        return opening and opening["evidence"]
+    def test_evidence(self, key: str, scoring: str) -> Json | None:
+        return self._test(key, scoring).get("evidence")
 
     def check_open(self, key: str, name: str, *, reopen: bool) -> None:
         """Refuse to show the test rows to a second selection."""
         openings = self._manifest["openings"]
         if openings and not reopen and self._opening(key) is None:
             other = openings[-1]["selection"]
-            other += " with other rows, predictors or settings" if other == name else ""
+            other += " with other rows, predictors, settings or seed" if other == name else ""
             raise SealError(
                 f"The test set was already used for {other}, and a second look would turn it into validation "
                 "data; report that result, or reopen it (--reopen, "
@@ -113,18 +108,22 @@ class Record:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(key) is None:
             at = datetime.now(UTC).isoformat(timespec="seconds")
-            opening: Json = {"key": key, "selection": name, "at": at, "results": {}, "evidence": None}
+            opening: Json = {"key": key, "selection": name, "at": at, "tests": {}}
             self.commit(openings=[*self._manifest["openings"], opening])
 
-    def close_test(self, key: str, metric: str, result: Json, evidence: Json) -> None:
+    def close_test(self, key: str, scoring: str, result: Json, evidence: Json) -> None:
         self.commit(
             openings=[
-                {**each, "results": {**each["results"], metric: result}, "evidence": evidence}
+                {**each, "tests": {**each["tests"], scoring: {"result": result, "evidence": evidence}}}
                 if each["key"] == key
                 else each
                 for each in self._manifest["openings"]
             ]
         )
+
+    def _test(self, key: str, scoring: str) -> Json:
+        opening = self._opening(key)
+        return dict(opening["tests"].get(scoring, {})) if opening else {}
 
     def _opening(self, key: str) -> Json | None:
         return next((each for each in self._manifest["openings"] if each["key"] == key), None)

@@ -1,5 +1,6 @@
 """Every candidate on the same folds."""
 
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -23,7 +24,7 @@ from foldwise.workflow.division import Division
 from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.records import Records
 from foldwise.workflow.selection import Extras, Selection
-from foldwise.workflow.splitting import splitter_for
+from foldwise.workflow.splitting import fold_column_of, splitter_for
 
 
 class Evaluation(Records):
@@ -63,7 +64,7 @@ class Evaluation(Records):
         nested: bool = False,
         permutations: int = 0,
         learning_curve: bool | None = None,
-        intervals: tuple[str, ...] = (),
+        intervals: str | tuple[str, ...] = (),
     ) -> Selection:
         """Choose one candidate. The last four options add analyses to its result and report.
 
@@ -77,9 +78,11 @@ class Evaluation(Records):
             intervals: Also give the intervals of "corrected-t" or "conservative-z".
         """
         choice = choose(self.trial.contest, metric, rule=rule, threshold=threshold)
+        intervals = (intervals,) if isinstance(intervals, str) else intervals
         extras = Extras(
             nested=nested, permutations=permutations, learning_curve=learning_curve, intervals=intervals
         )
+        extras.check(self.trial.data)
         training = self.on_training if self._train_scores else None
         selection = Selection(self.trial, choice, self.context, extras, training)
         if self.context.on_select is not None:
@@ -96,7 +99,8 @@ class Evaluation(Records):
         metric = default_metric(trial.data, trial.contest.blocks)
         entries = summary.candidates(trial, applicable(trial.data), metric, training=training)
         about = {**self.context.about(trial), "metric": metric.name, "cv": summary.cv(trial.folds)}
-        return dict(summary.strict({**about, "candidates": entries}))
+        opened = self.context.record.opened if self.context.record else 0
+        return dict(summary.strict({**about, "candidates": entries, "opened": opened}))
 
     def to_records(self) -> list[dict[str, Any]]:
         return summary.candidate_records(self.to_dict())
@@ -145,21 +149,18 @@ def run_evaluation(
 ) -> Evaluation:
     dataset = context.division.dataset
     cv, domain = splitter_for(cv, dataset, context.domain)
-    named = (
-        {}
-        if models is None
-        else {name: _spelled(each, dataset) for name, each in named_models(models).items()}
-    )
-    fold_column = getattr(cv, "column", None)
+    given = {} if models is None else named_models(models)
+    # Copied, because the final fit comes later, and the caller may have changed the estimator by then.
+    named = {
+        name: replace(_spelled(each, dataset), estimator=deepcopy(each.estimator))
+        for name, each in given.items()
+    }
+    fold_column = fold_column_of(cv)
     data, notes = context.division.training(without=fold_column)
-    if wanted := {feature for model in named.values() for feature in _named_features(model)} - set(
-        data.features
-    ):
+    wanted = {feature for model in named.values() for feature in _named_features(model)} - set(data.features)
+    if wanted:
         # One model may name a column that would be left out; the others still don't get it.
-        named = {
-            name: replace(each, features=each.features or data.features or None)
-            for name, each in named.items()
-        }
+        named = {name: replace(each, features=each.predictors(data) or None) for name, each in named.items()}
         data, notes = context.division.training(without=fold_column, keep=wanted)
     folds = splitters.resolve(cv, data, seed=context.seed, domain=domain)
     smallest = len(data) - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())

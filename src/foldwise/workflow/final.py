@@ -39,9 +39,9 @@ class Final(Reported):
         ]
 
 
-def with_test(result: Json, record: Record | None, key: str) -> Json:
+def with_test(result: Json, record: Record | None, key: str, scoring: str) -> Json:
     """A copy of a selection's result, with its test if it has had one."""
-    test = record and record.tested(key, result["metric"])
+    test = record and record.tested(key, scoring)
     result = deepcopy({**result, "test": test, "opened": record.opened if record else 0})
     result["findings"] += strict([each.to_dict() for each in findings.after_test(result)])
     return result

@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted, listing
 from foldwise.folds import Folds
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable
+from foldwise.metrics.own import OwnMetric
 from foldwise.models import Candidate
+from foldwise.models.identity import identity
+from foldwise.models.recipe import to_recipe
 from foldwise.models.target import effort_of
 from foldwise.predictions import Predictions
 from foldwise.running.candidates import Fitted, Runner
@@ -50,8 +53,12 @@ class Finalist:
     def key(self) -> str:
         """Equal for two selections that make the same model, whatever it was called or compared with."""
         return self.stored_key or digest_of(
-            [{**self.candidate.to_recipe(), "model": None}, self.threshold, fit_digest(self.used)]
+            [identity(self.candidate, self.runner.settings.seed), self._cutoff, fit_digest(self.used)]
         )
+
+    @property
+    def _cutoff(self) -> tuple[float, int] | None:
+        return None if self.threshold is None else (self.threshold, int(self.data.positive))
 
     @cached_property
     def fitted(self) -> Fitted:
@@ -62,32 +69,60 @@ class Finalist:
 
         return find_applicability(self.used, folds, weights=weights) if self.candidate.features else None
 
-    def test(self, rows: Data | None, metric: Metric, record: Record, *, reopen: bool) -> None:
+    def test(self, rows: Data | None, metric: Metric, scoring: str, record: Record, *, reopen: bool) -> None:
         """Score the model on `rows` and record it, unless that has been done. The caller holds the lock."""
         from foldwise.report.evidence import gather_test
 
         if rows is None:
             raise InputError(NO_TEST_SET)
-        if record.tested(self.key, metric.name):
+        if record.tested(self.key, scoring):
             return
         record.check_open(self.key, self.candidate.name, reopen=reopen)
         fitted = replace(self.fitted, coding=self.fitted.coding.keep(self.candidate.features))
         effort = effort_of(self.candidate.source, rows)
         record.open_test(self.key, self.candidate.name)
-        predictions = _widened(at_threshold(self.data, fitted.predict(rows.X, effort), self.threshold), rows)
+        predictions = at_threshold(self.data, fitted.predict(rows.X, effort), self.threshold)
+        whole = rows, _widened(predictions, rows)
+        usual = (_positive_or_not(rows), predictions) if len(self.data.classes) == 2 else whole
+
+        def scored(each: Metric) -> tuple[Data, Predictions]:
+            return whole if each.name in ("error", "accuracy") else usual
+
         interval = estimate_test(
-            metric, rows, predictions, seed=self.runner.settings.seed or 0, **independent_units(rows)
+            metric, *scored(metric), seed=self.runner.settings.seed or 0, **independent_units(rows)
         )
-        scores = {each.name: headline(each, rows, predictions) for each in (*applicable(rows), metric)}
+        scores = {each.name: headline(each, *scored(each)) for each in (*applicable(usual[0]), metric)}
         result = {
             **{name: getattr(interval, name) for name in ("low", "high", "method", "reason")},
             "score": scores[metric.name],
             "metrics": scores,
             "selection": self.candidate.name,
             "rows": len(rows),
-            "notes": describe_gaps(rows.X, self.used, least=0.5),
+            "notes": [*describe_gaps(rows.X, self.used, least=0.5), *_new_classes(rows, self.data)],
         }
-        record.close_test(self.key, metric.name, strict(result), strict(gather_test(rows, predictions, {})))
+        record.close_test(self.key, scoring, strict(result), strict(gather_test(*usual, {})))
+
+
+def scoring_key(metric: Metric, data: Data) -> str:
+    """Tells apart the ways in which one model can be tested; a metric's name alone doesn't."""
+    own = [to_recipe(metric.function), metric.reads] if isinstance(metric, OwnMetric) else None
+    return digest_of([metric.name, own, int(data.positive)])
+
+
+def _positive_or_not(rows: Data) -> Data:
+    """A third class among the test rows must not turn two-class metrics into their multiclass namesakes."""
+    return replace(rows, y=np.where(rows.y < 2, rows.y, 1 - rows.positive), classes=rows.classes[:2])
+
+
+def _new_classes(rows: Data, training: Data) -> list[str]:
+    known = len(training.classes)
+    if len(rows.classes) == known:
+        return []
+    others = ", and as not positive in the other metrics" if known == 2 else ""
+    return [
+        f"No training row has the class of {counted(int(np.sum(rows.y >= known)), 'test row')} "
+        f"({listing(rows.classes[known:])}); each counts as an error{others}."
+    ]
 
 
 def _widened(predictions: Predictions, rows: Data) -> Predictions:

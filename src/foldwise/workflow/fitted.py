@@ -1,6 +1,6 @@
 """The selected model, fitted to all training rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -22,14 +22,22 @@ if TYPE_CHECKING:
 
 
 class FittedModel:
-    """Predicts for a path, a pandas or polars frame, or an array. Columns are matched by name."""
+    """Predicts for a path, a pandas or polars frame, or an array.
+
+    Columns are matched by name. An array holds all the training predictors in their order, or, where the
+    model uses fewer, just its `features`.
+    """
 
     def __init__(
-        self, fitted: Fitted, threshold: float | None, area: "Callable[[], Applicability | None]"
+        self,
+        fitted: Fitted,
+        threshold: float | None,
+        area: "Callable[[], Applicability | None]",
+        all_features: Sequence[str],
     ) -> None:
         self._fitted = replace(fitted, coding=fitted.coding.keep(fitted.candidate.features))
         self._coding, self._find_area = self._fitted.coding, area
-        self._all_features = fitted.coding.features
+        self._all_features = all_features
         self.threshold = threshold
 
     @property

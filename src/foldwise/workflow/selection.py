@@ -6,6 +6,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from foldwise import findings
+from foldwise.data import Data
+from foldwise.findings import Case
+from foldwise.findings.scores import overfitting
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric, applicable
 from foldwise.predictions import Predictions
@@ -15,12 +18,12 @@ from foldwise.selection.comparison import BaselineComparison, Comparison, compar
 from foldwise.selection.expectation import estimate
 from foldwise.selection.inspection import Importance, Inspection, coefficients, few_folds, inspect
 from foldwise.selection.nested import Nested, validate_nested
-from foldwise.selection.permutation import PermutationTest, permutation_test
+from foldwise.selection.permutation import PermutationTest, check_permutations, permutation_test
 from foldwise.selection.trial import Trial, headline, winner_on
 from foldwise.workflow import summary
 from foldwise.workflow.context import Context
 from foldwise.workflow.final import with_test
-from foldwise.workflow.finalist import Finalist
+from foldwise.workflow.finalist import Finalist, scoring_key
 from foldwise.workflow.fitted import FittedModel
 from foldwise.workflow.reported import Reported
 from foldwise.workflow.summary import Json
@@ -39,6 +42,13 @@ class Extras:
     permutations: int
     learning_curve: bool | None
     intervals: tuple[str, ...]
+
+    def check(self, data: Data) -> None:
+        """Refuse now what would otherwise fail only when the result is read."""
+        if self.permutations:
+            check_permutations(self.permutations)
+        for method in self.intervals:
+            yardsticks.check_interval(method, data)
 
 
 class Selection(Reported):
@@ -124,7 +134,9 @@ class Selection(Reported):
 
     def fit(self) -> FittedModel:
         """The selected model, refitted on all training rows."""
-        return FittedModel(self.finalist.fitted, self.threshold, lambda: self.applicability)
+        return FittedModel(
+            self.finalist.fitted, self.threshold, lambda: self.applicability, self.trial.data.features
+        )
 
     @cached_property
     def finalist(self) -> Finalist:
@@ -133,28 +145,34 @@ class Selection(Reported):
             self._winner, self.threshold, trial.data.with_columns(self._winner.source.offset), trial.runner
         )
 
+    @cached_property
+    def scoring(self) -> str:
+        return scoring_key(self.choice.metric, self.trial.data)
+
     def to_dict(self) -> Json:
         return self._with_test(self._result)
 
     def report_values(self) -> tuple[Json, Json]:
         record = self.context.record
-        tested = record.test_evidence(self.finalist.key) if record and record.opened else None
+        tested = record.test_evidence(self.finalist.key, self.scoring) if record and record.opened else None
         return self._with_test(self.full_result), {**self.evidence, "test": tested}
 
     @cached_property
     def full_result(self) -> Json:
         """The result with what costs more fits: the winner's training scores, and importance."""
-        result = deepcopy(self._unchecked)
+        result = deepcopy(self._result)
         if self._training is None and (fitted := self._inspection.on_training) is not None:
             entry = result["candidates"][self.choice.winner]
             summary.add_training_figures(
                 entry, self.trial, (*applicable(self.trial.data), self.choice.metric), fitted
             )
+            # The one check that reads training scores.
+            result["findings"] += [each.to_dict() for each in overfitting(self._case(result))]
         result["importance"] = [asdict(each) for each in self.importance] or None
         quick = len(self.trial.data) <= _QUICK_CURVE_ROWS and self.trial.is_quick(self.choice.winner)
         if self._extras.learning_curve is None and quick:
             result["learning_curve"] = [asdict(each) for each in self.learning_curve]
-        return self._checked(summary.strict(result))
+        return dict(summary.strict(result))
 
     @cached_property
     def evidence(self) -> Json:
@@ -177,10 +195,6 @@ class Selection(Reported):
 
     @cached_property
     def _result(self) -> Json:
-        return self._checked(self._unchecked)
-
-    @cached_property
-    def _unchecked(self) -> Json:
         trial, choice, extras = self.trial, self.choice, self._extras
         metric, purpose = choice.metric, trial.folds.purpose
         about = self.context.about(trial)
@@ -211,11 +225,13 @@ class Selection(Reported):
             else None,
             "spatial": _spatial(trial),
         }
-        return dict(summary.strict(result))
+        result = summary.strict(result)
+        found = findings.check(self._case(result))
+        return {**result, "findings": summary.strict([each.to_dict() for each in found])}
 
-    def _checked(self, result: Json) -> Json:
+    def _case(self, result: Json) -> Case:
         trial, choice = self.trial, self.choice
-        case = findings.Case(
+        return Case(
             data=trial.data,
             folds=trial.folds,
             metric=choice.metric,
@@ -223,11 +239,10 @@ class Selection(Reported):
             result=result,
             rescore=lambda data, folds: headline(choice.metric, data, winner_on(trial, choice, data, folds)),
         )
-        return {**result, "findings": summary.strict([each.to_dict() for each in findings.check(case)])}
 
     def _with_test(self, result: Json) -> Json:
         record = self.context.record
-        return with_test(result, record, self.finalist.key if record and record.opened else "")
+        return with_test(result, record, self.finalist.key if record and record.opened else "", self.scoring)
 
 
 def _spatial(trial: Trial) -> Json | None:

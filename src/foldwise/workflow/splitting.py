@@ -28,6 +28,12 @@ def splitter_for(cv: Any, dataset: Dataset, domain: Any) -> tuple[Any, Any]:
     return replace(cv, domain=domain), domain
 
 
+def fold_column_of(cv: Any) -> str | None:
+    """The column that the folds come from, which is never a predictor."""
+    column: str | None = cv.details.get("column") if isinstance(cv, Folds) else getattr(cv, "column", None)
+    return column
+
+
 def split_columns(
     dataset: Dataset, request: TestRequest, earlier: Seal | None, cv: Any, *, seed: int, domain: Any
 ) -> tuple[Columns, list[str]]:
@@ -36,7 +42,7 @@ def split_columns(
     division = divide(dataset, request, earlier, seed=seed, domain=domain)
     assert division.seal is not None
     cv, domain = splitter_for(cv, dataset, domain)
-    data = division.training(without=getattr(cv, "column", None))[0]
+    data = division.training(without=fold_column_of(cv))[0]
     folds = splitters.resolve(cv, data, seed=seed, domain=domain)
     of_training, meaning = _fold_columns(folds)
     columns: Columns = {"set": np.array(list(SET_NAMES.values()), dtype=object)[division.seal.sets]}

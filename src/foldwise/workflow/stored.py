@@ -1,6 +1,7 @@
 """A study's latest selection: storing it, and using it without the table or script that made it."""
 
 import os
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
@@ -35,6 +36,8 @@ def selection_entry(folder: StudyFolder, selection: "Selection") -> Json:
     test = selection.context.division.test_rows(finalist.used)
     return {
         "key": finalist.key,
+        "scoring": selection.scoring,
+        "predictors": list(selection.trial.data.features),
         "recipe": finalist.candidate.to_recipe(),
         "threshold": finalist.threshold,
         "seed": selection.trial.seed,
@@ -56,40 +59,53 @@ class StoredStudy(Reported):
         self._folder.manifest()
         self._record = Record(self._folder)
         self._entry = self._record.selection
+        self._keys: tuple[str, str] = self._entry["key"], self._entry["scoring"]
 
     @property
     def report_path(self) -> Path:
         return self._folder.path / REPORT
 
     def to_dict(self) -> Json:
-        return with_test(self._result, self._record, self._entry["key"])
+        return with_test(self._result, self._record, *self._keys)
 
     def report_values(self) -> tuple[Json, Json]:
         evidence = self._folder.get_json(self._entry["evidence"])
-        return self.to_dict(), {**evidence, "test": self._record.test_evidence(self._entry["key"])}
+        return self.to_dict(), {**evidence, "test": self._record.test_evidence(*self._keys)}
 
     def fit(self) -> "FittedModel":
         from foldwise.workflow.fitted import FittedModel
 
-        return FittedModel(self._finalist.fitted, self._entry["threshold"], self._area)
+        return FittedModel(
+            self._finalist.fitted, self._entry["threshold"], self._area, self._entry["predictors"]
+        )
 
     def test(self, *, reopen: bool = False) -> Final:
         """Score the stored selection on the sealed rows, as `Study.test` does."""
-        with self._record.editing():
-            if not self._record.holds(self._entry):
-                raise InputError("The study has had a new selection since it was opened; open it again.")
-            name, sealed = self._result["metric"], self._entry["test"]
-            if not self._record.tested(self._entry["key"], name):
-                if self._entry["own_metric"]:
-                    raise InputError(
-                        f"This selection was made by your own metric {name!r}, "
-                        "and a study never stores code; "
-                        "test it in Python, with study.test(selection)."
-                    )
-                rows = sealed and get_data(self._folder, sealed)
-                self._finalist.test(rows, get_metric(name, self._finalist.data), self._record, reopen=reopen)
-            self.report(self.report_path)
+        if self._record.tested(*self._keys):
+            with suppress(
+                InputError
+            ):  # a recorded result needs no writing; a crash may have left an old report
+                self._test(reopen=reopen)
+        else:
+            self._test(reopen=reopen)
         return Final(self)
+
+    def _test(self, *, reopen: bool) -> None:
+        entry, record = self._entry, self._record
+        with record.editing():
+            if not record.holds(entry):
+                raise InputError("The study has had a new selection since it was opened; open it again.")
+            if not record.tested(*self._keys):
+                name = self._result["metric"]
+                if entry["own_metric"]:
+                    raise InputError(
+                        f"This selection was made by your own metric {name!r}, and a study never stores "
+                        "code; test it in Python, with study.test(selection)."
+                    )
+                rows = entry["test"] and get_data(self._folder, entry["test"])
+                metric = get_metric(name, self._finalist.data)
+                self._finalist.test(rows, metric, entry["scoring"], record, reopen=reopen)
+            self.report(self.report_path)
 
     @cached_property
     def _result(self) -> Json:

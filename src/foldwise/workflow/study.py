@@ -13,7 +13,6 @@ from foldwise.models import Model, Models
 from foldwise.running import RunSettings
 from foldwise.running.candidates import Progress
 from foldwise.selection.threshold import read_threshold
-from foldwise.selection.yardsticks import check_interval
 from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
@@ -25,7 +24,7 @@ from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.evaluation import Evaluation, check_dataset, run_evaluation
 from foldwise.workflow.final import Final
 from foldwise.workflow.finalist import NO_TEST_SET
-from foldwise.workflow.selection import Selection
+from foldwise.workflow.selection import Extras, Selection
 from foldwise.workflow.stored import REPORT, selection_entry
 
 
@@ -135,21 +134,19 @@ class Study:
         finalist, record = selection.finalist, self._record
         with record.editing():
             self._store(selection)
-            finalist.test(division.test_rows(finalist.used), selection.choice.metric, record, reopen=reopen)
+            rows = division.test_rows(finalist.used)
+            finalist.test(rows, selection.choice.metric, selection.scoring, record, reopen=reopen)
             if record.folder is not None:
                 self.save(selection)
         return Final(selection)
 
-    def check(
-        self, *, will_test: bool, metric: Any, threshold: Any, intervals: tuple[str, ...], **_: Any
-    ) -> None:
+    def check(self, *, will_test: bool, metric: Any, threshold: Any, **extras: Any) -> None:
         """Refuse now what `select` or `test` would refuse only after all the fitting."""
         if metric is not None:
             get_metric(metric, self.data)
         if threshold is not None:
             read_threshold(threshold, self.data)
-        for method in intervals:
-            check_interval(method, self.data)
+        Extras(**extras).check(self.data)
         if will_test and not self.context.division.counts["test"]:
             raise InputError(NO_TEST_SET)
 

@@ -1,0 +1,55 @@
+"""Commands where the console, the pipe or the folder is not the usual one."""
+
+import errno
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from foldwise.store.folder import StudyFolder
+
+
+@pytest.fixture
+def study(root, tmp_path):
+    """One that has been tested."""
+    return shutil.copytree(root / "tests/store/format-1", tmp_path / "copy") / "study"
+
+
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_ends_quietly(study, options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-m", "foldwise", "test", study, *options]
+    ended = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE, check=False)
+    os.close(writing)
+    assert (ended.returncode, ended.stderr) == (141, b"")
+
+
+def test_a_console_that_lacks_a_letter_gets_its_escape(study):
+    command = [sys.executable, "-m", "foldwise", "report", study, "-o", study.parent / "ж.html"]
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    assert rb"\u0436.html" in subprocess.run(command, capture_output=True, env=environment, check=True).stdout
+
+
+def test_a_read_only_study_still_gives_what_it_holds(foldwise, study, monkeypatch, contents):
+    def refuse(*args, **options):
+        raise PermissionError(errno.EACCES, "Permission denied")
+
+    monkeypatch.setattr(type(StudyFolder(study)._lock), "acquire", refuse)
+    before = contents(study)
+    assert foldwise("test --json", study).json["test"]["opened"] == 1
+    assert foldwise("report -o page.html", study).code == 0
+    assert foldwise("predict -o out.csv", study, study.parent / "plots.csv").code == 0
+    assert contents(study) == before
+
+
+def test_split_says_that_the_test_rows_were_opened(foldwise, study):
+    words = "split --target status --id plot --groups site -o out.csv --study"
+    assert "opened 1 time." in foldwise(words, study, study.parent / "plots.csv").out
+
+
+def test_a_test_target_needs_its_table(foldwise):
+    ending = foldwise("select kelp.csv --target status --test-target state")
+    assert ending.code == 2 and "--test-data" in ending.err
