@@ -53,3 +53,15 @@ def test_split_says_that_the_test_rows_were_opened(foldwise, study):
 def test_a_test_target_needs_its_table(foldwise):
     ending = foldwise("select kelp.csv --target status --test-target state")
     assert ending.code == 2 and "--test-data" in ending.err
+
+
+def test_ctrl_c_leaves_the_study_as_it_was(foldwise, study, monkeypatch, contents):
+    def interrupt(*args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("foldwise.running.candidates.Runner.fit", interrupt)
+    before = contents(study)
+    words = "select --target status --id plot --groups site --model knn:k=3 --study"
+    ending = foldwise(words, study, study.parent / "plots.csv")
+    assert (ending.code, ending.out) == (130, "") and "Stopped" in ending.err
+    assert before.items() <= contents(study).items()
