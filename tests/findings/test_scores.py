@@ -51,7 +51,7 @@ def test_a_winner_at_the_edge_of_its_grid(values, scores, flagged):
 def test_the_test_score_disagrees_when_the_intervals_do_not_meet(test, word):
     result = {
         "metric": "error",
-        "greater_is_better": False,
+        "better": "lower",
         "estimate": {"value": 0.2, "low": 0.15, "high": 0.25},
         "test": dict(zip(("score", "low", "high"), test, strict=True)),
     }

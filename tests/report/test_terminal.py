@@ -29,7 +29,7 @@ def result():
         "classes": ["bare", "kelp"],
         "positive": "kelp",
         "metric": "brier",
-        "greater_is_better": False,
+        "better": "lower",
         "features": ["nitrate"],
         "notes": ["Left out of the predictors as identifiers: 'tag'."],
         "rows": {"read": 302, "used": 300, "train": 240, "test": 60, "left_out": 0},

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import Result, better, chose_baseline, figure, half_width, title
+from foldwise.findings.wording import Result, chose_baseline, figure, half_width, title
 
 
 def no_skill(case: Case) -> Iterator[Finding]:
@@ -114,8 +114,8 @@ def after_test(result: Result) -> list[Finding]:
     # Where one has no interval, the other's stands in for it.
     if not reaches or abs(test["score"] - estimate["value"]) <= 2 * np.mean(reaches) + 1e-9:
         return []
-    spread, worse = half_width(test) or half_width(estimate), above != result["greater_is_better"]
-    if better(result) == "zero":
+    spread, worse = half_width(test) or half_width(estimate), above != (result["better"] == "higher")
+    if result["better"] == "zero":
         worse = abs(test["score"]) > abs(estimate["value"])
     return [
         Finding(

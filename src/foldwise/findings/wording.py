@@ -19,12 +19,6 @@ def title(metric: str) -> str:
     return METRICS[metric].title if metric in METRICS else others.get(kind, metric)
 
 
-def better(result: Result) -> str:
-    """Which way the selecting metric is good: "lower", "higher" or "zero". Older results don't name it."""
-    implied = "zero" if result["metric"] == "mbe" else "higher" if result["greater_is_better"] else "lower"
-    return str(result.get("better", implied))
-
-
 def chose_baseline(result: Result) -> bool:
     """Whether the selected model reads no predictor, whatever it was called."""
     return not result["selected"]["features"]

@@ -3,7 +3,7 @@
 import re
 
 from foldwise.errors import counted
-from foldwise.findings.wording import Result, better, chose_baseline, figure, half_width, share, title
+from foldwise.findings.wording import Result, chose_baseline, figure, half_width, share, title
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -40,7 +40,7 @@ def best_of_each(result: Result) -> list[Result]:
         score = candidate["score"]
         if score is None:
             return float("inf")
-        return float({"zero": abs(score), "higher": -score, "lower": score}[better(result)])
+        return float({"zero": abs(score), "higher": -score, "lower": score}[result["better"]])
 
     compared = {each["name"] for each in result.get("comparison") or ()}
     best = {chosen(result)["model"]: chosen(result)}
@@ -53,7 +53,7 @@ def best_of_each(result: Result) -> list[Result]:
 
 def measure(result: Result) -> str:
     """The metric, and which way is good."""
-    good = better(result).replace("zero", "nearer zero")
+    good = result["better"].replace("zero", "nearer zero")
     return f"{title(result['metric'])} ({good} is better)"
 
 

@@ -16,11 +16,12 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from foldwise.errors import InputError
+from foldwise.files import PARTIAL, replacing
 
 FORMAT = 1
 MANIFEST = "study.json"
-_STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)(\.partial)?")
-_OWN = {MANIFEST, f"{MANIFEST}.partial", "files", "fits", "lock", "report.html", "report.html.partial"}
+_STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
+_OWN = {MANIFEST, "files", "fits", "lock", "report.html"}
 
 
 class StudyFolder:
@@ -78,16 +79,18 @@ class StudyFolder:
         """Make `manifest` the study, and delete the files that it no longer names."""
         manifest = {**manifest, "format": FORMAT}
         text = json.dumps({**manifest, "checksum": digest_of(manifest)}, indent=1, allow_nan=False)
-        write_atomically(self.path / MANIFEST, text.encode())
+        with replacing(self.path / MANIFEST) as out:
+            out.write(text.encode())
         for file in (self.path / "files").glob("*"):
-            if _STORED.fullmatch(file.name) and f'"{file.name}"' not in text:
+            if file.match(PARTIAL) or (_STORED.fullmatch(file.name) and f'"{file.name}"' not in text):
                 file.unlink()
 
     def put(self, stem: str, suffix: str, content: bytes | memoryview) -> str:
         """Store a file under a name that holds its checksum, and return the name."""
         name = f"{stem}-{_checksum(content)}{suffix}"
         (self.path / "files").mkdir(exist_ok=True)
-        write_atomically(self.path / "files" / name, content)
+        with replacing(self.path / "files" / name) as out:
+            out.write(content)
         return name
 
     def get(self, name: str) -> bytes:
@@ -132,18 +135,6 @@ class StudyFolder:
 
 def digest_of(value: Any) -> str:
     return _checksum(json.dumps(value, sort_keys=True).encode())
-
-
-def write_atomically(path: Path, content: bytes | memoryview) -> None:
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with partial.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _checksum(content: bytes | memoryview) -> str:

@@ -1,7 +1,6 @@
 """CSV files that are whole or absent, and that a spreadsheet opens without running anything."""
 
 import os
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Ints
 from foldwise.errors import InputError
+from foldwise.files import replacing
 from foldwise.tables.names import distinct
 from foldwise.tables.reading import read_table
 from foldwise.tables.table import Table
@@ -91,18 +91,10 @@ def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
     safe = pl.DataFrame({name: _inert(column) for name, column in zip(names, frame, strict=True)})
     if path.exists() and not path.is_file():
         raise InputError(f"{str(path)!r} is not a file; name a file to write, such as out.csv.")
-    final = path.resolve()
-    partial = final.with_name(f".{uuid.uuid4().hex}.part")
     try:
-        with partial.open("xb") as file:
+        with replacing(path) as file:
             safe.write_csv(file, separator=";" if decimal_comma else ",", decimal_comma=decimal_comma)
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(final)
     except OSError as error:
         raise InputError(
             f"{str(path)!r} can't be written ({error.strerror or error}); choose another place, or make room."
         ) from None
-    finally:
-        if partial.exists():
-            partial.unlink()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.errors import InputError
-from foldwise.store.folder import write_atomically
+from foldwise.files import replacing
 from foldwise.workflow.records import Records
 from foldwise.workflow.summary import Json, candidate_records
 
@@ -46,7 +46,8 @@ class Reported(Records):
             )
         page = render(*self.report_values())
         try:
-            write_atomically(target, page.encode())
+            with replacing(target) as file:
+                file.write(page.encode())
         except OSError as error:
             raise InputError(
                 f"Can't write {str(path)!r} ({error.strerror}); choose another place."

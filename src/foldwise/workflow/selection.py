@@ -202,7 +202,7 @@ class Selection(Reported):
         result = {
             **about,
             "metric": metric.name,
-            "greater_is_better": metric.better == "higher",
+            "better": metric.better,
             "cv": summary.cv(trial.folds) | {"sampling_error": yardsticks.split_error(trial, choice)},
             "candidates": summary.candidates(
                 trial, applicable(trial.data), metric, training=self._training, thresholds=choice.thresholds
