@@ -126,10 +126,14 @@ class Folds:
             return np.empty(0, dtype=np.intp)
         return np.flatnonzero(np.bincount(self.layout.rows, minlength=self.n_rows) == 0)
 
+    def with_splits(self, held_out: Layout, training: Callable[[int], Ints] | None) -> "Folds":
+        """Other splits of the same rows and units. Without `training`, each trains on the rest."""
+        return replace(self, held_out=held_out, training=training, excluding=None, leave_out=None)
+
     def on_training_rows(self) -> "Folds":
         """The same splits, each scored on the rows that it was fitted to."""
         layout = Layout.of(map(self.train, range(self.n_splits)), self.layout.repeat)
-        return replace(self, held_out=layout, training=self.train, excluding=None, leave_out=None)
+        return self.with_splits(layout, self.train)
 
     def __len__(self) -> int:
         return self.n_splits

@@ -8,9 +8,9 @@ import numpy as np
 
 from foldwise.errors import InputError
 from foldwise.limits import CANDIDATES
+from foldwise.literals import literal
 from foldwise.models.model import Model
 
-_WORDS = {"true": True, "false": False, "none": None}
 _OPTIONS = ("transform", "offset", "scale")
 _RANGE_STEPS = 20
 
@@ -58,7 +58,7 @@ def parse(text: str) -> Model:
                 raise InputError(
                     f"{option} takes one value in {text!r}; name the model twice to compare two."
                 )
-            options[option] = values[0] if option == "offset" else _value(values[0])
+            options[option] = values[0] if option == "offset" else literal(values[0])
     if not isinstance(options.get("scale", True), bool):
         raise InputError(f"scale is true or false in {text!r}; write scale=false to turn it off.")
     grid = {key: [value for part in parts for value in _expand(part)] for key, parts in settings.items()}
@@ -76,17 +76,8 @@ def _plain_name(model: Model) -> str:
     return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__
 
 
-def _value(text: str) -> Any:
-    for number in (int, float):
-        try:
-            return number(text)
-        except ValueError:
-            continue
-    return _WORDS.get(text.lower(), text)
-
-
 def _expand(text: str) -> list[Any]:
-    ends = [_value(end) for end in text.split("..")]
+    ends = [literal(end) for end in text.split("..")]
     if len(ends) == 1 and not re.fullmatch(r"\d+[:-]\d+", text):
         return ends
     if len(ends) == 2 and all(type(end) in (int, float) for end in ends) and ends[0] <= ends[1]:

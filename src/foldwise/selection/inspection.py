@@ -205,7 +205,7 @@ def _on_some_training_sets(trial: Trial, choice: Choice, rng: np.random.Generato
     folds = _spaced(trial.folds, max(_THINNED_CELLS // len(trial.data) * quick, _affordable(trial, choice)))
     most = most_scored(trial.candidates[choice.winner])
     layout = Layout.of((_sample(train, most, rng) for train, _ in folds), np.zeros_like(folds.layout.repeat))
-    scored = replace(folds, held_out=layout, training=folds.train, excluding=None, leave_out=None)
+    scored = folds.with_splits(layout, folds.train)
     return winner_on(trial, choice, trial.data, scored)
 
 
@@ -220,7 +220,7 @@ def _spaced(folds: Folds, most: int) -> Folds:
         return folds
     splits = np.linspace(0, folds.n_splits - 1, most).astype(np.intp).tolist()
     layout, training = Layout.of(map(folds.validation, splits)), [folds.train(each) for each in splits]
-    return replace(folds, held_out=layout, training=training.__getitem__, excluding=None, leave_out=None)
+    return folds.with_splits(layout, training.__getitem__)
 
 
 def _arrays(predictions: Predictions) -> list[tuple[str, Any]]:

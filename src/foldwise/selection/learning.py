@@ -1,6 +1,6 @@
 """Two questions about the amount of data: would more help, and how far can one holdout be trusted?"""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ def learning_curve(trial: Trial, choice: Choice, folds: Folds) -> list[LearningP
         scored = [rows[:: -(-len(rows) // most_scored(trial.candidates[choice.winner]))] for rows in sets]
         # Each split predicts its validation rows and then its own training rows, from one fit.
         both = Layout.of(np.concatenate([folds.validation(split), rows]) for split, rows in enumerate(scored))
-        part = replace(folds, held_out=both, training=sets.__getitem__, excluding=None, leave_out=None)
+        part = folds.with_splits(both, sets.__getitem__)
         if (predictions := winner_on(trial, choice, data, part)) is None:
             continue
         validating = (

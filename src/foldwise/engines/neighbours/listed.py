@@ -40,7 +40,7 @@ def _part(folds: Folds, start: int, stop: int) -> tuple[Folds, slice]:
     span = slice(offsets[0], offsets[-1])
     layout = Layout(folds.layout.rows[span], offsets - offsets[0], folds.layout.repeat[start:stop])
     training = None if folds.complementary else lambda split: folds.train(start + split)
-    return replace(folds, held_out=layout, training=training, excluding=None, leave_out=None), span
+    return folds.with_splits(layout, training), span
 
 
 def _predict(family: Family, out: Predictions, handbacks: list[Handback], first_split: int) -> Iterator[int]:
