@@ -1,0 +1,79 @@
+"""What commit 96ca6f0 gave for one made-up survey under six sets of roles. Never rewrite its files.
+
+Each folder of format-1 holds what these left, with the options in commands.json:
+
+    foldwise select survey.csv OPTIONS --study NAME/study --jobs 1 --test --json > NAME/result.json
+    foldwise predict NAME/study later.csv -o NAME/predicted.csv
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from foldwise.cli import run
+
+RELEASED = Path(__file__).parent / "format-1"
+OPTIONS = json.loads((RELEASED / "commands.json").read_text())
+OF_THE_INSTALLATION = {"version", "versions", "command"}
+
+pytestmark = pytest.mark.parametrize("name", OPTIONS)
+
+
+@pytest.fixture
+def foldwise(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "copy"))
+    monkeypatch.setattr("foldwise.report.page.render", lambda *values: "")
+
+    def call(words):
+        code = run(words.split())
+        out, err = capsys.readouterr()
+        assert code == 0, err
+        return out
+
+    return call
+
+
+def differences(released, today, path=""):
+    """Where today's result departs from the released one. It may have more keys."""
+    if isinstance(released, dict) and isinstance(today, dict):
+        for key in released.keys() - OF_THE_INSTALLATION:
+            yield from differences(released[key], today.get(key, "(absent)"), f"{path}.{key}")
+    elif isinstance(released, list) and isinstance(today, list) and len(released) == len(today):
+        for position, pair in enumerate(zip(released, today, strict=True)):
+            yield from differences(*pair, f"{path}[{position}]")
+    elif today != (pytest.approx(released, rel=1e-6, abs=1e-9) if isinstance(released, float) else released):
+        yield path, released, today
+
+
+def assert_as_released(name, printed):
+    assert list(differences(json.loads(Path(name, "result.json").read_text()), json.loads(printed))) == []
+
+
+def assert_predicts_as_released(foldwise, name, study):
+    foldwise(f"predict {study} later.csv -o out.csv")
+    released = pl.read_csv(f"{name}/predicted.csv")
+    assert_frame_equal(pl.read_csv("out.csv").select(released.columns), released)
+
+
+def test_a_new_study_gives_the_released_results(foldwise, name):
+    assert_as_released(
+        name, foldwise(f"select survey.csv {OPTIONS[name]} --study new --jobs 1 --test --json")
+    )
+    assert_predicts_as_released(foldwise, name, "new")
+
+
+def test_a_released_study_opens_and_predicts_as_before(foldwise, name):
+    assert_as_released(name, foldwise(f"test {name}/study --json"))
+    assert_predicts_as_released(foldwise, name, f"{name}/study")
+
+
+def test_a_released_study_returns_its_recorded_test_for_the_same_selection(foldwise, name):
+    (recorded,) = json.loads(Path(name, "study/study.json").read_text())["openings"]
+    again = foldwise(f"select survey.csv {OPTIONS[name]} --study {name}/study --jobs 1 --test --json")
+    assert_as_released(name, again)
+    (opening,) = json.loads(Path(name, "study/study.json").read_text())["openings"]
+    assert all(opening[entry] == recorded[entry] for entry in ("key", "at", "tests"))
