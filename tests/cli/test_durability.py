@@ -116,7 +116,7 @@ def test_a_recipe_can_only_name_estimators(foldwise, plain_report, name):
 
 def test_a_later_format_asks_for_an_upgrade(foldwise, plain_report):
     foldwise(FIRST)
-    rewrite_manifest(lambda each: each.update(format=2))
+    rewrite_manifest(lambda each: each.update(format=99))
     assert "upgrade foldwise" in foldwise("report study").err
 
 

@@ -63,7 +63,7 @@ def test_a_stored_pipeline_never_reads_a_cache():
     assert from_recipe(to_recipe(make_pipeline(Ridge(), memory="somewhere"))).memory is None
 
 
-def test_subclasses_and_functions_are_told_apart_but_never_rebuilt():
+def test_subclasses_and_functions_are_never_rebuilt():
     class Ridge(globals()["Ridge"]):
         pass
 
@@ -71,7 +71,6 @@ def test_subclasses_and_functions_are_told_apart_but_never_rebuilt():
         to_recipe(each)
         for each in (Ridge(), FunctionTransformer(lambda X: X + 1), FunctionTransformer(lambda X: X + 2))
     ]
-    assert recipes[1] != recipes[2]
     for recipe in recipes:
         with pytest.raises(InputError, match="never runs stored code"):
             from_recipe(recipe)

@@ -253,7 +253,7 @@ def test_fast_engines_use_the_cache_only_when_slow(make_work, assert_same, cache
     work = make_work(make_pipeline(*steps, Ridge()), [{"ridge__alpha": 1}, {"ridge__alpha": 2}])
     with monkeypatch.context() as patch:
         patch.setattr(resume, "SLOW_SECONDS", np.inf)
-        patch.setattr(resume, "table_fingerprint", None)
+        patch.setattr(resume.Fingerprints, "of", None)
         run(work, cached)
     assert not cached.cache.folder.exists()
     monkeypatch.setattr(resume, "SLOW_SECONDS", 0)

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 
 import foldwise as fw
 from foldwise import findings
-from foldwise.models.recipe import to_recipe
+from foldwise.fingerprint import fingerprint
 
 
 def dataset(table, target, **roles):
@@ -60,7 +60,7 @@ def test_functions_differ_by_the_values_that_they_hold():
         return lambda values: values * factor
 
     for make in (scaled, lambda digits: partial(np.round, decimals=digits)):
-        assert to_recipe(make(1)) == to_recipe(make(1)) != to_recipe(make(2))
+        assert fingerprint(make(1)) == fingerprint(make(1)) != fingerprint(make(2))
 
 
 def test_a_third_class_in_the_test_rows_leaves_two_class_metrics_their_meaning(survey):

@@ -169,12 +169,12 @@ def test_renumbered_ids_are_refused(survey, tmp_path, edit):
             fw.Study(dataset(table.with_columns(edit).with_row_index("row"), id="row"), path=tmp_path)
 
 
-def test_a_recorded_test_keeps_the_count_of_rows_that_it_scored(survey, tmp_path):
+def test_a_recorded_test_is_not_shown_for_fewer_test_rows(survey, tmp_path):
     study = fw.Study(dataset(survey, id="plot"), path=tmp_path)
     study.test(study.evaluate(["logistic:C=1"], cv=3).select())
     fewer = survey.filter(~pl.col("plot").is_in(sorted(sealed(study, survey))[:10]))
     again = fw.Study(dataset(fewer, id="plot"), path=tmp_path).evaluate(["logistic:C=1"], cv=3).select()
-    assert "on 24 sealed rows" in repr(again)
+    assert again.to_dict()["test"] is None and again.to_dict()["opened"] == 1
 
 
 def test_a_test_table_that_copies_training_rows_is_refused(survey):

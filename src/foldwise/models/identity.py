@@ -3,7 +3,6 @@
 from typing import Any
 
 from foldwise.models.candidate import Candidate
-from foldwise.models.recipe import to_recipe
 
 _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it doesn't for max_features
 _METHOD_SETTINGS = ("solver", "selection", "strategy")
@@ -11,7 +10,7 @@ _RANDOM_METHODS = ("sag", "saga", "liblinear", "random", "stratified", "uniform"
 
 
 def identity(candidate: Candidate, seed: int | None) -> list[Any]:
-    """JSON values that differ whenever the same rows could give another fit."""
+    """Values that differ whenever the same rows could give another fit."""
     from sklearn.base import clone
 
     estimator, source = clone(candidate.estimator, safe=False), candidate.source
@@ -23,7 +22,7 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
             estimator.set_params(**{key: float(value)})
     random = any(map(_is_random, [estimator, *settings.values()]))
     return [
-        to_recipe(estimator),
+        estimator,
         candidate.features,
         source.transform,
         source.offset,

@@ -4,11 +4,8 @@ A recipe names scikit-learn's own estimator classes and plain settings, and noth
 none of its author's code.
 """
 
-from functools import partial
 from importlib import import_module
 from math import isfinite
-from numbers import Real
-from types import CellType
 from typing import Any
 
 import numpy as np
@@ -44,7 +41,7 @@ def to_recipe(value: Any) -> Any:
         return {"type": value.__name__}
     if hasattr(value, "get_params") and not isinstance(value, type):
         return _estimator_recipe(value)
-    return {"foreign": getattr(value, "__qualname__", None) or _class_name(value), **_code_digest(value)}
+    return {"foreign": getattr(value, "__qualname__", None) or _class_name(value)}
 
 
 def from_recipe(recipe: Any) -> Any:
@@ -112,20 +109,3 @@ def _allowed(path: str) -> type[Any] | None:
 
 def _class_name(value: Any) -> str:
     return f"{type(value).__module__}.{type(value).__qualname__}"
-
-
-def _code_digest(value: Any) -> dict[str, str]:
-    """Tells two functions or objects apart by their code and the plain values that they hold, so that the
-    seal doesn't take one for another.
-    """
-    from hashlib import sha256
-
-    held = [] if isinstance(value, type) else list(getattr(value, "__dict__", {}).values())
-    if isinstance(value, partial):
-        held += [repr(to_recipe(value.func)), *value.args, *value.keywords, *value.keywords.values()]
-    elif code := getattr(value, "__code__", None):
-        held += [code.co_code, *code.co_consts, *code.co_names, *(value.__defaults__ or ())]
-        held += [*(value.__kwdefaults__ or {}).values()]
-        held += [cell.cell_contents for cell in value.__closure__ or () if cell != CellType()]
-    plain = [each for each in held if isinstance(each, Real | str | bytes)]
-    return {"code": sha256(repr(plain).encode()).hexdigest()[:16]} if plain else {}

@@ -1,15 +1,19 @@
 """Saves fits as they finish, and recalls those of earlier runs."""
 
 import json
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
+from hashlib import sha256
 from time import monotonic
 from typing import Any
 
 import numpy as np
+import scipy
+import sklearn
 
 from foldwise.engines.refit import Answer
-from foldwise.running.fingerprint import Fingerprints, table_fingerprint
+from foldwise.fingerprint import Fingerprints
 from foldwise.running.pieces import ALL_SPLITS, Piece, lines
 from foldwise.running.plans import Plan
 from foldwise.running.table import Table
@@ -70,7 +74,19 @@ class Journal:
 
     @cached_property
     def _rows(self) -> str | None:
-        return table_fingerprint(self._table)
+        table, folds, training = self._table, self._table.folds, sha256()
+        if not folds.complementary:
+            for train, _ in folds:
+                training.update(sha256(np.ascontiguousarray(train, dtype=np.int64).data).digest())
+        return self._fingerprints.of(
+            [
+                (table.X, table.y, table.classes, table.weights, table.seed, table.config),
+                (table.proba, table.decision),
+                (folds.layout.rows, folds.layout.offsets, training.digest()),
+                (sys.version_info[:2], np.__version__, scipy.__version__, sklearn.__version__),
+                Journal,  # which stands for foldwise's own source
+            ]
+        )
 
     def _mark(self, number: int) -> str:
         folds = self._table.folds

@@ -17,8 +17,9 @@ from filelock import FileLock, Timeout
 
 from foldwise.errors import InputError
 from foldwise.files import PARTIAL, replacing
+from foldwise.store import format_1
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "study.json"
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
 _OWN = {MANIFEST, "files", "fits", "lock", "report.html"}
@@ -65,15 +66,15 @@ class StudyFolder:
             version, checksum = manifest["format"], manifest.pop("checksum", None)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged(MANIFEST) from error
-        if version != FORMAT:
+        if version not in range(1, FORMAT + 1):
             raise InputError(
                 f"The study {str(self.path)!r} has format {version}, "
-                f"and this foldwise reads format {FORMAT}; "
+                f"and this foldwise reads formats up to {FORMAT}; "
                 "upgrade foldwise to open it."
             )
         if checksum != digest_of(manifest):
             raise self._damaged(MANIFEST)
-        return dict(manifest)
+        return format_1.migrated(manifest) if version == 1 else dict(manifest)
 
     def commit(self, manifest: dict[str, Any]) -> None:
         """Make `manifest` the study, and delete the files that it no longer names."""

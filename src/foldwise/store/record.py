@@ -1,6 +1,6 @@
 """What a study remembers: its seal, its latest selection, and every opening of its test set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError, SealError
+from foldwise.store import format_1
 from foldwise.store.folder import StudyFolder
+from foldwise.store.key import TestKey
 from foldwise.store.rows import get_columns, put_columns
 from foldwise.store.seal import Ids, Seal
 
@@ -84,49 +86,67 @@ class Record:
             **{name: getattr(seal, name) for name in _SEAL_FACTS},
         }
 
-    def tested(self, key: str, scoring: str) -> Json | None:
+    def tested(self, key: TestKey, scoring: str) -> Json | None:
         """The recorded test of a selection, with how often the test set has been opened by now."""
         found = self._test(key, scoring)
         return {**found["result"], "opened": self.opened} if found else None
 
-    def test_evidence(self, key: str, scoring: str) -> Json | None:
+    def known_key(self, key: TestKey, score: Callable[[], Mapping[str, float | None]]) -> TestKey:
+        """`key`, or else that of an opening from format 1 which recorded the very scores of this model."""
+        earlier = [each for each in self._manifest["openings"] if each["test_rows"] is None and each["tests"]]
+        if not earlier or self._opening(key):
+            return key
+        scores = score()
+        for opening in earlier:
+            if any(
+                format_1.same_scores(each["result"]["metrics"], scores) for each in opening["tests"].values()
+            ):
+                return TestKey.from_dict(opening)
+        return key
+
+    def test_evidence(self, key: TestKey, scoring: str) -> Json | None:
         return self._test(key, scoring).get("evidence")
 
-    def check_open(self, key: str, name: str, *, reopen: bool) -> None:
+    def check_open(self, key: TestKey, name: str, *, reopen: bool) -> None:
         """Refuse to show the test rows to a second selection."""
         openings = self._manifest["openings"]
         if openings and not reopen and self._opening(key) is None:
             other = openings[-1]["selection"]
-            other += " with other rows, predictors, settings or seed" if other == name else ""
+            if any(each["key"] == key.model and each["test_rows"] != key.test_rows for each in openings):
+                other = f"{name}, before its rows were changed"
+            elif other == name:
+                other += " with other rows, predictors, settings, code or seed"
             raise SealError(
                 f"The test set was already used for {other}, and a second look would turn it into validation "
                 "data; report that result, or reopen it (--reopen, "
                 "or reopen=True) and every output will say so."
             )
 
-    def open_test(self, key: str, name: str) -> None:
+    def open_test(self, key: TestKey, name: str) -> None:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(key) is None:
             at = datetime.now(UTC).isoformat(timespec="seconds")
-            opening: Json = {"key": key, "selection": name, "at": at, "tests": {}}
+            opening: Json = {**key.to_dict(), "selection": name, "at": at, "tests": {}}
             self.commit(openings=[*self._manifest["openings"], opening])
 
-    def close_test(self, key: str, scoring: str, result: Json, evidence: Json) -> None:
+    def close_test(self, key: TestKey, scoring: str, result: Json, evidence: Json) -> None:
         self.commit(
             openings=[
                 {**each, "tests": {**each["tests"], scoring: {"result": result, "evidence": evidence}}}
-                if each["key"] == key
+                if key.matches(TestKey.from_dict(each))
                 else each
                 for each in self._manifest["openings"]
             ]
         )
 
-    def _test(self, key: str, scoring: str) -> Json:
+    def _test(self, key: TestKey, scoring: str) -> Json:
         opening = self._opening(key)
         return dict(opening["tests"].get(scoring, {})) if opening else {}
 
-    def _opening(self, key: str) -> Json | None:
-        return next((each for each in self._manifest["openings"] if each["key"] == key), None)
+    def _opening(self, key: TestKey) -> Json | None:
+        return next(
+            (each for each in self._manifest["openings"] if key.matches(TestKey.from_dict(each))), None
+        )
 
     def _refresh(self) -> None:
         if self.folder is not None and self.folder.exists:

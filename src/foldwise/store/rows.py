@@ -73,6 +73,12 @@ def fit_digest(data: Data) -> str:
     return digest.hexdigest()[:20]
 
 
+def unordered_digest(data: Data) -> str:
+    """Changes with anything in the rows that could change a test score, but not with their order."""
+    columns = [data.y, *data.X.T, *([] if data.weights is None else [data.weights]), *data.columns.values()]
+    return fit_digest(data.take(np.lexsort(columns)))
+
+
 def _columns(data: Data) -> dict[str, NDArray[Any]]:
     roles = {"target": data.y, "weights": data.weights, "groups": data.groups, "time": data.time}
     if data.coords is not None:

@@ -4,6 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from foldwise import findings
+from foldwise.store.key import TestKey
 from foldwise.store.record import Record
 from foldwise.workflow.reported import Reported
 from foldwise.workflow.summary import Json, strict
@@ -39,9 +40,9 @@ class Final(Reported):
         ]
 
 
-def with_test(result: Json, record: Record | None, key: str, scoring: str) -> Json:
+def with_test(result: Json, record: Record | None, key: TestKey | None, scoring: str) -> Json:
     """A copy of a selection's result, with its test if it has had one."""
-    test = record and record.tested(key, scoring)
+    test = record.tested(key, scoring) if record and key else None
     result = deepcopy({**result, "test": test, "opened": record.opened if record else 0})
     result["findings"] += strict([each.to_dict() for each in findings.after_test(result)])
     return result

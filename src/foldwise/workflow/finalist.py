@@ -3,26 +3,28 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import numpy as np
 
 from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
+from foldwise.fingerprint import fingerprint
 from foldwise.folds import Folds
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable
 from foldwise.metrics.own import OwnMetric
 from foldwise.models import Candidate
 from foldwise.models.identity import identity
-from foldwise.models.recipe import to_recipe
 from foldwise.models.target import effort_of
 from foldwise.predictions import Predictions
 from foldwise.running.candidates import Fitted, Runner
 from foldwise.selection.trial import at_threshold, headline
 from foldwise.splitters.roles import independent_units
 from foldwise.store.folder import digest_of
+from foldwise.store.key import TestKey
 from foldwise.store.record import Record
-from foldwise.store.rows import fit_digest
+from foldwise.store.rows import fit_digest, unordered_digest
 from foldwise.workflow.fitted import describe_gaps
 from foldwise.workflow.summary import strict
 
@@ -40,7 +42,6 @@ class Finalist:
     threshold: float | None
     data: Data
     runner: Runner
-    stored_key: str | None = None
 
     @cached_property
     def used(self) -> Data:
@@ -49,11 +50,18 @@ class Finalist:
         effort = {} if offset is None else {offset: effort_of(self.candidate.source, self.data)}
         return replace(self.data.keep(self.candidate.features), columns=effort)  # type: ignore[arg-type]
 
-    @cached_property
-    def key(self) -> str:
-        """Equal for two selections that make the same model, whatever it was called or compared with."""
-        return self.stored_key or digest_of(
-            [identity(self.candidate, self.runner.settings.seed), self._cutoff, fit_digest(self.used)]
+    def key(self, rows: Data | None) -> TestKey:
+        """Matches for two selections that make the same model, whatever it was called or compared with."""
+        made_by = fingerprint(identity(self.candidate, self.runner.settings.seed)) or uuid4().hex
+        some = self.fitted.predict_rows(
+            self.data.take(np.arange(0, len(self.data), len(self.data) // 100 + 1))
+        )
+        return TestKey(
+            model=digest_of([made_by, self._cutoff, fit_digest(self.used)]),
+            test_rows="" if rows is None else unordered_digest(rows),
+            predictions=strict(
+                np.nan_to_num(some.predicted[0] if some.proba is None else some.proba[0, :, 0])
+            ),
         )
 
     @property
@@ -69,18 +77,24 @@ class Finalist:
 
         return find_applicability(self.used, folds, weights=weights) if self.candidate.features else None
 
-    def test(self, rows: Data | None, metric: Metric, scoring: str, record: Record, *, reopen: bool) -> None:
+    def test(
+        self, rows: Data | None, metric: Metric, key: TestKey, scoring: str, record: Record, *, reopen: bool
+    ) -> None:
         """Score the model on `rows` and record it, unless that has been done. The caller holds the lock."""
         from foldwise.report.evidence import gather_test
 
         if rows is None:
             raise InputError(NO_TEST_SET)
-        if record.tested(self.key, scoring):
+        if record.tested(key, scoring):
             return
-        record.check_open(self.key, self.candidate.name, reopen=reopen)
+        record.check_open(key, self.candidate.name, reopen=reopen)
+        record.open_test(key, self.candidate.name)
+        result, (scored, predictions) = self.scored(rows, metric)
+        record.close_test(key, scoring, result, strict(gather_test(scored, predictions, {})))
+
+    def scored(self, rows: Data, metric: Metric) -> tuple[dict[str, Any], tuple[Data, Predictions]]:
         fitted = replace(self.fitted, coding=self.fitted.coding.keep(self.candidate.features))
         effort = effort_of(self.candidate.source, rows)
-        record.open_test(self.key, self.candidate.name)
         predictions = at_threshold(self.data, fitted.predict(rows.X, effort), self.threshold)
         whole = rows, _widened(predictions, rows)
         usual = (_positive_or_not(rows), predictions) if len(self.data.classes) == 2 else whole
@@ -100,12 +114,14 @@ class Finalist:
             "rows": len(rows),
             "notes": [*describe_gaps(rows.X, self.used, least=0.5), *_new_classes(rows, self.data)],
         }
-        record.close_test(self.key, scoring, strict(result), strict(gather_test(*usual, {})))
+        return strict(result), usual
 
 
 def scoring_key(metric: Metric, data: Data) -> str:
     """Tells apart the ways in which one model can be tested; a metric's name alone doesn't."""
-    own = [to_recipe(metric.function), metric.reads] if isinstance(metric, OwnMetric) else None
+    own = (
+        [fingerprint(metric.function) or uuid4().hex, metric.reads] if isinstance(metric, OwnMetric) else None
+    )
     return digest_of([metric.name, own, int(data.positive)])
 
 

@@ -20,6 +20,7 @@ from foldwise.selection.inspection import Importance, Inspection, coefficients, 
 from foldwise.selection.nested import Nested, validate_nested
 from foldwise.selection.permutation import PermutationTest, check_permutations, permutation_test
 from foldwise.selection.trial import Trial, headline, winner_on
+from foldwise.store.key import TestKey
 from foldwise.workflow import summary
 from foldwise.workflow.context import Context
 from foldwise.workflow.final import with_test
@@ -146,6 +147,16 @@ class Selection(Reported):
         )
 
     @cached_property
+    def key(self) -> TestKey:
+        finalist, record = self.finalist, self.context.record
+        rows = self.context.division.test_rows(finalist.used)
+        if record is None or rows is None:
+            return finalist.key(rows)
+        return record.known_key(
+            finalist.key(rows), lambda: finalist.scored(rows, self.choice.metric)[0]["metrics"]
+        )
+
+    @cached_property
     def scoring(self) -> str:
         return scoring_key(self.choice.metric, self.trial.data)
 
@@ -154,7 +165,7 @@ class Selection(Reported):
 
     def report_values(self) -> tuple[Json, Json]:
         record = self.context.record
-        tested = record.test_evidence(self.finalist.key, self.scoring) if record and record.opened else None
+        tested = record.test_evidence(self.key, self.scoring) if record and record.opened else None
         return self._with_test(self.full_result), {**self.evidence, "test": tested}
 
     @cached_property
@@ -242,7 +253,7 @@ class Selection(Reported):
 
     def _with_test(self, result: Json) -> Json:
         record = self.context.record
-        return with_test(result, record, self.finalist.key if record and record.opened else "", self.scoring)
+        return with_test(result, record, self.key if record and record.opened else None, self.scoring)
 
 
 def _spatial(trial: Trial) -> Json | None:

@@ -13,6 +13,7 @@ from foldwise.errors import InputError
 from foldwise.metrics import get_metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.store.folder import StudyFolder
+from foldwise.store.key import TestKey
 from foldwise.store.record import Record
 from foldwise.store.rows import get_data, put_data
 from foldwise.tables import Framing
@@ -35,7 +36,7 @@ def selection_entry(folder: StudyFolder, selection: "Selection") -> Json:
     result, evidence = selection.full_result, selection.evidence
     test = selection.context.division.test_rows(finalist.used)
     return {
-        "key": finalist.key,
+        **selection.key.to_dict(),
         "scoring": selection.scoring,
         "predictors": list(selection.trial.data.features),
         "recipe": finalist.candidate.to_recipe(),
@@ -59,7 +60,7 @@ class StoredStudy(Reported):
         self._folder.manifest()
         self._record = Record(self._folder)
         self._entry = self._record.selection
-        self._keys: tuple[str, str] = self._entry["key"], self._entry["scoring"]
+        self._keys: tuple[TestKey, str] = TestKey.from_dict(self._entry), self._entry["scoring"]
 
     @property
     def report_path(self) -> Path:
@@ -104,7 +105,7 @@ class StoredStudy(Reported):
                     )
                 rows = entry["test"] and get_data(self._folder, entry["test"])
                 metric = get_metric(name, self._finalist.data)
-                self._finalist.test(rows, metric, entry["scoring"], record, reopen=reopen)
+                self._finalist.test(rows, metric, *self._keys, record, reopen=reopen)
             self.report(self.report_path)
 
     @cached_property
@@ -121,9 +122,7 @@ class StoredStudy(Reported):
         entry = self._entry
         data = get_data(self._folder, entry["train"])
         runner = Runner(settings=RunSettings(seed=entry["seed"]), framing=Framing(**entry["frame"]))
-        return Finalist(
-            Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, runner, entry["key"]
-        )
+        return Finalist(Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, runner)
 
     def _area(self) -> "Applicability | None":
         stored = self._entry["area"]

@@ -135,7 +135,9 @@ class Study:
         with record.editing():
             self._store(selection)
             rows = division.test_rows(finalist.used)
-            finalist.test(rows, selection.choice.metric, selection.scoring, record, reopen=reopen)
+            finalist.test(
+                rows, selection.choice.metric, selection.key, selection.scoring, record, reopen=reopen
+            )
             if record.folder is not None:
                 self.save(selection)
         return Final(selection)

@@ -1,7 +1,7 @@
-"""Digests that change whenever a table, its folds, or a model's settings or code change.
+"""Digests that change whenever a value does: a table, a model's settings, or the code that it runs.
 
-Installed libraries are known by their versions. A user's own classes and functions are known by their
-compiled code and by the values that it refers to, so an edit in a notebook or a script is noticed.
+Installed libraries are known by name. A user's own classes and functions are known by their compiled code
+and by the values that it refers to, so an edit in a notebook or a script is noticed.
 """
 
 import copyreg
@@ -9,17 +9,12 @@ import sys
 from collections.abc import Iterator
 from functools import cache, cached_property
 from hashlib import sha256
-from importlib.metadata import packages_distributions, version
+from inspect import signature
 from pathlib import Path
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
-import scipy
-import sklearn
-from scipy.sparse import issparse
-
-from foldwise.running.table import Table
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...), np.generic, np.dtype)
 # Entries of a class that Python or scikit-learn fill in as it is used, or that can't affect a fit.
@@ -27,26 +22,19 @@ _BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstl
 _BOOKKEEPING |= {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "__orig_bases__"}
 
 
-def table_fingerprint(table: Table) -> str | None:
-    folds = table.folds
-    splits = sha256()
-    if not folds.complementary:
-        for split in range(folds.layout.n_splits):
-            splits.update(sha256(np.ascontiguousarray(folds.train(split), dtype=np.int64).data).digest())
-    return Fingerprints().of(
-        [
-            (table.X, table.y, table.classes, table.weights, table.seed, table.config),
-            (table.proba, table.decision),
-            (folds.layout.rows, folds.layout.offsets, splits.digest()),
-            (sys.version_info[:2], np.__version__, scipy.__version__, sklearn.__version__, _own_code()),
-        ]
-    )
+def fingerprint(value: Any) -> str | None:
+    """Equal for equal values, in any process and under any release of the libraries."""
+    return Fingerprints(versions=False).of(value)
 
 
 class Fingerprints:
-    """Digests of values, remembered for as long as this object lives."""
+    """Digests of values, remembered for as long as this object lives.
 
-    def __init__(self) -> None:
+    With `versions`, they also change with the release of any library that a value comes from.
+    """
+
+    def __init__(self, *, versions: bool = True) -> None:
+        self._versions = versions
         self._known: dict[int, tuple[Any, bytes]] = {}  # holding the value keeps its address unique
         self._open: list[int] = []
 
@@ -83,17 +71,21 @@ class Fingerprints:
             yield from sorted(map(self._digest, value))
         elif kind in (np.ndarray, np.memmap):
             yield value.dtype, value.shape
-            yield repr(value.tolist()) if value.dtype.hasobject else _array_digest(value)
-        elif issparse(value):
+            yield _objects(value) if value.dtype.hasobject else _array_digest(value)
+        elif _package(kind) == "scipy" and hasattr(value, "tocsr"):
             rows = value.tocsr()
             yield value.shape, rows.data, rows.indices, rows.indptr
-        elif kind.__name__ == "DataFrame":
-            yield _library(kind.__module__), list(value.columns), list(map(repr, value.dtypes))
+        elif _package(kind) == "pandas" and kind.__name__ == "Index":
+            yield value.names, value.to_numpy()
+        elif _package(kind) == "sklearn" and hasattr(value, "get_params"):
+            yield kind, _stated(value)
+        elif _package(kind) in ("pandas", "polars") and kind.__name__ == "DataFrame":
+            yield kind, list(value.columns), list(map(repr, value.dtypes))
             yield np.asarray(getattr(value, "index", ()))
             for name in value.columns:
                 yield value[name].to_numpy(), list(getattr(value[name].dtype, "categories", ()))
         elif isinstance(value, type | FunctionType | BuiltinFunctionType | ModuleType | CodeType):
-            yield from _code_parts(value)
+            yield from _code_parts(value, self._versions)
         elif isinstance(value, MethodType):
             yield value.__func__, value.__self__
         elif isinstance(value, property | cached_property | staticmethod | classmethod):
@@ -103,6 +95,26 @@ class Fingerprints:
             kept = reduce(value) if reduce else value.__reduce_ex__(4)
             yield kind, getattr(value, "__wrapped__", None)
             yield kept if isinstance(kept, str) else [_unrolled(each) for each in kept]
+
+
+def _package(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
+def _stated(estimator: Any) -> list[tuple[str, Any]]:
+    """All that it holds but its default settings, to which any release may add."""
+    defaults = {name: each.default for name, each in signature(type(estimator)).parameters.items()}
+    return [
+        (name, value)
+        for name, value in sorted(vars(estimator).items())
+        if not (name in defaults and isinstance(value, _PLAIN) and repr(value) == repr(defaults[name]))
+    ]
+
+
+def _objects(array: Any) -> str | list[Any]:
+    """Labels are digested in one go; only plain values are sure to show all of themselves in a repr."""
+    items = array.ravel().tolist()
+    return repr(items) if {*map(type, items)} <= {str, int, float, bool, type(None)} else list(items)
 
 
 def _array_digest(array: Any) -> bytes:
@@ -118,26 +130,27 @@ def _unrolled(part: Any) -> Any:
     return list(part) if isinstance(part, Iterator) else part
 
 
-def _code_parts(value: Any) -> Iterator[Any]:
+def _code_parts(value: Any, versions: bool) -> Iterator[Any]:
     if isinstance(value, CodeType):
         yield value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
         return
     module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or "builtins"
-    library = _library(module)
-    yield module, getattr(value, "__qualname__", None), library
+    own = not _is_library(module)
+    public = [part for part in module.split(".") if own or not part.startswith("_")]  # the rest may move
+    yield public, getattr(value, "__qualname__", None), _version(module) if versions and not own else None
     if isinstance(value, FunctionType):
         # Even a library's function may be a wrapper that closes over the user's.
-        wraps = library is None or "<locals>" in value.__code__.co_qualname
+        wraps = own or "<locals>" in value.__code__.co_qualname
         yield [cell.cell_contents for cell in value.__closure__ or ()] if wraps else None
-        if library is None:
+        if own:
             yield value.__code__, value.__defaults__, value.__kwdefaults__
             yield from _referred(value)
     elif isinstance(value, BuiltinFunctionType):
         yield value.__self__
-    elif library is None and isinstance(value, type):
+    elif own and isinstance(value, type):
         yield value.__bases__
         yield {name: entry for name, entry in sorted(vars(value).items()) if _is_behaviour(name, entry)}
-    elif library is None and isinstance(value, ModuleType):
+    elif own and isinstance(value, ModuleType):
         yield Path(str(value.__file__)).read_bytes() if getattr(value, "__file__", None) else None
 
 
@@ -154,7 +167,7 @@ def _referred(function: FunctionType) -> Iterator[Any]:
         for name in names:
             if name in space:
                 yield name, (found := space[name])
-                if isinstance(found, ModuleType) and found not in seen and _library(found.__name__) is None:
+                if isinstance(found, ModuleType) and found not in seen and not _is_library(found.__name__):
                     seen.add(found)
                     spaces.append(vars(found))
 
@@ -179,22 +192,24 @@ def _imported(code: CodeType) -> Iterator[str]:
 
 
 @cache
-def _library(module: str) -> str | None:
-    """The name and version of the installed library that a module is part of; None for the user's own."""
-    top = module.partition(".")[0]
-    if top == "foldwise":
-        return _own_code()
-    loaded = sys.modules.get(top)
-    folders = Path(getattr(loaded, "__file__", None) or "").parts
-    if "site-packages" in folders or "dist-packages" in folders:
-        stated = getattr(loaded, "__version__", None)
-        return f"{top} {stated or [version(name) for name in packages_distributions().get(top, [])]}"
-    return top if top in sys.stdlib_module_names else None
+def _is_library(module: str) -> bool:
+    """Whether a module is installed, and not the user's own."""
+    package = module.partition(".")[0]
+    folders = Path(getattr(sys.modules.get(package), "__file__", None) or "").parts
+    installed = "site-packages" in folders or "dist-packages" in folders
+    return installed or package == "foldwise" or package in sys.stdlib_module_names
 
 
 @cache
-def _own_code() -> str:
-    """The source that makes predictions, which in a checkout changes more often than the version."""
-    package = Path(__file__).parent.parent
-    files = sorted(file for folder in ("engines", "running") for file in (package / folder).rglob("*.py"))
-    return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+def _version(module: str) -> str:
+    from importlib.metadata import packages_distributions, version
+
+    package = module.partition(".")[0]
+    if package == "foldwise":  # in a checkout, the source that predicts changes more often than the version
+        folders = (Path(__file__).parent / name for name in ("engines", "models", "running"))
+        files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+        return sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    if package in sys.stdlib_module_names:
+        return str(sys.version_info[:2])
+    stated = getattr(sys.modules[package], "__version__", None)
+    return str(stated or [version(name) for name in packages_distributions().get(package, [])])
