@@ -44,7 +44,7 @@ def test_any_column_stays_at_hand(load):
     dataset = load(SURVEY, features=["depth", "fold"]).without("Fold")
     assert dataset.data.features == ("depth",)
     assert dataset.data.columns["site"].tolist() == ["n", "s", None, "s"]
-    part = dataset.take(np.array([1, 2]))
+    part = dataset.data.take(np.array([1, 2]))
     assert part.columns["fold"].tolist() == [1, 2]
     assert pickle.loads(pickle.dumps(part)).columns["Plot ID"].tolist() == ["c", "d"]
 
@@ -139,7 +139,8 @@ def test_identifiers_constants_and_free_text_are_left_out_and_named():
         flowering=["x", None] * 15,
         y=at / 2,
     )
-    data, notes = Dataset(table, "y").training()
+    training = Dataset(table, "y").training()
+    data, notes = training.data, training.notes
     assert data.features == ("year", "flowering")
     assert [note.split(" as ")[1] for note in notes] == [
         "identifiers: 'sample_id', 'tag'.",
@@ -147,19 +148,19 @@ def test_identifiers_constants_and_free_text_are_left_out_and_named():
         "constant: 'region'.",
         "empty: 'nothing'.",
     ]
-    assert Dataset(table, "y", features=["tag", "region"]).training()[0].features == ("tag", "region")
-    assert "region" in Dataset(table, "y").training(keep=["region"])[0].features
+    assert Dataset(table, "y", features=["tag", "region"]).training().data.features == ("tag", "region")
+    assert "region" in Dataset(table, "y").training(keep=["region"]).data.features
 
 
 @pytest.mark.parametrize("name", ["Subject", "plot_no", "GPSStation", "site2"])
 def test_numbered_groups_are_not_fitted_as_a_quantity_in_silence(name):
     at = np.arange(30)
     table = pl.DataFrame({name: 300 + at // 5, "days": at % 5, "nest": at // 5 / 4, "y": at / 2})
-    (note,) = Dataset(table, "y").training()[1]
+    (note,) = Dataset(table, "y").training().notes
     assert note.startswith(f"{name!r} is fitted as a quantity")
     assert f"--groups {name}" in note and f"--categorical {name}" in note
-    assert Dataset(table, "y", groups=name).training()[1] == []
-    assert Dataset(table, "y", categorical=name).training()[1] == []
+    assert Dataset(table, "y", groups=name).training().notes == ()
+    assert Dataset(table, "y", categorical=name).training().notes == ()
 
 
 @given(st.lists(st.tuples(st.sampled_from("abmz"), st.floats(-5, 5), st.sampled_from("akqz")), min_size=1))
@@ -170,9 +171,10 @@ def test_other_rows_leave_no_trace_in_training_rows(assert_same, others):
         for each in (rows, rows + others)
     )
     before = beside.data.X.copy()
-    data, notes = beside.training(np.arange(4))
-    assert_same(data, alone.training()[0])
-    assert notes == alone.training()[1]
+    training = beside.training(np.arange(4))
+    data, notes = training.data, training.notes
+    assert_same(data, alone.training().data)
+    assert notes == alone.training().notes
     np.testing.assert_array_equal(beside.data.X, before)
 
 
@@ -194,7 +196,8 @@ def test_rows_that_nothing_can_be_fitted_to(table, message):
 def test_arrays_are_used_as_they_are():
     X = np.array([[1.0, 5], [np.nan, 5], [3, 5]])
     dataset = Dataset.from_arrays(X, ["b", "a", "b"], groups=["u", "v", "u"], columns={"fold": [1, 2, 1]})
-    data, notes = dataset.training()
+    training = dataset.training()
+    data, notes = training.data, training.notes
     assert data.X is X and not notes and dataset.framing.kind == "array"
     assert (data.classes, data.y.tolist(), data.groups.tolist()) == (("a", "b"), [1, 0, 1], [0, 1, 0])
     assert dataset.without("x1", "fold").data.columns["x1"].tolist() == [5, 5, 5]

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.tables import Framing, Schema, read_table, write_csv, write_results
+from foldwise.tables import Framing, Schema, read_table, write_results, write_table
 from foldwise.workflow.dataset import Dataset
 
 TRAINING = "soil,plot,depth,y\nclay,007,1.5,kelp\nsand,012,2.5,bare\nclay,007,3.5,kelp\n"
@@ -15,13 +15,12 @@ TRAINING = "soil,plot,depth,y\nclay,007,1.5,kelp\nsand,012,2.5,bare\nclay,007,3.
 
 @pytest.fixture
 def schema(load):
-    return Schema.of(load(TRAINING).training()[0])
+    return load(TRAINING).training().schema
 
 
 def test_new_rows_are_matched_by_name_and_all_kept(schema, save):
-    X = schema.encode(save("Depth;extra;PLOT;soil\n4,5;x;12;SAND\n;x;7;peat\n007;x;8;\n", "new.csv"))
+    X = schema.read(save("Depth;extra;PLOT;soil\n4,5;x;12;SAND\n;x;7;peat\n007;x;8;\n", "new.csv")).X
     np.testing.assert_array_equal(X, [[1, 1, 4.5], [2, 0, np.nan], [np.nan, 2, 7]])
-    np.testing.assert_array_equal(schema.encode(X), X)
 
 
 @pytest.mark.parametrize(
@@ -34,19 +33,19 @@ def test_new_rows_are_matched_by_name_and_all_kept(schema, save):
 )
 def test_unusable_new_rows(schema, rows, message):
     with pytest.raises(InputError, match=message):
-        schema.encode(rows)
+        schema.read(rows)
 
 
 def test_another_table_takes_the_training_coding(schema, load):
-    other = load("seen,Depth,plot,soil\nalgae,1,12,sand\nKelp,2,9,peat\n", "seen").data
-    data = schema.align(other)
+    other = load("seen,Depth,plot,soil\nalgae,1,12,sand\nKelp,2,9,peat\n", "seen")
+    data = other.read_as(schema)
     assert (data.classes, data.y.tolist(), data.target) == (("bare", "kelp", "algae"), [2, 1], "y")
     assert data.X.tolist() == [[1, 1, 1], [2, 2, 2]]
 
 
 def test_counts_that_looked_like_classes_stay_counts(load):
     schema = Schema.of(load("a,y\n1,0.5\n2,7\n").data)
-    assert schema.align(load("a,y\n1,3\n2,8\n").data).y.tolist() == [3, 8]
+    assert load("a,y\n1,3\n2,8\n").read_as(schema).y.tolist() == [3, 8]
 
 
 def test_frames_have_the_labels_again(schema):
@@ -66,7 +65,7 @@ def rows_of(path, **dialect):
 
 def test_rows_are_written_as_they_were(load, tmp_path):
     dataset = load("tag,depth,Set,y\n" + "007,1.50,a,NA\n" + "008,-2.0,=1+1,3\n" * 30)
-    names = write_csv(dataset.table, {"set": ["test"] * 30}, tmp_path / "out.csv", rows=dataset.kept)
+    names = write_table(dataset.table, {"set": ["test"] * 30}, tmp_path / "out.csv", rows=dataset.kept)
     assert names == {"set": "set_2"}
     assert rows_of(tmp_path / "out.csv")[:3] == [
         ["tag", "depth", "Set", "y", "set_2"],
@@ -76,7 +75,9 @@ def test_rows_are_written_as_they_were(load, tmp_path):
 
 
 def test_a_decimal_comma_file_stays_one(save, tmp_path):
-    write_csv(read_table(save("a;b\n-1,5;x\n2,5;y\n")), {"p": np.array([0.25, np.nan])}, tmp_path / "out.csv")
+    write_table(
+        read_table(save("a;b\n-1,5;x\n2,5;y\n")), {"p": np.array([0.25, np.nan])}, tmp_path / "out.csv"
+    )
     assert (tmp_path / "out.csv").read_text() == "a;b;p\n-1,5;x;0,25\n2,5;y;\n"
 
 
@@ -97,7 +98,7 @@ def test_nothing_is_lost_by_writing(save, tmp_path, monkeypatch):
         (".", "not a file"),
     ]:
         with pytest.raises(InputError, match=message):
-            write_csv(table, {}, tmp_path / target)
+            write_table(table, {}, tmp_path / target)
 
     def full(_):
         raise OSError(28, "No space left on device")
@@ -105,8 +106,8 @@ def test_nothing_is_lost_by_writing(save, tmp_path, monkeypatch):
     earlier = save("earlier", "out.csv")
     monkeypatch.setattr("os.fsync", full)
     with pytest.raises(InputError, match="No space"):
-        write_csv(table, {}, earlier)
+        write_table(table, {}, earlier)
     assert earlier.read_text() == "earlier" and len(list(tmp_path.iterdir())) == 3
     path.write_text("a,y\n" + "9.25,2\n" * 30)
     with pytest.raises(InputError, match="changed"):
-        write_csv(table, {}, earlier)
+        write_table(table, {}, earlier)

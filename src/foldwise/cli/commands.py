@@ -16,9 +16,9 @@ from foldwise.report import terminal
 from foldwise.report.text import plain, seal_warning
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
-from foldwise.tables import ReadOptions, read_table, write_csv
+from foldwise.tables import ReadOptions, read_table, write_table
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import TestRequest, read_like
+from foldwise.workflow.division import TestRequest
 from foldwise.workflow.splitting import split_columns
 from foldwise.workflow.stored import REPORT, open_study
 
@@ -50,7 +50,7 @@ def test_request(
 ) -> TestRequest:
     if target is not None and table is None:
         raise InputError("--test-target names a column of a separate test table; give that with --test-data.")
-    external = None if table is None else read_like(dataset, table, target, _read_options(reading))
+    external = None if table is None else dataset.read_test_table(table, target, _read_options(reading))
     return TestRequest(
         size=splitting.test_size, column=splitting.test_column, value=splitting.test_value, table=external
     )
@@ -105,7 +105,7 @@ def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None
     stored, table = open_study(study), read_table(new_data, _read_options(reading))
     result, model = stored.to_dict(), stored.fit()
     columns = model.columns(table)
-    names = write_csv(table, columns, output)
+    names = write_table(table, columns, output)
     outside = int(columns["outside_area"].sum())
     _say(
         f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
@@ -146,7 +146,7 @@ def split(
         dataset, request, seal, splitting.cv, seed=splitting.seed, domain=columns.domain
     )
     assert dataset.table is not None
-    names = write_csv(dataset.table, added, output, rows=dataset.kept)
+    names = write_table(dataset.table, added, output, rows=dataset.kept)
     renamed = [
         f"The table has a column {name!r}, so the new one is {new!r}."
         for name, new in names.items()

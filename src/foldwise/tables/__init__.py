@@ -6,6 +6,18 @@ from foldwise.tables.reading import read_table
 from foldwise.tables.roles import Roles
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Table
-from foldwise.tables.writing import write_csv, write_results
+from foldwise.tables.training import TrainingRows
+from foldwise.tables.writing import check_output, write_results, write_table
 
-__all__ = ["Framing", "ReadOptions", "Roles", "Schema", "Table", "read_table", "write_csv", "write_results"]
+__all__ = [
+    "Framing",
+    "ReadOptions",
+    "Roles",
+    "Schema",
+    "Table",
+    "TrainingRows",
+    "check_output",
+    "read_table",
+    "write_results",
+    "write_table",
+]

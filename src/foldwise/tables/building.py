@@ -27,6 +27,7 @@ class Built:
     rows_read: int
     kept: Ints
     ids: NDArray[Any] | None
+    group_labels: NDArray[Any] | None
     notes: tuple[str, ...]
 
 
@@ -125,7 +126,16 @@ def from_columns(
     )
     notes += [*target.notes, *([reference.note] if reference.note and not roles.adopt_coords else [])]
     ids = _ids(parts["id"], row_numbers) if "id" in parts else None
-    return Built(data=data, roles=roles, rows_read=len(usable), kept=kept, ids=ids, notes=tuple(notes))
+    labels = parts["groups"].as_text().plain() if "groups" in parts else None
+    return Built(
+        group_labels=labels,
+        data=data,
+        roles=roles,
+        rows_read=len(usable),
+        kept=kept,
+        ids=ids,
+        notes=tuple(notes),
+    )
 
 
 def _adopt(table: Table, roles: Roles) -> tuple[Roles, list[str]]:

@@ -1,7 +1,7 @@
 """How a model's training rows were coded, so that other rows can be coded the same way."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from foldwise.errors import InputError, listing
 from foldwise.tables.column import Column, label_text, recode
 from foldwise.tables.names import find, folded
 from foldwise.tables.numeric import matrix
-from foldwise.tables.options import option
+from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.reading import read_table
+from foldwise.tables.table import Table
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,13 +26,69 @@ class Schema:
     target: str
     classes: tuple[Label, ...] = ()
     positive: int = 1
+    predictors: tuple[str, ...]  # all of the training table's, in the order of an array's columns
+    effort: str | None = None
 
     @classmethod
-    def of(cls, data: Data) -> "Schema":
-        return cls(**{each.name: getattr(data, each.name) for each in fields(cls)})
+    def of(cls, data: Data, *, predictors: Sequence[str] | None = None) -> "Schema":
+        """For rows of which only the coding is known. `predictors` are all of them, if `data` has fewer."""
+        return cls(
+            features=data.features,
+            levels=data.levels,
+            target=data.target,
+            classes=data.classes,
+            positive=data.positive,
+            predictors=tuple(predictors or data.features),
+        )
 
-    def encode(self, rows: object) -> Floats:
-        """`X` for every row of a path, Table or frame, by column name; an array is taken as already coded."""
+    def to_dict(self) -> dict[str, Any]:
+        lists = {name: list(getattr(self, name)) for name in ("features", "classes", "predictors")}
+        return asdict(self) | lists | {"levels": {name: list(each) for name, each in self.levels.items()}}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
+        parts: dict[str, Any] = {name: tuple(stored[name]) for name in ("features", "classes", "predictors")}
+        parts["levels"] = {name: tuple(each) for name, each in stored["levels"].items()}
+        return cls(**{**stored, **parts})
+
+    def for_model(
+        self, features: Sequence[str], *, effort: str | None = None, roles: Sequence[str] = ()
+    ) -> "Schema":
+        """Only what one model needs in order to predict."""
+        if roles:
+            raise NotImplementedError("Roles are not yet read from new rows.")
+        levels = {name: self.levels[name] for name in features if name in self.levels}
+        return replace(self, features=tuple(features), levels=levels, effort=effort)
+
+    def open(self, source: object, options: ReadOptions | None = None) -> Table:
+        """The first half of `read`: a table that can be both read and written back."""
+        return read_table(source, options, verbatim=True)
+
+    def read(self, source: object, options: ReadOptions | None = None) -> Data:
+        """Every row of a path, Table, frame, array or list, in the training coding."""
+        if not isinstance(source, np.ndarray | list | tuple):
+            source = read_table(source, options)
+        elif self.effort is not None:
+            raise InputError(
+                f"The model needs the effort column {self.effort!r}; give a frame with named columns."
+            )
+        elif np.shape(source)[1:] == (len(self.predictors),):
+            source = np.asarray(source)[:, [self.predictors.index(name) for name in self.features]]
+        X, columns = self._encode(source), {}
+        if self.effort is not None:
+            columns[self.effort] = replace(self, features=(self.effort,), levels={})._encode(source)[:, 0]
+        return Data(
+            X=X,
+            y=np.zeros(len(X), dtype=np.intp if self.classes else float),
+            features=self.features,
+            levels=self.levels,
+            target=self.target,
+            classes=self.classes,
+            positive=self.positive,
+            columns=columns,
+        )
+
+    def _encode(self, rows: object) -> Floats:
         if isinstance(rows, np.ndarray | list | tuple):
             X = matrix(rows)
             if X.shape[1] != len(self.features):

@@ -1,7 +1,7 @@
 """Training rows as if no other rows existed: their own classes, categories and useful predictors."""
 
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from foldwise.errors import InputError, listing
 from foldwise.tables.column import recode, whole
 from foldwise.tables.names import ROW_NAMES, names_a_group, names_an_identifier, words
 from foldwise.tables.options import option
+from foldwise.tables.schema import Schema
 from foldwise.tables.table import TableColumns
 
 _SERIAL_WORDS = {
@@ -29,6 +30,13 @@ _SERIAL_WORDS = {
     "tag",
 }
 _REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks"}
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    data: Data
+    schema: Schema  # reads other rows as these were read
+    notes: tuple[str, ...]  # all that was understood about the table
 
 
 def take(data: Data, rows: Ints) -> Data:

@@ -21,7 +21,14 @@ _FORMULA = r"^\s*[-+=@＝＋－＠]|^[\t\r]"
 _HARMLESS = r"^\s*([-+]+|[-+][\d.,' \u00a0\u202f]+([eE][-+]?\d+)?%?|(?i:[-+]inf(inity)?))\s*$"
 
 
-def write_csv(
+def check_output(path: str | os.PathLike[str]) -> None:
+    """Refuse a name that no table can be written to."""
+    target = Path(path).expanduser()
+    if target.exists() and not target.is_file():
+        raise InputError(f"{str(path)!r} is not a file; name a file to write, such as out.csv.")
+
+
+def write_table(
     table: Table, extra_columns: Mapping[str, Any], path: str | os.PathLike[str], *, rows: Ints | None = None
 ) -> dict[str, str]:
     """Write the table's rows as they were, with more columns, and return the name that each of those got.
@@ -89,8 +96,7 @@ def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
 
     names = distinct(_inert(pl.Series(frame.columns, dtype=pl.String)))
     safe = pl.DataFrame({name: _inert(column) for name, column in zip(names, frame, strict=True)})
-    if path.exists() and not path.is_file():
-        raise InputError(f"{str(path)!r} is not a file; name a file to write, such as out.csv.")
+    check_output(path)
     try:
         with replacing(path) as file:
             safe.write_csv(file, separator=";" if decimal_comma else ",", decimal_comma=decimal_comma)

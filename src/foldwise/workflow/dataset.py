@@ -8,12 +8,12 @@ from typing import Any
 
 from numpy.typing import ArrayLike, NDArray
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
-from foldwise.errors import counted, unknown
-from foldwise.tables import Framing, ReadOptions, Roles, Table, read_table
+from foldwise.errors import InputError, counted, listing, unknown
+from foldwise.tables import Framing, ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.building import Built, from_table
-from foldwise.tables.names import resolve
+from foldwise.tables.names import find, resolve
 from foldwise.tables.numeric import from_arrays
 from foldwise.tables.options import texts
 from foldwise.tables.training import take, training
@@ -115,6 +115,7 @@ class Dataset:
     def _hold(self, table: Table | None, built: Built) -> None:
         self.table, self.data, self.roles, self.notes = table, built.data, built.roles, built.notes
         self.rows_read, self.kept, self.ids = built.rows_read, built.kept, built.ids
+        self._group_labels = built.group_labels
 
     @property
     def path(self) -> Path | None:
@@ -145,18 +146,71 @@ class Dataset:
             other.data = replace(other.data, columns={**moved, **self.data.columns})
         return other
 
-    def take(self, rows: Ints) -> Data:
-        """Some of the usable rows, in the whole table's coding."""
-        return take(self.data, rows)
+    def read_as(self, schema: Schema, rows: Ints | None = None) -> Data:
+        """Usable rows (all by default) with their target and roles, read as the training rows were."""
+        data = self.data if rows is None else take(self.data, rows)
+        if schema.effort is not None and schema.effort not in data.columns:
+            raise InputError(
+                f"The model needs the column {schema.effort!r}, which the test table lacks; add it."
+            )
+        return schema.align(data.with_columns(schema.effort))
 
-    def training(self, rows: Ints | None = None, *, keep: Collection[str] = ()) -> tuple[Data, list[str]]:
+    def read_test_table(
+        self, source: object, target: str | None = None, options: ReadOptions | None = None
+    ) -> "Dataset":
+        """A separate test table, with those of this dataset's roles that it has columns for."""
+        read, roles = read_table(source, options), self.roles
+        present = {
+            role: name
+            for role in ("groups", "time", "weights")
+            if (name := getattr(roles, role)) and find(name, read.names)
+        }
+        if roles.coords and all(find(name, read.names) for name in roles.coords):
+            present |= {"coords": roles.coords, "crs": roles.crs}
+        features = [name for name in self.data.features if find(name, read.names)]
+        if target is None and not find(self.data.target, read.names):
+            raise InputError(
+                f"The test table has no column {self.data.target!r}; name its target with --test-target "
+                f"(it has {listing(read.names)})."
+            )
+        return Dataset(
+            read, target or roles.target, features=features or None, task=self.data.task, **present
+        )
+
+    @property
+    def group_labels(self) -> NDArray[Any] | None:
+        """Each usable row's group, as text that can be compared with another Dataset's."""
+        return self._group_labels
+
+    def columns_as_numbers(self, others: int = 30) -> dict[str, tuple[Floats, tuple[str, ...] | None]]:
+        """The target, predictors, roles and up to `others` more columns, with the labels of text."""
+        data, roles, table = self.data, self.roles, self.table
+        if table is None:
+            found = {data.target: (data.y.astype(float), tuple(map(str, data.classes)) or None)}
+            return found | {name: (data.X[:, at], None) for at, name in enumerate(data.features)}
+        named = [
+            roles.target,
+            *data.features,
+            roles.groups,
+            roles.time,
+            *(roles.coords or ()),
+            roles.weights,
+            roles.id,
+        ]
+        names = [name for name in named if name is not None]
+        names += [name for name in table.names if name not in names][:others]
+        columns = (table.column(name).take(self.kept) for name in names)
+        return {each.name: (each.numbers(), each.levels if each.kind == "text" else None) for each in columns}
+
+    def training(self, rows: Ints | None = None, *, keep: Collection[str] = ()) -> TrainingRows:
         """These rows (all by default) ready to fit, with notes on the predictors that were left out.
 
         Classes, categories, and which columns are identifiers, constants or free text, are judged on these
         rows alone. Columns that `features` or `keep` name are never left out.
         """
         named = {*(self.roles.features or ()), *keep}
-        return training(self.data, rows, keep=named, fitted=self.roles.target is not None)
+        data, notes = training(self.data, rows, keep=named, fitted=self.roles.target is not None)
+        return TrainingRows(data, Schema.of(data), (*self.notes, *notes))
 
     def __len__(self) -> int:
         return len(self.data)

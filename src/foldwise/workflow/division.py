@@ -22,9 +22,7 @@ from foldwise.store.seal import (
     check_separate,
     external_digest,
 )
-from foldwise.tables import ReadOptions, Schema, read_table
 from foldwise.tables.column import label_text
-from foldwise.tables.names import find
 from foldwise.workflow.dataset import Dataset
 
 DEFAULT_SHARE = 0.2
@@ -45,25 +43,6 @@ class TestRequest:
             raise InputError(
                 "A test size, a test column and a test table each choose the test rows; give only one."
             )
-
-
-def read_like(dataset: Dataset, table: object, target: str | None, options: ReadOptions) -> Dataset:
-    """A separate test table, with those of the dataset's roles that it has columns for."""
-    read, roles = read_table(table, options), dataset.roles
-    present = {
-        role: name
-        for role in ("groups", "time", "weights")
-        if (name := getattr(roles, role)) and find(name, read.names)
-    }
-    if roles.coords and all(find(name, read.names) for name in roles.coords):
-        present |= {"coords": roles.coords, "crs": roles.crs}
-    features = [name for name in dataset.data.features if find(name, read.names)]
-    if target is None and not find(dataset.data.target, read.names):
-        raise InputError(
-            f"The test table has no column {dataset.data.target!r}; name its target with --test-target "
-            f"(it has {listing(read.names)})."
-        )
-    return Dataset(read, target or roles.target, features=features or None, task=dataset.data.task, **present)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,25 +85,26 @@ class Division:
 
     @cached_property
     def _plain_training(self) -> tuple[Data, list[str]]:
-        return self.dataset.training(self.train)
+        training = self.dataset.training(self.train)
+        return training.data, list(training.notes)
 
     def training(self, *, without: str | None = None, keep: Collection[str] = ()) -> tuple[Data, list[str]]:
         """The training rows, and notes on the predictors left out. Those in `keep` are never left out."""
         if without is None and set(keep) <= set(self._plain_training[0].features):
             return self._plain_training
         dataset = self.dataset if without is None else self.dataset.without(without)
-        return dataset.training(self.train, keep=keep)
+        training = dataset.training(self.train, keep=keep)
+        return training.data, list(training.notes)
 
     def test_rows(self, like: Data) -> Data | None:
         """The sealed rows with the predictors, coding and other columns of `like`."""
         if self.seal is None or not self.counts["test"]:
             return None
-        rows = (
-            self.external.data if self.external else self.dataset.take(np.flatnonzero(self.seal.sets == TEST))
-        )
-        for name in like.columns.keys() - rows.columns.keys():
-            raise InputError(f"The model needs the column {name!r}, which the test table lacks; add it.")
-        return Schema.of(like).align(rows.with_columns(*like.columns))
+        schema = self.dataset.training(self.train, keep=like.features).schema
+        schema = schema.for_model(like.features, effort=next(iter(like.columns), None))
+        if self.external:
+            return self.external.read_as(schema)
+        return self.dataset.read_as(schema, np.flatnonzero(self.seal.sets == TEST))
 
 
 def divide(

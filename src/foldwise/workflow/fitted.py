@@ -15,7 +15,7 @@ from foldwise.models.target import checked_effort
 from foldwise.predictions import Predictions
 from foldwise.running.candidates import Fitted
 from foldwise.selection.trial import at_threshold
-from foldwise.tables import ReadOptions, Schema, read_table
+from foldwise.tables import ReadOptions, Schema
 
 if TYPE_CHECKING:
     from foldwise.geometry.applicability import Applicability
@@ -94,20 +94,12 @@ class FittedModel:
         return np.zeros(len(X), dtype=bool) if self._area is None else ~self._area.inside(X)
 
     def _read(self, rows: object, options: ReadOptions | None) -> tuple[Floats, Floats | None]:
-        offset, schema = self._fitted.candidate.source.offset, Schema.of(self._coding)
-        if isinstance(rows, np.ndarray | list | tuple):
-            if offset is not None:
-                raise InputError(
-                    f"The model needs the effort column {offset!r}; give a frame with named columns."
-                )
-            if np.shape(rows)[1:] == (len(self._all_features),):  # laid out as the Dataset was
-                rows = np.asarray(rows)[:, [self._all_features.index(name) for name in self.features]]
-            return schema.encode(rows), None
-        table = read_table(rows, options)
-        if offset is None:
-            return schema.encode(table), None
-        effort = replace(schema, features=(offset,), levels={}).encode(table)[:, 0]
-        return schema.encode(table), checked_effort(offset, effort)
+        offset, schema = (
+            self._fitted.candidate.source.offset,
+            Schema.of(self._coding, predictors=self._all_features),
+        )
+        data = schema.for_model(self.features, effort=offset).read(rows, options)
+        return data.X, None if offset is None else checked_effort(offset, data.columns[offset])
 
     def _predict(self, X: Floats, effort: Floats | None) -> Predictions:
         return at_threshold(self._coding, self._fitted.predict(X, effort), self.threshold)
