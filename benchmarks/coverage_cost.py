@@ -26,7 +26,7 @@ def lines(rows):
         design = Design("signal", rows, metrics, {"knn": CANDIDATES}, p=6)
         data = design.draw(np.random.default_rng(0)).data
         folds, classes = (
-            splitters.resolve(None, data, seed=0),
+            splitters.make_folds(splitters.as_splitter(None), data, seed=0),
             np.array(data.classes) if data.classes else None,
         )
         evaluate = partial(held_out, *next(searches(design)), data.X, data.y, classes, folds)

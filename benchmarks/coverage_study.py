@@ -66,7 +66,9 @@ class Trial:
         self.sample, self.seed = design.draw(rng), int(rng.integers(2**31))
         data = self.data = self.sample.data
         self.classes = np.array(data.classes) if data.classes else None
-        folds = splitters.resolve(design.cv, data, seed=self.seed, domain=self.sample.domain)
+        folds = splitters.make_folds(
+            splitters.as_splitter(design.cv), data, seed=self.seed, domain=self.sample.domain
+        )
         self.candidates = [(estimator, each) for estimator, grid in searches(design) for each in grid]
         blocks = [held_out(*search, data.X, data.y, self.classes, folds) for search in searches(design)]
         self.contest = Contest(

@@ -33,6 +33,7 @@ class Data:
     groups: Ints | None = None
     time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
     coords: Floats | None = None  # (rows, 2): x then y, or longitude then latitude
+    coord_names: tuple[str, ...] = ()  # the columns that `coords` came from, if it came from a table
     lonlat: bool = False
     epsg: int | None = None
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...

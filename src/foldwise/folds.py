@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from math import comb
 from typing import Any
 
@@ -81,12 +81,19 @@ class Folds:
     def from_pairs(
         cls, pairs: Iterable[tuple[Ints, Ints]], n_rows: int, *, scheme: str, **about: Any
     ) -> "Folds":
-        """Folds that keep each pair as it is given, row order included."""
-        train, validation = zip(*pairs, strict=True)
+        """Folds that keep each pair as it is given, row order included.
+
+        A training set is stored only if it isn't simply the other rows, since many would fill the memory.
+        """
+        validation, listed = [], {}
+        for split, (train, held_out) in enumerate(pairs):
+            validation.append(held_out)
+            others = np.ones(n_rows, dtype=bool)
+            others[held_out] = False
+            if len(train) + len(held_out) != n_rows or not np.array_equal(train, np.flatnonzero(others)):
+                listed[split] = train
         folds = cls(scheme=scheme, n_rows=n_rows, held_out=Layout.of(validation), **about)
-        if all(folds._is_complement(split, rows) for split, rows in enumerate(train)):
-            return folds
-        return replace(folds, training=train.__getitem__)
+        return replace(folds, training=partial(_listed_or_rest, listed, folds)) if listed else folds
 
     @cached_property
     def layout(self) -> Layout:
@@ -157,6 +164,6 @@ class Folds:
     def __repr__(self) -> str:
         return f"<Folds of {self.n_rows:,} rows: {self.description or self.scheme}>"
 
-    def _is_complement(self, split: int, rows: Ints) -> bool:
-        sizes_fit = len(rows) + len(self.validation(split)) == self.n_rows
-        return sizes_fit and np.array_equal(rows, self.train(split))
+
+def _listed_or_rest(listed: Mapping[int, Ints], folds: Folds, split: int) -> Ints:
+    return listed[split] if split in listed else folds.train(split)

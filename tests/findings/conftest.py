@@ -5,7 +5,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from foldwise.data import Data
-from foldwise.findings import Case, check
+from foldwise.findings import ValidatedModel, check, refit_for_undeclared_structure
 from foldwise.folds import Folds
 from foldwise.metrics import default_metric, score
 from foldwise.predictions import Predictions
@@ -66,16 +66,16 @@ def found(refits):
             "metrics": metrics,
         }
         result = {
-            "seed": 0,
             "rows": {"test": test_rows},
             "candidates": [chosen],
             "selected": chosen,
             "estimate": {"value": value, "low": None, "high": None},
             "baseline": {"score": naive, "beaten": value < 0.97 * naive, "low": 0.0, "high": 0.1},
         }
-        case = Case(
-            data=data, folds=folds, metric=metric, held_out=predictions, result=result, rescore=rescore
+        validated = ValidatedModel(
+            data=data, folds=folds, metric=metric, seed=0, held_out=predictions, is_baseline=False
         )
-        return {finding.code: finding for finding in check(case)}
+        undeclared = refit_for_undeclared_structure(validated, rescore)
+        return {finding.code: finding for finding in check(validated, result, undeclared)}
 
     return run

@@ -15,10 +15,9 @@ def edge(values, scores):
         "candidates": candidates,
         "selected": min(candidates, key=lambda each: each["score"]),
         "estimate": {"low": 0.9, "high": 1.1},
+        "baseline": None,
     }
-    return [
-        each.evidence["value"] for each in grid_edge(SimpleNamespace(result=result, metric=METRICS["rmse"]))
-    ]
+    return [each.evidence["value"] for each in grid_edge(SimpleNamespace(metric=METRICS["rmse"]), result)]
 
 
 @pytest.mark.parametrize(

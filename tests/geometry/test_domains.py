@@ -11,10 +11,11 @@ import rasterio
 import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
+import foldwise as fw
 from foldwise.errors import InputError
+from foldwise.geometry.domain import read_domain
 from foldwise.splitters.spatial import KNNDM, NNDM
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.domain import resolve_domain
 
 WEST, SOUTH, SIDE = 450_000, 5_000_000, 40_000
 SQUARE = shapely.box(WEST, SOUTH, WEST + SIDE, SOUTH + SIDE)
@@ -45,7 +46,25 @@ def test_a_splitter_takes_arrays_frames_and_files_alike(tmp_path):
 
 def test_a_domain_table_is_read_like_any_other_and_by_the_datasets_names(tmp_path):
     (tmp_path / "grid.txt").write_text("x;North;east\n1;5000000,5;450000,25\n2;5000001,5;450001,25\n")
-    assert_array_equal(resolve_domain(tmp_path / "grid.txt", plots())[0], [450_000.25, 5_000_000.5])
+    assert_array_equal(read_domain(tmp_path / "grid.txt", plots())[0], [450_000.25, 5_000_000.5])
+
+
+@pytest.mark.parametrize(
+    ("header", "line"),
+    [
+        ("decimalLatitude,decimalLongitude", "{1},{0}"),
+        ("depth;lat;lon", "3;{1};{0}"),
+        ("north,east", "{1},{0}"),
+    ],
+)
+def test_a_splitter_and_a_study_read_a_domain_table_by_its_names(tmp_path, header, line):
+    data, path = plots("lonlat"), tmp_path / "grid.csv"
+    degrees = np.column_stack(TO_DEGREES.transform(*GRID[::7].T))
+    path.write_text("\n".join([header, *(line.format(*point) for point in degrees.tolist())]))
+    assert KNNDM(domain=path).folds(data).details == KNNDM(domain=degrees).folds(data).details
+    study = fw.Study(data, domain=path)
+    expected = KNNDM(domain=degrees).folds(study).details
+    assert KNNDM(domain=path).folds(study).details == study.evaluate("baseline").folds.details == expected
 
 
 def test_nndm_on_one_polygon_is_nndm_on_points_spread_over_it():
@@ -77,22 +96,22 @@ def test_maps_in_any_system_cover_the_same_ground(tmp_path, kind, crs):
         )
     else:
         path = save(tmp_path / "map.gpkg", [shape], 32633)
-    x, y = resolve_domain(path, plots(crs)).T
+    x, y = read_domain(path, plots(crs)).T
     x, y = TO_DEGREES.transform(x, y, direction="INVERSE") if crs == "lonlat" else (x, y)
     assert shapely.contains_xy(shape.buffer(50), x, y).all()
     assert_allclose([x.mean(), y.mean()], shape.centroid.coords[0], atol=600, rtol=0)
 
 
 def test_a_polygon_in_degrees_is_covered_by_area():
-    latitude = resolve_domain(shapely.box(0, 0, 40, 90), plots("lonlat"))[:, 1]
+    latitude = read_domain(shapely.box(0, 0, 40, 90), plots("lonlat"))[:, 1]
     assert np.mean(latitude > 30) == pytest.approx(0.5, abs=0.02)
 
 
 def test_lines_and_points_are_domains_too(tmp_path):
     road = shapely.LineString([(WEST, SOUTH), (WEST + 100, SOUTH)])
-    assert_allclose(resolve_domain(road, plots()).mean(axis=0), [WEST + 50, SOUTH])
+    assert_allclose(read_domain(road, plots()).mean(axis=0), [WEST + 50, SOUTH])
     path = save(tmp_path / "places.gpkg", list(shapely.points(GRID[:9])), 32633)
-    assert_allclose(resolve_domain(path, plots()), GRID[:9])
+    assert_allclose(read_domain(path, plots()), GRID[:9])
 
 
 def test_bad_domains_are_refused(tmp_path):
@@ -110,11 +129,11 @@ def test_bad_domains_are_refused(tmp_path):
         (pl.DataFrame({"a": [1], "b": [2], "c": [3]}), "not clear which"),
     ]:
         with pytest.raises(InputError, match=message):
-            resolve_domain(domain, plots("planar"))
+            read_domain(domain, plots("planar"))
 
 
 def test_without_the_geo_extra_a_map_gets_the_remedy(monkeypatch):
     monkeypatch.delitem(sys.modules, "foldwise.geometry.maps", raising=False)
     monkeypatch.setitem(sys.modules, "rasterio", None)
     with pytest.raises(InputError, match=r"foldwise\[geo\]"):
-        resolve_domain(SQUARE, plots())
+        read_domain(SQUARE, plots())

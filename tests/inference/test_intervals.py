@@ -19,7 +19,7 @@ from foldwise.inference import (
     estimate_test,
     sampling_error,
     standard_error,
-    without_stratifying,
+    stratification_correction,
 )
 from foldwise.metrics import applicable, get_metric, own_metric, score
 from foldwise.predictions import Predictions
@@ -186,9 +186,9 @@ def test_undoing_stratification_gives_the_leave_one_out_brier_score():
     brier = get_metric("brier", data)
     stratified, loo = (Folds.from_labels(np.arange(60) % k, scheme="kfold") for k in (10, 60))
     flattered, honest = (score(brier, data, the_mean(data, folds)).score[0] for folds in (stratified, loo))
-    correction = without_stratifying(brier, data, stratified, the_mean(data, stratified))
+    correction = stratification_correction(brier, data, stratified, the_mean(data, stratified))
     assert correction == pytest.approx(honest - flattered, rel=0.05)
-    assert without_stratifying(brier, data, loo, the_mean(data, loo)) == pytest.approx(0, abs=1e-12)
+    assert stratification_correction(brier, data, loo, the_mean(data, loo)) == pytest.approx(0, abs=1e-12)
 
 
 @pytest.mark.parametrize(

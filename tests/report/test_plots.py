@@ -97,7 +97,9 @@ def test_the_losses_are_the_results_in_their_own_colours(everything):
 @pytest.mark.parametrize("days", [0.1, 2.9, 85, 1_000, 300_000])
 def test_any_span_of_dates_gets_ticks(days):
     series = {"at": [0, days], "observed": [1, 2], "predicted": [1, 2], "dated": True, "averaged": False}
-    figure = plots.figure("time", {"target": "y", "roles": {}}, {"validation": {"time": series}})
+    figure = plots.figure(
+        "time", {"target": "y", "classes": [], "roles": {"time": None}}, {"validation": {"time": series}}
+    )
     assert 2 <= len(figure.axes[0].get_xticks()) <= 7
 
 

@@ -23,7 +23,7 @@ def result():
         "version": "1.0",
         "versions": {"scikit-learn": "1.9"},
         "seed": 0,
-        "roles": {"groups": "reef"},
+        "roles": {"groups": "reef", "weights": None},
         "target": "status",
         "task": "classification",
         "classes": ["bare", "kelp"],
@@ -34,7 +34,12 @@ def result():
         "notes": ["Left out of the predictors as identifiers: 'tag'."],
         "rows": {"read": 302, "used": 300, "train": 240, "test": 60, "left_out": 0},
         "test_design": "whole groups",
-        "cv": {"description": "10-fold cross-validation", "purpose": "new groups", "never_validated": 0},
+        "cv": {
+            "description": "10-fold cross-validation",
+            "purpose": "new groups",
+            "never_validated": 0,
+            "sampling_error": None,
+        },
         "candidates": [
             candidate("baseline", 0.24712, 0.44167),
             candidate("knn (k=1)", 0.31, 0.31),
@@ -51,7 +56,15 @@ def result():
             "threshold": 0.41937,
             "tuned_for": "tss",
         },
-        "estimate": {"value": 0.18234, "low": 0.14121, "high": 0.22345, "method": "bootstrap of groups"},
+        "estimate": {
+            "value": 0.18234,
+            "low": 0.14121,
+            "high": 0.22345,
+            "method": "bootstrap of groups",
+            "purpose": "new groups",
+        },
+        "intervals": [],
+        **dict.fromkeys(("importance", "learning_curve", "nested", "permutation")),
         "baseline": {"score": 0.24712, "low": -0.1, "high": -0.02, "beaten": True},
         "comparison": [
             {"name": "knn (k=12)", "low": -0.02, "high": 0.03, "indistinguishable": True},
@@ -213,7 +226,7 @@ def test_a_notebook_table():
 
 
 def test_an_own_metric_can_be_best_at_zero(result):
-    result |= {"metric": "bias", "better": "zero", "comparison": None}
+    result |= {"metric": "bias", "better": "zero", "comparison": []}
     result["candidates"] = [candidate("a", -0.5, 0), candidate("b", 0.1, 0)]
     result["selected"]["index"] = 1
     assert text.measure(result) == "bias (nearer zero is better)"

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.splitters import SCHEMES, draw_test, resolve
+from foldwise.splitters import SCHEMES, as_splitter, draw_test, make_folds
 
 # The text, the roles that it needs, and whether each repeat validates every row once.
 CASES = [
@@ -107,10 +107,10 @@ def test_the_cases_cover_every_scheme():
 @given(source=st.data(), seed=st.integers(0, 99))
 def test_every_splitter(text, needs, partition, source, seed):
     data = source.draw(tables(needs))
-    folds = resolve(text, data, seed=seed)
+    folds = make_folds(as_splitter(text), data, seed=seed)
     check_folds(data, folds)
     assert folds.scheme == ("logo" if text == "loo" and data.groups is not None else text.partition(":")[0])
-    assert listed(resolve(text, data, seed=seed)) == listed(folds)
+    assert listed(make_folds(as_splitter(text), data, seed=seed)) == listed(folds)
     if partition:
         repeat = folds.layout.repeat[folds.layout.split]
         for each in set(repeat):
@@ -122,7 +122,7 @@ def test_every_splitter(text, needs, partition, source, seed):
 @given(source=st.data())
 def test_every_splitter_serves_as_cv_in_scikit_learn(text, needs, source):
     data = source.draw(tables(needs))
-    X, y, folds = data.X, data.y, resolve(text, data)
+    X, y, folds = data.X, data.y, make_folds(as_splitter(text), data)
     by_hand = [
         np.abs(Ridge().fit(X[train], y[train]).predict(X[held]) - y[held]).mean() for train, held in folds
     ]
@@ -138,7 +138,7 @@ def test_every_splitter_serves_as_cv_in_scikit_learn(text, needs, source):
 def test_awkward_tables_get_sound_folds_or_a_refusal(case):
     text, data = case
     try:
-        folds = resolve(text, data)
+        folds = make_folds(as_splitter(text), data)
     except InputError as error:
         assert any(character.isdigit() for character in str(error))
     else:
@@ -151,7 +151,7 @@ def check_defaults(data, share, seed, domain=None):
     assert not data.classes or set(data.y[split.train]) == set(data.y)
     assert split.test.tolist() == draw_test(data, share=share, seed=seed, domain=domain).test.tolist()
     training = data.take(split.train)
-    folds = resolve(None, training, seed=seed, domain=domain)
+    folds = make_folds(as_splitter(None), training, seed=seed, domain=domain)
     check_folds(training, folds)
     assert folds.scheme == (
         "forward" if data.time is not None else "kfold" if data.coords is None else "knndm"

@@ -5,7 +5,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 
 from foldwise.errors import InputError
-from foldwise.splitters import KFold, TimeBlocks, draw_test, resolve
+from foldwise.splitters import KFold, TimeBlocks, as_splitter, draw_test, make_folds
 from foldwise.splitters.balance import imbalance, tabulate
 from foldwise.workflow.dataset import Dataset
 
@@ -51,7 +51,7 @@ def test_maipo_fields_are_well_balanced_and_reveal_the_error(shared):
 def test_defaults(shared, name, roles, splits, purpose):
     data = Dataset(shared / f"data/{name}.csv", **roles).data
     split = draw_test(data, share=0.2, seed=0)
-    folds = resolve(None, data.take(split.train))
+    folds = make_folds(as_splitter(None), data.take(split.train))
     assert len(split.test) / (len(split.test) + len(split.train)) == pytest.approx(0.2, abs=0.03)
     assert (len(folds), folds.purpose) == (splits, purpose)
 
@@ -60,6 +60,6 @@ def test_two_lakes_can_validate_each_other_but_not_also_test(shared):
     data = Dataset(
         shared / "data/lter_ntl_icecover.csv", target="ice_duration", groups="lakeid", time="year"
     ).data
-    assert len(resolve(None, data)) == 10
+    assert len(make_folds(as_splitter(None), data)) == 10
     with pytest.raises(InputError, match="has 2; leave out the groups"):
         draw_test(data, share=0.2, seed=0)

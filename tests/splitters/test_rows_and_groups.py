@@ -150,7 +150,8 @@ def test_plain_folds_load_no_heavy_library():
     script = (
         "import sys, numpy as np; from foldwise.data import Data; from foldwise import splitters as s;"
         "d = Data(X=np.zeros((20, 1)), y=np.arange(20.0), features=('a',));"
-        "s.resolve(None, d); s.resolve('kfold:5', d); s.draw_test(d, share=0.2, seed=0);"
+        "[s.make_folds(s.as_splitter(cv), d) for cv in (None, 'kfold:5')];"
+        "s.draw_test(d, share=0.2, seed=0);"
         "assert not {'scipy', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

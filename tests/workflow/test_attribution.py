@@ -136,7 +136,7 @@ def test_a_stored_model_reads_an_array_as_the_live_one_does(survey, tmp_path, no
 
 def test_findings_are_checked_once_and_the_report_adds_overfitting(survey, monkeypatch):
     calls, check = [], findings.check
-    monkeypatch.setattr(findings, "check", lambda case: calls.append(case) or check(case))
+    monkeypatch.setattr(findings, "check", lambda *given: calls.append(given) or check(*given))
     noise = survey.with_columns(mass=np.random.default_rng(0).normal(size=len(survey)))
     selection = fw.evaluate(dataset(noise, "mass"), "knn:k=1", cv=2).select(learning_curve=False)
     short, full = (

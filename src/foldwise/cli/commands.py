@@ -5,7 +5,7 @@ import json as json_format
 import re
 import shlex
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from rich.console import Console
 
@@ -14,6 +14,7 @@ from foldwise.cli.progress import progress_display
 from foldwise.errors import InputError, SealError, counted
 from foldwise.report import terminal
 from foldwise.report.text import plain, seal_warning
+from foldwise.result import Result
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import Record
 from foldwise.tables import ReadOptions, read_table, write_table
@@ -88,7 +89,7 @@ def select(
     if json:
         _print_json(result)
     else:
-        terminal.show(result, _console(), _next_steps(path, result))
+        terminal.show(cast(Result, result), _console(), _next_steps(path, result))
     if refusal:
         raise refusal
 
@@ -98,7 +99,7 @@ def test(study: Path, *, reopen: bool, json: bool) -> None:
     if json:
         _print_json(result)
     else:
-        terminal.show_test(result, _console(), _next_steps(study, result))
+        terminal.show_test(cast(Result, result), _console(), _next_steps(study, result))
 
 
 def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None:
@@ -115,13 +116,13 @@ def predict(study: Path, new_data: Path, output: Path, reading: Reading) -> None
         if outside
         else None,
         *model.gaps(table),
-        seal_warning(result),
+        seal_warning(cast(Result, result)),
     )
 
 
 def report(study: Path, output: Path | None) -> None:
     stored = open_study(study)
-    _say(f"Wrote {stored.report(output or stored.report_path)}", seal_warning(stored.to_dict()))
+    _say(f"Wrote {stored.report(output or stored.report_path)}", seal_warning(cast(Result, stored.to_dict())))
 
 
 def split(

@@ -1,34 +1,37 @@
 """Coded checks on an evaluation. Each finding carries its evidence and a remedy."""
 
-from foldwise.findings.case import Case, Finding
+from collections.abc import Sequence
+
 from foldwise.findings.classes import never_predicted, rare_class, small_test_set
 from foldwise.findings.duplicates import duplicate_rows
+from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.leak import target_leak
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
-from foldwise.findings.undeclared import undeclared_structure
+from foldwise.findings.undeclared import refit_for_undeclared_structure
+from foldwise.result import UntestedResult
 
-__all__ = ["Case", "Finding", "after_test", "check"]
-
-# Those that put the estimate itself in doubt come first.
-_CHECKS = (
-    target_leak,
-    duplicate_rows,
-    undeclared_structure,
-    no_skill,
-    rare_class,
-    never_predicted,
-    overfitting,
-    grid_edge,
-    missed_extremes,
-    error_runs,
-    small_test_set,
-)
+__all__ = ["Finding", "ValidatedModel", "after_test", "check", "refit_for_undeclared_structure"]
 
 
-def check(case: Case) -> list[Finding]:
-    """Everything that is worth a look, the most serious first. Only training rows are read."""
-    found = [finding for each in _CHECKS for finding in each(case)]
+def check(model: ValidatedModel, result: UntestedResult, undeclared: Sequence[Finding]) -> list[Finding]:
+    """Everything that is worth a look, starting with what puts the estimate in doubt. Nothing is fitted.
+
+    `undeclared` is what `refit_for_undeclared_structure` found. The result's own findings are not read.
+    """
+    found = [
+        *target_leak(model),
+        *duplicate_rows(model),
+        *undeclared,
+        *no_skill(model, result),
+        *rare_class(model),
+        *never_predicted(model),
+        *overfitting(model, result),
+        *grid_edge(model, result),
+        *missed_extremes(model),
+        *error_runs(model),
+        *small_test_set(model.data, result["rows"]["test"]),
+    ]
     # A field's number gives its crop away, but the cure is to declare the groups, not to drop the column.
     groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]
     return [each for each in found if each.code != "target-leak" or each.evidence["predictors"] not in groups]

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Ints
+from foldwise.data import Data
 from foldwise.errors import counted, listing
-from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import chose_baseline
+from foldwise.findings.finding import Finding, ValidatedModel
 
 _FEW_OF_A_CLASS = 10
 _FEW_TEST_ROWS = 30
 _FEW_TEST_ROWS_OF_A_CLASS = 5
 
 
-def rare_class(case: Case) -> Iterator[Finding]:
-    data = case.data
+def rare_class(model: ValidatedModel) -> Iterator[Finding]:
+    data = model.data
     if not data.classes:
         return
     sizes = np.bincount(data.y, minlength=len(data.classes))
-    untrained = _splits_that_never_train(case, sizes)
+    untrained = _splits_that_never_train(model, sizes)
     rare = np.flatnonzero((sizes > 0) & ((sizes < _FEW_OF_A_CLASS) | (untrained > 0)))
     if not len(rare):
         return
@@ -44,9 +44,9 @@ def rare_class(case: Case) -> Iterator[Finding]:
     )
 
 
-def _splits_that_never_train(case: Case, sizes: Ints) -> Ints:
+def _splits_that_never_train(model: ValidatedModel, sizes: Ints) -> Ints:
     """Per class, how many splits have none of it to fit to."""
-    folds, y, classes = case.folds, case.data.y, len(sizes)
+    folds, y, classes = model.folds, model.data.y, len(sizes)
     if folds.leave_out is not None:
         return np.zeros_like(sizes)
     if folds.complementary:
@@ -56,9 +56,9 @@ def _splits_that_never_train(case: Case, sizes: Ints) -> Ints:
     return np.asarray(np.sum(lacking, axis=0))
 
 
-def never_predicted(case: Case) -> Iterator[Finding]:
-    data, held_out = case.data, case.held_out
-    if not data.classes or chose_baseline(case.result):
+def never_predicted(model: ValidatedModel) -> Iterator[Finding]:
+    data, held_out = model.data, model.held_out
+    if not data.classes or model.is_baseline:
         return
     mass = None if held_out.mass is None else held_out.mass[0]
     called = np.bincount(held_out.predicted[0], mass, len(data.classes))
@@ -75,11 +75,11 @@ def never_predicted(case: Case) -> Iterator[Finding]:
         )
 
 
-def small_test_set(case: Case) -> Iterator[Finding]:
-    data, rows = case.data, case.result["rows"]["test"]
+def small_test_set(data: Data, rows: int) -> Iterator[Finding]:
     if not rows:
         return
-    message, evidence = f"The test set has only {counted(rows, 'row')}", {"test_rows": rows}
+    message = f"The test set has only {counted(rows, 'row')}"
+    evidence: dict[str, float] = {"test_rows": rows}
     if rows >= _FEW_TEST_ROWS:
         # The test labels are sealed, so the training share stands in for them.
         expected = rows * np.bincount(data.y).min() / len(data) if len(data.classes) == 2 else np.inf

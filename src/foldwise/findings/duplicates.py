@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
-from foldwise.findings.case import Case, Finding
+from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import sample
 from foldwise.findings.wording import share
 from foldwise.folds import Folds
@@ -18,8 +18,8 @@ _SCREENING_COLUMNS = 2
 _ROWS_VISITED = 3_000_000
 
 
-def duplicate_rows(case: Case) -> Iterator[Finding]:
-    data, random = case.data, case.random()
+def duplicate_rows(model: ValidatedModel) -> Iterator[Finding]:
+    data, random = model.data, model.random()
     least = max(_LEAST_ROWS, _LEAST_SHARE * len(data))
     columns, some = [data.y, *data.X.T], sample(len(data), 1_000, random)
     ties = np.array([_chance_of_tie(column[some]) for column in columns])
@@ -33,7 +33,7 @@ def duplicate_rows(case: Case) -> Iterator[Finding]:
         return
     if copies < 4 * _copies(_keys(map(random.permutation, columns))):
         return
-    crossing = _share_with_twin(np.unique(keys, return_inverse=True)[1], case.folds)
+    crossing = _share_with_twin(np.unique(keys, return_inverse=True)[1], model.folds)
     if crossing >= _LEAST_SHARE:
         yield Finding(
             "duplicate-rows",

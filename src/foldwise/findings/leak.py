@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import listing
-from foldwise.findings.case import Case, Finding
+from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import Pairs, Target, sample
 
 _ROWS = 2_000
@@ -17,9 +17,9 @@ _FEW_VALUES = 30
 _MOST_TERMS = 200
 
 
-def target_leak(case: Case) -> Iterator[Finding]:
-    data = case.data
-    rows = _balanced_sample(data, case.random())
+def target_leak(model: ValidatedModel) -> Iterator[Finding]:
+    data = model.data
+    rows = _balanced_sample(data, model.random())
     target = Target.of(data, rows)
     explained = {name: _explained_alone(data, name, rows, target) for name in data.features}
     alone = {name: value for name, value in explained.items() if value >= _ALONE}

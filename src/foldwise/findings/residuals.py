@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.findings.case import Case, Finding
+from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import Pairs, sample
 from foldwise.findings.wording import figure, share
 
@@ -13,13 +13,13 @@ _ROWS = 20_000
 _BEYOND_CHANCE = 4.0  # standard errors
 
 
-def missed_extremes(case: Case) -> Iterator[Finding]:
+def missed_extremes(model: ValidatedModel) -> Iterator[Finding]:
     """Any noisy prediction is milder than the truth, so only more than that counts."""
-    if case.data.classes:
+    if model.data.classes:
         return
-    rows, predicted = _per_row(case)
-    observed = case.data.y[rows]
-    some = sample(len(rows), _ROWS, case.random())
+    rows, predicted = _per_row(model)
+    observed = model.data.y[rows]
+    some = sample(len(rows), _ROWS, model.random())
     seen, said = observed[some], predicted[some]
     if len(rows) < 50 or _correlation(seen, said, least=0) is None:
         return  # a model without skill misses everything, which another finding says
@@ -48,11 +48,11 @@ def _tail_falls_short(observed: Floats, predicted: Floats) -> bool:
     return bool(unreached and tail.mean() > least)
 
 
-def error_runs(case: Case) -> Iterator[Finding]:
-    data = case.data
+def error_runs(model: ValidatedModel) -> Iterator[Finding]:
+    data = model.data
     if (data.time is None and data.coords is None) or len(data.classes) > 2:
         return
-    rows, predicted = _per_row(case)
+    rows, predicted = _per_row(model)
     residual = np.zeros(len(data))
     residual[rows] = (data.y[rows] == data.positive if data.classes else data.y[rows]) - predicted
     if data.time is not None:
@@ -69,7 +69,7 @@ def error_runs(case: Case) -> Iterator[Finding]:
                 {"correlation": correlation, "longest_run": longest},
             )
     if data.coords is not None and len(rows) > 2:
-        some = sample(rows, _ROWS, case.random())
+        some = sample(rows, _ROWS, model.random())
         pairs = Pairs.nearest(data.coords, some[np.unique(data.coords[some], axis=0, return_index=True)[1]])
         if (correlation := _correlation(residual[pairs.first], residual[pairs.second])) is not None:
             agree = float(pairs.agree(residual > 0).mean())
@@ -95,9 +95,9 @@ def _correlation(first: Floats, second: Floats, *, least: float = 0.4) -> float 
     return correlation if correlation > max(least, _BEYOND_CHANCE / len(first) ** 0.5) else None
 
 
-def _per_row(case: Case) -> tuple[Ints, Floats]:
+def _per_row(model: ValidatedModel) -> tuple[Ints, Floats]:
     """The validated rows, and each one's mean prediction: a value, or the positive class's probability."""
-    held_out, data = case.held_out, case.data
+    held_out, data = model.held_out, model.data
     values = held_out.predicted[0]
     if data.classes:
         values = values == data.positive if held_out.proba is None else held_out.proba[0, :, data.positive]

@@ -6,63 +6,64 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.findings.case import Case, Finding
-from foldwise.findings.wording import Result, chose_baseline, figure, half_width, title
+from foldwise.findings.finding import Finding, ValidatedModel
+from foldwise.findings.wording import figure, half_width, title
+from foldwise.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
 
 
-def no_skill(case: Case) -> Iterator[Finding]:
-    result, baseline = case.result, case.result["baseline"]
-    if not baseline or baseline["beaten"] or (chose_baseline(result) and len(result["candidates"]) == 1):
+def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
+    baseline = result["baseline"]
+    if not baseline or baseline["beaten"] or (model.is_baseline and len(result["candidates"]) == 1):
         return
     expected, message = (
         result["estimate"]["value"],
         "No model beat the baseline, which ignores every predictor.",
     )
-    if not chose_baseline(result):
-        ahead = expected is None or case.metric.loss(expected) < case.metric.loss(baseline["score"])
+    if not model.is_baseline:
+        ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
         ours, its = (figure(each, half_width(result["estimate"])) for each in (expected, baseline["score"]))
         message = (
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
-            f"its expected {case.metric.title} is {ours} against {its}."
+            f"its expected {model.metric.title} is {ours} against {its}."
         )
     yield Finding(
         "no-better-than-baseline",
         message,
-        f"Collect more independent {case.folds.unit}s, or look for predictors that say more about the "
+        f"Collect more independent {model.folds.unit}s, or look for predictors that say more about the "
         "target.",
         {"expected": expected, "baseline": baseline["score"]},
     )
 
 
-def overfitting(case: Case) -> Iterator[Finding]:
+def overfitting(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
     """A gap alone is harmless, and ensembles have one by design. This is a gain that mostly vanishes."""
-    chosen, baseline = case.result["selected"], case.result["baseline"]
-    fitted = case.result["candidates"][chosen["index"]]["metrics"][case.metric.name]["train_mean"]
-    if fitted is None or not baseline or case.metric.better == "zero" or chosen["family"] == "ensemble":
+    chosen, baseline = result["selected"], result["baseline"]
+    fitted = result["candidates"][chosen["index"]]["metrics"][model.metric.name]["train_mean"]
+    if fitted is None or not baseline or model.metric.better == "zero" or chosen["family"] == "ensemble":
         return
-    train, validation, naive = map(case.shortfall, (fitted, chosen["score"], baseline["score"]))
+    train, validation, naive = map(model.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
         yield Finding(
             "overfitting",
-            f"The chosen model's {case.metric.title} is {figure(fitted)} on rows that it was fitted to but "
+            f"The chosen model's {model.metric.title} is {figure(fitted)} on rows that it was fitted to but "
             f"{figure(chosen['score'])} on validation rows: most of what it learns is noise.",
             "Compare it with simpler or more strongly penalised models, use fewer predictors, or add rows.",
             {"train": fitted, "validation": chosen["score"]},
         )
 
 
-def grid_edge(case: Case) -> Iterator[Finding]:
+def grid_edge(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
     """A winner at the end of its grid, with the score still improving on the way there."""
-    chosen, baseline = case.result["selected"], case.result.get("baseline")
+    chosen, baseline = result["selected"], result["baseline"]
     if baseline and baseline["beaten"] is False:
         return
-    worthwhile = max((half_width(case.result["estimate"]) or 0) / 3, 0.01 * abs(chosen["score"]), 1e-9)
+    worthwhile = max((half_width(result["estimate"]) or 0) / 3, 0.01 * abs(chosen["score"]), 1e-9)
     if baseline:  # near a perfect score, any gain is a large share of it
         worthwhile = max(worthwhile, 0.002 * abs(baseline["score"] - chosen["score"]))
     for name, value in chosen["params"].items():
-        line = along(case.result, name)
+        line = along(result, name)
         values = [each["params"][name] for each in line]
         if len(line) < 3 or value not in (values[0], values[-1]):
             continue
@@ -71,22 +72,25 @@ def grid_edge(case: Case) -> Iterator[Finding]:
             continue  # nothing lies beyond
         steps = ceil(len(line) / 10)
         inside = line[steps if lowest else -1 - steps]
-        if case.metric.loss(inside["score"]) - case.metric.loss(chosen["score"]) > worthwhile:
+        assert inside["score"] is not None
+        if model.metric.loss(inside["score"]) - model.metric.loss(chosen["score"]) > worthwhile:
             yield Finding(
                 "edge-of-grid",
                 f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} tried, and "
-                f"the {case.metric.title} was still improving: {figure(inside['score'], worthwhile)} at "
+                f"the {model.metric.title} was still improving: {figure(inside['score'], worthwhile)} at "
                 f"{inside['params'][name]:g}, then {figure(chosen['score'], worthwhile)}.",
                 f"Try {'smaller' if lowest else 'larger'} values of {name} as well.",
                 {"parameter": name, "value": value, "tried": [values[0], values[-1]]},
             )
 
 
-def along(result: Result, setting: str, through: Result | None = None) -> list[Result]:
+def along(
+    result: UntestedResult, setting: str, through: NamedCandidateDict | None = None
+) -> list[CandidateDict]:
     """The candidates that differ from one (by default the chosen) only in a numeric setting, rising."""
     through = through or result["selected"]
 
-    def rest(params: Result) -> dict[str, Any]:
+    def rest(params: dict[str, Any]) -> dict[str, Any]:
         return {name: value for name, value in params.items() if name != setting}
 
     line = [
@@ -102,17 +106,17 @@ def along(result: Result, setting: str, through: Result | None = None) -> list[R
 
 def after_test(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
-    test, estimate = result.get("test"), result["estimate"]
+    test, estimate = result["test"], result["estimate"]
     if not test or test["score"] is None or estimate["value"] is None:
         return []
     above = test["score"] > estimate["value"]
     ends = (
-        (test["low" if above else "high"], test["score"]),
-        (estimate["high" if above else "low"], estimate["value"]),
+        (test["low"] if above else test["high"], test["score"]),
+        (estimate["high"] if above else estimate["low"], estimate["value"]),
     )
-    reaches = [abs(end - value) for end, value in ends if end is not None]
+    margins = [abs(end - value) for end, value in ends if end is not None]
     # Where one has no interval, the other's stands in for it.
-    if not reaches or abs(test["score"] - estimate["value"]) <= 2 * np.mean(reaches) + 1e-9:
+    if not margins or abs(test["score"] - estimate["value"]) <= 2 * np.mean(margins) + 1e-9:
         return []
     spread, worse = half_width(test) or half_width(estimate), above != (result["better"] == "higher")
     if result["better"] == "zero":

@@ -4,17 +4,18 @@ Refitting is the proof, and it is only paid for where a cheap screen finds that 
 alike targets and that the folds part them.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
+from typing import TypeAlias
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
-from foldwise.findings.case import Case, Finding
+from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import Pairs, Target, sample
 from foldwise.findings.suspects import Suspect, axis_names, suspects_in
-from foldwise.findings.wording import chose_baseline, figure
+from foldwise.findings.wording import figure
 from foldwise.folds import Folds
 from foldwise.tables.training import take
 
@@ -26,16 +27,22 @@ _FEWEST_GROUPS = 8
 _INFLATION = 1.15  # how much further from perfect the score must get
 
 
-def undeclared_structure(case: Case) -> Iterator[Finding]:
+# The selected candidate's score on other rows and folds, using those of its predictors that the Data still
+# has; NaN where it can't be fitted.
+Rescore: TypeAlias = Callable[[Data, Folds], float]
+
+
+def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> list[Finding]:
     """The first kind that proves true: fields are also close together, and one remedy mends both."""
-    if case.data.structured or case.metric.better == "zero" or chose_baseline(case.result):
-        return
-    suspects = suspects_in(case.data)
-    yield from islice(chain(_groups(case, suspects), _time(case, suspects), _coords(case, suspects)), 1)
+    if model.data.structured or model.metric.better == "zero" or model.is_baseline:
+        return []
+    suspects = suspects_in(model.data)
+    found = chain.from_iterable(kind(model, suspects, rescore) for kind in (_groups, _time, _coords))
+    return list(islice(found, 1))
 
 
-def _groups(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
-    data, rows = case.data, sample(len(case.data), _SCREENED_ROWS, case.random())
+def _groups(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
+    data, rows = model.data, sample(len(model.data), _SCREENED_ROWS, model.random())
     target, labels, likeness = Target.of(data, rows), np.empty(len(data)), {}
     for suspect in suspects:
         labels[rows] = values = suspect.numbers(rows)
@@ -43,74 +50,79 @@ def _groups(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
             continue
         pairs = Pairs.in_order(labels, rows)
         pairs = pairs.where(pairs.agree(labels))
-        if _alike_yet_parted(case, target, pairs):
+        if _alike_yet_parted(model, target, pairs):
             likeness[suspect] = target.likeness(pairs)
     for suspect in sorted(likeness, key=lambda each: (not each.named_like_groups, -likeness[each]))[:_TRIED]:
         name, group = suspect.name, np.unique(suspect.numbers(), return_inverse=True)[1]
-        rows = _whole_groups(group, case.random())
+        rows = _whole_groups(group, model.random())
         some = take(data, rows)
         if not suspect.named_like_groups:
             # A month or a species is a fair predictor. It marks groups if the other predictors betray it.
             some = some.keep([each for each in data.features if each != name])
             if not _recognisable(some, group[rows]):
                 continue
-        if scores := _inflation(case, some, group[rows]):
-            yield _finding(case, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
+        if scores := _inflation(model, rescore, some, group[rows]):
+            yield _finding(model, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
 
 
-def _time(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
-    data = case.data
+def _time(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
+    data = model.data
     for suspect in [each for each in suspects if each.like_time][:_TRIED]:
         name, time = suspect.name, suspect.numbers()
-        rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, case.random())
+        rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, model.random())
         if len(np.unique(time[rows])) < _FEWEST_GROUPS:
             continue
-        if _alike_yet_parted(case, Target.of(data, rows), Pairs.in_order(time, rows)) and (
-            scores := _inflation(case, take(data, rows), _bands(time[rows], _FOLDS))
+        if _alike_yet_parted(model, Target.of(data, rows), Pairs.in_order(time, rows)) and (
+            scores := _inflation(model, rescore, take(data, rows), _bands(time[rows], _FOLDS))
         ):
-            yield _finding(case, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
+            yield _finding(model, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
 
 
-def _coords(case: Case, suspects: list[Suspect]) -> Iterator[Finding]:
-    data, quantities = case.data, {each.name: each for each in suspects if each.quantity}
+def _coords(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
+    data, quantities = model.data, {each.name: each for each in suspects if each.quantity}
     for x, y in islice(axis_names(list(quantities)), _TRIED):
         points = np.column_stack([quantities[name].numbers() for name in (x, y)])
-        rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, case.random())
+        rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, model.random())
         if len(rows) < 30 or not points[rows].std(axis=0).all():
             continue
         across, up = (_bands(axis, _FOLDS) for axis in points[rows].T)
         if (across == up).mean() > 0.9:  # two sizes of one object, not a map
             continue
-        if _alike_yet_parted(case, Target.of(data, rows), Pairs.nearest(points, rows)) and (
-            scores := _inflation(case, take(data, rows), across * _FOLDS + up)
+        if _alike_yet_parted(model, Target.of(data, rows), Pairs.nearest(points, rows)) and (
+            scores := _inflation(model, rescore, take(data, rows), across * _FOLDS + up)
         ):
-            yield _finding(case, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
+            yield _finding(model, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
 
 
 def _finding(
-    case: Case, role: str, columns: list[str], rows: str, held_out: str, scores: tuple[float, float]
+    model: ValidatedModel,
+    role: str,
+    columns: list[str],
+    rows: str,
+    held_out: str,
+    scores: tuple[float, float],
 ) -> Finding:
     new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
     random, blocked = (figure(each, abs(scores[1] - scores[0]) / 4) for each in scores)
     return Finding(
         f"undeclared-{role}",
         f"{rows} are alike and fall on both sides of a split, which flatters the score: in a quick check the "
-        f"{case.metric.title} went from {random} to {blocked} when {held_out} were held out.",
+        f"{model.metric.title} went from {random} to {blocked} when {held_out} were held out.",
         f"If you will predict for {new}, start a new study with --{role} {','.join(columns)}.",
         {"columns": columns, "random_folds": scores[0], "blocked_folds": scores[1]},
     )
 
 
-def _alike_yet_parted(case: Case, target: Target, pairs: Pairs) -> bool:
+def _alike_yet_parted(model: ValidatedModel, target: Target, pairs: Pairs) -> bool:
     """Whether paired rows have more alike targets than chance allows, and the folds often part them."""
     # A rare class makes for few pairs that could differ, and so for a noisier figure.
     informative = len(pairs) * (min(1, 2 * target.chance) if target.classes else 1)
     if informative < 20 or target.likeness(pairs) < max(0.1, 3.5 / informative**0.5):
         return False
-    layout = case.held_out.layout
-    if case.folds.leave_out is not None:
+    layout = model.held_out.layout
+    if model.folds.leave_out is not None:
         return True
-    split = np.full(len(case.data), -1)
+    split = np.full(len(model.data), -1)
     split[layout.rows] = layout.split
     validated = pairs.where(split[pairs.first] >= 0)
     return len(validated) > 0 and validated.agree(split).mean() < 0.7
@@ -140,17 +152,19 @@ def _bands(values: Floats, count: int) -> Ints:
     return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
 
 
-def _inflation(case: Case, data: Data, block: Ints) -> tuple[float, float] | None:
+def _inflation(
+    model: ValidatedModel, rescore: Rescore, data: Data, block: Ints
+) -> tuple[float, float] | None:
     """The scores on random folds and on folds of whole blocks, if the second is clearly worse."""
-    random, block = case.random(), np.unique(block, return_inverse=True)[1]
+    random, block = model.random(), np.unique(block, return_inverse=True)[1]
     if block.max() < 2:
         return None
     whole = (random.permutation(block.max() + 1) % _FOLDS)[block]
     mixed, blocked = (
-        case.rescore(data, Folds.from_labels(labels, scheme="predefined"))
+        rescore(data, Folds.from_labels(labels, scheme="predefined"))
         for labels in (random.permutation(whole), whole)  # folds of the same sizes
     )
     # On a small table two partitions differ by chance; near a perfect score any ratio can occur.
     ratio = max(_INFLATION, 1 + 2 / len(data) ** 0.5)
     slack = 3 / len(data) if data.classes else 1e-6 * float(data.y.std())
-    return (mixed, blocked) if case.shortfall(blocked) > ratio * case.shortfall(mixed) + slack else None
+    return (mixed, blocked) if model.shortfall(blocked) > ratio * model.shortfall(mixed) + slack else None

@@ -1,13 +1,10 @@
 """How a result's metrics and numbers are written, in findings and reports alike."""
 
-from collections.abc import Mapping
 from math import isfinite
-from typing import Any, TypeAlias
 
 from foldwise.inference import decimals_for
 from foldwise.metrics import classification, ranking, regression
-
-Result: TypeAlias = Mapping[str, Any]  # what `--json` prints
+from foldwise.result import BoundsDict
 
 METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
 
@@ -19,13 +16,8 @@ def title(metric: str) -> str:
     return METRICS[metric].title if metric in METRICS else others.get(kind, metric)
 
 
-def chose_baseline(result: Result) -> bool:
-    """Whether the selected model reads no predictor, whatever it was called."""
-    return not result["selected"]["features"]
-
-
-def half_width(interval: Result) -> float | None:
-    low, high = interval.get("low"), interval.get("high")
+def half_width(interval: BoundsDict) -> float | None:
+    low, high = interval["low"], interval["high"]
     return None if low is None or high is None else float(high - low) / 2
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points, some_of
+from foldwise.result import DistancesDict
 
 MOST_ROWS = 20_000  # held-out rows that are measured; a larger table gives a sample of them
 MOST_SCANNED = 50_000_000  # splits x rows, which bounds the work for leave-one-out
@@ -43,7 +43,10 @@ class Distances:
         """Whether the rows are closer to each other than the domain is to them."""
         return clustering_p(self.sample, self.domain) < SIGNIFICANCE
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> DistancesDict:
+        def percentiles(values: Floats) -> list[float]:
+            return [float(f"{each:.6g}") for each in np.percentile(values, range(100))]
+
         return {
             "unit": "m" if self.lonlat else None,
             "median_sample": float(np.median(self.sample)),
@@ -52,11 +55,10 @@ class Distances:
             "w_sample": self.w_sample,
             "w_folds": self.w_folds,
             "clustered": self.clustered,
-            "percentiles": {  # the 0th to the 99th
-                name: None
-                if part is None
-                else [float(f"{each:.6g}") for each in np.percentile(part, range(100))]
-                for name, part in (("sample", self.sample), ("domain", self.domain), ("folds", self.folds))
+            "percentiles": {
+                "sample": percentiles(self.sample),
+                "domain": percentiles(self.domain),
+                "folds": None if self.folds is None else percentiles(self.folds),
             },
         }
 

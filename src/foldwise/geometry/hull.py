@@ -1,7 +1,6 @@
 """Points spread evenly over a sample's convex hull, on a plane or on the globe."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, QhullError
 
 from foldwise.arrays import Floats, Ints
 from foldwise.geometry.points import EARTH_RADIUS, Points, principal_axes
@@ -72,6 +71,8 @@ def east_and_north(place: Floats) -> Floats:
 
 def _corners(xy: Floats) -> Ints:
     """The hull's corners in order, or the two ends of points in a line."""
+    from scipy.spatial import ConvexHull, QhullError
+
     centred = xy - xy.mean(axis=0)
     along, aside = principal_axes(centred) @ centred.T
     if np.ptp(aside) > 1e-7 * np.ptp(along):

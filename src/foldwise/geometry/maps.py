@@ -12,17 +12,16 @@ import shapely
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.geometry.domain import RASTERS
 from foldwise.geometry.hull import DOMAIN_POINTS, fill_triangles
 
 RASTER_SIDE = 1000  # larger rasters are read at this resolution
 PIECES = 200  # an outline is cut this finely before its degrees are bent onto an equal-area plane
 
 
-def read_map(path: Path, data: Data) -> Floats:
+def read_map(path: Path, data: Data, *, raster: bool) -> Floats:
     """Points over a file's polygons or filled cells, or its own points, in the data's coordinates."""
     try:
-        xy, crs = (_read_raster if path.suffix.lower() in RASTERS else _read_shapes)(path, data)
+        xy, crs = (_read_raster if raster else _read_shapes)(path, data)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, rasterio.errors.RasterioError):
         raise InputError(
             f"The domain {path.name!r} can't be read as a map; give a GeoPackage, GeoJSON, shapefile or "

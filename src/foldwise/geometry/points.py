@@ -1,4 +1,4 @@
-"""Points on a plane or on the globe, and the distances between them."""
+"""Points on a plane or on the globe, and the distances between them. SciPy loads on first use."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,8 +7,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
@@ -97,6 +95,8 @@ class Points:
 
     def nearest_chords(self, queries: Floats, among: Ints | None = None) -> Floats:
         """The chord from each line of `queries` to the nearest point, or the nearest of `among`."""
+        from scipy.spatial.distance import cdist
+
         if among is not None and not len(among):
             return np.full(len(queries), np.inf)
         targets = self.xyz if among is None else self.xyz[among]
@@ -131,6 +131,8 @@ class Points:
 
     def chord_blocks(self, rows: Ints, columns: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
         """A few of `rows` at a time, with their chords to every point, or to `columns`."""
+        from scipy.spatial.distance import cdist
+
         targets = self.xyz if columns is None else self.xyz[columns]
         step = max(1, BLOCK // len(targets))
         for start in range(0, len(rows), step):
@@ -146,6 +148,8 @@ class Points:
 
 def tree(xyz: Floats) -> Any:
     """A k-d tree with midpoint splits, which build fastest and suit clustered points."""
+    from scipy.spatial import KDTree
+
     return KDTree(xyz, balanced_tree=False)
 
 

@@ -6,7 +6,7 @@ earns a high AUC, and so does any model that merely remembers where the presence
 
 from bisect import bisect_left
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.geometry.distances import measured_splits
 from foldwise.geometry.points import Points
+from foldwise.result import SortingBiasDict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +35,8 @@ class SortingBias:
         """A model's AUC on the same rows, less what the null model earns above chance."""
         return None if self.null_auc is None else auc + 0.5 - max(0.5, self.null_auc)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**asdict(self), "ratio": self.ratio}
+    def to_dict(self) -> SortingBiasDict:
+        return cast(SortingBiasDict, {**asdict(self), "ratio": self.ratio})
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy.spatial.distance import pdist
@@ -11,6 +11,7 @@ from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.geometry.points import Points, some_of
+from foldwise.result import VariogramDict, strict
 
 MOST_ROWS = 2000  # pairs are quadratic, and two million are plenty for twelve bins
 CUTOFF = 0.35  # of the diagonal of the bounding box
@@ -43,10 +44,8 @@ class Variogram:
     pairs: tuple[int, ...]
     rows: int  # a sample of them, in a large table
 
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            key: list(value) if isinstance(value, tuple) else value for key, value in asdict(self).items()
-        }
+    def to_dict(self) -> VariogramDict:
+        return cast(VariogramDict, strict(asdict(self)))
 
 
 def target_variogram(data: Data, points: Points) -> Variogram:

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data
-from foldwise.inference.bounds import bounds, reach, why_no_interval
+from foldwise.inference.bounds import bounds, half_width_multiplier, why_no_interval
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, defined_mean
@@ -20,8 +20,8 @@ _MOST_CLASSES = 20  # the score by chance takes a pass for each
 class Draws:
     """For each draw, the scores of what it chose. NaN is no value."""
 
-    drawn: Floats  # on the drawn units
-    left: Floats  # on the units left out, which had no part in the choice
+    in_bag: Floats  # on the drawn units
+    out_of_bag: Floats  # on the units left out, which had no part in the choice
     variance: Floats  # of its score over all draws, as if it had always been chosen
 
     @staticmethod
@@ -31,10 +31,10 @@ class Draws:
         Scores such as RMSE are biased on the few units that a draw leaves out. Centring removes that, so a
         candidate that wins every draw keeps exactly its own score.
         """
-        drawn, left = np.split(scores[:, :-1], 2, axis=1)
-        variance = defined_mean((drawn - defined_mean(drawn)[:, None]) ** 2)
-        centred = left + (scores[:, -1] - defined_mean(left))[:, None]
-        return np.stack([drawn, centred, np.broadcast_to(variance[:, None], drawn.shape)])
+        in_bag, out_of_bag = np.split(scores[:, :-1], 2, axis=1)
+        variance = defined_mean((in_bag - defined_mean(in_bag)[:, None]) ** 2)
+        centred = out_of_bag + (scores[:, -1] - defined_mean(out_of_bag))[:, None]
+        return np.stack([in_bag, centred, np.broadcast_to(variance[:, None], in_bag.shape)])
 
 
 def refitting_factor(metric: Metric) -> float:
@@ -47,25 +47,25 @@ def refitting_factor(metric: Metric) -> float:
     return 1.2 if metric.reads == "labels" else 1.35
 
 
-def around(
+def bootstrap_interval(
     value: float,
     draws: Draws,
     metric: Metric,
     resampling: Resampling,
     *,
     factor: float,
-    unseen: float,
+    unobserved: float,
     method: str,
     of: str,
     unit: str,
 ) -> Estimate:
     """`value` with an interval from the draws' standard error times `factor`, or with why it has none."""
     value = float(np.clip(value, *metric.bounds))
-    reason = why_no_interval(metric, resampling, unit, float(np.isnan(draws.drawn).mean()))
+    reason = why_no_interval(metric, resampling, unit, float(np.isnan(draws.in_bag).mean()))
     low = high = None
     if reason is None:
-        half_width = reach(resampling) * factor * sqrt(defined_mean(draws.variance))
-        low, high = bounds(metric, value, half_width, unseen)
+        half_width = half_width_multiplier(resampling) * factor * sqrt(defined_mean(draws.variance))
+        low, high = bounds(metric, value, half_width, unobserved)
     return Estimate(
         value=value,
         low=low,
@@ -79,7 +79,7 @@ def around(
     )
 
 
-def reaching_chance(found: Estimate, metric: Metric, data: Data, predictions: Predictions) -> Estimate:
+def widen_to_chance_level(found: Estimate, metric: Metric, data: Data, predictions: Predictions) -> Estimate:
     """Extend the interval of a loss on probabilities past what they would score if unrelated to the classes.
 
     With no signal, each fit leans away from the rows that it held out, and the score comes out worse than

@@ -22,7 +22,7 @@ def t_quantile(freedom: float) -> float:
     return float(stdtrit(freedom, (1 + LEVEL) / 2))
 
 
-def reach(resampling: Resampling) -> float:
+def half_width_multiplier(resampling: Resampling) -> float:
     """How many bootstrap standard errors a 95% interval spans each way: 1.96 for many units, more for few."""
     units = resampling.effective
     return t_quantile(_FREEDOM * (units - 1)) * sqrt(units / (units - 1))
@@ -41,11 +41,11 @@ def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined
     return None
 
 
-def bounds(metric: Metric, value: float, half_width: float, unseen: float = 0.0) -> tuple[float, float]:
+def bounds(metric: Metric, value: float, half_width: float, unobserved: float = 0.0) -> tuple[float, float]:
     """`value` ± `half_width`, bent away from the ends of the range, where a score's spread shrinks.
 
     Between two ends that is Wilson's score interval, and beside one end a log scale. The interval also
-    reaches at least the share `unseen` of the range in from each end.
+    reaches at least the share `unobserved` of the range in from each end.
     """
     least, most = metric.bounds
     if isfinite(least) and isfinite(most):
@@ -55,7 +55,7 @@ def bounds(metric: Metric, value: float, half_width: float, unseen: float = 0.0)
         k = half**2 / variance if half else 0.0
         root = sqrt(k * share * (1 - share) + k**2 / 4)
         low, high = (share + k / 2 - root) / (1 + k), (share + k / 2 + root) / (1 + k)
-        low, high = max(min(low, 1 - unseen), 0), min(max(high, unseen), 1)
+        low, high = max(min(low, 1 - unobserved), 0), min(max(high, unobserved), 1)
         return min(least + span * low, value), max(least + span * high, value)
     end = least if isfinite(least) else most
     if not isfinite(end) or abs(value - end) < half_width / 10:
@@ -67,7 +67,9 @@ def bounds(metric: Metric, value: float, half_width: float, unseen: float = 0.0)
     return low, high
 
 
-def unseen_share(metric: Metric, data: Data, predictions: Predictions, resampling: Resampling) -> float:
+def unobserved_error_share(
+    metric: Metric, data: Data, predictions: Predictions, resampling: Resampling
+) -> float:
     """How much of the metric's range could be lost to mistakes that the sample happens not to hold.
 
     No resampling can find them: with no mistake in n rows, up to 3.7 in n are still plausible.

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 from math import floor, isfinite, log10
-from typing import Any
+
+from foldwise.result import EstimateDict
 
 LEVEL = 0.95
 
@@ -34,8 +35,19 @@ class Estimate:
             return "no value"
         return f"{round(number, self.decimals) + 0.0:,.{max(self.decimals, 0)}f}"
 
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), "level": LEVEL}
+    def to_dict(self) -> EstimateDict:
+        return {
+            "value": self.value,
+            "low": self.low,
+            "high": self.high,
+            "method": self.method,
+            "metric": self.metric,
+            "of": self.of,
+            "unit": self.unit,
+            "units": self.units,
+            "reason": self.reason,
+            "level": LEVEL,
+        }
 
     def __str__(self) -> str:
         if self.low is None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.inference.bounds import reach, t_quantile
+from foldwise.inference.bounds import half_width_multiplier, t_quantile
 from foldwise.inference.estimate import LEVEL
 from foldwise.inference.units import Resampling
 from foldwise.metrics import defined_mean
@@ -27,4 +27,6 @@ def simultaneous_half_widths(drawn: Floats, losses: Floats, reference: int, resa
         gaps *= np.divide(1, error, out=np.zeros_like(error), where=error > rounding)[:, None]
         np.maximum(largest, gaps.max(axis=0), out=largest)
     z = t_quantile(np.inf)
-    return np.asarray(errors[reference] * max(float(np.quantile(largest, LEVEL)), z) * reach(resampling) / z)
+    return np.asarray(
+        errors[reference] * max(float(np.quantile(largest, LEVEL)), z) * half_width_multiplier(resampling) / z
+    )

@@ -7,8 +7,8 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds
-from foldwise.inference.bootstrap import Draws, around
-from foldwise.inference.bounds import unseen_share
+from foldwise.inference.bootstrap import Draws, bootstrap_interval
+from foldwise.inference.bounds import unobserved_error_share
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, Scores, defined_mean, score, unavailable
@@ -76,13 +76,13 @@ def estimate_test(
     drawn = metric.resample(
         Held.of(data, predictions), resampling.bins(predictions.layout), resampling.counts
     )
-    return around(
+    return bootstrap_interval(
         float(scores.score[0]),
         Draws(*Draws.stack(drawn)[:, 0]),
         metric,
         resampling,
         factor=1.0 if metric.reads == "labels" else _LONG_TAILS,
-        unseen=unseen_share(metric, data, predictions, resampling),
+        unobserved=unobserved_error_share(metric, data, predictions, resampling),
         method="bootstrap",
         of=of,
         unit=unit,

@@ -10,6 +10,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Layout
 from foldwise.metrics import Bins, Metric, SumMetric
+from foldwise.streams import Stream
 
 DRAWS = 1000
 OWN_DRAWS = 200  # a user's function is called for every draw of every candidate
@@ -58,7 +59,7 @@ class Resampling:
     def counts(self) -> Floats:
         """How often each bin is taken: by each draw, then by what each draw leaves out, then by the whole."""
         draws, n = self.draws, self._n_bins
-        taken = np.random.default_rng([self.seed, 2]).integers(n, size=(draws, n))
+        taken = Stream.BOOTSTRAP.generator(self.seed).integers(n, size=(draws, n))
         taken += np.arange(draws)[:, None] * n
         counts = np.empty((2 * draws + 1, n))
         counts[:draws] = np.bincount(taken.ravel(), minlength=taken.size).reshape(draws, n)
@@ -75,6 +76,6 @@ class Resampling:
         bins = np.zeros(self.n_rows, dtype=np.intp)
         # A single unit gets no interval, but its rows can still correct for the choice.
         unit = self.unit if len(self.weights) > 1 else np.arange(len(self.rows))
-        merged = np.random.default_rng([self.seed, 1]).permutation(unit.max() + 1) % MOST_BINS
+        merged = Stream.BOOTSTRAP_BINS.generator(self.seed).permutation(unit.max() + 1) % MOST_BINS
         bins[self.rows] = merged[unit]
         return bins

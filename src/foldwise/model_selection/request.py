@@ -2,9 +2,8 @@
 
 import builtins
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -136,26 +135,14 @@ def _as_folds(cv: Any, X: Any, y: Any, groups: Any, n_rows: int) -> Folds:
         return cv
     if type(cv) is LeaveOneOut and groups is None and n_rows > 1:
         return Folds.from_labels(np.arange(n_rows), scheme="loo")
-    folds = _streamed(cv.split(X, y, groups=groups), n_rows)
+    pairs = (_positions(pair, n_rows) for pair in cv.split(X, y, groups=groups))
+    folds = Folds.from_pairs(pairs, n_rows, scheme="custom")
     require(not hasattr(cv, "get_n_splits") or cv.get_n_splits(X, y, groups=groups) == folds.n_splits)
     return folds
 
 
-def _streamed(pairs: Iterable[tuple[Any, Any]], n_rows: int) -> Folds:
-    """Folds that keep a training set only if it isn't simply the other rows: many would fill the memory."""
-    validation, unusual = [], {}
-    for split, pair in enumerate(pairs):
-        train, held_out = map(np.asarray, pair)
-        for rows in (train, held_out):
-            require(rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0 and rows.max() < n_rows)
-        validation.append(held_out.astype(np.intp))
-        others = np.ones(n_rows, dtype=bool)
-        others[held_out] = False
-        if len(train) + len(held_out) != n_rows or not np.array_equal(train, np.flatnonzero(others)):
-            unusual[split] = train.astype(np.intp)
-    folds = Folds(scheme="custom", n_rows=n_rows, held_out=Layout.of(validation))
-    return replace(folds, training=partial(_training_rows, folds, unusual)) if unusual else folds
-
-
-def _training_rows(folds: Folds, unusual: Mapping[int, Ints], split: int) -> Ints:
-    return unusual[split] if split in unusual else folds.train(split)
+def _positions(pair: tuple[Any, Any], n_rows: int) -> tuple[Ints, Ints]:
+    train, held_out = map(np.asarray, pair)
+    for rows in (train, held_out):
+        require(rows.ndim == 1 and rows.dtype.kind in "iu" and rows.min() >= 0 and rows.max() < n_rows)
+    return train.astype(np.intp), held_out.astype(np.intp)

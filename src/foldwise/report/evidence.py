@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
+from foldwise.evidence import DecisionBoundary, Evidence, FoldDiagram, FoldMap
 from foldwise.findings.pairs import sample
-from foldwise.findings.wording import Result
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
 from foldwise.report.summaries import listed, summarise
+from foldwise.streams import Stream
 
 TRAINING, VALIDATION, UNUSED = "t", "v", "-"
 _SPLITS = 20
@@ -27,14 +28,14 @@ def gather(
     data: Data,
     folds: Folds,
     held_out: Predictions,
-    result: Result,
     *,
+    seed: int,
     predict: Callable[[Floats], Predictions],
     domain: Floats | None = None,
-) -> dict[str, Any]:
+) -> Evidence:
     """What the plots need from the training rows. `held_out` is the selected candidate's alone."""
-    random = np.random.default_rng([result["seed"], 8])
-    evidence: dict[str, Any] = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
+    random = Stream.EVIDENCE.generator(seed)
+    evidence: Evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
     if data.classes and len(data.features) == 2 and not data.levels:
@@ -42,23 +43,19 @@ def gather(
     return evidence
 
 
-def gather_test(test_data: Data, test_predictions: Predictions, result: Result) -> dict[str, Any]:
-    """The same summaries for the test rows, to be kept under the evidence's "test" key."""
-    return summarise(test_data, test_predictions)
-
-
-def _diagram(data: Data, folds: Folds) -> dict[str, Any]:
+def _diagram(data: Data, folds: Folds) -> FoldDiagram:
     """The part that evenly spaced rows play in evenly spaced splits."""
     by, key = ("time", data.time) if data.time is not None else ("group", data.groups)
     order = np.arange(len(data)) if key is None else np.argsort(key, kind="stable")
     rows = order[_spaced(len(data), _ROWS)]
-    diagram = {"by": "row" if key is None else by, "rows": len(data), **_parts(folds, rows, _SPLITS)}
+    splits, parts = _parts(folds, rows, _SPLITS)
+    diagram = FoldDiagram(by="row" if key is None else by, rows=len(data), splits=splits, parts=parts)
     if data.time is not None:
         diagram["marks"] = _times(data.time[rows[_spaced(len(rows), 4)]])
     return diagram
 
 
-def _parts(folds: Folds, rows: Ints, most: int) -> dict[str, Any]:
+def _parts(folds: Folds, rows: Ints, most: int) -> tuple[list[int], list[str]]:
     if folds.leave_out is None:
         splits = _spaced(folds.n_splits, most)
         pairs = ((folds.train(split), folds.validation(split)) for split in splits)
@@ -71,7 +68,7 @@ def _parts(folds: Folds, rows: Ints, most: int) -> dict[str, Any]:
         part = np.full(folds.n_rows, ord(UNUSED), dtype=np.uint8)
         part[train], part[validation] = ord(TRAINING), ord(VALIDATION)
         parts.append(part[rows].tobytes().decode())
-    return {"splits": (splits + 1).tolist(), "parts": parts}
+    return (splits + 1).tolist(), parts
 
 
 def _spaced(count: int, most: int) -> Ints:
@@ -87,7 +84,7 @@ def _times(times: NDArray[Any]) -> list[str]:
 
 def _map(
     coords: Floats, lonlat: bool, folds: Folds, domain: Floats | None, random: np.random.Generator
-) -> dict[str, Any]:
+) -> FoldMap:
     rows = sample(len(coords), _PLACES, random)
     if folds.leave_out is None:  # a split that holds out one row must still show it
         firsts = [folds.validation(split)[:1] for split in _spaced(folds.n_splits, _MAPPED_SPLITS)]
@@ -96,7 +93,9 @@ def _map(
     points = np.vstack([coords[rows], area])
     if lonlat and np.ptp(points[:, 0] % 360) < np.ptp(points[:, 0]) - 90:  # across the antimeridian
         points[:, 0] %= 360
-    drawn = {"x": listed(points[: len(rows), 0]), "y": listed(points[: len(rows), 1]), "lonlat": lonlat}
+    east, north = map(listed, points[: len(rows)].T)
+    splits, parts = _parts(folds, rows, _MAPPED_SPLITS)
+    drawn = FoldMap(x=east, y=north, lonlat=lonlat, splits=splits, parts=parts)
     if len(area):
         side = int(np.clip(len(area) ** 0.5 / 2, 4, 50))
         cells, x, y = np.histogram2d(points[len(rows) :, 0], points[len(rows) :, 1], bins=side)
@@ -104,12 +103,12 @@ def _map(
             "cells": (cells.T > 0).astype(int).tolist(),
             "extent": listed([*x[[0, -1]], *y[[0, -1]]]),
         }
-    return drawn | _parts(folds, rows, _MAPPED_SPLITS)
+    return drawn
 
 
 def _boundary(
     data: Data, predict: Callable[[Floats], Predictions], random: np.random.Generator
-) -> dict[str, Any] | None:
+) -> DecisionBoundary | None:
     complete = np.flatnonzero(~np.isnan(data.X).any(axis=1))
     if not len(complete) or not np.ptp(data.X[complete], axis=0).all():
         return None
@@ -117,12 +116,14 @@ def _boundary(
     x, y = np.linspace(low, high, _GRID).T
     final = predict(np.column_stack([each.ravel() for each in np.meshgrid(x, y)]))
     rows = sample(complete, _PLACES, random)
-    smooth = final.proba is not None and len(data.classes) == 2
-    surface = final.proba[0, :, data.positive] if smooth and final.proba is not None else final.predicted[0]
-    return {
+    boundary: DecisionBoundary = {
         "extent": listed([x[0], x[-1], y[0], y[-1]], digits=9),
-        "probability" if smooth else "predicted": surface.reshape(_GRID, _GRID).round(3).tolist(),
         "x": listed(data.X[rows, 0]),
         "y": listed(data.X[rows, 1]),
         "classes": data.y[rows].tolist(),
     }
+    if final.proba is not None and len(data.classes) == 2:
+        boundary["probability"] = final.proba[0, :, data.positive].reshape(_GRID, _GRID).round(3).tolist()
+    else:
+        boundary["predicted"] = final.predicted[0].reshape(_GRID, _GRID).tolist()
+    return boundary

@@ -3,8 +3,11 @@
 from collections import Counter
 
 from foldwise.errors import counted
-from foldwise.findings.wording import Result, chose_baseline, figure, title
+from foldwise.findings.wording import figure, title
 from foldwise.report import text
+from foldwise.result import (
+    Result,
+)
 
 
 def paragraph(result: Result) -> str:
@@ -19,7 +22,7 @@ def _series(items: list[str]) -> str:
 
 
 def _data(result: Result) -> str:
-    rows, features, classes = result["rows"], result["features"], result.get("classes") or ()
+    rows, features, classes = result["rows"], result["features"], result["classes"]
     inputs = _series(features) if 0 < len(features) <= 8 else counted(len(features), "predictor")
     kind = ""
     if classes:
@@ -31,14 +34,12 @@ def _data(result: Result) -> str:
     )
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
-    if weights := result["roles"].get("weights"):
+    if weights := result["roles"]["weights"]:
         words += f", weighted by {weights}"
     if not rows["test"]:
         return f"{words}."
-    design = f" ({result['test_design']})" if result.get("test_design") else ""
-    apart = (
-        f", and {rows['left_out']:,} were left out to separate the two sets" if rows.get("left_out") else ""
-    )
+    design = f" ({result['test_design']})" if result["test_design"] else ""
+    apart = f", and {rows['left_out']:,} were left out to separate the two sets" if rows["left_out"] else ""
     return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
 
 
@@ -60,30 +61,30 @@ def _selection(result: Result) -> str:
     else:
         reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
         words = f"We selected {selected['name']}, because {reason}."
-    if selected.get("threshold") is not None:
+    if selected["threshold"] is not None:
         words += f" The probability threshold was {text.threshold(result)}."
     return words.strip()
 
 
 def _estimate(result: Result) -> str:
-    estimate, baseline = result["estimate"], result.get("baseline")
+    estimate, baseline = result["estimate"], result["baseline"]
     if estimate["value"] is None:
         return ""
     words = (
         f"Its expected {title(result['metric'])} for {text.purpose(result)} was "
         f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
     )
-    if baseline and not chose_baseline(result):
+    if baseline and not text.chose_baseline(result):
         words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
-    if nested := result.get("nested"):
+    if nested := result["nested"]:
         words += f". Nested cross-validation gave {text.with_interval(nested['value'], nested)}"
-    if test := result.get("permutation"):
+    if test := result["permutation"]:
         words += f". A test with {test['permutations']:,} permutations gave p = {test['p_value']:.2g}"
     return f"{words}."
 
 
 def _test(result: Result) -> str:
-    test, opened = result.get("test"), result.get("opened") or 0
+    test, opened = result["test"], result["opened"]
     if not result["rows"]["test"]:
         return ""
     if not test:
@@ -100,10 +101,10 @@ def record(result: Result) -> dict[str, str]:
     roles = {role: column for role, column in result["roles"].items() if column}
     engines = dict.fromkeys(f"{each['model']}: {each['engine']}" for each in result["candidates"])
     entries = {
-        "Data": result.get("source"),
+        "Data": result["source"],
         "Predictors": ", ".join(result["features"]),
         "Roles": "; ".join(
-            f"{role}: {', '.join(map(str, column)) if isinstance(column, list | tuple) else column}"
+            f"{role}: {', '.join(column) if isinstance(column, list) else column}"
             for role, column in roles.items()
         ),
         "Seed": str(result["seed"]),

@@ -3,15 +3,20 @@
 import re
 import warnings
 from io import StringIO
-from typing import Any
+from typing import NamedTuple
 
 import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from foldwise.findings.wording import Result, figure, half_width, title
+from foldwise.evidence import Evidence
+from foldwise.findings.wording import figure, half_width, title
 from foldwise.report import methods, plots, tables, text
+from foldwise.result import (
+    BoundsDict,
+    Result,
+)
 
 _MOST_TERMS = 60
 _UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
@@ -20,7 +25,21 @@ _LONG_DECIMALS = re.compile(r"(?<=\d\.\d\d)\d+")
 _POSITIONS = re.compile(r'<(?:path d="[^"]*"|use [^>]*)')
 
 
-def render(result: Result, evidence: Result) -> str:
+class Card(NamedTuple):
+    kind: str
+    name: str
+    value: str
+    detail: str
+
+
+class PageFigure(NamedTuple):
+    name: str
+    title: str
+    caption: str
+    svg: Markup
+
+
+def render(result: Result, evidence: Evidence) -> str:
     """The whole page. The same result and evidence always give the same text."""
     environment = Environment(
         loader=PackageLoader("foldwise.report"),
@@ -31,46 +50,63 @@ def render(result: Result, evidence: Result) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else text.plain(value),
     )
     return environment.get_template("report.html").render(
-        result=result,
-        text=text,
-        headline=_headline(result),
+        target=result["target"],
+        source=result["source"],
+        gist=text.gist(result),
+        cards=_cards(result),
+        seal_warning=text.seal_warning(result),
+        chosen=result["selected"]["name"],
+        reason=f"{text.choice(result)} {text.mistakes(result)}",
+        expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
+        test=_test(result),
+        metric=text.meaning(result),
+        findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
+        candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
         ranking=tables.ranking(result),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
+        design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
+        notes=result["notes"],
         methods=methods.paragraph(result),
         record=methods.record(result),
+        command=result["command"],
     )
 
 
-def _headline(result: Result) -> list[dict[str, str]]:
+def _test(result: Result) -> str | None:
+    if test := result["test"]:
+        return f"{text.test_score(result, test)} {' '.join(text.test_remarks(result, test))}"
+    if result["rows"]["test"] and not result["opened"]:
+        return "Still sealed. Open it once, when every choice has been made."
+    return None
+
+
+def _cards(result: Result) -> list[Card]:
     """The two or three numbers that a reader came for."""
-    metric, estimate, test = title(result["metric"]), result["estimate"], result.get("test")
+    metric, estimate, spread = title(result["metric"]), result["estimate"], text.spread(result)
 
-    def card(kind: str, name: str, value: float | None, interval: Result, otherwise: str) -> dict[str, str]:
-        uncertainty = half_width(interval) or text.spread(result)
-        if interval.get("low") is not None:
-            otherwise = text.bounds(interval)
-        return {"kind": kind, "name": name, "value": figure(value, uncertainty), "detail": otherwise}
+    def card(kind: str, name: str, value: float | None, interval: BoundsDict) -> Card:
+        detail = "no interval" if interval["low"] is None else text.bounds(interval)
+        return Card(kind, name, figure(value, half_width(interval) or spread), detail)
 
-    cards = [card("expected", f"Expected {metric}", estimate["value"], estimate, "no interval")]
-    if test:
-        cards.append(card("test", f"Test {metric}", test["score"], test, "no interval"))
-    if result.get("baseline"):
-        cards.append(card("baseline", "Baseline", result["baseline"]["score"], {}, "with no predictors"))
+    cards = [card("expected", f"Expected {metric}", estimate["value"], estimate)]
+    if test := result["test"]:
+        cards.append(card("test", f"Test {metric}", test["score"], test))
+    if baseline := result["baseline"]:
+        cards.append(Card("baseline", "Baseline", figure(baseline["score"], spread), "with no predictors"))
     return cards
 
 
-def _figures(result: Result, evidence: Result) -> dict[str, list[dict[str, Any]]]:
-    sections: dict[str, list[dict[str, Any]]] = {"choice": [], "model": [], "design": []}
+def _figures(result: Result, evidence: Evidence) -> dict[str, list[PageFigure]]:
+    sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": []}
     for name in plots.available(result, evidence):
         plot = plots.PLOTS[name]
         if plot.section:
             drawn = plot.draw(result, evidence)
-            svg = _svg(drawn.figure, name)
             sections[plot.section].append(
-                {"name": name, "title": plot.title, "caption": drawn.caption, "svg": svg}
+                PageFigure(name, plot.title, drawn.caption, _svg(drawn.figure, name))
             )
     return sections
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
+from foldwise.evidence import CalibrationCurve, FitScatter, PredictionSummary, ThresholdRates, TimeSeries
 from foldwise.metrics import Held
 from foldwise.predictions import Predictions
 
@@ -24,23 +25,21 @@ def listed(values: ArrayLike, *, digits: int = 4) -> list[Any]:
     """Strict JSON numbers, rounded to what a plot of their range can show."""
     numbers = np.asarray(values, dtype=np.float64)
     finite = np.isfinite(numbers)
-    reach = (np.ptp(numbers[finite]) or abs(numbers[finite][0])) if finite.any() else 0
-    rounded = numbers.round(digits - int(np.floor(np.log10(reach)))) if reach else numbers
+    spread = (np.ptp(numbers[finite]) or abs(numbers[finite][0])) if finite.any() else 0
+    rounded = numbers.round(digits - int(np.floor(np.log10(spread)))) if spread else numbers
     return list(np.where(finite, rounded, np.array(None)).tolist())
 
 
-def summarise(data: Data, predictions: Predictions) -> dict[str, Any]:
+def summarise(data: Data, predictions: Predictions) -> PredictionSummary:
     held, rows = Held.of(data, predictions), predictions.layout.rows
     weights = np.ones(len(rows)) if held.weights is None else held.weights[0]
     observed, predicted = held.observed, held.predicted[0]
-    summary: dict[str, Any] = {"rows": int(np.count_nonzero(np.bincount(rows)))}
+    summary: PredictionSummary = {"rows": int(np.count_nonzero(np.bincount(rows)))}
     if not data.classes:
-        summary |= {
-            "fit": _fit(observed, predicted, weights),
-            "tolerance": _tolerance(observed, predicted, weights),
-        }
+        summary["fit"] = _fit(observed, predicted, weights)
+        summary["tolerance"] = _tolerance(observed, predicted, weights)
     else:
-        summary |= _classes(held, weights, summary["rows"])
+        summary = _classes(held, weights, summary["rows"])
         observed = observed == data.positive
         predicted = (
             predicted == data.positive if predictions.proba is None else held.proba[0, :, data.positive]
@@ -50,7 +49,7 @@ def summarise(data: Data, predictions: Predictions) -> dict[str, Any]:
     return summary
 
 
-def _fit(observed: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]:
+def _fit(observed: Floats, predicted: Floats, weights: Floats) -> FitScatter:
     if len(observed) <= POINTS:
         return {"observed": listed(observed), "predicted": listed(predicted)}
     # One wild value must not squeeze the rest into a corner; the outermost cells take what lies beyond.
@@ -70,7 +69,7 @@ def _tolerance(observed: Floats, predicted: Floats, weights: Floats) -> list[flo
     return listed(np.quantile(np.abs(observed - predicted), SHARES, weights=unequal, method="inverted_cdf"))
 
 
-def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> dict[str, Any]:
+def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> TimeSeries:
     dated = time.dtype.kind == "M"
     when = (time - np.datetime64(0, "us")) / np.timedelta64(1, "D") if dated else time
     distinct = np.unique(when)
@@ -96,11 +95,11 @@ def _means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[floa
     return [listed(np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0]) for each in values]
 
 
-def _classes(held: Held, weights: Floats, rows: int) -> dict[str, Any]:
+def _classes(held: Held, weights: Floats, rows: int) -> PredictionSummary:
     count, predictions = len(held.classes), held.predictions
     observed, predicted = held.observed, held.predicted[0]
     cells = np.bincount(observed.astype(np.intp) * count + predicted, weights, count**2).reshape(count, count)
-    summary: dict[str, Any] = {"confusion": (cells * rows / cells.sum()).round(2).tolist()}
+    summary: PredictionSummary = {"rows": rows, "confusion": (cells * rows / cells.sum()).round(2).tolist()}
     if predictions.mass is not None:  # leave-p-out's sums are exact for labels only
         return summary
     if predictions.proba is not None or predictions.decision is not None:
@@ -137,7 +136,7 @@ def _roc(held: Held, weights: Floats) -> list[float] | None:
     return listed(np.mean(by_class, axis=0)) if by_class else None
 
 
-def _calibration(stated: Floats, happened: NDArray[Any], weights: Floats, rows: int) -> dict[str, Any]:
+def _calibration(stated: Floats, happened: NDArray[Any], weights: Floats, rows: int) -> CalibrationCurve:
     """Equal steps of probability, of which those with few rows join the next."""
     steps = 10
     step = np.minimum((stated * steps).astype(np.intp), steps - 1)
@@ -151,7 +150,7 @@ def _calibration(stated: Floats, happened: NDArray[Any], weights: Floats, rows: 
     return {"stated": mean, "observed": share}
 
 
-def _threshold(proba: Floats, positive: NDArray[Any], weights: Floats) -> dict[str, Any]:
+def _threshold(proba: Floats, positive: NDArray[Any], weights: Floats) -> ThresholdRates:
     """Three rates at each of THRESHOLDS, where a row is called positive at or above it."""
     reached = np.floor(proba * (len(THRESHOLDS) - 1) + 1e-9).astype(np.intp)
     hits, alarms = (
@@ -159,9 +158,8 @@ def _threshold(proba: Floats, positive: NDArray[Any], weights: Floats) -> dict[s
         for side in (positive, ~positive)
     )
     with np.errstate(invalid="ignore"):
-        rates = {
-            "recall": hits / hits[0],
-            "specificity": 1 - alarms / alarms[0],
-            "precision": hits / (hits + alarms),
+        return {
+            "recall": listed(hits / hits[0]),
+            "specificity": listed(1 - alarms / alarms[0]),
+            "precision": listed(hits / (hits + alarms)),
         }
-    return {name: listed(rate) for name, rate in rates.items()}

@@ -3,17 +3,19 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any
 
 from foldwise.errors import counted
-from foldwise.findings.wording import Result, figure, title
+from foldwise.findings.wording import figure, title
 from foldwise.report import text
+from foldwise.result import (
+    Result,
+)
 
 _MOST_RECORDS = 60
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class TextTable:
     heading: str
     columns: list[str]
     rows: list[list[str]]
@@ -22,28 +24,28 @@ class Table:
     note: str = ""
 
 
-def ranking(result: Result) -> Table:
+def ranking(result: Result) -> TextTable:
     """The best of each model."""
     winner, best = text.chosen(result), text.best_of_each(result)
-    compared = {each["name"]: each for each in result.get("comparison") or ()}
+    compared = {each["name"]: each for each in result["comparison"]}
     uncertainty = text.spread(result)
     with_error = result["task"] == "classification" and result["metric"] != "error"
     rows = []
     for candidate in best:
         against = compared.get(candidate["name"])
-        remark = "chosen" if candidate is winner else "failed" if candidate.get("failure") else ""
-        if not remark and against and against["low"] is not None:
+        remark = "chosen" if candidate is winner else "failed" if candidate["failure"] else ""
+        if not remark and against and against["low"] is not None and against["high"] is not None:
             remark = "can't be told apart" if against["indistinguishable"] else "worse"
             if best.index(candidate) < best.index(winner) and against["low"] * against["high"] > 0:
                 remark = "better, but less simple"
-        error = candidate["metrics"].get("error", {}).get("score")
+        error = text.error_rate(candidate)
         errors = ["–" if error is None else f"{error:.1%}"] if with_error else []
         # One digit more than the estimate has: differences on shared folds are known better than levels.
         rows.append(
             [candidate["name"], figure(candidate["score"], uncertainty and uncertainty / 3), *errors, remark]
         )
     columns = ["Model", text.capital(title(result["metric"])), *["Error rate"] * with_error, ""]
-    return Table(
+    return TextTable(
         heading=f"The best of each model, by validation {text.measure(result)}",
         columns=columns,
         rows=rows,
@@ -52,11 +54,11 @@ def ranking(result: Result) -> Table:
     )
 
 
-def scores(result: Result, *, brief: bool) -> Table:
+def scores(result: Result, *, brief: bool) -> TextTable:
     """The chosen model on training, validation and test rows; `brief` keeps the usual metrics."""
-    metrics, test = text.chosen(result)["metrics"], result.get("test")
+    metrics, test = text.chosen(result)["metrics"], result["test"]
     usual = ("error", "auc") if result["task"] == "classification" else ("rmse", "mae", "r2")
-    trained = any(each.get("train_mean") is not None for each in metrics.values())
+    trained = any(each["train_mean"] is not None for each in metrics.values())
     rows = []
     for name in dict.fromkeys([result["metric"], *usual, *(() if brief else metrics)]):
         figures = metrics.get(name)
@@ -77,7 +79,7 @@ def scores(result: Result, *, brief: bool) -> Table:
             cells.append(figure(tested, uncertainty))
         rows.append(cells)
     note = "Validation pools the held-out rows. Training and By fold are means over the folds, with their sd."
-    return Table(
+    return TextTable(
         heading="The chosen model's scores",
         columns=[
             "",
@@ -95,11 +97,11 @@ def _with_sd(mean: float | None, sd: float | None, uncertainty: float | None) ->
     return figure(mean, uncertainty) + ("" if sd is None else f" ({figure(sd, uncertainty)})")
 
 
-def coefficients(result: Result, *, most: int) -> Table | None:
+def coefficients(result: Result, *, most: int) -> TextTable | None:
     """A linear model's equation, with a column for each outcome where there are a few."""
-    if not result.get("coefficients"):
+    if not result["coefficients"]:
         return None
-    cells: dict[str, dict[Any, str]] = {}
+    cells: dict[str, dict[object, str]] = {}
     for each in result["coefficients"]["terms"]:
         # Folds share most of their rows, so their sd is far below a standard error; it only sets digits.
         uncertainty = max(each["sd"] or 0, abs(each["value"] or 0) * 0.003) or None
@@ -112,9 +114,9 @@ def coefficients(result: Result, *, most: int) -> Table | None:
         if left > 0:
             notes.append(f"{counted(left, noun)}: see --json.")
     link, outcomes = result["coefficients"]["link"], outcomes[:4]
-    scales = {"identity": "", "logit": f" on the log-odds of {str(result.get('positive'))!r}"}
-    scale = scales.get(link or "identity", f" on the {link} scale") if len(outcomes) == 1 else f" ({link})"
-    return Table(
+    scales = {"identity": "", "logit": f" on the log-odds of {str(result['positive'])!r}"}
+    scale = scales.get(link, f" on the {link} scale") if len(outcomes) == 1 else f" ({link})"
+    return TextTable(
         heading=f"Coefficients{scale}, per unit of each predictor",
         columns=["Term", *(map(str, outcomes) if len(outcomes) > 1 else ["Coefficient"])],
         rows=[
@@ -124,11 +126,11 @@ def coefficients(result: Result, *, most: int) -> Table | None:
     )
 
 
-def wins(result: Result, *, most: int) -> Table | None:
-    if not result.get("nested"):
+def wins(result: Result, *, most: int) -> TextTable | None:
+    if not result["nested"]:
         return None
     ranked = sorted(result["nested"]["wins"].items(), key=lambda each: -each[1])
-    return Table(
+    return TextTable(
         heading="Winners of the nested validation",
         columns=["Candidate", "Wins"],
         rows=[[name, f"{times:,}"] for name, times in ranked[:most]],
@@ -136,7 +138,7 @@ def wins(result: Result, *, most: int) -> Table | None:
     )
 
 
-def html_table(records: Sequence[Mapping[str, Any]]) -> str:
+def html_table(records: Sequence[Mapping[str, object]]) -> str:
     """Records as a table for a notebook. A long one is cut short, and says so."""
     shown = records[:_MOST_RECORDS]
     columns = list(dict.fromkeys(key for record in shown for key in record))

@@ -7,8 +7,10 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from foldwise.findings.wording import Result
 from foldwise.report import tables, text
+from foldwise.result import (
+    Result,
+)
 
 _WIDEST = 100
 _MOST_TERMS = 10
@@ -19,7 +21,7 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
     _say(console, _text(text.subject(result), "bold"))
     for line in (text.rows(result), text.folds(result)):
         _say(console, _text(line))
-    for line in result.get("notes") or ():
+    for line in result["notes"]:
         _say(console, _text(line, "dim"))
     _table(console, tables.ranking(result))
     _indented(console, text.failures(result), "yellow")
@@ -47,8 +49,11 @@ def _answer(console: Console, result: Result, *, in_full: bool) -> None:
     }
     if in_full:
         entries["Expect"] += map(_text, text.qualifications(result))
-    if result.get("test"):
-        entries["Test"] = [_text(text.test_score(result), "bold"), *map(_text, text.test_remarks(result))]
+    if test := result["test"]:
+        entries["Test"] = [
+            _text(text.test_score(result, test), "bold"),
+            *map(_text, text.test_remarks(result, test)),
+        ]
     if warning := text.seal_warning(result):
         entries["Seal"] = [_text(warning, "yellow")]
     console.print()
@@ -57,7 +62,7 @@ def _answer(console: Console, result: Result, *, in_full: bool) -> None:
 
 
 def _close(console: Console, result: Result, next_steps: Sequence[str]) -> None:
-    for finding in result.get("findings") or ():
+    for finding in result["findings"]:
         console.print()
         message = Text.assemble(_text(finding["message"]), " ", _text(f"[{finding['code']}]", "dim"))
         _labelled(console, Text("Check", "bold yellow"), [message, _text(finding["remedy"])])
@@ -77,7 +82,7 @@ def _labelled(console: Console, label: Text, lines: list[Text]) -> None:
     _say(console, grid)
 
 
-def _table(console: Console, table: tables.Table | None) -> None:
+def _table(console: Console, table: tables.TextTable | None) -> None:
     if table is None:
         return
     grid = Grid(box=None, padding=(0, 0, 0, 2), header_style="dim")

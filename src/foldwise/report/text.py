@@ -3,7 +3,15 @@
 import re
 
 from foldwise.errors import counted
-from foldwise.findings.wording import Result, chose_baseline, figure, half_width, share, title
+from foldwise.findings.wording import figure, half_width, share, title
+from foldwise.result import (
+    BoundsDict,
+    CandidateDict,
+    EstimateDict,
+    ImportanceDict,
+    Result,
+    TestDict,
+)
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -27,22 +35,30 @@ def spread(result: Result) -> float | None:
     return half_width(result["estimate"]) or None
 
 
-def chosen(result: Result) -> Result:
+def chose_baseline(result: Result) -> bool:
+    """Whether the selected model reads no predictor, whatever it was called."""
+    return not result["selected"]["features"]
+
+
+def chosen(result: Result) -> CandidateDict:
     """The selected candidate's entry among the candidates."""
-    candidate: Result = result["candidates"][result["selected"]["index"]]
-    return candidate
+    return result["candidates"][result["selected"]["index"]]
 
 
-def best_of_each(result: Result) -> list[Result]:
+def error_rate(candidate: CandidateDict) -> float | None:
+    return candidate["metrics"]["error"]["score"] if "error" in candidate["metrics"] else None
+
+
+def best_of_each(result: Result) -> list[CandidateDict]:
     """Each model's best candidate, or its chosen one. The best comes first and the failed last."""
 
-    def loss(candidate: Result) -> float:
+    def loss(candidate: CandidateDict) -> float:
         score = candidate["score"]
         if score is None:
             return float("inf")
-        return float({"zero": abs(score), "higher": -score, "lower": score}[result["better"]])
+        return {"zero": abs(score), "higher": -score, "lower": score}[result["better"]]
 
-    compared = {each["name"] for each in result.get("comparison") or ()}
+    compared = {each["name"] for each in result["comparison"]}
     best = {chosen(result)["model"]: chosen(result)}
     for candidate in sorted(
         result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
@@ -57,21 +73,21 @@ def measure(result: Result) -> str:
     return f"{title(result['metric'])} ({good} is better)"
 
 
-def with_interval(value: float | None, interval: Result, fallback: float | None = None) -> str:
+def with_interval(value: float | None, interval: BoundsDict, fallback: float | None = None) -> str:
     uncertainty = half_width(interval)
     if uncertainty is None:
         return figure(value, fallback)
     return f"{figure(value, uncertainty)} ({bounds(interval)})"
 
 
-def bounds(interval: Result) -> str:
-    low, high = (figure(interval[end], half_width(interval)) for end in ("low", "high"))
+def bounds(interval: BoundsDict) -> str:
+    low, high = (figure(end, half_width(interval)) for end in (interval["low"], interval["high"]))
     return f"95% interval {low} to {high}"
 
 
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
-    features, classes = result["features"], result.get("classes") or ()
+    features, classes = result["features"], result["classes"]
     inputs = counted(len(features), "predictor")
     if 0 < len(features) <= 6:
         inputs = " and ".join(filter(None, [", ".join(features[:-1]), features[-1]]))
@@ -87,9 +103,9 @@ def rows(result: Result) -> str:
     counts = result["rows"]
     parts = [f"{counts['train']:,} for training and validation"]
     if counts["test"]:
-        design = f" ({result['test_design']})" if result.get("test_design") else ""
+        design = f" ({result['test_design']})" if result["test_design"] else ""
         parts.append(f"{counts['test']:,} sealed for the test{design}")
-    if counts.get("left_out"):
+    if counts["left_out"]:
         parts.append(f"{counts['left_out']:,} left out to keep those apart")
     used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
     return f"{used} rows: {', '.join(parts)}."
@@ -108,23 +124,23 @@ def choice(result: Result) -> str:
     """Why the winner won; follows its name."""
     selected = result["selected"]
     text = f"because {selected['reason']}."
-    if selected.get("threshold") is not None:
+    if selected["threshold"] is not None:
         text += f" It predicts {str(result['positive'])!r} from a probability of {threshold(result)}."
     return text
 
 
 def mistakes(result: Result) -> str:
-    error = chosen(result)["metrics"].get("error", {}).get("score")
+    error = error_rate(chosen(result))
     return "" if error is None else f"Its error rate in validation was {share(error)}."
 
 
 def threshold(result: Result) -> str:
-    cutoff, tuned_for = result["selected"]["threshold"], result["selected"].get("tuned_for")
+    cutoff, tuned_for = result["selected"]["threshold"], result["selected"]["tuned_for"]
     return f"{cutoff:.3g}" + (f", tuned for {title(tuned_for)}" if tuned_for else "")
 
 
 def purpose(result: Result) -> str:
-    return str(result["estimate"].get("purpose") or result["cv"]["purpose"])
+    return result["estimate"]["purpose"]
 
 
 def expectation(result: Result) -> str:
@@ -139,32 +155,32 @@ def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
     lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
-    if (random := result.get("random_folds")) and random["score"] is not None:
+    if (random := result["random_folds"]) and random["score"] is not None:
         lines.append(
             f"Random folds give {figure(random['score'], uncertainty)}, "
             "which holds only for new rows from among those sampled."
         )
-    if error := result["cv"].get("sampling_error"):
+    if error := result["cv"]["sampling_error"]:
         lines.append(f"Other random splits would move the validation score by about {figure(error, error)}.")
-    for other in result.get("intervals") or ():
+    for other in result["intervals"]:
         lines.append(
             f"By {other['method']}, which ignores the choice: {with_interval(other['value'], other)}."
         )
         lines += _no_interval(other)
-    if nested := result.get("nested"):
+    if nested := result["nested"]:
         lines.append(f"Nested validation gives {with_interval(nested['value'], nested, uncertainty)}.")
-    if test := result.get("permutation"):
+    if test := result["permutation"]:
         lines.append(f"Against {test['permutations']:,} shuffles of the target, p = {test['p_value']:.2g}.")
     return lines
 
 
-def _no_interval(interval: Result) -> list[str]:
-    withheld = interval["low"] is None and interval.get("reason")
+def _no_interval(interval: EstimateDict | TestDict) -> list[str]:
+    withheld = interval["low"] is None and interval["reason"]
     return [sentence(f"No interval is given: {interval['reason']}")] if withheld else []
 
 
 def _against_baseline(result: Result) -> list[str]:
-    baseline = result.get("baseline")
+    baseline = result["baseline"]
     if not baseline:
         return []
     if chose_baseline(result):
@@ -176,22 +192,20 @@ def _against_baseline(result: Result) -> list[str]:
     return [f"The baseline, which ignores every predictor, scores {score}; the chosen model {outcome}."]
 
 
-def test_score(result: Result) -> str:
-    test = result["test"]
+def test_score(result: Result, test: TestDict) -> str:
     score = with_interval(test["score"], test, spread(result))
     return f"{capital(title(result['metric']))} {score} on {counted(test['rows'], 'sealed row')}."
 
 
-def test_remarks(result: Result) -> list[str]:
-    test = result["test"]
+def test_remarks(result: Result, test: TestDict) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
-    if result["metric"] != "error" and test["metrics"].get("error") is not None:
-        lines.append(f"It got {share(test['metrics']['error'])} of them wrong.")
+    if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
+        lines.append(f"It got {share(error)} of them wrong.")
     return [*lines, *test["notes"], *result["test_caveats"]]
 
 
-def by_importance(result: Result) -> list[Result]:
-    known = [each for each in result.get("importance") or () if each["value"] is not None]
+def by_importance(result: Result) -> list[ImportanceDict]:
+    known = [each for each in result["importance"] or () if each["value"] is not None]
     return sorted(known, key=lambda each: -each["value"])
 
 
@@ -200,7 +214,7 @@ def insights(result: Result) -> list[str]:
     lines, leading = [], [each["feature"] for each in by_importance(result) if each["value"] > 0][:4]
     if len(leading) > 1:
         lines.append(f"It leans most on {leading[0]}, then {', '.join(leading[1:])}.")
-    curve: list[Result] = result.get("learning_curve") or []
+    curve = result["learning_curve"] or []
     if len(curve) > 1:
         most = curve[-1]
         fewer = min(curve[:-1], key=lambda point: abs(point["rows"] - most["rows"] / 2))
@@ -213,7 +227,7 @@ def insights(result: Result) -> list[str]:
 
 def sorting_bias(result: Result) -> str:
     """For presence data: how much of a ranking is owed to place alone."""
-    bias = (result.get("spatial") or {}).get("sorting_bias")
+    bias = result["spatial"]["sorting_bias"] if result["spatial"] else None
     if not bias or bias["null_auc"] is None:
         return ""
     return (
@@ -224,10 +238,10 @@ def sorting_bias(result: Result) -> str:
 
 def seal_warning(result: Result) -> str | None:
     """A caution, once the test set has been seen by more than the selection at hand."""
-    opened = result.get("opened") or 0
+    opened = result["opened"]
     if opened > 1:
         return f"The test set has been opened {opened} times, so its score may flatter the choice."
-    if opened and not result.get("test"):
+    if opened and not result["test"]:
         return "The test set has been opened once, for another selection."
     return None
 
@@ -236,7 +250,7 @@ def failures(result: Result) -> list[str]:
     """One sentence for each model with candidates that could not be fitted."""
     reasons: dict[str, list[str]] = {}
     for candidate in result["candidates"]:
-        if candidate.get("failure"):
+        if candidate["failure"]:
             reasons.setdefault(candidate["model"], []).append(candidate["failure"])
     return [
         sentence(f"{counted(len(why), 'candidate')} of {model} failed: {why[0]}")
@@ -253,16 +267,16 @@ def verdict(result: Result) -> str:
         f"Expect: {expectation(result)}",
     ]
     lines += qualifications(result)
-    if result.get("test"):
-        lines.append(f"Test: {test_score(result)}")
+    if test := result["test"]:
+        lines.append(f"Test: {test_score(result, test)}")
     lines += filter(None, [seal_warning(result)])
-    lines += [f"[{each['code']}] {each['message']}" for each in result.get("findings") or ()]
+    lines += [f"[{each['code']}] {each['message']}" for each in result["findings"]]
     return "\n".join(map(plain, lines))
 
 
 def gist(result: Result) -> str:
     """The verdict for someone who reads nothing else."""
-    selected, baseline, value = result["selected"], result.get("baseline"), result["estimate"]["value"]
+    selected, baseline, value = result["selected"], result["baseline"], result["estimate"]["value"]
     words = f"Use {selected['name']}."
     if chose_baseline(result):
         words = (
@@ -275,7 +289,7 @@ def gist(result: Result) -> str:
     if value is not None:
         words += f" For {purpose(result)}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
-    if findings := result.get("findings"):
+    if findings := result["findings"]:
         words += (
             f" Read the {counted(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
         )

@@ -6,7 +6,13 @@ from math import sqrt
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.inference import Estimate, reach, refitting_factor, simultaneous_half_widths, why_no_interval
+from foldwise.inference import (
+    Estimate,
+    half_width_multiplier,
+    refitting_factor,
+    simultaneous_half_widths,
+    why_no_interval,
+)
 from foldwise.metrics import Held, Metric, defined_mean, score
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice, choose, rounding_floor
@@ -112,14 +118,16 @@ def versus_baseline(
     gain = float(np.subtract(*metric.loss(expected)))
     gain = 0.0 if abs(gain) <= _rounding(choice) else gain
     reason = why_no_interval(
-        metric, ours.resampling, unit, float(np.isnan(ours.of(ours.winners).drawn).mean())
+        metric, ours.resampling, unit, float(np.isnan(ours.of(ours.winners).in_bag).mean())
     )
     about = replace(about, value=gain, units=ours.resampling.n_units, reason=reason)
     if reason is None:
         # Scores on the units left out vary about as much more as `refitting_factor` allows, and include the
         # luck of the choice.
-        gaps = ours.of(ours.winners).left - its.of(0).left
-        half_width = reach(ours.resampling) * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2))
+        gaps = ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag
+        half_width = half_width_multiplier(ours.resampling) * sqrt(
+            defined_mean((gaps - defined_mean(gaps)) ** 2)
+        )
         about = replace(about, low=gain - half_width, high=gain + half_width)
     return BaselineComparison(baseline=float(expected[0]), gain=about)
 

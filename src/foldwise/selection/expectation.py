@@ -4,11 +4,11 @@ import numpy as np
 
 from foldwise.inference import (
     Estimate,
-    around,
-    reaching_chance,
+    bootstrap_interval,
     refitting_factor,
-    unseen_share,
-    without_stratifying,
+    stratification_correction,
+    unobserved_error_share,
+    widen_to_chance_level,
 )
 from foldwise.metrics import Metric, defined_mean, get_metric, score
 from foldwise.selection.choice import Choice, as_chosen
@@ -35,26 +35,26 @@ def estimate(
         replayed = replay(contest, choice, metric, seed=seed)
         value = expected_score(contest, choice, metric, replayed)
         if not np.isnan(value):
-            found = around(
+            found = bootstrap_interval(
                 value,
                 replayed.of(replayed.winners),
                 metric,
                 replayed.resampling,
                 factor=refitting_factor(metric),
-                unseen=unseen_share(metric, data, chosen, replayed.resampling),
+                unobserved=unobserved_error_share(metric, data, chosen, replayed.resampling),
                 method=_METHOD,
                 of=of,
                 unit=folds.unit,
             )
-            return reaching_chance(found, metric, data, chosen)
+            return widen_to_chance_level(found, metric, data, chosen)
         reason = f"too few {folds.unit}s were held out both to choose by and to score on"
     return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
 
 
 def expected_score(contest: Contest, choice: Choice, metric: Metric, replayed: Replay) -> float:
     """The mean score of each draw's winner on the units that had no part in choosing it."""
-    value = float(defined_mean(replayed.of(replayed.winners).left))
+    value = float(defined_mean(replayed.of(replayed.winners).out_of_bag))
     if choice.tuned_for is not None and metric.reads == "labels":
         return value  # a tuned threshold absorbs the class shares, and the draws have allowed for it
     winner = contest.candidate(choice.winner)
-    return value + without_stratifying(metric, contest.data, contest.folds, winner, choice.threshold)
+    return value + stratification_correction(metric, contest.data, contest.folds, winner, choice.threshold)

@@ -19,6 +19,7 @@ from foldwise.predictions import Predictions
 from foldwise.running.candidates import Fitted
 from foldwise.selection.choice import Choice
 from foldwise.selection.trial import Trial, at_threshold, winner_on
+from foldwise.streams import Stream
 
 MOST_SPLITS = 30
 _FEW_SPLITS = 3
@@ -55,7 +56,7 @@ def few_folds(trial: Trial) -> Folds:
     """The trial's folds; or the default ones, where they are too many and too small to study one by one."""
     if trial.folds.n_splits <= MOST_SPLITS:
         return trial.folds
-    return splitters.resolve(None, trial.data, seed=trial.seed, domain=trial.domain)
+    return splitters.make_folds(splitters.as_splitter(None), trial.data, seed=trial.seed, domain=trial.domain)
 
 
 def most_scored(candidate: Candidate) -> int:
@@ -64,7 +65,7 @@ def most_scored(candidate: Candidate) -> int:
 
 
 def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
-    data, winner, rng = trial.data, trial.candidates[choice.winner], np.random.default_rng([trial.seed, 12])
+    data, winner, rng = trial.data, trial.candidates[choice.winner], Stream.IMPORTANCE.generator(trial.seed)
     own, folds = folds is trial.folds, _spaced(folds, _affordable(trial, choice))
     bare = data.with_columns(winner.source.offset)
     sampled, on_training, on_shuffled, equations = [], [], [], []

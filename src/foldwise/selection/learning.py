@@ -14,6 +14,7 @@ from foldwise.metrics import score
 from foldwise.selection.choice import Choice
 from foldwise.selection.inspection import most_scored
 from foldwise.selection.trial import Trial, headline, winner_on
+from foldwise.streams import Stream
 
 SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 
@@ -50,7 +51,7 @@ class Spread:
 
 def learning_curve(trial: Trial, choice: Choice, folds: Folds) -> list[LearningPoint]:
     """Train on growing parts of each training set. Sizes too small to fit are left out."""
-    data, rng = trial.data, np.random.default_rng([trial.seed, 13])
+    data, rng = trial.data, Stream.LEARNING_CURVE.generator(trial.seed)
     orders = [_arrival_order(data, train, rng) for train, _ in folds]
     points: dict[int, LearningPoint] = {}
     for number, share in enumerate(SHARES):
@@ -90,7 +91,7 @@ def holdout_spread(trial: Trial, choice: Choice, repeats: int) -> Spread:
     for number in range(repeats):
         trial.step("random splits", number, repeats)
         for line, cv in zip(scores, (splitters.Holdout(), None), strict=True):
-            folds = splitters.resolve(cv, data, seed=trial.seed + number)
+            folds = splitters.make_folds(splitters.as_splitter(cv), data, seed=trial.seed + number)
             line[number] = headline(choice.metric, data, winner_on(trial, choice, data, folds))
     trial.step("random splits", repeats, repeats)
     return Spread(*scores)

@@ -12,6 +12,8 @@ from foldwise.models.target import effort_of
 from foldwise.selection.choice import Choice
 from foldwise.selection.rules import ROUNDING
 from foldwise.selection.trial import Trial, choose_alike
+from foldwise.splitters import is_listed
+from foldwise.streams import Stream
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +37,9 @@ def check_permutations(permutations: int) -> None:
 def permutation_test(trial: Trial, choice: Choice, permutations: int) -> PermutationTest:
     """Shuffle the target, and evaluate and choose all over again (Ojala and Garriga 2010)."""
     check_permutations(permutations)
-    data, rng = trial.data, np.random.default_rng([trial.seed, 11])
+    data, rng = trial.data, Stream.PERMUTATION.generator(trial.seed)
     # Folds that were balanced for the real classes would treat the shuffled ones differently.
-    redraw = bool(data.classes) and trial.has_splitter
+    redraw = bool(data.classes) and not is_listed(trial.cv)
     # A count's effort and a row's weight describe its target, so they travel with it.
     models = {each.source.offset: each.source for each in trial.candidates}
     efforts = {name: effort_of(model, data) for name, model in models.items() if name}

@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import PredefinedSplit
 
 from foldwise import splitters
 from foldwise.data import Data
@@ -32,7 +30,7 @@ class Trial:
     data: Data
     folds: Folds
     runner: Runner
-    cv: Any  # as the user gave it
+    cv: splitters.Splitter
     domain: Any
     seed: int
 
@@ -68,28 +66,10 @@ class Trial:
         outcomes = runner.held_out(candidates, data, folds)
         return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, runner=runner)
 
-    @property
-    def has_splitter(self) -> bool:
-        """Whether the folds came from a rule that other rows can be split by, not from listed positions."""
-        cv = self.cv
-        if isinstance(cv, Folds | PredefinedSplit):
-            return False
-        return cv is None or isinstance(cv, Integral) or hasattr(cv, "folds") or hasattr(cv, "split")
-
     def folds_for(self, data: Data) -> Folds:
-        """Folds of the same kind, and fewer of them if these rows can't fill as many.
-
-        Listed row positions mean nothing for other rows, which get the roles' own folds instead.
-        """
-        cv: Any = self.cv if self.has_splitter else None
-        while True:
-            try:
-                return splitters.resolve(cv, data, seed=self.seed, domain=self.domain)
-            except InputError:
-                k = cv if isinstance(cv, int) else getattr(cv, "k", 0)
-                if k <= (1 if isinstance(cv, splitters.Forward) else 2):
-                    raise
-                cv = k - 1 if isinstance(cv, int) else replace(cv, k=k - 1)
+        """Folds of the same kind, and fewer of them if these rows can't fill as many."""
+        splitter = splitters.for_other_rows(self.cv)
+        return splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
 
     def is_quick(self, candidate: int) -> bool:
         """Whether an engine fits this candidate for next to nothing."""

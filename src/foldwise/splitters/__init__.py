@@ -3,6 +3,15 @@
 The spatial ones are in `foldwise.splitters.spatial`, which loads SciPy and so is imported only when used.
 """
 
+from foldwise.splitters.cv import (
+    as_splitter,
+    domain_of,
+    fold_column,
+    for_other_rows,
+    for_table,
+    is_listed,
+    make_folds,
+)
 from foldwise.splitters.defaults import default_splitter, random_counterpart
 from foldwise.splitters.given import Predefined
 from foldwise.splitters.holdout import Holdout, MonteCarlo
@@ -10,7 +19,6 @@ from foldwise.splitters.kfold import KFold
 from foldwise.splitters.leave_out import LeaveGroupOut, LeaveOneOut, LeavePOut
 from foldwise.splitters.parsing import SCHEMES, parse
 from foldwise.splitters.protocol import Splitter
-from foldwise.splitters.resolving import resolve
 from foldwise.splitters.sealing import TestSplit, draw_test
 from foldwise.splitters.temporal import Forward, TimeBlocks
 
@@ -27,9 +35,15 @@ __all__ = [
     "Splitter",
     "TestSplit",
     "TimeBlocks",
+    "as_splitter",
     "default_splitter",
+    "domain_of",
     "draw_test",
+    "fold_column",
+    "for_other_rows",
+    "for_table",
+    "is_listed",
+    "make_folds",
     "parse",
     "random_counterpart",
-    "resolve",
 ]

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.data import Data, HasData, as_data
 from foldwise.folds import Folds
+from foldwise.geometry.points import Points
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_count, completed
 from foldwise.splitters.roles import count_groups
@@ -19,19 +20,22 @@ PERIODS = 5
 
 @dataclass(frozen=True)
 class ByRoles:
-    """`k` folds of the kind that the roles call for: what a plain number means as `cv`."""
+    """`k` folds of the kind that the roles call for: what a plain number, or None, means as `cv`."""
 
-    k: int
+    k: int | None = None
     _: KW_ONLY
     domain: Any = None
     seed: int | None = None
 
     def __post_init__(self) -> None:
-        check_count("cv", self.k, least=2)
+        if self.k is not None:
+            check_count("cv", self.k, least=2)
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        return completed(_by_roles(data, self.k, self.domain), seed=self.seed).folds(data)
+        k, domain = self.k, self.domain
+        splitter = default_splitter(data, domain=domain) if k is None else _by_roles(data, k, domain)
+        return completed(splitter, seed=self.seed).folds(data)
 
 
 def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
@@ -80,8 +84,6 @@ def indivisible(data: Data) -> tuple[int, str]:
         return count_groups(data.groups), "group"
     if data.coords is None:
         return len(data), "row"
-    from foldwise.geometry.points import Points
-
     return int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1, "distinct location"
 
 

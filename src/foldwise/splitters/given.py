@@ -1,7 +1,7 @@
 """Folds made elsewhere: a column, pairs of row positions, or a scikit-learn splitter."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -50,86 +50,110 @@ class Predefined:
             )
         description = f"cross-validation on the {counted(k, 'fold')} in the column {self.column!r}"
         details = {"column": self.column, "k": k}
-        return _observe(
+        return _described(
             Folds.from_labels(labels, scheme="column", description=description, details=details), data
         )
 
 
-def from_pairs(pairs: Iterable[Any], data: Data) -> Folds:
-    """Check `(train, validation)` pairs of row positions or boolean masks."""
-    n = len(data)
-    held: list[Ints] = []
-    own: dict[int, Ints] = {}  # only training sets that aren't the complement are kept
-    for split, pair in enumerate(pairs):
-        if split == limits.LISTED_SPLITS:
+@dataclass(frozen=True, eq=False)
+class GivenFolds:
+    """Ready-made Folds, which fit only the rows that they were made from."""
+
+    given: Folds
+
+    def folds(self, data: Data | HasData) -> Folds:
+        n = len(as_data(data))
+        if self.given.n_rows != n:
             raise InputError(
-                f"cv gives more than {split:,} splits, which is the limit; use a sample of them."
+                f"These folds were made for {self.given.n_rows:,} rows, but there are {n:,} to split; "
+                "pass the splitter itself, or make the folds from the training rows."
+            )
+        return self.given
+
+
+@dataclass(eq=False)
+class GivenPairs:
+    """`(train, validation)` pairs of row positions or boolean masks."""
+
+    pairs: Iterable[Any]
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        if not isinstance(self.pairs, Folds):  # a generator can be read only once, so keep what it gave
+            self.pairs = _from_pairs(self.pairs, len(data))
+        return _described(GivenFolds(self.pairs).folds(data), data)
+
+
+@dataclass(frozen=True, eq=False)
+class ScikitLearnSplitter:
+    """Any object with scikit-learn's `split`. It is given the groups, and the seed if it has none."""
+
+    splitter: Any
+    seed: int | None = None
+
+    def folds(self, data: Data | HasData) -> Folds:
+        from sklearn import model_selection as sk
+
+        data, splitter, name = as_data(data), self.splitter, type(self.splitter).__name__
+        if type(splitter) in (sk.LeaveOneOut, sk.LeavePOut):
+            folds = every_subset(data, getattr(splitter, "p", 1))
+            return folds if data.groups is None else _described(folds, data, shared_groups=True)
+        if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
+            splitter = copy(splitter)
+            splitter.random_state = self.seed or 0
+        try:
+            with warnings.catch_warnings():
+                warnings.filterwarnings(
+                    "ignore", "The groups parameter is ignored"
+                )  # the description says so
+                folds = _from_pairs(splitter.split(data.X, data.y, data.groups), len(data), source=name)
+        except InputError:
+            raise
+        except ValueError as error:
+            raise InputError(f"{name} can't split these {len(data):,} rows: {error}") from error
+        if isinstance(splitter, sk.ShuffleSplit | sk.StratifiedShuffleSplit | sk.GroupShuffleSplit):
+            folds = replace(folds, held_out=replace(folds.layout, repeat=np.arange(folds.n_splits)))
+        folds = _described(folds, data)
+        return replace(folds, details={**folds.details, "splitter": name})
+
+
+def _from_pairs(pairs: Iterable[Any], n: int, *, source: str = "given") -> Folds:
+    folds = Folds.from_pairs(_checked(pairs, n), n, scheme="custom")
+    return replace(
+        folds,
+        held_out=replace(folds.layout, repeat=_repeats(folds.layout, n)),
+        description=f"validation on {counted(folds.n_splits, f'{source} split')}",
+    )
+
+
+def _checked(pairs: Iterable[Any], n: int) -> Iterator[tuple[Ints, Ints]]:
+    number = 0
+    for number, pair in enumerate(pairs, start=1):
+        if number > limits.LISTED_SPLITS:
+            raise InputError(
+                f"cv gives more than {number - 1:,} splits, which is the limit; use a sample of them."
             )
         try:
             given_train, given_validation = pair
         except (TypeError, ValueError):
             raise InputError(
-                f"Split {split + 1} is not a (train, validation) pair; give cv a list of such pairs, "
+                f"Split {number} is not a (train, validation) pair; give cv a list of such pairs, "
                 "or put fold numbers in a column and use Predefined."
             ) from None
-        train = _positions(given_train, n, f"The training set of split {split + 1}")
-        validation = _positions(given_validation, n, f"The validation set of split {split + 1}")
-        rest = np.ones(n, dtype=bool)
-        rest[validation] = False
-        if len(shared := np.unique(train[~rest[train]])):
+        train = _positions(given_train, n, f"The training set of split {number}")
+        validation = _positions(given_validation, n, f"The validation set of split {number}")
+        held_out = np.zeros(n, dtype=bool)
+        held_out[validation] = True
+        if len(shared := np.unique(train[held_out[train]])):
             raise InputError(
-                f"Split {split + 1} both trains and validates on {counted(len(shared), 'row')} "
+                f"Split {number} both trains and validates on {counted(len(shared), 'row')} "
                 f"(the first at position {shared[0]}); put each row on one side only."
             )
-        if rest.sum() + len(validation) != n:
-            raise InputError(f"The validation set of split {split + 1} repeats rows; list each only once.")
-        if not np.array_equal(train, np.flatnonzero(rest)):
-            own[split] = train
-        held.append(validation)
-    if not held:
+        if np.count_nonzero(held_out) != len(validation):
+            raise InputError(f"The validation set of split {number} repeats rows; list each only once.")
+        yield train, validation
+    if not number:
         raise InputError("cv gives no splits; if it is a generator that was already used, make it a list.")
-    layout = Layout.of(held)
-    folds = Folds(
-        scheme="custom",
-        n_rows=n,
-        held_out=replace(layout, repeat=_repeats(layout, n)),
-        description=f"validation on {counted(len(held), 'given split')}",
-    )
-    return _observe(replace(folds, training=_Listed(own, folds)) if own else folds, data)
-
-
-def from_scikit_learn(splitter: Any, data: Data, seed: int) -> Folds:
-    """Run any object with scikit-learn's `split`, giving it the groups, and the seed if it has none."""
-    from sklearn import model_selection as sk
-
-    name = type(splitter).__name__
-    if type(splitter) in (sk.LeaveOneOut, sk.LeavePOut):
-        folds = every_subset(data, getattr(splitter, "p", 1))
-        return folds if data.groups is None else _observe(folds, data, shared_groups=True)
-    if getattr(splitter, "random_state", 0) is None and getattr(splitter, "shuffle", True):
-        splitter = copy(splitter)
-        splitter.random_state = seed
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")  # the description says so
-            folds = from_pairs(splitter.split(data.X, data.y, data.groups), data)
-    except InputError:
-        raise
-    except ValueError as error:
-        raise InputError(f"{name} can't split these {len(data):,} rows: {error}") from error
-    if isinstance(splitter, sk.ShuffleSplit | sk.StratifiedShuffleSplit | sk.GroupShuffleSplit):
-        folds = replace(folds, held_out=replace(folds.layout, repeat=np.arange(folds.n_splits)))
-    description = folds.description.replace("given split", f"{name} split", 1)
-    return replace(folds, description=description, details={**folds.details, "splitter": name})
-
-
-@dataclass(frozen=True, eq=False)
-class _Listed:
-    own: dict[int, Ints]
-    complements: Folds
-
-    def __call__(self, split: int) -> Ints:
-        return self.own[split] if split in self.own else self.complements.train(split)
 
 
 def _fold_numbers(values: Any) -> Ints:
@@ -174,7 +198,7 @@ def _repeats(layout: Layout, n: int) -> Ints:
     return layout.repeat
 
 
-def _observe(folds: Folds, data: Data, *, shared_groups: bool | None = None) -> Folds:
+def _described(folds: Folds, data: Data, *, shared_groups: bool | None = None) -> Folds:
     """Say what folds made elsewhere estimate, from what they do rather than from what the roles ask."""
     groups, time = data.groups, data.time
     if groups is not None and shared_groups is None:

@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.data import Data, HasData
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.streams import Stream
 
 
 @runtime_checkable
@@ -27,11 +28,11 @@ def completed(splitter: Any, **given: Any) -> Splitter:
     return cast(Splitter, replace(splitter, **changes) if can_change else splitter)
 
 
-def generator(seed: int | None, *stream: int) -> np.random.Generator:
-    """Random numbers for a seed. Different streams of one seed are independent."""
+def generator(seed: int | None, stream: Stream | None = None) -> np.random.Generator:
+    """Random numbers for a splitter's seed, which is 0 if it was left at None."""
     if seed is not None:
         check_count("seed", seed, least=0)
-    return np.random.default_rng([seed or 0, *stream] if stream else seed or 0)
+    return np.random.default_rng(seed or 0) if stream is None else stream.generator(seed or 0)
 
 
 def check_count(name: str, value: object, *, least: int) -> None:

@@ -16,8 +16,8 @@ from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import check_share, generator
 from foldwise.splitters.roles import count_groups, numbered
 from foldwise.splitters.timeline import Timeline, cut
+from foldwise.streams import Stream
 
-_STREAM = 1  # so that the test rows and the folds share no random numbers
 _NEWCOMERS = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
 
@@ -82,7 +82,7 @@ def _describe_sites(data: Data, held: Bools) -> str:
 
 def _random(data: Data, share: float, seed: int) -> Bools:
     held = np.zeros(len(data), dtype=bool)
-    held[draw(data, share, wanted_strata(data, None), generator(seed, _STREAM))] = True
+    held[draw(data, share, wanted_strata(data, None), generator(seed, Stream.TEST_ROWS))] = True
     return held
 
 
@@ -150,7 +150,9 @@ def _late_groups(data: Data, late: Bools, share: float, seed: int) -> Bools:
     counts = np.zeros((group.max() + 1, 2 * width), dtype=np.intp)
     table = tabulate(group, stratum + width * late)
     counts[:, : table.shape[1]] = table
-    return draw_units(counts[:, width:], share, generator(seed, _STREAM), staying=counts[:, :width])[group]
+    return draw_units(counts[:, width:], share, generator(seed, Stream.TEST_ROWS), staying=counts[:, :width])[
+        group
+    ]
 
 
 def _first_test_date(data: Data, line: Timeline, share: float) -> int:

@@ -121,6 +121,7 @@ def from_columns(
         groups=np.unique(parts["groups"].values, return_inverse=True)[1] if "groups" in parts else None,
         time=parts["time"].values if "time" in parts else None,
         coords=coords,
+        coord_names=tuple(roles.coords or ()),
         lonlat=reference.lonlat,
         epsg=reference.epsg,
     )

@@ -18,10 +18,10 @@ from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points
 from foldwise.geometry.sorting import Pairs, SortingBias, bias_of, bias_over_folds, pair_up
 from foldwise.geometry.variogram import Variogram, fit_variogram, target_variogram
+from foldwise.result import SpatialDict
 from foldwise.splitters.protocol import generator
 from foldwise.splitters.spatial.shared import presences as presence_rows
 from foldwise.tables.numeric import matrix
-from foldwise.workflow.domain import resolve_domain
 
 Source: TypeAlias = Data | HasData | ArrayLike
 
@@ -34,8 +34,12 @@ class SpatialSummary:
     variogram: Variogram | None  # of the target; None with too few places
     sorting_bias: SortingBias | None  # only for two classes
 
-    def to_dict(self) -> dict[str, Any]:
-        return {name: part and part.to_dict() for name, part in vars(self).items()}
+    def to_dict(self) -> SpatialDict:
+        return {
+            "distances": self.distances.to_dict(),
+            "variogram": self.variogram.to_dict() if self.variogram else None,
+            "sorting_bias": self.sorting_bias.to_dict() if self.sorting_bias else None,
+        }
 
 
 def spatial_summary(
@@ -48,7 +52,7 @@ def spatial_summary(
     points, fitted = Points.of(rows.coords, lonlat=rows.lonlat), None
     with suppress(InputError):
         fitted = target_variogram(rows, points)
-    places = domain_points(resolve_domain(domain, data), rows, points)
+    places = domain_points(domain, rows, points)
     two_classes = len(rows.classes) == 2
     return SpatialSummary(
         distances=measure_distances(points, places, folds),
@@ -65,8 +69,7 @@ def distances(
     `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the sample's convex hull.
     """
     rows, points = _located(data, lonlat)
-    resolved = resolve_domain(domain, data if hasattr(data, "roles") else rows)  # type: ignore[arg-type]
-    return measure_distances(points, domain_points(resolved, rows, points), folds)
+    return measure_distances(points, domain_points(domain, rows, points), folds)
 
 
 def variogram(

@@ -8,8 +8,10 @@ from typing import Any
 from foldwise import splitters
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.geometry.domain import read_domain
 from foldwise.metrics import Costs, Metric, Scores, applicable, default_metric, get_metric
 from foldwise.models import Model, Models, default_models, list_candidates, named_models
+from foldwise.result import strict
 from foldwise.running import RunSettings
 from foldwise.running.candidates import Progress, Runner
 from foldwise.selection.choice import choose
@@ -21,10 +23,9 @@ from foldwise.workflow import summary
 from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
-from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.records import Records
 from foldwise.workflow.selection import Extras, Selection
-from foldwise.workflow.splitting import fold_column_of, splitter_for
+from foldwise.workflow.splitting import splitter_for
 
 
 class Evaluation(Records):
@@ -100,7 +101,7 @@ class Evaluation(Records):
         entries = summary.candidates(trial, applicable(trial.data), metric, training=training)
         about = {**self.context.about(trial), "metric": metric.name, "cv": summary.cv(trial.folds)}
         opened = self.context.record.opened if self.context.record else 0
-        return dict(summary.strict({**about, "candidates": entries, "opened": opened}))
+        return dict(strict({**about, "candidates": entries, "opened": opened}))
 
     def to_records(self) -> list[dict[str, Any]]:
         return summary.candidate_records(self.to_dict())
@@ -123,7 +124,7 @@ def evaluate(
 ) -> Evaluation:
     """Cross-validate models on all rows, with no test set. For the options, see `Study.evaluate`."""
     check_dataset(data, seed)
-    context = Context(division=Division(data), seed=seed, domain=resolve_domain(domain, data))
+    context = Context(division=Division(data), seed=seed, domain=read_domain(domain, data))
     settings = RunSettings(n_jobs=n_jobs, scheduler=scheduler, seed=seed)
     return run_evaluation(context, models, cv, settings, progress, train_scores=train_scores)
 
@@ -155,14 +156,14 @@ def run_evaluation(
         name: replace(_spelled(each, dataset), estimator=deepcopy(each.estimator))
         for name, each in given.items()
     }
-    fold_column = fold_column_of(cv)
+    fold_column = splitters.fold_column(cv)
     data, notes = context.division.training(without=fold_column)
     wanted = {feature for model in named.values() for feature in _named_features(model)} - set(data.features)
     if wanted:
         # One model may name a column that would be left out; the others still don't get it.
         named = {name: replace(each, features=each.predictors(data) or None) for name, each in named.items()}
         data, notes = context.division.training(without=fold_column, keep=wanted)
-    folds = splitters.resolve(cv, data, seed=context.seed, domain=domain)
+    folds = splitters.make_folds(cv, data, seed=context.seed, domain=domain)
     smallest = len(data) - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
     candidates = list_candidates(named or named_models(default_models(data)), data, smallest)
     runner = Runner(settings=settings, framing=dataset.framing, progress=progress)

@@ -1,13 +1,14 @@
 """A selection together with its test."""
 
 from copy import deepcopy
-from typing import Any
+from typing import Any, cast
 
 from foldwise import findings
+from foldwise.result import Result, strict
 from foldwise.store.key import TestKey
 from foldwise.store.record import Record
 from foldwise.workflow.reported import Reported
-from foldwise.workflow.summary import Json, strict
+from foldwise.workflow.summary import Json
 
 
 class Final(Reported):
@@ -44,5 +45,5 @@ def with_test(result: Json, record: Record | None, key: TestKey | None, scoring:
     """A copy of a selection's result, with its test if it has had one."""
     test = record.tested(key, scoring) if record and key else None
     result = deepcopy({**result, "test": test, "opened": record.opened if record else 0})
-    result["findings"] += strict([each.to_dict() for each in findings.after_test(result)])
+    result["findings"] += strict([each.to_dict() for each in findings.after_test(cast(Result, result))])
     return result

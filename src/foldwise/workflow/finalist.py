@@ -18,6 +18,7 @@ from foldwise.models import Candidate
 from foldwise.models.identity import identity
 from foldwise.models.target import effort_of
 from foldwise.predictions import Predictions
+from foldwise.result import strict
 from foldwise.running.candidates import Fitted, Runner
 from foldwise.selection.trial import at_threshold, headline
 from foldwise.splitters.roles import independent_units
@@ -26,7 +27,6 @@ from foldwise.store.key import TestKey
 from foldwise.store.record import Record
 from foldwise.store.rows import fit_digest, unordered_digest
 from foldwise.workflow.fitted import describe_gaps
-from foldwise.workflow.summary import strict
 
 if TYPE_CHECKING:
     from foldwise.geometry.applicability import Applicability
@@ -60,7 +60,7 @@ class Finalist:
             model=digest_of([made_by, self._cutoff, fit_digest(self.used)]),
             test_rows="" if rows is None else unordered_digest(rows),
             predictions=strict(
-                np.nan_to_num(some.predicted[0] if some.proba is None else some.proba[0, :, 0])
+                np.nan_to_num(some.predicted[0] if some.proba is None else some.proba[0, :, 0]).tolist()
             ),
         )
 
@@ -81,7 +81,7 @@ class Finalist:
         self, rows: Data | None, metric: Metric, key: TestKey, scoring: str, record: Record, *, reopen: bool
     ) -> None:
         """Score the model on `rows` and record it, unless that has been done. The caller holds the lock."""
-        from foldwise.report.evidence import gather_test
+        from foldwise.report.summaries import summarise
 
         if rows is None:
             raise InputError(NO_TEST_SET)
@@ -90,7 +90,7 @@ class Finalist:
         record.check_open(key, self.candidate.name, reopen=reopen)
         record.open_test(key, self.candidate.name)
         result, (scored, predictions) = self.scored(rows, metric)
-        record.close_test(key, scoring, result, strict(gather_test(scored, predictions, {})))
+        record.close_test(key, scoring, result, dict(strict(summarise(scored, predictions))))
 
     def scored(self, rows: Data, metric: Metric) -> tuple[dict[str, Any], tuple[Data, Predictions]]:
         fitted = replace(self.fitted, coding=self.fitted.coding.keep(self.candidate.features))

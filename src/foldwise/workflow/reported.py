@@ -3,10 +3,12 @@
 import os
 from abc import abstractmethod
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from foldwise.errors import InputError
+from foldwise.evidence import Evidence
 from foldwise.files import replacing
+from foldwise.result import Result
 from foldwise.workflow.records import Records
 from foldwise.workflow.summary import Json, candidate_records
 
@@ -23,17 +25,20 @@ class Reported(Records):
     def report_values(self) -> tuple[Json, Json]:
         """The fullest result, and the evidence that its plots are drawn from."""
 
+    def _typed_values(self) -> tuple[Result, Evidence]:
+        return cast(tuple[Result, Evidence], self.report_values())
+
     @property
     def plots(self) -> list[str]:
         """The names that `plot` takes for this result."""
         from foldwise.report.plots import available
 
-        return available(*self.report_values())
+        return available(*self._typed_values())
 
     def plot(self, name: str) -> "Figure":
         from foldwise.report.plots import figure
 
-        return figure(name, *self.report_values())
+        return figure(name, *self._typed_values())
 
     def report(self, path: str | os.PathLike[str]) -> Path:
         """Write one self-contained HTML page, and return its path."""
@@ -44,7 +49,7 @@ class Reported(Records):
             raise InputError(
                 f"The report is a web page, but {str(path)!r} is not named like one; end it in .html."
             )
-        page = render(*self.report_values())
+        page = render(*self._typed_values())
         try:
             with replacing(target) as file:
                 file.write(page.encode())
@@ -60,4 +65,4 @@ class Reported(Records):
     def __repr__(self) -> str:
         from foldwise.report.text import verdict
 
-        return verdict(self.to_dict())
+        return verdict(cast(Result, self.to_dict()))

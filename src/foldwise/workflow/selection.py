@@ -3,15 +3,16 @@
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from foldwise import findings
 from foldwise.data import Data
-from foldwise.findings import Case
+from foldwise.findings import ValidatedModel
 from foldwise.findings.scores import overfitting
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric, applicable
 from foldwise.predictions import Predictions
+from foldwise.result import SpatialDict, UntestedResult, strict
 from foldwise.selection import learning, yardsticks
 from foldwise.selection.choice import Choice, as_chosen
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare
@@ -178,12 +179,14 @@ class Selection(Reported):
                 entry, self.trial, (*applicable(self.trial.data), self.choice.metric), fitted
             )
             # The one check that reads training scores.
-            result["findings"] += [each.to_dict() for each in overfitting(self._case(result))]
+            result["findings"] += [
+                each.to_dict() for each in overfitting(self._validated, cast(UntestedResult, result))
+            ]
         result["importance"] = [asdict(each) for each in self.importance] or None
         quick = len(self.trial.data) <= _QUICK_CURVE_ROWS and self.trial.is_quick(self.choice.winner)
         if self._extras.learning_curve is None and quick:
             result["learning_curve"] = [asdict(each) for each in self.learning_curve]
-        return dict(summary.strict(result))
+        return dict(strict(result))
 
     @cached_property
     def evidence(self) -> Json:
@@ -192,9 +195,9 @@ class Selection(Reported):
         trial = self.trial
         predict, domain = self.finalist.fitted.predict, trial.domain
         found = gather(
-            trial.data, trial.folds, self._held_out, self.full_result, predict=predict, domain=domain
+            trial.data, trial.folds, self._held_out, seed=trial.seed, predict=predict, domain=domain
         )
-        return dict(summary.strict(found))
+        return dict(strict(found))
 
     @cached_property
     def _inspection(self) -> Inspection:
@@ -236,19 +239,23 @@ class Selection(Reported):
             else None,
             "spatial": _spatial(trial),
         }
-        result = summary.strict(result)
-        found = findings.check(self._case(result))
-        return {**result, "findings": summary.strict([each.to_dict() for each in found])}
+        result = strict(result)
+        undeclared = findings.refit_for_undeclared_structure(
+            self._validated, lambda data, folds: headline(metric, data, winner_on(trial, choice, data, folds))
+        )
+        found = findings.check(self._validated, cast(UntestedResult, result), undeclared)
+        return {**result, "findings": strict([each.to_dict() for each in found])}
 
-    def _case(self, result: Json) -> Case:
+    @property
+    def _validated(self) -> ValidatedModel:
         trial, choice = self.trial, self.choice
-        return Case(
+        return ValidatedModel(
             data=trial.data,
             folds=trial.folds,
             metric=choice.metric,
             held_out=self._held_out,
-            result=result,
-            rescore=lambda data, folds: headline(choice.metric, data, winner_on(trial, choice, data, folds)),
+            seed=trial.seed,
+            is_baseline=not self._winner.features,
         )
 
     def _with_test(self, result: Json) -> Json:
@@ -256,7 +263,7 @@ class Selection(Reported):
         return with_test(result, record, self.key if record and record.opened else None, self.scoring)
 
 
-def _spatial(trial: Trial) -> Json | None:
+def _spatial(trial: Trial) -> SpatialDict | None:
     if trial.data.coords is None:
         return None
     from foldwise.workflow.diagnostics import spatial_summary

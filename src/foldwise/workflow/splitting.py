@@ -1,6 +1,5 @@
 """A Dataset's folds, and those folds and its test set as columns for other software."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,42 +7,31 @@ from numpy.typing import NDArray
 
 from foldwise import splitters
 from foldwise.folds import Folds
+from foldwise.geometry.domain import read_domain
 from foldwise.limits import SPLIT_CELLS
 from foldwise.store.seal import Seal
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import SET_NAMES, TestRequest, divide
-from foldwise.workflow.domain import resolve_domain
 
 Columns = dict[str, NDArray[Any]]
 
 
-def splitter_for(cv: Any, dataset: Dataset, domain: Any) -> tuple[Any, Any]:
+def splitter_for(cv: Any, dataset: Dataset, domain: Any) -> tuple[splitters.Splitter, Any]:
     """The splitter with its text parsed and its columns and files looked up, and the domain in force."""
-    cv = splitters.parse(cv) if isinstance(cv, str) else cv
-    if isinstance(cv, splitters.Predefined):
-        cv = replace(cv, column=dataset.column_name(cv.column))
-    if getattr(cv, "domain", None) is None:
-        return cv, domain
-    domain = resolve_domain(cv.domain, dataset)
-    return replace(cv, domain=domain), domain
-
-
-def fold_column_of(cv: Any) -> str | None:
-    """The column that the folds come from, which is never a predictor."""
-    column: str | None = cv.details.get("column") if isinstance(cv, Folds) else getattr(cv, "column", None)
-    return column
+    splitter = splitters.for_table(splitters.as_splitter(cv), dataset.data, dataset.column_name)
+    return splitter, splitters.domain_of(splitter, domain)
 
 
 def split_columns(
     dataset: Dataset, request: TestRequest, earlier: Seal | None, cv: Any, *, seed: int, domain: Any
 ) -> tuple[Columns, list[str]]:
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
-    domain = resolve_domain(domain, dataset)
+    domain = read_domain(domain, dataset)
     division = divide(dataset, request, earlier, seed=seed, domain=domain)
     assert division.seal is not None
     cv, domain = splitter_for(cv, dataset, domain)
-    data = division.training(without=fold_column_of(cv))[0]
-    folds = splitters.resolve(cv, data, seed=seed, domain=domain)
+    data = division.training(without=splitters.fold_column(cv))[0]
+    folds = splitters.make_folds(cv, data, seed=seed, domain=domain)
     of_training, meaning = _fold_columns(folds)
     columns: Columns = {"set": np.array(list(SET_NAMES.values()), dtype=object)[division.seal.sets]}
     for name, values in of_training.items():

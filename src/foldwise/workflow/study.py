@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.data import Data
 from foldwise.errors import InputError, SealError, counted
+from foldwise.geometry.domain import read_domain
 from foldwise.metrics import get_metric
 from foldwise.models import Model, Models
 from foldwise.running import RunSettings
@@ -20,7 +21,6 @@ from foldwise.store.seal import TEST
 from foldwise.workflow.context import Context
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import TestRequest, divide
-from foldwise.workflow.domain import resolve_domain
 from foldwise.workflow.evaluation import Evaluation, check_dataset, run_evaluation
 from foldwise.workflow.final import Final
 from foldwise.workflow.finalist import NO_TEST_SET
@@ -84,7 +84,7 @@ class Study:
         check_dataset(data, seed)
         if request.table is not None:
             check_dataset(request.table, seed)
-        domain = resolve_domain(domain, data)
+        domain = read_domain(domain, data)
         division = divide(data, request, record.seal(), seed=seed, domain=domain)
         self._record = record
         self.context = Context(division=division, seed=seed, domain=domain, command=command, record=record)

@@ -1,7 +1,6 @@
 """Results as strict JSON values: what `--json` prints, a study stores and a report shows."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from math import isfinite
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,17 +17,6 @@ from foldwise.selection.threshold import apply_threshold
 from foldwise.selection.trial import Trial
 
 Json = dict[str, Any]
-
-
-def strict(value: Any) -> Any:
-    """Plain lists, dictionaries and numbers, with null for NaN and the infinities."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, float):
-        return value if isfinite(value) else None
-    if isinstance(value, Mapping):
-        return {key: strict(item) for key, item in value.items()}
-    return [strict(item) for item in value] if isinstance(value, list | tuple) else value
 
 
 def figures(contest: Contest, metric: Metric, thresholds: Floats | None = None) -> Scores:

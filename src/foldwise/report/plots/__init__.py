@@ -2,28 +2,28 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from matplotlib.figure import Figure
 
 from foldwise.errors import InputError, listing, unknown
-from foldwise.findings.wording import Result
+from foldwise.evidence import Evidence
 from foldwise.report import text
 from foldwise.report.plots import choosing, classes, design, values
-from foldwise.report.plots.canvas import CLASSES, Drawn, stages
+from foldwise.report.plots.canvas import CLASSES, Drawn
+from foldwise.result import Result
 
 
 @dataclass(frozen=True)
 class Plot:
     title: str
     section: str  # of the page
-    draw: Callable[[Result, Result], Drawn]
-    applies: Callable[[Result, Result], Any]
+    draw: Callable[[Result, Evidence], Drawn]
+    applies: Callable[[Result, Evidence], object]
     needs: str  # to finish "it needs ..."
 
 
-def _has(part: str) -> Callable[[Result, Result], Any]:
-    return lambda result, evidence: stages({"validation": evidence.get("validation")}, part)
+def _has(part: str) -> Callable[[Result, Evidence], object]:
+    return lambda _, evidence: evidence["validation"].get(part)
 
 
 PLOTS = {
@@ -46,7 +46,7 @@ PLOTS = {
         "Would more rows help?",
         "model",
         choosing.learning_curve,
-        lambda result, _: result.get("learning_curve"),
+        lambda result, _: result["learning_curve"],
         "the learning curve to have been computed",
     ),
     "confusion": Plot("Which classes are confused", "model", classes.confusion, _has("confusion"), "classes"),
@@ -85,7 +85,7 @@ PLOTS = {
     "coefficients": Plot(
         "Coefficients", "", choosing.coefficients, lambda result, _: choosing.slopes(result), "a linear model"
     ),
-    "folds": Plot("The folds", "design", design.folds, lambda _, evidence: evidence.get("folds"), "folds"),
+    "folds": Plot("The folds", "design", design.folds, lambda _, evidence: evidence["folds"], "folds"),
     "map": Plot(
         "The folds on the map",
         "design",
@@ -97,25 +97,25 @@ PLOTS = {
         "Do the folds imitate a map?",
         "design",
         design.distances,
-        lambda result, _: result.get("spatial"),
+        lambda result, _: result["spatial"],
         "coordinates",
     ),
     "variogram": Plot(
         "How far does likeness reach?",
         "design",
         design.variogram,
-        lambda result, _: (result.get("spatial") or {}).get("variogram"),
+        lambda result, _: result["spatial"] and result["spatial"]["variogram"],
         "coordinates, with enough distinct places",
     ),
 }
 
 
-def available(result: Result, evidence: Result) -> list[str]:
+def available(result: Result, evidence: Evidence) -> list[str]:
     """The names of the plots that can be drawn for this result."""
     return [name for name, plot in PLOTS.items() if plot.applies(result, evidence)]
 
 
-def figure(name: str, result: Result, evidence: Result) -> Figure:
+def figure(name: str, result: Result, evidence: Evidence) -> Figure:
     """One plot, to show in a notebook, restyle or `savefig`."""
     if name not in PLOTS:
         raise unknown("plot", name, PLOTS)

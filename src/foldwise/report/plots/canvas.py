@@ -4,9 +4,9 @@ Margins and label positions are set by hand: matplotlib's own layout measures ev
 would be most of the cost of a page.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +15,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import blended_transform_factory
 
+from foldwise.evidence import Evidence, PredictionSummary
 from foldwise.report.text import plain
+
+T = TypeVar("T")
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 TRAINING, VALIDATION, TEST = "#0072b2", "#e69f00", "#009e73"
@@ -116,6 +119,11 @@ def floats(values: Any) -> Any:
     return np.array(values, dtype=np.float64)
 
 
+def extent(edges: Iterable[float]) -> tuple[float, float, float, float]:
+    left, right, bottom, top = edges
+    return left, right, bottom, top
+
+
 def dots(
     axes: Axes, x: Any, y: Any, colour: str, *, size: float = 3.5, marker: str = "o", **style: Any
 ) -> None:
@@ -134,11 +142,11 @@ def diagonal(axes: Axes, low: float = 0, high: float = 1) -> None:
     axes.plot([low, high], [low, high], color=GREY, linewidth=0.8, linestyle="--")
 
 
-def stages(evidence: Any, part: str) -> list[tuple[str, str, Any]]:
-    """The name, colour and summary of the validation rows and, once opened, the test rows."""
-    both = (("validation", VALIDATION), ("test", TEST))
-    return [(name, colour, found) for name, colour in both if (found := (evidence.get(name) or {}).get(part))]
+def stages(evidence: Evidence, part: Callable[[PredictionSummary], T | None]) -> list[tuple[str, str, T]]:
+    """The name, colour and one part of the summary of the validation rows and, once opened, the test rows."""
+    both = (("validation", VALIDATION, evidence["validation"]), ("test", TEST, evidence.get("test")))
+    return [(name, colour, found) for name, colour, summary in both if summary and (found := part(summary))]
 
 
-def stage_key(figure: Figure, shown: Sequence[tuple[str, str, Any]]) -> None:
+def stage_key(figure: Figure, shown: Sequence[tuple[str, str, object]]) -> None:
     key(figure, [("●", colour, name) for name, colour, _ in shown])

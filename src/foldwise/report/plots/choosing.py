@@ -1,30 +1,38 @@
 """Plots of scores: models, settings, sample sizes and predictors."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from foldwise.arrays import Floats
+from foldwise.evidence import Evidence
 from foldwise.findings.scores import along
-from foldwise.findings.wording import Result, title
+from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
+from foldwise.result import (
+    CandidateDict,
+    ComparisonDict,
+    ImportanceDict,
+    Result,
+    TermDict,
+)
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
 
 
-def rivals(result: Result) -> list[Result]:
-    compared = {
-        each["name"]: each for each in result.get("comparison") or () if each["difference"] is not None
-    }
+def rivals(result: Result) -> list[ComparisonDict]:
+    compared = {each["name"]: each for each in result["comparison"] if each["difference"] is not None}
     names = [each["name"] for each in text.best_of_each(result) if each is not text.chosen(result)]
     return [compared[name] for name in names if name in compared][:_MOST_ROWS]
 
 
-def comparison(result: Result, evidence: Result) -> Drawn:
+def comparison(result: Result, evidence: Evidence) -> Drawn:
     others = rivals(result)
     names = [result["selected"]["name"], *(each["name"] for each in others)]
     figure, axes = canvas.panel(
@@ -43,7 +51,7 @@ def comparison(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def curves(result: Result) -> list[tuple[str, list[Result]]]:
+def curves(result: Result) -> list[tuple[str, list[CandidateDict]]]:
     """For each of the leading models, the setting with the most values and the candidates along it."""
     found = []
     for best in sorted(text.best_of_each(result), key=lambda each: each is not text.chosen(result)):
@@ -54,7 +62,7 @@ def curves(result: Result) -> list[tuple[str, list[Result]]]:
     return found[:_MOST_CURVES]
 
 
-def validation_curve(result: Result, evidence: Result) -> Drawn:
+def validation_curve(result: Result, evidence: Evidence) -> Drawn:
     lines, winner, metric = curves(result), text.chosen(result), result["metric"]
     figure, first = canvas.panel(y=text.capital(title(metric)))
     area, gap = first.get_position(), 0.05
@@ -70,8 +78,9 @@ def validation_curve(result: Result, evidence: Result) -> Drawn:
         )
         axes.xaxis.set_label_coords(0.5, -0.3 / (area.height * canvas.HEIGHT))
         marker = "o" if len(line) <= 20 else ""
-        axes.plot(values, [each["score"] for each in line], color=VALIDATION, marker=marker, markersize=3)
-        fitted = floats([each["metrics"].get(metric, {}).get("train_mean") for each in line])
+        scores = floats([each["score"] for each in line])
+        axes.plot(values, scores, color=VALIDATION, marker=marker, markersize=3)
+        fitted = floats([each["metrics"][metric]["train_mean"] for each in line])
         if not np.isnan(fitted).any():
             axes.plot(values, fitted, color=TRAINING)
             entries["training"] = ("●", TRAINING, "training")
@@ -80,7 +89,7 @@ def validation_curve(result: Result, evidence: Result) -> Drawn:
             entries["chosen"] = ("★", INK, "chosen")
         if position:
             axes.set_yticks([])
-        axes.axhline(winner["score"], color=GREY, linewidth=0.8, linestyle="--", zorder=1)
+        axes.axhline(result["selected"]["score"], color=GREY, linewidth=0.8, linestyle="--", zorder=1)
         panels.append(axes)
     shown = np.array([axes.dataLim.intervaly for axes in panels])
     margin = 0.07 * np.ptp(shown) or 0.1
@@ -103,15 +112,14 @@ def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
     axes.margins(x=0.1)
 
 
-def losses(result: Result, evidence: Result) -> Drawn:
-    winner, estimate, test = text.chosen(result), result["estimate"], result.get("test")
-    figures = winner["metrics"].get(result["metric"], {})
+def losses(result: Result, evidence: Evidence) -> Drawn:
+    winner, estimate, test = text.chosen(result), result["estimate"], result["test"]
     lines = [
-        ("Training", TRAINING, figures.get("train_mean"), None, None),
+        ("Training", TRAINING, winner["metrics"][result["metric"]]["train_mean"], None, None),
         ("Validation", VALIDATION, winner["score"], None, None),
         ("Expected", INK, estimate["value"], estimate["low"], estimate["high"]),
         *([("Test", TEST, test["score"], test["low"], test["high"])] if test else []),
-        *([("Baseline", GREY, result["baseline"]["score"], None, None)] if result.get("baseline") else []),
+        *([("Baseline", GREY, result["baseline"]["score"], None, None)] if result["baseline"] else []),
     ]
     lines = [line for line in lines if line[2] is not None]
     figure, axes = canvas.panel(text.capital(text.measure(result)), names=[line[0] for line in lines])
@@ -126,10 +134,9 @@ def losses(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def learning_curve(result: Result, evidence: Result) -> Drawn:
-    rows, train, validation = (
-        floats([each[part] for each in result["learning_curve"]]) for part in ("rows", "train", "validation")
-    )
+def learning_curve(result: Result, evidence: Evidence) -> Drawn:
+    points = result["learning_curve"] or []
+    rows, train, validation = floats([(each["rows"], each["train"], each["validation"]) for each in points]).T
     figure, axes = canvas.panel("Training rows", text.capital(title(result["metric"])))
     axes.plot(rows, train, color=TRAINING, marker="s", markersize=4)
     axes.plot(rows, validation, color=VALIDATION, marker="o", markersize=4)
@@ -137,7 +144,7 @@ def learning_curve(result: Result, evidence: Result) -> Drawn:
     return Drawn(figure, "If the validation score is still improving at the right, more rows should help.")
 
 
-def importance(result: Result, evidence: Result) -> Drawn:
+def importance(result: Result, evidence: Evidence) -> Drawn:
     ranked = text.by_importance(result)[:_MOST_ROWS]
     names = [each["feature"] for each in ranked]
     return Drawn(
@@ -147,12 +154,12 @@ def importance(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def slopes(result: Result) -> list[Result]:
-    terms = (result.get("coefficients") or {}).get("terms", ())
+def slopes(result: Result) -> list[TermDict]:
+    terms = result["coefficients"]["terms"] if result["coefficients"] else []
     return [each for each in terms if each["term"] != "(intercept)"][: 2 * _MOST_ROWS]
 
 
-def coefficients(result: Result, evidence: Result) -> Drawn:
+def coefficients(result: Result, evidence: Evidence) -> Drawn:
     terms = slopes(result)
     several = len({each["outcome"] for each in terms}) > 1
     names = [f"{each['outcome']}: {each['term']}" if several else each["term"] for each in terms]
@@ -162,9 +169,11 @@ def coefficients(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def _with_spread(axis: str, names: list[str], entries: list[Result], colour: str) -> Figure:
+def _with_spread(
+    axis: str, names: list[str], entries: Sequence[ImportanceDict | TermDict], colour: str
+) -> Figure:
     figure, axes = canvas.panel(axis, names=names, height=canvas.rows_high(len(names)))
-    value, sd = (floats([each[part] for each in entries]) for part in ("value", "sd"))
+    value, sd = floats([(each["value"], each["sd"]) for each in entries]).T
     axes.axvline(0, color=GREY, linewidth=0.8)
     bars(axes, range(len(names)), value - sd, value + sd, colour)
     dots(axes, value, range(len(names)), colour, size=7)

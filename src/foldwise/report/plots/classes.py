@@ -5,15 +5,19 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
-from foldwise.findings.wording import Result, share
+from foldwise.evidence import Evidence
+from foldwise.findings.wording import share
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
+from foldwise.result import (
+    Result,
+)
 
 _MOST_CLASSES = 8
 
 
-def confusion(result: Result, evidence: Result) -> Drawn:
+def confusion(result: Result, evidence: Evidence) -> Drawn:
     cells, names = floats(evidence["validation"]["confusion"]), [str(each) for each in result["classes"]]
     if len(names) > _MOST_CLASSES:
         common = np.sort(np.argsort(-cells.sum(axis=1), kind="stable")[: _MOST_CLASSES - 1])
@@ -39,10 +43,10 @@ def confusion(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def roc(result: Result, evidence: Result) -> Drawn:
+def roc(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel("False alarms (1 − specificity)", "Found (recall)")
     canvas.diagonal(axes)
-    shown = canvas.stages(evidence, "roc")
+    shown = canvas.stages(evidence, lambda summary: summary.get("roc"))
     for name, colour, hits in shown:
         axes.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, linewidth=canvas.WEIGHT[name])
     canvas.percent(axes.xaxis)
@@ -54,12 +58,12 @@ def roc(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def calibration(result: Result, evidence: Result) -> Drawn:
+def calibration(result: Result, evidence: Evidence) -> Drawn:
     binary = len(result["classes"]) == 2
     of = f"class {str(result['positive'])!r}" if binary else "the likeliest class"
     figure, axes = canvas.panel(f"Predicted probability of {of}", "How often it was so")
     canvas.diagonal(axes)
-    shown = canvas.stages(evidence, "calibration")
+    shown = canvas.stages(evidence, lambda summary: summary.get("calibration"))
     for (_, colour, curve), marker in zip(shown, MARKERS, strict=False):
         axes.plot(curve["stated"], curve["observed"], color=colour, marker=marker, markersize=5)
     canvas.percent(axes.xaxis)
@@ -74,22 +78,22 @@ def calibration(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def threshold(result: Result, evidence: Result) -> Drawn:
+def threshold(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel(
         f"Probability needed to predict {str(result['positive'])!r}", "On validation rows"
     )
-    styles = {
-        "recall": (VALIDATION, "-", "━"),
-        "specificity": (INK, "-", "━"),
-        "precision": (CLASSES[0], ":", "┅"),
-    }
-    for name, (colour, line, _) in styles.items():
-        rates = floats(evidence["validation"]["threshold"][name])
-        axes.plot(THRESHOLDS, rates, color=colour, linestyle=line, linewidth=1.6)
+    rates = evidence["validation"]["threshold"]
+    curves = (
+        ("recall", rates["recall"], VALIDATION, "-", "━"),
+        ("specificity", rates["specificity"], INK, "-", "━"),
+        ("precision", rates["precision"], CLASSES[0], ":", "┅"),
+    )
+    for _, values, colour, line, _ in curves:
+        axes.plot(THRESHOLDS, floats(values), color=colour, linestyle=line, linewidth=1.6)
     cutoff = _cutoff(result)
     axes.axvline(cutoff, color=GREY, linewidth=0.8, linestyle="--")
     canvas.percent(axes.yaxis)
-    canvas.key(figure, [(symbol, colour, name) for name, (colour, _, symbol) in styles.items()])
+    canvas.key(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
         "Recall is the share of positive rows that are found, specificity that of the others, and precision "
@@ -97,11 +101,12 @@ def threshold(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def boundary(result: Result, evidence: Result) -> Drawn:
+def boundary(result: Result, evidence: Evidence) -> Drawn:
     drawn, names = evidence["boundary"], result["classes"]
+    assert drawn is not None
     figure, axes = canvas.panel(*result["features"])
     colours = list(CLASSES[: len(names)])
-    if len(names) == 2 and names.index(result["positive"]):
+    if len(names) == 2 and names[0] != result["positive"]:
         colours.reverse()  # the positive class always has the first colour
     if "probability" in drawn:
         proba, cutoff = floats(drawn["probability"]), _cutoff(result) - 1e-6
@@ -116,7 +121,9 @@ def boundary(result: Result, evidence: Result) -> Drawn:
             "vmax": len(names) - 0.5,
             "alpha": 0.18,
         }
-        axes.imshow(drawn["predicted"], origin="lower", extent=drawn["extent"], aspect="auto", **shades)
+        axes.imshow(
+            drawn["predicted"], origin="lower", extent=canvas.extent(drawn["extent"]), aspect="auto", **shades
+        )
     x, y, kind = floats(drawn["x"]), floats(drawn["y"]), np.array(drawn["classes"])
     for position, colour in enumerate(colours):
         rows = kind == position
@@ -132,5 +139,5 @@ def boundary(result: Result, evidence: Result) -> Drawn:
 
 
 def _cutoff(result: Result) -> float:
-    stated = result["selected"].get("threshold")
-    return 0.5 if stated is None else float(stated)
+    stated = result["selected"]["threshold"]
+    return 0.5 if stated is None else stated

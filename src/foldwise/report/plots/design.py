@@ -6,12 +6,16 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from foldwise.findings.wording import Result
+from foldwise.evidence import Evidence, SplitParts
 from foldwise.findings.wording import figure as rounded
 from foldwise.report import evidence as codes
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
+from foldwise.result import (
+    Result,
+    SpatialDict,
+)
 
 _PARTS = {
     codes.UNUSED: ("#b8c0c9", "not used"),
@@ -20,10 +24,10 @@ _PARTS = {
 }
 
 
-def folds(result: Result, evidence: Result) -> Drawn:
+def folds(result: Result, evidence: Evidence) -> Drawn:
     diagram = evidence["folds"]
     rows, splits, by = diagram["rows"], diagram["splits"], diagram["by"]
-    role = result["roles"].get({"time": "time", "group": "groups"}.get(by)) or by
+    role = (result["roles"]["time"] if by == "time" else result["roles"]["groups"]) or by
     figure, axes = canvas.panel(
         "Rows, in table order" if by == "row" else f"Rows, in order of {role}", "Split", right=0.4
     )
@@ -44,7 +48,7 @@ def folds(result: Result, evidence: Result) -> Drawn:
     return Drawn(figure, caption + _sampled(result, diagram))
 
 
-def fold_map(result: Result, evidence: Result) -> Drawn:
+def fold_map(result: Result, evidence: Evidence) -> Drawn:
     drawn = evidence["map"]
     x, y, domain = floats(drawn["x"]), floats(drawn["y"]), drawn.get("domain")
     box = np.array([[x.min(), x.max(), y.min(), y.max()], *([domain["extent"]] if domain else [])])
@@ -100,7 +104,7 @@ def _key(figure: Figure, parts: list[str], symbol: str, **position: float) -> No
     canvas.key(figure, [(symbol, colour, name) for colour, name in used], **position)
 
 
-def _sampled(result: Result, drawn: Result) -> str:
+def _sampled(result: Result, drawn: SplitParts) -> str:
     counts = (
         (len(drawn["parts"]), result["cv"]["splits"], "splits"),
         (len(drawn["parts"][0]), result["rows"]["train"], "rows"),
@@ -109,19 +113,20 @@ def _sampled(result: Result, drawn: Result) -> str:
     return f" Shown: {' and '.join(cut)}." if cut else ""
 
 
-def distances(result: Result, evidence: Result) -> Drawn:
+def distances(result: Result, evidence: Evidence) -> Drawn:
+    assert result["spatial"] is not None
     percentiles = result["spatial"]["distances"]["percentiles"]
-    unit, size = _distance_unit(result, percentiles["domain"][-1])
+    unit, size = _distance_unit(result["spatial"], percentiles["domain"][-1])
     figure, axes = canvas.panel(f"To the nearest training row{unit}", "Share within it")
-    styles = {
-        "sample": (TRAINING, "-", "━", "other rows"),
-        "folds": (VALIDATION, "-", "━", "validation rows"),
-        "domain": (INK, "--", "╍", "map points"),
-    }
-    for part, (colour, line, *_) in styles.items():
-        axes.plot(floats(percentiles[part]) / size, SHARES, color=colour, linestyle=line, linewidth=1.8)
+    curves = (
+        ("other rows", percentiles["sample"], TRAINING, "-", "━"),
+        ("validation rows", percentiles["folds"], VALIDATION, "-", "━"),
+        ("map points", percentiles["domain"], INK, "--", "╍"),
+    )
+    for _, values, colour, line, _ in curves:
+        axes.plot(floats(values) / size, SHARES, color=colour, linestyle=line, linewidth=1.8)
     canvas.percent(axes.yaxis)
-    canvas.key(figure, [(symbol, colour, name) for colour, _, symbol, name in styles.values()])
+    canvas.key(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
         "The score speaks for a map if the validation curve follows the dashed one. To its left it is "
@@ -129,9 +134,10 @@ def distances(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def variogram(result: Result, evidence: Result) -> Drawn:
+def variogram(result: Result, evidence: Evidence) -> Drawn:
+    assert result["spatial"] is not None and result["spatial"]["variogram"] is not None
     fitted = result["spatial"]["variogram"]
-    unit, size = _distance_unit(result, fitted["distances"][-1])
+    unit, size = _distance_unit(result["spatial"], fitted["distances"][-1])
     figure, axes = canvas.panel(f"Distance between two rows{unit}", f"Semivariance of {result['target']}")
     canvas.dots(
         axes, floats(fitted["distances"]) / size, fitted["semivariances"], TRAINING, size=5, clip_on=False
@@ -140,15 +146,15 @@ def variogram(result: Result, evidence: Result) -> Drawn:
     caption = "Near rows are no more alike than far ones."
     if fitted["range"]:
         axes.axvline(fitted["range"] / size, color=GREY, linewidth=0.8, linestyle="--")
-        reach = rounded(fitted["range"] / size, fitted["range"] / size / 10) + unit.replace("(", "").rstrip(
+        apart = rounded(fitted["range"] / size, fitted["range"] / size / 10) + unit.replace("(", "").rstrip(
             ")"
         )
-        caption = f"Rows are related up to {'about' if fitted['levels_off'] else 'at least'} {reach} apart."
+        caption = f"Rows are related up to {'about' if fitted['levels_off'] else 'at least'} {apart} apart."
     return Drawn(figure, f"How much two training rows differ, by their distance. {caption}")
 
 
-def _distance_unit(result: Result, longest: float) -> tuple[str, float]:
+def _distance_unit(spatial: SpatialDict, longest: float) -> tuple[str, float]:
     """Planar coordinates have units of their own, which we don't know."""
-    if result["spatial"]["distances"]["unit"] != "m":
+    if spatial["distances"]["unit"] != "m":
         return " (coordinate units)", 1
     return (" (km)", 1000) if longest > 5000 else (" (m)", 1)

@@ -4,17 +4,20 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from foldwise.findings.wording import Result
+from foldwise.evidence import Evidence
 from foldwise.findings.wording import figure as rounded
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
+from foldwise.result import (
+    Result,
+)
 
 
-def observed(result: Result, evidence: Result) -> Drawn:
+def observed(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel(f"Predicted {result['target']}", f"Observed {result['target']}")
     shown, ends, caption = [], [], "On the dashed line a prediction is exact; above it, too low."
-    for stage in canvas.stages(evidence, "fit"):
+    for stage in canvas.stages(evidence, lambda summary: summary.get("fit")):
         name, colour, fit = stage
         if "cells" not in fit:
             marker = "^" if name == "test" else "o"
@@ -23,7 +26,7 @@ def observed(result: Result, evidence: Result) -> Drawn:
         elif name == "validation":
             density = np.ma.log(np.ma.masked_equal(fit["cells"], 0))
             shades = LinearSegmentedColormap.from_list("", ["#fae8c0", VALIDATION, "#5c3d00"])
-            extent = (*fit["range"], *fit["range"])
+            extent = canvas.extent(fit["range"] * 2)
             axes.imshow(
                 density, cmap=shades, origin="lower", extent=extent, aspect="auto", interpolation="none"
             )
@@ -44,9 +47,9 @@ def observed(result: Result, evidence: Result) -> Drawn:
     return Drawn(figure, caption)
 
 
-def tolerance(result: Result, evidence: Result) -> Drawn:
+def tolerance(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel(f"Tolerance, in the units of {result['target']}", "Predictions within it")
-    shown = canvas.stages(evidence, "tolerance")
+    shown = canvas.stages(evidence, lambda summary: summary.get("tolerance"))
     for name, colour, errors in shown:
         axes.plot(errors, SHARES, color=colour, linewidth=canvas.WEIGHT[name])
     axes.set_xlim(left=0)
@@ -58,10 +61,10 @@ def tolerance(result: Result, evidence: Result) -> Drawn:
     )
 
 
-def through_time(result: Result, evidence: Result) -> Drawn:
-    target = f"Share {result['positive']}" if result.get("classes") else result["target"]
-    figure, axes = canvas.panel(result["roles"].get("time") or "Time", target)
-    shown = canvas.stages(evidence, "time")
+def through_time(result: Result, evidence: Evidence) -> Drawn:
+    target = f"Share {result['positive']}" if result["classes"] else result["target"]
+    figure, axes = canvas.panel(result["roles"]["time"] or "Time", target)
+    shown = canvas.stages(evidence, lambda summary: summary.get("time"))
     for _, colour, series in shown:
         at = floats(series["at"])
         if series["dated"]:

@@ -13,6 +13,7 @@ from foldwise.splitters.balance import tabulate
 from foldwise.splitters.kfold import shuffled_by_stratum
 from foldwise.splitters.protocol import check_share, generator
 from foldwise.splitters.spatial.survey import COARSE, Survey
+from foldwise.streams import Stream
 
 TOLERANCE = 0.2  # relative: a share of 0.2 is met by 0.16 to 0.24
 DRAWS = 8  # for each coarse cut
@@ -37,7 +38,7 @@ def matched_holdout(
         )
     classes = tabulate(survey.leaf, data.y if data.classes else None)
     classes = classes[:, classes.any(axis=0)]
-    totals, rng = classes.sum(axis=0), generator(seed, 1)
+    totals, rng = classes.sum(axis=0), generator(seed, Stream.TEST_ROWS)
     mismatch, scale = mismatch_with(survey.target), survey.target.mean() or 1
     best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
     for count, test, held in _candidates(survey, classes, share, rng):

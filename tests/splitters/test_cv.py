@@ -11,10 +11,18 @@ from foldwise.splitters import (
     LeavePOut,
     MonteCarlo,
     Predefined,
+    as_splitter,
+    fold_column,
+    for_other_rows,
+    is_listed,
+    make_folds,
     parse,
     random_counterpart,
-    resolve,
 )
+
+
+def folds_of(cv, data, **options):
+    return make_folds(as_splitter(cv), data, **options)
 
 
 def listed(splits):
@@ -67,37 +75,39 @@ def test_every_scheme_can_be_named():
 
 def test_the_seed_fills_in_only_where_there_is_none(table):
     data = table(n=30)
-    assert listed(resolve(KFold(3), data, seed=7)) == listed(KFold(3, seed=7).folds(data))
-    assert listed(resolve(KFold(3, seed=0), data, seed=7)) == listed(KFold(3).folds(data))
-    assert listed(resolve(3, data, seed=7)) == listed(resolve("3", data, seed=7)) != listed(resolve(3, data))
+    assert listed(folds_of(KFold(3), data, seed=7)) == listed(KFold(3, seed=7).folds(data))
+    assert listed(folds_of(KFold(3, seed=0), data, seed=7)) == listed(KFold(3).folds(data))
+    assert (
+        listed(folds_of(3, data, seed=7)) == listed(folds_of("3", data, seed=7)) != listed(folds_of(3, data))
+    )
     unseeded = sk.KFold(3, shuffle=True)
-    assert listed(resolve(unseeded, data, seed=7)) == listed(
+    assert listed(folds_of(unseeded, data, seed=7)) == listed(
         sk.KFold(3, shuffle=True, random_state=7).split(data.X)
     )
     assert unseeded.random_state is None
 
 
 def test_a_number_follows_the_roles_but_does_not_shrink(table):
-    assert resolve(3, table(time=np.arange(20))).scheme == "forward"
+    assert folds_of(3, table(time=np.arange(20))).scheme == "forward"
     with pytest.raises(InputError, match="10 groups, but the data has 8"):
-        resolve(10, table(groups=np.arange(40) % 8))
+        folds_of(10, table(groups=np.arange(40) % 8))
 
 
 def test_defaults_adapt_to_small_data(table):
-    assert len(resolve(None, table(n=100))) == 10
-    assert len(resolve(None, table(n=6))) == 6
-    assert len(resolve(None, table(groups=np.arange(40) % 8))) == 8
-    assert len(resolve(None, table(time=np.arange(40) % 4))) == 3
+    assert len(folds_of(None, table(n=100))) == 10
+    assert len(folds_of(None, table(n=6))) == 6
+    assert len(folds_of(None, table(groups=np.arange(40) % 8))) == 8
+    assert len(folds_of(None, table(time=np.arange(40) % 4))) == 3
     late_class = table([0] * 25 + [0, 1] * 25, classes=True, time=np.arange(75))
-    assert all(len(set(late_class.y[train])) == 2 for train, _ in resolve(None, late_class))
+    assert all(len(set(late_class.y[train])) == 2 for train, _ in folds_of(None, late_class))
 
 
 def test_units_follow_the_roles_whatever_the_splitter(table):
     for cv in (KFold(3), "loo", sk.KFold(3), [(range(10), range(10, 20))], KFold(3).folds(table(n=400))):
-        assert resolve(cv, table(n=400)).units is None
-        by_group = resolve(cv, table(groups=np.arange(400) % 8))
+        assert folds_of(cv, table(n=400)).units is None
+        by_group = folds_of(cv, table(groups=np.arange(400) % 8))
         assert (by_group.unit, by_group.units.tolist()) == ("group", (np.arange(400) % 8).tolist())
-        by_time = resolve(cv, table(time=np.arange(400)))
+        by_time = folds_of(cv, table(time=np.arange(400)))
         assert (by_time.unit, by_time.units.tolist()) == ("time block", (np.arange(400) // 20).tolist())
 
 
@@ -132,9 +142,9 @@ def test_a_bad_fold_column_is_explained(table):
 
 def test_pairs_are_kept_as_given(table):
     mask = np.array([True, True, False, False])
-    folds = resolve([([3, 0, 0], [1, 2]), (mask, ~mask)], table(n=4))
+    folds = folds_of([([3, 0, 0], [1, 2]), (mask, ~mask)], table(n=4))
     assert listed(folds) == [([3, 0, 0], [1, 2]), ([0, 1], [2, 3])]
-    assert resolve([(mask, ~mask)], table(n=4)).complementary
+    assert folds_of([(mask, ~mask)], table(n=4)).complementary
 
 
 @pytest.mark.parametrize(
@@ -159,12 +169,12 @@ def test_pairs_are_kept_as_given(table):
 )
 def test_bad_cv_is_explained(table, cv, message):
     with pytest.raises(InputError, match=message):
-        resolve(cv, table(n=4))
+        folds_of(cv, table(n=4))
 
 
 def test_folds_for_other_rows_are_refused(table):
     with pytest.raises(InputError, match="made for 9 rows, but there are 4"):
-        resolve(KFold(2).folds(table(n=9)), table(n=4))
+        folds_of(KFold(2).folds(table(n=9)), table(n=4))
 
 
 @pytest.mark.parametrize(
@@ -184,7 +194,39 @@ def test_folds_for_other_rows_are_refused(table):
 @pytest.mark.filterwarnings("ignore:The groups parameter is ignored")
 def test_scikit_learn_splitters_run_as_they_are(table, splitter, repeats, purpose):
     data = table(np.arange(24) // 2 % 2, classes=True, groups=np.arange(24) % 6, time=np.arange(24))
-    folds = resolve(splitter, data)
+    folds = folds_of(splitter, data)
     assert listed(folds) == listed(splitter.split(data.X, data.y, data.groups))
     assert (folds.layout.repeat.tolist(), folds.purpose) == (repeats, purpose)
     assert ("groups on both sides" in folds.description) == ("groups" not in purpose)
+
+
+def test_a_generator_of_pairs_is_read_once_and_serves_again(table):
+    data = table(n=12)
+    splitter = as_splitter(sk.KFold(3).split(data.X))
+    assert as_splitter(splitter) is splitter
+    assert listed(make_folds(splitter, data)) == listed(sk.KFold(3).split(data.X))
+    assert listed(make_folds(splitter, data)) == listed(sk.KFold(3).split(data.X))
+
+
+def test_listed_positions_give_other_rows_the_default(table):
+    data, other = table(n=12), table(n=30)
+    pairs = list(sk.KFold(3).split(data.X))
+    for cv in (pairs, iter(pairs), KFold(3).folds(data), sk.PredefinedSplit(np.arange(12) % 3)):
+        assert is_listed(as_splitter(cv))
+        assert listed(make_folds(for_other_rows(as_splitter(cv)), other)) == listed(folds_of(None, other))
+    for cv in (None, 3, "loo", KFold(3), sk.KFold(3), Predefined("fold")):
+        splitter = as_splitter(cv)
+        assert not is_listed(splitter) and for_other_rows(splitter) is splitter
+
+
+@pytest.mark.parametrize("cv", [10, "10", KFold(10)])
+def test_rows_that_cannot_fill_the_folds_get_fewer_on_request(cv, table):
+    assert len(folds_of(cv, table(groups=np.arange(40) % 4), fewer=True)) == 4
+    with pytest.raises(InputError, match="2 folds need at least 2 groups"):
+        folds_of(cv, table(groups=np.zeros(40, dtype=int)), fewer=True)
+
+
+def test_the_fold_column_is_known_from_a_splitter_or_its_folds(table):
+    folds = Predefined("fold").folds(table(n=12, columns={"fold": np.arange(12) % 3}))
+    columns = [fold_column(as_splitter(cv)) for cv in ("column:fold", folds, 3, sk.KFold(3))]
+    assert columns == ["fold", "fold", None, None]

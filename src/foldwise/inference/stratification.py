@@ -18,7 +18,7 @@ from foldwise.predictions import Predictions
 _LOGISTIC_SCALE = 0.59  # of the logistic curve that is closest to a normal one with sd 1
 
 
-def without_stratifying(
+def stratification_correction(
     metric: Metric, data: Data, folds: Folds, predictions: Predictions, threshold: float | None = None
 ) -> float:
     """What to add to one candidate's score to undo what stratifying told it; 0 where it told it nothing."""

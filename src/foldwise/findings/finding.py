@@ -1,16 +1,16 @@
 """What a check is given, and what it gives back."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from foldwise.data import Data
-from foldwise.findings.wording import Result
 from foldwise.folds import Folds
 from foldwise.metrics import Metric
 from foldwise.predictions import Predictions
+from foldwise.result import FindingDict, strict
+from foldwise.streams import Stream
 
 
 @dataclass(frozen=True)
@@ -20,31 +20,34 @@ class Finding:
     code: str
     message: str
     remedy: str
-    evidence: Mapping[str, Any]  # strict JSON values
+    evidence: dict[str, Any]  # strict JSON values
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def to_dict(self) -> FindingDict:
+        return {
+            "code": self.code,
+            "message": self.message,
+            "remedy": self.remedy,
+            "evidence": strict(self.evidence),
+        }
 
     def __str__(self) -> str:
         return f"[{self.code}] {self.message} {self.remedy}"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Case:
-    """A selection, as the checks see it."""
+class ValidatedModel:
+    """The selected candidate's held-out predictions, with the rows and folds that they came from."""
 
     data: Data  # the training rows, with the table's other columns in `columns`
     folds: Folds
     metric: Metric
-    held_out: Predictions  # of the selected candidate alone, with its threshold applied
-    result: Result  # all but `findings` and `test`
-    # The selected candidate's score on other rows and folds, using those of its predictors that the Data
-    # still has; NaN where it can't be fitted.
-    rescore: Callable[[Data, Folds], float]
+    seed: int
+    held_out: Predictions  # of this candidate alone, with its threshold applied
+    is_baseline: bool  # it reads no predictor, whatever it was called
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that no check depends on which others ran."""
-        return np.random.default_rng([self.result["seed"], 7])
+        return Stream.FINDINGS.generator(self.seed)
 
     def shortfall(self, score: float) -> float:
         """How far a score is from perfect, so that two can be compared as a ratio."""

@@ -1,0 +1,84 @@
+"""The types of the numbers behind the plots, which `report.evidence` gathers and a study stores as JSON."""
+
+from typing import NotRequired, TypedDict
+
+
+class SplitParts(TypedDict):
+    splits: list[int]  # numbered from 1
+    parts: list[str]  # per split, a letter per row: training, validation or unused
+
+
+class FoldDiagram(SplitParts):
+    by: str  # what the rows are ordered by
+    rows: int
+    marks: NotRequired[list[str]]  # evenly spaced times
+
+
+class DomainCells(TypedDict):
+    cells: list[list[int]]
+    extent: list[float]
+
+
+class FoldMap(SplitParts):
+    x: list[float]
+    y: list[float]
+    lonlat: bool
+    domain: NotRequired[DomainCells]
+
+
+class DecisionBoundary(TypedDict):
+    extent: list[float]
+    probability: NotRequired[list[list[float]]]  # for two classes; otherwise `predicted`
+    predicted: NotRequired[list[list[float]]]
+    x: list[float]
+    y: list[float]
+    classes: list[int]
+
+
+class FitScatter(TypedDict, total=False):
+    """The points themselves, or for many rows their counts in a grid."""
+
+    observed: list[float]
+    predicted: list[float]
+    cells: list[list[int]]
+    range: list[float]
+
+
+class TimeSeries(TypedDict):
+    at: list[float]
+    observed: list[float]
+    predicted: list[float]
+    dated: bool  # then `at` is in days since 1970
+    averaged: bool
+
+
+class CalibrationCurve(TypedDict):
+    stated: list[float]
+    observed: list[float]
+
+
+class ThresholdRates(TypedDict):
+    recall: list[float | None]
+    specificity: list[float | None]
+    precision: list[float | None]
+
+
+class PredictionSummary(TypedDict):
+    """One model's predictions for the validation or the test rows. The task decides which keys it has."""
+
+    rows: int
+    fit: NotRequired[FitScatter]
+    tolerance: NotRequired[list[float]]
+    confusion: NotRequired[list[list[float]]]
+    roc: NotRequired[list[float] | None]
+    calibration: NotRequired[CalibrationCurve]
+    threshold: NotRequired[ThresholdRates]
+    time: NotRequired[TimeSeries]
+
+
+class Evidence(TypedDict):
+    folds: FoldDiagram
+    validation: PredictionSummary
+    map: NotRequired[FoldMap]
+    boundary: NotRequired[DecisionBoundary | None]
+    test: NotRequired[PredictionSummary | None]  # stored with the test, and added for a report

@@ -1,0 +1,278 @@
+"""The types of a result, as `to_dict()` returns it and `--json` prints it.
+
+Every value is strict JSON, so a figure that doesn't exist is None and never NaN.
+"""
+
+from collections.abc import Mapping
+from math import isfinite
+from typing import Any, Literal, TypedDict, TypeVar, cast
+
+T = TypeVar("T")
+
+
+def strict(value: T) -> T:
+    """A copy in plain lists, dictionaries and numbers, with None for NaN and the infinities."""
+    plain: object = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(plain, float) and not isfinite(plain):
+        plain = None
+    elif isinstance(plain, Mapping):
+        plain = {key: strict(item) for key, item in plain.items()}
+    elif isinstance(plain, list | tuple):
+        plain = [strict(item) for item in plain]
+    return cast(T, plain)
+
+
+class RolesDict(TypedDict):
+    groups: str | None
+    time: str | None
+    coords: list[str] | None
+    crs: str | int | None
+    weights: str | None
+    id: str | None
+
+
+class RowsDict(TypedDict):
+    read: int
+    used: int
+    train: int
+    test: int
+    left_out: int
+
+
+class FoldsDict(TypedDict):
+    scheme: str
+    splits: int
+    description: str
+    purpose: str
+    unit: str
+    never_validated: int
+    details: dict[str, Any]
+
+
+class CvDict(FoldsDict):
+    sampling_error: float | None
+
+
+class MetricDict(TypedDict):
+    score: float | None
+    mean: float | None
+    sd: float | None
+    train_mean: float | None
+    train_sd: float | None
+
+
+class NamedCandidateDict(TypedDict):
+    name: str
+    model: str
+    family: str
+    params: dict[str, Any]
+
+
+class CandidateDict(NamedCandidateDict):
+    engine: str
+    declined: str | None
+    failure: str | None
+    score: float | None
+    metrics: dict[str, MetricDict]
+
+
+class SelectedDict(NamedCandidateDict):
+    features: list[str]
+    score: float
+    index: int
+    rule: str
+    reason: str
+    ties: list[str]
+    threshold: float | None
+    tuned_for: str | None
+
+
+class BoundsDict(TypedDict):
+    low: float | None
+    high: float | None
+
+
+class EstimateDict(BoundsDict):
+    value: float | None
+    method: str
+    metric: str
+    of: str
+    unit: str
+    units: int
+    reason: str | None
+    level: float
+
+
+class IntervalDict(EstimateDict):
+    purpose: str
+
+
+class NestedDict(EstimateDict):
+    wins: dict[str, int]
+
+
+class BaselineDict(BoundsDict):
+    score: float
+    difference: float | None
+    beaten: bool | None
+
+
+class ComparisonDict(BoundsDict):
+    name: str
+    model: str
+    difference: float | None
+    indistinguishable: bool
+
+
+class RandomFoldsDict(TypedDict):
+    score: float | None
+
+
+class TermDict(TypedDict):
+    outcome: str | int | float | bool | None
+    term: str
+    value: float
+    sd: float | None
+
+
+class CoefficientsDict(TypedDict):
+    link: str
+    terms: list[TermDict]
+
+
+class ImportanceDict(TypedDict):
+    feature: str
+    value: float
+    sd: float | None
+
+
+class LearningPointDict(TypedDict):
+    rows: int
+    train: float | None
+    validation: float
+    sd: float | None
+
+
+class PermutationDict(TypedDict):
+    p_value: float
+    permutations: int
+
+
+class PercentilesDict(TypedDict):  # the 0th to the 99th
+    sample: list[float]
+    domain: list[float]
+    folds: list[float] | None
+
+
+class DistancesDict(TypedDict):
+    unit: str | None
+    median_sample: float
+    median_domain: float
+    median_folds: float | None
+    w_sample: float
+    w_folds: float | None
+    clustered: bool
+    percentiles: PercentilesDict
+
+
+class VariogramDict(TypedDict):
+    range: float
+    levels_off: bool
+    model: str
+    nugget: float
+    sill: float
+    distances: list[float]
+    semivariances: list[float]
+    pairs: list[int]
+    rows: int
+
+
+class SortingBiasDict(TypedDict):
+    presence_distance: float
+    absence_distance: float
+    null_auc: float | None
+    ratio: float | None
+
+
+class SpatialDict(TypedDict):
+    distances: DistancesDict
+    variogram: VariogramDict | None
+    sorting_bias: SortingBiasDict | None
+
+
+class FindingDict(TypedDict):
+    code: str
+    message: str
+    remedy: str
+    evidence: dict[str, Any]
+
+
+class RecordedTestDict(BoundsDict):
+    """A test as the study stores it."""
+
+    method: str
+    reason: str | None
+    score: float | None
+    metrics: dict[str, float | None]
+    selection: str
+    rows: int
+    notes: list[str]
+
+
+class TestDict(RecordedTestDict):
+    opened: int
+
+
+class ResultHeader(TypedDict):
+    """The entries that open the result of an evaluation and of a selection."""
+
+    version: str
+    source: str | None
+    target: str
+    task: Literal["classification", "regression"]
+    classes: list[str | int | float | bool]
+    positive: str | int | float | bool | None
+    seed: int
+    command: str | None
+    versions: dict[str, str]
+    roles: RolesDict
+    notes: list[str]
+    features: list[str]
+    rows: RowsDict
+    test_caveats: list[str]
+    test_design: str | None
+
+
+class EvaluationResult(ResultHeader):
+    metric: str
+    cv: FoldsDict
+    candidates: list[CandidateDict]
+    opened: int
+
+
+class UntestedResult(ResultHeader):
+    """All that is known of a selection without the test rows, as the study stores it."""
+
+    metric: str
+    better: Literal["lower", "higher", "zero"]
+    cv: CvDict
+    candidates: list[CandidateDict]
+    selected: SelectedDict
+    estimate: IntervalDict
+    intervals: list[IntervalDict]
+    baseline: BaselineDict | None
+    comparison: list[ComparisonDict]
+    indistinguishable: list[str]
+    random_folds: RandomFoldsDict | None
+    coefficients: CoefficientsDict | None
+    importance: list[ImportanceDict] | None
+    learning_curve: list[LearningPointDict] | None
+    nested: NestedDict | None
+    permutation: PermutationDict | None
+    spatial: SpatialDict | None
+    findings: list[FindingDict]
+
+
+class Result(UntestedResult):
+    test: TestDict | None
+    opened: int
