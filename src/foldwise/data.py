@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.errors import unknown
+from foldwise.framing import Framing
 
 Task: TypeAlias = Literal["classification", "regression"]
 Label: TypeAlias = str | int | float | bool
@@ -37,6 +38,7 @@ class Data:
     lonlat: bool = False
     epsg: int | None = None
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
+    framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
 
     def __len__(self) -> int:
         return len(self.y)

@@ -59,7 +59,7 @@ def test_ctrl_c_leaves_the_study_as_it_was(foldwise, study, monkeypatch, content
     def interrupt(*args):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("foldwise.running.candidates.Runner.fit", interrupt)
+    monkeypatch.setattr("foldwise.models.Candidate.fit", interrupt)
     before = contents(study)
     words = "select --target status --id plot --groups site --model knn:k=3 --study"
     ending = foldwise(words, study, study.parent / "plots.csv")

@@ -85,7 +85,7 @@ def test_ties_follow_the_tables_layout_in_memory(make_work, assert_plain, kind, 
     [[], ["passthrough"], [SimpleImputer(), StandardScaler()], [PolynomialFeatures(), StandardScaler()]],
 )
 def test_simple_prefixes_are_never_fitted_per_split(make_work, monkeypatch, steps):
-    monkeypatch.setattr("foldwise.engines.refit.clone", None)
+    monkeypatch.setattr("sklearn.base.clone", None)
     outcome = run(make_work(chain(*steps, Ridge()), [{"model__alpha": 1}, {"model__alpha": 2}]))
     assert (outcome.engines, outcome.declined) == (("least-squares",) * 2, (None,) * 2)
 

@@ -21,9 +21,10 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from foldwise import running
+from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.models import Model, fitting, list_candidates
 from foldwise.running import RunSettings, ledger, run
 
 REFIT = RunSettings(fast=False)
@@ -189,16 +190,16 @@ def test_unseeded_estimators_follow_the_seed(make_work, assert_same, estimator):
     assert_same(first, run(work))
     assert (first.predictions.predicted != run(work, RunSettings(seed=1)).predictions.predicted).any()
     train, held_out = next(iter(work.folds))
-    fitted = running.fit(estimator, {}, work.X[train], work.y[train], None, 0)
-    alone = running.predict(fitted, work.X[held_out], work.classes)
-    np.testing.assert_array_equal(alone.predicted, first.predictions.predicted[:, :20])
+    fitted = fitting.fit(fitting.build(estimator, {}, 0), work.X[train], work.y[train], None)
+    alone = fitting.predict(fitted, work.X[held_out], work.classes)
+    np.testing.assert_array_equal(alone.predicted, first.predictions.predicted[0, :20])
     assert repr(estimator) == before
 
 
 def test_a_stated_seed_and_no_seed_are_left_alone(make_work):
     work = make_work(DecisionTreeRegressor())
-    assert running.fit(work.estimator, {"random_state": 7}, work.X, work.y, None, 0).random_state == 7
-    assert running.fit(work.estimator, {}, work.X, work.y, None, None).random_state is None
+    assert fitting.build(work.estimator, {"random_state": 7}, 0).random_state == 7
+    assert fitting.build(work.estimator, {}, None).random_state is None
 
 
 def test_a_failure_is_reported_and_the_others_finish(make_work):
@@ -237,7 +238,8 @@ def test_an_estimator_that_overwrites_its_input_harms_no_other(make_work, assert
     work = make_work(make_pipeline(StandardScaler(with_mean=False, copy=False), Fussy()), [{}, {}])
     before = work.X.copy()
     predicted = run(work).predictions.predicted
-    running.fit(work.estimator, {}, work.X, work.y, None, 0)
+    data = Data(X=work.X, y=work.y, features=tuple("abcd"))
+    list_candidates({"own": Model(work.estimator)}, data, len(data))[0].fit(data, 0).predict(data)
     assert predicted.all()
     np.testing.assert_array_equal(predicted[0], predicted[1])
     np.testing.assert_array_equal(work.X, before)
@@ -246,7 +248,7 @@ def test_an_estimator_that_overwrites_its_input_harms_no_other(make_work, assert
 @pytest.mark.parametrize("estimator", [SVR(), Ridge(), make_pipeline(PCA(2), Ridge()), Ridge(alpha=-1)])
 def test_progress_rises_to_the_total(make_work, estimator):
     calls = []
-    run(make_work(estimator, [{}, {}]), RunSettings(progress=lambda *call: calls.append(call)))
+    run(make_work(estimator, [{}, {}]), RunSettings(progress=lambda _, *call: calls.append(call)))
     assert calls == sorted(set(calls))
     assert (calls[0], calls[-1]) == ((0, 6), (6, 6))
 

@@ -17,9 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, SVR
 
-from foldwise.engines import refit
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.models import fitting
 from foldwise.running import RunSettings, resume, run
 from foldwise.store.fits import FitCache
 
@@ -28,7 +28,7 @@ class Fits:
     """Counts real fits, and interrupts the one after `most`."""
 
     def __init__(self):
-        self.count, self.most, self.real = 0, None, refit.fit
+        self.count, self.most, self.real = 0, None, fitting.fit
 
     def __call__(self, *arguments):
         if self.count == self.most:
@@ -44,7 +44,7 @@ class Fits:
 
 @pytest.fixture
 def fits(monkeypatch):
-    monkeypatch.setattr(refit, "fit", counter := Fits())
+    monkeypatch.setattr(fitting, "fit", counter := Fits())
     return counter
 
 
@@ -68,7 +68,7 @@ def test_stopped_after_7_of_20_fits_the_rerun_does_13(make_work, assert_same, fi
     with pytest.raises(KeyboardInterrupt):
         run(work, cached)
     fits.most = None
-    assert fits.of(work, replace(cached, progress=lambda *call: calls.append(call))) == 13
+    assert fits.of(work, replace(cached, progress=lambda _, *call: calls.append(call))) == 13
     assert (calls[0], calls[-1]) == ((7, 20), (20, 20))
     assert_same(fits.outcome, run(work, RunSettings(fast=False)))
     assert fits.of(work, cached) == 0

@@ -167,7 +167,7 @@ def test_workers_killed_mid_run_change_nothing(make_work, assert_same, client):
     work = make_work(reporter(lambda self: time.sleep(0.05) or 1), k=12)
     before, killed = set(client.run(os.getpid).values()), []
 
-    def kill(done, total):
+    def kill(what, done, total):
         if done == 2:  # both, so that no copy of the table is left
             killed.extend(os.kill(pid, signal.SIGKILL) for pid in before)
 

@@ -198,7 +198,7 @@ def test_arrays_are_used_as_they_are():
     dataset = Dataset.from_arrays(X, ["b", "a", "b"], groups=["u", "v", "u"], columns={"fold": [1, 2, 1]})
     training = dataset.training()
     data, notes = training.data, training.notes
-    assert data.X is X and not notes and dataset.framing.kind == "array"
+    assert data.X is X and not notes and data.framing.kind == "array"
     assert (data.classes, data.y.tolist(), data.groups.tolist()) == (("a", "b"), [1, 0, 1], [0, 1, 0])
     assert dataset.without("x1", "fold").data.columns["x1"].tolist() == [5, 5, 5]
     dated = Dataset.from_arrays(X, [0.5, None, 2], time=["2020-01-31", "2020-02-01", "2020-02-02"])

@@ -153,7 +153,7 @@ def test_workbooks_parquet_and_pandas(tmp_path, clean, assert_same):
     typed = frame.convert_dtypes().astype({"site": "category", "date": "datetime64[ns]"})
     for source in (tmp_path / "a.xlsx", tmp_path / "a [1].parquet", frame, typed):
         assert_same(Dataset(source, **ROLES).data, clean)
-    assert Dataset(frame, **ROLES).framing.kind == "pandas"
+    assert Dataset(frame, **ROLES).data.framing.kind == "pandas"
     for sheet in ("other", 3, "3"):
         assert Dataset(tmp_path / "a.xlsx", sheet=sheet).data.features == ("a", "b")
     with pytest.raises(InputError, match=r"no column 'b'.*Read sheet 'Data'.*--sheet"):

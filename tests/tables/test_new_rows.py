@@ -7,7 +7,8 @@ import polars as pl
 import pytest
 
 from foldwise.errors import InputError
-from foldwise.tables import Framing, Schema, read_table, write_results, write_table
+from foldwise.framing import Framing
+from foldwise.tables import Schema, read_table, write_results, write_table
 from foldwise.workflow.dataset import Dataset
 
 TRAINING = "soil,plot,depth,y\nclay,007,1.5,kelp\nsand,012,2.5,bare\nclay,007,3.5,kelp\n"

@@ -7,7 +7,7 @@ from sklearn.model_selection import GridSearchCV, KFold, LeaveOneOut, cross_val_
 from sklearn.neighbors import KNeighborsClassifier
 
 import foldwise as fw
-from foldwise.running.candidates import Runner
+from foldwise import running
 from foldwise.selection.permutation import donors
 
 
@@ -32,13 +32,13 @@ def test_nested_validation_equals_a_search_inside_each_fold():
 
 
 def test_nested_validation_keeps_groups_whole_at_both_levels(survey, monkeypatch):
-    seen, held_out = [], Runner.held_out
+    seen, held_out = [], running.cross_validate
 
-    def watch(runner, candidates, data, folds):
+    def watch(candidates, data, folds, settings):
         seen.extend(set(data.groups[train]) & set(data.groups[validation]) for train, validation in folds)
-        return held_out(runner, candidates, data, folds)
+        return held_out(candidates, data, folds, settings)
 
-    monkeypatch.setattr(Runner, "held_out", watch)
+    monkeypatch.setattr(running, "cross_validate", watch)
     data = fw.Dataset(survey, target="mass", features=["depth"], groups="site")
     assert sum(fw.evaluate(data, ["ridge"]).select().nested.wins.values()) == 10
     assert len(seen) == 10 + 10 * 10 and not any(seen)

@@ -53,7 +53,7 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
     trial = evaluation.trial
     for line, candidate in enumerate(trial.candidates):
         for split, (train, validation) in enumerate(trial.folds):
-            refitted = trial.runner.fit(candidate, trial.data.take(train)).predict(trial.data.X[validation])
+            refitted = candidate.fit(trial.data.take(train), 0).predict(trial.data.take(validation))
             held, kind = trial.contest.candidate(line), "proba" if trial.data.classes else "predicted"
             ours = getattr(held, kind)[:, held.layout.span(split)]
             np.testing.assert_allclose(ours, getattr(refitted, kind), rtol=1e-5, atol=1e-5)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
-from foldwise.engines.refit import Answer, aligned, aligned_decision, positions
+from foldwise.models.fitting import Answer, aligned, aligned_decision, positions
 
 NAME = "ensemble"
 _FORESTS = ("RandomForest", "ExtraTrees")

@@ -17,9 +17,9 @@ from sklearn.utils.multiclass import type_of_target
 
 from foldwise import running
 from foldwise.arrays import Ints
-from foldwise.engines.refit import weight_key
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
+from foldwise.models.estimators import weight_key
 from foldwise.predictions import Predictions
 
 

@@ -1,21 +1,29 @@
-"""Candidates: a Model's grid spelled out for one table."""
+"""Candidates: one point of a Model's grid, which fits and predicts on `Data`."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import product
-from math import prod
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from foldwise.arrays import Floats
 from foldwise.data import Data
-from foldwise.errors import InputError, unknown
-from foldwise.limits import CANDIDATES
-from foldwise.models import builtin
+from foldwise.errors import InputError
+from foldwise.folds import Layout
+from foldwise.models import builtin, coefficients, estimators, fitting, target
+from foldwise.models.coefficients import Equation
+from foldwise.models.estimators import Traits
 from foldwise.models.model import Model
 from foldwise.models.recipe import from_recipe, to_recipe
-from foldwise.models.simplicity import FAMILIES, complexity, family_of
-from foldwise.models.target import fitted_target
+from foldwise.models.simplicity import complexity
+from foldwise.models.variants import Variants
+from foldwise.models.warned import collecting_warnings, diverting_warnings
+from foldwise.predictions import Predictions
+
+_EQUATION_ROWS = 5_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +38,9 @@ class Candidate:
     features: tuple[str, ...]
     by_name: bool  # whether the estimator is given a frame with named columns
     complexity: tuple[float, ...]
+    variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
+    traits: Traits  # of the variant
+    config: Mapping[str, Any]  # scikit-learn's global settings that change its fit; empty at their defaults
 
     @property
     def name(self) -> str:
@@ -38,12 +49,87 @@ class Candidate:
 
     @property
     def family(self) -> str:
-        return FAMILIES[int(self.complexity[0])]
+        return self.traits.family
+
+    @property
+    def effort(self) -> str | None:
+        """The name of its column of effort."""
+        return self.source.offset
+
+    @property
+    def reads(self) -> frozenset[str]:
+        """What it is fitted with besides predictors and target: "weights" (if the table has them), "effort",
+        "groups", "time" or "coords".
+        """
+        return self.reads_to_predict | ({"weights"} if self.traits.weights else set())
+
+    @property
+    def reads_to_predict(self) -> frozenset[str]:
+        """Those of `reads` that new rows must bring."""
+        return frozenset(["effort"] if self.effort else [])
+
+    @property
+    def is_random(self) -> bool:
+        """Whether the seed can change its fit."""
+        return estimators.is_random(self.build(None))
+
+    @property
+    def is_plain_baseline(self) -> bool:
+        """Whether it is the built-in baseline as it comes, with or without effort."""
+        return self.source.estimator == "baseline" and not (self.settings or self.source.transform)
+
+    @property
+    def has_equation(self) -> bool:
+        """Whether a fit may have an `equation`."""
+        return estimators.has_equation(self.variant)
+
+    @property
+    def slow_to_predict(self) -> bool:
+        """As neighbours and kernels are."""
+        return self.family not in ("baseline", "linear", "ensemble")
 
     @property
     def plain_params(self) -> dict[str, Any]:
         """`params` as strict JSON values."""
         return {key: _plain(value) for key, value in self.params.items()}
+
+    def build(self, seed: int | None) -> Any:
+        """A new, unfitted estimator with its settings. `seed` seeds the parts that the user left unseeded."""
+        return fitting.build(self.estimator, self.settings, seed)
+
+    def fit(self, data: Data, seed: int | None) -> "FittedCandidate":
+        y, weights = self.target(data)
+        X = self.inputs(_predictors(self, data), data)
+        with _running(self, "be fitted to these rows"):
+            estimator = fitting.fit(self.build(seed), X, y, weights)
+        coding = replace(data, columns={}).take(np.arange(0)).keep(self.features)
+        return FittedCandidate(self, estimator, coding)
+
+    def inputs(self, X: Floats, coding: Data) -> Any:
+        """Rows of its predictors, in the form that its estimator takes."""
+        return coding.framing.restore(X, self.features, coding.levels) if self.by_name else X
+
+    def labels(self, data: Data) -> NDArray[Any] | None:
+        """The classes as the estimator knows them. A user's sees the labels, which its settings may name."""
+        if not data.classes:
+            return None
+        return np.arange(len(data.classes)) if self.source.built_in else np.array(data.classes)
+
+    def target(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
+        """The target and weights that its estimator is given."""
+        y, weights = target.fitted_target(self.source, data)
+        labels = self.labels(data)
+        return y if labels is None else labels[y], weights
+
+    def effort_in(self, data: Data) -> Floats | None:
+        """Each row's effort, checked."""
+        return target.effort_of(self.source, data)
+
+    def restore(self, predictions: Predictions, data: Data) -> None:
+        """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""
+        effort = self.effort_in(data)
+        rows = predictions.layout.rows
+        target.restore(self.source, predictions.predicted, None if effort is None else effort[rows])
 
     def within(self, data: Data) -> "Candidate":
         """The same candidate, using those of its predictors that `data` has."""
@@ -52,7 +138,7 @@ class Candidate:
             return self
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
         model = replace(self.source, grid=grid, features=kept)
-        return next(_expand(self.model, model, model.grids, data))
+        return next(expand(self.model, model, model.grids, data, self.config))
 
     def to_recipe(self) -> dict[str, Any]:
         source = self.source
@@ -64,6 +150,7 @@ class Candidate:
             "transform": source.transform,
             "offset": source.offset,
             "scale": source.scale,
+            **({"config": dict(self.config)} if self.config else {}),
         }
 
     @staticmethod
@@ -74,81 +161,113 @@ class Candidate:
             features=recipe["features"] or None,
             **{option: recipe[option] for option in ("transform", "offset", "scale")},
         )
-        return next(_expand(recipe["model"], model, model.grids, data))
+        config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
+        return next(expand(recipe["model"], model, model.grids, data, config))
 
 
-def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_set: int) -> list[Candidate]:
-    """Every candidate of every model, checked against the table before anything is fitted."""
-    grids = {name: _grids(model, data, smallest_training_set) for name, model in models.items()}
-    count = sum(prod(map(len, grid.values())) for each in grids.values() for grid in each)
-    CANDIDATES.check(count, subject="The comparison")
-    candidates = [each for name, model in models.items() for each in _expand(name, model, grids[name], data)]
-    for candidate in candidates:
-        _check_neighbours(candidate, smallest_training_set)
-    return candidates
+@dataclass(frozen=True, eq=False)
+class FittedCandidate:
+    """A candidate after fitting."""
+
+    candidate: Candidate
+    estimator: Any
+    coding: Data  # no rows: the predictors, levels, classes and framing of those that it was fitted to
+
+    def predict(self, data: Data) -> Predictions:
+        """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
+        candidate = self.candidate
+        X = candidate.inputs(_predictors(candidate, data), self.coding)
+        with _running(candidate, "predict these rows"):
+            answer = fitting.predict(self.estimator, X, candidate.labels(self.coding))
+        arrays = {name: each[None].copy() for name, each in answer._asdict().items() if each is not None}
+        predictions = Predictions(layout=Layout.of([np.arange(len(data.X))]), **arrays)
+        candidate.restore(predictions, data)
+        return predictions
+
+    def equation(self, data: Data) -> Equation | None:
+        """Its equation in the original units, read with the rows that it was fitted to; None unless linear.
+
+        For two classes it is that of the second, as in scikit-learn.
+        """
+        candidate, coding = self.candidate, self.coding
+        if not candidate.has_equation:
+            return None
+        X = data.X if coding.levels else data.X[:_EQUATION_ROWS]  # every level must appear
+        with _running(candidate, "give its equation"):
+            found = coefficients.equation(
+                self.estimator,
+                X[:, data.positions(candidate.features)],
+                candidate.features,
+                coding.levels,
+                lambda rows: candidate.inputs(rows, coding),
+            )
+        if found is None:
+            return None
+        plain = "decision" if coding.classes else candidate.source.transform or "identity"
+        link = estimators.link_of(self.estimator) or plain
+        return replace(found, link="softmax" if link == "logit" and found.values.shape[1] > 1 else link)
 
 
-def final_step(estimator: Any) -> tuple[str, Any]:
-    """The estimator at the end of a pipeline, and the prefix of its parameters' keys."""
-    prefix = ""
-    while hasattr(estimator, "steps"):
-        name, estimator = estimator.steps[-1]
-        prefix += f"{name}__"
-    return prefix, estimator
+def _predictors(candidate: Candidate, data: Data) -> Floats:
+    """A copy, since a step with copy=False would overwrite the table."""
+    if candidate.features == data.features:
+        return data.X.copy(order="K")
+    return data.X[:, data.positions(candidate.features)]
 
 
-def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:
-    """The stated grids; a built-in model adds its own values for the settings that they leave out."""
-    target, _ = fitted_target(model, data)
-    if not model.built_in:
-        return model.grids
-    entry = builtin.built_in(model.estimator, data.task)
-    if model.estimator == "poisson" and target.min() < 0:
+@contextmanager
+def _running(candidate: Candidate, action: str) -> Iterator[None]:
+    """An estimator's failure is a message, and its warnings were reported with the folds' fits."""
+    from sklearn import config_context
+
+    output = candidate.config.get("transform_output", "default")
+    try:
+        with diverting_warnings, collecting_warnings(), config_context(transform_output=output):
+            yield
+    except (ValueError, TypeError, ArithmeticError) as error:
         raise InputError(
-            f"Poisson regression needs counts, but {data.target!r} has negative values; use 'ridge'."
-        )
-    defaults = entry.grid(builtin.size_of(target, smallest_training_set))
-    completed = []
-    for grid in model.grids:
-        stated = {entry.aliases.get(key, key).rpartition("__")[2] for key in grid}
-        missing = {
-            key: values for key, values in defaults.items() if entry.aliases.get(key, key) not in stated
-        }
-        completed.append(grid | missing)
-    return completed
+            f"{candidate.name} can't {action}, so mend them or the model; "
+            f"it stopped with: {fitting.reason_of(error)}"
+        ) from error
 
 
-def _expand(name: str, model: Model, grids: list[dict[str, list[Any]]], data: Data) -> Iterator[Candidate]:
+def expand(
+    name: str, model: Model, grids: list[dict[str, list[Any]]], data: Data, config: Mapping[str, Any]
+) -> Iterator[Candidate]:
+    """A candidate for each point of the grids."""
     aliases = builtin.built_in(model.estimator, data.task).aliases if model.built_in else {}
-    if not model.built_in:
-        _check_task(name, model.estimator, data)
-    named = not model.built_in and _selects_by_name(model.estimator)
-    estimators: dict[tuple[str, ...], Any] = {}
+    config = {} if model.built_in else config
+    constant = model.estimator == "baseline" or estimators.is_constant(model.estimator)
+    variants: dict[tuple[str, ...], Variants] = {}
     for grid in grids:
         keys = [key for key in grid if key != "features"]
         for features in map(tuple, grid.get("features", [model.predictors(data)])):
-            if model.estimator == "baseline" or family_of(model.estimator) == "baseline":
+            if constant:
                 features = ()
             elif not len(data.positions(features)):
                 raise InputError(f"The model {name!r} has no predictors; name some with `features`.")
             categorical = any(feature in data.levels for feature in features)
             shape = features if categorical else ()  # all-numeric sets can share one pipeline, and one batch
-            if shape not in estimators:
-                estimators[shape] = _estimator(model, data, features)
-            estimator = estimators[shape]
-            prefix, last = final_step(estimator)
-            known = estimator.get_params() if hasattr(estimator, "get_params") else {}
-            full_keys = [_full_key(name, key, aliases, prefix, known) for key in keys]
-            fixed = {key.rpartition("__")[2]: value for key, value in known.items()}
+            if shape not in variants:
+                variants[shape] = Variants(name, _estimator(model, data, features), aliases)
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
-                if "features" in grid:
-                    params["features"] = features
-                settings = dict(zip(full_keys, values, strict=True))
-                bare = fixed | {key.rpartition("__")[2]: value for key, value in settings.items()}
-                by_name = named or (categorical and not model.built_in)
-                rank = complexity(last, len(features), bare)
-                yield Candidate(name, params, model, estimator, settings, features, by_name, rank)
+                settings, variant = variants[shape].resolve(params)
+                _check_task(name, variant.estimator_type, data)
+                bare = variant.bare | {key.rpartition("__")[2]: value for key, value in settings.items()}
+                yield Candidate(
+                    model=name,
+                    params=params | {"features": features} if "features" in grid else params,
+                    source=model,
+                    estimator=variants[shape].template,
+                    settings=settings,
+                    features=features,
+                    by_name=not model.built_in and (categorical or variant.traits.by_name),
+                    complexity=complexity(variant.traits.family, len(features), bare),
+                    variant=variant.estimator,
+                    traits=variant.traits,
+                    config=config,
+                )
 
 
 def _estimator(model: Model, data: Data, features: tuple[str, ...]) -> Any:
@@ -158,61 +277,12 @@ def _estimator(model: Model, data: Data, features: tuple[str, ...]) -> Any:
     return model.estimator
 
 
-def _full_key(name: str, key: str, aliases: Mapping[str, str], prefix: str, known: Mapping[str, Any]) -> str:
-    for full in (prefix + aliases.get(key, key), key):
-        if full in known:
-            return full
-    earlier = [each for each in known if each.endswith(f"__{key}")]
-    if len(earlier) == 1:
-        return earlier[0]
-    options = [*aliases, *(each.removeprefix(prefix) for each in known if each.startswith(prefix))]
-    raise unknown(f"setting of {name!r} called", key, earlier or (known if "__" in key else options))
-
-
-def _selects_by_name(estimator: Any) -> bool:
-    """Whether any part might look at column names. A plain array is much quicker for the rest."""
-    parts = [step for _, step in estimator.steps] if hasattr(estimator, "steps") else None
-    if parts is None:
-        kind = type(estimator)
-        if not kind.__module__.startswith("sklearn.") or kind.__name__ in _NAME_READERS:
-            return hasattr(estimator, "fit")
-        settings = list(vars(estimator).values())
-        listed = [pair[1] for each in settings if isinstance(each, list) for pair in each if _is_named(pair)]
-        parts = [each for each in settings + listed if hasattr(each, "fit")]
-    return any(map(_selects_by_name, parts))
-
-
-_NAME_READERS = (
-    "ColumnTransformer",
-    "FunctionTransformer",
-    "HistGradientBoostingClassifier",  # constraints and categories may be given by name
-    "HistGradientBoostingRegressor",
-)
-
-
-def _is_named(pair: Any) -> bool:
-    return isinstance(pair, tuple) and len(pair) > 1
-
-
-def _check_task(name: str, estimator: Any, data: Data) -> None:
-    last = final_step(estimator)[1]
-    kind = last.__sklearn_tags__().estimator_type if hasattr(last, "__sklearn_tags__") else None
+def _check_task(name: str, kind: str | None, data: Data) -> None:
     if kind == ("regressor" if data.classes else "classifier"):
         raise InputError(
             f"The model {name!r} is a {kind}, but the task for {data.target!r} is {data.task}; "
             "use another model, or set the task."
         )
-
-
-def _check_neighbours(candidate: Candidate, smallest_training_set: int) -> None:
-    prefix, last = final_step(candidate.estimator)
-    if type(last).__name__.startswith("KNeighbors"):
-        count = candidate.settings.get(f"{prefix}n_neighbors", last.n_neighbors)
-        if isinstance(count, int | np.integer) and count > smallest_training_set:
-            raise InputError(
-                f"The model {candidate.model!r} asks for {count:,} neighbours, but the smallest training set "
-                f"has {smallest_training_set:,} rows; keep K at {smallest_training_set:,} or below."
-            )
 
 
 def _plain(value: Any) -> Any:

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.models.candidate import final_step
+from foldwise.models import estimators
 
 INTERCEPT = "(intercept)"
 _CHECKED_ROWS = 200
-_SCALERS = ("StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 
 
 @dataclass(frozen=True, eq=False)
 class Equation:
     terms: tuple[str, ...]
     values: Floats  # (terms, outcomes): one outcome, or one per class when there are more than two
+    link: str = "identity"  # or "log", "log1p", "logit", "softmax" or "decision"
 
 
 def equation(
@@ -32,10 +32,10 @@ def equation(
     `X` holds rows that it was fitted to, and `as_input` turns such rows into what the estimator takes. A
     category's coefficient is its difference from the first level.
     """
-    last = final_step(fitted)[1]
+    *earlier, last = (step for _, step in estimators.steps(fitted))
     if not (hasattr(last, "coef_") and hasattr(last, "intercept_")):
         return None
-    steps = [step for _, step in _flat_steps(fitted)[:-1] if hasattr(step, "transform")]
+    steps = [step for step in earlier if hasattr(step, "transform")]
 
     def linear_part(rows: Any, start: int) -> Floats:
         for step in steps[start:]:
@@ -49,7 +49,7 @@ def equation(
             return found
         # Linear in derived terms, such as powers: state it for those, with only the final scaling undone.
         start = len(steps)
-        while start and type(steps[start - 1]).__name__ in _SCALERS:
+        while start and estimators.is_scaler(steps[start - 1]):
             start -= 1
         derived, names = as_input(X[:_CHECKED_ROWS]), list(features)
         for step in steps[:start]:
@@ -58,12 +58,6 @@ def equation(
         return _probe(lambda rows: linear_part(rows, start), dense, list(names), {})
     except (ValueError, AttributeError, TypeError):  # a step that can't take the probes, or name its outputs
         return None
-
-
-def _flat_steps(estimator: Any) -> list[tuple[str, Any]]:
-    if not hasattr(estimator, "steps"):
-        return [("", estimator)]
-    return [pair for _, step in estimator.steps for pair in _flat_steps(step)]
 
 
 def _probe(

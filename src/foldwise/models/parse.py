@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.errors import InputError
 from foldwise.limits import CANDIDATES
 from foldwise.literals import literal
+from foldwise.models.estimators import final_step
 from foldwise.models.model import Model
 
 _OPTIONS = ("transform", "offset", "scale")
@@ -73,7 +74,7 @@ def _plain_name(model: Model) -> str:
     estimator = model.estimator
     if model.built_in:
         return str(estimator)
-    return type(estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator).__name__
+    return type(final_step(estimator)[1]).__name__
 
 
 def _expand(text: str) -> list[Any]:

@@ -5,15 +5,7 @@ from math import inf
 from numbers import Real
 from typing import Any
 
-FAMILIES = ("baseline", "linear", "neighbours", "other", "ensemble")  # the simplest first
-_BY_MODULE = {
-    "dummy": "baseline",
-    "linear_model": "linear",
-    "discriminant_analysis": "linear",
-    "naive_bayes": "linear",
-    "neighbors": "neighbours",
-    "ensemble": "ensemble",
-}
+from foldwise.models.estimators import FAMILIES
 
 # +1 where a larger value makes a more flexible model; the earlier setting counts first.
 _DIRECTIONS = {
@@ -38,14 +30,9 @@ _DIRECTIONS = {
 _UNLIMITED_IF_NONE = ("n_components", "max_depth", "max_leaf_nodes")
 
 
-def family_of(final_step: Any) -> str:
-    package, _, module = type(final_step).__module__.partition(".")
-    return _BY_MODULE.get(module.partition(".")[0], "other") if package == "sklearn" else "other"
-
-
-def complexity(final_step: Any, n_features: int, settings: Mapping[str, Any]) -> tuple[float, ...]:
+def complexity(family: str, n_features: int, settings: Mapping[str, Any]) -> tuple[float, ...]:
     """A key that sorts simpler candidates first. `settings` holds every step's, by their bare names."""
-    key: list[float] = [FAMILIES.index(family_of(final_step)), n_features]
+    key: list[float] = [FAMILIES.index(family), n_features]
     for name, direction in _DIRECTIONS.items():
         value = settings.get(name, 0)
         if value is None and name in _UNLIMITED_IF_NONE:

@@ -8,7 +8,8 @@ from itertools import islice
 from typing import Any
 
 from foldwise.errors import InputError
-from foldwise.running.pieces import Piece, diverting_warnings
+from foldwise.models.warned import diverting_warnings
+from foldwise.running.pieces import Piece
 from foldwise.running.table import Table
 from foldwise.running.tasks import Task, perform
 from foldwise.running.threads import one_blas_thread, thread_pools

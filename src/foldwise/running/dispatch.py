@@ -6,9 +6,11 @@ from typing import Any, TypeVar
 
 from sklearn.pipeline import Pipeline
 
-from foldwise.engines import engines_for, ensembles, refit
+from foldwise.engines import REFIT, engines_for, ensembles
+from foldwise.models.estimators import weight_key
+from foldwise.models.variants import settings_key
 from foldwise.running.offers import Deal, whole_table_offers
-from foldwise.running.plans import Plan, final_step, identity, make_plans
+from foldwise.running.plans import Plan, final_step, make_plans
 from foldwise.running.table import Table
 from foldwise.running.tasks import FAST, Unit
 
@@ -30,7 +32,7 @@ class Dispatch:
         return {plan.number for share in shares for plan in share.plans}
 
     def refit(self, plans: Iterable[Plan], declined: str | None = None) -> None:
-        self.units.extend(Unit(refit.NAME, [plan], declined) for plan in plans)
+        self.units.extend(Unit(REFIT, [plan], declined) for plan in plans)
 
 
 def dispatch(plans: Sequence[Plan], table: Table, *, fast: bool) -> Dispatch:
@@ -95,7 +97,7 @@ def _has_engine(kind: type) -> bool:
 
 
 def _offer(plans: list[Plan], table: Table, shares: Dispatch) -> None:
-    weighted = table.weights is not None and refit.weight_key(plans[0].final.template) is not None
+    weighted = table.weights is not None and weight_key(plans[0].final.template) is not None
     for offer, offered in whole_table_offers(plans, table, weighted):
         if isinstance(offer, str):
             shares.obstacles.append(offer)
@@ -118,7 +120,7 @@ def _share_trees(plans: list[Plan], table: Table, shares: Dispatch) -> None:
     size = str(ensembles.size_setting(kind))
 
     def apart_from_size(plan: Plan) -> Hashable:
-        return plan.columns_key, identity({**plan.settings(table.seed), size: None})
+        return plan.columns_key, settings_key({**plan.settings(table.seed), size: None})
 
     for family in grouped(plans, apart_from_size):
         if len(family) == 1:

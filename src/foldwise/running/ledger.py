@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from foldwise.engines import refit
+from foldwise.engines import REFIT
 from foldwise.errors import InputError
 from foldwise.predictions import Predictions
 from foldwise.running.pieces import ALL_SPLITS, Piece
@@ -32,7 +32,7 @@ class Ledger:
         self._filled = {name: np.zeros(n_candidates, dtype=bool) for name in ("proba", "decision")}
         self.owed = np.ones((n_candidates, self._layout.n_splits), dtype=bool)
         self._done, self._told = 0, -1
-        self._engines = [refit.NAME] * n_candidates
+        self._engines = [REFIT] * n_candidates
         self._declined: dict[int, tuple[int, str]] = {}  # with the first split that gave the reason
         self._failures: dict[int, tuple[int, str]] = {}
         self._warnings: dict[tuple[str, str], tuple[str, set[int]]] = {}
@@ -67,7 +67,7 @@ class Ledger:
                 self._array(name)[which, entries] = values
         if piece.declined is not None:
             _note(self._declined, piece, piece.declined)
-        if piece.engine != refit.NAME:
+        if piece.engine != REFIT:
             for candidate in piece.candidates:
                 self._engines[candidate] = piece.engine
         self._settle(which, slice(None) if whole else piece.split)
@@ -77,7 +77,7 @@ class Ledger:
         self.owed[candidate, splits] = True
         self._done -= len(splits)
         if self.owed[candidate].all():
-            self._engines[candidate] = refit.NAME
+            self._engines[candidate] = REFIT
 
     def tell(self, underway: int = 0) -> None:
         """Report progress, counting `underway` fits that an engine has yet to hand in."""

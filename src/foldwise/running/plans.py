@@ -13,7 +13,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils._param_validation import make_constraint
 
 from foldwise.arrays import Ints
-from foldwise.engines import refit
+from foldwise.models import fitting
+from foldwise.models.variants import settings_key
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ class Plan:
         """Every constructor argument of the final estimator."""
         settings = {**self.final.settings, **self.own}
         if seed is not None and settings.get("random_state", 0) is None:
-            settings["random_state"] = refit.derived_seed(seed, f"{self.final.path}random_state")
+            settings["random_state"] = fitting.derived_seed(seed, f"{self.final.path}random_state")
         return settings
 
 
@@ -92,24 +93,13 @@ def final_step(estimator: Any) -> Step:
     return _flat(estimator)[-1]
 
 
-def identity(params: Mapping[str, Any]) -> Hashable:
-    """Equal only for settings that are surely the same: plain values by value, and others by address."""
-
-    def of(value: Any) -> Any:
-        if isinstance(value, tuple):
-            return tuple(map(of, value))
-        return (type(value), value) if isinstance(value, str | int | float | np.number) else id(value)
-
-    return frozenset((key, of(value)) for key, value in params.items())
-
-
 class _Planner:
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
         steps = _flat(estimator)
         self._prefix, self._final = steps[:-1], steps[-1]
-        self._steps = {identity({}): steps}
-        self._prefixes = {identity({}): self._prefix}
+        self._steps = {settings_key({}): steps}
+        self._prefixes = {settings_key({}): self._prefix}
 
     def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
         path, own, rest = self._final.path, {}, {}
@@ -127,15 +117,15 @@ class _Planner:
             steps = self._configured(rest)
         if steps[-1].path == path:
             rest = {key: value for key, value in rest.items() if not f"{key}__".startswith(path)}
-        shared = identity(rest)
+        shared = settings_key(rest)
         if shared not in self._prefixes:
             self._prefixes[shared] = steps[:-1]
         return self._prefixes[shared], steps[-1], own
 
     def _configured(self, params: Mapping[str, Any]) -> tuple[Step, ...]:
-        key = identity(params)
+        key = settings_key(params)
         if key not in self._steps:
-            self._steps[key] = _flat(refit.build(self._estimator, params, None))
+            self._steps[key] = _flat(fitting.build(self._estimator, params, None))
         return self._steps[key]
 
 

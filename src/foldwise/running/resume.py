@@ -12,8 +12,8 @@ import numpy as np
 import scipy
 import sklearn
 
-from foldwise.engines.refit import Answer
 from foldwise.fingerprint import Fingerprints
+from foldwise.models.fitting import Answer
 from foldwise.running.pieces import ALL_SPLITS, Piece, lines
 from foldwise.running.plans import Plan
 from foldwise.running.table import Table

@@ -1,25 +1,23 @@
 """Runs every candidate on every split."""
 
-from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foldwise import limits
-from foldwise.arrays import Floats
-from foldwise.engines import refit
-from foldwise.engines.refit import Answer
+from foldwise.engines import REFIT
 from foldwise.errors import InputError
-from foldwise.folds import Layout
+from foldwise.models.estimators import weight_key
+from foldwise.models.fitting import Answer, reason_of
+from foldwise.models.warned import collecting_warnings, diverting_warnings
 from foldwise.predictions import Predictions
 from foldwise.running.backlog import Backlog
 from foldwise.running.dispatch import Dispatch, dispatch, grouped
 from foldwise.running.ledger import Ledger
 from foldwise.running.offers import Deal, seeks_neighbours
-from foldwise.running.pieces import ALL_SPLITS, Piece, diverting_warnings, hearing, reason_of, stacked
+from foldwise.running.pieces import ALL_SPLITS, Piece
 from foldwise.running.plans import make_plans
 from foldwise.running.resume import Journal
 from foldwise.running.table import Table
@@ -40,7 +38,7 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     table = Table.of(work, settings)
     plans, errors = make_plans(work.estimator, work.grid, work.columns)
     finals = {plan.final for plan in plans}
-    weighted = work.weights is not None and all(refit.weight_key(final.template) for final in finals)
+    weighted = work.weights is not None and all(weight_key(final.template) for final in finals)
     shares = dispatch(plans, table, fast=settings.fast)
     if folds.leave_out is not None:
         too_many = folds.leave_out > 1 and folds.n_splits > ALWAYS_LISTED
@@ -48,7 +46,7 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
             return replace(unlisted, weighted=weighted)
         limits.FITS.check(count * folds.n_splits, subject="The comparison")
 
-    ledger = Ledger(count, table, settings.progress)
+    ledger = Ledger(count, table, settings.progress and partial(settings.progress, work.name))
     for number, error in errors.items():
         ledger.add(Piece(candidates=[number], split=0, failure=reason_of(error)))
     with diverting_warnings, closing(Journal(settings.cache, table, plans, shares.offered)) as journal:
@@ -67,22 +65,6 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
                     journal.record(piece)
                     ledger.tell()
     return ledger.outcome(weighted=weighted)
-
-
-def fit(
-    estimator: Any, params: Mapping[str, Any], X: Any, y: Any, weights: Floats | None, seed: int | None
-) -> Any:
-    """A fitted copy of the estimator, seeded and weighted just as `run` does for each split."""
-    # A step with copy=False would otherwise overwrite the caller's table.
-    X = X.copy(order="K") if isinstance(X, np.ndarray) else X
-    return refit.fit(refit.build(estimator, params, seed), X, y, weights)
-
-
-def predict(fitted: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
-    """What a fitted estimator predicts for the rows of X, as one candidate on one split."""
-    X = X.copy(order="K") if isinstance(X, np.ndarray) else X
-    answer = stacked([refit.predict(fitted, X, None if classes is None else np.asarray(classes))])
-    return Predictions(layout=Layout.of([np.arange(answer.predicted.shape[1])]), **answer._asdict())
 
 
 def _without_listing(shares: Dispatch, table: Table, count: int) -> Outcome | None:
@@ -122,18 +104,18 @@ def _run_deal(deal: Deal, ledger: Ledger, journal: Journal) -> list[Unit]:
         if finished < out.layout.n_splits:  # the last is told once the handbacks are known
             ledger.tell(finished * len(deal.plans))
 
-    with hearing() as heard:
+    with collecting_warnings() as warned:
         handbacks = deal.engine.run(deal.batch, deal.problem, out, advance)
     answer = Answer(out.predicted, out.proba)
     piece = Piece(
-        candidates=deal.numbers, split=ALL_SPLITS, answer=answer, engine=deal.engine.name, warnings=heard
+        candidates=deal.numbers, split=ALL_SPLITS, answer=answer, engine=deal.engine.name, warnings=warned
     )
     ledger.add(piece, in_place=in_place)
     units = []
     for own in grouped(handbacks, lambda each: each.candidate):
         plan = deal.plans[own[0].candidate]
         ledger.reopen(plan.number, sorted({int(each.split) for each in own}))
-        units.append(Unit(refit.NAME, [plan], own[0].reason))
+        units.append(Unit(REFIT, [plan], own[0].reason))
     unfinished = [unit.plans[0].number for unit in units]
     journal.record(piece, unfinished)
     for refitted in journal.recall(unfinished):  # the engine has just written over them

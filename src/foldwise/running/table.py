@@ -11,8 +11,8 @@ from sklearn import get_config
 from sklearn.utils import _safe_indexing, check_array  # both are in scikit-learn's API reference
 
 from foldwise.arrays import Floats, Ints
-from foldwise.engines import refit
 from foldwise.folds import Folds
+from foldwise.models import fitting
 from foldwise.running.work import RunSettings, Work
 
 
@@ -60,7 +60,7 @@ class Table:
         if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
             return "the weights are negative, missing or all zero"
         if self.classes is not None:
-            return refit.positions(y, self.classes)
+            return fitting.positions(y, self.classes)
         if y.ndim != 1 or not _converts_exactly(y.dtype) or not np.isfinite(y).all():
             return "the target is not one finite number in double precision for each row"
         return y.astype(np.float64, copy=False)

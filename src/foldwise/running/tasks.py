@@ -12,13 +12,16 @@ from sklearn import config_context
 from sklearn.utils import get_tags
 
 from foldwise.arrays import Floats, Ints
-from foldwise.engines import ensembles, refit
+from foldwise.engines import REFIT, ensembles
 from foldwise.engines.protocol import Problem
-from foldwise.engines.refit import Answer
 from foldwise.folds import Folds, Layout
+from foldwise.models import fitting
+from foldwise.models.estimators import weight_key
+from foldwise.models.fitting import Answer, reason_of
+from foldwise.models.warned import collecting_warnings
 from foldwise.predictions import Predictions
 from foldwise.running.offers import Deal, Offer
-from foldwise.running.pieces import Piece, hearing, lines, reason_of, stacked
+from foldwise.running.pieces import Piece, lines, stacked
 from foldwise.running.plans import Plan, Step
 from foldwise.running.table import Table, as_matrix, block, take
 
@@ -52,7 +55,7 @@ class Task:
 def perform(task: Task, table: Table, *, alone: bool = True) -> Iterator[Piece]:
     """Yield each result as it is ready. Unless `alone`, estimators start no workers of their own."""
     numbers = sorted(plan.number for unit in task.units for plan in unit.plans)
-    with hearing() as heard:
+    with collecting_warnings() as warned:
         try:
             split = _Split.prepare(task, table, alone)
         except Exception as error:
@@ -62,11 +65,11 @@ def perform(task: Task, table: Table, *, alone: bool = True) -> Iterator[Piece]:
         return
     for unit in task.units:
         for piece in split.by_engines(unit.plans) if unit.engine == FAST else [split.by_fitting(unit)]:
-            yield replace(piece, warnings=[*heard, *piece.warnings]) if heard else piece
+            yield replace(piece, warnings=[*warned, *piece.warnings]) if warned else piece
 
 
 def _build(step: Step, own: Any, seed: int | None, alone: bool) -> Any:
-    estimator = refit.build(step.template, own, seed, path=step.path)
+    estimator = fitting.build(step.template, own, seed, path=step.path)
     if not alone and hasattr(estimator, "get_params"):
         settings = estimator.get_params()
         if crowded := [key for key in settings if key.rpartition("__")[2] == "n_jobs" and settings[key]]:
@@ -118,22 +121,22 @@ class _Split:
         )
         size = ensembles.size_setting(plan.final.kind) if unit.engine == ensembles.NAME else None
         sizes = [each.settings(None)[size] for each in unit.plans] if size else []
-        with hearing() as heard, config_context(**table.config):
+        with collecting_warnings() as warned, config_context(**table.config):
             try:
                 own = {**plan.own, size: max(sizes)} if size else plan.own
                 estimator = _build(plan.final, own, table.seed, self.alone)
-                refit.fit(estimator, train, table.y[self.rows], self.weights)
+                fitting.fit(estimator, train, table.y[self.rows], self.weights)
                 wanted = {"proba": table.proba, "decision": table.decision}
                 if size:
                     answers = ensembles.predict(estimator, held_out, sizes, table.classes, **wanted)
                 else:
-                    answers = [refit.predict(estimator, held_out, table.classes, **wanted)]
+                    answers = [fitting.predict(estimator, held_out, table.classes, **wanted)]
                 if len(answers[0].predicted) != len(table.folds.validation(self.number)):
                     raise ValueError("its preprocessing changed the number of rows")
             except Exception as error:
                 return replace(piece, failure=reason_of(error))
         answer = stacked(answers)
-        return replace(piece, answer=answer, engine=unit.engine, declined=unit.declined, warnings=heard)
+        return replace(piece, answer=answer, engine=unit.engine, declined=unit.declined, warnings=warned)
 
     def by_engines(self, plans: Sequence[Plan]) -> Iterator[Piece]:
         offer = self._offer(plans[0].final)
@@ -148,7 +151,7 @@ class _Split:
             predicted: NDArray[Any] = np.zeros(shape, dtype=np.intp if n_classes else np.float64)
             proba = np.zeros((*shape, n_classes)) if n_classes and self.table.proba else None
             out = Predictions(layout=layout, predicted=predicted, proba=proba)
-            with hearing() as heard:
+            with collecting_warnings() as warned:
                 handbacks = deal.engine.run(deal.batch, deal.problem, out, lambda splits: None)
             declined |= {deal.plans[each.candidate].number: each.reason for each in handbacks}
             if kept := [place for place, number in enumerate(deal.numbers) if number not in declined]:
@@ -157,11 +160,11 @@ class _Split:
                     split=self.number,
                     answer=lines(Answer(predicted, proba), kept if handbacks else slice(None)),
                     engine=deal.engine.name,
-                    warnings=heard,
+                    warnings=warned,
                 )
         for plan in plans:
             if plan.number in declined:
-                yield self.by_fitting(Unit(refit.NAME, [plan], declined[plan.number]))
+                yield self.by_fitting(Unit(REFIT, [plan], declined[plan.number]))
 
     def _offer(self, final: Step) -> Offer | str:
         """The training rows followed by the held-out ones, as a problem with one split."""
@@ -180,7 +183,7 @@ class _Split:
             return "the preprocessing dropped rows, or every column"
         X.flags.writeable = False
         layout = Layout.of([np.arange(len(self.rows), len(order))])
-        weighted = table.weights is not None and refit.weight_key(final.template)
+        weighted = table.weights is not None and weight_key(final.template)
         problem = Problem(
             X=X,
             y=target[order],
@@ -202,7 +205,7 @@ def is_pairwise(plan: Plan) -> bool:
     first = step.template
     try:
         if step is plan.final and any(isinstance(value, str) for value in plan.own.values()):
-            first = refit.build(first, plan.own, None)  # "precomputed" may come from the grid
+            first = fitting.build(first, plan.own, None)  # "precomputed" may come from the grid
         return bool(get_tags(first).input_tags.pairwise)
     except Exception:  # it has no tags, or is so ill-formed that fitting will say so
         return False

@@ -10,6 +10,8 @@ from foldwise.arrays import Floats, Ints
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
 
+Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
+
 
 @dataclass(frozen=True, eq=False)
 class Work:
@@ -25,6 +27,7 @@ class Work:
     columns: Sequence[Ints] | None = None  # per candidate: positions in X
     proba: bool = True  # whether probabilities, or failing that decision values, are wanted
     decision: bool = False  # whether real fits should give decision values beside their probabilities
+    name: str = ""  # for reports of progress
 
 
 class Cache(Protocol):
@@ -45,7 +48,7 @@ class RunSettings:
     scheduler: str | None = None  # the address of a Dask scheduler
     seed: int | None = 0  # for estimators left unseeded; None leaves them so
     cache: Cache | None = None
-    progress: Callable[[int, int], None] | None = None  # fits done, fits in all
+    progress: Progress | None = None
     fast: bool = True  # False refits everything
 
 

@@ -17,8 +17,9 @@ from joblib.parallel import get_active_backend
 
 from foldwise.engines import ensembles
 from foldwise.errors import InputError
+from foldwise.models.warned import diverting_warnings
 from foldwise.running.backlog import Backlog
-from foldwise.running.pieces import Piece, diverting_warnings
+from foldwise.running.pieces import Piece
 from foldwise.running.table import Table
 from foldwise.running.tasks import Task, perform
 from foldwise.running.threads import one_blas_thread

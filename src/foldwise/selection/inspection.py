@@ -6,17 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise import splitters
+from foldwise import running, splitters
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.limits import LISTED_SPLITS
 from foldwise.metrics import score
-from foldwise.models import Candidate, final_step
-from foldwise.models.coefficients import Equation, equation
-from foldwise.models.target import effort_of
+from foldwise.models import Candidate, Equation, FittedCandidate
 from foldwise.predictions import Predictions
-from foldwise.running.candidates import Fitted
 from foldwise.selection.choice import Choice
 from foldwise.selection.trial import Trial, at_threshold, winner_on
 from foldwise.streams import Stream
@@ -24,16 +21,9 @@ from foldwise.streams import Stream
 MOST_SPLITS = 30
 _FEW_SPLITS = 3
 _LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows
-_EQUATION_ROWS = 5_000
 _THINNED_CELLS = 2_000_000
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
-_LINKS = {
-    "LogisticRegression": "logit",
-    "LogisticRegressionCV": "logit",
-    "PoissonRegressor": "log",
-    "GammaRegressor": "log",
-}
 
 
 @dataclass(frozen=True)
@@ -61,13 +51,14 @@ def few_folds(trial: Trial) -> Folds:
 
 def most_scored(candidate: Candidate) -> int:
     """The training rows scored per split; more are sampled. Neighbours and kernels are slow to predict."""
-    return 50_000 if candidate.family in ("baseline", "linear", "ensemble") else 5_000
+    return 5_000 if candidate.slow_to_predict else 50_000
 
 
 def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
     data, winner, rng = trial.data, trial.candidates[choice.winner], Stream.IMPORTANCE.generator(trial.seed)
     own, folds = folds is trial.folds, _spaced(folds, _affordable(trial, choice))
-    bare = data.with_columns(winner.source.offset)
+    effort = winner.effort_in(data)
+    bare = replace(data, columns={} if effort is None else {str(winner.effort): effort})
     sampled, on_training, on_shuffled, equations = [], [], [], []
     shuffled_rows = _shuffled_rows(folds, len(winner.features), rng)
     shuffles = int(
@@ -76,11 +67,11 @@ def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
     for split, (train, _) in enumerate(folds):
         trial.step("inspecting the choice", split, folds.n_splits)
         rows = bare.take(train)
-        fitted = trial.runner.fit(winner, rows)
-        equations.append(equation_of(fitted, rows))
+        fitted = running.fit(winner, rows, trial.settings)
+        equations.append(fitted.equation(rows))
         if own:
             sampled.append(_sample(train, most_scored(winner), rng))
-            on_training.append(fitted.predict_rows(bare.take(sampled[-1])))
+            on_training.append(fitted.predict(bare.take(sampled[-1])))
         held = shuffled_rows.rows[shuffled_rows.span(split)]
         on_shuffled.append(_with_each_shuffled(fitted, bare, held, shuffles, rng))
     trial.step("inspecting the choice", folds.n_splits, folds.n_splits)
@@ -97,15 +88,11 @@ def inspect(trial: Trial, choice: Choice, folds: Folds) -> Inspection:
 def coefficients(
     trial: Trial,
     candidate: Candidate,
-    fit: Callable[[], Fitted],
+    fit: Callable[[], FittedCandidate],
     over_splits: Callable[[], list[Equation | None]],
 ) -> dict[str, Any] | None:
     """The final model's equation, with each term's sd over the splits; None unless it is linear."""
-    last = final_step(candidate.estimator)[1]
-    if (
-        not type(last).__module__.startswith("sklearn.linear_model")
-        or (final := equation_of(fit(), trial.data)) is None
-    ):
+    if not candidate.has_equation or (final := fit().equation(trial.data)) is None:
         return None
     data, values = trial.data, final.values
     outcomes = list(data.classes) if values.shape[1] > 1 else [None]
@@ -127,22 +114,7 @@ def coefficients(
         for at, outcome in enumerate(outcomes)
         for term, line in zip(final.terms, values, strict=True)
     ]
-    link = _LINKS.get(
-        type(last).__name__, "decision" if data.classes else candidate.source.transform or "identity"
-    )
-    return {"link": "softmax" if link == "logit" and len(outcomes) > 1 else link, "terms": terms}
-
-
-def equation_of(fitted: Fitted, data: Data) -> Equation | None:
-    candidate = fitted.candidate
-    X = data.X[:_EQUATION_ROWS] if not data.levels else data.X  # every level must appear
-    return equation(
-        fitted.estimator,
-        X[:, data.positions(candidate.features)],
-        candidate.features,
-        data.levels,
-        lambda rows: fitted.runner.inputs(candidate, data, rows),
-    )
+    return {"link": final.link, "terms": terms}
 
 
 def _sample(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
@@ -155,14 +127,14 @@ def _shuffled_rows(folds: Folds, n_features: int, rng: np.random.Generator) -> L
 
 
 def _with_each_shuffled(
-    fitted: Fitted, data: Data, rows: Ints, shuffles: int, rng: np.random.Generator
+    fitted: FittedCandidate, data: Data, rows: Ints, shuffles: int, rng: np.random.Generator
 ) -> Predictions:
     """One line for the rows as they are, then `shuffles` lines for each predictor.
 
     Values are drawn from all rows, not the fold's own: a fold that is one site or one period may hold a
     single value of a predictor, which shuffling within it would leave in place.
     """
-    X, effort = data.X[rows], effort_of(fitted.candidate.source, data)
+    X = data.X[rows]
     columns = [None, *np.repeat(data.positions(fitted.candidate.features), shuffles)]
     parts, step = [], max(1, _THINNED_CELLS // max(1, X.size))
     for start in range(0, len(columns), step):
@@ -170,8 +142,8 @@ def _with_each_shuffled(
         for copy, column in zip(copies, columns[start:], strict=False):
             if column is not None:
                 copy[:, column] = data.X[rng.integers(len(data), size=len(rows)), column]
-        efforts = None if effort is None else np.tile(effort[rows], len(copies))
-        parts.append(fitted.predict(copies.reshape(len(copies) * len(X), X.shape[1]), efforts))
+        tiled = data.take(np.tile(rows, len(copies)))
+        parts.append(fitted.predict(replace(tiled, X=copies.reshape(tiled.X.shape))))
     flat = _end_to_end(parts, parts[0].layout)
     return replace(
         flat, **{name: each.reshape(len(columns), len(rows), *each.shape[2:]) for name, each in _arrays(flat)}

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise import splitters
+from foldwise import running, splitters
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.metrics import Metric, score
 from foldwise.models import Candidate
 from foldwise.predictions import Predictions
-from foldwise.running import Outcome
-from foldwise.running.candidates import Runner
+from foldwise.running import Outcome, RunSettings
 from foldwise.selection.choice import Choice, choose
 from foldwise.selection.contest import Contest
 from foldwise.selection.threshold import apply_threshold
@@ -29,7 +28,7 @@ class Trial:
     outcomes: Sequence[Outcome]
     data: Data
     folds: Folds
-    runner: Runner
+    settings: RunSettings
     cv: splitters.Splitter
     domain: Any
     seed: int
@@ -62,9 +61,9 @@ class Trial:
     ) -> "Trial":
         """The same candidates on other rows, split the same way unless `folds` is given."""
         folds = self.folds_for(data) if folds is None else folds
-        candidates, runner = candidates or self.candidates, self.runner.quiet()
-        outcomes = runner.held_out(candidates, data, folds)
-        return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, runner=runner)
+        candidates, quiet = candidates or self.candidates, replace(self.settings, cache=None, progress=None)
+        outcomes = running.cross_validate(candidates, data, folds, quiet)
+        return replace(self, candidates=candidates, outcomes=outcomes, data=data, folds=folds, settings=quiet)
 
     def folds_for(self, data: Data) -> Folds:
         """Folds of the same kind, and fewer of them if these rows can't fill as many."""
@@ -74,11 +73,11 @@ class Trial:
     def is_quick(self, candidate: int) -> bool:
         """Whether an engine fits this candidate for next to nothing."""
         engine = [name for outcome in self.outcomes for name in outcome.engines][candidate]
-        return engine not in ("refit", "ensemble")
+        return running.is_quick(engine)
 
     def step(self, what: str, done: int, total: int) -> None:
-        if self.runner.progress is not None:
-            self.runner.progress(what, done, total)
+        if self.settings.progress is not None:
+            self.settings.progress(what, done, total)
 
 
 def choose_alike(trial: Trial, choice: Choice) -> Choice:

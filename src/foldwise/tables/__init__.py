@@ -1,6 +1,5 @@
 """Reading tables, giving their columns roles, and writing them back. Importing this doesn't import polars."""
 
-from foldwise.tables.framing import Framing
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.reading import read_table
 from foldwise.tables.roles import Roles
@@ -10,7 +9,6 @@ from foldwise.tables.training import TrainingRows
 from foldwise.tables.writing import check_output, write_results, write_table
 
 __all__ = [
-    "Framing",
     "ReadOptions",
     "Roles",
     "Schema",

@@ -39,6 +39,7 @@ def from_table(table: Table, roles: Roles) -> Built:
     data = replace(
         built.data,
         levels={column.name: column.levels for column in predictors if column.kind == "text"},
+        framing=table.framing,
         columns=TableColumns(table, None if len(built.kept) == len(table) else built.kept),
     )
     understood = _merged([note for column in (*parts.values(), *predictors) for note in column.notes])

@@ -9,7 +9,7 @@ import polars as pl
 
 from foldwise import limits
 from foldwise.errors import InputError
-from foldwise.tables.framing import ColumnType, Framing
+from foldwise.framing import ColumnType, Framing
 from foldwise.tables.names import distinct
 from foldwise.tables.numbers import decimal_mark_in
 from foldwise.tables.options import ReadOptions
@@ -28,7 +28,10 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
     if isinstance(source, pl.DataFrame):
         check_size(*source.shape)
         types = {name: kind for name, dtype in source.schema.items() if (kind := _polars_type(dtype))}
-        return replace(_table(source, options), framing=Framing("polars", types))
+        enums = {
+            name: tuple(each.categories) for name, each in source.schema.items() if isinstance(each, pl.Enum)
+        }
+        return replace(_table(source, options), framing=Framing("polars", types, enums, tuple(enums)))
     from narwhals.dependencies import is_pandas_dataframe
 
     if not is_pandas_dataframe(source):
@@ -42,7 +45,14 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
     types = {
         name: kind for name, dtype in zip(names, source.dtypes, strict=True) if (kind := _pandas_type(dtype))
     }
-    return replace(_table(frame, options), framing=Framing("pandas", types))
+    coded = {name: each for name, each in zip(names, source.dtypes, strict=True) if each.name == "category"}
+    ordered = tuple(name for name, each in coded.items() if each.ordered)
+    categories = {
+        name: tuple(each.categories.astype("string"))
+        for name, each in coded.items()
+        if each.ordered or not each.categories.is_monotonic_increasing
+    }
+    return replace(_table(frame, options), framing=Framing("pandas", types, categories, ordered))
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:

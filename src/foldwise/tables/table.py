@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
 from foldwise.errors import InputError
+from foldwise.framing import Framing
 from foldwise.tables.column import Column, Kind
-from foldwise.tables.framing import Framing
 from foldwise.tables.names import resolve
 from foldwise.tables.options import ReadOptions
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted, listing, unknown
-from foldwise.tables import Framing, ReadOptions, Roles, Schema, Table, TrainingRows, read_table
+from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.building import Built, from_table
 from foldwise.tables.names import find, resolve
 from foldwise.tables.numeric import from_arrays
@@ -124,10 +124,6 @@ class Dataset:
     @property
     def name(self) -> str:
         return self.path.stem if self.path else "table"
-
-    @property
-    def framing(self) -> Framing:
-        return Framing("array") if self.table is None else self.table.framing
 
     def column_name(self, name: str) -> str:
         """The table's own spelling of a column's name."""

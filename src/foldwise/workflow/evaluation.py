@@ -5,15 +5,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from foldwise import splitters
+from foldwise import running, splitters
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.geometry.domain import read_domain
 from foldwise.metrics import Costs, Metric, Scores, applicable, default_metric, get_metric
-from foldwise.models import Model, Models, default_models, list_candidates, named_models
+from foldwise.models import Model, Models, check_neighbours, default_models, list_candidates, named_models
 from foldwise.result import strict
-from foldwise.running import RunSettings
-from foldwise.running.candidates import Progress, Runner
+from foldwise.running import Progress, RunSettings
 from foldwise.selection.choice import choose
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold
@@ -166,14 +165,15 @@ def run_evaluation(
     folds = splitters.make_folds(cv, data, seed=context.seed, domain=domain)
     smallest = len(data) - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
     candidates = list_candidates(named or named_models(default_models(data)), data, smallest)
-    runner = Runner(settings=settings, framing=dataset.framing, progress=progress)
-    outcomes = runner.held_out(candidates, data, folds)
+    check_neighbours(candidates, smallest)
+    settings = replace(settings, progress=progress)
+    outcomes = running.cross_validate(candidates, data, folds, settings)
     trial = Trial(
         candidates=candidates,
         outcomes=outcomes,
         data=data,
         folds=folds,
-        runner=runner,
+        settings=settings,
         cv=cv,
         domain=domain,
         seed=context.seed,

@@ -7,6 +7,7 @@ from uuid import uuid4
 
 import numpy as np
 
+from foldwise import running
 from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
 from foldwise.fingerprint import fingerprint
@@ -14,12 +15,11 @@ from foldwise.folds import Folds
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable
 from foldwise.metrics.own import OwnMetric
-from foldwise.models import Candidate
+from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.models.target import effort_of
 from foldwise.predictions import Predictions
 from foldwise.result import strict
-from foldwise.running.candidates import Fitted, Runner
 from foldwise.selection.trial import at_threshold, headline
 from foldwise.splitters.roles import independent_units
 from foldwise.store.folder import digest_of
@@ -41,7 +41,7 @@ class Finalist:
     candidate: Candidate
     threshold: float | None
     data: Data
-    runner: Runner
+    settings: running.RunSettings
 
     @cached_property
     def used(self) -> Data:
@@ -52,10 +52,8 @@ class Finalist:
 
     def key(self, rows: Data | None) -> TestKey:
         """Matches for two selections that make the same model, whatever it was called or compared with."""
-        made_by = fingerprint(identity(self.candidate, self.runner.settings.seed)) or uuid4().hex
-        some = self.fitted.predict_rows(
-            self.data.take(np.arange(0, len(self.data), len(self.data) // 100 + 1))
-        )
+        made_by = fingerprint(identity(self.candidate, self.settings.seed)) or uuid4().hex
+        some = self.fitted.predict(self.data.take(np.arange(0, len(self.data), len(self.data) // 100 + 1)))
         return TestKey(
             model=digest_of([made_by, self._cutoff, fit_digest(self.used)]),
             test_rows="" if rows is None else unordered_digest(rows),
@@ -69,8 +67,8 @@ class Finalist:
         return None if self.threshold is None else (self.threshold, int(self.data.positive))
 
     @cached_property
-    def fitted(self) -> Fitted:
-        return self.runner.fit(self.candidate, self.data)
+    def fitted(self) -> FittedCandidate:
+        return running.fit(self.candidate, self.data, self.settings)
 
     def area(self, folds: Folds | None, weights: dict[str, float] | None) -> "Applicability | None":
         from foldwise.geometry.applicability import find_applicability
@@ -93,9 +91,7 @@ class Finalist:
         record.close_test(key, scoring, result, dict(strict(summarise(scored, predictions))))
 
     def scored(self, rows: Data, metric: Metric) -> tuple[dict[str, Any], tuple[Data, Predictions]]:
-        fitted = replace(self.fitted, coding=self.fitted.coding.keep(self.candidate.features))
-        effort = effort_of(self.candidate.source, rows)
-        predictions = at_threshold(self.data, fitted.predict(rows.X, effort), self.threshold)
+        predictions = at_threshold(self.data, self.fitted.predict(rows), self.threshold)
         whole = rows, _widened(predictions, rows)
         usual = (_positive_or_not(rows), predictions) if len(self.data.classes) == 2 else whole
 
@@ -103,7 +99,7 @@ class Finalist:
             return whole if each.name in ("error", "accuracy") else usual
 
         interval = estimate_test(
-            metric, *scored(metric), seed=self.runner.settings.seed or 0, **independent_units(rows)
+            metric, *scored(metric), seed=self.settings.seed or 0, **independent_units(rows)
         )
         scores = {each.name: headline(each, *scored(each)) for each in (*applicable(usual[0]), metric)}
         result = {

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from foldwise.arrays import Bools, Floats
 from foldwise.data import Data
 from foldwise.errors import InputError, counted
+from foldwise.models import FittedCandidate
 from foldwise.models.target import checked_effort
 from foldwise.predictions import Predictions
-from foldwise.running.candidates import Fitted
 from foldwise.selection.trial import at_threshold
 from foldwise.tables import ReadOptions, Schema
 
@@ -30,12 +30,12 @@ class FittedModel:
 
     def __init__(
         self,
-        fitted: Fitted,
+        fitted: FittedCandidate,
         threshold: float | None,
         area: "Callable[[], Applicability | None]",
         all_features: Sequence[str],
     ) -> None:
-        self._fitted = replace(fitted, coding=fitted.coding.keep(fitted.candidate.features))
+        self._fitted = fitted
         self._coding, self._find_area = self._fitted.coding, area
         self._all_features = all_features
         self.threshold = threshold
@@ -102,7 +102,9 @@ class FittedModel:
         return data.X, None if offset is None else checked_effort(offset, data.columns[offset])
 
     def _predict(self, X: Floats, effort: Floats | None) -> Predictions:
-        return at_threshold(self._coding, self._fitted.predict(X, effort), self.threshold)
+        columns = {} if effort is None else {str(self._fitted.candidate.effort): effort}
+        rows = replace(self._coding, X=X, columns=columns)
+        return at_threshold(self._coding, self._fitted.predict(rows), self.threshold)
 
     def _labels(self, predictions: Predictions) -> NDArray[Any]:
         predicted = predictions.predicted[0]

@@ -1,7 +1,7 @@
 """The chosen candidate, and all that can be said about it without the test rows."""
 
 from copy import deepcopy
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
@@ -144,7 +144,7 @@ class Selection(Reported):
     def finalist(self) -> Finalist:
         trial = self.trial
         return Finalist(
-            self._winner, self.threshold, trial.data.with_columns(self._winner.source.offset), trial.runner
+            self._winner, self.threshold, trial.data.with_columns(self._winner.source.offset), trial.settings
         )
 
     @cached_property
@@ -193,7 +193,7 @@ class Selection(Reported):
         from foldwise.report.evidence import gather
 
         trial = self.trial
-        predict, domain = self.finalist.fitted.predict, trial.domain
+        predict, domain = lambda X: self.finalist.fitted.predict(replace(trial.data, X=X)), trial.domain
         found = gather(
             trial.data, trial.folds, self._held_out, seed=trial.seed, predict=predict, domain=domain
         )

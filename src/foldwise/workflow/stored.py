@@ -2,7 +2,7 @@
 
 import os
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foldwise.errors import InputError
+from foldwise.framing import Framing
 from foldwise.metrics import get_metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.store.folder import StudyFolder
 from foldwise.store.key import TestKey
 from foldwise.store.record import Record
 from foldwise.store.rows import get_data, put_data
-from foldwise.tables import Framing
 from foldwise.workflow.final import Final, with_test
 from foldwise.workflow.reported import Reported
 from foldwise.workflow.summary import Json
@@ -42,7 +42,7 @@ def selection_entry(folder: StudyFolder, selection: "Selection") -> Json:
         "recipe": finalist.candidate.to_recipe(),
         "threshold": finalist.threshold,
         "seed": selection.trial.seed,
-        "frame": asdict(finalist.runner.framing),
+        "frame": finalist.data.framing.to_dict(),
         "own_metric": isinstance(selection.choice.metric, OwnMetric),
         "area": area and {"threshold": area.threshold, "weights": selection.importance_weights},
         "result": folder.put_json("result", result),
@@ -116,13 +116,12 @@ class StoredStudy(Reported):
     def _finalist(self) -> "Finalist":
         from foldwise.models import Candidate
         from foldwise.running import RunSettings
-        from foldwise.running.candidates import Runner
         from foldwise.workflow.finalist import Finalist
 
         entry = self._entry
-        data = get_data(self._folder, entry["train"])
-        runner = Runner(settings=RunSettings(seed=entry["seed"]), framing=Framing(**entry["frame"]))
-        return Finalist(Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, runner)
+        data = replace(get_data(self._folder, entry["train"]), framing=Framing.from_dict(entry["frame"]))
+        settings = RunSettings(seed=entry["seed"])
+        return Finalist(Candidate.from_recipe(entry["recipe"], data), entry["threshold"], data, settings)
 
     def _area(self) -> "Applicability | None":
         stored = self._entry["area"]

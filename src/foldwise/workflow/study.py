@@ -11,8 +11,7 @@ from foldwise.errors import InputError, SealError, counted
 from foldwise.geometry.domain import read_domain
 from foldwise.metrics import get_metric
 from foldwise.models import Model, Models
-from foldwise.running import RunSettings
-from foldwise.running.candidates import Progress
+from foldwise.running import Progress, RunSettings
 from foldwise.selection.threshold import read_threshold
 from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder

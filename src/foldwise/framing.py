@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
-from foldwise.tables.column import decode
 
 UNSEEN = "(unseen)"
 
@@ -21,6 +20,27 @@ class Framing:
 
     kind: Literal["array", "pandas", "polars"] = "polars"
     types: Mapping[str, ColumnType] = field(default_factory=dict)
+    categories: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # where they have their own order
+    ordered: tuple[str, ...] = ()  # the columns whose categories are ranks
+
+    def to_dict(self) -> dict[str, Any]:
+        categories = {name: list(labels) for name, labels in self.categories.items()}
+        order = {"categories": categories, "ordered": list(self.ordered)} if categories else {}
+        return {"kind": self.kind, "types": dict(self.types), **order}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Framing":
+        categories = {name: tuple(labels) for name, labels in stored.get("categories", {}).items()}
+        return cls(stored["kind"], dict(stored["types"]), categories, tuple(stored.get("ordered", ())))
+
+    def keep(self, columns: Sequence[str]) -> "Framing":
+        """The form of these columns alone."""
+        return Framing(
+            self.kind,
+            {name: self.types[name] for name in columns if name in self.types},
+            {name: self.categories[name] for name in columns if name in self.categories},
+            tuple(name for name in columns if name in self.ordered),
+        )
 
     def restore(self, X: Floats, features: Sequence[str], levels: Mapping[str, tuple[str, ...]]) -> Any:
         if self.kind == "array":
@@ -59,11 +79,15 @@ class Framing:
             whole = pd.Categorical.from_codes(np.nan_to_num(codes, nan=-1).astype(np.intp), categories)
             return whole if (codes == len(labels) - 1).any() else whole.remove_categories(categories[-1])
         # scikit-learn's imputers look for NaN, also among labels.
-        text = np.where(np.isnan(codes), np.nan, decode(codes, labels))
+        text = np.where(np.isnan(codes), np.nan, _decoded(codes, labels))
         return pd.Series(text, dtype=object if kind == "object" else None)
 
     def _polars_labels(self, name: str, codes: Floats, labels: tuple[str, ...]) -> Any:
         import polars as pl
 
         dtype = pl.Categorical if self.types.get(name) == "category" else pl.String
-        return pl.Series(decode(codes, labels).tolist(), dtype=dtype)
+        return pl.Series(_decoded(codes, labels).tolist(), dtype=dtype)
+
+
+def _decoded(codes: Floats, labels: Sequence[Any]) -> NDArray[Any]:
+    return np.array([*labels, None], dtype=object)[np.nan_to_num(codes, nan=-1).astype(np.intp)]

@@ -1,21 +1,16 @@
-"""The refit engine: the user's own estimator, fitted afresh. It defines the right answer."""
+"""Copying, fitting and asking one estimator. This defines the right answer, which engines give sooner."""
 
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
-from sklearn.base import clone
 
 from foldwise.arrays import Floats, Ints
+from foldwise.models.estimators import is_forest, weight_key
 
-NAME = "refit"
 NEVER_SEEN = np.finfo(np.float64).min  # the decision value of a class that the training rows lack
-# Their `predict` is the likeliest class of `predict_proba`, and as costly.
-_VOTERS = {"RandomForestClassifier", "ExtraTreesClassifier"}
 
 
 class Answer(NamedTuple):
@@ -33,6 +28,8 @@ def derived_seed(seed: int, key: str) -> int:
 
 def build(template: Any, params: Mapping[str, Any], seed: int | None, *, path: str = "") -> Any:
     """An unfitted copy with `params` set and every part seeded; `path` is its place in a pipeline."""
+    from sklearn.base import clone
+
     estimator = clone(template, safe=False)
     if params:
         estimator = estimator.set_params(**clone(dict(params), safe=False))
@@ -47,24 +44,9 @@ def build(template: Any, params: Mapping[str, Any], seed: int | None, *, path: s
     return estimator.set_params(**seeds) if seeds else estimator
 
 
-def weight_key(estimator: Any) -> str | None:
-    """The argument of `fit` that takes weights to the final estimator, if there is one."""
-    if getattr(estimator, "steps", None):
-        name, last = estimator.steps[-1]
-        key = weight_key(last)
-        return key and f"{name}__{key}"
-    if not hasattr(estimator, "fit"):
-        return None
-    arguments = signature(estimator.fit).parameters
-    if "sample_weight" in arguments:
-        return "sample_weight"
-    if type(estimator).__name__ in ("TransformedTargetRegressor", "GridSearchCV", "RandomizedSearchCV"):
-        inner = estimator.regressor if hasattr(estimator, "regressor") else estimator.estimator
-        return "sample_weight" if inner is None else weight_key(inner)
-    return None
-
-
 def fit(estimator: Any, X: Any, y: Any, weights: Floats | None) -> Any:
+    from sklearn import config_context
+
     key = None if weights is None else weight_key(estimator)
     if key is None:
         estimator.fit(X, y)
@@ -87,7 +69,7 @@ def predict(
     shares = values = None
     if proba and hasattr(fitted, "predict_proba"):
         shares = aligned(fitted.predict_proba(X), seen, len(classes))
-        if type(fitted).__name__ in _VOTERS and type(fitted).__module__.startswith("sklearn."):
+        if is_forest(fitted):  # its `predict` would only find these shares again
             return Answer(shares.argmax(axis=1), shares)
     if (decision or (proba and shares is None)) and hasattr(fitted, "decision_function"):
         pairs = len(seen) > 2 and _scores_pairs(fitted)
@@ -133,3 +115,7 @@ def _scores_pairs(fitted: Any) -> bool:
     """Whether the decision values are for pairs of classes, which three classes have three of."""
     settings = fitted.get_params() if hasattr(fitted, "get_params") else {}
     return any(key.endswith("decision_function_shape") and value == "ovo" for key, value in settings.items())
+
+
+def reason_of(error: Exception) -> str:
+    return f"{type(error).__name__}: {' '.join(str(error).split())}".removesuffix(": ")

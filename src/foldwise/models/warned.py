@@ -1,0 +1,63 @@
+"""Collects the warnings that estimators raise, for each thread apart."""
+
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from threading import Lock
+from typing import Any
+
+_FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+_thread = threading.local()
+
+
+class Shared:
+    """A context that the first thread to arrive enters, and the last to leave exits."""
+
+    def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._context, self._lock, self._inside, self._held = context, Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._inside:
+                self._held.enter_context(self._context())
+            self._inside += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._inside -= 1
+            if not self._inside:
+                self._held.close()
+
+
+@contextmanager
+def _diverting() -> Iterator[None]:
+    with warnings.catch_warnings():
+        show = warnings.showwarning
+
+        def divert(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
+            warned = getattr(_thread, "warned", None)
+            if issubclass(category, _FOR_DEVELOPERS):
+                return
+            if warned is None:
+                show(message, category, *rest, **named)
+            elif (warning := (category.__name__, str(message).strip())) not in warned:
+                warned.append(warning)
+
+        warnings.simplefilter("always")
+        warnings.showwarning = divert
+        yield
+
+
+diverting_warnings = Shared(_diverting)  # sends them to `collecting_warnings`
+
+
+@contextmanager
+def collecting_warnings() -> Iterator[list[tuple[str, str]]]:
+    """The distinct warnings that this thread raises inside `diverting_warnings`."""
+    outer = getattr(_thread, "warned", None)
+    _thread.warned = []
+    try:
+        yield _thread.warned
+    finally:
+        _thread.warned = outer
