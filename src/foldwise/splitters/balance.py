@@ -20,6 +20,14 @@ def strata(data: Data) -> Ints:
     return np.searchsorted(np.unique(np.quantile(data.y, [0.25, 0.5, 0.75])), data.y)
 
 
+def shuffled_by_stratum(n: int, stratum: Ints | None, rng: np.random.Generator) -> Ints:
+    order = rng.permutation(n)
+    if stratum is None:
+        return order
+    # NumPy's stable sort is a radix sort for 16-bit integers.
+    return order[np.argsort(stratum.astype(np.int16)[order], kind="stable")]
+
+
 def tabulate(unit: Ints, stratum: Ints | None = None) -> Ints:
     """The (units, strata) table of row counts, from a unit per row numbered from 0."""
     width = 1 if stratum is None else int(stratum.max()) + 1

@@ -8,9 +8,9 @@ import numpy as np
 from foldwise.data import Data, HasData, as_data
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points
+from foldwise.splitters.groups import count_groups
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_count, completed
-from foldwise.splitters.roles import count_groups
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 

@@ -13,8 +13,9 @@ from foldwise.arrays import Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted, unknown
 from foldwise.folds import Folds, Layout
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.leave_out import every_subset
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units, numbered
+from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,11 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
 from foldwise.limits import HELD_OUT
-from foldwise.splitters.balance import tabulate
-from foldwise.splitters.kfold import describe_manner, shuffled_by_stratum, wanted_strata
+from foldwise.splitters.balance import shuffled_by_stratum, tabulate
+from foldwise.splitters.groups import numbered
+from foldwise.splitters.kfold import describe_manner, wanted_strata
 from foldwise.splitters.protocol import check_count, check_share, check_switch, generator
-from foldwise.splitters.roles import about_whole_groups, numbered
+from foldwise.splitters.roles import about_whole_groups
 
 _TRIES = 64
 

@@ -9,9 +9,10 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.limits import HELD_OUT
-from foldwise.splitters.balance import assign, strata, tabulate
+from foldwise.splitters.balance import assign, shuffled_by_stratum, strata, tabulate
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
-from foldwise.splitters.roles import about_whole_groups, numbered
+from foldwise.splitters.roles import about_whole_groups
 from foldwise.splitters.timeline import cut, even_sizes
 
 
@@ -79,14 +80,6 @@ def wanted_strata(data: Data, stratify: bool | None) -> Ints | None:
 def describe_manner(data: Data, stratum: Ints | None) -> str:
     stratified = ", stratified" if data.classes else ", stratified by quartile of the target"
     return ("" if stratum is None else stratified) + ("" if data.groups is None else ", with whole groups")
-
-
-def shuffled_by_stratum(n: int, stratum: Ints | None, rng: np.random.Generator) -> Ints:
-    order = rng.permutation(n)
-    if stratum is None:
-        return order
-    # NumPy's stable sort is a radix sort for 16-bit integers.
-    return order[np.argsort(stratum.astype(np.int16)[order], kind="stable")]
 
 
 def _deal(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:

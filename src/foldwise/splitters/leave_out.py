@@ -13,8 +13,9 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
 from foldwise.limits import HELD_OUT
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_count, generator
-from foldwise.splitters.roles import about_whole_groups, numbered
+from foldwise.splitters.roles import about_whole_groups
 
 
 @dataclass(frozen=True)

@@ -3,39 +3,13 @@
 from math import isqrt
 from typing import Any
 
-import numpy as np
-
-from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
+from foldwise.splitters.groups import earliest_period, numbered, straddling
 from foldwise.splitters.timeline import Timeline
 
 NEW_ROWS = "new rows like these"
 NEW_GROUPS = "new sites or groups"
 LATER_DATES = "later dates"
-
-
-def numbered(groups: Ints) -> Ints:
-    """Groups numbered from 0 without gaps, which a subset of the rows leaves."""
-    if groups.min() < 0 or groups.max() > 8 * len(groups):
-        return np.unique(groups, return_inverse=True)[1]
-    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
-
-
-def count_groups(groups: Ints) -> int:
-    return int(numbered(groups).max()) + 1
-
-
-def straddling(group: Ints, period: Ints) -> Bools:
-    """Per row, whether its group also has rows in another period."""
-    spread = np.zeros(group.max() + 1, dtype=bool)
-    spread[group[_earliest(group, period) != period]] = True
-    return spread[group]
-
-
-def _earliest(group: Ints, period: Ints) -> Ints:
-    first = np.full(group.max() + 1, period.max())
-    np.minimum.at(first, group, period)
-    return first[group]
 
 
 def independent_units(data: Data) -> dict[str, Any]:
@@ -48,7 +22,7 @@ def independent_units(data: Data) -> dict[str, Any]:
         if group is None:
             return {"units": block, "unit": "time block"}
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
-            return {"units": numbered(_earliest(group, block)), "unit": "time block"}
+            return {"units": numbered(earliest_period(group, block)), "unit": "time block"}
     if data.coords is not None:
         from foldwise.splitters.spatial import shared, spatial_units
 

@@ -11,10 +11,10 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted, listing
 from foldwise.splitters.balance import tabulate
 from foldwise.splitters.defaults import indivisible, maps_new_places
+from foldwise.splitters.groups import count_groups, numbered
 from foldwise.splitters.holdout import draw, draw_units
 from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import check_share, generator
-from foldwise.splitters.roles import count_groups, numbered
 from foldwise.splitters.timeline import Timeline, cut
 from foldwise.streams import Stream
 

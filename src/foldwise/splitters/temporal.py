@@ -10,16 +10,10 @@ from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
+from foldwise.splitters.groups import count_groups, numbered, straddling
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_count, check_enough, completed
-from foldwise.splitters.roles import (
-    LATER_DATES,
-    NEW_GROUPS,
-    count_groups,
-    independent_units,
-    numbered,
-    straddling,
-)
+from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, independent_units
 from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
 
 SITE_FOLDS = 5

@@ -10,8 +10,8 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.geometry.grid import flatten, squares
 from foldwise.geometry.points import Points
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_switch
-from foldwise.splitters.roles import numbered
 from foldwise.splitters.spatial.shared import (
     about_units,
     check_distance,

@@ -11,8 +11,8 @@ from foldwise.errors import unknown
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.predictors import PredictorSpace
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
-from foldwise.splitters.roles import numbered
 from foldwise.splitters.spatial.shared import (
     about_balance,
     about_units,

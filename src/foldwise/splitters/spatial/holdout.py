@@ -9,8 +9,7 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.geometry.distances import mismatch_with
 from foldwise.geometry.domain import Domain
-from foldwise.splitters.balance import tabulate
-from foldwise.splitters.kfold import shuffled_by_stratum
+from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import check_share, generator
 from foldwise.splitters.spatial.survey import COARSE, Survey
 from foldwise.streams import Stream

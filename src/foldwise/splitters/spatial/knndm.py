@@ -13,8 +13,7 @@ from foldwise.folds import Folds
 from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
 from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
-from foldwise.splitters.balance import assign, tabulate
-from foldwise.splitters.kfold import shuffled_by_stratum
+from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import check_count, check_enough, check_share, generator
 from foldwise.splitters.spatial.shared import about_units, map_purpose
 from foldwise.splitters.spatial.survey import Survey

@@ -16,8 +16,8 @@ from foldwise.geometry.distances import wasserstein
 from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points, some_of
 from foldwise.limits import Limit
+from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_enough, check_switch
-from foldwise.splitters.roles import numbered
 from foldwise.splitters.spatial.shared import (
     about_units,
     check_distance,

@@ -13,7 +13,7 @@ from foldwise.folds import Layout
 from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import Points, centres
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
-from foldwise.splitters.roles import numbered
+from foldwise.splitters.groups import numbered
 
 
 def check_distance(name: str, value: object, *, zero: bool = True) -> None:

@@ -11,7 +11,7 @@ from foldwise.geometry.distances import SIGNIFICANCE, clustering_p
 from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points, centres, tree
 from foldwise.geometry.ward import Hierarchy, ward
-from foldwise.splitters.roles import numbered
+from foldwise.splitters.groups import numbered
 
 PROBES = 600  # rows whose distances stand for all while searching
 COARSE = 256  # cuts into this many clusters or fewer are measured from one table

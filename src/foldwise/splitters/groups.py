@@ -1,0 +1,29 @@
+"""Groups as numbers, and how they lie across periods."""
+
+import numpy as np
+
+from foldwise.arrays import Bools, Ints
+
+
+def numbered(groups: Ints) -> Ints:
+    """Groups numbered from 0 without gaps, which a subset of the rows leaves."""
+    if groups.min() < 0 or groups.max() > 8 * len(groups):
+        return np.unique(groups, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]
+
+
+def count_groups(groups: Ints) -> int:
+    return int(numbered(groups).max()) + 1
+
+
+def straddling(group: Ints, period: Ints) -> Bools:
+    """Per row, whether its group also has rows in another period."""
+    spread = np.zeros(group.max() + 1, dtype=bool)
+    spread[group[earliest_period(group, period) != period]] = True
+    return spread[group]
+
+
+def earliest_period(group: Ints, period: Ints) -> Ints:
+    first = np.full(group.max() + 1, period.max())
+    np.minimum.at(first, group, period)
+    return first[group]
