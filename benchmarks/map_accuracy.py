@@ -16,7 +16,8 @@ from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import cross_val_predict
 
 from foldwise.data import Data
-from foldwise.splitters import KFold, default_splitter
+from foldwise.splitters import KFold
+from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.spatial import SpatialBlocks
 
 ROWS = 500
@@ -53,7 +54,7 @@ def rmse(predicted: np.ndarray, observed: np.ndarray) -> float:
 def relative_errors(sample: Data, whole: Data) -> list[float]:
     truth = rmse(MODEL.fit(sample.X, sample.y).predict(whole.X), whole.y)
     blocks = SpatialBlocks(size=np.ptp(whole.coords, axis=0).max() / 6)
-    splitters = [KFold(10), blocks, default_splitter(sample), default_splitter(sample, domain=whole.coords)]
+    splitters = [KFold(10), blocks, ByRoles(), ByRoles(domain=whole.coords)]
     predictions = (cross_val_predict(MODEL, sample.X, sample.y, cv=each.folds(sample)) for each in splitters)
     return [rmse(predicted, sample.y) / truth - 1 for predicted in predictions]
 

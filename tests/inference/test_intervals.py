@@ -130,12 +130,9 @@ def test_corrected_t_is_nadeau_and_bengios_formula():
     data = table(np.random.default_rng(0).normal(size=50))
     folds = Folds.from_labels(np.arange(50) % 5, scheme="kfold")
     metric, mean = get_metric("mae", data), the_mean(data, folds)
-    zero = predictions_of(data, np.zeros(50), folds.layout)
-    scores, other = (score(metric, data, each).per_split[0] for each in (mean, zero))
-    for values, minus in ((scores, None), (scores - other, zero)):
-        found = corrected_t(metric, data, folds, mean, minus)
-        expected = stats.t.interval(0.95, 4, values.mean(), values.std(ddof=1) * np.sqrt(1 / 5 + 10 / 40))
-        assert (found.low, found.high) == pytest.approx(expected)
+    scores, found = score(metric, data, mean).per_split[0], corrected_t(metric, data, folds, mean)
+    expected = stats.t.interval(0.95, 4, scores.mean(), scores.std(ddof=1) * np.sqrt(1 / 5 + 10 / 40))
+    assert (found.low, found.high) == pytest.approx(expected)
     loo = Folds.from_labels(np.arange(50), scheme="loo")
     assert "its own R²" in corrected_t(get_metric("r2", data), data, loo, the_mean(data, loo)).reason
 

@@ -32,6 +32,6 @@ def check(model: ValidatedModel, result: UntestedResult, undeclared: Sequence[Fi
         *error_runs(model),
         *small_test_set(model.data, result["rows"]["test"]),
     ]
-    # A field's number gives its crop away, but the cure is to declare the groups, not to drop the column.
+    # A group's id can determine the target; the remedy is then to declare the groups, not to drop it.
     groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]
     return [each for each in found if each.code != "target-leak" or each.evidence["predictors"] not in groups]

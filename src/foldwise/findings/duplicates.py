@@ -33,7 +33,7 @@ def duplicate_rows(model: ValidatedModel) -> Iterator[Finding]:
         return
     if copies < 4 * _copies(_keys(map(random.permutation, columns))):
         return
-    crossing = _share_with_twin(np.unique(keys, return_inverse=True)[1], model.folds)
+    crossing = _share_copied_in_training(np.unique(keys, return_inverse=True)[1], model.folds)
     if crossing >= _LEAST_SHARE:
         yield Finding(
             "duplicate-rows",
@@ -63,7 +63,7 @@ def _copies(keys: NDArray[np.uint64]) -> int:
     return int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
-def _share_with_twin(kind: Ints, folds: Folds) -> float:
+def _share_copied_in_training(kind: Ints, folds: Folds) -> float:
     """The share of validation rows with a copy among the training rows, over an even spread of splits."""
     if folds.leave_out is not None:
         return float((np.bincount(kind)[kind] > 1).mean())

@@ -8,7 +8,7 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import listing
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.findings.pairs import Pairs, Target, sample
+from foldwise.findings.pairs import RowPairs, SampledTarget, sample
 
 _ROWS = 2_000
 _ALONE = 0.995  # of the target's variation; measurements of different things hardly ever agree so well
@@ -20,7 +20,7 @@ _MOST_TERMS = 200
 def target_leak(model: ValidatedModel) -> Iterator[Finding]:
     data = model.data
     rows = _balanced_sample(data, model.random())
-    target = Target.of(data, rows)
+    target = SampledTarget.of(data, rows)
     explained = {name: _explained_alone(data, name, rows, target) for name in data.features}
     alone = {name: value for name, value in explained.items() if value >= _ALONE}
     if alone:
@@ -57,9 +57,9 @@ def _balanced_sample(data: Data, random: np.random.Generator) -> Ints:
     return random.permutation(np.concatenate(parts))
 
 
-def _explained_alone(data: Data, name: str, rows: Ints, target: Target) -> float:
+def _explained_alone(data: Data, name: str, rows: Ints, target: SampledTarget) -> float:
     column = data.X[:, data.features.index(name)]
-    pairs = Pairs.in_order(column, rows)
+    pairs = RowPairs.in_order(column, rows)
     same = pairs.agree(column) | (np.isnan(column[pairs.first]) & np.isnan(column[pairs.second]))
     if np.count_nonzero(~same) < min(_FEW_VALUES, len(rows) / 5):
         pairs = pairs.where(same)
@@ -70,7 +70,7 @@ def _explained_alone(data: Data, name: str, rows: Ints, target: Target) -> float
     if data.groups is not None:  # whatever is measured once per group matches a target that is, too
         pairs = pairs.where(~pairs.agree(data.groups))
     enough = len(pairs) * (target.chance if data.classes else 1) >= 15
-    return target.likeness(pairs) if enough else 0.0
+    return target.similarity(pairs) if enough else 0.0
 
 
 def _formula(X: Floats, y: Floats, numeric: Bools) -> tuple[Ints, float] | None:

@@ -11,18 +11,18 @@ from foldwise.data import Data
 
 
 @dataclass(frozen=True, eq=False)
-class Pairs:
+class RowPairs:
     first: Ints
     second: Ints
 
     @classmethod
-    def in_order(cls, values: NDArray[Any], rows: Ints) -> "Pairs":
+    def in_order(cls, values: NDArray[Any], rows: Ints) -> "RowPairs":
         """Each of `rows` with the next by value. Ties keep their order in `rows`, so shuffle those."""
         ordered = rows[np.argsort(values[rows], kind="stable")]
         return cls(ordered[:-1], ordered[1:])
 
     @classmethod
-    def nearest(cls, points: Floats, rows: Ints) -> "Pairs":
+    def nearest(cls, points: Floats, rows: Ints) -> "RowPairs":
         """Each of `rows` with the nearest other one; a mutual pair counts once."""
         from scipy.spatial import KDTree
 
@@ -34,15 +34,15 @@ class Pairs:
     def __len__(self) -> int:
         return len(self.first)
 
-    def where(self, kept: Bools) -> "Pairs":
-        return Pairs(self.first[kept], self.second[kept])
+    def where(self, kept: Bools) -> "RowPairs":
+        return RowPairs(self.first[kept], self.second[kept])
 
     def agree(self, values: NDArray[Any]) -> Bools:
         return np.asarray(values[self.first] == values[self.second])
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class SampledTarget:
     """The target of a sample of rows, ready to be compared within pairs."""
 
     values: NDArray[Any]  # per row of the table: classes, or ranks so that no outlier decides
@@ -50,7 +50,7 @@ class Target:
     chance: float  # the mean difference between two of the sampled rows taken at random
 
     @classmethod
-    def of(cls, data: Data, rows: Ints) -> "Target":
+    def of(cls, data: Data, rows: Ints) -> "SampledTarget":
         _, kind, counts = np.unique(data.y[rows], return_inverse=True, return_counts=True)
         if data.classes:
             return cls(data.y, True, 1 - float(np.square(counts / len(rows)).sum()))
@@ -58,7 +58,7 @@ class Target:
         ranks[rows] = (counts.cumsum() - counts / 2)[kind]
         return cls(ranks, False, 2 * float(ranks[rows].var()))
 
-    def likeness(self, pairs: Pairs) -> float:
+    def similarity(self, pairs: RowPairs) -> float:
         """1 where paired rows have the same target and 0 where they are no more alike than any two.
 
         For pairs in a column's order this is the share of the target's variation that the column explains,

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.findings.pairs import Pairs, sample
+from foldwise.findings.pairs import RowPairs, sample
 from foldwise.findings.wording import figure, share
 
 _ROWS = 20_000
@@ -20,13 +20,13 @@ def missed_extremes(model: ValidatedModel) -> Iterator[Finding]:
     rows, predicted = _per_row(model)
     observed = model.data.y[rows]
     some = sample(len(rows), _ROWS, model.random())
-    seen, said = observed[some], predicted[some]
-    if len(rows) < 50 or _correlation(seen, said, least=0) is None:
+    y, y_hat = observed[some], predicted[some]
+    if len(rows) < 50 or _correlation(y, y_hat, least=0) is None:
         return  # a model without skill misses everything, which another finding says
     low, high = float(predicted.min()), float(predicted.max())
     beyond = float(((observed < low) | (observed > high)).mean())
     narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
-    if narrow or _tail_falls_short(seen, said) or _tail_falls_short(-seen, -said):
+    if narrow or _tail_falls_short(y, y_hat) or _tail_falls_short(-y, -y_hat):
         least, most = float(observed.min()), float(observed.max())
         ends = [figure(each, (most - least) / 100) for each in (low, high, least, most)]
         yield Finding(
@@ -70,7 +70,9 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
             )
     if data.coords is not None and len(rows) > 2:
         some = sample(rows, _ROWS, model.random())
-        pairs = Pairs.nearest(data.coords, some[np.unique(data.coords[some], axis=0, return_index=True)[1]])
+        pairs = RowPairs.nearest(
+            data.coords, some[np.unique(data.coords[some], axis=0, return_index=True)[1]]
+        )
         if (correlation := _correlation(residual[pairs.first], residual[pairs.second])) is not None:
             agree = float(pairs.agree(residual > 0).mean())
             yield Finding(
@@ -84,7 +86,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
 
 
 def _correlation(first: Floats, second: Floats, *, least: float = 0.4) -> float | None:
-    """The correlation of paired values, wild ones tamed, if it is strong and beyond chance."""
+    """The correlation of paired values, winsorised, if it is strong and beyond chance."""
     if len(first) < 20:
         return None
     both = np.stack([first, second])

@@ -1,4 +1,4 @@
-"""What the scores themselves give away."""
+"""Checks that read only the result's scores."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -63,7 +63,7 @@ def grid_edge(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding
     if baseline:  # near a perfect score, any gain is a large share of it
         worthwhile = max(worthwhile, 0.002 * abs(baseline["score"] - chosen["score"]))
     for name, value in chosen["params"].items():
-        line = along(result, name)
+        line = candidates_along(result, name)
         values = [each["params"][name] for each in line]
         if len(line) < 3 or value not in (values[0], values[-1]):
             continue
@@ -84,7 +84,7 @@ def grid_edge(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding
             )
 
 
-def along(
+def candidates_along(
     result: UntestedResult, setting: str, through: NamedCandidateDict | None = None
 ) -> list[CandidateDict]:
     """The candidates that differ from one (by default the chosen) only in a numeric setting, rising."""

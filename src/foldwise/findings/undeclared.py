@@ -1,7 +1,7 @@
 """Groups, time or coordinates that were not declared, and that inflate the score.
 
-Refitting is the proof, and it is only paid for where a cheap screen finds that neighbours in some column have
-alike targets and that the folds part them.
+Refitting confirms it, and is done only where a cheap screen finds that neighbours in some column have
+similar targets and often fall in different folds.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,9 +12,9 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
+from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.findings.pairs import Pairs, Target, sample
-from foldwise.findings.suspects import Suspect, axis_names, suspects_in
+from foldwise.findings.pairs import RowPairs, SampledTarget, sample
 from foldwise.findings.wording import figure
 from foldwise.folds import Folds
 from foldwise.tables.training import take
@@ -33,63 +33,67 @@ Rescore: TypeAlias = Callable[[Data, Folds], float]
 
 
 def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> list[Finding]:
-    """The first kind that proves true: fields are also close together, and one remedy mends both."""
+    """The first kind that refitting confirms: fields are also close together, and one remedy mends both."""
     if model.data.structured or model.metric.better == "zero" or model.is_baseline:
         return []
-    suspects = suspects_in(model.data)
-    found = chain.from_iterable(kind(model, suspects, rescore) for kind in (_groups, _time, _coords))
+    columns = columns_to_screen(model.data)
+    found = chain.from_iterable(kind(model, columns, rescore) for kind in (_groups, _time, _coords))
     return list(islice(found, 1))
 
 
-def _groups(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
+def _groups(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
     data, rows = model.data, sample(len(model.data), _SCREENED_ROWS, model.random())
-    target, labels, likeness = Target.of(data, rows), np.empty(len(data)), {}
-    for suspect in suspects:
-        labels[rows] = values = suspect.numbers(rows)
-        if (values % 1 > 0).any() or suspect.like_time or len(np.unique(values)) < _FEWEST_GROUPS:
+    target, labels, similarity = SampledTarget.of(data, rows), np.empty(len(data)), {}
+    for column in columns:
+        labels[rows] = values = column.numbers(rows)
+        if (values % 1 > 0).any() or column.like_time or len(np.unique(values)) < _FEWEST_GROUPS:
             continue
-        pairs = Pairs.in_order(labels, rows)
+        pairs = RowPairs.in_order(labels, rows)
         pairs = pairs.where(pairs.agree(labels))
-        if _alike_yet_parted(model, target, pairs):
-            likeness[suspect] = target.likeness(pairs)
-    for suspect in sorted(likeness, key=lambda each: (not each.named_like_groups, -likeness[each]))[:_TRIED]:
-        name, group = suspect.name, np.unique(suspect.numbers(), return_inverse=True)[1]
+        if _similar_across_folds(model, target, pairs):
+            similarity[column] = target.similarity(pairs)
+    for column in sorted(similarity, key=lambda each: (not each.named_like_groups, -similarity[each]))[
+        :_TRIED
+    ]:
+        name, group = column.name, np.unique(column.numbers(), return_inverse=True)[1]
         rows = _whole_groups(group, model.random())
         some = take(data, rows)
-        if not suspect.named_like_groups:
-            # A month or a species is a fair predictor. It marks groups if the other predictors betray it.
+        if not column.named_like_groups:
+            # A month or a species is a fair predictor. It marks groups if other predictors identify it.
             some = some.keep([each for each in data.features if each != name])
-            if not _recognisable(some, group[rows]):
+            if not _predictors_identify_groups(some, group[rows]):
                 continue
-        if scores := _inflation(model, rescore, some, group[rows]):
+        if scores := _scores_if_inflated(model, rescore, some, group[rows]):
             yield _finding(model, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
 
 
-def _time(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
+def _time(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
     data = model.data
-    for suspect in [each for each in suspects if each.like_time][:_TRIED]:
-        name, time = suspect.name, suspect.numbers()
+    for column in [each for each in columns if each.like_time][:_TRIED]:
+        name, time = column.name, column.numbers()
         rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, model.random())
         if len(np.unique(time[rows])) < _FEWEST_GROUPS:
             continue
-        if _alike_yet_parted(model, Target.of(data, rows), Pairs.in_order(time, rows)) and (
-            scores := _inflation(model, rescore, take(data, rows), _bands(time[rows], _FOLDS))
+        if _similar_across_folds(model, SampledTarget.of(data, rows), RowPairs.in_order(time, rows)) and (
+            scores := _scores_if_inflated(
+                model, rescore, take(data, rows), _quantile_bins(time[rows], _FOLDS)
+            )
         ):
             yield _finding(model, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
 
 
-def _coords(model: ValidatedModel, suspects: list[Suspect], rescore: Rescore) -> Iterator[Finding]:
-    data, quantities = model.data, {each.name: each for each in suspects if each.quantity}
+def _coords(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
+    data, quantities = model.data, {each.name: each for each in columns if each.quantity}
     for x, y in islice(axis_names(list(quantities)), _TRIED):
         points = np.column_stack([quantities[name].numbers() for name in (x, y)])
         rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, model.random())
         if len(rows) < 30 or not points[rows].std(axis=0).all():
             continue
-        across, up = (_bands(axis, _FOLDS) for axis in points[rows].T)
+        across, up = (_quantile_bins(axis, _FOLDS) for axis in points[rows].T)
         if (across == up).mean() > 0.9:  # two sizes of one object, not a map
             continue
-        if _alike_yet_parted(model, Target.of(data, rows), Pairs.nearest(points, rows)) and (
-            scores := _inflation(model, rescore, take(data, rows), across * _FOLDS + up)
+        if _similar_across_folds(model, SampledTarget.of(data, rows), RowPairs.nearest(points, rows)) and (
+            scores := _scores_if_inflated(model, rescore, take(data, rows), across * _FOLDS + up)
         ):
             yield _finding(model, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
 
@@ -113,11 +117,11 @@ def _finding(
     )
 
 
-def _alike_yet_parted(model: ValidatedModel, target: Target, pairs: Pairs) -> bool:
-    """Whether paired rows have more alike targets than chance allows, and the folds often part them."""
+def _similar_across_folds(model: ValidatedModel, target: SampledTarget, pairs: RowPairs) -> bool:
+    """Whether paired rows have more similar targets than chance allows, and are often in different folds."""
     # A rare class makes for few pairs that could differ, and so for a noisier figure.
     informative = len(pairs) * (min(1, 2 * target.chance) if target.classes else 1)
-    if informative < 20 or target.likeness(pairs) < max(0.1, 3.5 / informative**0.5):
+    if informative < 20 or target.similarity(pairs) < max(0.1, 3.5 / informative**0.5):
         return False
     layout = model.held_out.layout
     if model.folds.leave_out is not None:
@@ -135,7 +139,7 @@ def _whole_groups(group: Ints, random: np.random.Generator) -> Ints:
     return sample(np.flatnonzero(np.isin(group, order[: max(int(enough), 40)])), _REFITTED_ROWS, random)
 
 
-def _recognisable(data: Data, group: Ints) -> bool:
+def _predictors_identify_groups(data: Data, group: Ints) -> bool:
     """Whether a row's nearest neighbour by its predictors is usually from its own group."""
     if len(data.features) < 2:
         return False
@@ -148,11 +152,11 @@ def _recognisable(data: Data, group: Ints) -> bool:
     return bool((group[distance.argmin(axis=1)] == group[asked]).mean() > max(0.5, 4 * chance))
 
 
-def _bands(values: Floats, count: int) -> Ints:
+def _quantile_bins(values: Floats, count: int) -> Ints:
     return np.searchsorted(np.quantile(values, np.arange(1, count) / count), values)
 
 
-def _inflation(
+def _scores_if_inflated(
     model: ValidatedModel, rescore: Rescore, data: Data, block: Ints
 ) -> tuple[float, float] | None:
     """The scores on random folds and on folds of whole blocks, if the second is clearly worse."""

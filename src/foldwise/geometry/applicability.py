@@ -48,7 +48,7 @@ class Applicability:
         """The dissimilarity index of new rows, coded like the training data's `X`."""
         found = [
             _scan(rows, self.reference) if self._tree is None else self._tree.query(rows)[0]
-            for rows in self._placed(X)
+            for rows in self._transformed(X)
         ]
         return np.concatenate([np.empty(0), *found]) / self.mean_distance
 
@@ -56,12 +56,12 @@ class Applicability:
         """Whether new rows are within the area: `index(X) <= threshold`, but sooner."""
         if self._tree is not None:
             return self.index(X) <= self.threshold
-        return np.concatenate([np.empty(0, dtype=bool), *map(self._any_within, self._placed(X))])
+        return np.concatenate([np.empty(0, dtype=bool), *map(self._any_within, self._transformed(X))])
 
     def density(self, X: ArrayLike) -> Ints:
         """How many reference rows lie within the threshold of each new row: its support."""
         radius, search = self.threshold * self.mean_distance, tree(self.reference)
-        found = [search.query_ball_point(rows, radius, return_length=True) for rows in self._placed(X)]
+        found = [search.query_ball_point(rows, radius, return_length=True) for rows in self._transformed(X)]
         return np.concatenate([np.empty(0, dtype=np.intp), *found])
 
     def to_dict(self) -> dict[str, Any]:
@@ -89,14 +89,14 @@ class Applicability:
         inside[unsettled] = False
         return inside
 
-    def _placed(self, X: ArrayLike) -> Iterator[Floats]:
+    def _transformed(self, X: ArrayLike) -> Iterator[Floats]:
         rows = np.asarray(X, dtype=np.float64)
         if rows.ndim != 2 or rows.shape[1] != self.space.n_features:
             raise InputError(
                 f"The new rows have shape {rows.shape}, but there are {self.space.n_features:,} predictors; "
                 "give a column for each, in the same order."
             )
-        return (self.space.place(rows[start : start + CHUNK]) for start in range(0, len(rows), CHUNK))
+        return (self.space.transform(rows[start : start + CHUNK]) for start in range(0, len(rows), CHUNK))
 
 
 def find_applicability(
@@ -110,18 +110,18 @@ def find_applicability(
     space, n = PredictorSpace.of(data, weights), len(data)
     narrow = len(space.source) <= TREE_COLUMNS
     kept = some_of(n, n if narrow else SCANNED_ROWS)
-    points = Points(space.place(data.X[kept]))
+    points = Points(space.transform(data.X[kept]))
     if folds is None and narrow:
         found = [points.spacing()]
     elif folds is None:
         own = some_of(len(kept), MEASURED_ROWS)
-        found = [_scan(points.xyz[own], points.xyz, but=own)]
+        found = [_scan(points.xyz[own], points.xyz, skip=own)]
     else:
         place = np.full(n, -1)
         place[kept] = np.arange(len(kept))
         found = [np.empty(0)]
         for train, rows in measured_splits(folds, n, most=MEASURED_ROWS):
-            among, queries = place[train][place[train] >= 0], space.place(data.X[rows])
+            among, queries = place[train][place[train] >= 0], space.transform(data.X[rows])
             if len(among):
                 found.append(
                     points.nearest_chords(queries, among) if narrow else _scan(queries, points.xyz[among])
@@ -136,8 +136,8 @@ def find_applicability(
     )
 
 
-def _scan(queries: Floats, reference: Floats, *, but: Ints | None = None) -> Floats:
-    """The distance to the nearest reference row; `but` names one for each query to pass over."""
+def _scan(queries: Floats, reference: Floats, *, skip: Ints | None = None) -> Floats:
+    """The distance to the nearest reference row; `skip` names one for each query to pass over."""
     # One product ranks the rows: |q - r|² less |q|² is -2 q·r + |r|².
     right = np.column_stack([-2 * reference, np.einsum("ij,ij->i", reference, reference)]).T
     nearest = np.empty(len(queries), dtype=np.intp)
@@ -145,8 +145,8 @@ def _scan(queries: Floats, reference: Floats, *, but: Ints | None = None) -> Flo
     for start in range(0, len(queries), step):
         some = slice(start, start + step)
         ranking = np.pad(queries[some], [(0, 0), (0, 1)], constant_values=1) @ right
-        if but is not None:
-            ranking[np.arange(len(ranking)), but[some]] = np.inf
+        if skip is not None:
+            ranking[np.arange(len(ranking)), skip[some]] = np.inf
         nearest[some] = ranking.argmin(axis=1)
     distances: Floats = np.linalg.norm(queries - reference[nearest], axis=1)
     return distances

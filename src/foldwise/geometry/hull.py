@@ -11,38 +11,38 @@ FLAT_ENOUGH = 0.15  # radians; a spherical triangle this wide is within 1% of it
 HORIZON = 1e-6  # the cosine past which a point no longer counts as inside a hemisphere
 
 
-def fill_hull(points: Points, count: int = DOMAIN_POINTS) -> Points:
-    """`count` points with equal areas of the convex hull around them, or along it if it is a line.
+def fill_hull(points: Points) -> Points:
+    """Points spread evenly over the convex hull of `points`, or along it if it is a line.
 
     On the globe the hull's edges are great circles, and the hull of points that no hemisphere holds is the
     whole globe.
     """
     if not points.lonlat:
         corners = points.xyz[_corners(points.xyz)]
-        return Points(fill_triangles(_fan(corners), count) if len(corners) > 2 else _along(corners, count))
+        return Points(fill_triangles(_fan(corners)) if len(corners) > 2 else _along(corners))
     unit = points.xyz / EARTH_RADIUS
     pole = hemisphere(unit)
     if pole is None:
-        return _globe(count)
+        return _globe()
     # Seen from the Earth's centre on a tangent plane, great circles are straight lines.
     corners = unit[_corners(unit @ east_and_north(pole).T / (unit @ pole)[:, None])]
     if len(corners) == 2:
         angle = 2 * np.arcsin(np.linalg.norm(corners[0] - corners[1]) / 2)
-        shares = _along(np.eye(2), count)
+        shares = _along(np.eye(2))
         return Points(EARTH_RADIUS * _unit(shares * np.sinc(shares * angle / np.pi) @ corners), lonlat=True)
     triangles = _unit(_fan(corners))
     while np.linalg.norm(triangles - np.roll(triangles, 1, axis=1), axis=2).max() > FLAT_ENOUGH:
         triangles = _quartered(triangles)
-    return Points(EARTH_RADIUS * _unit(fill_triangles(triangles, count)), lonlat=True)
+    return Points(EARTH_RADIUS * _unit(fill_triangles(triangles)), lonlat=True)
 
 
-def fill_triangles(triangles: Floats, count: int) -> Floats:
+def fill_triangles(triangles: Floats) -> Floats:
     """A golden-ratio lattice of equal density over triangles of shape (triangles, 3, 2 or 3)."""
     apex, left, right = triangles.transpose(1, 0, 2)
     sides = np.pad([left - apex, right - apex], [(0, 0), (0, 0), (0, 3 - triangles.shape[2])])
     areas = np.linalg.norm(np.cross(*sides), axis=1)
     ends = np.cumsum(areas)
-    across, outward = _lattice(count)
+    across, outward = _lattice()
     which = np.searchsorted(ends, across * ends[-1])
     along = ((ends[which] - across * ends[-1]) / areas[which])[:, None]
     base = along * left[which] + (1 - along) * right[which]
@@ -94,19 +94,19 @@ def _quartered(triangles: Floats) -> Floats:
     return six[:, [[0, 3, 5], [3, 1, 4], [3, 4, 5], [5, 4, 2]]].reshape(-1, 3, 3)
 
 
-def _along(ends: Floats, count: int) -> Floats:
-    filled: Floats = ends[0] + _lattice(count)[0][:, None] * (ends[1] - ends[0])
+def _along(ends: Floats) -> Floats:
+    filled: Floats = ends[0] + _lattice()[0][:, None] * (ends[1] - ends[0])
     return filled
 
 
-def _globe(count: int) -> Points:
-    height, turn = _lattice(count)
+def _globe() -> Points:
+    height, turn = _lattice()
     return Points.of(np.column_stack([360 * turn, np.degrees(np.arcsin(2 * height - 1))]), lonlat=True)
 
 
-def _lattice(count: int) -> tuple[Floats, Floats]:
-    steps = np.arange(count) + 0.5
-    return steps / count, steps * GOLDEN_RATIO % 1
+def _lattice() -> tuple[Floats, Floats]:
+    steps = np.arange(DOMAIN_POINTS) + 0.5
+    return steps / DOMAIN_POINTS, steps * GOLDEN_RATIO % 1
 
 
 def _unit(vectors: Floats) -> Floats:

@@ -85,7 +85,7 @@ def _spread(shapes: Any, *, degrees: bool) -> Floats:
         flat = shapely.transform(whole, lambda x, y: (x, np.sin(np.radians(y))), interleaved=False)
         whole = shapely.make_valid(flat)
     corners = shapely.get_coordinates(shapely.constrained_delaunay_triangles(whole))
-    xy = fill_triangles(corners.reshape(-1, 4, 2)[:, :3], DOMAIN_POINTS)
+    xy = fill_triangles(corners.reshape(-1, 4, 2)[:, :3])
     if degrees:
         xy[:, 1] = np.degrees(np.arcsin(xy[:, 1]))
     return xy

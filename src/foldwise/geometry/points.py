@@ -124,9 +124,9 @@ class Points:
         for shift in range(0, int(labels.max()).bit_length(), 4):
             digit = (labels >> shift) & 15
             for value in np.unique(digit[rows]):
-                asking = digit[rows] == value
-                found = self.nearest_chords(self.xyz[rows[asking]], np.flatnonzero(digit != value))
-                chords[asking] = np.minimum(chords[asking], found)
+                queried = digit[rows] == value
+                found = self.nearest_chords(self.xyz[rows[queried]], np.flatnonzero(digit != value))
+                chords[queried] = np.minimum(chords[queried], found)
         return self.distance(chords)
 
     def chord_blocks(self, rows: Ints, columns: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:

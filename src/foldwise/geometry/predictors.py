@@ -59,7 +59,7 @@ class PredictorSpace:
             scale=scales,
         )
 
-    def place(self, X: Floats) -> Floats:
+    def transform(self, X: Floats) -> Floats:
         """Where rows lie, given in the coding of the Data's own `X`."""
         columns = X[:, self.source]
         indicator = ~np.isnan(self.level)

@@ -1,4 +1,4 @@
-"""How far spatial autocorrelation reaches."""
+"""The empirical variogram, and the range of spatial autocorrelation that it shows."""
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass

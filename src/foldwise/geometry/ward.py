@@ -62,8 +62,8 @@ def ward(xyz: Floats, weights: Ints, rng: np.random.Generator) -> Hierarchy:
 
 def _among_all(centre: Floats, weight: Floats, rng: np.random.Generator) -> tuple[Ints, Ints, Floats]:
     cost = cdist(centre, centre, "sqeuclidean") / np.add.outer(1 / weight, 1 / weight)
-    luck = 1e-9 * rng.random(len(cost))
-    cost *= 1 + np.add.outer(luck, luck)
+    tie_break = 1e-9 * rng.random(len(cost))
+    cost *= 1 + np.add.outer(tie_break, tie_break)
     np.fill_diagonal(cost, np.inf)
     partner, own = cost.argmin(axis=1), np.arange(len(cost))
     a = np.flatnonzero((partner[partner] == own) & (own < partner))
@@ -80,8 +80,8 @@ def _among_near(centre: Floats, weight: Floats, rng: np.random.Generator) -> tup
     cost[near == own[:, None]] = np.inf
     choice = cost.argmin(axis=1)
     partner, cost = near[own, choice], cost[own, choice]
-    # A wish is granted when it is the first at both its ends. Ranking with some noise keeps steadily
-    # widening gaps, as along a transect, from being merged at one pair a round.
+    # Each cluster proposes its cheapest merge, which is made if no better-ranked one involves either side.
+    # Noise in the ranking keeps steadily widening gaps, as along a transect, from merging one pair a round.
     rank = np.empty(n, dtype=np.intp)
     rank[np.argsort(cost * (1 + 0.2 * rng.random(n)))] = own
     first = rank.copy()

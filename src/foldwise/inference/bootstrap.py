@@ -82,8 +82,8 @@ def bootstrap_interval(
 def widen_to_chance_level(found: Estimate, metric: Metric, data: Data, predictions: Predictions) -> Estimate:
     """Extend the interval of a loss on probabilities past what they would score if unrelated to the classes.
 
-    With no signal, each fit leans away from the rows that it held out, and the score comes out worse than
-    that while resampling shows almost no spread. New rows have no such lean. The .632+ bootstrap (Efron and
+    With no signal, each fit is biased against the rows that it held out, and the score comes out worse than
+    that while resampling shows almost no spread. New rows have no such bias. The .632+ bootstrap (Efron and
     Tibshirani 1997) caps its estimate at the same level.
     """
     applies = metric.reads == "probabilities" and metric.per_row and len(data.classes) <= _MOST_CLASSES

@@ -13,19 +13,21 @@ from foldwise.predictions import Predictions
 
 FEWEST_UNITS = 4
 _MOST_UNDEFINED = 0.1  # of the draws; reached when a class has two units or fewer
-_FREEDOM = 0.6  # losses have long tails, so a unit tells less about their variance than a normal value would
+_DF_PER_UNIT = (
+    0.6  # losses have long tails, so a unit tells less about their variance than a normal value would
+)
 
 
-def t_quantile(freedom: float) -> float:
+def t_quantile(df: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, (1 + LEVEL) / 2))
+    return float(stdtrit(df, (1 + LEVEL) / 2))
 
 
 def half_width_multiplier(resampling: Resampling) -> float:
     """How many bootstrap standard errors a 95% interval spans each way: 1.96 for many units, more for few."""
     units = resampling.effective
-    return t_quantile(_FREEDOM * (units - 1)) * sqrt(units / (units - 1))
+    return t_quantile(_DF_PER_UNIT * (units - 1)) * sqrt(units / (units - 1))
 
 
 def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined: float = 0.0) -> str | None:
@@ -42,7 +44,7 @@ def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined
 
 
 def bounds(metric: Metric, value: float, half_width: float, unobserved: float = 0.0) -> tuple[float, float]:
-    """`value` ± `half_width`, bent away from the ends of the range, where a score's spread shrinks.
+    """`value` ± `half_width`, skewed away from the ends of the range, where a score's spread shrinks.
 
     Between two ends that is Wilson's score interval, and beside one end a log scale. The interval also
     reaches at least the share `unobserved` of the range in from each end.

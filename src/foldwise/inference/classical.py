@@ -1,7 +1,7 @@
 """Nadeau and Bengio's (2003) two intervals, for one candidate that was fixed in advance."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import partial
 from math import sqrt
 
 import numpy as np
@@ -19,24 +19,18 @@ _HALVINGS, _SPLITS, _HELD_OUT = 10, 15, 0.1
 _FEWEST_ROWS = 10
 
 
-def corrected_t(
-    metric: Metric, data: Data, folds: Folds, predictions: Predictions, minus: Predictions | None = None
-) -> Estimate:
+def corrected_t(metric: Metric, data: Data, folds: Folds, predictions: Predictions) -> Estimate:
     """The mean of the splits' scores, with a t interval widened for the overlap of their training sets.
 
-    With `minus` it is for the paired difference from that candidate. It doesn't allow for the candidate
-    having been chosen, and tends to be narrow.
+    It doesn't allow for the candidate having been chosen, and tends to be narrow.
     """
     scores = score(metric, data, predictions).per_split[0]
-    if minus is not None:
-        other = score(metric, data, minus).per_split[0]
-        scores = scores - other if len(other) == len(scores) else scores[:0]
     value, half_width = float(scores.mean()) if len(scores) else np.nan, None
     if len(scores) > 1 and not np.isnan(value):
         held_out = np.diff(folds.layout.offsets).mean() / folds.train_sizes.mean()
         half_width = t_quantile(len(scores) - 1) * scores.std(ddof=1) * sqrt(1 / len(scores) + held_out)
     reason = f"it needs two or more splits, each with its own {metric.title}"
-    return _symmetric("corrected t", metric, value, half_width, reason, paired=minus is not None)
+    return _symmetric("corrected t", metric, value, half_width, reason)
 
 
 def conservative_z(
@@ -76,28 +70,19 @@ def _halving_folds(data: Data, seed: int) -> Folds:
     size = round(n * _HELD_OUT)
     validation = [np.sort(rng.choice(pool, size, replace=False)) for pool in pools for _ in range(_SPLITS)]
     layout = Layout.of(validation, np.repeat(np.arange(len(pools)), _SPLITS))
-    training = _RestOfPool(pools, layout)
+    training = partial(_rest_of_pool, pools, layout)
     return Folds(scheme="conservative-z", n_rows=n, held_out=layout, training=training)
 
 
-@dataclass(frozen=True)
-class _RestOfPool:
-    pools: list[Ints]
-    layout: Layout
-
-    def __call__(self, split: int) -> Ints:
-        pool = self.pools[self.layout.repeat[split]]
-        return np.delete(pool, np.searchsorted(pool, self.layout.rows[self.layout.span(split)]))
+def _rest_of_pool(pools: list[Ints], layout: Layout, split: int) -> Ints:
+    pool = pools[layout.repeat[split]]
+    return np.delete(pool, np.searchsorted(pool, layout.rows[layout.span(split)]))
 
 
-def _symmetric(
-    method: str, metric: Metric, value: float, half_width: float | None, reason: str, *, paired: bool = False
-) -> Estimate:
-    what = f"the difference in {metric.title} between two" if paired else f"the {metric.title} of one of the"
-    of = f"{what} candidates on new rows, with no allowance for choosing"
+def _symmetric(method: str, metric: Metric, value: float, half_width: float | None, reason: str) -> Estimate:
+    of = f"the {metric.title} of one of the candidates on new rows, with no allowance for choosing"
     if half_width is None:
         known = None if np.isnan(value) else value
         return Estimate(value=known, method=method, metric=metric.name, of=of, reason=reason)
-    ends = np.array([value - half_width, value + half_width])
-    low, high = (ends if paired else ends.clip(*metric.bounds)).tolist()
+    low, high = np.clip([value - half_width, value + half_width], *metric.bounds).tolist()
     return Estimate(value=value, low=low, high=high, method=method, metric=metric.name, of=of)

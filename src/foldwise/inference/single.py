@@ -14,7 +14,7 @@ from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, Scores, defined_mean, score, unavailable
 from foldwise.predictions import Predictions
 
-_LONG_TAILS = 1.1  # a sample that lacks the rare large losses understates its own spread too
+_LONG_TAIL_FACTOR = 1.1  # a sample that lacks the rare large losses understates its own spread too
 
 
 def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predictions) -> float:
@@ -81,7 +81,7 @@ def estimate_test(
         Draws(*Draws.stack(drawn)[:, 0]),
         metric,
         resampling,
-        factor=1.0 if metric.reads == "labels" else _LONG_TAILS,
+        factor=1.0 if metric.reads == "labels" else _LONG_TAIL_FACTOR,
         unobserved=unobserved_error_share(metric, data, predictions, resampling),
         method="bootstrap",
         of=of,

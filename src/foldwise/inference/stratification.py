@@ -1,8 +1,8 @@
 """The optimism that stratifying adds to a score.
 
-A stratified split trains on the class shares of the whole sample, held-out rows included, so every model is
-told a little about those rows' classes. That is undone by tilting each row's probabilities to the shares of
-the other units, which is what the model would have been told about a new one.
+A stratified split trains on the class shares of the whole sample, held-out rows included, which leaks a
+little about those rows' classes. That is undone by reweighting each row's probabilities to the class shares
+of the other units, which are all that the model would know for a new one.
 """
 
 from dataclasses import replace
@@ -21,36 +21,36 @@ _LOGISTIC_SCALE = 0.59  # of the logistic curve that is closest to a normal one 
 def stratification_correction(
     metric: Metric, data: Data, folds: Folds, predictions: Predictions, threshold: float | None = None
 ) -> float:
-    """What to add to one candidate's score to undo what stratifying told it; 0 where it told it nothing."""
+    """What to add to one candidate's score to undo what stratifying leaked; 0 where it leaked nothing."""
     affected = metric.reads == "probabilities" or isinstance(metric, LabelMetric)
     if not affected or predictions.proba is None or predictions.mass is not None or not folds.complementary:
         return 0.0
-    told, noise = _told(data, folds, predictions)
-    if not told.any():
+    leaked, noise = _leaked_log_odds(data, folds, predictions)
+    if not leaked.any():
         return 0.0
     held = Held.of(data, predictions)
     own = held.observed[:, None] == np.arange(len(data.classes))
-    both = np.stack([held.proba[0], held.proba[0] * np.where(own, np.exp(-told)[:, None], 1)])
+    both = np.stack([held.proba[0], held.proba[0] * np.where(own, np.exp(-leaked)[:, None], 1)])
     if isinstance(metric, LabelMetric):
         if _ignores_the_rows(predictions):
             return 0.0
         before, after = metric.of(_smooth_confusion(held, both, own, noise, threshold))
     else:
-        tilted = replace(
+        reweighted = replace(
             predictions.take(np.zeros(2, dtype=np.intp)), proba=both / both.sum(-1, keepdims=True)
         )
-        before, after = score(metric, data, tilted, per_split=False).score
+        before, after = score(metric, data, reweighted, per_split=False).score
     return float(np.nan_to_num(after - before))
 
 
 def _ignores_the_rows(predictions: Predictions) -> bool:
-    """Whether each split gives all its rows one answer, which no tilt can make worse than chance."""
+    """Whether each split gives all its rows one answer, which no reweighting can make worse than chance."""
     assert predictions.proba is not None
     layout, proba = predictions.layout, predictions.proba[0]
     return bool((proba == proba[layout.offsets[layout.split]]).all())
 
 
-def _told(data: Data, folds: Folds, predictions: Predictions) -> tuple[Floats, float]:
+def _leaked_log_odds(data: Data, folds: Folds, predictions: Predictions) -> tuple[Floats, float]:
     """Per entry, the log odds that training adds to its own class; and the sampling sd of such log odds."""
     n, y, layout = len(data), data.y, predictions.layout
     weights = np.ones(n) if data.weights is None else data.weights
@@ -81,7 +81,7 @@ def _smooth_confusion(
 ) -> Confusion:
     """The confusion expected when the class shares vary as they do between samples.
 
-    Predicted classes change in jumps, so the effect of a small tilt only shows on average.
+    Predicted classes change in jumps, so the effect of a small reweighting only shows on average.
     """
     logs = np.log(np.maximum(proba, 1e-300))
     if threshold is not None:

@@ -5,9 +5,7 @@ from collections import Counter
 from foldwise.errors import counted
 from foldwise.findings.wording import figure, title
 from foldwise.report import text
-from foldwise.result import (
-    Result,
-)
+from foldwise.result import Result
 
 
 def paragraph(result: Result) -> str:
@@ -17,13 +15,9 @@ def paragraph(result: Result) -> str:
     return " ".join(filter(None, (*parts, closing)))
 
 
-def _series(items: list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
-
-
 def _data(result: Result) -> str:
     rows, features, classes = result["rows"], result["features"], result["classes"]
-    inputs = _series(features) if 0 < len(features) <= 8 else counted(len(features), "predictor")
+    inputs = text.predictors(features, most=8)
     kind = ""
     if classes:
         kind = (
@@ -71,7 +65,7 @@ def _estimate(result: Result) -> str:
     if estimate["value"] is None:
         return ""
     words = (
-        f"Its expected {title(result['metric'])} for {text.purpose(result)} was "
+        f"Its expected {title(result['metric'])} for {estimate['purpose']} was "
         f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
     )
     if baseline and not text.chose_baseline(result):

@@ -13,10 +13,7 @@ from matplotlib.figure import Figure
 from foldwise.evidence import Evidence
 from foldwise.findings.wording import figure, half_width, title
 from foldwise.report import methods, plots, tables, text
-from foldwise.result import (
-    BoundsDict,
-    Result,
-)
+from foldwise.result import BoundsDict, Result
 
 _MOST_TERMS = 60
 _UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot

@@ -1,4 +1,4 @@
-"""One candidate's predictions, boiled down for plotting. Weights count, as they do in scores."""
+"""One candidate's predictions, summarised for plotting. Weights count, as they do in scores."""
 
 from typing import Any
 

@@ -7,9 +7,7 @@ from html import escape
 from foldwise.errors import counted
 from foldwise.findings.wording import figure, title
 from foldwise.report import text
-from foldwise.result import (
-    Result,
-)
+from foldwise.result import Result
 
 _MOST_RECORDS = 60
 

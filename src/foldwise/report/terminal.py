@@ -8,9 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from foldwise.report import tables, text
-from foldwise.result import (
-    Result,
-)
+from foldwise.result import Result
 
 _WIDEST = 100
 _MOST_TERMS = 10
@@ -18,11 +16,11 @@ _MOST_TERMS = 10
 
 def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
     """A selection. The answer comes near the end, which is what stays on the screen."""
-    _say(console, _text(text.subject(result), "bold"))
+    _print(console, _text(text.subject(result), "bold"))
     for line in (text.rows(result), text.folds(result)):
-        _say(console, _text(line))
+        _print(console, _text(line))
     for line in result["notes"]:
-        _say(console, _text(line, "dim"))
+        _print(console, _text(line, "dim"))
     _table(console, tables.ranking(result))
     _indented(console, text.failures(result), "yellow")
     _table(console, tables.scores(result, brief=True))
@@ -35,7 +33,7 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
 
 def show_test(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
     """A tested selection, in short."""
-    _say(console, _text(text.subject(result), "bold"))
+    _print(console, _text(text.subject(result), "bold"))
     _table(console, tables.scores(result, brief=True))
     _answer(console, result, in_full=False)
     _close(console, result, next_steps)
@@ -79,7 +77,7 @@ def _labelled(console: Console, label: Text, lines: list[Text]) -> None:
     grid.add_column(width=8)
     grid.add_column(overflow="fold")
     grid.add_row(label, Text("\n").join(lines))
-    _say(console, grid)
+    _print(console, grid)
 
 
 def _table(console: Console, table: tables.TextTable | None) -> None:
@@ -93,17 +91,17 @@ def _table(console: Console, table: tables.TextTable | None) -> None:
     for position, row in enumerate(table.rows):
         grid.add_row(*map(_text, row), style="bold green" if position == table.marked else None)
     console.print()
-    _say(console, _text(table.heading))
-    _say(console, grid)
+    _print(console, _text(table.heading))
+    _print(console, grid)
     _indented(console, [table.note], "dim")
 
 
 def _indented(console: Console, lines: list[str], style: str) -> None:
     for line in filter(None, lines):
-        _say(console, Padding(_text(line, style), (0, 0, 0, 2)))
+        _print(console, Padding(_text(line, style), (0, 0, 0, 2)))
 
 
-def _say(console: Console, content: Text | Grid | Padding) -> None:
+def _print(console: Console, content: Text | Grid | Padding) -> None:
     """Print at a readable width, without the trailing spaces that rich pads cells with."""
     for segments in console.render_lines(content, console.options.update_width(min(console.width, _WIDEST))):
         line = Text.assemble(*((segment.text, segment.style or "") for segment in segments))

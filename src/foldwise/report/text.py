@@ -4,14 +4,7 @@ import re
 
 from foldwise.errors import counted
 from foldwise.findings.wording import figure, half_width, share, title
-from foldwise.result import (
-    BoundsDict,
-    CandidateDict,
-    EstimateDict,
-    ImportanceDict,
-    Result,
-    TestDict,
-)
+from foldwise.result import BoundsDict, CandidateDict, EstimateDict, ImportanceDict, Result, TestDict
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -85,12 +78,16 @@ def bounds(interval: BoundsDict) -> str:
     return f"95% interval {low} to {high}"
 
 
+def predictors(features: list[str], *, most: int) -> str:
+    """Their names, or their number if there are more than `most`."""
+    if not 0 < len(features) <= most:
+        return counted(len(features), "predictor")
+    return " and ".join(filter(None, [", ".join(features[:-1]), features[-1]]))
+
+
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
-    features, classes = result["features"], result["classes"]
-    inputs = counted(len(features), "predictor")
-    if 0 < len(features) <= 6:
-        inputs = " and ".join(filter(None, [", ".join(features[:-1]), features[-1]]))
+    inputs, classes = predictors(result["features"], most=6), result["classes"]
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
@@ -139,16 +136,12 @@ def threshold(result: Result) -> str:
     return f"{cutoff:.3g}" + (f", tuned for {title(tuned_for)}" if tuned_for else "")
 
 
-def purpose(result: Result) -> str:
-    return result["estimate"]["purpose"]
-
-
 def expectation(result: Result) -> str:
     estimate = result["estimate"]
     if estimate["value"] is None:
-        return f"No {title(result['metric'])} can be estimated for {purpose(result)}."
+        return f"No {title(result['metric'])} can be estimated for {result['estimate']['purpose']}."
     value = with_interval(estimate["value"], estimate)
-    return f"{capital(title(result['metric']))} {value} for {purpose(result)}."
+    return f"{capital(title(result['metric']))} {value} for {result['estimate']['purpose']}."
 
 
 def qualifications(result: Result) -> list[str]:
@@ -287,7 +280,7 @@ def gist(result: Result) -> str:
         if not baseline["beaten"]:
             words = f"The choice is {selected['name']}, but it doesn't clearly beat the baseline."
     if value is not None:
-        words += f" For {purpose(result)}, expect its {title(result['metric'])} to be about "
+        words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
     if findings := result["findings"]:
         words += (

@@ -12,7 +12,7 @@ from foldwise.splitters.cv import (
     is_listed,
     make_folds,
 )
-from foldwise.splitters.defaults import default_splitter, random_counterpart
+from foldwise.splitters.defaults import random_counterpart
 from foldwise.splitters.given import Predefined
 from foldwise.splitters.holdout import Holdout, MonteCarlo
 from foldwise.splitters.kfold import KFold
@@ -36,7 +36,6 @@ __all__ = [
     "TestSplit",
     "TimeBlocks",
     "as_splitter",
-    "default_splitter",
     "domain_of",
     "draw_test",
     "fold_column",

@@ -104,7 +104,7 @@ def _improve(fold: Ints, pool: Ints, load: Floats, holds: Bools, k: int) -> None
     # The last column of `holds` stands for the fold itself, and outweighs all of its classes.
     holds = np.column_stack([holds, np.ones(len(holds), dtype=bool)])
     holders = _add_up(holds, fold, k)[used]
-    stake = np.append(np.ones(holds.shape[1] - 1), 2 * holds.shape[1])
+    penalty = np.append(np.ones(holds.shape[1] - 1), 2 * holds.shape[1])
     blanks = ((0, len(used)), (0, 0))
     mine, held = np.pad(load[pool], blanks), np.pad(holds[pool], blanks).astype(np.float64)
     where = np.concatenate([local, np.arange(len(used))])
@@ -114,7 +114,7 @@ def _improve(fold: Ints, pool: Ints, load: Floats, holds: Bools, k: int) -> None
         change = (mine @ cells.T)[:, where]
         change += apart - change.diagonal()[:, None]
         change = change + change.T
-        alone = (holders[where] == held) * stake
+        alone = (holders[where] == held) * penalty
         emptied = alone @ held.T
         emptied = emptied.diagonal()[:, None] - emptied
         emptied = (emptied + emptied.T) * (where[:, None] != where)

@@ -12,7 +12,7 @@ from foldwise.geometry.domain import Domain, read_domain
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.given import GivenFolds, GivenPairs, Predefined, ScikitLearnSplitter
 from foldwise.splitters.parsing import SCHEMES, parse
-from foldwise.splitters.protocol import Splitter, completed
+from foldwise.splitters.protocol import Splitter, with_defaults
 from foldwise.splitters.roles import independent_units
 from foldwise.splitters.temporal import Forward
 
@@ -89,7 +89,7 @@ def make_folds(
     With `fewer`, rows that can't fill the splitter's `k` folds get as many as they can fill.
     """
     data = as_data(data)
-    trying: Any = completed(splitter, seed=seed, domain=domain)
+    trying: Any = with_defaults(splitter, seed=seed, domain=domain)
     while True:
         try:
             return _with_units(trying.folds(data), splitter, data)

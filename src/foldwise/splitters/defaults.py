@@ -10,7 +10,7 @@ from foldwise.folds import Folds
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import count_groups
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count, completed
+from foldwise.splitters.protocol import Splitter, check_count, with_defaults
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
@@ -20,7 +20,11 @@ PERIODS = 5
 
 @dataclass(frozen=True)
 class ByRoles:
-    """`k` folds of the kind that the roles call for: what a plain number, or None, means as `cv`."""
+    """Forward validation with time, else kNNDM with coordinates, else k-fold; groups always stay whole.
+
+    It is what a number, or None, means as `cv`. By default there are 10 folds or 5 periods, or as many as a
+    small table allows.
+    """
 
     k: int | None = None
     _: KW_ONLY
@@ -32,21 +36,20 @@ class ByRoles:
             check_count("cv", self.k, least=2)
 
     def folds(self, data: Data | HasData) -> Folds:
-        data = as_data(data)
-        k, domain = self.k, self.domain
-        splitter = default_splitter(data, domain=domain) if k is None else _by_roles(data, k, domain)
-        return completed(splitter, seed=self.seed).folds(data)
+        data, k = as_data(data), self.k
+        splitter: Splitter
+        if data.time is not None:
+            by_place = maps_new_places(data, self.domain)
+            across = self._knndm(_affordable_folds(data, SITE_FOLDS)) if by_place else None
+            splitter = Forward(k or _affordable_periods(data), across=across)
+        else:
+            splitter = KFold(k or _affordable_folds(data, FOLDS)) if data.coords is None else self._knndm(k)
+        return with_defaults(splitter, seed=self.seed).folds(data)
 
+    def _knndm(self, k: int | None) -> Splitter:
+        from foldwise.splitters.spatial import KNNDM
 
-def default_splitter(data: Data | HasData, *, domain: Any = None) -> Splitter:
-    """Forward validation with time, else kNNDM with coordinates, else k-fold; groups always stay whole.
-
-    There are 10 folds or 5 periods, or as many as a small table allows.
-    """
-    data = as_data(data)
-    if data.time is not None:
-        return _by_roles(data, _affordable_periods(data), domain)
-    return KFold(_affordable_folds(data, FOLDS)) if data.coords is None else _matched(None, domain)
+        return KNNDM(k, domain=self.domain)
 
 
 def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
@@ -62,20 +65,6 @@ def maps_new_places(data: Data, domain: Any) -> bool:
     will be made, and their distances to the earlier rows already match.
     """
     return data.coords is not None and (domain is not None or data.groups is not None)
-
-
-def _by_roles(data: Data, k: int, domain: Any) -> Splitter:
-    if data.time is not None:
-        if not maps_new_places(data, domain):
-            return Forward(k)
-        return Forward(k, across=_matched(_affordable_folds(data, SITE_FOLDS), domain))
-    return KFold(k) if data.coords is None else _matched(k, domain)
-
-
-def _matched(k: int | None, domain: Any) -> Splitter:
-    from foldwise.splitters.spatial import KNNDM
-
-    return KNNDM(k, domain=domain)
 
 
 def indivisible(data: Data) -> tuple[int, str]:

@@ -147,9 +147,9 @@ def _draw_rows(n: int, share: float, stratum: Ints | None, rng: np.random.Genera
         raise InputError(f"Each of the {n:,} rows is a class of its own, so none can be held out.")
     exact = sizes * wanted / n
     taken = np.minimum(exact.astype(np.intp), room)
-    luck = 1e-9 * rng.random(len(sizes))
+    tie_break = 1e-9 * rng.random(len(sizes))
     for _ in range(min(wanted, room.sum()) - taken.sum()):  # by largest remainder
-        taken[np.where(taken < room, exact - taken + luck, -np.inf).argmax()] += 1
+        taken[np.where(taken < room, exact - taken + tie_break, -np.inf).argmax()] += 1
     held = np.zeros(n, dtype=bool)
     order = shuffled_by_stratum(n, stratum, rng)
     for start, count in zip(np.cumsum(sizes) - sizes, taken, strict=True):

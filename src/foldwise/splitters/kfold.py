@@ -58,7 +58,7 @@ class KFold:
         else:
             check_enough(len(data), "row", self.k)
             if self.shuffle:
-                lines = [_deal(len(data), stratum, self.k, rng) for _ in range(self.repeats)]
+                lines = [_round_robin(len(data), stratum, self.k, rng) for _ in range(self.repeats)]
             else:
                 lines = [_rows_in_order(len(data), stratum, self.k)]
         manner = describe_manner(data, stratum)
@@ -82,8 +82,8 @@ def describe_manner(data: Data, stratum: Ints | None) -> str:
     return ("" if stratum is None else stratified) + ("" if data.groups is None else ", with whole groups")
 
 
-def _deal(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
-    """Deal like cards, one stratum after another, so that both sizes and strata differ by at most one."""
+def _round_robin(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
+    """Assign folds in turn, one stratum after another, so that sizes and strata differ by at most one."""
     labels = np.empty(n, dtype=np.intp)
     labels[shuffled_by_stratum(n, stratum, rng)] = np.tile(np.arange(k), n // k + 1)[:n]
     return labels

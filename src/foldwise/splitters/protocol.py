@@ -19,11 +19,11 @@ class Splitter(Protocol):
     def folds(self, data: Data | HasData) -> Folds: ...
 
 
-def completed(splitter: Any, **given: Any) -> Splitter:
+def with_defaults(splitter: Any, **given: Any) -> Splitter:
     """The splitter, and any that it is crossed with, with `given` in place of options left at None."""
     changes = {name: value for name, value in given.items() if getattr(splitter, name, False) is None}
     if getattr(splitter, "across", None) is not None:
-        changes["across"] = completed(splitter.across, domain=given.get("domain"))
+        changes["across"] = with_defaults(splitter.across, domain=given.get("domain"))
     can_change = bool(changes) and is_dataclass(splitter)
     return cast(Splitter, replace(splitter, **changes) if can_change else splitter)
 

@@ -24,9 +24,10 @@ def independent_units(data: Data) -> dict[str, Any]:
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
             return {"units": numbered(earliest_period(group, block)), "unit": "time block"}
     if data.coords is not None:
-        from foldwise.splitters.spatial import shared, spatial_units
+        from foldwise.splitters.spatial.sample import spatial_units
+        from foldwise.splitters.spatial.shared import about_units
 
-        return shared.about_units(spatial_units(data), data)
+        return about_units(spatial_units(data), data)
     return {} if group is None else {"units": group, "unit": "group"}
 
 

@@ -18,7 +18,7 @@ from foldwise.splitters.protocol import check_share, generator
 from foldwise.splitters.timeline import Timeline, cut
 from foldwise.streams import Stream
 
-_NEWCOMERS = 0.01  # the share of the last period that may be of classes never seen before it
+_MOST_UNSEEN = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
 
 
@@ -88,7 +88,7 @@ def _random(data: Data, share: float, seed: int) -> Bools:
 
 def _places(data: Data, share: float, seed: int, domain: Any, usable: Bools | None = None) -> Bools:
     """Distance-matched rows, less any place that holds the last `usable` rows of a class."""
-    from foldwise.splitters.spatial import matched_holdout
+    from foldwise.splitters.spatial.holdout import matched_holdout
 
     assert data.coords is not None
     usable = np.ones(len(data), dtype=bool) if usable is None else usable
@@ -96,11 +96,8 @@ def _places(data: Data, share: float, seed: int, domain: Any, usable: Bools | No
     held[matched_holdout(replace(data, time=None), share=share, seed=seed, domain=domain)] = True
     while lost := _lost_classes(data, usable & ~held, among=usable):
         row = np.flatnonzero(usable & (data.y == lost[0]))[0]
-        held[
-            (data.coords == data.coords[row]).all(axis=1)
-            if data.groups is None
-            else data.groups == data.groups[row]
-        ] = False
+        unit = data.coords if data.groups is None else data.groups[:, None]
+        held[(unit == unit[row]).all(axis=1)] = False
     return held
 
 
@@ -150,9 +147,8 @@ def _late_groups(data: Data, late: Bools, share: float, seed: int) -> Bools:
     counts = np.zeros((group.max() + 1, 2 * width), dtype=np.intp)
     table = tabulate(group, stratum + width * late)
     counts[:, : table.shape[1]] = table
-    return draw_units(counts[:, width:], share, generator(seed, Stream.TEST_ROWS), staying=counts[:, :width])[
-        group
-    ]
+    rng = generator(seed, Stream.TEST_ROWS)
+    return draw_units(counts[:, width:], share, rng, staying=counts[:, :width])[group]
 
 
 def _first_test_date(data: Data, line: Timeline, share: float) -> int:
@@ -166,7 +162,7 @@ def _first_test_date(data: Data, line: Timeline, share: float) -> int:
         return later
     # Long surveys meet a new species now and then. Training on it would be a leak, and a few such rows are
     # misses that any forecast would make.
-    if np.isin(data.y, lost).sum() <= _NEWCOMERS * late.sum() and np.ptp(data.y[~late]) > 0:
+    if np.isin(data.y, lost).sum() <= _MOST_UNSEEN * late.sum() and np.ptp(data.y[~late]) > 0:
         return first
     raise InputError(
         f"The last period ({line.span(first, line.n_dates)}) holds every row of the class "

@@ -12,7 +12,7 @@ from foldwise.errors import InputError, counted
 from foldwise.folds import Folds, Layout
 from foldwise.splitters.groups import count_groups, numbered, straddling
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count, check_enough, completed
+from foldwise.splitters.protocol import Splitter, check_count, check_enough, with_defaults
 from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, independent_units
 from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
 
@@ -57,8 +57,8 @@ class TimeBlocks:
         check_enough(line.n_dates, "distinct time", self.k)
         periods = []
         for first, stop in pairwise(cut(line.edges, even_sizes(len(data), self.k)).tolist()):
-            before = line.reach(first, ("gap", self.gap, -1))
-            after = line.reach(stop - 1, ("gap", self.gap, 1), inclusive=True)
+            before = line.dates_before(first, ("gap", self.gap, -1))
+            after = line.dates_before(stop - 1, ("gap", self.gap, 1), inclusive=True)
             periods.append(_Period(first, stop, 0, min(before, first), max(after, stop)))
         description = f"cross-validation on {self.k} consecutive blocks of time"
         return _build(self, data, line, periods, "timeblocks", description, "other dates")
@@ -95,8 +95,10 @@ class Forward:
         periods = []
         for first, stop in pairwise(self._firsts(line)):
             gap = ("gap", self.gap, -1)
-            oldest = 0 if self.window is None else line.reach(first, gap, ("window", self.window, -1))
-            periods.append(_Period(first, stop, oldest, min(line.reach(first, gap), first), line.n_dates))
+            oldest = 0 if self.window is None else line.dates_before(first, gap, ("window", self.window, -1))
+            periods.append(
+                _Period(first, stop, oldest, min(line.dates_before(first, gap), first), line.n_dates)
+            )
         description = f"forward validation on {counted(self.k, 'period')}"
         description += "" if self.horizon is None else f" of {self.horizon}"
         description += f" ({line.span(periods[0].first, line.n_dates)}), training on "
@@ -118,7 +120,7 @@ class Forward:
         for done in range(self.k):
             # Each period ends on a date that has rows, so a pause in sampling makes no empty period.
             last = firsts[-1] - 1
-            firsts.append(min(line.reach(last, ("horizon", self.horizon, -1), inclusive=True), last))
+            firsts.append(min(line.dates_before(last, ("horizon", self.horizon, -1), inclusive=True), last))
             if firsts[-1] == 0:
                 raise InputError(
                     f"The times ({line.span(0, line.n_dates)}) hold {counted(done, 'period')} of "
@@ -202,7 +204,7 @@ def _build(
         across = KFold(min(SITE_FOLDS, n_groups))
     if across is None:
         return folds
-    sites = completed(across, seed=splitter.seed).folds(replace(data, time=None))
+    sites = with_defaults(across, seed=splitter.seed).folds(replace(data, time=None))
     return _cross(folds, sites, data, line, periods)
 
 

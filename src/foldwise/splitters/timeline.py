@@ -64,7 +64,7 @@ def cut(edges: Ints, sizes: Ints) -> Ints:
     firsts[k] = n_runs
     to_fill = np.cumsum(sizes[::-1])[::-1]
     for part in range(1, k):
-        # Aim at a share of what is left, so that one crowded run doesn't starve the parts after it.
+        # Aim at a share of what is left, so that one crowded run doesn't leave too little for later parts.
         done = edges[firsts[part - 1]]
         aim = done + (edges[-1] - done) * sizes[part - 1] / to_fill[part - 1]
         above = int(edges.searchsorted(int(np.ceil(aim))))
@@ -103,7 +103,7 @@ class Timeline:
         firsts = cut(self.edges, even_sizes(len(self.date), k))
         return np.repeat(np.arange(k), np.diff(firsts))[self.date]
 
-    def reach(self, date: int, *steps: tuple[str, Duration, int], inclusive: bool = False) -> int:
+    def dates_before(self, date: int, *steps: tuple[str, Duration, int], inclusive: bool = False) -> int:
         """How many dates precede the moment reached from `date` by steps of (name, duration, direction).
 
         With `inclusive`, a date at that very moment counts too.

@@ -12,8 +12,8 @@ from foldwise.geometry.points import Points, centres
 from foldwise.splitters.balance import imbalance
 from foldwise.splitters.spatial import KNNDM, NNDM, Buffered, SpatialBlocks, SpatialClusters
 from foldwise.splitters.spatial.knndm import match_folds
+from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import balance_table, balanced_folds
-from foldwise.splitters.spatial.survey import Survey
 from foldwise.workflow.dataset import Dataset
 
 PLANAR = ["proj_clustered", "proj_random", "proj_regular"]
@@ -64,9 +64,9 @@ def test_knndm(cases):
         if options["space"] == "feature":
             scale = data.X.std(axis=0, ddof=1)
             points, domain = Points(data.X / scale), Points(places[list(data.features)].to_numpy() / scale)
-            survey, rng = Survey.against(points, domain), np.random.default_rng(0)
-            fold = match_folds(survey, survey.sizes[:, None], options["k"], options["maxp"], rng).fold[
-                survey.leaf
+            sample, rng = SpatialSample.against(points, domain), np.random.default_rng(0)
+            fold = match_folds(sample, sample.sizes[:, None], options["k"], options["maxp"], rng).fold[
+                sample.leaf
             ]
         else:
             points, domain = (Points.of(xy, lonlat=data.lonlat) for xy in (data.coords, places["x", "y"]))

@@ -21,10 +21,10 @@ from foldwise.splitters.spatial import (
     Buffered,
     SpatialBlocks,
     SpatialClusters,
-    matched_holdout,
     nndm,
-    spatial_units,
 )
+from foldwise.splitters.spatial.holdout import matched_holdout
+from foldwise.splitters.spatial.sample import spatial_units
 
 seeds = st.integers(0, 10**6)
 SQUARE = np.indices((30, 30)).reshape(2, -1).T * 100 / 29

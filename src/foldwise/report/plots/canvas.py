@@ -47,7 +47,7 @@ def label(words: object, most: int = 56) -> str:
 def panel(
     x: str = "", y: str = "", *, names: Sequence[str] = (), height: float = HEIGHT, right: float = 0.2
 ) -> tuple[Figure, Axes]:
-    """One set of axes under a line for the key. `names` label its rows, from the top."""
+    """One set of axes under a line for the legend. `names` label its rows, from the top."""
     figure = Figure(figsize=(WIDTH, height))
     shown = [label(name, 26) for name in names]
     left = 0.2 + 0.2 * bool(y) + _CHARACTER * max(map(len, shown)) if names else 0.72
@@ -100,7 +100,7 @@ def percent(axis: Axis) -> None:
     axis.set_ticks([0, 0.25, 0.5, 0.75, 1], ["0", "25%", "50%", "75%", "100%"])
 
 
-def key(figure: Figure, entries: Sequence[tuple[str, str, str]], *, left: float = 0.72) -> None:
+def legend(figure: Figure, entries: Sequence[tuple[str, str, str]], *, left: float = 0.72) -> None:
     """A line above the plot that names what it shows: a symbol, its colour and its meaning for each."""
     room = (WIDTH - 0.1) / len(entries) - 0.32
     names = [
@@ -148,5 +148,7 @@ def stages(evidence: Evidence, part: Callable[[PredictionSummary], T | None]) ->
     return [(name, colour, found) for name, colour, summary in both if summary and (found := part(summary))]
 
 
-def stage_key(figure: Figure, shown: Sequence[tuple[str, str, object]]) -> None:
-    key(figure, [("●", colour, name) for name, colour, _ in shown])
+def stage_legend(figure: Figure, shown: Sequence[tuple[str, str, object]], symbols: str = "●●") -> None:
+    legend(
+        figure, [(symbol, colour, name) for (name, colour, _), symbol in zip(shown, symbols, strict=False)]
+    )

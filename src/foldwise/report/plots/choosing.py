@@ -9,18 +9,12 @@ from matplotlib.ticker import NullLocator
 
 from foldwise.arrays import Floats
 from foldwise.evidence import Evidence
-from foldwise.findings.scores import along
+from foldwise.findings.scores import candidates_along
 from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
-from foldwise.result import (
-    CandidateDict,
-    ComparisonDict,
-    ImportanceDict,
-    Result,
-    TermDict,
-)
+from foldwise.result import CandidateDict, ComparisonDict, ImportanceDict, Result, TermDict
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
@@ -43,7 +37,7 @@ def comparison(result: Result, evidence: Evidence) -> Drawn:
     bars(axes, rows, [each["low"] for each in others], [each["high"] for each in others], VALIDATION)
     dots(axes, [each["difference"] for each in others], rows, VALIDATION, size=7)
     dots(axes, 0, 0, INK, size=11, marker="*")
-    canvas.key(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)
+    canvas.legend(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)
     return Drawn(
         figure,
         "Each model's best score minus the chosen one's, on the same folds, with a 95% interval. "
@@ -55,7 +49,7 @@ def curves(result: Result) -> list[tuple[str, list[CandidateDict]]]:
     """For each of the leading models, the setting with the most values and the candidates along it."""
     found = []
     for best in sorted(text.best_of_each(result), key=lambda each: each is not text.chosen(result)):
-        lines = [(setting, along(result, setting, best)) for setting in best["params"]]
+        lines = [(setting, candidates_along(result, setting, best)) for setting in best["params"]]
         setting, line = max(lines, key=lambda each: len(each[1]), default=("", []))
         if len(line) > 2 or (len(line) == 2 and best is text.chosen(result)):
             found.append((setting, line))
@@ -95,7 +89,7 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
     margin = 0.07 * np.ptp(shown) or 0.1
     for axes in panels:
         axes.set_ylim(shown.min() - margin, shown.max() + margin)
-    canvas.key(figure, list(entries.values()))
+    canvas.legend(figure, list(entries.values()))
     return Drawn(
         figure,
         f"Validation {text.measure(result)} as one setting changes. The dashed line is the chosen model's. "
@@ -140,7 +134,7 @@ def learning_curve(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel("Training rows", text.capital(title(result["metric"])))
     axes.plot(rows, train, color=TRAINING, marker="s", markersize=4)
     axes.plot(rows, validation, color=VALIDATION, marker="o", markersize=4)
-    canvas.key(figure, [("■", TRAINING, "training"), ("●", VALIDATION, "validation")])
+    canvas.legend(figure, [("■", TRAINING, "training"), ("●", VALIDATION, "validation")])
     return Drawn(figure, "If the validation score is still improving at the right, more rows should help.")
 
 

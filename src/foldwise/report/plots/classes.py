@@ -10,9 +10,7 @@ from foldwise.findings.wording import share
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
-from foldwise.result import (
-    Result,
-)
+from foldwise.result import Result
 
 _MOST_CLASSES = 8
 
@@ -51,7 +49,7 @@ def roc(result: Result, evidence: Evidence) -> Drawn:
         axes.plot([0, *FALSE_ALARMS], [0, *hits], color=colour, linewidth=canvas.WEIGHT[name])
     canvas.percent(axes.xaxis)
     canvas.percent(axes.yaxis)
-    canvas.stage_key(figure, shown)
+    canvas.stage_legend(figure, shown)
     over = "the folds" if len(result["classes"]) == 2 else "the folds, and over each class against the rest"
     return Drawn(
         figure, f"The nearer the top left, the better; the dashed line is guessing. Averaged over {over}."
@@ -68,9 +66,7 @@ def calibration(result: Result, evidence: Evidence) -> Drawn:
         axes.plot(curve["stated"], curve["observed"], color=colour, marker=marker, markersize=5)
     canvas.percent(axes.xaxis)
     canvas.percent(axes.yaxis)
-    canvas.key(
-        figure, [(symbol, colour, name) for (name, colour, _), symbol in zip(shown, "●▲", strict=False)]
-    )
+    canvas.stage_legend(figure, shown, "●▲")
     return Drawn(
         figure,
         "Rows grouped by their predicted probability. On the dashed line, what is called 70% likely happens "
@@ -93,7 +89,7 @@ def threshold(result: Result, evidence: Evidence) -> Drawn:
     cutoff = _cutoff(result)
     axes.axvline(cutoff, color=GREY, linewidth=0.8, linestyle="--")
     canvas.percent(axes.yaxis)
-    canvas.key(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
+    canvas.legend(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
         "Recall is the share of positive rows that are found, specificity that of the others, and precision "
@@ -130,7 +126,7 @@ def boundary(result: Result, evidence: Evidence) -> Drawn:
         canvas.dots(
             axes, x[rows], y[rows], colour, size=4.5, marker=MARKERS[position], alpha=0.8, clip_on=False
         )
-    canvas.key(figure, list(zip("●▲■◆▼✚★✖", colours, map(str, names), strict=False)))
+    canvas.legend(figure, list(zip("●▲■◆▼✚★✖", colours, map(str, names), strict=False)))
     some = "Training rows" if len(x) == result["rows"]["train"] else f"{len(x)} of the training rows"
     return Drawn(
         figure,

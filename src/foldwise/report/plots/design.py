@@ -12,10 +12,7 @@ from foldwise.report import evidence as codes
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
-from foldwise.result import (
-    Result,
-    SpatialDict,
-)
+from foldwise.result import Result, SpatialDict
 
 _PARTS = {
     codes.UNUSED: ("#b8c0c9", "not used"),
@@ -41,7 +38,7 @@ def folds(result: Result, evidence: Evidence) -> Drawn:
     if "marks" in diagram:
         axes.set_xticks(np.linspace(0, rows, len(diagram["marks"])), diagram["marks"])
     axes.spines[:].set_visible(False)
-    _key(figure, diagram["parts"], "■")
+    _legend(figure, diagram["parts"], "■")
     caption = (
         "Each line is one split: the model is fitted to its training rows and scored on its validation rows."
     )
@@ -82,7 +79,7 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
                 "vmax": 1,
                 "interpolation": "none",
             }
-            axes.imshow(domain["cells"], origin="lower", extent=tuple(extent), aspect="auto", **shade)
+            axes.imshow(domain["cells"], origin="lower", extent=canvas.extent(extent), aspect="auto", **shade)
         part = np.array(list(parts))
         for code, (colour, _) in _PARTS.items():
             size = 3.4 if code == codes.VALIDATION else 2.4
@@ -94,14 +91,14 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
                 size=size,
             )
     axes.set(xlim=(0, canvas.WIDTH), ylim=(0, figure.get_figheight()))
-    _key(figure, drawn["parts"], "●", left=0.1)
+    _legend(figure, drawn["parts"], "●", left=0.1)
     area = " Shading is where the model will predict." if domain else ""
     return Drawn(figure, f"Where each split's rows lie, with north up.{area}{_sampled(result, drawn)}")
 
 
-def _key(figure: Figure, parts: list[str], symbol: str, **position: float) -> None:
+def _legend(figure: Figure, parts: list[str], symbol: str, **position: float) -> None:
     used = [each for code, each in _PARTS.items() if any(code in line for line in parts)]
-    canvas.key(figure, [(symbol, colour, name) for colour, name in used], **position)
+    canvas.legend(figure, [(symbol, colour, name) for colour, name in used], **position)
 
 
 def _sampled(result: Result, drawn: SplitParts) -> str:
@@ -126,7 +123,7 @@ def distances(result: Result, evidence: Evidence) -> Drawn:
     for _, values, colour, line, _ in curves:
         axes.plot(floats(values) / size, SHARES, color=colour, linestyle=line, linewidth=1.8)
     canvas.percent(axes.yaxis)
-    canvas.key(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
+    canvas.legend(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
         "The score speaks for a map if the validation curve follows the dashed one. To its left it is "

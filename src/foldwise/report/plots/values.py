@@ -9,9 +9,7 @@ from foldwise.findings.wording import figure as rounded
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
-from foldwise.result import (
-    Result,
-)
+from foldwise.result import Result
 
 
 def observed(result: Result, evidence: Evidence) -> Drawn:
@@ -41,9 +39,7 @@ def observed(result: Result, evidence: Evidence) -> Drawn:
     margin = 0.03 * (high - low) or 1
     canvas.diagonal(axes, low, high)
     axes.set(xlim=(low - margin, high + margin), ylim=(low - margin, high + margin))
-    canvas.key(
-        figure, [(symbol, colour, name) for (name, colour, _), symbol in zip(shown, "●▲", strict=False)]
-    )
+    canvas.stage_legend(figure, shown, "●▲")
     return Drawn(figure, caption)
 
 
@@ -54,7 +50,7 @@ def tolerance(result: Result, evidence: Evidence) -> Drawn:
         axes.plot(errors, SHARES, color=colour, linewidth=canvas.WEIGHT[name])
     axes.set_xlim(left=0)
     canvas.percent(axes.yaxis)
-    canvas.stage_key(figure, shown)
+    canvas.stage_legend(figure, shown)
     half, most = (rounded(shown[0][2][np.abs(SHARES - share).argmin()]) for share in (0.5, 0.9))
     return Drawn(
         figure, f"Half of the validation predictions are within {half} of the truth, and 90% within {most}."
@@ -75,6 +71,6 @@ def through_time(result: Result, evidence: Evidence) -> Drawn:
         locator = AutoDateLocator(minticks=2, maxticks=6)  # type: ignore[no-untyped-call]
         axes.xaxis.set_major_locator(locator)
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
-    canvas.key(figure, [("●", GREY, "observed"), *(("━", colour, name) for name, colour, _ in shown)])
+    canvas.legend(figure, [("●", GREY, "observed"), *(("━", colour, name) for name, colour, _ in shown)])
     averaged = " Rows close in time are averaged." if any(series["averaged"] for *_, series in shown) else ""
     return Drawn(figure, f"Each prediction comes from a model that had not seen that row.{averaged}")

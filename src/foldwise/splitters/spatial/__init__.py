@@ -3,17 +3,7 @@
 from foldwise.splitters.spatial.blocks import SpatialBlocks
 from foldwise.splitters.spatial.buffered import Buffered
 from foldwise.splitters.spatial.clusters import SpatialClusters
-from foldwise.splitters.spatial.holdout import matched_holdout
 from foldwise.splitters.spatial.knndm import KNNDM
 from foldwise.splitters.spatial.nndm import NNDM
-from foldwise.splitters.spatial.survey import spatial_units
 
-__all__ = [
-    "KNNDM",
-    "NNDM",
-    "Buffered",
-    "SpatialBlocks",
-    "SpatialClusters",
-    "matched_holdout",
-    "spatial_units",
-]
+__all__ = ["KNNDM", "NNDM", "Buffered", "SpatialBlocks", "SpatialClusters"]

@@ -38,7 +38,7 @@ class SpatialBlocks:
 
     `size` is a block's width. By default it is the range of the target's autocorrelation, reduced if need be
     to give each fold two blocks. `assignment="random"` searches for folds with equal shares of each class,
-    or of the presences alone with `presence_background`; "systematic" deals the blocks in order, and
+    or of the presences alone with `presence_background`; "systematic" takes the blocks in order, and
     "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
     goes whole to the block that holds its centre.
     """
@@ -101,13 +101,13 @@ class SpatialBlocks:
 
     def _size(self, data: Data, points: Points, xy: Floats, k: int) -> tuple[float, str]:
         try:
-            reach = target_variogram(data, points).range
+            practical_range = target_variogram(data, points).range
         except InputError:
             raise InputError(
                 f"The {len(data):,} rows have too few nearby places to choose a block size from; give a size."
             ) from None
         least = float(np.ptp(xy, axis=0).max()) / MOST_ACROSS or 1.0
-        size, basis = (reach, "autocorrelation") if reach > least else (least, "extent")
+        size, basis = (practical_range, "autocorrelation") if practical_range > least else (least, "extent")
         while size > least and number_cells(*SHAPES[self.shape](xy, size)).max() + 1 < 2 * k:
             size, basis = 0.9 * size, "folds"
         return size, basis

@@ -69,12 +69,12 @@ class Buffered:
 
     def _check_training(self, points: Points, focal: Layout) -> None:
         # A split that leaves any outermost point beyond its buffer has something to train on.
-        suspect = np.ones(focal.n_splits, dtype=bool)
+        maybe_empty = np.ones(focal.n_splits, dtype=bool)
         outermost = np.concatenate([points.xyz.argmin(axis=0), points.xyz.argmax(axis=0)])
         for _, chords in points.chord_blocks(outermost, focal.rows):
             reached = points.distance(np.minimum.reduceat(chords, focal.offsets[:-1], axis=1)) <= self.radius
-            suspect &= reached.all(axis=0)
-        for split in np.flatnonzero(suspect).tolist():
+            maybe_empty &= reached.all(axis=0)
+        for split in np.flatnonzero(maybe_empty).tolist():
             if len(within(points, focal, self.radius, split)) == len(points):
                 raise InputError(
                     f"A buffer of {points.spell(self.radius)} covers all {len(points):,} rows in split "

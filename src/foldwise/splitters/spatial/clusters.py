@@ -56,7 +56,7 @@ class SpatialClusters:
         xyz = (
             Points.of_rows(data, needed_by="Clustering").xyz
             if spatial
-            else PredictorSpace.of(data).place(data.X)
+            else PredictorSpace.of(data).transform(data.X)
         )
         points = Points(group_positions(xyz, data))
         places = points.xyz[points.distinct()]

@@ -11,7 +11,7 @@ from foldwise.geometry.distances import mismatch_with
 from foldwise.geometry.domain import Domain
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import check_share, generator
-from foldwise.splitters.spatial.survey import COARSE, Survey
+from foldwise.splitters.spatial.sample import COARSE, SpatialSample
 from foldwise.streams import Stream
 
 TOLERANCE = 0.2  # relative: a share of 0.2 is met by 0.16 to 0.24
@@ -29,40 +29,40 @@ def matched_holdout(
     """
     data = as_data(data)
     check_share("The test share", share)
-    survey = Survey.of(data, domain, needed_by="A spatial test set")
-    if survey.n_leaves < 2:
+    sample = SpatialSample.of(data, domain, needed_by="A spatial test set")
+    if sample.n_leaves < 2:
         raise InputError(
-            f"A spatial test set needs at least 2 {survey.leaf_name}s, but the data has 1; "
+            f"A spatial test set needs at least 2 {sample.leaf_name}s, but the data has 1; "
             "keep no test set, or don't name the coordinates."
         )
-    classes = tabulate(survey.leaf, data.y if data.classes else None)
+    classes = tabulate(sample.leaf, data.y if data.classes else None)
     classes = classes[:, classes.any(axis=0)]
     totals, rng = classes.sum(axis=0), generator(seed, Stream.TEST_ROWS)
-    mismatch, scale = mismatch_with(survey.target), survey.target.mean() or 1
+    mismatch, scale = mismatch_with(sample.target), sample.target.mean() or 1
     best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
-    for count, test, held in _candidates(survey, classes, share, rng):
+    for count, test, held in _candidates(sample, classes, share, rng):
         off_share = max(0, abs(held.sum() / len(data) / share - 1) - TOLERANCE)
         cost = BALANCE * np.abs(held / totals / share - 1).mean()
         rank: tuple[float, float, float] = (int((held == totals).sum()), off_share, cost)
-        if survey.clustered and rank < best_rank:  # W can only add to the cost
-            gaps = survey.gaps(test.view(np.int8), count)[test[survey.leaf[survey.probes]]]
+        if sample.clustered and rank < best_rank:  # W can only add to the cost
+            gaps = sample.gaps(test.view(np.int8), count)[test[sample.leaf[sample.probes]]]
             rank = (*rank[:2], cost + (mismatch(gaps) / scale if len(gaps) else 1e9))
         if rank < best_rank:
             best, best_rank = test, rank
-    return np.flatnonzero(best[survey.leaf])
+    return np.flatnonzero(best[sample.leaf])
 
 
 def _candidates(
-    survey: Survey, classes: Ints, share: float, rng: np.random.Generator
+    sample: SpatialSample, classes: Ints, share: float, rng: np.random.Generator
 ) -> Iterator[tuple[int, Bools, Ints]]:
     """Random test sets: the number of clusters drawn from, which leaves are in, and their rows by class."""
-    for count in survey.counts(2, steps=30) if survey.clustered else [survey.n_leaves]:
-        if count == survey.n_leaves:
+    for count in sample.counts(2, steps=30) if sample.clustered else [sample.n_leaves]:
+        if count == sample.n_leaves:
             cluster, table = np.arange(count), classes
         else:
-            cluster = survey.hierarchy.cut(count)
-            table = np.add.reduceat(classes[survey.hierarchy.order], survey.hierarchy.starts(count))
-        for _ in range(DRAWS if count <= COARSE else 1 if survey.clustered else 4):
+            cluster = sample.hierarchy.cut(count)
+            table = np.add.reduceat(classes[sample.hierarchy.order], sample.hierarchy.starts(count))
+        for _ in range(DRAWS if count <= COARSE else 1 if sample.clustered else 4):
             taken = _draw(table, share, rng)
             yield count, taken[cluster], table[taken].sum(axis=0)
 

@@ -15,8 +15,8 @@ from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import check_count, check_enough, check_share, generator
+from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units, map_purpose
-from foldwise.splitters.spatial.survey import Survey
 
 RANDOM_DRAWS = 8
 CLOSE_ENOUGH = 0.1  # of the domain's mean distance: the W that may be given up to keep classes in training
@@ -48,13 +48,13 @@ class KNNDM:
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        survey = Survey.of(data, self.domain, needed_by="kNNDM")
-        k = self.k or max(2, min(10, survey.n_leaves))
-        check_enough(survey.n_leaves, survey.leaf_name, k)
-        classes = tabulate(survey.leaf, data.y if data.classes else None)
-        chosen = match_folds(survey, classes, k, self.max_share, generator(self.seed))
-        labels = chosen.fold[survey.leaf]
-        w = wasserstein(survey.points.separation(labels, some_of(len(data), MOST_ROWS)), survey.target)
+        sample = SpatialSample.of(data, self.domain, needed_by="kNNDM")
+        k = self.k or max(2, min(10, sample.n_leaves))
+        check_enough(sample.n_leaves, sample.leaf_name, k)
+        classes = tabulate(sample.leaf, data.y if data.classes else None)
+        chosen = match_folds(sample, classes, k, self.max_share, generator(self.seed))
+        labels = chosen.fold[sample.leaf]
+        w = wasserstein(sample.points.separation(labels, some_of(len(data), MOST_ROWS)), sample.target)
         if chosen.clusters is not None:
             manner = f"from {chosen.clusters:,} spatial clusters"
         else:
@@ -63,71 +63,73 @@ class KNNDM:
             labels,
             scheme="knndm",
             description=f"{k}-fold distance matching (kNNDM), {manner}"
-            + (", with whole groups" if survey.grouped else ""),
+            + (", with whole groups" if sample.grouped else ""),
             purpose=map_purpose(self.domain),
             details={
                 "k": int(k),
-                "clustered": survey.clustered,
+                "clustered": sample.clustered,
                 "clusters": chosen.clusters,
                 "w": w,
-                "median_domain_distance": float(np.median(survey.target)),
+                "median_domain_distance": float(np.median(sample.target)),
                 "domain": "hull" if self.domain is None else "given",
             },
-            **about_units(survey.units(), data),
+            **about_units(sample.units(), data),
         )
 
 
-class Candidate(NamedTuple):
+class MatchedFolds(NamedTuple):
     fold: Ints  # per leaf
     clusters: int | None  # None for random folds
 
 
 def match_folds(
-    survey: Survey, classes: Ints, k: int, max_share: float | None, rng: np.random.Generator
-) -> Candidate:
+    sample: SpatialSample, classes: Ints, k: int, max_share: float | None, rng: np.random.Generator
+) -> MatchedFolds:
     """The folds that match best among those that are usable; `classes` counts each leaf's rows by class."""
-    mismatch, n = mismatch_with(survey.target), len(survey.leaf)
+    mismatch, n = mismatch_with(sample.target), len(sample.leaf)
     cap = max_share or max(0.5, 1.5 / k)
-    deals = list(_deals(survey, k) if survey.clustered else _draws(survey, classes, k, rng))
-    shares = np.array([deal.largest / n for deal in deals])
+    options = list(
+        _cluster_assignments(sample, k) if sample.clustered else _random_assignments(sample, classes, k, rng)
+    )
+    shares = np.array([each.largest / n for each in options])
     if max_share is not None and shares.min() > cap:
         raise InputError(
             f"No {k} folds were found that each hold at most {cap:.0%} of the rows, as the most even have "
             f"one with {shares.min():.0%}; raise max_share."
         )
-    deals = [deal for deal, share in zip(deals, shares, strict=True) if share <= max(cap, shares.min())]
-    if not survey.clustered:
+    options = [each for each, share in zip(options, shares, strict=True) if share <= max(cap, shares.min())]
+    if not sample.clustered:
         probes = some_of(n, 1000)
-        fits = (mismatch(survey.points.separation(deal.fold[survey.leaf], probes)) for deal in deals)
-        return Candidate(deals[int(np.argmin(list(fits))) if len(deals) > 1 else 0].fold, None)
-    ws = np.array([mismatch(survey.gaps(deal.by_leaf(survey), len(deal.fold))) for deal in deals])
+        fits = (mismatch(sample.points.separation(each.fold[sample.leaf], probes)) for each in options)
+        return MatchedFolds(options[int(np.argmin(list(fits))) if len(options) > 1 else 0].fold, None)
+    ws = np.array([mismatch(sample.gaps(each.by_leaf(sample), len(each.fold))) for each in options])
     order = np.argsort(ws, kind="stable")
-    for index in order[ws[order] <= ws.min() + CLOSE_ENOUGH * survey.target.mean()]:
-        fold = deals[index].by_leaf(survey)
-        if not _stranded(fold, classes).any():
-            return Candidate(fold, len(deals[index].fold))
-    best = deals[order[0]]
-    return Candidate(_rescue(best.by_leaf(survey), classes, survey), len(best.fold))
+    for index in order[ws[order] <= ws.min() + CLOSE_ENOUGH * sample.target.mean()]:
+        fold = options[index].by_leaf(sample)
+        if not _in_one_fold(fold, classes).any():
+            return MatchedFolds(fold, len(options[index].fold))
+    best = options[order[0]]
+    return MatchedFolds(_spread_classes(best.by_leaf(sample), classes, sample), len(best.fold))
 
 
-class _Deal(NamedTuple):
+class _Assignment(NamedTuple):
     fold: Ints  # per cluster
     largest: float  # rows in the largest fold
 
-    def by_leaf(self, survey: Survey) -> Ints:
-        return self.fold[survey.hierarchy.cut(len(self.fold))]
+    def by_leaf(self, sample: SpatialSample) -> Ints:
+        return self.fold[sample.hierarchy.cut(len(self.fold))]
 
 
-def _deals(survey: Survey, k: int) -> Iterator[_Deal]:
-    """For each cut, sweep across the map and deal the clusters in turn, so that neighbours part."""
-    axes = principal_axes(survey.points.xyz)
+def _cluster_assignments(sample: SpatialSample, k: int) -> Iterator[_Assignment]:
+    """For each cut, sweep the map and give the clusters to folds in turn, which separates neighbours."""
+    axes = principal_axes(sample.points.xyz)
     turns = np.arange(4)[:, None] * np.pi / 4
     sweeps = np.cos(turns) * axes[0] + np.sin(turns) * axes[1]
-    order = survey.hierarchy.order
-    leaf_sizes = survey.sizes[order]
-    moments = survey.centres[order] * leaf_sizes[:, None]
-    for count in survey.counts(k, steps=100):
-        starts = survey.hierarchy.starts(count)
+    order = sample.hierarchy.order
+    leaf_sizes = sample.sizes[order]
+    moments = sample.centres[order] * leaf_sizes[:, None]
+    for count in sample.counts(k, steps=100):
+        starts = sample.hierarchy.starts(count)
         sizes = np.add.reduceat(leaf_sizes, starts)
         middles = np.add.reduceat(moments, starts) / sizes[:, None]
         # With few clusters to a fold, it matters which ones share it.
@@ -138,7 +140,7 @@ def _deals(survey: Survey, k: int) -> Iterator[_Deal]:
         if count == k + 1:  # the one pair that shares a fold may also be neighbours
             pairs = np.unique(np.sort(tree(middles).query(middles, k=2)[1]), axis=0)
             folds += [np.insert(np.arange(k), second, first) for first, second in pairs]
-        yield from (_Deal(fold, np.bincount(fold, sizes).max()) for fold in folds)
+        yield from (_Assignment(fold, np.bincount(fold, sizes).max()) for fold in folds)
 
 
 def _in_turn(met: Ints, sizes: Ints, k: int) -> Ints:
@@ -150,37 +152,39 @@ def _in_turn(met: Ints, sizes: Ints, k: int) -> Ints:
     return fold
 
 
-def _draws(survey: Survey, classes: Ints, k: int, rng: np.random.Generator) -> Iterator[_Deal]:
+def _random_assignments(
+    sample: SpatialSample, classes: Ints, k: int, rng: np.random.Generator
+) -> Iterator[_Assignment]:
     """Stratified random folds; several for a small sample, where chance alone moves W."""
-    for _ in range(RANDOM_DRAWS if survey.n_leaves <= 500 else 1):
-        if survey.n_leaves < len(survey.leaf):
+    for _ in range(RANDOM_DRAWS if sample.n_leaves <= 500 else 1):
+        if sample.n_leaves < len(sample.leaf):
             fold = assign(classes, k, rng)
         else:
-            fold = np.argsort(shuffled_by_stratum(survey.n_leaves, classes.argmax(axis=1), rng)) % k
-        yield _Deal(fold, np.bincount(fold, survey.sizes).max())
+            fold = np.argsort(shuffled_by_stratum(sample.n_leaves, classes.argmax(axis=1), rng)) % k
+        yield _Assignment(fold, np.bincount(fold, sample.sizes).max())
 
 
-def _stranded(fold: Ints, classes: Ints) -> Bools:
+def _in_one_fold(fold: Ints, classes: Ints) -> Bools:
     """Per class: whether it has several leaves, yet all in one fold, whose model would never see it."""
     holders = [fold[column > 0] for column in classes.T]
     return np.array([len(folds) > 1 and folds.min() == folds.max() for folds in holders])
 
 
-def _rescue(fold: Ints, classes: Ints, survey: Survey) -> Ints:
-    """Cut each fold that strands a class once, through the middle of that class, and move one side."""
-    for column in np.flatnonzero(_stranded(fold, classes)):
-        before = _stranded(fold, classes)
+def _spread_classes(fold: Ints, classes: Ints, sample: SpatialSample) -> Ints:
+    """Cut each fold that holds all of a class once, through that class's middle, and move one side."""
+    for column in np.flatnonzero(_in_one_fold(fold, classes)):
+        before = _in_one_fold(fold, classes)
         if not before[column]:
             continue
         holders = np.flatnonzero(classes[:, column])
-        along = survey.centres @ principal_axes(survey.centres[holders])[0]
+        along = sample.centres @ principal_axes(sample.centres[holders])[0]
         holders = holders[np.argsort(along[holders], kind="stable")]
         staying, leaving = np.split(holders, [len(holders) // 2])
         moving = (fold == fold[staying[0]]) & (along > along[leaving[0]])
         moving[leaving] = True
-        for destination in np.argsort(np.bincount(fold, survey.sizes), kind="stable"):
+        for destination in np.argsort(np.bincount(fold, sample.sizes), kind="stable"):
             moved = np.where(moving, destination, fold)
-            if _stranded(moved, classes).sum() < before.sum():
+            if _in_one_fold(moved, classes).sum() < before.sum():
                 fold = moved
                 break
     return fold

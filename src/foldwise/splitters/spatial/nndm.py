@@ -18,6 +18,7 @@ from foldwise.geometry.points import Points, some_of
 from foldwise.limits import Limit
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_enough, check_switch
+from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import (
     about_units,
     check_distance,
@@ -25,7 +26,6 @@ from foldwise.splitters.spatial.shared import (
     presences,
     with_background,
 )
-from foldwise.splitters.spatial.survey import Survey
 
 SPLITS = Limit(20_000, "splits", "use kNNDM, which matches the same distances with k fits")
 BAND = 64  # pairs per row that are held at once
@@ -86,7 +86,7 @@ class NNDM:
                 "median_domain_distance": float(np.median(points.distance(target))),
                 "domain": "hull" if self.domain is None else "given",
             },
-            **about_units(Survey.against(points, domain, data.groups).units(), data),
+            **about_units(SpatialSample.against(points, domain, data.groups).units(), data),
         )
 
 
@@ -109,7 +109,7 @@ class _Sweep:
         # Rows of two groups at each place are enough for any row to meet that place.
         first = points.distinct()
         others = np.flatnonzero(self.group != self.group[first][points.site])
-        self.marks = np.concatenate([first, points.distinct(others)])
+        self.representatives = np.concatenate([first, points.distinct(others)])
         self.target: list[float] = target.tolist()
         self.done, self.passed = 0, -1.0  # every chord up to `passed` is dealt with
         self.radius, self.growing = np.zeros(self.n), [True] * self.n
@@ -162,7 +162,7 @@ class _Sweep:
 
     def _band(self, start: float, caps: Floats) -> tuple[list[float], list[int], float]:
         """The next chords that growing rows will meet, in order; their rows; and the band's end."""
-        rows, columns = np.flatnonzero(self.growing), self.marks
+        rows, columns = np.flatnonzero(self.growing), self.representatives
         probes = rows[some_of(len(rows), 16)]
         ahead = np.concatenate([c[_between(c, start, caps[r])] for r, c in self._blocks(probes, columns)])
         rank = BAND * self.n * len(probes) // len(rows)

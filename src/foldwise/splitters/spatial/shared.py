@@ -66,7 +66,7 @@ def balance_table(unit: Ints, data: Data, *, presence_background: bool) -> Ints:
 
 
 def balanced_folds(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
-    """A fold per unit. Units with nothing to balance, such as background alone, are dealt out evenly."""
+    """A fold per unit. Units with nothing to balance, such as background alone, are shared out evenly."""
     counted = counts.any(axis=1)
     if counted.sum() < k:
         return assign(counts, k, rng)

@@ -17,7 +17,7 @@ _OTHER_COLUMNS = 12  # each must be read from the table
 
 
 @dataclass(frozen=True, eq=False)
-class Suspect:
+class ScreenedColumn:
     name: str
     values: NDArray[Any]
     quantity: bool
@@ -40,16 +40,18 @@ class Suspect:
         return self.values.dtype.kind == "M" or (self.quantity and names_a_time(self.name))
 
 
-def suspects_in(data: Data) -> list[Suspect]:
+def columns_to_screen(data: Data) -> list[ScreenedColumn]:
     """The predictors, and the likeliest of the table's other columns."""
-    found = [Suspect(name, data.X[:, at], name not in data.levels) for at, name in enumerate(data.features)]
+    found = [
+        ScreenedColumn(name, data.X[:, at], name not in data.levels) for at, name in enumerate(data.features)
+    ]
     taken = {*data.features, data.target}
     others = [name for name in data.columns if name not in taken]
-    telling = {name for pair in axis_names([*data.features, *others]) for name in pair}
-    telling |= {name for name in others if names_a_group(name) or names_a_time(name)}
-    for name in sorted(others, key=lambda name: name not in telling)[:_OTHER_COLUMNS]:
+    likely = {name for pair in axis_names([*data.features, *others]) for name in pair}
+    likely |= {name for name in others if names_a_group(name) or names_a_time(name)}
+    for name in sorted(others, key=lambda name: name not in likely)[:_OTHER_COLUMNS]:
         values = data.columns[name]
-        found.append(Suspect(name, values, values.dtype.kind in "iuf"))
+        found.append(ScreenedColumn(name, values, values.dtype.kind in "iuf"))
     return found
 
 

@@ -19,7 +19,7 @@ FEWEST_UNITS = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class SpatialSample:
     """Rows gathered into leaves that are never divided: groups if there are any, or else places."""
 
     points: Points
@@ -28,12 +28,12 @@ class Survey:
     grouped: bool
 
     @classmethod
-    def of(cls, data: Data, domain: Domain | None, *, needed_by: str) -> "Survey":
+    def of(cls, data: Data, domain: Domain | None, *, needed_by: str) -> "SpatialSample":
         points = Points.of_rows(data, needed_by=needed_by)
         return cls.against(points, domain_points(domain, data, points), data.groups)
 
     @classmethod
-    def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "Survey":
+    def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "SpatialSample":
         leaf = points.site if groups is None else numbered(groups)
         return cls(points, leaf, points.nearest(domain), grouped=groups is not None)
 
@@ -112,7 +112,7 @@ class Survey:
         return self.hierarchy.cut(low)[self.leaf]
 
     @cached_property
-    def _marks(self) -> Ints:
+    def _representatives(self) -> Ints:
         """One row for each place of each leaf."""
         if not self.grouped:
             return self.points.distinct()
@@ -121,19 +121,24 @@ class Survey:
     @cached_property
     def _to_coarse_clusters(self) -> tuple[Ints, Floats]:
         """A leaf of each coarse cluster, and the chord from each probe to that cluster's nearest row."""
-        starts, position = self.hierarchy.starts(COARSE), self.hierarchy.position[self.leaf[self._marks]]
+        starts, position = (
+            self.hierarchy.starts(COARSE),
+            self.hierarchy.position[self.leaf[self._representatives]],
+        )
         order = np.argsort(position)
         firsts = np.searchsorted(position[order], starts)
-        blocks = self.points.chord_blocks(self.probes, self._marks[order])
+        blocks = self.points.chord_blocks(self.probes, self._representatives[order])
         chords = np.vstack([np.minimum.reduceat(block, firsts, axis=1) for _, block in blocks])
         return self.hierarchy.order[starts], chords
 
     @cached_property
     def _to_neighbours(self) -> tuple[Ints, Floats]:
         """The leaves of each probe's nearest rows, and the chords to them."""
-        xyz, marks = self.points.xyz, self._marks
-        chords, near = tree(xyz[marks]).query(xyz[self.probes], k=max(32, 2 * len(marks) // COARSE))
-        return self.leaf[marks][near], chords
+        xyz, representatives = self.points.xyz, self._representatives
+        chords, near = tree(xyz[representatives]).query(
+            xyz[self.probes], k=max(32, 2 * len(representatives) // COARSE)
+        )
+        return self.leaf[representatives][near], chords
 
 
 def spatial_units(data: Data | HasData) -> Ints:
@@ -142,4 +147,4 @@ def spatial_units(data: Data | HasData) -> Ints:
     A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over its hull
     are independent draws from it, so each place is a unit. Groups are never divided.
     """
-    return Survey.of(as_data(data), None, needed_by="Finding spatial clusters").units()
+    return SpatialSample.of(as_data(data), None, needed_by="Finding spatial clusters").units()
