@@ -21,7 +21,7 @@ from foldwise.engines.protocol import Handback
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.running import RunSettings, run
-from foldwise.running.table import as_matrix
+from foldwise.running.problems import as_matrix
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-10}
 STEPS = [
@@ -117,7 +117,7 @@ def test_class_weights_are_by_label(make_work, assert_plain, steps):
     ("estimator", "convert", "reason"),
     [
         (MyRidge(), np.array, "subclass of Ridge"),
-        (Ridge(), sparse.coo_array, "sparse"),
+        (Ridge(), sparse.csr_array, "sparse"),
         (Ridge(), np.float32, "double precision"),
         (KNeighborsRegressor(metric="cosine"), np.array, "distance"),
     ],
@@ -183,7 +183,7 @@ def test_the_table_is_not_copied_for_engines():
     matrix = as_matrix(X)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert np.shares_memory(matrix.values, X)
+    assert np.shares_memory(matrix[0], X)
     assert peak < X.nbytes / 10
     assert X.flags.writeable
 
@@ -216,7 +216,7 @@ def leave_two_out(n, *, listable):
 
 
 def test_leave_p_out_is_summed_without_listing(make_work, monkeypatch):
-    monkeypatch.setattr("foldwise.running.runs.ALWAYS_LISTED", 0)
+    monkeypatch.setattr("foldwise.running.schedule.ALWAYS_LISTED", 0)
     work = make_work(KNeighborsRegressor(2), n=9, folds=leave_two_out(9, listable=False))
     summed = run(work).predictions
     listed = run(replace(work, folds=leave_two_out(9, listable=True)), RunSettings(fast=False)).predictions
@@ -225,7 +225,7 @@ def test_leave_p_out_is_summed_without_listing(make_work, monkeypatch):
 
 
 def test_leave_p_out_is_listed_or_refused_when_the_engine_declines(make_work, assert_plain, monkeypatch):
-    monkeypatch.setattr("foldwise.running.runs.ALWAYS_LISTED", 0)
+    monkeypatch.setattr("foldwise.running.schedule.ALWAYS_LISTED", 0)
     work = make_work(
         chain(StandardScaler(), KNeighborsRegressor(2)), n=7, folds=leave_two_out(7, listable=True)
     )

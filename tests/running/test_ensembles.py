@@ -29,7 +29,8 @@ OPTIONS = {
 
 
 def sizes(kind, *values, **other):
-    return [{ensembles.size_setting(kind): value, **other} for value in values]
+    setting = "max_iter" if kind.__name__.startswith("Hist") else "n_estimators"
+    return [{setting: value, **other} for value in values]
 
 
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])

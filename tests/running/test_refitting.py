@@ -25,7 +25,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.models import Model, fitting, list_candidates
-from foldwise.running import RunSettings, ledger, run
+from foldwise.running import RunSettings, collecting, run
 
 REFIT = RunSettings(fast=False)
 
@@ -192,7 +192,7 @@ def test_unseeded_estimators_follow_the_seed(make_work, assert_same, estimator):
     train, held_out = next(iter(work.folds))
     fitted = fitting.fit(fitting.build(estimator, {}, 0), work.X[train], work.y[train], None)
     alone = fitting.predict(fitted, work.X[held_out], work.classes)
-    np.testing.assert_array_equal(alone.predicted, first.predictions.predicted[0, :20])
+    np.testing.assert_array_equal(alone.predicted, first.predictions.predicted[:, :20])
     assert repr(estimator) == before
 
 
@@ -264,7 +264,7 @@ def test_too_much_is_refused_before_any_fit(make_work):
 def test_large_predictions_live_in_a_nameless_file(make_work, assert_same, monkeypatch, tmp_path, estimator):
     work = make_work(estimator, [{}, {"nonsense": 1}, {}])
     in_memory = run(work)
-    monkeypatch.setattr(ledger, "MEMORY_BUDGET", 100)
+    monkeypatch.setattr(collecting, "MEMORY_BUDGET", 100)
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     on_disk = run(work)
     assert isinstance(on_disk.predictions.proba, np.memmap)
@@ -273,7 +273,7 @@ def test_large_predictions_live_in_a_nameless_file(make_work, assert_same, monke
 
 
 def test_predictions_that_the_disk_cannot_hold_are_refused(make_work, monkeypatch):
-    usage = ledger.shutil.disk_usage(".")
+    usage = collecting.shutil.disk_usage(".")
     monkeypatch.setattr("shutil.disk_usage", lambda path: usage._replace(free=10**9))
     folds = Folds.from_labels(np.arange(20_000) % 2, scheme="kfold")
     with pytest.raises(InputError, match=r"need 3\.2 GB, and .* has 1\.0 GB free"):

@@ -20,7 +20,7 @@ from sklearn.svm import SVC, SVR
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.models import fitting
-from foldwise.running import RunSettings, resume, run
+from foldwise.running import RunSettings, checkpoints, run
 from foldwise.store.fits import FitCache
 
 
@@ -221,7 +221,7 @@ def test_what_a_model_inside_a_function_has_learned_is_watched(make_work, fits, 
 
 
 def test_fits_that_an_engine_hands_back_are_resumed(make_work, assert_same, fits, cached, monkeypatch):
-    monkeypatch.setattr(resume, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "SLOW_SECONDS", 0)
     work = make_work(LogisticRegression(max_iter=1))
     unbroken, fits.most = run(work), 2
     with pytest.raises(KeyboardInterrupt):
@@ -252,11 +252,11 @@ def test_fast_engines_use_the_cache_only_when_slow(make_work, assert_same, cache
 
     work = make_work(make_pipeline(*steps, Ridge()), [{"ridge__alpha": 1}, {"ridge__alpha": 2}])
     with monkeypatch.context() as patch:
-        patch.setattr(resume, "SLOW_SECONDS", np.inf)
-        patch.setattr(resume.Fingerprints, "of", None)
+        patch.setattr(checkpoints, "SLOW_SECONDS", np.inf)
+        patch.setattr(checkpoints.Fingerprints, "of", None)
         run(work, cached)
     assert not cached.cache.folder.exists()
-    monkeypatch.setattr(resume, "SLOW_SECONDS", 0)
+    monkeypatch.setattr(checkpoints, "SLOW_SECONDS", 0)
     first = run(work, cached)
     monkeypatch.setattr(type(ENGINES[0]), "run", None)
     assert_same(run(work, cached), first)

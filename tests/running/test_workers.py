@@ -20,8 +20,7 @@ from sklearn.svm import SVR
 
 from foldwise.errors import InputError
 from foldwise.folds import Folds
-from foldwise.running import RunSettings, cluster, run, workers
-from foldwise.running.table import Table
+from foldwise.running import RunSettings, Work, cluster, run, workers
 
 TWO = RunSettings(n_jobs=2)
 
@@ -84,7 +83,7 @@ def test_processes_change_nothing(mixed, assert_same, eager):
 
 def test_workers_start_no_workers_and_share_one_copy_of_the_table(make_work, eager, monkeypatch):
     sent, here = [], os.getpid()
-    monkeypatch.setattr(Table, "__getstate__", lambda self: sent.append(1) or vars(self), raising=False)
+    monkeypatch.setattr(Work, "__getstate__", lambda self: sent.append(1) or vars(self), raising=False)
     work = make_work(reporter(lambda self: 0 if os.getpid() == here else self.n_jobs), k=6)
     assert found(run(work, TWO)) == {0, 1}
     assert len(sent) == 1
@@ -150,7 +149,7 @@ def client():
 def test_a_cluster_changes_nothing_and_gets_the_table_once(mixed, assert_same, client, monkeypatch):
     sent = []
     monkeypatch.setattr(
-        Table, "__getstate__", lambda self: sent.append(self.folds) or vars(self), raising=False
+        Work, "__getstate__", lambda self: sent.append(self.folds) or vars(self), raising=False
     )
     assert_same(run(mixed, RunSettings(scheduler=client.scheduler.address)), run(mixed))
     # The scheduler shares this process, and passes the table on to the first worker.

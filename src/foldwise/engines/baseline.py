@@ -8,13 +8,13 @@ from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from foldwise.arrays import Floats
-from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
 _LOST = 1e-6  # a difference below this share of its terms has lost too many digits
 
 
-class BaselineEngine:
+class BaselineEngine(Engine):
     name = "baseline"
     estimators = (DummyClassifier, DummyRegressor)
 

@@ -1,80 +1,78 @@
-"""Forests and boosting: the largest ensemble is fitted once, and the smaller ones are its first trees.
+"""Forests and boosting: the largest ensemble is fitted once, and the smaller ones are its first trees."""
 
-It reads real fitted estimators, so unlike the engines of `protocol` it takes any input that they take.
-"""
-
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn import ensemble
 
 from foldwise.arrays import Floats
-from foldwise.models.fitting import Answer, aligned, aligned_decision, positions
+from foldwise.engines import ENSEMBLE
+from foldwise.engines.protocol import SharedFitEngine
+from foldwise.models.estimators import is_forest
+from foldwise.models.fitting import aligned, aligned_decision, as_lines, positions
+from foldwise.models.variants import settings_key
+from foldwise.predictions import Predictions
 
-NAME = "ensemble"
-_FORESTS = ("RandomForest", "ExtraTrees")
-_SIZES = {
-    **dict.fromkeys((*_FORESTS, "GradientBoosting"), "n_estimators"),
-    "HistGradientBoosting": "max_iter",
+_SIZES = {  # the setting that counts each class's trees
+    getattr(ensemble, family + task): "max_iter" if family == "HistGradientBoosting" else "n_estimators"
+    for family in ("RandomForest", "ExtraTrees", "GradientBoosting", "HistGradientBoosting")
+    for task in ("Classifier", "Regressor")
 }
 _MOST_ROWS_BINNED = 200_000  # HistGradientBoosting draws a sample of larger tables to place its bins
 _MOST_ROWS_UNSTOPPED = 10_000  # and above this, "auto" holds out random rows to stop early
 _LEAVES_AT_ONCE = 2**23
 
 
-def size_setting(estimator: type[Any]) -> str | None:
-    """The setting that counts this exact class's trees, or None if it isn't a known ensemble."""
-    return _SIZES.get(_family(estimator))
+class EnsembleEngine(SharedFitEngine):
+    name = ENSEMBLE
+    estimators = tuple(_SIZES)
 
+    def shared(self, estimator: type[Any], settings: Mapping[str, Any]) -> Hashable:
+        return settings_key({**settings, _SIZES[estimator]: None})
 
-def is_forest(estimator: type[Any]) -> bool:
-    return _family(estimator) in _FORESTS
-
-
-def declines(estimator: type[Any], settings: Mapping[str, Any], n_rows: int) -> str | None:
-    """Why a smaller fit might not be the start of a larger one."""
-    if settings["random_state"] is not None:
-        return None
-    if _family(estimator) == "HistGradientBoosting":
-        stopping = settings["early_stopping"]
-        stops = n_rows > _MOST_ROWS_UNSTOPPED if stopping == "auto" else stopping
-        if not stops and settings["max_features"] == 1 and n_rows <= _MOST_ROWS_BINNED:
+    def declines(self, estimator: type[Any], settings: Mapping[str, Any], n_rows: int) -> str | None:
+        if settings["random_state"] is not None:
             return None
-    return "without a random_state, each size would grow different trees"
+        if _SIZES[estimator] == "max_iter":
+            stopping = settings["early_stopping"]
+            stops = n_rows > _MOST_ROWS_UNSTOPPED if stopping == "auto" else stopping
+            if not stops and settings["max_features"] == 1 and n_rows <= _MOST_ROWS_BINNED:
+                return None
+        return "without a random_state, each size would grow different trees"
 
+    def to_fit(self, estimator: type[Any], settings: Sequence[Mapping[str, Any]]) -> int:
+        return int(np.argmax([each[_SIZES[estimator]] for each in settings]))
 
-def predict(
-    fitted: Any, X: Any, sizes: Sequence[int], classes: NDArray[Any] | None, *, proba: bool, decision: bool
-) -> list[Answer]:
-    """What fits of each of `sizes` would predict, given a fit of the largest."""
-    forest = is_forest(type(fitted))
-    if classes is None:
-        values = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict(X), sizes)
-        return [Answer(each.reshape(-1)) for each in values]
-    seen = positions(fitted.classes_, classes)
-    shares = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict_proba(X), sizes)
-    if not forest and any(map(_has_draws, shares)):
-        # Boosting takes its labels from the raw scores, which may differ where probabilities round alike.
-        labels = [positions(each, classes) for each in _at(fitted.staged_predict(X), sizes)]
-    else:
-        labels = [seen[each.argmax(axis=1)] for each in shares]
-    answers = [
-        Answer(predicted, aligned(each, seen, len(classes)) if proba else None)
-        for predicted, each in zip(labels, shares, strict=True)
-    ]
-    if forest or not decision:
-        return answers
-    return [
-        answer._replace(decision=aligned_decision(each, seen, len(classes)))
-        for answer, each in zip(answers, _at(fitted.staged_decision_function(X), sizes), strict=True)
-    ]
-
-
-def _family(estimator: type[Any]) -> str:
-    if not estimator.__module__.startswith("sklearn.ensemble._"):
-        return ""
-    return estimator.__name__.removesuffix("Classifier").removesuffix("Regressor")
+    def predict(
+        self,
+        fitted: Any,
+        X: Any,
+        settings: Sequence[Mapping[str, Any]],
+        classes: NDArray[Any] | None,
+        *,
+        proba: bool,
+        decision: bool,
+    ) -> Predictions:
+        forest, sizes = is_forest(fitted), [each[_SIZES[type(fitted)]] for each in settings]
+        if classes is None:
+            values = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict(X), sizes)
+            return as_lines([each.reshape(-1) for each in values])
+        seen = positions(fitted.classes_, classes)
+        shares = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict_proba(X), sizes)
+        if not forest and any(map(_has_draws, shares)):
+            # Boosting takes its labels from the raw scores, which may differ where probabilities round alike.
+            labels = [positions(each, classes) for each in _at(fitted.staged_predict(X), sizes)]
+        else:
+            labels = [seen[each.argmax(axis=1)] for each in shares]
+        scores = _at(fitted.staged_decision_function(X), sizes) if decision and not forest else []
+        return as_lines(
+            labels,
+            [aligned(each, seen, len(classes)) for each in shares] if proba else None,
+            [found for each in scores if (found := aligned_decision(each, seen, len(classes))) is not None]
+            or None,
+        )
 
 
 def _at(stages: Iterable[NDArray[Any]], sizes: Sequence[int]) -> list[NDArray[Any]]:
@@ -102,3 +100,6 @@ def _averages(forest: Any, X: Any, sizes: Sequence[int]) -> list[Floats]:
 
 def _has_draws(shares: Floats) -> bool:
     return int(np.count_nonzero(shares >= shares.max(axis=1, keepdims=True) - 1e-12)) != len(shares)
+
+
+ENGINES = (EnsembleEngine(),)

@@ -1,8 +1,9 @@
-"""What a fast engine is given, and what it must do."""
+"""What an engine is given, and what it must do."""
 
-from collections.abc import Callable, Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -29,6 +30,8 @@ class Problem:
     n_classes: int = 0  # 0 for regression; a training set may lack some
     weights: Floats | None = None  # the estimator's `sample_weight`
     scaling: Scaling | None = None
+    integers: bool = False  # whether the estimator itself would be given integers
+    row_major: bool = True  # False if the scaler may get its rows column by column, as from a frame
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,22 +50,62 @@ class Handback:
     candidate: int
     split: int
     reason: str
+    needs_real_scaler: bool = False  # whether the engine could answer, given the split's rows ready scaled
 
 
-class Engine(Protocol):
-    """Gives the predictions of refitting every candidate on every split, sooner."""
+class DeclinedError(Exception):
+    """Why a quicker way can't be taken, as a clause."""
 
-    @property
-    def name(self) -> str: ...
 
-    @property
-    def estimators(self) -> tuple[type[Any], ...]:
-        """The exact classes that it knows; subclasses don't count."""
+class Engine(ABC):
+    """Solves for the predictions of refitting every candidate on every split, from the arrays."""
 
+    name: str
+    estimators: tuple[type[Any], ...]  # the exact classes that it takes; subclasses don't count
+    densifies = False  # whether the estimator solves sparse rows as it does dense ones
+
+    @abstractmethod
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
         """Why it can't take this candidate, or None if it can. Called for every candidate, so cheap."""
 
+    @abstractmethod
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
         """Fill `out.predicted`, and `out.proba` unless it is None; tell `advance` of each split finished."""
+
+    def leave_p_out(self, batch: Batch, problem: Problem) -> Predictions:
+        """What each row gets over every way to hold out p rows, without listing them."""
+        raise DeclinedError("no closed form is known for it")
+
+
+class SharedFitEngine(ABC):
+    """Reads several candidates' predictions off one real fit, so it takes any input that they take."""
+
+    name: str
+    estimators: tuple[type[Any], ...]
+
+    @abstractmethod
+    def shared(self, estimator: type[Any], settings: Mapping[str, Any]) -> Hashable:
+        """Equal for the candidates that can share a fit."""
+
+    @abstractmethod
+    def declines(self, estimator: type[Any], settings: Mapping[str, Any], n_rows: int) -> str | None:
+        """Why they can't after all, or None."""
+
+    @abstractmethod
+    def to_fit(self, estimator: type[Any], settings: Sequence[Mapping[str, Any]]) -> int:
+        """Which of them to fit."""
+
+    @abstractmethod
+    def predict(
+        self,
+        fitted: Any,
+        X: Any,
+        settings: Sequence[Mapping[str, Any]],
+        classes: NDArray[Any] | None,
+        *,
+        proba: bool,
+        decision: bool,
+    ) -> Predictions:
+        """A line for each of them, as `fitting.predict` would give."""

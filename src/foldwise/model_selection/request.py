@@ -11,16 +11,18 @@ import numpy as np
 from sklearn import exceptions, get_config
 from sklearn.base import is_classifier, is_regressor
 from sklearn.model_selection import LeaveOneOut, check_cv
-from sklearn.pipeline import Pipeline
 from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
 from foldwise import running
 from foldwise.arrays import Ints
+from foldwise.engines import engine_for
+from foldwise.engines.protocol import Engine, SharedFitEngine
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
-from foldwise.models.estimators import weight_key
-from foldwise.predictions import Predictions
+from foldwise.models import estimators
+from foldwise.models.estimators import has_callbacks, weight_key
+from foldwise.running.plans import make_plans
 
 
 class NotOursError(Exception):
@@ -60,7 +62,7 @@ class Request:
         require(isinstance(self.verbose, Integral) and not self.verbose)
         require(isinstance(self.n_jobs, Integral | None) and isinstance(self.pre_dispatch, Integral | str))
         require(isinstance(self.error_score, Real) or str(self.error_score) == "raise")
-        finals = running.finals_if_faster(self.estimator, grid)
+        finals = _finals_if_faster(self.estimator, grid)
         require(finals and not any(map(has_callbacks, [self.estimator, *finals])))
         require(all(map(is_classifier if is_classifier(self.estimator) else is_regressor, finals)))
         return finals
@@ -82,7 +84,7 @@ class Request:
             raise NotOursError from error
         return running.Work(self.estimator, grid, X, target, classes, self.cv, weights, proba=proba)
 
-    def predictions(self, work: running.Work) -> Predictions:
+    def run(self, work: running.Work) -> running.Outcome:
         # Leave-p-out in closed form has no splits to score one by one.
         listed = replace(work, folds=replace(work.folds, leave_out=None))
         try:
@@ -94,7 +96,7 @@ class Request:
         for notice in outcome.warnings:
             category = getattr(exceptions, notice.category, None) or getattr(builtins, notice.category, None)
             warnings.warn(notice.message, category or UserWarning, stacklevel=4)
-        return outcome.predictions
+        return outcome
 
     def _weights(self, finals: Sequence[Any], n_rows: int) -> Any:
         """The final estimator's `sample_weight`, which is the only fit parameter that engines know."""
@@ -102,7 +104,7 @@ class Request:
             return None
         key = weight_key(self.estimator)
         require(self.params.keys() == {key} and all(weight_key(final) == "sample_weight" for final in finals))
-        require(key == "sample_weight" or type(self.estimator) is Pipeline)
+        require(key == "sample_weight" or estimators.is_sklearn(self.estimator, "Pipeline"))
         if self.params[key] is None:
             return None
         weights = np.asarray(self.params[key], dtype=np.float64)
@@ -110,8 +112,34 @@ class Request:
         return weights
 
 
-def has_callbacks(estimator: Any) -> bool:
-    return bool(getattr(estimator, "_skl_callbacks", None))  # scikit-learn has no public way to ask
+def _finals_if_faster(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
+    """The candidates' final estimators if an engine gains on any or they share preprocessing, or none."""
+    values = (value for params in grid for value in params.values())
+    if not any(hasattr(value, "fit") or isinstance(value, list) for value in values):  # no step is swapped
+        final = estimators.steps(estimator, estimators.is_plain_pipeline)[-1][1]
+        engine = engine_for(type(final))
+        if isinstance(engine, Engine) or _shares_preprocessing(estimator, grid):
+            return [final]
+        if engine is None:
+            return []
+    plans, errors = make_plans(estimator, grid)
+    shared = [
+        (plan.final.kind, plan.engine.shared(plan.final.kind, plan.settings))
+        for plan in plans
+        if isinstance(plan.engine, SharedFitEngine)
+    ]
+    gains = len(set(shared)) < len(shared) or any(isinstance(plan.engine, Engine) for plan in plans)
+    return [final.template for final in {plan.final for plan in plans}] if gains and not errors else []
+
+
+def _shares_preprocessing(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> bool:
+    """Whether only the last step varies, in a pipeline of scikit-learn's own steps."""
+    if len(grid) < 2 or not estimators.is_plain_pipeline(estimator) or estimator.memory:
+        return False
+    *earlier, (path, last) = steps = estimators.steps(estimator)
+    own = all(estimators.library_of(step) == "sklearn" for _, step in steps)
+    varied = all(key.startswith(path) for params in grid for key in params)
+    return bool(earlier) and own and varied and len(list(estimators.parts(last))) == 1
 
 
 def trains_on_every_class(work: running.Work) -> bool:

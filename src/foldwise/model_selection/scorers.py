@@ -15,7 +15,9 @@ from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.metrics import Held
 from foldwise.model_selection.request import NotOursError, class_counts, require
+from foldwise.models import estimators
 from foldwise.predictions import Predictions
+from foldwise.running import Outcome
 
 # Scorers that equal one of our metrics, for each kind of target. "neg_" changes the sign.
 _VALUES = {
@@ -35,7 +37,6 @@ _TWO = _CLASSES | {"roc_auc": "auc"}
 _ONE_IS_POSITIVE = _TWO | {name: name for name in ("f1", "precision", "recall", "average_precision")}
 _ONE_IS_POSITIVE["neg_brier_score"] = "brier"
 _RANKING = ("roc_auc", "average_precision")
-_BOOSTED = ("GradientBoostingClassifier", "HistGradientBoostingClassifier")
 _SATURATED = 1e-9  # probabilities this near 0 or 1 may tie where their decision values don't
 
 
@@ -63,9 +64,9 @@ class Scorer:
             [score._response_method] if isinstance(score._response_method, str) else score._response_method
         )
         used = {next((each for each in methods if hasattr(final, each)), None) for final in finals}
-        boosted = all(_is_scikit_learns(final, *_BOOSTED) for final in finals)
+        boosted = all(map(estimators.is_boosting, finals))
         if "decision_function" in used and name in _RANKING:
-            require(boosted or all(map(_ranks_by_probability, finals)))
+            require(boosted or all(map(estimators.ranks_by_probability, finals)))
         else:
             require(used in ({"predict"}, {"predict_proba"}))
         return cls(
@@ -80,14 +81,17 @@ class Scorer:
     def takes_weights(self) -> bool:
         return "sample_weight" in signature(self.score._score_func).parameters
 
-    def per_split(self, predictions: Predictions, data: Data, y: Any) -> Floats:
+    def per_split(self, outcome: Outcome, data: Data, y: Any) -> Floats:
         """Scores (candidates, splits). `y` is the target as the user gave it."""
-        layout = predictions.layout
+        predictions, layout = outcome.predictions, outcome.predictions.layout
         if self.prefers_decision:
             require(len(data.classes) == 2 and (self.needs_decision or not _saturated(predictions, data)))
         if self.needs_decision:  # a ranking scorer reads either alike
             predictions = replace(predictions, proba=predictions.decision)
         scores, classes = self._in_bulk(predictions, data), np.array(data.classes)
+        # Log loss clips probabilities by their precision, which a ranking doesn't feel.
+        single = outcome.single_precision if self.reads_proba and self.name not in _RANKING else frozenset()
+        scores[list(single)] = np.nan
         # Where a score has no value, scikit-learn has conventions and warnings of its own.
         for split in np.flatnonzero(np.isnan(scores).any(axis=0)).tolist():
             span = layout.span(split)
@@ -96,6 +100,8 @@ class Scorer:
             for candidate in np.flatnonzero(np.isnan(scores[:, split])).tolist():
                 predicted = predictions.predicted[candidate, span]
                 proba = None if predictions.proba is None else predictions.proba[candidate, span]
+                if proba is not None and candidate in single:
+                    proba = proba.astype(np.float32)
                 model = _Labels(classes, predicted, proba) if data.classes else _Values(predicted)
                 try:
                     scores[candidate, split] = self.score(model, None, observed, **weights)
@@ -135,26 +141,9 @@ def _variances(held: Held) -> Floats:
 
 def _own_score(finals: Sequence[Any]) -> Any:
     """The scorer that equals the estimators' `score` method."""
-    methods = {getattr(type(final), "score", None) for final in finals}
-    # Neighbours have a method of their own only so as to allow X=None.
-    methods -= {type(final).score for final in finals if _is_scikit_learns(final, "KNeighborsClassifier")}
-    if methods <= {ClassifierMixin.score}:
-        return "accuracy"
-    if methods == {RegressorMixin.score}:
-        return "r2"
-    require(all(_is_scikit_learns(final, "PoissonRegressor") for final in finals))
-    return make_scorer(d2_tweedie_score, power=1)
-
-
-def _is_scikit_learns(estimator: Any, *names: str) -> bool:
-    return type(estimator).__module__.startswith("sklearn.") and type(estimator).__name__ in names
-
-
-def _ranks_by_probability(final: Any) -> bool:
-    """Whether its decision values, if it has any, are in the same order as its probabilities."""
-    if not hasattr(final, "decision_function"):
-        return hasattr(final, "predict_proba")
-    return _is_scikit_learns(final, "LogisticRegression")
+    name, *others = set(map(estimators.own_scoring, finals))
+    require(name and not others)
+    return make_scorer(d2_tweedie_score, power=1) if name == "poisson d2" else name
 
 
 def _saturated(predictions: Predictions, data: Data) -> bool:

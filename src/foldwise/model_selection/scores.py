@@ -12,12 +12,11 @@ from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.model_selection.request import Request, require, trains_on_every_class
 from foldwise.model_selection.scorers import Scorer
-from foldwise.predictions import Predictions
-from foldwise.running import Work
+from foldwise.running import Outcome, Work
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scores:
+class GridScores:
     """Arrays of (candidates, splits). The fits are made together, so each gets an even share of the time."""
 
     test: dict[str, Floats]
@@ -40,7 +39,7 @@ def by_name(scoring: Any) -> dict[str, Any]:
 
 def score_grid(
     request: Request, grid: Sequence[Mapping[str, Any]], scoring: Any, *, train: bool, weigh: bool = False
-) -> Scores:
+) -> GridScores:
     """`weigh` passes the estimator's own `sample_weight` to the scorers too, as the searches do."""
     finals = request.finals(grid)
     scorers = {name: Scorer.of(each, finals) for name, each in by_name(scoring).items()}
@@ -61,12 +60,10 @@ def score_grid(
 
     started = perf_counter()
     if not train:
-        blocks = [request.predictions(work)]
+        blocks = [request.run(work)]
     elif any(hasattr(final, "kneighbors") for final in finals):
         # Which of two tied neighbours is taken can depend on what other rows are asked about at once.
-        blocks = [
-            request.predictions(each) for each in (work, replace(work, folds=work.folds.on_training_rows()))
-        ]
+        blocks = [request.run(each) for each in (work, replace(work, folds=work.folds.on_training_rows()))]
     else:
         blocks = [_with_training_rows(request, work)]
     fitted = perf_counter()
@@ -79,7 +76,7 @@ def score_grid(
     if train and len(blocks) == 1:
         held_out, own = slice(0, None, 2), slice(1, None, 2)
     share = np.full((len(grid), n_splits), 1 / (len(grid) * n_splits))
-    return Scores(
+    return GridScores(
         test={name: np.ascontiguousarray(each[:, held_out]) for name, each in scores.items()},
         train={name: np.ascontiguousarray(each[:, own]) for name, each in scores.items() if train},
         fit_time=share * (fitted - started),
@@ -87,10 +84,11 @@ def score_grid(
     )
 
 
-def _with_training_rows(request: Request, work: Work) -> Predictions:
+def _with_training_rows(request: Request, work: Work) -> Outcome:
     """Each fit predicts its held-out rows and then its own, which come back as two splits in turn."""
     folds = work.folds
     halves = Layout.of(rows for train, held_out in folds for rows in (held_out, train))
     joined = Layout(halves.rows, halves.offsets[::2].copy(), folds.layout.repeat)
     both = Folds(scheme=folds.scheme, n_rows=folds.n_rows, held_out=joined, training=folds.train)
-    return replace(request.predictions(replace(work, folds=both)), layout=halves)
+    outcome = request.run(replace(work, folds=both))
+    return replace(outcome, predictions=replace(outcome.predictions, layout=halves))

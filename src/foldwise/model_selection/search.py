@@ -13,8 +13,9 @@ from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, indexable
 
 from foldwise.arrays import Floats
-from foldwise.model_selection.request import NotOursError, Request, has_callbacks, require
-from foldwise.model_selection.scores import Scores, by_name, is_several, score_grid
+from foldwise.model_selection.request import NotOursError, Request, require
+from foldwise.model_selection.scores import GridScores, by_name, is_several, score_grid
+from foldwise.models.estimators import has_callbacks
 
 
 class GridSearchCV(theirs.GridSearchCV):  # type: ignore[misc]
@@ -112,7 +113,7 @@ def _checked_index(index: Any, count: int) -> Any:
     return index
 
 
-def _results(grid: list[dict[str, Any]], scores: Scores) -> dict[str, Any]:
+def _results(grid: list[dict[str, Any]], scores: GridScores) -> dict[str, Any]:
     """`cv_results_`, with scikit-learn's keys in its order."""
     results = _summary("fit_time", scores.fit_time) | _summary("score_time", scores.score_time)
     for name in dict.fromkeys(name for params in grid for name in params):

@@ -8,8 +8,8 @@ from sklearn import model_selection as theirs
 
 from foldwise.model_selection.request import NotOursError, Request, require, trains_on_every_class
 from foldwise.model_selection.scores import is_several, score_grid
+from foldwise.models.estimators import stops_short
 
-_ITERATIVE = ("LogisticRegression", "PoissonRegressor", "Lasso", "ElasticNet")
 _TIGHT = 1e-7
 
 
@@ -87,11 +87,6 @@ def validation_curve(
     return train, test
 
 
-def _stops_short(final: Any) -> bool:
-    """Engines give the optimum. A score hardly feels a loose solver's error, but a prediction shows it."""
-    return type(final).__name__ in _ITERATIVE and not (isinstance(final.tol, float) and final.tol <= _TIGHT)
-
-
 def _predict(request: Request, method: Any) -> Any:
     require(isinstance(method, str) and method in ("predict", "predict_proba"))
     finals, proba = request.finals([{}]), method == "predict_proba"
@@ -99,12 +94,13 @@ def _predict(request: Request, method: Any) -> Any:
     # For probabilities scikit-learn renumbers the classes, which changes what weights by label mean.
     require(not proba or not isinstance(getattr(finals[0], "class_weight", None), dict))
     require(getattr(request.X, "dtype", None) != np.float32)  # its predictions would be too
-    require(not _stops_short(finals[0]))
+    # Engines give the optimum. A score hardly feels a loose solver's error, but a prediction shows it.
+    require(not stops_short(finals[0], _TIGHT))
     work = request.work([{}], finals, proba=proba)
     rows = work.folds.layout.rows
     require(len(rows) == len(work.y) and not len(work.folds.never_validated))
     require(not proba or trains_on_every_class(work))
-    predictions = request.predictions(work)
+    predictions = request.run(work).predictions
     values = predictions.predicted if predictions.proba is None else predictions.proba
     in_order = np.empty(values.shape[1:], dtype=values.dtype)
     in_order[rows] = values[0]

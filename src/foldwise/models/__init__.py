@@ -3,7 +3,7 @@
 from foldwise.models.builtin import BUILT_INS, default_models
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.coefficients import Equation
-from foldwise.models.grids import check_neighbours, list_candidates
+from foldwise.models.grids import check_neighbours, list_candidates, unordered_settings
 from foldwise.models.model import Model
 from foldwise.models.parse import Models, named_models
 
@@ -18,4 +18,5 @@ __all__ = [
     "default_models",
     "list_candidates",
     "named_models",
+    "unordered_settings",
 ]

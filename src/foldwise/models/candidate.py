@@ -1,8 +1,9 @@
 """Candidates: one point of a Model's grid, which fits and predicts on `Data`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import Any
 
@@ -12,14 +13,12 @@ from numpy.typing import NDArray
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.folds import Layout
 from foldwise.models import builtin, coefficients, estimators, fitting, target
 from foldwise.models.coefficients import Equation
-from foldwise.models.estimators import Traits
 from foldwise.models.model import Model
 from foldwise.models.recipe import from_recipe, to_recipe
-from foldwise.models.simplicity import complexity
-from foldwise.models.variants import Variants
+from foldwise.models.simplicity import complexity, flexibilities
+from foldwise.models.variants import Traits, Variant, Variants
 from foldwise.models.warned import collecting_warnings, diverting_warnings
 from foldwise.predictions import Predictions
 
@@ -36,7 +35,6 @@ class Candidate:
     estimator: Any  # unfitted, and shared with the candidates that can run in one batch
     settings: Mapping[str, Any]  # `params` under scikit-learn's keys
     features: tuple[str, ...]
-    by_name: bool  # whether the estimator is given a frame with named columns
     complexity: tuple[float, ...]
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
@@ -52,6 +50,11 @@ class Candidate:
         return self.traits.family
 
     @property
+    def by_name(self) -> bool:
+        """Whether the form in which its estimator takes rows depends on which predictors they are."""
+        return self.traits.form != "array"
+
+    @property
     def effort(self) -> str | None:
         """The name of its column of effort."""
         return self.source.offset
@@ -61,12 +64,12 @@ class Candidate:
         """What it is fitted with besides predictors and target: "weights" (if the table has them), "effort",
         "groups", "time" or "coords".
         """
-        return self.reads_to_predict | ({"weights"} if self.traits.weights else set())
+        return self.reads_to_predict | self.traits.roles | ({"weights"} if self.traits.weights else set())
 
     @property
     def reads_to_predict(self) -> frozenset[str]:
         """Those of `reads` that new rows must bring."""
-        return frozenset(["effort"] if self.effort else [])
+        return self.traits.roles_to_predict | ({"effort"} if self.effort else set())
 
     @property
     def is_random(self) -> bool:
@@ -99,27 +102,37 @@ class Candidate:
 
     def fit(self, data: Data, seed: int | None) -> "FittedCandidate":
         y, weights = self.target(data)
-        X = self.inputs(_predictors(self, data), data)
+        X, roles = self.inputs(_predictors(self, data), data), self.roles_in(data, self.traits.roles)
         with _running(self, "be fitted to these rows"):
-            estimator = fitting.fit(self.build(seed), X, y, weights)
+            estimator = fitting.fit(self.build(seed), X, y, weights, roles)
         coding = replace(data, columns={}).take(np.arange(0)).keep(self.features)
         return FittedCandidate(self, estimator, coding)
 
     def inputs(self, X: Floats, coding: Data) -> Any:
         """Rows of its predictors, in the form that its estimator takes."""
-        return coding.framing.restore(X, self.features, coding.levels) if self.by_name else X
+        return coding.framing.restore(X, self.features, coding.levels, self.traits.form)
 
     def labels(self, data: Data) -> NDArray[Any] | None:
         """The classes as the estimator knows them. A user's sees the labels, which its settings may name."""
         if not data.classes:
             return None
-        return np.arange(len(data.classes)) if self.source.built_in else np.array(data.classes)
+        if self.traits.numbers_classes and len(data.classes) == 2 and data.classes != (0, 1):
+            return np.array([1 - data.positive, data.positive])  # Maxent takes 1 for a presence
+        numbered = self.source.built_in or self.traits.numbers_classes
+        return np.arange(len(data.classes)) if numbered else np.array(data.classes)
 
     def target(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
         """The target and weights that its estimator is given."""
         y, weights = target.fitted_target(self.source, data)
         labels = self.labels(data)
         return y if labels is None else labels[y], weights
+
+    def roles_in(self, data: Data, roles: Iterable[str]) -> fitting.RoleValues:
+        """Copies of these roles' values."""
+        missing = [role for role in sorted(roles) if getattr(data, role) is None]
+        if missing:
+            raise InputError(f"The model {self.name} reads {missing[0]}; give them for these rows too.")
+        return {role: getattr(data, role).copy() for role in sorted(roles)}
 
     def effort_in(self, data: Data) -> Floats | None:
         """Each row's effort, checked."""
@@ -177,10 +190,11 @@ class FittedCandidate:
         """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
         candidate = self.candidate
         X = candidate.inputs(_predictors(candidate, data), self.coding)
+        roles = candidate.roles_in(data, candidate.traits.roles_to_predict)
         with _running(candidate, "predict these rows"):
-            answer = fitting.predict(self.estimator, X, candidate.labels(self.coding))
-        arrays = {name: each[None].copy() for name, each in answer._asdict().items() if each is not None}
-        predictions = Predictions(layout=Layout.of([np.arange(len(data.X))]), **arrays)
+            predictions = fitting.predict(self.estimator, X, candidate.labels(self.coding), roles)
+        if predictions.proba is not None:
+            predictions = replace(predictions, proba=predictions.proba.astype(np.float64, copy=False))
         candidate.restore(predictions, data)
         return predictions
 
@@ -224,7 +238,7 @@ def _running(candidate: Candidate, action: str) -> Iterator[None]:
     try:
         with diverting_warnings, collecting_warnings(), config_context(transform_output=output):
             yield
-    except (ValueError, TypeError, ArithmeticError) as error:
+    except Exception as error:  # other libraries have their own kinds
         raise InputError(
             f"{candidate.name} can't {action}, so mend them or the model; "
             f"it stopped with: {fitting.reason_of(error)}"
@@ -236,9 +250,19 @@ def expand(
 ) -> Iterator[Candidate]:
     """A candidate for each point of the grids."""
     aliases = builtin.built_in(model.estimator, data.task).aliases if model.built_in else {}
-    config = {} if model.built_in else config
     constant = model.estimator == "baseline" or estimators.is_constant(model.estimator)
     variants: dict[tuple[str, ...], Variants] = {}
+
+    @cache
+    def examined(variant: Variant, shape: tuple[str, ...]) -> tuple[Traits, dict[str, Any]]:
+        """Its traits, and the settings that tell it of the categories among these predictors."""
+        if model.built_in:
+            return variant.traits(name, data, "array"), {}
+        form = estimators.input_form(variant.estimator, data.framing.kind, categorical=bool(shape))
+        ordered = {at: each in data.framing.ordered for at, each in enumerate(shape) if each in data.levels}
+        told = estimators.category_settings(variant.estimator, form, ordered, len(shape)) if shape else {}
+        return variant.traits(name, data, form), told
+
     for grid in grids:
         keys = [key for key in grid if key != "features"]
         for features in map(tuple, grid.get("features", [model.predictors(data)])):
@@ -253,20 +277,19 @@ def expand(
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
                 settings, variant = variants[shape].resolve(params)
-                _check_task(name, variant.estimator_type, data)
-                bare = variant.bare | {key.rpartition("__")[2]: value for key, value in settings.items()}
+                traits, told = examined(variant, shape)
+                flexibility = flexibilities(variant.final, settings)
                 yield Candidate(
                     model=name,
                     params=params | {"features": features} if "features" in grid else params,
                     source=model,
                     estimator=variants[shape].template,
-                    settings=settings,
+                    settings=settings | told,
                     features=features,
-                    by_name=not model.built_in and (categorical or variant.traits.by_name),
-                    complexity=complexity(variant.traits.family, len(features), bare),
+                    complexity=complexity(traits.family, len(features), variant.flexibility | flexibility),
                     variant=variant.estimator,
-                    traits=variant.traits,
-                    config=config,
+                    traits=traits,
+                    config={} if model.built_in else config,
                 )
 
 
@@ -275,14 +298,6 @@ def _estimator(model: Model, data: Data, features: tuple[str, ...]) -> Any:
         powers = any("degree" in grid for grid in model.grids)
         return builtin.pipeline(model.estimator, data, features, scale=model.scale, powers=powers)
     return model.estimator
-
-
-def _check_task(name: str, kind: str | None, data: Data) -> None:
-    if kind == ("regressor" if data.classes else "classifier"):
-        raise InputError(
-            f"The model {name!r} is a {kind}, but the task for {data.target!r} is {data.task}; "
-            "use another model, or set the task."
-        )
 
 
 def _plain(value: Any) -> Any:

@@ -1,6 +1,6 @@
 """Spells out the models' grids as candidates for one table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from math import prod
 from typing import Any
 
@@ -12,7 +12,9 @@ from foldwise.limits import CANDIDATES
 from foldwise.models import builtin, estimators
 from foldwise.models.candidate import Candidate, expand
 from foldwise.models.model import Model
+from foldwise.models.simplicity import flexibilities
 from foldwise.models.target import fitted_target
+from foldwise.models.variants import settings_key
 
 
 def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_set: int) -> list[Candidate]:
@@ -39,6 +41,24 @@ def check_neighbours(candidates: Iterable[Candidate], smallest: int) -> None:
                 f"The model {candidate.model!r} asks for {count:,} neighbours, but the smallest training set "
                 f"has {smallest:,} rows; keep K at {smallest:,} or below."
             )
+
+
+def unordered_settings(candidates: Iterable[Candidate]) -> dict[str, list[str]]:
+    """For each model, the keys that its grid varies without a known simpler direction. Grid order decides."""
+    seen: dict[tuple[str, str], set[Hashable]] = {}
+    unknown = set()
+    for candidate in candidates:
+        final = estimators.final_step(candidate.variant)[1]
+        for (key, value), full_key in zip(candidate.params.items(), candidate.settings, strict=False):
+            if key != "features":
+                seen.setdefault((candidate.model, key), set()).add(settings_key({key: value}))
+                if None in flexibilities(final, {full_key: value}).values():
+                    unknown.add((candidate.model, key))
+    found: dict[str, list[str]] = {}
+    for (model, key), values in seen.items():
+        if len(values) > 1 and (model, key) in unknown:
+            found.setdefault(model, []).append(key)
+    return found
 
 
 def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError
+from foldwise.models import estimators
 
 _MODULES = (
     "calibration", "cluster", "compose", "cross_decomposition", "decomposition", "discriminant_analysis",
@@ -59,7 +60,10 @@ def from_recipe(recipe: Any) -> Any:
         case {"type": name} if name in _NUMBER_TYPES:
             return _NUMBER_TYPES[name]
         case {"estimator": str(path), "settings": dict(settings)} if kind := _allowed(path):
-            return _build(kind, {name: from_recipe(item) for name, item in settings.items()})
+            estimator = _build(kind, {name: from_recipe(item) for name, item in settings.items()})
+            if "output" in recipe:
+                estimators.restore_output_setting(estimator, str(recipe["output"]))
+            return estimator
         case dict():
             name = recipe.get("foreign") or recipe.get("estimator")
             raise InputError(
@@ -86,14 +90,25 @@ def _estimator_recipe(estimator: Any) -> dict[str, Any]:
     from inspect import signature
 
     kind = type(estimator)
-    path = ".".join([*kind.__module__.split(".")[:2], kind.__name__])
-    defaults = {name: to_recipe(each.default) for name, each in signature(kind).parameters.items()}
-    stated = {name: to_recipe(value) for name, value in estimator.get_params(deep=False).items()}
+    path = f"{estimators.module_of(kind)}.{kind.__name__}"
+    if _allowed(path) is not kind:
+        return {"foreign": _class_name(estimator)}
+    if estimators.holds_more_than_settings(estimator):
+        return {"foreign": f"{kind.__name__} with metadata requests or callbacks"}
+    defaults = {name: each.default for name, each in signature(kind).parameters.items()}
     # Only what the user set: a later scikit-learn may have dropped a parameter that they never touched.
-    settings = {name: value for name, value in stated.items() if repr(value) != repr(defaults.get(name, ...))}
-    if _allowed(path) is kind:
-        return {"estimator": path, "settings": settings}
-    return {"foreign": _class_name(estimator), "settings": settings}
+    settings = {
+        name: to_recipe(value)
+        for name, value in estimator.get_params(deep=False).items()
+        if not _is_default(value, defaults[name])
+    }
+    output = estimators.output_setting(estimator)
+    return {"estimator": path, "settings": settings, **({"output": output} if output else {})}
+
+
+def _is_default(value: Any, default: Any) -> bool:
+    stated = repr(to_recipe(value))
+    return value is default or (stated == repr(to_recipe(default)) and "'foreign'" not in stated)
 
 
 def _allowed(path: str) -> type[Any] | None:

@@ -5,7 +5,7 @@ from math import inf
 from numbers import Real
 from typing import Any
 
-from foldwise.models.estimators import FAMILIES
+from foldwise.models.estimators import FAMILIES, usual_setting
 
 # +1 where a larger value makes a more flexible model; the earlier setting counts first.
 _DIRECTIONS = {
@@ -26,16 +26,35 @@ _DIRECTIONS = {
     "learning_rate": 1,
     "l2_regularization": -1,
     "gamma": 1,
+    "percentile": 1,
+    "n_features_to_select": 1,
+    "n_splines": 1,
+    "lam": -1,
+    "beta_multiplier": -1,
+    "min_child_samples": -1,
+    "min_child_weight": -1,
+    "min_impurity_decrease": -1,
+    "min_split_gain": -1,
+    "reg_alpha": -1,
+    "reg_lambda": -1,
+    "max_bin": 1,
+    "max_bins": 1,
 }
-_UNLIMITED_IF_NONE = ("n_components", "max_depth", "max_leaf_nodes")
+_UNLIMITED_IF_NONE = ("k", "n_components", "max_depth", "max_leaf_nodes")
 
 
-def complexity(family: str, n_features: int, settings: Mapping[str, Any]) -> tuple[float, ...]:
-    """A key that sorts simpler candidates first. `settings` holds every step's, by their bare names."""
-    key: list[float] = [FAMILIES.index(family), n_features]
-    for name, direction in _DIRECTIONS.items():
-        value = settings.get(name, 0)
+def flexibilities(final: Any, settings: Mapping[str, Any]) -> dict[str, float | None]:
+    """Each setting as a number that is lower for a simpler model, or None where that isn't known."""
+    found: dict[str, float | None] = {}
+    for key, given in settings.items():
+        name, value = usual_setting(final, key.rpartition("__")[2], given)
         if value is None and name in _UNLIMITED_IF_NONE:
             value = inf
-        key.append(direction * float(value) if isinstance(value, Real) else 0)
-    return tuple(key)
+        known = name in _DIRECTIONS and isinstance(value, Real)
+        found[name] = _DIRECTIONS[name] * float(value) if known else None
+    return found
+
+
+def complexity(family: str, n_features: int, flexibility: Mapping[str, float | None]) -> tuple[float, ...]:
+    """A key that sorts simpler candidates first."""
+    return (FAMILIES.index(family), n_features, *(flexibility.get(name) or 0 for name in _DIRECTIONS))

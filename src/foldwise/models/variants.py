@@ -1,13 +1,31 @@
 """Finds the settings that a grid's keys mean, in an estimator whose steps the grid may swap."""
 
 from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from foldwise.errors import unknown
+from foldwise.data import Data
+from foldwise.errors import InputError, unknown
+from foldwise.framing import Form
 from foldwise.models import estimators, fitting
+from foldwise.models.simplicity import flexibilities
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traits:
+    """What candidates must share to be run in one batch."""
+
+    family: str
+    form: Form  # in which it is given the table
+    weights: bool  # whether it can be fitted with them
+    roles: frozenset[str]  # those of the table's that it reads
+    roles_to_predict: frozenset[str]
+    probabilities: bool
+    numbers_classes: bool  # whether it takes classes only as 0, 1 and so on
 
 
 class Variant:
@@ -15,11 +33,51 @@ class Variant:
 
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
-        self.traits = estimators.Traits.of(estimator)
-        self.estimator_type = estimators.estimator_type(estimator)
-        self.final_path = estimators.final_step(estimator)[0]
+        self.final_path, self.final = estimators.final_step(estimator)
         self.settings = estimators.settings_of(estimator)
-        self.bare = {key.rpartition("__")[2]: value for key, value in self.settings.items()}
+
+    @cached_property
+    def flexibility(self) -> dict[str, float | None]:
+        return flexibilities(self.final, self.settings)
+
+    def traits(self, model: str, data: Data, form: Form) -> Traits:
+        """Also refuses a model that doesn't suit the table."""
+        estimator = self.estimator
+        kind = estimators.estimator_type(estimator)
+        if kind == ("regressor" if data.classes else "classifier"):
+            raise InputError(
+                f"The model {model!r} is a {kind}, but the task for {data.target!r} is {data.task}; "
+                "use another model, or set the task."
+            )
+        if estimators.cannot_be_reset(estimator):
+            raise InputError(
+                f"The model {model!r} is a fitted GAM, which would remember the held-out rows; "
+                "give one that has not been fitted."
+            )
+        asked = estimators.roles_asked(estimator, ("fit", *fitting.PREDICTING))
+        by_group = any(map(estimators.splits_by_group, estimators.parts(estimator)))
+        wanted = asked | {"groups": True} if by_group else asked
+        roles = frozenset(role for role in wanted if getattr(data, role) is not None)
+        missing = [role for role, required in wanted.items() if required and role not in roles]
+        if missing:
+            raise InputError(
+                f"The model {model!r} needs {missing[0]}, and the table has none; "
+                f"name the column with {missing[0]}= (--{missing[0]})."
+            )
+        if roles and estimators.changes_rows(estimator):
+            raise InputError(
+                f"The model {model!r} resamples its rows, so their {min(roles)} can't be passed on; "
+                "leave the sampler out, and weight the classes instead."
+            )
+        return Traits(
+            family=estimators.family_of(estimator),
+            form=form,
+            weights=bool(estimators.weighted_parts(estimator)),
+            roles=roles,
+            roles_to_predict=roles.intersection(estimators.roles_asked(estimator, fitting.PREDICTING)),
+            probabilities=hasattr(self.final, "predict_proba"),
+            numbers_classes=estimators.numbers_classes(estimator),
+        )
 
 
 class Variants:
@@ -56,6 +114,9 @@ class Variants:
         earlier = [each for each in known if each.endswith(f"__{key}")]
         if len(earlier) == 1:
             return earlier[0]
+        name = key.removeprefix(path)
+        if "__" not in name and estimators.takes_unlisted(variant.final, name):
+            return path + name
         options = [*self._aliases, *(each.removeprefix(path) for each in known if each.startswith(path))]
         raise unknown(
             f"setting of {self._model!r} called", key, earlier or (known if "__" in key else options)

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import groupby
 
-from sklearn import config_context
+from sklearn import get_config
 
 from foldwise.data import Data
 from foldwise.folds import Folds
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.estimators import final_step
-from foldwise.running.runs import run
+from foldwise.running.schedule import run
 from foldwise.running.work import Outcome, RunSettings, Work
 from foldwise.running.workers import Workers
 
@@ -45,8 +45,10 @@ def _run_batch(batch: list[Candidate], data: Data, folds: Folds, settings: RunSe
         folds=folds,
         weights=weights,
         columns=[data.positions(each.features) for each in batch] if varied else None,
+        roles=first.roles_in(data, first.traits.roles),
+        transformed=first.source.transform is not None,
+        config=get_config() | {"transform_output": "default", **first.config},
     )
-    with config_context(transform_output=first.config.get("transform_output", "default")):
-        outcome = run(work, settings)
+    outcome = run(work, settings)
     first.restore(outcome.predictions, data)
     return outcome

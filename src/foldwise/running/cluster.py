@@ -9,18 +9,18 @@ from typing import Any
 
 from foldwise.errors import InputError
 from foldwise.models.warned import diverting_warnings
-from foldwise.running.pieces import Piece
-from foldwise.running.table import Table
-from foldwise.running.tasks import Task, perform
+from foldwise.running.one_split import perform
+from foldwise.running.tasks import SplitTask
 from foldwise.running.threads import one_blas_thread, thread_pools
+from foldwise.running.work import Fits, Work
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 TASKS_PER_THREAD = 4  # sent ahead, so that no worker waits for its next
 
 
-def on_cluster(tasks: Iterable[Task], table: Table, cluster: Any) -> Iterator[Piece]:
-    """Every task's pieces. `cluster` is a scheduler's address, or a client, which is left open."""
+def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator[Fits]:
+    """Every task's fits. `cluster` is a scheduler's address, or a client, which is left open."""
     try:
         from distributed import KilledWorker, as_completed
     except ImportError:
@@ -35,7 +35,7 @@ def on_cluster(tasks: Iterable[Task], table: Table, cluster: Any) -> Iterator[Pi
         # As a task's result, not scattered data, the table outlives the loss of every worker that held it.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
-            sent = client.submit(_unpack, _Parcel(table), pure=False)
+            sent = client.submit(_unpack, _Parcel(work), pure=False)
         waiting, running = iter(tasks), as_completed(loop=client.loop)
         ahead = TASKS_PER_THREAD * sum(client.nthreads().values())
 
@@ -80,7 +80,7 @@ def _unpack(parcel: _Parcel) -> Any:
     return parcel.contents
 
 
-def _on_worker(parcel: _Parcel, table: Table) -> list[Piece]:
+def _on_worker(parcel: _Parcel, work: Work) -> list[Fits]:
     # Each of a worker's threads performs a task of its own. OpenMP keeps its limit per thread.
     with diverting_warnings, one_blas_thread, thread_pools().limit(limits=1, user_api="openmp"):
-        return list(perform(parcel.contents, table, alone=False))
+        return list(perform(parcel.contents, work, threads=1))

@@ -1,20 +1,24 @@
-"""Each candidate as preprocessing steps and a final estimator, found without a clone for each."""
+"""Each candidate as preprocessing, a final estimator and an engine, found without a clone for each."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import starmap
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
-from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
 
 # scikit-learn has no public way to check settings short of fitting.
 from sklearn.utils._param_validation import make_constraint
 
 from foldwise.arrays import Ints
-from foldwise.models import fitting
+from foldwise.engines import engine_for
+from foldwise.engines.protocol import Engine, SharedFitEngine
+from foldwise.models import estimators, fitting
 from foldwise.models.variants import settings_key
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +34,7 @@ class Step:
 
     @cached_property
     def settings(self) -> dict[str, Any]:
-        return self.template.get_params(deep=False) if hasattr(self.template, "get_params") else {}
+        return estimators.settings_of(self.template, deep=False)
 
     @cached_property
     def invalid(self) -> set[str]:
@@ -54,52 +58,84 @@ class Plan:
     """How to fit one candidate."""
 
     number: int  # its place in the grid
-    prefix: tuple[Step, ...]  # the same object for all candidates with the same preprocessing
+    preprocessing: tuple[Step, ...]  # the same object for all candidates with the same steps
     final: Step
     own: Mapping[str, Any]  # settings of the final estimator that replace its template's
     columns: Ints | None
-
-    @property
-    def valid(self) -> bool:
-        return self.final.invalid <= self.own.keys() and all(starmap(self.final.accepts, self.own.items()))
+    seed: int | None
+    engine: Engine | SharedFitEngine | None = None  # None to refit
+    declined: str | None = None  # why it is refitted, where there is an engine for its kind
 
     @property
     def columns_key(self) -> Hashable:
         return None if self.columns is None else tuple(self.columns.tolist())
 
-    def settings(self, seed: int | None) -> dict[str, Any]:
+    @cached_property
+    def settings(self) -> dict[str, Any]:
         """Every constructor argument of the final estimator."""
         settings = {**self.final.settings, **self.own}
-        if seed is not None and settings.get("random_state", 0) is None:
-            settings["random_state"] = fitting.derived_seed(seed, f"{self.final.path}random_state")
+        if self.seed is not None and settings.get("random_state", 0) is None:
+            settings["random_state"] = fitting.derived_seed(self.seed, f"{self.final.path}random_state")
         return settings
+
+    @cached_property
+    def is_pairwise(self) -> bool:
+        """Whether X holds a kernel or distances between rows, so that its columns are split as well."""
+        first = (*self.preprocessing, self.final)[0].template
+        try:
+            if not self.preprocessing and any(isinstance(value, str) for value in self.own.values()):
+                first = fitting.build(first, self.own, None)  # "precomputed" may come from the grid
+            return bool(get_tags(first).input_tags.pairwise)
+        except Exception:  # it has no tags, or is so ill-formed that fitting will say so
+            return False
+
+    def refitted(self, reason: str | None) -> "Plan":
+        return replace(self, engine=None, declined=reason)
 
 
 def make_plans(
-    estimator: Any, grid: Sequence[Mapping[str, Any]], columns: Sequence[Ints] | None = None
+    estimator: Any,
+    grid: Sequence[Mapping[str, Any]],
+    columns: Sequence[Ints] | None = None,
+    seed: int | None = None,
+    *,
+    fast: bool = True,
 ) -> tuple[list[Plan], dict[int, Exception]]:
     """A plan for each candidate, or the error that setting its parameters raised."""
     planner, plans, errors = _Planner(estimator), [], {}
     for number, params in enumerate(grid):
         used = None if columns is None else np.asarray(columns[number], dtype=np.intp)
         try:
-            plans.append(Plan(number, *planner.parts(params), used))
+            preprocessing, final, own = planner.parts(params)
         except Exception as error:
             errors[number] = error
+            continue
+        engine, declined = _engine(final, own) if fast else (None, None)
+        plans.append(Plan(number, preprocessing, final, own, used, seed, engine, declined))
     return plans, errors
 
 
-def final_step(estimator: Any) -> Step:
-    return _flat(estimator)[-1]
+def grouped(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
+    groups: dict[Hashable, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return list(groups.values())
+
+
+def _engine(final: Step, own: Mapping[str, Any]) -> tuple[Engine | SharedFitEngine | None, str | None]:
+    if (engine := engine_for(final.kind)) is None:
+        parent = next(filter(engine_for, final.kind.__mro__), None)
+        return None, None if parent is None else f"it is a subclass of {parent.__name__}"
+    valid = final.invalid <= own.keys() and all(starmap(final.accepts, own.items()))
+    return engine if valid else None, None  # refitting will fail in scikit-learn's own words
 
 
 class _Planner:
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
-        steps = _flat(estimator)
-        self._prefix, self._final = steps[:-1], steps[-1]
-        self._steps = {settings_key({}): steps}
-        self._prefixes = {settings_key({}): self._prefix}
+        self._steps = {settings_key({}): _steps(estimator)}
+        self._final = self._steps[settings_key({})][-1]
+        self._preprocessing: dict[Hashable, tuple[Step, ...]] = {}
 
     def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
         path, own, rest = self._final.path, {}, {}
@@ -109,47 +145,20 @@ class _Planner:
                 own[name] = value
             else:
                 rest[key] = value
-        if not rest and own.keys() <= self._final.settings.keys():
-            return self._prefix, self._final, own
         steps = self._configured(rest)
         if steps[-1].path != path or not own.keys() <= steps[-1].settings.keys():
             own, rest = {}, dict(params)
             steps = self._configured(rest)
         if steps[-1].path == path:
             rest = {key: value for key, value in rest.items() if not f"{key}__".startswith(path)}
-        shared = settings_key(rest)
-        if shared not in self._prefixes:
-            self._prefixes[shared] = steps[:-1]
-        return self._prefixes[shared], steps[-1], own
+        return self._preprocessing.setdefault(settings_key(rest), steps[:-1]), steps[-1], own
 
     def _configured(self, params: Mapping[str, Any]) -> tuple[Step, ...]:
         key = settings_key(params)
         if key not in self._steps:
-            self._steps[key] = _flat(fitting.build(self._estimator, params, None))
+            self._steps[key] = _steps(fitting.build(self._estimator, params, None))
         return self._steps[key]
 
 
-def _flat(estimator: Any) -> tuple[Step, ...]:
-    *prefix, final = _leaves(estimator, "")
-    return (*(step for step in prefix if not _skipped(step.template)), final)
-
-
-def _leaves(estimator: Any, path: str) -> Iterator[Step]:
-    if not _is_plain_pipeline(estimator):
-        yield Step(path, estimator)
-        return
-    for name, step in estimator.steps:
-        yield from _leaves(step, f"{path}{name}__")
-
-
-def _skipped(step: Any) -> bool:
-    return step is None or (isinstance(step, str) and step == "passthrough")
-
-
-def _is_plain_pipeline(estimator: Any) -> bool:
-    """Whether it is sure to do no more than chain its steps. Any other is fitted whole."""
-    if type(estimator) is not Pipeline or estimator.transform_input is not None or not estimator.steps:
-        return False
-    names = {name for name, _ in estimator.steps if "__" not in name and name not in vars(estimator)}
-    transformers = [step for _, step in estimator.steps[:-1] if not _skipped(step)]
-    return len(names) == len(estimator.steps) and all(hasattr(step, "transform") for step in transformers)
+def _steps(estimator: Any) -> tuple[Step, ...]:
+    return tuple(starmap(Step, estimators.steps(estimator, estimators.is_plain_pipeline)))

@@ -2,15 +2,23 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, Protocol
 
+import numpy as np
 from numpy.typing import NDArray
+from sklearn import get_config
+from sklearn.utils import _safe_indexing  # it is in scikit-learn's API reference
 
 from foldwise.arrays import Floats, Ints
+from foldwise.engines import REFIT
 from foldwise.folds import Folds
+from foldwise.models import fitting
 from foldwise.predictions import Predictions
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
+ALL_SPLITS = -1
+ARRAYS = ("predicted", "proba", "decision")  # of Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,15 +27,39 @@ class Work:
 
     estimator: Any
     grid: Sequence[Mapping[str, Any]]  # per candidate, under scikit-learn's full keys
-    X: Any  # an array, a sparse matrix or a frame
+    X: Any  # an array, a CSR or CSC matrix or a frame
     y: NDArray[Any]  # as the estimator should see it
-    classes: NDArray[Any] | None  # sorted labels; None for regression
+    classes: NDArray[Any] | None  # the labels in the order of the results; None for regression
     folds: Folds
     weights: Floats | None = None
     columns: Sequence[Ints] | None = None  # per candidate: positions in X
     proba: bool = True  # whether probabilities, or failing that decision values, are wanted
     decision: bool = False  # whether real fits should give decision values beside their probabilities
     name: str = ""  # for reports of progress
+    roles: fitting.RoleValues = field(default_factory=dict)  # those that the candidates read
+    transformed: bool = False  # whether predictions will be put on another scale before they are scored
+    config: dict[str, Any] = field(default_factory=get_config)  # which other threads don't inherit
+
+    @property
+    def n_classes(self) -> int:
+        return 0 if self.classes is None else len(self.classes)
+
+    @cached_property
+    def class_positions(self) -> Ints:
+        assert self.classes is not None
+        return fitting.positions(self.y, self.classes)
+
+    def roles_of(self, rows: Ints) -> fitting.RoleValues:
+        return {role: values[rows] for role, values in self.roles.items()}
+
+
+def take(X: Any, positions: Ints | None, *, axis: int = 0) -> Any:
+    """A copy of some rows or columns, in the same kind of container; `X` itself for None."""
+    if positions is None:
+        return X
+    if isinstance(X, np.ndarray):
+        return np.asarray(X[:, positions] if axis else X[positions])
+    return _safe_indexing(X, positions, axis=axis)
 
 
 class Cache(Protocol):
@@ -52,6 +84,23 @@ class RunSettings:
     fast: bool = True  # False refits everything
 
 
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """What some candidates predicted for one split, or for ALL_SPLITS, or why they failed."""
+
+    candidates: Sequence[int]  # in increasing order
+    split: int
+    predictions: Predictions | None = None
+    failure: str | None = None
+    engine: str = REFIT
+    declined: str | None = None
+    warnings: Sequence[tuple[str, str]] = ()  # category and message
+
+    @property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {name: each for name in ARRAYS if (each := getattr(self.predictions, name, None)) is not None}
+
+
 @dataclass(frozen=True)
 class Notice:
     """A warning that fitting or predicting raised, however many times."""
@@ -71,3 +120,4 @@ class Outcome:
     failures: Mapping[int, str] = field(default_factory=dict)
     weighted: bool = False  # whether there were weights and every fit took them
     warnings: tuple[Notice, ...] = ()
+    single_precision: frozenset[int] = frozenset()  # the candidates whose probabilities were float32

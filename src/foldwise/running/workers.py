@@ -7,6 +7,7 @@ from concurrent.futures import BrokenExecutor, Future, wait
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from functools import lru_cache
+from math import prod
 from pathlib import Path
 from pickle import PicklingError
 from time import monotonic
@@ -15,15 +16,13 @@ from typing import Any
 import joblib
 from joblib.parallel import get_active_backend
 
-from foldwise.engines import ensembles
 from foldwise.errors import InputError
+from foldwise.models.estimators import is_forest
 from foldwise.models.warned import diverting_warnings
-from foldwise.running.backlog import Backlog
-from foldwise.running.pieces import Piece
-from foldwise.running.table import Table
-from foldwise.running.tasks import Task, perform
+from foldwise.running.one_split import perform
+from foldwise.running.tasks import SplitTask, Tasks
 from foldwise.running.threads import one_blas_thread
-from foldwise.running.work import RunSettings
+from foldwise.running.work import Fits, RunSettings, Work
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting
 TRIAL_SECONDS = 0.25  # a first fit pays for imports, so a shorter trial says little
@@ -51,27 +50,28 @@ class Workers:
     def growing(self, kind: type, n_cells: int) -> AbstractContextManager[Any]:
         """A context in which one forest's trees grow on threads, where that pays. They are the same trees."""
         threads = min(self.count, joblib.cpu_count(), n_cells // CELLS_PER_THREAD)
-        if threads > 1 and ensembles.is_forest(kind):
+        if threads > 1 and is_forest(kind):
             return joblib.parallel_config(backend="threading", n_jobs=threads)  # type: ignore[no-any-return]
         return nullcontext()
 
-    def perform(self, tasks: Backlog, table: Table) -> Generator[Piece, None, None]:
-        """Every task's pieces, in any order."""
+    def perform(self, tasks: Tasks, work: Work) -> Generator[Fits, None, None]:
+        """Every task's fits, in any order."""
         if self.cluster is not None:
             from foldwise.running.cluster import on_cluster
 
-            yield from on_cluster(tasks, table, self.cluster)
+            yield from on_cluster(tasks, work, self.cluster)
             return
         count = min(self.count, len(tasks))
-        forests = all(ensembles.is_forest(unit.plans[0].final.kind) for unit in tasks.units)
+        n_cells = prod(work.X.shape) if hasattr(work.X, "shape") else len(work.X)
+        forests = all(is_forest(plan.final.kind) for plan in tasks.plans)
         backend, _ = get_active_backend()
         by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
-        growing = by_default and forests and table.n_cells >= CELLS_PER_THREAD * count
+        growing = by_default and forests and n_cells >= CELLS_PER_THREAD * count
         threads = count > 1 and (growing or getattr(backend, "uses_threads", False))
-        with one_blas_thread if threads or table.n_cells < SMALL_CELLS else nullcontext():
+        with one_blas_thread if threads or n_cells < SMALL_CELLS else nullcontext():
             if count <= 1:
                 for task in tasks:
-                    yield from perform(task, table)
+                    yield from perform(task, work)
             elif threads or not by_default:
                 streams = threads or backend.supports_return_generator
                 pool = joblib.Parallel(
@@ -79,20 +79,20 @@ class Workers:
                     backend="threading" if threads else None,
                     return_as="generator_unordered" if streams else "list",
                 )
-                for pieces in pool(joblib.delayed(_listed)(task, table) for task in tasks):
-                    yield from pieces
+                for fits in pool(joblib.delayed(_listed)(task, work, count) for task in tasks):
+                    yield from fits
             else:
-                yield from _once_worthwhile(tasks, table, count)
+                yield from _once_worthwhile(tasks, work, count)
 
 
-def _once_worthwhile(tasks: Backlog, table: Table, count: int) -> Iterator[Piece]:
+def _once_worthwhile(tasks: Tasks, work: Work, count: int) -> Iterator[Fits]:
     """Work here until the pace so far shows that processes would save more than they cost to start.
 
     The task in hand runs on a thread, so that even a first fit of an hour doesn't keep the workers waiting.
     """
     started, total, waiting = monotonic(), len(tasks), iter(tasks)
     for begun, task in enumerate(waiting, start=1):
-        in_hand = _in_background(task, table)
+        in_hand = _in_background(task, work)
         saved_per_second = (total - begun) / begun * (1 - 1 / count)
         patience = max(START_SECONDS / saved_per_second, TRIAL_SECONDS) if saved_per_second else None
         timeout = None if patience is None else started + patience - monotonic()
@@ -100,8 +100,8 @@ def _once_worthwhile(tasks: Backlog, table: Table, count: int) -> Iterator[Piece
             yield from in_hand.result()
             continue
         collected = False
-        for pieces in _in_processes(waiting, table, count):
-            yield from pieces
+        for fits in _in_processes(waiting, work, count):
+            yield from fits
             if not collected and in_hand.done():
                 collected = True
                 yield from in_hand.result()
@@ -109,25 +109,25 @@ def _once_worthwhile(tasks: Backlog, table: Table, count: int) -> Iterator[Piece
             yield from in_hand.result()
 
 
-def _in_background(task: Task, table: Table) -> "Future[list[Piece]]":
-    future: Future[list[Piece]] = Future()
+def _in_background(task: SplitTask, work: Work) -> "Future[list[Fits]]":
+    future: Future[list[Fits]] = Future()
 
-    def work() -> None:
+    def run() -> None:
         try:
-            future.set_result(list(perform(task, table)))
+            future.set_result(list(perform(task, work)))
         except BaseException as error:
             future.set_exception(error)
 
-    threading.Thread(target=work, daemon=True).start()  # an executor's thread would make Ctrl-C wait
+    threading.Thread(target=run, daemon=True).start()  # an executor's thread would make Ctrl-C wait
     return future
 
 
-def _in_processes(tasks: Iterable[Task], table: Table, count: int) -> Iterator[list[Piece]]:
+def _in_processes(tasks: Iterable[SplitTask], work: Work, count: int) -> Iterator[list[Fits]]:
     """Workers map one file of the table into memory; joblib shares the cores among their thread pools."""
     with tempfile.TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "table"
         try:
-            joblib.dump(table, path)
+            joblib.dump(work, path)
         except OSError as error:
             raise InputError(
                 f"Can't write the workers' copy of the table in {Path(folder).parent} ({error.strerror}); "
@@ -135,7 +135,7 @@ def _in_processes(tasks: Iterable[Task], table: Table, count: int) -> Iterator[l
             ) from error
         try:
             pool = joblib.Parallel(count, return_as="generator_unordered")
-            yield from pool(joblib.delayed(_in_worker)(task, path) for task in tasks)
+            yield from pool(joblib.delayed(_in_worker)(task, path, count) for task in tasks)
         except PicklingError as error:
             raise InputError("The model can't be pickled for worker processes; use one job.") from error
         except BrokenExecutor as error:
@@ -144,13 +144,13 @@ def _in_processes(tasks: Iterable[Task], table: Table, count: int) -> Iterator[l
             ) from error
 
 
-def _listed(task: Task, table: Table) -> list[Piece]:
+def _listed(task: SplitTask, work: Work, n_workers: int) -> list[Fits]:
     with diverting_warnings:
-        return list(perform(task, table, alone=False))
+        return list(perform(task, work, threads=max(1, joblib.cpu_count() // n_workers)))
 
 
-def _in_worker(task: Task, path: Path) -> list[Piece]:
-    return _listed(task, _mapped(path))
+def _in_worker(task: SplitTask, path: Path, n_workers: int) -> list[Fits]:
+    return _listed(task, _mapped(path), n_workers)
 
 
 @lru_cache(maxsize=1)

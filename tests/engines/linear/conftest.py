@@ -179,12 +179,26 @@ def check(models, problem, *, columns=None, tolerance=1e-8, tight=None, complete
     return result
 
 
+def holds_for_seeds(count, case):
+    """Check `case(seed, pick)` for many seeds. A fit that is handed back is right by definition, so the
+    engine must also have answered most of them itself.
+    """
+    shares = []
+    for seed in range(count):
+        rng = np.random.default_rng([seed, 1])
+        result = case(seed, lambda *options, rng=rng: options[rng.integers(len(options))])
+        shares += [] if result is None else [result.kept.mean()]
+    assert len(shares) > count / 2
+    assert np.mean(shares) >= 0.8
+
+
 @pytest.fixture(scope="session")
 def lab():
     class Lab:
         problem = staticmethod(make_problem)
         run = staticmethod(run_engine)
         agrees = staticmethod(check)
+        holds = staticmethod(holds_for_seeds)
         schemes = SCHEMES
         flaws = FLAWS
 

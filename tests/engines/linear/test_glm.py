@@ -3,8 +3,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
 from foldwise.engines.linear import design, paths, waves
@@ -13,34 +11,26 @@ from foldwise.folds import Folds
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 OPTIMUM = {"tolerance": 1e-6, "tight": NEWTON | {"tol": 1e-12}}
-seeds = st.integers(0, 2**32 - 1)
 
 
-@settings(max_examples=20)
-@given(
-    seeds,
-    st.sampled_from([2, 2, 3, 5]),
-    st.booleans(),
-    st.sampled_from([None, "balanced", {1: 4}]),
-    st.booleans(),
-)
-def test_logistic_equals_refitting(lab, seed, n_classes, intercept, class_weight, in_turn):
-    models = [
-        LogisticRegression(C=C, fit_intercept=intercept, class_weight=class_weight, **NEWTON)
-        for C in (100, 0.1)
-    ]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paths, "SMALL_WORK", 0 if in_turn else np.inf)
-        lab.agrees(models, lab.problem(seed, target=n_classes), **OPTIMUM)
+def test_logistic_equals_refitting(lab, monkeypatch):
+    def case(seed, pick):
+        settings = {"fit_intercept": pick(True, False), "class_weight": pick(None, "balanced", {1: 4})}
+        models = [LogisticRegression(C=C, **settings, **NEWTON) for C in (100, 0.1)]
+        monkeypatch.setattr(paths, "SMALL_WORK", pick(0, np.inf))
+        return lab.agrees(models, lab.problem(seed, target=pick(2, 2, 3, 5)), **OPTIMUM)
+
+    lab.holds(20, case)
 
 
-@settings(max_examples=15)
-@given(seeds, st.booleans(), st.booleans())
-def test_poisson_equals_refitting(lab, seed, intercept, in_turn):
-    models = [PoissonRegressor(alpha=alpha, fit_intercept=intercept, **NEWTON) for alpha in (1e-3, 1)]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(paths, "SMALL_WORK", 0 if in_turn else np.inf)
-        lab.agrees(models, lab.problem(seed, target="count"), **OPTIMUM)
+def test_poisson_equals_refitting(lab, monkeypatch):
+    def case(seed, pick):
+        intercept = pick(True, False)
+        models = [PoissonRegressor(alpha=alpha, fit_intercept=intercept, **NEWTON) for alpha in (1e-3, 1)]
+        monkeypatch.setattr(paths, "SMALL_WORK", pick(0, np.inf))
+        return lab.agrees(models, lab.problem(seed, target="count"), **OPTIMUM)
+
+    lab.holds(15, case)
 
 
 @pytest.mark.parametrize(

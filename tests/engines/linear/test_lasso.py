@@ -2,8 +2,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from sklearn.linear_model import ElasticNet, Lasso
 
 from foldwise.engines.protocol import Scaling
@@ -11,19 +9,17 @@ from foldwise.engines.protocol import Scaling
 OPTIMUM = {"tolerance": 1e-6, "tight": {"tol": 1e-13, "max_iter": 300_000}}
 
 
-@given(
-    st.integers(0, 2**32 - 1),
-    st.sampled_from([1, 3, 12]),
-    st.sampled_from([1, 0.5]),
-    st.booleans(),
-    st.booleans(),
-)
-def test_equals_refitting(lab, seed, p, l1_ratio, intercept, positive):
-    models = [
-        ElasticNet(alpha, l1_ratio=l1_ratio, fit_intercept=intercept, positive=positive)
-        for alpha in (0.01, 0.3)
-    ]
-    lab.agrees(models, lab.problem(seed, p=p), **OPTIMUM)
+def test_equals_refitting(lab):
+    def case(seed, pick):
+        settings = {
+            "l1_ratio": pick(1, 0.5),
+            "fit_intercept": pick(True, False),
+            "positive": pick(True, False),
+        }
+        models = [ElasticNet(alpha, **settings) for alpha in (0.01, 0.3)]
+        return lab.agrees(models, lab.problem(seed, p=pick(1, 3, 12)), **OPTIMUM)
+
+    lab.holds(25, case)
 
 
 @pytest.mark.parametrize("flaws", [["ties", "offset"], ["constant", "one-hot", "rare"]])

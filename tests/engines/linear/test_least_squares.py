@@ -3,33 +3,24 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import assume, given, settings
-from hypothesis import strategies as st
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge
 
 from foldwise.engines.linear import downdate, waves
 from foldwise.engines.protocol import Problem, Scaling
 from foldwise.folds import Folds
 
-seeds = st.integers(0, 2**32 - 1)
-widths = st.sampled_from([1, 3, 8, 30, 80])
+WIDTHS = (1, 3, 8, 30, 80)
 
 
-@settings(max_examples=50)
-@given(seeds, widths, st.booleans())
-def test_ridge_equals_refitting(lab, seed, p, intercept):
-    problem = lab.problem(seed, p=p)
-    models = [Ridge(alpha, fit_intercept=intercept) for alpha in (0.01, 30)]
-    assume(lab.declines(models[0], problem) is None)
-    lab.agrees(models, problem)
+@pytest.mark.parametrize("models", [[Ridge(0.01), Ridge(30)], [LinearRegression()]], ids=["ridge", "plain"])
+def test_equals_refitting(lab, models):
+    def case(seed, pick):
+        problem, intercept = lab.problem(seed, p=pick(*WIDTHS)), pick(True, False)
+        own = [clone(model).set_params(fit_intercept=intercept) for model in models]
+        return None if lab.declines(own[0], problem) else lab.agrees(own, problem)
 
-
-@settings(max_examples=50)
-@given(seeds, widths, st.booleans())
-def test_least_squares_equals_refitting(lab, seed, p, intercept):
-    model, problem = LinearRegression(fit_intercept=intercept), lab.problem(seed, p=p)
-    assume(lab.declines(model, problem) is None)
-    lab.agrees([model], problem)
+    lab.holds(50, case)
 
 
 @pytest.mark.parametrize("models", [[LinearRegression()], [Ridge(0.01), Ridge(100)]], ids=["plain", "ridge"])

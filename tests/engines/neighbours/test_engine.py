@@ -6,8 +6,8 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from threadpoolctl import threadpool_limits
 
-from foldwise.engines.neighbours.asking import Referee, algorithm
-from foldwise.engines.neighbours.seats import requests
+from foldwise.engines.neighbours.chunks import same_positions
+from foldwise.engines.neighbours.ties import TieBreaker, algorithm
 from foldwise.engines.protocol import Problem, Scaling
 from foldwise.folds import Folds
 
@@ -26,13 +26,13 @@ def two_classes(X, folds, **options):
 @pytest.fixture
 def asked(monkeypatch):
     """The number of rows in each question put to the real estimator."""
-    sizes, ask = [], Referee.ask
+    sizes, ask = [], TieBreaker.predict
 
     def counted(self, settings, places, **options):
         sizes.append(len(places))
         return ask(self, settings, places, **options)
 
-    monkeypatch.setattr(Referee, "ask", counted)
+    monkeypatch.setattr(TieBreaker, "predict", counted)
     return sizes
 
 
@@ -102,9 +102,8 @@ def test_brute_force_gives_a_few_rows_the_very_distances_that_it_gives_them_amon
     search = NearestNeighbors(n_neighbors=60).fit(rng.normal(size=(n_train, 26)))
     held_out = rng.normal(size=(n_held_out, 26))
     places = np.unique(np.r_[rng.integers(n_held_out, size=20), 255, 511, -1] % n_held_out)
-    found = np.full((len(places), 60), np.nan)
-    for which, sent, answers in requests(places, n_held_out, n_train, 26):
-        found[which] = search.kneighbors(held_out[sent])[0][answers]
+    sent, answers = same_positions(places, n_held_out)
+    found = search.kneighbors(held_out[sent])[0][answers]
     assert np.array_equal(found, search.kneighbors(held_out)[0][places])
 
 

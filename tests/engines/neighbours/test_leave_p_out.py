@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from foldwise.engines.protocol import Problem, Scaling
+from foldwise.engines.protocol import DeclinedError, Problem, Scaling
 from foldwise.folds import Folds, Layout
 
 
@@ -103,8 +103,13 @@ def test_ties_between_rows_with_the_same_target_do_no_harm(knn):
 
 def test_it_says_why_it_cannot(knn):
     problem = make_problem(3, 40, 6, 2)
-    assert "equally distant" in solve(knn, replace(problem, X=problem.X.round()), 3)
-    assert "scaling" in solve(knn, replace(problem, scaling=Scaling()), 3)
-    assert "distance weights" in solve(knn, problem, 3, weights="distance")
-    assert "K is above" in solve(knn, problem, 35)
-    assert "too many" in solve(knn, make_problem(3, 40, 20, 20), 3)
+    with pytest.raises(DeclinedError, match="equally distant"):
+        solve(knn, replace(problem, X=problem.X.round()), 3)
+    with pytest.raises(DeclinedError, match="scaling"):
+        solve(knn, replace(problem, scaling=Scaling()), 3)
+    with pytest.raises(DeclinedError, match="distance weights"):
+        solve(knn, problem, 3, weights="distance")
+    with pytest.raises(DeclinedError, match="K is above"):
+        solve(knn, problem, 35)
+    with pytest.raises(DeclinedError, match="too many"):
+        solve(knn, make_problem(3, 40, 20, 20), 3)

@@ -30,7 +30,7 @@ def centres(problem: Problem) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class PenaltyPath:
     """Candidates that differ only in ways that one solve covers."""
 
     members: Ints  # positions in the batch
@@ -49,7 +49,7 @@ class Family:
         return bool(self.settings[0]["fit_intercept"])
 
 
-def families(batch: Batch, problem: Problem, *alike: str) -> list[Family]:
+def families(batch: Batch, problem: Problem, *alike: str) -> list[PenaltyPath]:
     """The candidates by their columns, their intercept and the settings named."""
     found: dict[Hashable, list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
@@ -58,7 +58,7 @@ def families(batch: Batch, problem: Problem, *alike: str) -> list[Family]:
             (columns, settings["fit_intercept"], *(repr(settings.get(name)) for name in alike)), []
         ).append(candidate)
     return [
-        Family(
+        PenaltyPath(
             np.array(members),
             [batch.settings[each] for each in members],
             np.arange(problem.X.shape[1]) if batch.columns is None else batch.columns[members[0]],
@@ -71,7 +71,7 @@ def columns_of(X: Floats, columns: Ints) -> Floats:
     return X if np.array_equal(columns, np.arange(X.shape[1])) else X.take(columns, axis=1)
 
 
-class Ledger:
+class Output:
     """Takes a run's predictions and the fits that it leaves, and reports its progress in whole splits."""
 
     def __init__(self, out: Predictions, n_candidates: int, advance: Callable[[int], None]) -> None:

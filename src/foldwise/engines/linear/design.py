@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.linear.losses import Loss
 from foldwise.engines.linear.moments import Moments
-from foldwise.engines.linear.table import BLOCK_CELLS, Table
+from foldwise.engines.linear.rows import BLOCK_CELLS, ShiftedRows
 
 LINES = 32  # of scores in one tile
 
@@ -22,7 +22,7 @@ class Design:
     All splits share these coordinates; a split's own scaler only changes the penalty on each of them.
     """
 
-    def __init__(self, table: Table, origin: Floats | None) -> None:
+    def __init__(self, table: ShiftedRows, origin: Floats | None) -> None:
         """With no `origin` there is an intercept, which makes the origin a free choice."""
         self.table, self.intercept = table, origin is None
         n, p = table.X.shape

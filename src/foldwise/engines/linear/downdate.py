@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Bools, Floats
-from foldwise.engines.linear.adapter import Family, Ledger, centres
-from foldwise.engines.linear.moments import Tally
+from foldwise.engines.linear.adapter import Output, PenaltyPath, centres
+from foldwise.engines.linear.moments import MomentSums
 from foldwise.engines.linear.normal import Fitter
 from foldwise.engines.linear.ridge import CONDITION, penalties
 from foldwise.engines.linear.waves import Wave, padded, waves
@@ -21,7 +21,7 @@ LEVERAGE = 1e4  # the most that omitting rows may magnify rounding error
 STRETCH = 0.5  # the most that a split may change a column's variance; it bounds the iteration's rate
 
 
-def suits(family: Family, problem: Problem) -> bool:
+def suits(family: PenaltyPath, problem: Problem) -> bool:
     """Whether the splits are many and small, and are all fitted about one origin."""
     moving_origin = not family.intercept and centres(problem)
     if problem.folds.layout.n_splits <= FEW_SPLITS or moving_origin or family.repeats_a_column:
@@ -29,7 +29,7 @@ def suits(family: Family, problem: Problem) -> bool:
     return bool(np.median(len(problem.X) - problem.folds.train_sizes) <= _most_omitted(family, problem))
 
 
-def _most_omitted(family: Family, problem: Problem) -> int:
+def _most_omitted(family: PenaltyPath, problem: Problem) -> int:
     # An m x m solve for each member, against one eigendecomposition for them all.
     return max(3, int(min(len(family.columns), len(problem.X) / 4) / len(family.members) ** 0.5))
 
@@ -46,7 +46,7 @@ class Downdater:
         self.scale = self.scaler.of(self.scaler.tally.of_rows(rows)).scale[0]
         self.origin = -self.table.shift
         if self.family.intercept:
-            self.origin = Tally(self.table, self.problem.weights, products=False).of_rows(rows).mean[0]
+            self.origin = MomentSums(self.table, self.problem.weights, products=False).of_rows(rows).mean[0]
         triangle = np.empty((0, self.table.n_columns + 1))
         for block in self.table.blocks(len(rows)):
             stack = np.column_stack([self.table.predictors(rows[block]), self.table.target(rows[block])])
@@ -65,13 +65,13 @@ class Downdater:
         own = (self.table.n_columns + 2) * (lines + 8 * (listed + 2))
         return waves(folds, cells_per_split=own + self.table.stacked_cells(folds.layout, lines=lines))
 
-    def fit(self, wave: Wave, ledger: Ledger) -> Bools:
+    def fit(self, wave: Wave, output: Output) -> Bools:
         """Predict the splits that it can be sure of, and say which they were."""
         listed, omits = wave.listing
         sure: Bools = omits & (np.diff(listed.offsets) <= _most_omitted(self.family, self.problem))
         if not sure.all():
             if sure.any():
-                sure[sure] = self.fit(wave.take(sure), ledger)
+                sure[sure] = self.fit(wave.take(sure), output)
             return sure
         rows, real = padded(listed)
         root = self.root[rows] * real
@@ -90,7 +90,7 @@ class Downdater:
         )
         slopes = found[:, :, :-1] / self.scale
         intercepts = found[:, :, -1] + self.origin[-1] + self.table.shift[-1] - slopes @ self.origin[:-1]
-        ledger.write(self.family.members, self.table.scores(wave, slopes, intercepts))
+        output.write(self.family.members, self.table.scores(wave, slopes, intercepts))
         sure &= np.isfinite(intercepts).all(axis=1)
         return sure
 

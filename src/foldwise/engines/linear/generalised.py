@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.engines.linear.adapter import Family, Ledger, cells, centres, columns_of
+from foldwise.engines.linear.adapter import Output, PenaltyPath, cells, centres, columns_of
 from foldwise.engines.linear.design import Design, Likelihood
 from foldwise.engines.linear.losses import Binomial, Loss, Multinomial, Poisson
 from foldwise.engines.linear.paths import Path
+from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.scaler import Scaler, Scalers
 from foldwise.engines.linear.stopping import Inquiry
-from foldwise.engines.linear.table import Table
 from foldwise.engines.linear.waves import WAVE_CELLS, Wave, waves
 from foldwise.engines.protocol import Problem
 
@@ -20,12 +20,12 @@ TIE = 1e-9  # between two classes' scores; the estimator's own rounding then pic
 
 class GeneralisedFitter:
     def __init__(
-        self, estimator: type[Any], family: Family, strengths: Floats, problem: Problem, ledger: Ledger
+        self, estimator: type[Any], family: PenaltyPath, strengths: Floats, problem: Problem, output: Output
     ) -> None:
-        self.estimator, self.family, self.problem, self.ledger = estimator, family, problem, ledger
+        self.estimator, self.family, self.problem, self.output = estimator, family, problem, output
         weakness, self.examples, self.rank = np.unique(-strengths, return_index=True, return_inverse=True)
         self.strengths = -weakness
-        self.table = Table.of(columns_of(problem.X, family.columns), np.zeros(len(problem.X)))
+        self.table = ShiftedRows.of(columns_of(problem.X, family.columns), np.zeros(len(problem.X)))
         self.scaler = Scaler(self.table, problem)
         self.weights = np.ones(len(problem.X)) if problem.weights is None else problem.weights
         # Without an intercept, a centring scaler gives every split its own design.
@@ -43,7 +43,7 @@ class GeneralisedFitter:
                 self._fit_classes(wave)
             else:
                 self._fit_counts(wave)
-            self.ledger.finished(len(wave) * len(self.family.members))
+            self.output.finished(len(wave) * len(self.family.members))
 
     def _fit_counts(self, wave: Wave) -> None:
         weights, y = wave.counts(), self.problem.y
@@ -124,13 +124,13 @@ class GeneralisedFitter:
             (short & ~lost, "the solver, as configured, stops far from the optimum"),
             (tied & ~short & ~lost, "two classes tie for a row"),
         ):
-            self.ledger.hand_back(wave, self.family.members, unsure[self.rank].T, reason)
+            self.output.hand_back(wave, self.family.members, unsure[self.rank].T, reason)
 
     def _predict(
         self, path: Path, found: Floats, chosen: Bools, classes: Ints | None, *, margin: float
     ) -> Bools:
         """Write the chosen splits' predictions; say by strength and split where classes nearly tie."""
-        out, members, loss = self.ledger.out, self.family.members, path.likelihood.loss
+        out, members, loss = self.output.out, self.family.members, path.likelihood.loss
         own = found[self.rank][:, chosen].swapaxes(0, 1)
         slopes, intercepts = path.likelihood.design.on_table(own.reshape(len(own), -1, own.shape[3]))
         close = np.zeros(found.shape[:2], dtype=bool)
@@ -158,4 +158,4 @@ class GeneralisedFitter:
 
     def _refuse(self, wave: Wave, splits: Bools, reason: str) -> None:
         members = self.family.members
-        self.ledger.hand_back(wave, members, np.repeat(splits[:, None], len(members), axis=1), reason)
+        self.output.hand_back(wave, members, np.repeat(splits[:, None], len(members), axis=1), reason)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
-from foldwise.engines.linear.adapter import Ledger, Settings, families, unsuited
+from foldwise.engines.linear.adapter import Output, Settings, families, unsuited
 from foldwise.engines.linear.generalised import GeneralisedFitter
-from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
 SHARED = frozenset({"fit_intercept", "max_iter", "solver", "tol", "verbose", "warm_start"})
@@ -22,12 +22,13 @@ KNOWN = {
 SOLVERS = {"newton-cholesky": 2000, "newton-cg": 300, "lbfgs": 300}
 
 
-@dataclass(frozen=True)
-class NewtonEngine:
+@dataclass
+class NewtonEngine(Engine):
     """Advances all splits together along the path of penalties, as matrix products with shared Hessians."""
 
     name: str
     estimators: tuple[type[Any], ...]
+    densifies = True
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
         classifies = estimator is LogisticRegression
@@ -50,11 +51,11 @@ class NewtonEngine:
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        ledger = Ledger(out, len(batch.settings), advance)
+        output = Output(out, len(batch.settings), advance)
         for family in families(batch, problem, "class_weight", "max_iter", "solver", "tol"):
             strengths = np.array([_strength(settings) for settings in family.settings], dtype=np.float64)
-            GeneralisedFitter(batch.estimator, family, strengths, problem, ledger).fit_all()
-        return ledger.handbacks
+            GeneralisedFitter(batch.estimator, family, strengths, problem, output).fit_all()
+        return output.handbacks
 
 
 def _strength(settings: Settings) -> float:

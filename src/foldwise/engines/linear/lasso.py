@@ -11,9 +11,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
 from foldwise.arrays import Floats
-from foldwise.engines.linear.adapter import FAR, Family, Ledger, Settings, families, unsuited
+from foldwise.engines.linear.adapter import FAR, Output, PenaltyPath, Settings, families, unsuited
 from foldwise.engines.linear.normal import Equations, Fitter, Frame, is_wide, sharing
-from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
 SHARED = frozenset(
@@ -24,11 +24,12 @@ TIGHT = 1e-11
 EASY, SINGULAR = 20, 1e6  # condition numbers of the predictors' correlations
 
 
-class LassoEngine:
+class LassoEngine(Engine):
     """A sweep over the moments costs columns², not rows x columns, and each penalty starts from the last."""
 
     name = "lasso-path"
     estimators = (Lasso, ElasticNet)
+    densifies = True
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
         if reason := unsuited(settings, KNOWN[estimator], problem, classifies=False):
@@ -43,17 +44,17 @@ class LassoEngine:
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        ledger = Ledger(out, len(batch.settings), advance)
+        output = Output(out, len(batch.settings), advance)
         found = families(batch, problem, "l1_ratio", "positive", "tol", "max_iter")
         with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
             warnings.simplefilter("ignore", ConvergenceWarning)
             for group in sharing(found, problem):
                 reason = "coordinate descent, as configured, stops far from the optimum"
-                Fitter(problem, group).fit_all(_solve, ledger, reason=reason)
-        return ledger.handbacks
+                Fitter(problem, group).fit_all(_solve, output, reason=reason)
+        return output.handbacks
 
 
-def _solve(family: Family, frame: Frame, equations: Equations | None) -> Floats:
+def _solve(family: PenaltyPath, frame: Frame, equations: Equations | None) -> Floats:
     assert equations is not None  # wide tables are declined
     settings = family.settings[0]
     alphas, members = np.unique(-family.each("alpha"), return_inverse=True)

@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
 from foldwise.engines.linear import downdate, ridge
-from foldwise.engines.linear.adapter import Ledger, Settings, centres, families, unsuited
+from foldwise.engines.linear.adapter import Output, Settings, centres, families, unsuited
 from foldwise.engines.linear.normal import Fitter, sharing
-from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
 SHARED = frozenset({"copy_X", "fit_intercept", "positive", "tol"})
@@ -21,7 +21,7 @@ KNOWN = {
 REASON = "the predictors are so nearly collinear that the answer depends on rounding"
 
 
-class LeastSquaresEngine:
+class LeastSquaresEngine(Engine):
     """One pass over the rows gives every split's normal equations, for all penalties and column subsets."""
 
     name = "least-squares"
@@ -48,7 +48,7 @@ class LeastSquaresEngine:
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        ledger = Ledger(out, len(batch.settings), advance)
+        output = Output(out, len(batch.settings), advance)
         by_moments = []
         for family in families(batch, problem):
             if not downdate.suits(family, problem):
@@ -57,9 +57,9 @@ class LeastSquaresEngine:
             fitter = Fitter(problem, [family])
             downdater = downdate.Downdater(fitter)
             for wave in downdater.waves():
-                for rest in fitter.waves(wave.splits[~downdater.fit(wave, ledger)]):
-                    fitter.fit(rest, ridge.solve, ledger, reason=REASON)
-                ledger.finished(len(wave) * len(family.members))
+                for rest in fitter.waves(wave.splits[~downdater.fit(wave, output)]):
+                    fitter.fit(rest, ridge.solve, output, reason=REASON)
+                output.finished(len(wave) * len(family.members))
         for group in sharing(by_moments, problem):
-            Fitter(problem, group).fit_all(ridge.solve, ledger, reason=REASON)
-        return ledger.handbacks
+            Fitter(problem, group).fit_all(ridge.solve, output, reason=REASON)
+        return output.handbacks

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.engines.linear.table import Table
+from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.waves import Wave, padded
 from foldwise.folds import Layout
 
@@ -38,10 +38,10 @@ class Moments:
         return self.scatter + (self.weight[:, None] * offset)[:, :, None] * offset[:, None, :]
 
 
-class Tally:
+class MomentSums:
     """Finds training sets' moments, with products of columns or with squares only."""
 
-    def __init__(self, table: Table, weights: Floats | None, *, products: bool) -> None:
+    def __init__(self, table: ShiftedRows, weights: Floats | None, *, products: bool) -> None:
         self.table, self.weights, self.products = table, weights, products
         self._total: Floats | None = None
 
@@ -66,11 +66,11 @@ class Tally:
         if len(rows):
             row = rows[0 if self.weights is None else self.weights[rows].argmax()]
             shift = np.append(table.X[row], table.y[row])
-        sums = self._sum(Table(table.X, table.y, shift), rows)[None]
+        sums = self._sum(ShiftedRows(table.X, table.y, shift), rows)[None]
         found = Moments.of(sums)
         if _cancelled(found, _squares(sums))[0]:
             shift = shift + found.mean[0]
-            found = Moments.of(self._sum(Table(table.X, table.y, shift), rows)[None])
+            found = Moments.of(self._sum(ShiftedRows(table.X, table.y, shift), rows)[None])
         return Moments(found.weight, found.mean + (shift - table.shift), found.scatter)
 
     def _whole(self, listed: Layout, sums: Floats) -> Floats:
@@ -93,7 +93,7 @@ class Tally:
             return self._block(self.table, rows, weights, np.empty((*rows.shape, self.table.n_columns + 2)))
         return np.array([self._sum(self.table, sets.rows[sets.span(each)]) for each in range(sets.n_splits)])
 
-    def _sum(self, table: Table, rows: Ints) -> Floats:
+    def _sum(self, table: ShiftedRows, rows: Ints) -> Floats:
         width = table.n_columns + 2
         sums, room = np.zeros((width if self.products else 2, width)), None
         for block in table.blocks(len(rows)):
@@ -102,7 +102,7 @@ class Tally:
             sums += self._block(table, own, None if self.weights is None else self.weights[own], room)
         return sums
 
-    def _block(self, table: Table, rows: Ints, weights: Floats | None, Z: Floats) -> Floats:
+    def _block(self, table: ShiftedRows, rows: Ints, weights: Floats | None, Z: Floats) -> Floats:
         """Z'WZ, with [X y 1] gathered into Z; without products, just its diagonal and its last line."""
         Z[..., :-2], Z[..., -2], Z[..., -1] = table.predictors(rows), table.target(rows), 1
         if weights is not None:

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.engines.linear.adapter import Family, Ledger, columns_of
-from foldwise.engines.linear.moments import Moments, Tally
+from foldwise.engines.linear.adapter import Output, PenaltyPath, columns_of
+from foldwise.engines.linear.moments import Moments, MomentSums
+from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.scaler import Scaler, Scalers
-from foldwise.engines.linear.table import Table
 from foldwise.engines.linear.waves import Wave, waves
 from foldwise.engines.protocol import Problem
 
@@ -18,7 +18,7 @@ from foldwise.engines.protocol import Problem
 class Frame:
     """The coordinates in which each split of a wave fits some columns without an intercept."""
 
-    table: Table
+    table: ShiftedRows
     weights: Floats | None
     wave: Wave
     columns: Ints  # in the table
@@ -54,19 +54,21 @@ class Equations:
 
 
 # Gives coefficients (splits, members, columns), NaN where it is unsure. Wide families get no equations.
-Solver = Callable[[Family, Frame, Equations | None], Floats]
+Solver = Callable[[PenaltyPath, Frame, Equations | None], Floats]
 
 
 class Fitter:
     """Fits families that share one table, and so one set of moments."""
 
-    def __init__(self, problem: Problem, group: Sequence[Family]) -> None:
+    def __init__(self, problem: Problem, group: Sequence[PenaltyPath]) -> None:
         self.problem, self.group = problem, group
         used = np.unique(np.concatenate([family.columns for family in group]))
-        self.table = Table.of(columns_of(problem.X, used), problem.y)
+        self.table = ShiftedRows.of(columns_of(problem.X, used), problem.y)
         self.places = [np.searchsorted(used, family.columns) for family in group]
         self.members = np.concatenate([family.members for family in group])
-        self.tally = Tally(self.table, problem.weights, products=not is_wide(len(group[0].columns), problem))
+        self.tally = MomentSums(
+            self.table, problem.weights, products=not is_wide(len(group[0].columns), problem)
+        )
         self.scaler = Scaler(self.table, problem)
         width, lines = self.table.n_columns + 2, len(self.members)
         stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
@@ -75,20 +77,20 @@ class Fitter:
     def waves(self, splits: Ints | None = None) -> Iterator[Wave]:
         return waves(self.problem.folds, splits, cells_per_split=self._cells_per_split)
 
-    def fit_all(self, solve: Solver, ledger: Ledger, *, reason: str) -> None:
+    def fit_all(self, solve: Solver, output: Output, *, reason: str) -> None:
         for wave in self.waves():
-            self.fit(wave, solve, ledger, reason=reason)
-            ledger.finished(len(wave) * len(self.members))
+            self.fit(wave, solve, output, reason=reason)
+            output.finished(len(wave) * len(self.members))
 
-    def fit(self, wave: Wave, solve: Solver, ledger: Ledger, *, reason: str) -> None:
+    def fit(self, wave: Wave, solve: Solver, output: Output, *, reason: str) -> None:
         moments = self.tally.training(wave)
         scalers = self.scaler.fit(wave, moments)
         usable: Bools = (moments.weight > 0) & np.isfinite(moments.squares.sum(1) + scalers.scale.sum(1))
         if not usable.all():
             unfit = np.repeat(~usable[:, None], len(self.members), axis=1)
-            ledger.hand_back(wave, self.members, unfit, "the training rows have no weight, or overflow")
+            output.hand_back(wave, self.members, unfit, "the training rows have no weight, or overflow")
             if usable.any():
-                self.fit(wave.take(usable), solve, ledger, reason=reason)
+                self.fit(wave.take(usable), solve, output, reason=reason)
             return
         slopes = np.zeros((len(wave), len(self.members), self.table.n_columns))
         intercepts = np.empty(slopes.shape[:2])
@@ -102,8 +104,8 @@ class Fitter:
             else:
                 slopes[:, lines, columns] = own
             intercepts[:, lines] = frame.origin[:, -1:] - (own @ frame.origin[:, :-1, None])[:, :, 0]
-        ledger.hand_back(wave, self.members, ~np.isfinite(intercepts), reason)
-        ledger.write(self.members, self.table.scores(wave, slopes, intercepts + self.table.shift[-1]))
+        output.hand_back(wave, self.members, ~np.isfinite(intercepts), reason)
+        output.write(self.members, self.table.scores(wave, slopes, intercepts + self.table.shift[-1]))
 
     def _pose(
         self, wave: Wave, columns: Ints, moments: Moments, scalers: Scalers, *, intercept: bool
@@ -132,7 +134,7 @@ def is_wide(n_columns: int, problem: Problem) -> bool:
     return n_columns > max(64, len(problem.X))
 
 
-def sharing(found: Sequence[Family], problem: Problem) -> list[Sequence[Family]]:
+def sharing(found: Sequence[PenaltyPath], problem: Problem) -> list[Sequence[PenaltyPath]]:
     """The families in groups: all that aren't wide together, unless their own moments cost less."""
     tall = [family for family in found if not is_wide(len(family.columns), problem)]
     n_used = len({column for family in tall for column in family.columns.tolist()})

@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.design import Likelihood
-from foldwise.engines.linear.moments import Tally
+from foldwise.engines.linear.moments import MomentSums
 from foldwise.engines.linear.newton import SMALL_WORK, Curvature, hessian_work, minimise, newton_step
 from foldwise.engines.linear.waves import Wave
 
@@ -86,7 +86,8 @@ class Path:
             return Curvature.exact(self.likelihood, at[None], np.arange(1))
         curvatures = self.likelihood.loss.curvatures((at @ design.Z.T)[None])[0] * self.row_weights
         grams = [
-            design.grams(Tally(design.table, each, products=True).training(self.wave)) for each in curvatures
+            design.grams(MomentSums(design.table, each, products=True).training(self.wave))
+            for each in curvatures
         ]
         hessians = self.likelihood.assemble(np.stack(grams, axis=1))
         return Curvature(hessians, np.repeat(at[None], n_splits, axis=0), self.slack.copy())

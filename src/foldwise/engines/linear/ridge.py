@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg
 
 from foldwise.arrays import Floats
-from foldwise.engines.linear.adapter import Family
+from foldwise.engines.linear.adapter import PenaltyPath
 from foldwise.engines.linear.normal import Equations, Frame
 from foldwise.engines.linear.scaler import EPS
 
@@ -17,7 +17,7 @@ NOISE = 1e-14  # eigenvalues below this share of the largest are rounding error
 ERROR = 1e-9  # in a prediction, as a share of the target's spread
 
 
-def penalties(family: Family) -> tuple[Floats, Floats]:
+def penalties(family: PenaltyPath) -> tuple[Floats, Floats]:
     """Each member's penalty and cutoff."""
     alphas = family.each("alpha")
     if "alpha" in family.settings[0]:
@@ -25,7 +25,7 @@ def penalties(family: Family) -> tuple[Floats, Floats]:
     return alphas, np.maximum(family.each("tol"), EPS**2)
 
 
-def solve(family: Family, frame: Frame, equations: Equations | None) -> Floats:
+def solve(family: PenaltyPath, frame: Frame, equations: Equations | None) -> Floats:
     alphas, cutoffs = penalties(family)
     if equations is None:
         places = range(len(frame.wave))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.engines.linear.moments import Moments, Tally
-from foldwise.engines.linear.table import Table
+from foldwise.engines.linear.moments import Moments, MomentSums
+from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.waves import Wave
 from foldwise.engines.protocol import Problem
 
@@ -22,9 +22,9 @@ class Scalers:
 
 
 class Scaler:
-    def __init__(self, table: Table, problem: Problem) -> None:
+    def __init__(self, table: ShiftedRows, problem: Problem) -> None:
         self.table, self.scaling = table, problem.scaling
-        self.tally = Tally(table, None, products=False)
+        self.tally = MomentSums(table, None, products=False)
         self._like_the_fit = problem.weights is None
 
     def fit(self, wave: Wave, weighted: Moments | None = None) -> Scalers:

@@ -8,7 +8,8 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from foldwise.engines.neighbours.families import families, power_of
 from foldwise.engines.neighbours.leave_p_out import over_all_splits
 from foldwise.engines.neighbours.listed import predict
-from foldwise.engines.protocol import Batch, Handback, Problem
+from foldwise.engines.neighbours.ties import algorithm
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
 KNOWN = frozenset(
@@ -16,7 +17,7 @@ KNOWN = frozenset(
 )
 
 
-class NeighboursEngine:
+class NeighboursEngine(Engine):
     """One search at the largest K gives every smaller K; the real estimator settles the ties."""
 
     name = "knn"
@@ -35,6 +36,15 @@ class NeighboursEngine:
             return "the estimator doesn't suit the kind of target"
         if problem.weights is not None:
             return "the estimator takes no sample weights"
+        if not problem.X.shape[1]:
+            return "there are no predictors"
+        if problem.integers:  # brute force breaks ties one way for integers and another for floats
+            folds = problem.folds
+            fewest = folds.n_rows - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
+            if algorithm(settings, fewest, problem.X.shape[1]) == "brute":
+                return (
+                    "the predictors are integers, whose ties are broken differently; convert them to floats"
+                )
         return None
 
     def run(
@@ -52,6 +62,5 @@ class NeighboursEngine:
             advance(n_splits - told)
         return handbacks
 
-    def leave_p_out(self, batch: Batch, problem: Problem) -> Predictions | str:
-        """What each row gets over every way to hold out p rows, without listing them, or why not."""
+    def leave_p_out(self, batch: Batch, problem: Problem) -> Predictions:
         return over_all_splits(batch, problem)

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Bools, Ints
-from foldwise.engines.neighbours.asking import algorithm
 from foldwise.engines.neighbours.space import LARGEST, Space
+from foldwise.engines.neighbours.ties import algorithm
 from foldwise.engines.protocol import Batch, Problem
 
 POWERS = {"euclidean": 2, "l2": 2, "manhattan": 1, "cityblock": 1, "l1": 1}

@@ -19,7 +19,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.engines.neighbours.families import OUT_OF_RANGE, Family, families
 from foldwise.engines.neighbours.search import Search
 from foldwise.engines.neighbours.votes import contested
-from foldwise.engines.protocol import Batch, Problem
+from foldwise.engines.protocol import Batch, DeclinedError, Problem
 from foldwise.folds import Folds, Layout
 from foldwise.predictions import Predictions
 
@@ -32,12 +32,12 @@ MOST_CELLS = 60_000_000  # of the result
 MOST_STEPS = 3_000_000_000
 
 
-def over_all_splits(batch: Batch, problem: Problem) -> Predictions | str:
+def over_all_splits(batch: Batch, problem: Problem) -> Predictions:
     p, n_rows, n_classes = problem.folds.leave_out, len(problem.X), problem.n_classes
     assert p is not None
     n_outcomes = comb(p + n_classes - 2, p - 1) if n_classes else 2
     if reason := _obstacle(batch, problem, p, n_outcomes):
-        return reason
+        raise DeclinedError(reason)
     shape = (len(batch.settings), n_rows, n_outcomes)
     mass = np.empty(shape)
     outcomes = np.empty((*shape, n_classes) if n_classes else shape)
@@ -45,10 +45,7 @@ def over_all_splits(batch: Batch, problem: Problem) -> Predictions | str:
     removals = _removals(p - 1, n_classes) if n_classes else None
     one_out = replace(problem, folds=Folds.from_labels(np.arange(n_rows), scheme="loo"))
     for family in families(batch, one_out):
-        for found in _neighbours(family, p):
-            if isinstance(found, str):
-                return found
-            rows, targets = found
+        for rows, targets in _neighbours(family, p):
             for member, k in zip(family.members.tolist(), family.ks.tolist(), strict=True):
                 chances = _log_chances(n_rows, p, k, log_factorials)
                 outcomes[member, rows], mass[member, rows] = (
@@ -73,12 +70,11 @@ def _obstacle(batch: Batch, problem: Problem, p: int, n_outcomes: int) -> str | 
     return None
 
 
-def _neighbours(family: Family, p: int) -> Iterator[tuple[Ints, NDArray[Any]] | str]:
-    """Blocks of rows with their neighbours' targets in order, or why that order is not settled."""
+def _neighbours(family: Family, p: int) -> Iterator[tuple[Ints, NDArray[Any]]]:
+    """Blocks of rows with their neighbours' targets in order."""
     problem, space = family.problem, family.space()
     if space is None:
-        yield OUT_OF_RANGE
-        return
+        raise DeclinedError(OUT_OF_RANGE)
     ranks = np.unique(family.ks[:, None] + np.arange(p))
     by_products = family.uses_brute_force(len(problem.X) - p)
     search = Search(space, problem.folds, int(ranks[-1]))
@@ -87,7 +83,9 @@ def _neighbours(family: Family, p: int) -> Iterator[tuple[Ints, NDArray[Any]] | 
             rows, targets = lists.entries, problem.y.take(lists.rows)
             rounding = space.rounding(rows, rows, by_products=by_products)
             if contested(targets, lists.distances, rounding, ranks).any():
-                yield "rows with different targets are equally distant, so the answer depends on tie-breaking"
+                raise DeclinedError(
+                    "rows with different targets are equally distant, so the answer depends on tie-breaking"
+                )
             yield rows, targets
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
-from foldwise.engines.neighbours.asking import Referee, scaler_orders
 from foldwise.engines.neighbours.families import OUT_OF_RANGE, Family
 from foldwise.engines.neighbours.search import Lists, Search, grouped
 from foldwise.engines.neighbours.space import Space
+from foldwise.engines.neighbours.ties import TieBreaker, scaler_orders
 from foldwise.engines.neighbours.votes import tally
 from foldwise.engines.protocol import Handback
 from foldwise.folds import Folds, Layout
@@ -66,7 +66,12 @@ def _predict(family: Family, out: Predictions, handbacks: list[Handback], first_
             candidates, entries = np.hstack(doubts)
             for candidate, split in _settle(family, candidates, entries, out):
                 handbacks.append(
-                    Handback(candidate, first_split + split, "rounding in the scaler decides a tie")
+                    Handback(
+                        candidate,
+                        first_split + split,
+                        "rounding in the scaler decides a tie",
+                        needs_real_scaler=True,
+                    )
                 )
         yield len(wave)
 
@@ -105,14 +110,16 @@ def _settle(family: Family, candidates: Ints, entries: Ints, out: Predictions) -
     """Write the real estimator's answers, and yield each candidate and split that has no single answer."""
     problem, layout, proba = family.problem, family.problem.folds.layout, out.proba is not None
     for split, in_split in grouped(layout.split[entries]):
-        referees = [
-            Referee(family.batch.estimator, problem, split, family.power, order)
+        tie_breakers = [
+            TieBreaker(family.batch.estimator, problem, split, family.power, order)
             for order in scaler_orders(problem)
         ]
         for candidate, own in grouped(candidates[in_split]):
             asked = entries[in_split[own]]
             settings, places = family.batch.settings[candidate], asked - layout.offsets[split]
-            first, *others = (referee.ask(settings, places, proba=proba) for referee in referees)
+            first, *others = (
+                tie_breaker.predict(settings, places, proba=proba) for tie_breaker in tie_breakers
+            )
             out.predicted[candidate, asked], shares = first
             if out.proba is not None:
                 out.proba[candidate, asked] = shares

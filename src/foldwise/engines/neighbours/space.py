@@ -72,7 +72,7 @@ def fit_scaler(problem: Problem, train: Ints, order: Order = "C") -> StandardSca
     """The real scaler of one split."""
     scaling = problem.scaling
     assert scaling is not None
-    scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale)
+    scaler = StandardScaler(with_mean=scaling.centre, with_std=scaling.scale).set_output(transform="default")
     return scaler.fit(np.asarray(problem.X[train], order=order))
 
 

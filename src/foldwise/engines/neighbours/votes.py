@@ -14,7 +14,7 @@ CLOSE_VOTE = 1e-7  # a weighted lead below this share of the votes could be roun
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Votes:
     """One line per K and one column per entry."""
 
     predicted: NDArray[Any]
@@ -31,7 +31,7 @@ def tally(
     n_classes: int,
     by_distance: bool,
     proba: bool,
-) -> Tally:
+) -> Votes:
     """`targets` and `distances` have one line per rank, and `distances` ends with the horizon."""
     depth = int(ks.max())
     weights = _weights(distances[:depth]) if by_distance else None
@@ -52,7 +52,7 @@ def tally(
             doubted |= (lead <= CLOSE_VOTE * total) & (distances[0] > 0)
     if by_distance:
         doubted |= _weights_in_doubt(distances, rounding)
-    return Tally(predicted, shares, doubted)
+    return Votes(predicted, shares, doubted)
 
 
 def contested(targets: NDArray[Any], distances: Floats, rounding: Rounding, ks: Ints) -> Ints:

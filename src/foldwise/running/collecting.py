@@ -1,4 +1,4 @@
-"""Collects the pieces of a run into its Outcome."""
+"""Collects the fits of a run into its Outcome."""
 
 import re
 import shutil
@@ -13,27 +13,27 @@ from numpy.typing import DTypeLike, NDArray
 from foldwise.engines import REFIT
 from foldwise.errors import InputError
 from foldwise.predictions import Predictions
-from foldwise.running.pieces import ALL_SPLITS, Piece
-from foldwise.running.table import Table
-from foldwise.running.work import Notice, Outcome
+from foldwise.running.work import ALL_SPLITS, Fits, Notice, Outcome, Work
 
 MEMORY_BUDGET = 2**30  # bytes; a larger array of predictions lives in a temporary file
 
 
-class Ledger:
+class Collector:
     """The predictions so far, and which fits are still owed."""
 
-    def __init__(self, n_candidates: int, table: Table, progress: Callable[[int, int], None] | None) -> None:
-        self._layout, self._n_classes, self._progress = table.folds.layout, table.n_classes, progress
+    def __init__(self, work: Work, progress: Callable[[int, int], None] | None) -> None:
+        self._layout, self._n_classes, self._progress = work.folds.layout, work.n_classes, progress
+        n_candidates = len(work.grid)
         self._shape = (n_candidates, len(self._layout.rows))
-        self._wants_proba = table.proba and table.n_classes > 0
-        _check_room(8 * prod(self._shape) * (1 + self._wants_proba * table.n_classes))
-        self._arrays = {"predicted": allocate(self._shape, np.intp if table.n_classes else np.float64)}
+        self._wants_proba = work.proba and work.n_classes > 0
+        _check_room(8 * prod(self._shape) * (1 + self._wants_proba * work.n_classes))
+        self._arrays = {"predicted": allocate(self._shape, np.intp if work.n_classes else np.float64)}
         self._filled = {name: np.zeros(n_candidates, dtype=bool) for name in ("proba", "decision")}
         self.owed = np.ones((n_candidates, self._layout.n_splits), dtype=bool)
-        self._done, self._told = 0, -1
+        self._done, self._reported = 0, -1
         self._engines = [REFIT] * n_candidates
         self._declined: dict[int, tuple[int, str]] = {}  # with the first split that gave the reason
+        self._single_precision: set[int] = set()
         self._failures: dict[int, tuple[int, str]] = {}
         self._warnings: dict[tuple[str, str], tuple[str, set[int]]] = {}
 
@@ -48,29 +48,31 @@ class Ledger:
             arrays[name] = whole[which] if isinstance(which, slice) else allocate(shape, whole.dtype)
         return Predictions(layout=self._layout, **arrays), isinstance(which, slice)
 
-    def add(self, piece: Piece, *, in_place: bool = False) -> None:
-        which, whole = _index(piece.candidates), piece.split == ALL_SPLITS
-        for category, message in piece.warnings:
+    def add(self, fits: Fits, *, in_place: bool = False) -> None:
+        which, whole = _index(fits.candidates), fits.split == ALL_SPLITS
+        for category, message in fits.warnings:
             # Messages that differ only in their numbers are one warning.
             key = (category, re.sub(r"-?\d[\d.e+-]*", "", message))
             example, candidates = self._warnings.get(key, (message, set()))
-            self._warnings[key] = (min(example, message), candidates.union(piece.candidates))
-        if piece.answer is None:
-            _note(self._failures, piece, str(piece.failure))
+            self._warnings[key] = (min(example, message), candidates.union(fits.candidates))
+        if fits.predictions is None:
+            _note(self._failures, fits, str(fits.failure))
             self._settle(which, slice(None))
             return
-        entries = slice(None) if whole else self._layout.span(piece.split)
-        for name, values in piece.answer._asdict().items():
-            if values is not None and name in self._filled:
+        entries = slice(None) if whole else self._layout.span(fits.split)
+        for name, values in fits.arrays.items():
+            if name in self._filled:
                 self._filled[name][which] = True
-            if values is not None and not in_place:
+            if not in_place:
                 self._array(name)[which, entries] = values
-        if piece.declined is not None:
-            _note(self._declined, piece, piece.declined)
-        if piece.engine != REFIT:
-            for candidate in piece.candidates:
-                self._engines[candidate] = piece.engine
-        self._settle(which, slice(None) if whole else piece.split)
+        if fits.predictions.proba is not None and fits.predictions.proba.dtype == np.float32:
+            self._single_precision.update(fits.candidates)
+        if fits.declined is not None:
+            _note(self._declined, fits, fits.declined)
+        if fits.engine != REFIT:
+            for candidate in fits.candidates:
+                self._engines[candidate] = fits.engine
+        self._settle(which, slice(None) if whole else fits.split)
 
     def reopen(self, candidate: int, splits: Sequence[int]) -> None:
         """Owe again the fits that an engine handed back."""
@@ -79,11 +81,11 @@ class Ledger:
         if self.owed[candidate].all():
             self._engines[candidate] = REFIT
 
-    def tell(self, underway: int = 0) -> None:
+    def report(self, underway: int = 0) -> None:
         """Report progress, counting `underway` fits that an engine has yet to hand in."""
-        if self._progress is not None and self._done + underway > self._told:
-            self._told = self._done + underway
-            self._progress(self._told, self.owed.size)
+        if self._progress is not None and self._done + underway > self._reported:
+            self._reported = self._done + underway
+            self._progress(self._reported, self.owed.size)
 
     def outcome(self, *, weighted: bool) -> Outcome:
         failed = sorted(self._failures)
@@ -102,6 +104,7 @@ class Ledger:
             declined=tuple(map(declined.get, range(len(self._engines)))),
             failures={number: self._failures[number][1] for number in failed},
             weighted=weighted,
+            single_precision=frozenset(self._single_precision),
             warnings=tuple(
                 Notice(category, message, tuple(sorted(candidates)))
                 for (category, _), (message, candidates) in sorted(self._warnings.items())
@@ -142,8 +145,8 @@ def _index(candidates: Sequence[int]) -> slice | list[int]:
     return slice(first, last + 1) if last - first + 1 == len(candidates) else list(candidates)
 
 
-def _note(reasons: dict[int, tuple[int, str]], piece: Piece, reason: str) -> None:
+def _note(reasons: dict[int, tuple[int, str]], fits: Fits, reason: str) -> None:
     """Keep the earliest split's reason, whatever the order in which workers finish."""
-    stated = (piece.split, reason)
-    for candidate in piece.candidates:
+    stated = (fits.split, reason)
+    for candidate in fits.candidates:
         reasons[candidate] = min(reasons.get(candidate, stated), stated)

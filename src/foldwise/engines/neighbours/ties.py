@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from sklearn.neighbors import BallTree, KDTree
 
 from foldwise.arrays import Floats, Ints
-from foldwise.engines.neighbours.seats import requests, same_threads
+from foldwise.engines.neighbours.chunks import same_positions, same_threads
 from foldwise.engines.neighbours.space import Order, fit_scaler
 from foldwise.engines.protocol import Problem
+from foldwise.models.fitting import aligned
 
 TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
 
@@ -26,13 +27,12 @@ def algorithm(settings: Mapping[str, Any], n_train: int, n_columns: int) -> str:
 def scaler_orders(problem: Problem) -> tuple[Order, ...]:
     """The memory orders in which the real scaler may be given the training rows.
 
-    The order changes the last bits of its sums, and so how ties fall. Rows taken from a data frame stay
-    column by column and those from an array don't, but here the two look alike.
+    The order changes the last bits of its sums, and so how ties fall.
     """
-    return ("C",) if problem.scaling is None or problem.X.flags.c_contiguous else ("C", "F")
+    return ("C",) if problem.scaling is None or problem.row_major or problem.X.shape[1] == 1 else ("C", "F")
 
 
-class Referee:
+class TieBreaker:
     """One split as the estimator sees it, to the last bit, fitted once for all K."""
 
     def __init__(self, estimator: type[Any], problem: Problem, split: int, power: int, order: Order) -> None:
@@ -45,38 +45,31 @@ class Referee:
             self._train, self._held_out = scaler.transform(self._train), scaler.transform(self._held_out)
         self._fitted: dict[tuple[Any, ...], Any] = {}
 
-    def ask(
+    def predict(
         self, settings: Mapping[str, Any], places: Ints, *, proba: bool
     ) -> tuple[NDArray[Any], Floats | None]:
         """Predictions, and probabilities if wanted, for these positions among the held-out rows."""
         method = algorithm(settings, *self._train.shape)
         if method in TREES and settings["weights"] != "distance":
-            return self._ask_tree(method, settings, places)
+            return self._by_tree(method, settings, places)
         key = (method, settings["leaf_size"], settings["weights"], settings["metric"])
         if key not in self._fitted:
             self._fitted[key] = self._estimator(**{**settings, "algorithm": method}).fit(self._train, self._y)
         model = self._fitted[key]
         model.n_neighbors = settings["n_neighbors"]
-        everything = np.arange(len(places))
-        plan = [(everything, places, everything)]
+        sent, answers = places, np.arange(len(places))
         if method == "brute" and self._power == 2:
-            plan = list(requests(places, len(self._held_out), *self._train.shape))
-
-        predicted = np.empty(len(places), dtype=self._y.dtype)
-        shares = np.zeros((len(places), self._n_classes)) if proba else None
+            sent, answers = same_positions(places, len(self._held_out))
+        rows, shares = self._held_out[sent], None
         with same_threads(len(self._held_out), len(self._train)) if method == "brute" else nullcontext():
-            for which, sent, answers in plan:
-                rows = self._held_out[sent]
-                if shares is not None:
-                    shares[which[:, None], model.classes_] = model.predict_proba(rows)[answers]
-                # `predict` adds weighted votes in another order, which can decide a drawn vote.
-                if shares is None or settings["weights"] == "distance":
-                    predicted[which] = model.predict(rows)[answers]
-                else:
-                    predicted[which] = shares[which].argmax(axis=1)
-        return predicted, shares
+            if proba:
+                shares = aligned(model.predict_proba(rows)[answers], model.classes_, self._n_classes)
+            # `predict` adds weighted votes in another order, which can decide a drawn vote.
+            if shares is None or settings["weights"] == "distance":
+                return model.predict(rows)[answers], shares
+        return shares.argmax(axis=1), shares
 
-    def _ask_tree(
+    def _by_tree(
         self, method: str, settings: Mapping[str, Any], places: Ints
     ) -> tuple[NDArray[Any], Floats | None]:
         """The estimator's own tree, without the checks around it, which cost more than the search."""

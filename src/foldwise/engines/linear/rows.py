@@ -15,7 +15,7 @@ STACKED_CELLS = 2**12  # sets of rows up to this size are stacked, not looped ov
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class ShiftedRows:
     """[X y] less `shift`, without ever holding a shifted copy."""
 
     X: Floats
@@ -24,7 +24,7 @@ class Table:
     far: bool = True  # whether X lies so far from zero that a prediction from raw rows would lose digits
 
     @classmethod
-    def of(cls, X: Floats, y: Floats) -> "Table":
+    def of(cls, X: Floats, y: Floats) -> "ShiftedRows":
         step = -(-len(X) // 63)
         sample = np.sort(np.column_stack([X[::step], y[::step]]), axis=0)
         # A value that occurs, so that a constant column becomes exactly zero.
@@ -80,7 +80,10 @@ class Table:
             return
         table = self
         if not self.far:
-            table, intercepts = Table(self.X, self.y, 0 * self.shift), intercepts - slopes @ self.shift[:-1]
+            table, intercepts = (
+                ShiftedRows(self.X, self.y, 0 * self.shift),
+                intercepts - slopes @ self.shift[:-1],
+            )
         for place, start in enumerate(wave.starts.tolist()):
             rows = held.rows[held.span(place)]
             for block in self.blocks(len(rows), width=slopes.shape[1]):

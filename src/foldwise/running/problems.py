@@ -1,0 +1,148 @@
+"""Turns a table into the dense, finite arrays that engines take, or says why it can't be."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.utils import check_array
+
+from foldwise.arrays import Floats, Ints
+from foldwise.engines.protocol import DeclinedError, Problem, Scaling
+from foldwise.folds import Folds, Layout
+from foldwise.models import estimators
+from foldwise.running.plans import Plan, Step
+from foldwise.running.work import Work, take
+
+MOST_EXPANDED_CELLS = 2**28
+_MOST_DENSE_COLUMNS, _MOST_DENSE_CELLS = 300, 2**25
+
+
+def for_all_splits(work: Work, plan: Plan, columns: Ints | None) -> Problem:
+    """Possible where the preprocessing learns nothing but a scale, which engines learn for each split."""
+    steps = list(plan.preprocessing)
+    imputed = False
+    while steps and _only_fills_gaps(steps[0]):
+        imputed = bool(steps.pop(0))
+    expansion = steps.pop(0) if steps and _is(steps[0], "PolynomialFeatures") else None
+    scaler = steps.pop(0).template if steps and _is(steps[0], "StandardScaler") else None
+    if steps:
+        raise DeclinedError(f"{steps[0].kind.__name__} is fitted anew for each split")
+    target = _target(work)
+    X, integers = as_matrix(take(work.X, columns, axis=1))
+    outputs = {estimators.output_setting(step.template) for step in plan.preprocessing}
+    framed = {work.config["transform_output"], *outputs} - {None, "default"} or not isinstance(
+        work.X, np.ndarray
+    )
+    return Problem(
+        X=X if expansion is None else _expanded(X, expansion),
+        y=target,
+        folds=work.folds,
+        n_classes=work.n_classes,
+        weights=_weights(work, plan),
+        scaling=scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std)),
+        integers=integers and not (imputed or expansion or scaler),
+        row_major=not framed and (expansion is None or expansion.settings["order"] == "C"),
+    )
+
+
+def for_one_split(work: Work, plan: Plan, split: int, parts: Sequence[Any], *, densify: bool) -> Problem:
+    """The split's preprocessed training rows followed by its held-out ones."""
+    target, train = _target(work), work.folds.train(split)
+    if densify and issparse(parts[0]):
+        width = parts[0].shape[1]
+        if width <= _MOST_DENSE_COLUMNS and width * work.folds.n_rows <= _MOST_DENSE_CELLS:
+            parts = [part.toarray() if issparse(part) else part for part in parts]
+    matrices, integers = zip(*map(as_matrix, parts), strict=True)
+    X, rows = np.concatenate(matrices), np.concatenate([train, work.folds.validation(split)])
+    if len(X) != len(rows) or not X.shape[1]:
+        raise DeclinedError("the preprocessing dropped rows, or every column")
+    X.flags.writeable = False
+    layout = Layout.of([np.arange(len(train), len(rows))])
+    weights = _weights(work, plan)
+    return Problem(
+        X=X,
+        y=target[rows],
+        folds=Folds(scheme=work.folds.scheme, n_rows=len(rows), held_out=layout),
+        n_classes=work.n_classes,
+        weights=None if weights is None else weights[rows],
+        integers=any(integers),
+    )
+
+
+def serves_any_columns(work: Work, plan: Plan) -> bool:
+    """Whether candidates with different columns can share a problem that has them all."""
+    try:
+        as_matrix(work.X)
+    except DeclinedError:
+        return False
+    return not any(_is(step, "PolynomialFeatures") for step in plan.preprocessing)
+
+
+def as_matrix(X: Any) -> tuple[Floats, bool]:
+    """Read-only rows, not copied if they are float64 already, and whether they were integers."""
+    if issparse(X):
+        raise DeclinedError("the predictors are a sparse matrix")
+    if type(X) is not np.ndarray:
+        if len({isinstance(name, str) for name in getattr(X, "columns", ())}) > 1:
+            raise DeclinedError("only some of the columns have names")
+        try:
+            X = check_array(X, ensure_all_finite=False)
+        except (TypeError, ValueError):
+            raise DeclinedError("the predictors are not all numbers") from None
+    if X.ndim != 2 or not len(X) or X.dtype.kind not in "fiub":
+        raise DeclinedError("the predictors are not a table of numbers")
+    if not _converts_exactly(X.dtype):
+        raise DeclinedError(
+            "the predictors are not in double precision, so the estimator would round differently"
+        )
+    values = np.asarray(X, dtype=np.float64).view()
+    values.flags.writeable = False
+    with np.errstate(all="ignore"):
+        if not np.isfinite(values.sum()):
+            raise DeclinedError("some predictors are missing or infinite")
+    return values, X.dtype != np.float64
+
+
+def _target(work: Work) -> NDArray[Any]:
+    y, weights = work.y, work.weights
+    if weights is not None and not (np.isfinite(weights).all() and weights.min() >= 0 < weights.max()):
+        raise DeclinedError("the weights are negative, missing or all zero")
+    if work.classes is not None:
+        return work.class_positions
+    if y.ndim != 1 or not _converts_exactly(y.dtype) or not np.isfinite(y).all():
+        raise DeclinedError("the target is not one finite number in double precision for each row")
+    return y.astype(np.float64, copy=False)
+
+
+def _weights(work: Work, plan: Plan) -> Floats | None:
+    return work.weights if work.weights is not None and estimators.weight_key(plan.final.template) else None
+
+
+def _converts_exactly(dtype: np.dtype[Any]) -> bool:
+    return dtype == np.float64 or dtype.kind in "iub"
+
+
+def _is(step: Step, name: str) -> bool:
+    return estimators.is_sklearn(step.kind, name) and not step.invalid
+
+
+def _only_fills_gaps(step: Step) -> bool:
+    if not _is(step, "SimpleImputer"):
+        return False
+    gap, settings = step.settings["missing_values"], step.settings
+    plain = settings["strategy"] in ("mean", "median") and not settings["add_indicator"]
+    return plain and isinstance(gap, float) and bool(np.isnan(gap))
+
+
+def _expanded(X: Floats, step: Step) -> Floats:
+    """Polynomial terms learn nothing from the rows, so all splits can share them."""
+    try:
+        expansion = step.kind(**step.settings).set_output(transform="default").fit(X[:1])
+    except ValueError as error:
+        raise DeclinedError(str(error)) from None
+    if len(X) * expansion.n_output_features_ > MOST_EXPANDED_CELLS:
+        raise DeclinedError("the polynomial terms are too many to keep")
+    with np.errstate(over="ignore"):
+        return as_matrix(expansion.transform(X))[0]

@@ -1,0 +1,133 @@
+"""Runs every candidate on every split: first the engines that cover all splits at once, then the rest."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+from foldwise import limits
+from foldwise.engines.protocol import DeclinedError, Engine
+from foldwise.errors import InputError
+from foldwise.models.estimators import weighted_parts
+from foldwise.models.fitting import reason_of
+from foldwise.models.warned import diverting_warnings
+from foldwise.running import problems
+from foldwise.running.checkpoints import Checkpoints
+from foldwise.running.collecting import Collector
+from foldwise.running.dispatch import Assignment
+from foldwise.running.plans import Plan, grouped, make_plans
+from foldwise.running.tasks import Tasks
+from foldwise.running.work import ALL_SPLITS, Fits, Outcome, RunSettings, Work
+from foldwise.running.workers import Workers
+
+ALWAYS_LISTED = 20_000  # leave-p-out splits; a closed form has no scores per split, and lacks some metrics
+_DEFAULTS = RunSettings()
+
+
+def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
+    """Held-out predictions of every candidate, each from the fastest engine that gives refitting's answer."""
+    count, folds = len(work.grid), work.folds
+    limits.CANDIDATES.check(count, subject="The comparison")
+    plans, errors = make_plans(work.estimator, work.grid, work.columns, settings.seed, fast=settings.fast)
+    finals = {plan.final for plan in plans}
+    weighted = work.weights is not None and all(weighted_parts(final.template) for final in finals)
+    too_many = folds.leave_out is not None and folds.leave_out > 1 and folds.n_splits > ALWAYS_LISTED
+    if too_many and (unlisted := _without_listing(plans, work)):
+        return replace(unlisted, weighted=weighted)
+    limits.FITS.check(count * folds.n_splits, subject="The comparison")
+
+    collector = Collector(work, settings.progress and partial(settings.progress, work.name))
+    for number, error in errors.items():
+        collector.add(Fits([number], 0, failure=reason_of(error)))
+    with diverting_warnings, closing(Checkpoints(settings.cache, work, plans)) as checkpoints:
+        for fits in checkpoints.recall([plan.number for plan in plans]):
+            collector.add(fits)
+        collector.report()
+        left = [plan for plan in plans if not isinstance(plan.engine, Engine)]
+        unfinished = [plan for plan in plans if collector.owed[plan.number].any()]
+        for alike, by_columns in _sharing_a_problem(unfinished, work):
+            try:
+                assignment = _assign(alike, work, by_columns=by_columns)
+            except DeclinedError:  # the engine may yet take each split's preprocessed rows
+                left += alike
+            else:
+                left += assignment.declined + _run_all_splits(assignment, collector, checkpoints)
+        if collector.owed.any():
+            workers = Workers.of(settings)
+            tasks = Tasks(left, collector.owed, folds.n_rows, workers=workers.count)
+            with closing(
+                workers.perform(tasks, replace(work, estimator=None, grid=(), columns=None))
+            ) as results:
+                for fits in results:
+                    collector.add(fits)
+                    checkpoints.record(fits)
+                    collector.report()
+    return collector.outcome(weighted=weighted)
+
+
+def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list[Plan], bool]]:
+    """The plans for engines in groups, and whether each group's problem has all of the table's columns."""
+    solved = [plan for plan in plans if isinstance(plan.engine, Engine)]
+    for alike in grouped(solved, lambda plan: (id(plan.preprocessing), plan.final.kind)):
+        if alike[0].columns is not None and problems.serves_any_columns(work, alike[0]):
+            yield alike, True
+        else:
+            yield from ((each, False) for each in grouped(alike, lambda plan: plan.columns_key))
+
+
+def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool) -> Assignment:
+    problem = problems.for_all_splits(work, plans[0], None if by_columns else plans[0].columns)
+    return Assignment(plans, problem, work, by_columns=by_columns)
+
+
+def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
+    """Leave-p-out in closed form, if one engine can do that for every candidate."""
+    count, reason = len(work.grid), None
+    alike, by_columns = next(_sharing_a_problem(plans, work), ([], False))
+    if len(alike) == count:
+        try:
+            if work.transformed:
+                raise DeclinedError("its predictions are on another scale than they are scored on")
+            taken = _assign(alike, work, by_columns=by_columns)
+            if not taken.declined:
+                found = taken.engine.leave_p_out(taken.batch, taken.problem)
+                return Outcome(
+                    predictions=found, engines=(taken.engine.name,) * count, declined=(None,) * count
+                )
+        except DeclinedError as error:
+            reason = error
+    try:
+        _ = work.folds.layout
+    except InputError as error:
+        if reason is None:
+            raise
+        raise InputError(f"{error} There is no shortcut for this model, because {reason}.") from None
+    return None
+
+
+def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: Checkpoints) -> list[Plan]:
+    """Run the engine, and return plans for the fits that it hands back."""
+    if not assignment.plans:
+        return []
+    out, in_place = collector.room_for(assignment.numbers)
+    finished = 0
+
+    def advance(splits: int) -> None:
+        nonlocal finished
+        finished += splits
+        if finished < out.layout.n_splits:  # the last is reported once the handbacks are known
+            collector.report(finished * len(out))
+
+    fits, handbacks = assignment.run(out, ALL_SPLITS, advance)
+    collector.add(fits, in_place=in_place)
+    left = []
+    for own in grouped(handbacks, lambda each: each.candidate):
+        plan = assignment.plans[own[0].candidate]
+        collector.reopen(plan.number, sorted({int(each.split) for each in own}))
+        left.append(plan if own[0].needs_real_scaler else plan.refitted(own[0].reason))
+    unfinished = [plan.number for plan in left]
+    checkpoints.record(fits, unfinished)
+    for refitted in checkpoints.recall(unfinished):  # the engine has just written over them
+        collector.add(refitted)
+    collector.report()
+    return left
