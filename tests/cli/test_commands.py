@@ -61,7 +61,8 @@ def test_predict_keeps_every_row_and_matches_columns_by_name(foldwise):
     )
     assert foldwise(f"predict {STUDY} new.csv -o out.csv").code == 0
     found = fw.Dataset("out.csv", categorical=["station"]).data.columns
-    assert found["station"].tolist() == ["007", "'=1+1", "009", "010"]
+    assert found["station"].tolist() == ["007", "=1+1", "009", "010"]
+    assert "'=1+1" in Path("out.csv").read_text()
     assert found["predicted"].tolist()[:2] == ["degraded", "healthy"]
     assert ((found["probability_degraded"] >= threshold) == (found["predicted"] == "degraded")).all()
     assert [str(each).lower() in ("true", "1.0") for each in found["outside_area"]] == [

@@ -79,7 +79,7 @@ def test_dates(cells, options, moments):
         (["1", "dry", "3"], "'dry' in row 2.*--categorical a.*--missing dry"),
         (["1.5", "test", "3"], "'test' in row 2"),
         (["1", "10²", "3"], "'10²' in row 2"),
-        (["5 mm", "3 cm", "4 mm"], "'5 mm' in row 1"),
+        (["5 mm", "3 cm", "4 mm"], "'3 cm' in row 2.*in 'mm'"),
         (["5%", "0.1", "7%"], "'5%' in row 1"),
         (["ND"] * 30 + [f"{at}.5" for at in range(15)], "'ND' in row 1"),
         ([3.0, -999.0, 4.0], "'-999' in row 2.*--missing=-999.*--literal=-999"),

@@ -44,7 +44,7 @@ def test_any_column_stays_at_hand(load):
     dataset = load(SURVEY, features=["depth", "fold"]).without("Fold")
     assert dataset.data.features == ("depth",)
     assert dataset.data.columns["site"].tolist() == ["n", "s", None, "s"]
-    part = dataset.data.take(np.array([1, 2]))
+    part = dataset.training(np.array([1, 2])).data
     assert part.columns["fold"].tolist() == [1, 2]
     assert pickle.loads(pickle.dumps(part)).columns["Plot ID"].tolist() == ["c", "d"]
 

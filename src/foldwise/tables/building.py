@@ -1,146 +1,168 @@
 """From a table and its roles to Data."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise import limits
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
-from foldwise.tables.column import Column, Kind
+from foldwise.framing import Framing
+from foldwise.tables.column import Column, ColumnFormat, Kind
 from foldwise.tables.coordinates import Reference, beyond_degrees, find_reference, lonlat_columns
+from foldwise.tables.numeric import ArrayTable
 from foldwise.tables.options import option
-from foldwise.tables.roles import Roles
+from foldwise.tables.roles import ROLE_NOUNS, Roles
 from foldwise.tables.table import Table, TableColumns
-from foldwise.tables.target import Target, read_target
+from foldwise.tables.target import CodedTarget, read_target
 
-_WHAT = {"x": "a coordinate", "y": "a coordinate", "groups": "a group", "weights": "a weight"}
+_EXPECTED: dict[str, Kind] = {"time": "date", "x": "number", "y": "number", "weights": "number"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Built:
+class UsableRows:
+    """The rows of a table that have a value for every role, and how they were read."""
+
+    table: Table | ArrayTable
+    kept: Ints  # where they are in the table
     data: Data
-    roles: Roles
-    rows_read: int
-    kept: Ints
+    predictors: Mapping[str, ColumnFormat]
+    by_role: Mapping[str, Column]
+    reference: Reference
     ids: NDArray[Any] | None
-    group_labels: NDArray[Any] | None
     notes: tuple[str, ...]
 
 
-def from_table(table: Table, roles: Roles) -> Built:
-    roles, adopted = _adopt(table, roles.resolved(table))
-    roles, parts = _role_columns(table, roles)
-    X, predictors, left_out = _predictors(table, roles)
-    built = from_columns(X, [column.name for column in predictors], parts, roles, table.row_numbers)
-    data = replace(
-        built.data,
-        levels={column.name: column.levels for column in predictors if column.kind == "text"},
-        framing=table.framing,
-        columns=TableColumns(table, None if len(built.kept) == len(table) else built.kept),
+def usable_rows(
+    table: Table | ArrayTable,
+    roles: Roles,
+    role_columns: Mapping[str, str],
+    *,
+    adopted: Collection[str] = (),
+    reference: Reference | None = None,
+    without: Collection[str] = (),
+) -> UsableRows:
+    """`adopted` are notes on the coordinates, and `reference` says what those are, if that is settled.
+
+    The columns in `without` get their notes, but are no predictors.
+    """
+    task, by_role = _read_roles(table, roles, role_columns)
+    understood = [note for column in by_role.values() for note in column.notes]
+    kept, notes = _complete_rows(by_role, len(table))
+    some = None if len(kept) == len(table) else kept
+    by_role = {role: column.take(some) for role, column in by_role.items()}
+    row_numbers = table.row_numbers[kept]
+    columns: Mapping[str, NDArray[Any]]
+    if isinstance(table, Table):
+        X, formats, on_cells, on_dates = _predictors(table, roles, some, without)
+        if some is not None or table.positions is not None:
+            X = np.ascontiguousarray(X)  # folds take rows
+        columns, framing = TableColumns(table, some), table.framing
+        notes = [*table.notes, *_merged([*understood, *on_cells]), *adopted, *notes]
+    else:
+        X = table.X if some is None and table.positions is None else table.X[row_numbers]
+        formats = [ColumnFormat(name=name, kind="number") for name in table.features]
+        others = table.others
+        columns = {name: table.column(name).take(some).plain() for name in others}
+        framing, on_dates = Framing("array"), []
+    target = CodedTarget(np.zeros(len(X)))
+    if "target" in by_role:
+        target = read_target(by_role["target"], task, roles.positive)
+    coords = None
+    if "x" in by_role:
+        coords = np.column_stack([by_role["x"].values, by_role["y"].values])
+        names = by_role["x"].name, by_role["y"].name
+        reference = reference or find_reference(coords, names, roles.crs, row_numbers)
+    elif roles.crs is not None:
+        raise InputError(
+            f"{option('crs')} describes coordinates; name their columns with {option('coords')}."
+        )
+    reference = reference or Reference()
+    data = Data(
+        X=X,
+        y=target.y,
+        features=tuple(each.name for each in formats),
+        target=roles.target or "y",
+        levels={each.name: each.levels for each in formats if each.kind == "text"},
+        classes=target.classes,
+        positive=target.positive,
+        weights=_weights(by_role["weights"], row_numbers) if "weights" in by_role else None,
+        groups=np.unique(by_role["groups"].values, return_inverse=True)[1] if "groups" in by_role else None,
+        time=by_role["time"].values if "time" in by_role else None,
+        coords=coords,
+        coord_names=tuple(roles.coords or ()),
+        lonlat=reference.lonlat,
+        epsg=reference.epsg,
+        columns=columns,
+        framing=framing,
     )
-    understood = _merged([note for column in (*parts.values(), *predictors) for note in column.notes])
-    return replace(built, data=data, notes=(*table.notes, *understood, *adopted, *built.notes, *left_out))
+    notes += [
+        *target.notes,
+        *([reference.note] if reference.note and not roles.adopt_coords else []),
+        *on_dates,
+    ]
+    return UsableRows(
+        table=table,
+        kept=kept,
+        data=data,
+        predictors={each.name: each for each in formats},
+        by_role=by_role,
+        reference=reference,
+        ids=_ids(by_role["id"], row_numbers) if "id" in by_role else None,
+        notes=tuple(notes),
+    )
 
 
-def _role_columns(table: Table, roles: Roles) -> tuple[Roles, dict[str, Column]]:
-    x, y = roles.coords or (None, None)
-    wanted: dict[str, tuple[str | None, Kind | None]] = {
-        "target": (roles.target, "number" if roles.task == "regression" else None),
-        "groups": (roles.groups, None),
-        "time": (roles.time, "date"),
-        "x": (x, "number"),
-        "y": (y, "number"),
-        "weights": (roles.weights, "number"),
-        "id": (roles.id, None),
-    }
-    parts = {
-        role: table.column(name, expect=kind) for role, (name, kind) in wanted.items() if name is not None
-    }
+def _read_roles(
+    table: Table | ArrayTable, roles: Roles, names: Mapping[str, str]
+) -> tuple[str | None, dict[str, Column]]:
+    """The task, if anything declares it, and each role's column."""
+    task = roles.task
+    expected: dict[str, Kind] = {**_EXPECTED, "target": "number"} if task == "regression" else _EXPECTED
+    columns = {role: table.column(name, expect=expected.get(role)) for role, name in names.items()}
+    if not isinstance(table, Table):
+        return task, columns
     # Any text will do for a label, and ids that differ at all are different.
-    labelled = {"groups", *(["target"] if roles.task == "classification" else [])}
-    for role in labelled & parts.keys():
-        if parts[role].problem and (role == "groups" or parts[role].kind == "text"):
-            parts[role] = table.column(parts[role].name, expect="text")
-    if roles.id is not None and (parts["id"].problem or parts["id"].notes):
+    labelled = {"groups", *(["target"] if task == "classification" else [])}
+    for role in labelled & columns.keys():
+        if columns[role].problem and (role == "groups" or columns[role].kind == "text"):
+            columns[role] = table.column(names[role], expect="text")
+    if "id" in columns and (columns["id"].problem or columns["id"].notes):
         exact = replace(table, options=replace(table.options, keep_case=True))
-        parts["id"] = exact.column(roles.id, expect="text")
-    if roles.target is not None and roles.task != "regression" and table.is_categorical(roles.target):
-        numbers = table.column(roles.target, expect="number")
-        if not numbers.problem and numbers.as_text().levels == parts["target"].levels:
-            parts["target"], roles = (
-                numbers,
-                replace(roles, task="classification"),
-            )  # 0 and 1, not "0" and "1"
-    return roles, parts
+        columns["id"] = exact.column(names["id"], expect="text")
+    if "target" in columns and task != "regression":
+        target, declared = columns["target"], table.is_categorical(names["target"])
+        # One 050 among amounts makes labels of them all, but far too many to be classes.
+        if declared or (task is None and len(target.levels) > limits.CLASSES.most):
+            numbers = table.column(target.name, expect="number")
+            if not numbers.problem and (not declared or numbers.as_text().levels == target.levels):
+                columns["target"] = numbers  # 0 and 1, not "0" and "1"
+            task = "classification" if declared else task
+    return task, columns
 
 
-def from_columns(
-    X: Floats, features: list[str], parts: Mapping[str, Column], roles: Roles, row_numbers: Ints
-) -> Built:
-    """Keep the rows that have a value for every role, and code the roles."""
-    usable, notes = np.ones(len(X), dtype=bool), []
-    for role, column in parts.items():
+def _complete_rows(by_role: Mapping[str, Column], rows: int) -> tuple[Ints, list[str]]:
+    usable, notes = np.ones(rows, dtype=bool), []
+    for role, column in by_role.items():
         absent = column.checked().absent & usable
         if role != "id" and absent.any():
             usable &= ~absent
-            what = _WHAT.get(role, f"a {role}")
+            what = ROLE_NOUNS[role]
             if not usable.any():
                 raise InputError(
                     f"No usable row has {what} in {column.name!r}; choose a column that has values."
                 )
             notes.append(f"Dropped {counted(int(absent.sum()), 'row')} without {what} in {column.name!r}.")
-    kept = np.flatnonzero(usable)
-    if len(kept) < len(X):
-        X, row_numbers = X[kept], row_numbers[kept]
-        parts = {role: column.take(kept) for role, column in parts.items()}
-    for role in parts.keys() & {"x", "y", "weights", "time"}:
-        if parts[role].kind == "text" or (role != "time" and parts[role].kind == "date"):
-            raise InputError(f"Column {parts[role].name!r} holds no numbers; choose another for that role.")
-    target = Target(np.zeros(len(X)))
-    if "target" in parts:
-        target = read_target(parts["target"], roles.task, roles.positive)
-    coords, reference = None, Reference()
-    if "x" in parts:
-        coords = np.column_stack([parts["x"].values, parts["y"].values])
-        reference = find_reference(coords, (parts["x"].name, parts["y"].name), roles.crs, row_numbers)
-    elif roles.crs is not None:
-        raise InputError(
-            f"{option('crs')} describes coordinates; name their columns with {option('coords')}."
-        )
-    data = Data(
-        X=X,
-        y=target.y,
-        features=tuple(features),
-        target=roles.target or "y",
-        classes=target.classes,
-        positive=target.positive,
-        weights=_weights(parts["weights"], row_numbers) if "weights" in parts else None,
-        groups=np.unique(parts["groups"].values, return_inverse=True)[1] if "groups" in parts else None,
-        time=parts["time"].values if "time" in parts else None,
-        coords=coords,
-        coord_names=tuple(roles.coords or ()),
-        lonlat=reference.lonlat,
-        epsg=reference.epsg,
-    )
-    notes += [*target.notes, *([reference.note] if reference.note and not roles.adopt_coords else [])]
-    ids = _ids(parts["id"], row_numbers) if "id" in parts else None
-    labels = parts["groups"].as_text().plain() if "groups" in parts else None
-    return Built(
-        group_labels=labels,
-        data=data,
-        roles=roles,
-        rows_read=len(usable),
-        kept=kept,
-        ids=ids,
-        notes=tuple(notes),
-    )
+        if role in _EXPECTED and (column.kind == "text" or (role != "time" and column.kind == "date")):
+            raise InputError(f"Column {column.name!r} holds no numbers; choose another for that role.")
+    return np.flatnonzero(usable), notes
 
 
-def _adopt(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
+def with_adopted_coords(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
     """Take columns that are plainly longitude and latitude as the coordinates, if that was asked for."""
     if not roles.adopt_coords:
         return roles, []
@@ -160,26 +182,31 @@ def _adopt(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
     return replace(roles, coords=pair), [note]
 
 
-def _predictors(table: Table, roles: Roles) -> tuple[Floats, list[Column], list[str]]:
+def _predictors(
+    table: Table, roles: Roles, kept: Ints | None, without: Collection[str]
+) -> tuple[Floats, list[ColumnFormat], list[str], list[str]]:
+    """`X` for the kept rows, its columns' formats, the notes on their cells, and a note on dates."""
     names, named = roles.predictors(table.names), roles.features is not None
-    X = np.empty((len(table), len(names)), order="F")
-    columns: list[Column] = []
-    dates = []
+    X = np.empty((len(table if kept is None else kept), len(names)), order="F")
+    formats: list[ColumnFormat] = []
+    understood, dates = list[str](), []
     for name in names:
         column = table.column(name)
         if column.kind == "date":
             dates.append(name)
         # Without a target nothing will be fitted, so nothing needs to be clear.
         if named or not (column.kind == "date" or (roles.target is None and column.problem)):
-            X[:, len(columns)] = column.checked().numbers()
-            columns.append(replace(column, values=X[:, len(columns)]))
+            understood += column.checked().notes
+            if name not in without:
+                X[:, len(formats)] = column.take(kept).numbers()
+                formats.append(column.format)
     notes = []
     if dates and named:
         notes.append(f"Dates count as days since 1970 in the predictors ({listing(dates)}).")
     elif dates:
         advice = "" if roles.time else f"; to validate on later dates, set {option('time', dates[0])}"
         notes.append(f"Dates are not used as predictors ({listing(dates)}){advice}.")
-    return X[:, : len(columns)], columns, notes
+    return X[:, : len(formats)], formats, understood, notes
 
 
 def _merged(notes: list[str]) -> list[str]:

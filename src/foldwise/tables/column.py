@@ -1,6 +1,7 @@
 """One column once its meaning is known."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,19 +13,47 @@ from foldwise.errors import InputError
 Kind: TypeAlias = Literal["number", "flag", "date", "text"]
 
 
+@dataclass(frozen=True, kw_only=True)
+class ColumnFormat:
+    """What a column holds and how its cells are written: all that is needed to read more of them."""
+
+    name: str
+    kind: Kind
+    levels: tuple[str, ...] = ()  # in a Schema, groups and classes have them even if they are numbers
+    unit: str | None = None
+    decimal: str | None = None  # None if it is the table's, or no cell has one
+    date_order: str | None = None
+    date_numbers: Literal["serial", "yyyymmdd"] | None = None  # for dates that are written as numbers
+    span: tuple[float, float] | None = None  # the least and greatest number; none between is a missing code
+
+    def to_dict(self) -> dict[str, Any]:
+        given = {name: value for name, value in vars(self).items() if value}
+        return {"name": self.name} | {
+            name: list(each) if isinstance(each, tuple) else each for name, each in given.items()
+        }
+
+    @staticmethod
+    def from_dict(stored: Mapping[str, Any]) -> "ColumnFormat":
+        parts: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
+        }
+        return ColumnFormat(**parts)
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Column:
+class Column(ColumnFormat):
     """Numbers and true/false flags are float64, dates datetime64[us], and text is positions in `levels`.
 
     An ambiguity waits in `problem` for `checked`, so it stops only an analysis that uses the column.
     """
 
-    name: str
-    kind: Kind
     values: NDArray[Any]
-    levels: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     problem: str | None = None
+
+    @property
+    def format(self) -> ColumnFormat:
+        return ColumnFormat(**{each.name: getattr(self, each.name) for each in fields(ColumnFormat)})
 
     def checked(self) -> "Column":
         if self.problem:
@@ -63,7 +92,20 @@ class Column:
         levels, order = np.unique(np.array(labels, dtype=str), return_inverse=True)
         codes = np.full(len(present), np.nan)
         codes[present] = order[positions]
-        return replace(self, kind="text", values=codes, levels=tuple(levels.tolist()))
+        return Column(
+            name=self.name,
+            kind="text",
+            values=codes,
+            levels=tuple(levels.tolist()),
+            notes=self.notes,
+            problem=self.problem,
+        )
+
+
+def describe_cell(name: str, row: int, value: object) -> str:
+    """The opening of a message about one cell."""
+    shown = repr(value if len(value) < 60 else value[:57] + "...") if isinstance(value, str) else value
+    return f"Column {name!r} has {shown} in row {row}"
 
 
 def label_text(label: object) -> str:
@@ -80,6 +122,11 @@ def recode(codes: Floats, new: NDArray[Any] | list[Any]) -> NDArray[Any]:
 
 def decode(codes: Floats, levels: tuple[str, ...]) -> NDArray[Any]:
     return recode(codes, np.array([*levels, None], dtype=object))
+
+
+def extremes(values: Floats) -> tuple[float, float]:
+    """The least and greatest value that is present; inf and -inf if none is."""
+    return float(np.fmin.reduce(values, initial=np.inf)), float(np.fmax.reduce(values, initial=-np.inf))
 
 
 def whole(values: Floats) -> bool:

@@ -1,12 +1,10 @@
 """Dates in their usual spellings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
 import polars as pl
 
-from foldwise.arrays import Floats
-from foldwise.tables.column import whole
+from foldwise.tables.column import Column, extremes, whole
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = (
@@ -26,6 +24,7 @@ class Dates:
     values: pl.Series  # in UTC where the text gives a zone; null where it is no date
     doubtful: int | None = None  # the position of a date that reads two ways
     note: str | None = None
+    order: str | None = None  # None if no cell needs one
 
 
 def date_like(text: pl.Series) -> pl.Series:
@@ -76,7 +75,9 @@ def parse_dates(text: pl.Series, order: str | None) -> Dates:
             note = f"Dates have the {'day' if order == 'dmy' else 'month'} first"
     others = readings["ymd"].fill_null(read("%d %b %Y")).fill_null(read("%b %d %Y"))
     days = readings[order].zip_with(numeric, others).cast(pl.Datetime("us"))
-    return Dates(days + parts.select(_time_of_day()).to_series(), doubtful, note)
+    return Dates(
+        days + parts.select(_time_of_day()).to_series(), doubtful, note, order if numeric.any() else None
+    )
 
 
 def _time_of_day() -> pl.Expr:
@@ -90,13 +91,21 @@ def _time_of_day() -> pl.Expr:
     return pl.when(real).then((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))
 
 
-def numbered_dates(values: Floats, *, serial: bool) -> pl.Series | None:
+def from_serial(column: Column) -> Column:
+    """A spreadsheet's day numbers as dates."""
+    seconds = ((pl.Series(column.values, nan_to_null=True) - 25_569) * 86_400).round()
+    dates = (seconds * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
+    return replace(column, kind="date", values=dates.to_numpy(), date_numbers="serial")
+
+
+def numbered_dates(column: Column, *, serial: bool) -> Column | None:
     """The dates that numbers like 20240131 stand for or, with `serial`, a spreadsheet's day numbers."""
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    numbers = pl.Series(values, nan_to_null=True)
+    low, high = extremes(column.values)
     if serial and 20_000 <= low <= high <= 60_000:  # 1954 to 2064
-        return (((numbers - 25_569) * 86_400).round() * 1e6).cast(pl.Int64).cast(pl.Datetime("us"))
-    if 1700_00_00 <= low <= high <= 2200_00_00 and whole(values):
-        dates = numbers.cast(pl.Int64).cast(pl.String).str.to_datetime("%Y%m%d", time_unit="us", strict=False)
-        return dates if dates.null_count() == numbers.null_count() else None
+        return from_serial(column)
+    if 1700_00_00 <= low <= high <= 2200_00_00 and whole(column.values):
+        digits = pl.Series(column.values, nan_to_null=True).cast(pl.Int64).cast(pl.String)
+        dates = digits.str.to_datetime("%Y%m%d", time_unit="us", strict=False)
+        if dates.null_count() == digits.null_count():
+            return replace(column, kind="date", values=dates.to_numpy(), date_numbers="yyyymmdd")
     return None

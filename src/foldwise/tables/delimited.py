@@ -16,12 +16,12 @@ import polars as pl
 from foldwise import limits
 from foldwise.errors import InputError
 from foldwise.tables.frames import check_size
-from foldwise.tables.layout import Layout, Row, find_layout
+from foldwise.tables.layout import Header, Row, find_header
 from foldwise.tables.missing import gap_words
 from foldwise.tables.names import find
 from foldwise.tables.numbers import decimal_mark, plainly_fractional, plainly_whole
 from foldwise.tables.options import ReadOptions, option
-from foldwise.tables.separators import SEPARATORS, find_separator, tabbed
+from foldwise.tables.separators import find_separator, tabbed
 from foldwise.tables.table import Table
 from foldwise.tables.trimming import assemble, blank_rows
 
@@ -40,14 +40,10 @@ class _Body:
     width: int
 
 
-def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool) -> Table:
+def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool, every_row: bool) -> Table:
     _refuse_huge(file)
     content = file.read()
-    encoding = options.encoding
-    if encoding is None:
-        encoding = chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)[
-            "encoding"
-        ]
+    encoding = options.encoding or detect_encoding(content)
     if encoding is None:
         raise InputError(f"{name!r} is not text, a workbook or Parquet; unpack it, or save the table as CSV.")
     try:
@@ -58,16 +54,20 @@ def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool
     except UnicodeError:
         raise _undecodable(name, encoding) from None
     try:
-        return _read_utf8(content, options, verbatim)
+        return _read_utf8(content, options, verbatim, every_row)
     except UnicodeError:
         raise _undecodable(name, encoding) from None
+
+
+def detect_encoding(content: bytes) -> str | None:
+    return chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) or 1)["encoding"]
 
 
 def _undecodable(name: str, encoding: str) -> InputError:
     return InputError(f"{name!r} is not {encoding} text; save it as UTF-8, or set {option('encoding')}.")
 
 
-def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool) -> Table:
+def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
     if re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES]):
         content = re.sub(rb"\r+\n|\r", b"\n", content)
     lines = _first_lines(content)
@@ -80,25 +80,26 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool) -> Table:
         limits.COLUMNS.check(len(row), subject="The table")
         head.append(row)
         ends.append(end)
-    layout = find_layout(head, options)
-    sample = head[layout.start :]
-    body = _Body(content, separator, ends[layout.start], max([len(layout.names), *map(len, sample)]))
-    mark = options.decimal or decimal_mark(pl.concat(_frame(sample, body.width).get_columns()))
+    header = find_header(head, options, every_row=every_row)
+    if every_row and len(header.names) > 1 and re.search(rb"\n[\r ]*\n[\r\n ]*$|\n +$", content[-4096:]):
+        # A blank row has its separators, so empty lines at the end are no rows. In one column it has none.
+        content = content.rstrip(b"\r\n ")
+    sample = head[header.start :]
+    body = _Body(content, separator, ends[header.start], max([len(header.names), *map(len, sample)]))
+    top = _frame(sample, body.width)
+    mark = options.decimal or decimal_mark(pl.concat(top.get_columns()))
     cells = None
     if not any(f'{separator} "' in line for line in lines):  # polars takes such a quote for text
         if not verbatim and len(sample) >= 25:
-            cells = _parse_typed(body, sample, layout, mark or ".", options)
+            cells = _parse_typed(body, sample, header, mark or ".", options)
         cells = _parse(body, {}) if cells is None else cells
     cells = _parse_leniently(body) if cells is None else cells
     check_size(*cells.shape)
-    table = assemble(cells, layout, options)
+    parsed = set(cells.dtypes) != {pl.String}
+    table = assemble(cells, header, options, every_row=every_row, sample=top if parsed else None)
     if found == " ":
         _check_aligned(table)
-    notes = [] if found == "," else [f"Cells are separated by {SEPARATORS.get(found, repr(found))}."]
-    if mark == ",":
-        notes.append("Numbers have a decimal comma.")
-    parsed = set(cells.dtypes) != {pl.String}
-    return replace(table, separator=separator, decimal=mark, parsed=parsed, notes=(*notes, *table.notes))
+    return replace(table, separator=found, decimal=mark, parsed_decimal=(mark or ".") if parsed else None)
 
 
 def _refuse_huge(file: BinaryIO) -> None:
@@ -154,19 +155,19 @@ def _frame(rows: Sequence[Row], width: int) -> pl.DataFrame:
 
 
 def _parse_typed(
-    body: _Body, sample: Sequence[Row], layout: Layout, mark: str, options: ReadOptions
+    body: _Body, sample: Sequence[Row], header: Header, mark: str, options: ReadOptions
 ) -> pl.DataFrame | None:
     """Let polars parse the plain numbers as it reads, wherever that gives what their text would."""
-    header = sum(map(len, islice(io.BytesIO(body.content), body.skip)))
-    if mark == "," and body.content.find(b".", header) >= 0:
+    start = sum(map(len, islice(io.BytesIO(body.content), body.skip)))
+    if mark == "," and body.content.find(b".", start) >= 0:
         return None  # polars would take a thousands point for a decimal one
     last = body.content[-4096:].decode(errors="replace").splitlines()[1:]
     columns = list(zip_longest(*sample, *(line.split(body.separator) for line in last if '"' not in line)))
     gaps = gap_words(options)
-    names = list(dict.fromkeys(layout.names))
+    names = list(dict.fromkeys(header.names))
     categorical = {find(name, names) for name in options.categorical}
     types: dict[int, pl.DataType] = {}
-    for at, (cells, name) in enumerate(zip(columns, layout.names, strict=False)):
+    for at, (cells, name) in enumerate(zip(columns, header.names, strict=False)):
         present = [cell for cell in cells if cell and cell not in gaps]
         if name not in categorical and plainly_whole(present):
             types[at] = pl.Int64()
@@ -222,7 +223,7 @@ def _parse_leniently(body: _Body) -> pl.DataFrame:
 
 
 def _check_aligned(table: Table) -> None:
-    if table.names and (short := table.frame[table.names[-1]].is_null()).any():
+    if table.names and (short := table.frame[table.names[-1]].is_null() & ~blank_rows(table.frame)).any():
         raise InputError(
             f"Row {table.row_numbers[short.arg_true()[0]]} has fewer than {len(table.names)} cells, and "
             f"spaces don't show which is missing; write NA there, or set {option('separator')}."

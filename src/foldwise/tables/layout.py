@@ -18,12 +18,15 @@ _FIGURE = re.compile(
 
 
 @dataclass(frozen=True)
-class Layout:
+class Header:
+    """All that stands above the data."""
+
     names: tuple[str, ...]  # "" where a column has none
     start: int  # the position of the first data row
     figures: frozenset[int]  # the columns that hold numbers or dates
     notes: tuple[str, ...]
     named: bool = True
+    units: tuple[str, ...] = ()
 
 
 def is_figure(cell: str) -> bool:
@@ -35,8 +38,8 @@ def is_remark(row: Row) -> bool:
     return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
 
 
-def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
-    """Judge the first rows of a file."""
+def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -> Header:
+    """Judge the first rows of a file. With `every_row`, the data may open with blank rows."""
     header = options.header
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
@@ -49,24 +52,27 @@ def find_layout(head: Sequence[Row], options: ReadOptions) -> Layout:
     columns = list(zip_longest(*body[len(body) // 2 :][:100], fillvalue=""))
     figures = frozenset(at for at, cells in enumerate(columns) if _mostly_figures(cells))
     used = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) * 2 > len(cells)]
-    at = _find_header(rows, used, figures) if header is None else header - 1
+    at = _names_row(rows, used, figures) if header is None else header - 1
     if at < 0:
         start = next(at for at, row in enumerate(rows) if row is body[0] or row is body[-1])
         start = next((at for at in range(start, len(rows)) if _spans(rows[at], used)), start)
         note = "No row names the columns, so they are column_1, column_2 and so on."
-        return Layout(("",) * max(map(len, body)), start, figures, (note,), named=False)
+        return Header(("",) * max(map(len, body)), start, figures, (note,), named=False)
     names, start, notes = _uncommented(rows[at]), at + 1, []
     if any(map(any, rows[:at])):
         notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
     below = [["" if cell in options.missing else cell for cell in row] for row in rows[start : start + 1]]
+    units: tuple[str, ...] = ()
     if below and _is_units(below[0], rows[start + 1 :], figures):
+        units = tuple("" if cell.lower() in NUMBER_GAPS else tidy(cell).strip("()[]") for cell in below[0])
         start += 1
         notes.append(f"Row {start} holds units, and was skipped.")
-    start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
+    if not every_row:
+        start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
     data = [row for row in rows[start:] if any(row)]
     if _has_row_names(names, data):
         names = ["", *names]
-    return Layout(tuple(map(tidy, names)), start, figures, tuple(notes))
+    return Header(tuple(map(tidy, names)), start, figures, tuple(notes), units=units)
 
 
 def filled(row: Row) -> int:
@@ -78,7 +84,7 @@ def _mostly_figures(cells: Sequence[str]) -> bool:
     return sum(map(is_figure, present)) * 2 > len(present)
 
 
-def tally(row: Row, figures: frozenset[int]) -> tuple[int, int]:
+def count_figures(row: Row, figures: frozenset[int]) -> tuple[int, int]:
     """How many figures, and how many words, a row has in the columns of figures."""
     cells = [cell for at, cell in enumerate(row) if at in figures and cell.lower() not in NUMBER_GAPS]
     count = sum(map(is_figure, cells))
@@ -98,14 +104,14 @@ def _uncommented(row: Row) -> list[str]:
     return [re.sub(r"^#+ ?", "", row[0]), *row[1:]]
 
 
-def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]) -> int:
+def _names_row(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]) -> int:
     """The position of the row of column names, or -1 if there is none."""
     wide = [at for at, row in enumerate(rows) if _spans(row, used) and not is_remark(row)]
     if not wide:
         return next(at for at, row in enumerate(rows) if any(row))
 
     def naming(at: int) -> bool:
-        count, words = tally(rows[at], figures)
+        count, words = count_figures(rows[at], figures)
         return words > count
 
     first = wide[0]
@@ -115,11 +121,11 @@ def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[in
         if (
             afresh
             and naming(at)
-            and not tally(rows[at], figures)[0]
+            and not count_figures(rows[at], figures)[0]
             and at + 1 in wide
             and not naming(at + 1)
         ):
-            above = [tally(rows[each], figures)[0] for each in wide if first < each < at]
+            above = [count_figures(rows[each], figures)[0] for each in wide if first < each < at]
             if not naming(first) or not above or min(above) < len(figures):
                 return at
     for at in wide[:25]:
@@ -128,10 +134,10 @@ def _find_header(rows: Sequence[Row], used: Sequence[int], figures: frozenset[in
         # Group names or details sit above a fuller row of names.
         after = rows[at + 1] if at + 1 in wide else []
         fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
-        if not (fuller and (naming(at + 1) or not figures) and not tally(after, figures)[0]):
+        if not (fuller and (naming(at + 1) or not figures) and not count_figures(after, figures)[0]):
             first = at
             break
-    if not figures or tally(rows[first], figures)[1]:
+    if not figures or count_figures(rows[first], figures)[1]:
         return first
     comment = next((at for at in reversed(range(first)) if any(rows[at])), None)
     if comment is not None and is_remark(rows[comment]) and len(rows[comment]) == len(rows[first]):
@@ -148,7 +154,7 @@ def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
 
 
 def _is_units(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
-    count, words = tally(row, figures)
+    count, words = count_figures(row, figures)
     if count or not words:
         return False
     # A row of data with words for its numbers shares cells with the other rows, and must not vanish.

@@ -1,88 +1,86 @@
-"""Whether a column holds numbers, dates, flags or labels. Each distinct cell is judged once."""
+"""Whether a column holds numbers, dates, flags or labels: inferred from its cells, or known from training."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Ints
-from foldwise.tables.column import Column, Kind
-from foldwise.tables.dates import date_like, iso_dates, numbered_dates, parse_dates
-from foldwise.tables.missing import NUMBER_GAPS, gap_words, without_codes
-from foldwise.tables.names import INVISIBLE, names_an_identifier, words
-from foldwise.tables.numbers import measured, parse_numbers, plainly_fractional, plainly_whole
+from foldwise.tables.cells import Cells, DistinctCells
+from foldwise.tables.column import Column, ColumnFormat, Kind
+from foldwise.tables.dates import date_like, iso_dates, parse_dates
+from foldwise.tables.labels import GENOTYPE
+from foldwise.tables.missing import NUMBER_GAPS, gap_words
+from foldwise.tables.names import names_an_identifier, words
+from foldwise.tables.numbers import measured, parse_numbers, plainly_fractional, plainly_whole, usual_unit
 from foldwise.tables.options import option
-from foldwise.tables.table import Table
 
 _CODE = r"^(0\d{2,}|\d{16,})$"  # 007, or more digits than a float holds
 _SET_NAMES = ("test", "train", "training", "validation")  # beside fold numbers
-_GENOTYPE = r"^(aa|bb|cc|dd|ee|gg|rr|ss|tt|ww|yy)+$"  # AA, Aa and aa differ
+_SAMPLE_ROWS = 1000
 
 
-@dataclass(frozen=True)
-class _Cells:
-    """A column's distinct cells, tidied, and which of them each row holds."""
-
-    table: Table
-    name: str
-    text: pl.Series  # null for a missing value
-    index: Ints
-    counts: Ints
-
-    def rows(self, which: pl.Series) -> int:
-        return int(self.counts[which.fill_null(False).to_numpy()].sum())
-
-    def mostly(self, which: pl.Series) -> bool:
-        """Whether these are most of the filled rows, or most of many different cells."""
-        count = int(which.sum())
-        return self.rows(which) * 2 > self.rows(self.text.is_not_null()) or 20 < 2 * count > self.text.count()
-
-    def stray(self, values: pl.Series, expected: str) -> str | None:
-        """The message for the first cell that gave none of the `values`."""
-        strays = (self.text.is_not_null() & values.is_null()).to_numpy()
-        if not strays.any():
-            return None
-        value, opening = self._first(strays)
-        return f"{opening}, which is not {expected}, or treat it as missing with {option('missing', value)}."
-
-    def doubt(self, at: int | None, readings: str, name: str, choices: tuple[str, str]) -> str | None:
-        """The message for a cell that reads two ways, which the option `name` chooses between."""
-        if at is None:
-            return None
-        _, opening = self._first(np.arange(len(self.text)) == at)
-        remedy = " or ".join(option(name, choice) for choice in choices)
-        return f"{opening}, which could have {readings}; settle it with {remedy}."
-
-    def _first(self, which: Bools) -> tuple[str, str]:
-        position = int(np.argmax(which[self.index]))
-        value = self.text[int(self.index[position])]
-        return value, self.table.cell(self.name, position, value)
-
-    def column(self, kind: Kind, values: NDArray[Any], note: str | None, problem: str | None) -> Column:
-        notes = (f"{note} in {self.name!r}.",) if note else ()
-        return Column(name=self.name, kind=kind, values=values[self.index], notes=notes, problem=problem)
+def infer(cells: Cells, expect: Kind | None, whole: Column | None = None) -> Column:
+    """What these cells hold, judged by them alone. `whole` is the whole column, if they are part of it."""
+    if whole is not None and cells.positions is not None and whole.kind != "text" and not whole.problem:
+        # No cell contradicts the whole column's format, so if some of these cells settle on it, all do.
+        step = max(1, len(cells.positions) // _SAMPLE_ROWS)
+        sample = replace(
+            cells, positions=cells.positions[::step], row_numbers=cells.row_numbers[::step], tidied={}
+        )
+        found = infer(sample, expect)
+        if not found.problem and (found.format, found.notes) == (whole.format, whole.notes):
+            return whole.take(cells.positions)
+    if column := _typed(cells) or (None if expect == "text" else _plain(cells) or _from_text(cells, expect)):
+        return column
+    if whole is not None and whole.kind == "text" and not (whole.notes or whole.problem):
+        return whole.take(cells.positions)  # each label has one spelling, whichever rows are taken
+    return _labels(cells.distinct, keep_case=cells.options.keep_case)
 
 
-def understand(table: Table, name: str, expect: Kind | None) -> Column:
-    series = table.frame[name]
-    if expect is None and table.is_categorical(name):
-        expect = "text"
-    column = _typed(series) or _from_text(table, series.cast(pl.String), expect)
-    if column.kind == "number":
-        column = without_codes(column, table)
-        dated = "date" in words(name)
-        if (dated or expect == "date") and expect != "text":
-            dates = numbered_dates(column.values, serial=dated)
-            if dates is not None:
-                note = f"The numbers in {name!r} were read as dates."
-                column = replace(column, kind="date", values=dates.to_numpy(), notes=(*column.notes, note))
-    return replace(column.as_text(), problem=None) if expect == "text" else column
+def read_known(cells: Cells, known: ColumnFormat) -> Column:
+    """Text read in the training rows' format. Another is accepted only if it changes no cell's meaning."""
+    if typed := _typed(cells):
+        return typed
+    if known.kind == "text":
+        return _labels(cells.distinct, keep_case=True)
+    options = cells.options
+    usual = replace(
+        options, decimal=options.decimal or known.decimal, date_order=options.date_order or known.date_order
+    )
+    column = _in_format(replace(cells, options=usual), known)
+    if column.problem and usual != options:
+        other, read = _in_format(replace(cells, decimal=None), known), ~column.absent
+        if not other.problem and np.array_equal(other.numbers()[read], column.numbers()[read]):
+            return other
+    return column
 
 
-def _typed(series: pl.Series) -> Column | None:
+def _in_format(cells: Cells, known: ColumnFormat) -> Column:
+    if plain := _plain(cells) or _flags(cells.distinct):
+        return plain
+    present = _without_gaps(cells)
+    if known.kind == "date" and date_like(present.text).any():
+        return _dates(present)
+    form = (
+        "a date"
+        if known.kind == "date"
+        else f"a number in {known.unit!r}"
+        if known.unit
+        else "a plain number"
+    )
+    unit = known.unit or next(reversed(words(cells.name)), None)  # as in rain_mm
+    return _numbers(present, unit, f"{form}, as in the training rows; correct it")[0]
+
+
+def _typed(cells: Cells) -> Column | None:
     """A column that came with a type; None if it has to be read as text."""
+    if cells.source.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return None
+    column = _from_series(cells.source)  # NumPy takes rows faster than polars does
+    return column.take(cells.positions) if column else _from_series(cells.series)
+
+
+def _from_series(series: pl.Series, decimal: str | None = None) -> Column | None:
     name, dtype = series.name, series.dtype
     if dtype in (pl.Date, pl.Datetime):
         return Column(name=name, kind="date", values=series.cast(pl.Datetime("us")).to_numpy())
@@ -98,48 +96,64 @@ def _typed(series: pl.Series) -> Column | None:
     values = series.cast(pl.Float64).to_numpy()
     if dtype.is_integer() and max(np.fmax.reduce(values), -np.fmin.reduce(values)) >= 1e15:
         return None
-    return Column(name=name, kind="flag" if dtype == pl.Boolean else "number", values=values)
+    return Column(name=name, kind="flag" if dtype == pl.Boolean else "number", values=values, decimal=decimal)
 
 
-def _from_text(table: Table, series: pl.Series, expect: Kind | None) -> Column:
-    if expect != "text" and (plain := _plain(table, series)):
-        return plain
-    cells = _distinct(table, series)
-    if expect == "text":
-        return _labels(cells)
-    lower = cells.text.str.to_lowercase()
-    if lower.is_in(["true", "false"]).all() and lower.count():
-        return cells.column("flag", (lower == "true").cast(pl.Float64).to_numpy(), None, None)
-    gaps = NUMBER_GAPS - {str(word).lower() for word in table.options.literal}
-    present = replace(cells, text=cells.text.set(lower.is_in(gaps).fill_null(False), None))
+def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
+    """None if the cells are labels."""
+    distinct = cells.distinct
+    if flags := _flags(distinct):
+        return flags
+    text, present = distinct.text, _without_gaps(cells)
     filled = present.rows(present.text.is_not_null())
-    if not cells.text.count() or (expect == "number" and not filled):
-        return cells.column("number", np.full(len(cells.text), np.nan), None, None)
+    if not text.count() or (expect == "number" and not filled):
+        return distinct.column("number", np.full(len(text), np.nan))
     if present.rows(date_like(present.text)) * 2 > filled:
         return _dates(present)
-    if expect is not None:
-        return _numbers(present, insist=True) or _labels(cells)
-    if not cells.text.str.contains(r"\d[.,]\d").any():
-        if cells.text.str.contains(_CODE).any():
-            return _labels(cells)
-        if len(lower) <= 30 and lower.is_in(_SET_NAMES).any():
-            return _labels(cells)
-    figures = present.text.str.contains(r"^[^\p{L}]*\d")
-    return (_numbers(present, insist=False) if present.mostly(figures) else None) or _labels(cells)
+    if expect is None and (
+        _are_codes(text) or not present.mostly(present.text.str.contains(r"^[^\p{L}]*\d"))
+    ):
+        return None
+    unit = usual_unit(present.text)
+    form = f"a number in {unit!r}" if unit else "a number"
+    expected = f"{form}; correct it, read labels with {option('categorical', cells.name)}"
+    numbers, read = _numbers(present, unit, expected)
+    if expect is not None or read.sum() == present.text.count():
+        return numbers
+    if present.mostly(read | measured(present.text)) and not names_an_identifier(cells.name):
+        return replace(_labels(present, keep_case=cells.options.keep_case), problem=numbers.problem)
+    return None
 
 
-def _plain(table: Table, series: pl.Series) -> Column | None:
+def _are_codes(text: pl.Series) -> bool:
+    """Whether digits stand for labels."""
+    if text.str.contains(r"\d[.,]\d").any():
+        return False
+    return text.str.contains(_CODE).any() or (
+        len(text) <= 30 and text.str.to_lowercase().is_in(_SET_NAMES).any()
+    )
+
+
+def _without_gaps(cells: Cells) -> DistinctCells:
+    """Among numbers and dates, more words mean "missing" than among labels."""
+    return cells.distinct.without(NUMBER_GAPS - {str(word).lower() for word in cells.options.literal})
+
+
+def _plain(cells: Cells) -> Column | None:
     """Bare numbers and ISO dates, which need no tidying."""
-    gaps = gap_words(table.options)
-    head = [cell.strip() for cell in series.head(50) if cell is not None and cell.strip() not in gaps]
-    mark = table.options.decimal or table.decimal or "."
-    if plainly_whole(head):
+    gaps, mark = gap_words(cells.options), cells.options.decimal or cells.decimal or "."
+    top = cells.source.head(50) if cells.positions is None else cells.source.gather(cells.positions[:50])
+    head = [cell.strip() for cell in top.cast(pl.String) if cell is not None and cell.strip() not in gaps]
+    if head and not head[0].lstrip("+-.,")[:1].isdigit():
+        return None
+    series, integers = cells.series.cast(pl.String), plainly_whole(head)
+    if integers:
         numbers = series.cast(pl.Int64, strict=False)
         if (series.str.starts_with("0") & (series.str.len_bytes() > 2)).any():
             return None
     elif not plainly_fractional(head, mark):
-        dates = None if table.options.missing else iso_dates(series)
-        return None if dates is None else _typed(dates)
+        dates = None if cells.options.missing else iso_dates(series)
+        return None if dates is None else _from_series(dates)
     elif mark == ".":
         numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
     elif series.str.contains(".", literal=True).any():
@@ -148,46 +162,49 @@ def _plain(table: Table, series: pl.Series) -> Column | None:
         numbers = series.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.null_count() > series.null_count() and not series.filter(numbers.is_null()).is_in(gaps).all():
         return None
-    return _typed(numbers)
+    return _from_series(numbers, None if integers else mark)
 
 
-def _distinct(table: Table, series: pl.Series) -> _Cells:
-    series = series.fill_null("")
-    found = series.unique().sort()
-    index = series.cast(pl.Enum(found)).to_physical().to_numpy().astype(np.intp)
-    if found.str.contains(r"[^!-~]").any():
-        found = found.str.replace_all(INVISIBLE, "").str.normalize("NFC").str.replace_all(r"\s+", " ")
-        found = found.str.strip_chars()
-    text = found.set(found.is_in(gap_words(table.options)), None)
-    return _Cells(table, series.name, text, index, np.bincount(index, minlength=len(text)))
+def _flags(cells: DistinctCells) -> Column | None:
+    if not cells.text.count() or not cells.text.str.contains("^(?i)(true|false)$").all():
+        return None
+    return cells.column("flag", (cells.text.str.to_lowercase() == "true").cast(pl.Float64).to_numpy())
 
 
-def _numbers(cells: _Cells, *, insist: bool) -> Column | None:
-    """None if the cells turn out to be labels, which `insist` rules out."""
-    table, name = cells.table, cells.name
-    wary = table.separator == ";"
-    read = parse_numbers(cells.text, stated=table.options.decimal, likely=table.decimal, wary=wary)
-    stray = cells.stray(read.values, f"a number; correct it, read labels with {option('categorical', name)}")
-    if stray and not insist:
-        numeric = cells.mostly(read.values.is_not_null() | measured(cells.text))
-        return replace(_labels(cells), problem=stray) if numeric and not names_an_identifier(name) else None
-    doubt = cells.doubt(read.doubtful, "a decimal or a thousands mark", "decimal", (",", "."))
-    return cells.column("number", read.values.to_numpy(), read.note, stray or doubt)
+def _numbers(distinct: DistinctCells, unit: str | None, expected: str) -> tuple[Column, pl.Series]:
+    """The column, and which of the distinct cells are numbers."""
+    cells = distinct.cells
+    read = parse_numbers(
+        distinct.text,
+        stated=cells.options.decimal,
+        likely=cells.decimal,
+        wary=cells.separator == ";",
+        unit=unit,
+    )
+    problem = distinct.unreadable(read.values, expected) or distinct.ambiguous(
+        read.doubtful, "a decimal or a thousands mark", "decimal", (",", ".")
+    )
+    column = distinct.column(
+        "number", read.values.to_numpy(), read.note, problem=problem, unit=read.unit, decimal=read.decimal
+    )
+    return column, read.values.is_not_null()
 
 
-def _dates(cells: _Cells) -> Column:
-    read = parse_dates(cells.text, cells.table.options.date_order)
-    stray = cells.stray(read.values, f"a date like the others; correct it, check {option('date_order')}")
-    doubt = cells.doubt(read.doubtful, "the day or the month first", "date_order", ("dmy", "mdy"))
-    return cells.column("date", read.values.to_numpy(), read.note, stray or doubt)
+def _dates(distinct: DistinctCells) -> Column:
+    read = parse_dates(distinct.text, distinct.cells.options.date_order)
+    expected = f"a date like the others; correct it, check {option('date_order')}"
+    problem = distinct.unreadable(read.values, expected) or distinct.ambiguous(
+        read.doubtful, "the day or the month first", "date_order", ("dmy", "mdy")
+    )
+    return distinct.column("date", read.values.to_numpy(), read.note, problem=problem, date_order=read.order)
 
 
-def _labels(cells: _Cells) -> Column:
+def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:
     """Labels that differ only in case, or by a final full stop, become their commonest spelling."""
     text, note = cells.text, None
     key = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
-    if not cells.table.options.keep_case and key.n_unique() < text.n_unique():
-        key = text.zip_with(key.str.contains(_GENOTYPE).fill_null(False), key)
+    if not keep_case and key.n_unique() < text.n_unique():
+        key = text.zip_with(key.str.contains(GENOTYPE).fill_null(False), key)
         spellings = pl.DataFrame({"text": text, "key": key, "rows": cells.counts})
         spellings = spellings.with_columns(pl.col("rows").sum().over("text"))
         commonest = pl.col("text").sort_by("rows", "text", descending=True).first().over("key")
@@ -196,4 +213,4 @@ def _labels(cells: _Cells) -> Column:
             note = f"Spellings such as {text[changed[0]]!r} and {usual[changed[0]]!r} count as one label"
         text = usual
     codes = (text.rank("dense").cast(pl.Float64) - 1).to_numpy()
-    return replace(cells.column("text", codes, note, None), levels=tuple(text.drop_nulls().unique().sort()))
+    return cells.column("text", codes, note, levels=tuple(text.drop_nulls().unique().sort().to_list()))

@@ -1,14 +1,15 @@
 """Words and numbers that stand for a missing value."""
 
+import re
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.tables.column import Column
+from foldwise.arrays import Floats, Ints
+from foldwise.errors import listing
+from foldwise.tables.column import Column, describe_cell, extremes
 from foldwise.tables.options import ReadOptions, option, texts
-from foldwise.tables.table import Table
 
 # Spelled exactly, because Na is sodium and None is a category like any other.
 _GAPS = frozenset(
@@ -44,40 +45,67 @@ def gap_words(options: ReadOptions) -> set[str]:
     return {*_GAPS, *map(str, options.missing)} - {*options.literal}
 
 
-def without_codes(column: Column, table: Table) -> Column:
-    """Blank the numbers that are surely codes for a missing value, and ask about those that may be."""
+def missing_codes(options: ReadOptions, decimal: str | None) -> set[float]:
+    """The numbers that mean "missing" where they are no category of the training rows."""
+    return {*_CERTAIN, *_numbers(options.missing, decimal)} - {*_numbers(options.literal, decimal)}
+
+
+def treat_as_missing(value: str, options: ReadOptions) -> str:
+    """The option to advise. It replaces the values that are already missing, so it must repeat them."""
+    return option("missing", value) + (f", as well as {listing(options.missing)}" if options.missing else "")
+
+
+def possible_codes(low: float, high: float, span: tuple[float, float] | None) -> list[float]:
+    """Which numbers may be codes in a column with these extremes, if all within `span` are real."""
+    codes = [code for code in (*_CERTAIN, *_LIKELY) if low <= code <= high]
+    codes += [end for end in (low, high) if end in _POSSIBLE or (end <= -9 and end.is_integer())]
+    return [code for code in dict.fromkeys(codes) if span is None or not span[0] <= code <= span[1]]
+
+
+def without_codes(
+    column: Column,
+    options: ReadOptions,
+    decimal: str | None,
+    rows: Ints,
+    span: tuple[float, float] | None = None,
+) -> Column:
+    """Blank the numbers that are surely codes for a missing value, and ask about those that may be.
+
+    `rows` numbers the rows for messages, and `span` is that of the training rows, if these are others.
+    """
     values, notes = column.values, list(column.notes)
-    for code in _numbers(table.options.missing, table.decimal):
+    for code in _numbers(options.missing, decimal):
         # A raster's single precision turns -99.99 into -99.98999...
         with np.errstate(over="ignore"):
             single = float(np.float32(code))
         values = np.where((values == code) | (values == single), np.nan, values)
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    low, high = extremes(values)
     problem = column.problem
     if low == -np.inf or high == np.inf:
         at = int(np.argmax(np.isinf(values)))
         problem = (
-            f"{table.cell(column.name, at, float(values[at]))}, an infinite value; correct it, "
-            f"or treat it as missing with {option('missing', str(values[at]))}."
+            f"{describe_cell(column.name, rows[at], float(values[at]))}, an infinite value; correct it, "
+            f"or treat it as missing with {treat_as_missing(str(values[at]), options)}."
         )
-    suspects = [code for code in (*_CERTAIN, *_LIKELY) if low <= code <= high]
-    suspects += [end for end in (low, high) if end in _POSSIBLE or (end <= -9 and end.is_integer())]
-    real = _numbers(table.options.literal, table.decimal)
-    for code in dict.fromkeys(suspects):
+    real = _numbers(options.literal, decimal)
+    for code in possible_codes(low, high, span):
         hits = values == code
         if code in real or not hits.any():
             continue
-        rest = values[~hits & ~np.isnan(values)]
+        rest = np.append(values[~hits & ~np.isnan(values)], span or [])
         text, count = f"{code:.15g}", int(hits.sum())
         if (code in _CERTAIN or -3.41e38 < code < -3.39e38) and (not len(rest) or rest.min() > code / 4):
             values = np.where(hits, np.nan, values)
+            low, high = extremes(values)
             notes.append(f"{text} is a missing value in {column.name!r}.")
         elif not problem and _suspicious(code, count, rest):
             problem = (
-                f"{table.cell(column.name, int(np.argmax(hits)), text)}, which may be a code for a missing "
-                f"value; if so, set {option('missing', text)}, and if it is real, {option('literal', text)}."
+                f"{describe_cell(column.name, rows[np.argmax(hits)], text)}, which may be a code for a "
+                f"missing value; if so, set {treat_as_missing(text, options)}, and if it is real, "
+                f"{option('literal', text)}."
             )
-    return replace(column, values=values, notes=tuple(notes), problem=problem)
+    found = (low, high) if np.isfinite([low, high]).all() else None
+    return replace(column, values=values, notes=tuple(notes), problem=problem, span=found)
 
 
 def _suspicious(code: float, count: int, rest: Floats) -> bool:
@@ -97,6 +125,8 @@ def _suspicious(code: float, count: int, rest: Floats) -> bool:
 def _numbers(codes: object, decimal: str | None) -> list[float]:
     found = []
     for code in texts(codes):
+        # A code keeps its meaning in a file with the other decimal mark.
+        thousands = decimal != "," and re.search(r",\d{3}$", code)
         with suppress(ValueError):
-            found.append(float(code.replace(decimal or ".", ".")))
+            found.append(float(code if thousands else code.replace(",", ".")))
     return found

@@ -8,6 +8,9 @@ from foldwise.errors import InputError, listing, unknown
 
 ROW_NAMES = "row_name"
 INVISIBLE = "\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]"  # terminal colours, padding and zero-width marks
+# Text that a spreadsheet would run, unless it is only a number or a sign. It is written after an apostrophe.
+FORMULA = r"^\s*[-+=@＝＋－＠]|^[\t\r]"
+HARMLESS = r"^\s*([-+]+|[-+][\d.,' \u00a0\u202f]+([eE][-+]?\d+)?%?|(?i:[-+]inf(inity)?))\s*$"
 _GROUP = re.compile(
     r"(^| )(id|(group|cluster|site|field|plot|station|transect|block|quadrat|trap|location|locality|lake"
     r"|river|stand|farm|nest|colony|animal|individual|subject|patient|participant|household|school|hospital"
@@ -16,8 +19,14 @@ _GROUP = re.compile(
 _TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
 
 
+def unescaped(text: str) -> str:
+    """Without the apostrophe that keeps a spreadsheet from running it."""
+    escaped = text.startswith("'") and re.search(FORMULA, text[1:]) and not re.search(HARMLESS, text[1:])
+    return text[1:] if escaped else text
+
+
 def tidy(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFC", re.sub(INVISIBLE, "", text)).split())
+    return " ".join(unicodedata.normalize("NFC", re.sub(INVISIBLE, "", unescaped(text))).split())
 
 
 def folded(text: str) -> str:
@@ -43,6 +52,13 @@ def find(name: str, known: Sequence[str]) -> str | None:
         if matches:
             return matches[0]
     return None
+
+
+def find_all(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
+    """The known name for each of those that have one."""
+    exact = set(known)
+    matches = {name: name if name in exact else find(name, known) for name in names}
+    return {name: match for name, match in matches.items() if match is not None}
 
 
 def resolve(name: object, known: Sequence[str], *, kind: str = "column") -> str:

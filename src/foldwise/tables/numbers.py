@@ -22,6 +22,8 @@ class Numbers:
     values: pl.Series  # null where the text is no number
     doubtful: int | None = None  # the position of a value that reads two ways
     note: str | None = None
+    unit: str | None = None
+    decimal: str | None = None  # None if no cell has a point or a comma
 
 
 def measured(text: pl.Series) -> pl.Series:
@@ -38,7 +40,7 @@ def decimal_mark(text: pl.Series) -> str | None:
 
 def decimal_mark_in(frame: pl.DataFrame) -> str | None:
     """The same, from the top of a frame's text columns."""
-    text = [column.head(1000) for column in frame if column.dtype == pl.String]
+    text = [column for column in frame.head(1000) if column.dtype == pl.String]
     return decimal_mark(pl.concat(text)) if text else None
 
 
@@ -70,12 +72,21 @@ def _standard(text: pl.Series) -> pl.Series:
     )
 
 
-def parse_numbers(text: pl.Series, *, stated: str | None, likely: str | None, wary: bool) -> Numbers:
+def parse_numbers(
+    text: pl.Series, *, stated: str | None, likely: str | None, wary: bool, unit: str | None
+) -> Numbers:
     """Read tidy text. The `stated` decimal mark is the user's, and the `likely` one the other columns'.
 
     With `wary`, even 1.234 needs evidence, as in a file from a country that separates cells with semicolons.
+    The `unit` is left off the numbers that have it.
     """
-    text, unit = _without_unit(_standard(text))
+    text = _standard(text)
+    if unit and text.str.contains(unit, literal=True).any():
+        has_unit = (_units(text) == unit).fill_null(False)
+        bare = text.str.replace(unit, "", literal=True).str.strip_chars()
+        text, unit = _standard(bare.zip_with(has_unit, text)), unit if has_unit.any() else None
+    else:
+        unit = None
     point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
     mark = stated or ("," if comma > point else "." if point else None)
     doubtful = None
@@ -95,15 +106,20 @@ def parse_numbers(text: pl.Series, *, stated: str | None, likely: str | None, wa
     note = f"{unit!r} was left off the numbers" if unit else None
     if (thousands & valid).any():
         note = f"{_OTHER[mark]!r} separates thousands"
-    return Numbers(values, doubtful, note)
+    marked = point or comma or text.str.contains("[.,]").any()
+    return Numbers(values, doubtful, note, unit, mark if marked else None)
 
 
-def _without_unit(text: pl.Series) -> tuple[pl.Series, str | None]:
-    """Drop a unit if every number that has one has the same. A bare 0.1 beside 5% reads two ways."""
-    units = text.str.extract(_MEASURE).fill_null(text.str.extract(r"^-?([$€£]) ?[\d.]"))
-    if units.drop_nulls().n_unique() != 1:
-        return text, None
-    unit = units.drop_nulls()[0]
-    if units.count() < text.count() * (1 if unit == "%" else 0.5):
-        return text, None
-    return _standard(text.str.replace(unit, "", literal=True).str.strip_chars()), unit
+def usual_unit(text: pl.Series) -> str | None:
+    """The unit that most of the numbers have. A bare 0.1 beside 5% reads two ways."""
+    if not text.str.contains(r"[^0-9.,eE+-]").any():
+        return None
+    units = _units(_standard(text)).drop_nulls()
+    if not len(units):
+        return None
+    unit: str = units.mode().sort()[0]
+    return unit if (units == unit).sum() >= text.count() * (1 if unit == "%" else 0.5) else None
+
+
+def _units(text: pl.Series) -> pl.Series:
+    return text.str.extract(_MEASURE).fill_null(text.str.extract(r"^-?([$€£]) ?[\d.]"))

@@ -2,10 +2,12 @@
 
 import shlex
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from foldwise.errors import InputError
 
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_WORDS = {"point": ".", "comma": ","}
 
@@ -55,6 +57,18 @@ class ReadOptions:
             )
         if self.header is not None and self.header < 0:
             raise InputError(f"{option('header')} must be a row number, or 0 for none, not {self.header}.")
+
+    def stated(self) -> dict[str, Any]:
+        """The options that were given."""
+        defaults = vars(ReadOptions())
+        return {name: value for name, value in vars(self).items() if value != defaults[name]}
+
+    def for_cells(self) -> "ReadOptions":
+        """Those that hold for any table's cells, however it was saved."""
+        return ReadOptions(missing=self.missing, literal=self.literal, keep_case=self.keep_case)
+
+    def overridden_by(self, other: "ReadOptions | None") -> "ReadOptions":
+        return self if other is None else replace(self, **other.stated())
 
 
 def texts(values: object) -> tuple[str, ...]:

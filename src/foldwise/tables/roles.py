@@ -10,6 +10,15 @@ from foldwise.tables.options import option, texts
 from foldwise.tables.table import Table
 from foldwise.tables.target import check_task
 
+ROLE_NOUNS = {
+    "target": "a target",
+    "groups": "a group",
+    "time": "a time",
+    "x": "a coordinate",
+    "y": "a coordinate",
+    "weights": "a weight",
+}
+
 
 @dataclass(frozen=True, kw_only=True)
 class Roles:
@@ -54,6 +63,20 @@ class Roles:
                 f"The target {roles.target!r} can't predict itself; take it out of the features."
             )
         return roles
+
+    def columns(self) -> dict[str, str]:
+        """The column of each role that has one; the coordinates are "x" and "y"."""
+        x, y = self.coords or (None, None)
+        names = {
+            "target": self.target,
+            "groups": self.groups,
+            "time": self.time,
+            "x": x,
+            "y": y,
+            "weights": self.weights,
+            "id": self.id,
+        }
+        return {role: name for role, name in names.items() if name is not None}
 
     def predictors(self, names: tuple[str, ...]) -> list[str]:
         if self.features is not None:

@@ -1,197 +1,286 @@
-"""How a model's training rows were coded, so that other rows can be coded the same way."""
+"""How the training table was read, and with that the one way to read test rows and new rows."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
-from foldwise.errors import InputError, listing
-from foldwise.tables.column import Column, label_text, recode
-from foldwise.tables.names import find, folded
-from foldwise.tables.numeric import matrix
-from foldwise.tables.options import ReadOptions, option
-from foldwise.tables.reading import read_table
+from foldwise.errors import InputError, listing, unknown
+from foldwise.framing import Framing
+from foldwise.tables.column import Column, ColumnFormat, label_text
+from foldwise.tables.coordinates import find_reference
+from foldwise.tables.labels import code_labels, respell
+from foldwise.tables.names import find_all
+from foldwise.tables.numeric import ArrayTable, as_rows
+from foldwise.tables.options import ReadOptions
+from foldwise.tables.reading import as_written, read_like
+from foldwise.tables.roles import ROLE_NOUNS
 from foldwise.tables.table import Table
+
+_MODEL_ROLES = {"groups": ("groups",), "time": ("time",), "coords": ("x", "y")}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Schema:
-    """Use it to give new or sealed rows to a fitted model. Unseen categories get the next free code."""
+    """Reads any rows as the training rows were read. Unseen categories get the next free code."""
 
-    features: tuple[str, ...]
-    levels: Mapping[str, tuple[str, ...]]
+    features: tuple[str, ...]  # the predictors to read
+    predictors: tuple[str, ...]  # all of the training rows', in the order of an array's columns
+    formats: Mapping[str, ColumnFormat]  # a column without one is read as numbers, by its own cells
     target: str
     classes: tuple[Label, ...] = ()
     positive: int = 1
-    predictors: tuple[str, ...]  # all of the training table's, in the order of an array's columns
     effort: str | None = None
+    role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
+    needed_roles: tuple[str, ...] = ()  # those that new rows must have too
+    coord_names: tuple[str, ...] = ()
+    lonlat: bool = False
+    epsg: int | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)  # with the separator and decimal mark as found
+    numeric: tuple[str, ...] = ()  # the columns that can show a new table's decimal mark
+    framing: Framing = field(default_factory=lambda: Framing("array"))
 
     @classmethod
     def of(cls, data: Data, *, predictors: Sequence[str] | None = None) -> "Schema":
         """For rows of which only the coding is known. `predictors` are all of them, if `data` has fewer."""
         return cls(
             features=data.features,
-            levels=data.levels,
+            predictors=tuple(predictors or data.features),
+            formats={
+                name: ColumnFormat(name=name, kind="text", levels=each) for name, each in data.levels.items()
+            },
             target=data.target,
             classes=data.classes,
             positive=data.positive,
-            predictors=tuple(predictors or data.features),
+            coord_names=data.coord_names,
+            lonlat=data.lonlat,
+            epsg=data.epsg,
+            framing=data.framing.keep(data.features),
         )
 
     def to_dict(self) -> dict[str, Any]:
-        lists = {name: list(getattr(self, name)) for name in ("features", "classes", "predictors")}
-        return asdict(self) | lists | {"levels": {name: list(each) for name, each in self.levels.items()}}
+        def with_lists(values: Mapping[str, Any]) -> dict[str, Any]:
+            return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
+
+        return with_lists(vars(self)) | {
+            "formats": [each.to_dict() for each in self.formats.values()],
+            "role_formats": {role: each.to_dict() for role, each in self.role_formats.items()},
+            "options": with_lists(self.options.stated()),
+            "framing": self.framing.to_dict(),
+        }
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
-        parts: dict[str, Any] = {name: tuple(stored[name]) for name in ("features", "classes", "predictors")}
-        parts["levels"] = {name: tuple(each) for name, each in stored["levels"].items()}
-        return cls(**{**stored, **parts})
+        parts: dict[str, Any] = {
+            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
+        }
+        parts["formats"] = {each["name"]: ColumnFormat.from_dict(each) for each in stored["formats"]}
+        parts["role_formats"] = {
+            role: ColumnFormat.from_dict(each) for role, each in stored["role_formats"].items()
+        }
+        parts["options"] = ReadOptions(**stored["options"])
+        parts["framing"] = Framing.from_dict(stored["framing"])
+        return cls(**parts)
+
+    @property
+    def levels(self) -> dict[str, tuple[str, ...]]:
+        known = (self.formats[name] for name in self.features if name in self.formats)
+        return {each.name: each.levels for each in known if each.kind == "text"}
 
     def for_model(
-        self, features: Sequence[str], *, effort: str | None = None, roles: Sequence[str] = ()
+        self, features: Sequence[str], *, effort: str | None = None, roles: Collection[str] = ()
     ) -> "Schema":
-        """Only what one model needs in order to predict."""
-        if roles:
-            raise NotImplementedError("Roles are not yet read from new rows.")
-        levels = {name: self.levels[name] for name in features if name in self.levels}
-        return replace(self, features=tuple(features), levels=levels, effort=effort)
+        """Only what one model needs in order to predict. `roles` are among "groups", "time" and "coords"."""
+        if strange := [name for name in features if name not in self.features]:
+            raise unknown("predictor", strange[0], self.features)
+        if lacking := [role for role in roles if _MODEL_ROLES[role][0] not in self.role_formats]:
+            raise InputError(
+                f"The model reads {listing(lacking)}, which the training rows lack; declare that role."
+            )
+        wanted = {*features, effort}
+        return replace(
+            self,
+            features=tuple(features),
+            formats={name: each for name, each in self.formats.items() if name in wanted},
+            effort=effort,
+            needed_roles=tuple(each for role in _MODEL_ROLES if role in roles for each in _MODEL_ROLES[role]),
+            framing=self.framing.keep(features),
+        )
 
     def open(self, source: object, options: ReadOptions | None = None) -> Table:
         """The first half of `read`: a table that can be both read and written back."""
-        return read_table(source, options, verbatim=True)
+        return self.adapt(
+            read_like(source, self.options, options, self._needed, verbatim=True, every_row=True)
+        )
 
     def read(self, source: object, options: ReadOptions | None = None) -> Data:
-        """Every row of a path, Table, frame, array or list, in the training coding."""
-        if not isinstance(source, np.ndarray | list | tuple):
-            source = read_table(source, options)
-        elif self.effort is not None:
-            raise InputError(
-                f"The model needs the effort column {self.effort!r}; give a frame with named columns."
-            )
-        elif np.shape(source)[1:] == (len(self.predictors),):
-            source = np.asarray(source)[:, [self.predictors.index(name) for name in self.features]]
-        X, columns = self._encode(source), {}
-        if self.effort is not None:
-            columns[self.effort] = replace(self, features=(self.effort,), levels={})._encode(source)[:, 0]
-        return Data(
-            X=X,
-            y=np.zeros(len(X), dtype=np.intp if self.classes else float),
-            features=self.features,
-            levels=self.levels,
-            target=self.target,
-            classes=self.classes,
-            positive=self.positive,
-            columns=columns,
-        )
+        """Every row of a path, Table, frame, array or list, in the training coding and without a target.
 
-    def _encode(self, rows: object) -> Floats:
-        if isinstance(rows, np.ndarray | list | tuple):
-            X = matrix(rows)
-            if X.shape[1] != len(self.features):
-                raise InputError(
-                    f"The array has {X.shape[1]} columns, and the model needs {len(self.features)}: "
-                    f"{listing(self.features)}."
-                )
-            return X
-        table = read_table(rows)
-        columns = [
-            table.column(found, expect="text" if name in self.levels else "number").checked()
-            for name, found in zip(self.features, self._match(table.names), strict=True)
-        ]
-        return self._stack(columns, len(table))
+        `options` override the training table's, field by field.
+        """
+        if isinstance(source, np.ndarray | list | tuple):
+            return self.code(self._from_array(source, options))
+        return self.code(self.adapt(read_like(source, self.options, options, self._needed, every_row=True)))
 
-    def align(self, data: Data) -> Data:
-        """Sealed rows, or another table's, in this coding. Unseen classes are added after the known ones."""
-        names = self._match(data.features)
-        columns = [
-            Column(
-                name=name,
-                kind="text" if name in data.levels else "number",
-                values=data.X[:, position],
-                levels=data.levels.get(name, ()),
-            )
-            for name, position in zip(names, data.positions(names), strict=True)
-        ]
-        y, classes = self._target(data)
-        X = data.X if names == list(data.features) and not (self.levels or data.levels) else None
+    def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
+        """A table whose columns are read as the training table's were, with its target under this name."""
+        table = self.adapt(read_like(source, self.options, options, [*self.features, target]))
+        formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
+        formats |= {name: self.formats[name] for name in self.features} | {
+            target: self.role_formats["target"]
+        }
+        found = find_all(formats, table.names)
         return replace(
-            data,
-            X=self._stack(columns, len(data)) if X is None else X,
-            y=y,
-            features=self.features,
-            levels=self.levels,
-            target=self.target,
-            classes=classes,
-            positive=self.positive,
+            table, known={own: self._format_in(table, formats[name]) for name, own in found.items()}
         )
 
-    def _match(self, names: Sequence[str]) -> list[str]:
-        found = {name: find(name, names) for name in self.features}
-        if lacking := [name for name, match in found.items() if match is None]:
+    def adapt(self, table: Table, *, same_file: bool = False) -> Table:
+        """The table with the training table's options, and its decimal mark unless it shows the other."""
+        options = self.options.for_cells().overridden_by(table.options)
+        shown = None if same_file else table.shown_decimal({*find_all(self.numeric, table.names).values()})
+        decimal = options.decimal or shown or self.options.decimal or table.decimal
+        if table.parsed_decimal:
+            # Parsing has lost the spelling of labels such as 1.10, and may have used the wrong mark.
+            formats = (*self.formats.values(), *self.role_formats.values())
+            labels = find_all((each.name for each in formats if each.kind == "text"), table.names).values()
+            doubtful = labels if table.parsed_decimal == (decimal or ".") else table.names
+            if any(table.frame[name].dtype.is_float() for name in doubtful):
+                table = as_written(table)
+        return replace(table, options=options, decimal=decimal)
+
+    def code(self, table: Table | ArrayTable, role_columns: Mapping[str, str] | None = None) -> Data:
+        """An adapted table's rows. Test rows have `role_columns`, and unseen classes follow the known."""
+        if role_columns is not None and "target" in self.role_formats.keys() - role_columns.keys():
+            raise InputError("The test rows have no target; name its column with target=.")
+        own = {role: name for role, name in (role_columns or {}).items() if role != "id"}
+        needed_roles = {role: self.role_formats[role].name for role in self.needed_roles if role not in own}
+        efforts = [] if self.effort is None else [self.effort]
+        needed = [*self.features, *efforts, *needed_roles.values()]
+        found = find_all(needed, table.names)
+        if lacking := [name for name in dict.fromkeys(needed) if name not in found]:
             raise InputError(
                 f"The model needs {listing(lacking)}, which the table lacks; add or rename columns "
-                f"(it has {listing(names, most=24)})."
+                f"(it has {listing(table.names, most=24)})."
             )
-        return [match for match in found.values() if match is not None]
+        data = Data(
+            X=self._predictors(table, [found[name] for name in self.features]),
+            y=np.zeros(len(table), dtype=np.intp if self.classes else np.float64),
+            features=self.features,
+            target=self.target,
+            levels=self.levels,
+            classes=self.classes,
+            positive=self.positive,
+            coord_names=self.coord_names,
+            lonlat=self.lonlat,
+            epsg=self.epsg,
+            columns={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
+            framing=self.framing,
+        )
+        by_role = {role: self._role(table, role, name) for role, name in own.items()}
+        for role, column in by_role.items():
+            if column.absent.any():
+                raise InputError(
+                    f"Row {table.row_numbers[np.argmax(column.absent)]} lacks {ROLE_NOUNS[role]} in "
+                    f"{column.name!r} when it is read like the training rows; correct the cell, or empty it."
+                )
+        by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
+        return self._with_roles(data, by_role, table.row_numbers)
 
-    def _stack(self, columns: Sequence[Column], rows: int) -> Floats:
-        X = np.empty((rows, len(columns)))
-        for position, (name, column) in enumerate(zip(self.features, columns, strict=True)):
-            if name in self.levels:
-                text, known = column.as_text(), self.levels[name]
-                codes = [len(known) if at is None else at for at in _positions(text.levels, known)]
-                X[:, position] = recode(text.values, [*codes, np.nan])
-            elif column.kind == "text":
-                X[:, position] = recode(column.values, [*_as_numbers(column), np.nan])
+    @property
+    def _needed(self) -> list[str]:
+        efforts = [] if self.effort is None else [self.effort]
+        roles = [self.role_formats[role].name for role in self.needed_roles]
+        return list(dict.fromkeys([*self.features, *efforts, *roles]))
+
+    def _from_array(self, source: object, options: ReadOptions | None) -> Table | ArrayTable:
+        X, needed = as_rows(source), self._needed
+        names = self.predictors if X.shape[1] == len(self.predictors) else self.features
+        if lacking := sorted({*needed} - {*names}):
+            what = "effort column" if lacking == [self.effort] else "columns"
+            raise InputError(
+                f"The model needs the {what} {listing(lacking)}; give a frame with named columns."
+            )
+        if X.shape[1] != len(names):
+            raise InputError(
+                f"The array has {X.shape[1]} columns, and the model needs {len(names)}: {listing(names)}."
+            )
+        table = ArrayTable(X=X, features=names, options=self.options.for_cells().overridden_by(options))
+        if X.dtype.kind in "OU" and any(table.column(name).kind == "text" for name in names):
+            return self.adapt(table.as_table(names))
+        return table
+
+    def _format_in(self, table: Table | ArrayTable, known: ColumnFormat) -> ColumnFormat:
+        """The training rows' decimal mark holds, unless the table unmistakably has the other."""
+        decimal = known.decimal or self.options.decimal
+        if (
+            known.kind != "text"
+            and isinstance(table, Table)
+            and self.options.decimal not in (None, table.decimal)
+        ):
+            decimal = table.decimal
+        return replace(known, decimal=decimal, date_order=known.date_order or self.options.date_order)
+
+    def _column(self, table: Table | ArrayTable, name: str, known: ColumnFormat | None) -> Column:
+        if known is not None:
+            return table.read(name, self._format_in(table, known)).checked()
+        column = table.column(name, expect="number")
+        if column.kind == "text":
+            column = table.read(name, ColumnFormat(name=name, kind="number"))
+        return column.checked()
+
+    def _predictors(self, table: Table | ArrayTable, names: Sequence[str]) -> Floats:
+        formats = [self.formats.get(name) for name in self.features]
+        if isinstance(table, ArrayTable):
+            X, unread = table.numbers(names, formats)
+        else:
+            X, unread = np.empty((len(table), len(names)), order="F"), list(range(len(names)))
+        for at in unread:
+            column = self._column(table, names[at], known := formats[at])
+            if known and known.kind == "text":
+                X[:, at] = np.minimum(code_labels(column, known.levels)[0], len(known.levels))
             else:
-                X[:, position] = column.numbers()
-        return X
+                X[:, at] = column.numbers()
+        return np.ascontiguousarray(X)
 
-    def _target(self, data: Data) -> tuple[Any, tuple[Label, ...]]:
-        if not self.classes:
-            if any(isinstance(label, str) for label in data.classes):
-                raise InputError(f"The target {data.target!r} holds labels, but the model predicts a number.")
-            return (np.array(data.classes, dtype=float)[data.y] if data.classes else data.y), ()
-        labels, y = data.classes, data.y
-        if not labels:
-            found, y = np.unique(y, return_inverse=True)
-            labels = tuple(int(each) if each.is_integer() else each for each in found.tolist())
-        classes, codes = list(self.classes), np.zeros(len(labels), dtype=np.intp)
-        known = _positions(labels, self.classes)
-        for code in np.unique(y):
-            at = known[code]
-            codes[code] = len(classes) if at is None else at
-            if at is None:
-                classes.append(labels[code])
-        return codes[y], tuple(classes)
+    def _effort(self, table: Table | ArrayTable, name: str, known: ColumnFormat | None) -> Floats:
+        return self._column(table, name, None if known and known.kind == "text" else known).numbers()
 
+    def _role(self, table: Table | ArrayTable, role: str, name: str) -> Column:
+        known = self.role_formats.get(role)
+        if known is None and role == "target" and self.classes:
+            known = ColumnFormat(name=name, kind="text", levels=tuple(map(label_text, self.classes)))
+        if known is None and role in ("groups", "time"):
+            return table.column(name, expect="text" if role == "groups" else "date").checked()
+        column = self._column(table, name, known)
+        if known and known.levels and column.kind != "text":  # classes or groups that are numbers
+            return respell(column, known, table.options, None, with_gaps=False)
+        return column
 
-def _positions(labels: Sequence[Label], known: Sequence[Label]) -> list[int | None]:
-    """Where each label is among the known ones: as spelled, or else in another case or number format."""
-    exact = {label_text(label): at for at, label in enumerate(known)}
-    loose: dict[str, int | None] = {}
-    for at, label in enumerate(known):
-        loose[_loose(label)] = None if _loose(label) in loose else at
-    return [exact.get(label_text(label), loose.get(_loose(label))) for label in labels]
+    def _with_roles(self, data: Data, by_role: Mapping[str, Column], row_numbers: Ints) -> Data:
+        parts: dict[str, Any] = {role: by_role[role].values for role in by_role.keys() & {"time", "weights"}}
+        if "target" in by_role and self.classes:
+            codes, unseen = code_labels(by_role["target"], [label_text(each) for each in self.classes])
+            parts |= {"y": codes.astype(np.intp), "classes": (*self.classes, *map(self._as_class, unseen))}
+        elif "target" in by_role:
+            parts["y"] = by_role["target"].values
+        if "groups" in by_role:
+            groups = self.role_formats["groups"].levels if "groups" in self.role_formats else ()
+            codes, unseen = code_labels(by_role["groups"], groups)
+            absent = np.isnan(codes)  # each such row is a new group of its own
+            codes[absent] = len(groups) + len(unseen) + np.arange(absent.sum())
+            parts["groups"] = codes.astype(np.intp)
+        if "x" in by_role:
+            parts["coords"] = np.column_stack([by_role["x"].values, by_role["y"].values])
+            if self.lonlat:
+                find_reference(parts["coords"], (by_role["x"].name, by_role["y"].name), "lonlat", row_numbers)
+        return replace(data, **parts)
 
-
-def _loose(label: Label) -> str:
-    text = folded(label_text(label)).removesuffix(".")
-    whole, _, fraction = text.partition(".")
-    if whole.isdecimal() and not fraction.strip("0"):
-        return whole.lstrip("0") or "0"
-    return {"true": "1", "false": "0"}.get(text, text)
-
-
-def _as_numbers(column: Column) -> list[float]:
-    try:
-        return [float(level) for level in column.levels]
-    except ValueError:
-        raise InputError(
-            f"Column {column.name!r} holds labels ({listing(column.levels, most=3)}), but the model was "
-            f"fitted on numbers; correct them, or treat them as missing with {option('missing')}."
-        ) from None
+    def _as_class(self, label: str) -> Label:
+        """An unseen class is a number if the known ones are."""
+        if isinstance(self.classes[0], str) or not re.fullmatch(r"-?\d+(\.\d+)?", label):
+            return label
+        return float(label) if "." in label else int(label)

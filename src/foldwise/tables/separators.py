@@ -7,8 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from foldwise.tables.layout import is_figure, is_remark
-
-SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+from foldwise.tables.options import SEPARATORS
 
 
 def find_separator(lines: Sequence[str]) -> str:
@@ -16,6 +15,13 @@ def find_separator(lines: Sequence[str]) -> str:
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip("\r\n"))):
         return declared[1]
     bare = _bare(lines)
+    if (
+        bare
+        and not re.search(r"[\t;|, ]", bare[0])
+        and all(re.fullmatch(r"-?[\d.]+(,\d+)?", line) for line in bare[1:])
+        and any("," in line for line in bare)
+    ):
+        return ";"  # one column, with decimal commas
     shares = {separator: _regularity(bare, separator) for separator in SEPARATORS}
     spaced = shares.pop(" ")
     # Decimal commas can be as regular as a separator, so a comma needs a clear lead.

@@ -1,22 +1,28 @@
 """A table's cells under their column names, wherever they came from."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Ints
 from foldwise.errors import InputError
 from foldwise.framing import Framing
-from foldwise.tables.column import Column, Kind
-from foldwise.tables.names import resolve
-from foldwise.tables.options import ReadOptions
+from foldwise.tables.column import Column, ColumnFormat, Kind, whole
+from foldwise.tables.conforming import conform
+from foldwise.tables.labels import respell
+from foldwise.tables.missing import without_codes
+from foldwise.tables.names import resolve, words
+from foldwise.tables.options import SEPARATORS, ReadOptions
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # polars is imported only once there is a table
     import polars as pl
+
+    from foldwise.tables.cells import Cells, Tidied
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,22 +32,39 @@ class Table:
     frame: "pl.DataFrame"
     row_numbers: Ints  # as a spreadsheet would show them, for messages
     options: ReadOptions
-    notes: tuple[str, ...] = ()
+    positions: Ints | None = None  # set by `take`: which of the frame's rows these are
+    layout_notes: tuple[str, ...] = ()
     hint: str = ""  # added when a column isn't found: where else it might be
-    separator: str = ","
+    separator: str | None = None  # None unless it is a text file
     decimal: str | None = None  # the mark that the table's cells point to, if they agree
-    parsed: bool = False  # whether numbers in a text file lost their spelling as they were read
+    units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
+    # If a text file's numbers were parsed as they were read: their mark, and the top rows as text.
+    parsed_decimal: str | None = None
+    sample: "pl.DataFrame | None" = None
+    every_row: bool = False  # whether blank rows and totals were kept
     path: Path | None = None
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
     framing: Framing = field(default_factory=Framing)
-    _understood: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
+    known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
+    _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
+    _tidied: "dict[str, Tidied]" = field(default_factory=dict, init=False, repr=False)
+    _whole: "Table | None" = field(default=None, repr=False)
 
     def __len__(self) -> int:
-        return self.frame.height
+        return len(self.row_numbers)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(self.frame.columns)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        notes = []
+        if self.separator and self.separator != ",":
+            notes.append(f"Cells are separated by {SEPARATORS.get(self.separator, repr(self.separator))}.")
+        if self.separator and self.decimal == ",":
+            notes.append("Numbers have a decimal comma.")
+        return (*notes, *self.layout_notes)
 
     def column_name(self, name: object) -> str:
         try:
@@ -49,14 +72,66 @@ class Table:
         except InputError as error:
             raise InputError(f"{error} {self.hint}".strip()) from None
 
-    def column(self, name: str, *, expect: Kind | None = None) -> Column:
-        """The named column; `expect` tips the balance where its cells allow more than one reading."""
-        from foldwise.tables.meaning import understand
+    def take(self, rows: Ints) -> "Table":
+        """Some of the rows, whose columns are judged as if there were no others. No cell is copied."""
+        positions = rows if self.positions is None else self.positions[rows]
+        whole = self if self._whole is None else self._whole
+        return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=whole)
 
-        column = self._understood.get((name, expect)) or understand(self, name, expect)
-        if not self.frame[name].dtype.is_numeric():  # numbers are quick to redo, and too big to hold twice
-            self._understood[name, expect] = column
-        return column
+    def shown_decimal(self, names: Iterable[str]) -> str | None:
+        """The decimal mark that the top rows of these columns point to."""
+        import polars as pl
+
+        from foldwise.tables.numbers import decimal_mark_in
+
+        types = self.frame.schema
+        names = [name for name in names if self.sample is not None or types[name] == pl.String]
+        if not names:
+            return None
+        top = np.arange(min(len(self), 1000)) if self.positions is None else self.positions[:1000]
+        frame = self.frame[names][top]
+        if self.sample is None:
+            return decimal_mark_in(frame)
+        if sampled := decimal_mark_in(self.sample[names][top[top < self.sample.height]]):
+            return sampled
+        fractions = any(not whole(each.to_numpy()) for each in frame if each.dtype.is_float())
+        marks = {decimal_mark_in(frame), self.parsed_decimal if fractions else None} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def column(self, name: str, *, expect: Kind | None = None) -> Column:
+        """The named column; `expect` decides where its cells allow more than one reading."""
+        if name in self.known:
+            return self.read(name, self.known[name])
+        if expect is None and self.is_categorical(name):
+            expect = "text"
+        column = self._infer(name, expect)
+        if column.kind == "number":
+            column = without_codes(column, self.options, self.decimal, self.row_numbers)
+            own = None if column.decimal == self.decimal else column.decimal
+            column = replace(column, unit=column.unit or self.units.get(name), decimal=own)
+            dated = "date" in words(name)
+            if (dated or expect == "date") and expect != "text":
+                from foldwise.tables.dates import numbered_dates
+
+                if dates := numbered_dates(column, serial=dated):
+                    column = replace(
+                        dates, notes=(*dates.notes, f"The numbers in {name!r} were read as dates.")
+                    )
+        return replace(column.as_text(), problem=None) if expect == "text" else column
+
+    def read(self, name: str, known: ColumnFormat) -> Column:
+        """The named column, read as the training rows' was."""
+        from foldwise.tables.meaning import read_known
+
+        cells = self._cells(name)
+        if known.kind != "text":
+            column = read_known(cells, known)
+            column = replace(column, unit=column.unit or self.units.get(name))
+            column = conform(column, known, self.options, self.row_numbers)
+            if not (column.problem and known.levels):  # a new class or group may be any text
+                return column
+        labels = read_known(cells, replace(known, kind="text"))
+        return respell(labels, known, self.options, self.decimal)
 
     def is_categorical(self, name: str) -> bool:
         """Whether the user said so, by an option or the column's type."""
@@ -64,10 +139,31 @@ class Table:
 
         return name in self.options.categorical or self.frame[name].dtype in (pl.Categorical, pl.Enum)
 
-    def cell(self, name: str, position: int, value: object) -> str:
-        """The opening of a message about one cell."""
-        shown = repr(value if len(value) < 60 else value[:57] + "...") if isinstance(value, str) else value
-        return f"Column {name!r} has {shown} in row {self.row_numbers[position]}"
+    def _infer(self, name: str, expect: Kind | None) -> Column:
+        from foldwise.tables.meaning import infer
+
+        if (name, expect) in self._inferred:
+            return self._inferred[name, expect]
+        dtype, earlier = self.frame[name].dtype, self._whole and self._whole._inferred.get((name, expect))
+        column = infer(self._cells(name), expect, earlier or None)
+        if not dtype.is_numeric():  # numbers are quick to redo, and too big to hold twice
+            self._inferred[name, expect] = column
+        elif self.parsed_decimal and dtype.is_float() and not whole(column.values):
+            column = replace(column, decimal=self.parsed_decimal)
+        return column
+
+    def _cells(self, name: str) -> "Cells":
+        from foldwise.tables.cells import Cells
+
+        return Cells(
+            source=self.frame[name],
+            positions=self.positions,
+            row_numbers=self.row_numbers,
+            options=self.options,
+            decimal=self.decimal,
+            separator=self.separator,
+            tidied=(self._whole or self)._tidied,
+        )
 
 
 class TableColumns(Mapping[str, NDArray[Any]]):

@@ -10,7 +10,7 @@ from foldwise import limits
 from foldwise.data import Label
 from foldwise.errors import InputError, listing
 from foldwise.tables.column import Column, label_text, whole
-from foldwise.tables.names import resolve, words
+from foldwise.tables.names import find, resolve, words
 from foldwise.tables.options import option
 
 _MOST_CODES = 10
@@ -18,7 +18,7 @@ _COUNT_WORDS = {"count", "counts", "n", "num", "number", "abundance", "richness"
 
 
 @dataclass(frozen=True)
-class Target:
+class CodedTarget:
     y: NDArray[Any]
     classes: tuple[Label, ...] = ()
     positive: int = 1
@@ -30,13 +30,13 @@ def check_task(task: str | None) -> None:
         raise InputError(f"{option('task')} must be 'classification' or 'regression', not {task!r}.")
 
 
-def read_target(column: Column, task: str | None, positive: Label | None) -> Target:
+def read_target(column: Column, task: str | None, positive: Label | None) -> CodedTarget:
     """Code a column that has no missing values."""
     name, notes = column.name, list[str]()
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates; predict a number, such as the day of the year.")
     if task is None and column.kind == "number" and positive is None:
-        task, notes = _judge(column)
+        task, notes = _infer_task(column)
     if task == "regression":
         if column.kind == "text":
             raise InputError(
@@ -44,7 +44,7 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Tar
             )
         if positive is not None:
             raise InputError(f"A regression has no positive class; leave out {option('positive')}.")
-        return Target(column.values, notes=tuple(notes))
+        return CodedTarget(column.values, notes=tuple(notes))
     found = np.unique(column.values)
     limits.CLASSES.check(len(found), subject=f"The target {name!r}")
     classes: tuple[Label, ...] = tuple(found.tolist())
@@ -55,10 +55,12 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Tar
     elif whole(found):
         classes = tuple(map(int, found))
     y = np.searchsorted(found, column.values)
-    return Target(y, classes, 1 if positive is None else _position(positive, classes, name), tuple(notes))
+    return CodedTarget(
+        y, classes, 1 if positive is None else _position(positive, classes, name), tuple(notes)
+    )
 
 
-def _judge(column: Column) -> tuple[str, list[str]]:
+def _infer_task(column: Column) -> tuple[str, list[str]]:
     """Whole numbers are classes if they are few and none is a rare extreme, as a count's would be."""
     name, values = column.name, column.values
     if not whole(values):
@@ -79,12 +81,18 @@ def _judge(column: Column) -> tuple[str, list[str]]:
 
 
 def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:
+    labels = [label_text(each) for each in classes]
+    # A third class may be in the test rows alone, so `check_positive` waits for the training rows.
+    if positive not in classes and not find(label_text(positive), labels):
+        check_positive(classes, target)
+    if positive in classes:
+        return classes.index(positive)
+    return labels.index(resolve(label_text(positive), labels, kind="class"))
+
+
+def check_positive(classes: tuple[Label, ...], target: str) -> None:
     if len(classes) > 2:
         raise InputError(
             f"{option('positive')} needs two classes, and {target!r} has {len(classes)} "
             f"({listing(classes)}); leave it out."
         )
-    if positive in classes:
-        return classes.index(positive)
-    labels = [label_text(each) for each in classes]
-    return labels.index(resolve(label_text(positive), labels, kind="class"))

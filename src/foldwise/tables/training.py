@@ -9,11 +9,14 @@ from foldwise import limits
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, listing
-from foldwise.tables.column import recode, whole
+from foldwise.tables.building import UsableRows
+from foldwise.tables.column import ColumnFormat, label_text, recode, whole
 from foldwise.tables.names import ROW_NAMES, names_a_group, names_an_identifier, words
 from foldwise.tables.options import option
+from foldwise.tables.roles import Roles
 from foldwise.tables.schema import Schema
-from foldwise.tables.table import TableColumns
+from foldwise.tables.table import Table, TableColumns
+from foldwise.tables.target import check_positive
 
 _SERIAL_WORDS = {
     "index",
@@ -46,14 +49,13 @@ def take(data: Data, rows: Ints) -> Data:
     return replace(replace(data, columns={}).take(rows), columns=data.columns.take(rows))
 
 
-def training(data: Data, rows: Ints | None, *, keep: Collection[str], fitted: bool) -> tuple[Data, list[str]]:
-    """The predictors in `keep` stay whatever they hold; without `fitted`, there is no target to check."""
-    if rows is not None:
-        data = take(data, rows)
-    if not len(data):
-        raise InputError("No rows are left for training; use a smaller test set.")
+def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) -> TrainingRows:
+    """The predictors in `keep` stay whatever they hold. Without a target nothing is fitted, or checked."""
+    data, fitted = usable.data, roles.target is not None
     if fitted:
-        data = _own_classes(data)
+        _check_varies(data)
+    if roles.positive is not None:
+        check_positive(data.classes, data.target)
     X, levels = data.X, dict(data.levels)
     left_out: dict[str, list[str]] = {}
     for position, name in enumerate(data.features):
@@ -63,7 +65,7 @@ def training(data: Data, rows: Ints | None, *, keep: Collection[str], fitted: bo
             if len(held) < len(levels[name]):
                 new = np.full(len(levels[name]) + 1, np.nan)
                 new[held] = np.arange(len(held))
-                X = X.copy(order="K") if X is data.X and rows is None else X
+                X = X.copy(order="K") if X is data.X else X
                 values = X[:, position] = recode(values, new)
                 levels[name] = tuple(levels[name][code] for code in held)
         if name not in keep and (reason := _useless(name, values, levels.get(name))):
@@ -72,8 +74,6 @@ def training(data: Data, rows: Ints | None, *, keep: Collection[str], fitted: bo
             limits.CATEGORIES.check(len(levels[name]), subject=f"Column {name!r}")
     gone = {name for names in left_out.values() for name in names}
     data = replace(data, X=X, levels=levels).keep([name for name in data.features if name not in gone])
-    if data.groups is not None and rows is not None:
-        data = replace(data, groups=np.unique(data.groups, return_inverse=True)[1])
     notes = [
         f"Left out of the predictors as {reason}: {listing(names)}." for reason, names in left_out.items()
     ]
@@ -87,26 +87,56 @@ def training(data: Data, rows: Ints | None, *, keep: Collection[str], fitted: bo
     if fitted and not data.features:
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
-    return data, notes
+    return TrainingRows(data, _schema(usable, data), (*usable.notes, *notes))
 
 
-def _own_classes(data: Data) -> Data:
-    if not data.classes:
-        if data.y.min() == data.y.max():
-            raise InputError(
-                f"The target {data.target!r} is {data.y[0]:g} in every training row; choose one that varies."
-            )
-        return data
-    held = np.flatnonzero(np.bincount(data.y))
-    classes = tuple(data.classes[code] for code in held)
-    if len(classes) == 1:
+def _schema(usable: UsableRows, data: Data) -> Schema:
+    formats = {
+        name: replace(usable.predictors[name], levels=data.levels.get(name, ())) for name in data.features
+    }
+    by_role = {role: column.format for role, column in usable.by_role.items() if role != "id"}
+    if "target" in by_role:
+        by_role["target"] = replace(by_role["target"], levels=tuple(map(label_text, data.classes)))
+    if data.groups is not None:
+        example = np.empty(data.groups.max() + 1, dtype=np.intp)
+        example[data.groups] = np.arange(len(data))
+        labels = usable.by_role["groups"].take(example).as_text().plain()
+        by_role["groups"] = replace(by_role["groups"], levels=tuple(labels))
+    schema, table = replace(Schema.of(data), formats=formats, role_formats=by_role), usable.table
+    if not isinstance(table, Table):
+        return schema
+    numeric = {each.name: each for each in (*formats.values(), *by_role.values()) if each.kind == "number"}
+    marks = {each.decimal for each in numeric.values() if each.decimal}
+    decimal = table.decimal or (marks.pop() if len(marks) == 1 else None)
+    return replace(
+        schema,
+        formats=formats | _possible_efforts(table, [name for name in table.names if name not in formats]),
+        options=replace(table.options, separator=table.separator, decimal=decimal),
+        numeric=tuple(numeric),
+    )
+
+
+def _possible_efforts(table: Table, names: list[str]) -> dict[str, ColumnFormat]:
+    """Any column of numbers may later be named as an effort. Its top rows show how it is written."""
+    top, types, formats = table.take(np.arange(min(len(table), 200))), table.frame.schema, {}
+    for name in names:
+        if types[name].is_numeric():
+            formats[name] = ColumnFormat(name=name, kind="number", unit=table.units.get(name))
+        elif (column := top.column(name)).kind == "number":
+            formats[name] = replace(column.format, span=None)
+    return formats
+
+
+def _check_varies(data: Data) -> None:
+    if len(data.classes) == 1:
         raise InputError(
-            f"The target {data.target!r} has only one class, {classes[0]!r}, in the training rows; "
+            f"The target {data.target!r} has only one class, {data.classes[0]!r}, in the training rows; "
             "add rows of another class, or choose another target."
         )
-    if classes == data.classes:
-        return data
-    return replace(data, y=np.searchsorted(held, data.y), classes=classes, positive=1)
+    if data.y.min() == data.y.max():
+        raise InputError(
+            f"The target {data.target!r} is {data.y[0]:g} in every training row; choose one that varies."
+        )
 
 
 def _numbers_groups(name: str, values: Floats) -> bool:

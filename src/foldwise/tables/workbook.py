@@ -22,7 +22,7 @@ from foldwise import limits
 from foldwise.errors import InputError, listing
 from foldwise.tables.column import label_text
 from foldwise.tables.frames import check_size
-from foldwise.tables.layout import find_layout
+from foldwise.tables.layout import find_header
 from foldwise.tables.names import find, resolve
 from foldwise.tables.numbers import decimal_mark_in
 from foldwise.tables.options import ReadOptions, option
@@ -30,26 +30,28 @@ from foldwise.tables.table import Table
 from foldwise.tables.trimming import assemble
 
 
-def read_workbook(path: Path, options: ReadOptions) -> Table:
+def read_workbook(path: Path, options: ReadOptions, *, every_row: bool) -> Table:
     try:
         size = _unpacked_size(path)
         limits.WORKBOOK_BYTES.check(size, subject="The workbook")
         with path.open("rb") as file:
             sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
-        _check_reach(sheet, size)
+        _check_extent(sheet, size)
         rows = _cells(sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
             f"{path.name!r} can't be opened as a workbook ({error}); save the table alone as .xlsx or CSV."
         ) from None
-    layout = find_layout([[label_text(cell) for cell in row] for row in rows[:500]], options)
-    columns = [_series(str(at), cells) for at, cells in enumerate(zip(*rows[layout.start :], strict=True))]
-    table = assemble(pl.DataFrame(columns), layout, options)
+    header = find_header(
+        [[label_text(cell) for cell in row] for row in rows[:500]], options, every_row=every_row
+    )
+    columns = [_series(str(at), cells) for at, cells in enumerate(zip(*rows[header.start :], strict=True))]
+    table = assemble(pl.DataFrame(columns), header, options, every_row=every_row)
     table = replace(table, decimal=options.decimal or decimal_mark_in(table.frame))
     if not others:
         return table
     note = f"Read sheet {sheet.name!r}; {option('sheet')} chooses another: {listing(others)}."
-    return replace(table, notes=(note, *table.notes), hint=note)
+    return replace(table, layout_notes=(note, *table.layout_notes), hint=note)
 
 
 def _unpacked_size(path: Path) -> int:
@@ -59,7 +61,7 @@ def _unpacked_size(path: Path) -> int:
         return sum(member.file_size for member in archive.infolist())
 
 
-def _check_reach(sheet: CalamineSheet, size: int) -> None:
+def _check_extent(sheet: CalamineSheet, size: int) -> None:
     """Every blank up to the last cell is held in memory. More cells than bytes means mostly blanks."""
     rows, columns = (last + 1 for last in sheet.end or (0, 0))
     if rows * columns > max(size, limits.BLANK_SHEET_CELLS):

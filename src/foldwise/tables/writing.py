@@ -1,4 +1,4 @@
-"""CSV files that are whole or absent, and that a spreadsheet opens without running anything."""
+"""Files that are whole or absent, and that a spreadsheet opens without running anything."""
 
 import os
 from collections.abc import Mapping
@@ -10,15 +10,15 @@ import numpy as np
 from foldwise.arrays import Ints
 from foldwise.errors import InputError
 from foldwise.files import replacing
+from foldwise.tables.column import whole
 from foldwise.tables.names import distinct
-from foldwise.tables.reading import read_table
+from foldwise.tables.reading import as_written
 from foldwise.tables.table import Table
 
 if TYPE_CHECKING:
     import polars as pl
 
-_FORMULA = r"^\s*[-+=@＝＋－＠]|^[\t\r]"
-_HARMLESS = r"^\s*([-+]+|[-+][\d.,' \u00a0\u202f]+([eE][-+]?\d+)?%?|(?i:[-+]inf(inity)?))\s*$"
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
 
 
 def check_output(path: str | os.PathLike[str]) -> None:
@@ -26,6 +26,11 @@ def check_output(path: str | os.PathLike[str]) -> None:
     target = Path(path).expanduser()
     if target.exists() and not target.is_file():
         raise InputError(f"{str(path)!r} is not a file; name a file to write, such as out.csv.")
+    if target.suffix.lower() not in (*_SEPARATORS, ".parquet"):
+        raise InputError(
+            f"A table can't be written as {target.suffix!r}; "
+            f"end the name {target.name!r} with .csv, .tsv or .parquet."
+        )
 
 
 def write_table(
@@ -40,14 +45,17 @@ def write_table(
     target = Path(path).expanduser()
     if table.path is not None and target.exists() and table.path.exists() and target.samefile(table.path):
         raise InputError(f"{str(path)!r} is the input table; write to another file.")
-    frame = _as_typed(table)
+    check_output(target)
+    frame = _typed(table) if _is_parquet(target) else as_written(table).frame
     taken = [*frame.columns, *(name.lower() for name in frame.columns)]
     names = dict(zip(extra_columns, distinct(extra_columns, taken=taken), strict=True))
     added = [_series(names[name], values) for name, values in extra_columns.items()]
     if rows is not None:
         sources = pl.repeat(None, len(table), dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
         added = [column.gather(sources) for column in added]
-    _write(frame.hstack(added), target, decimal_comma=table.decimal == "," and table.separator != ",")
+    _write(
+        frame.hstack(added), target, decimal_comma=table.decimal == "," and table.separator not in (",", None)
+    )
     return names
 
 
@@ -57,16 +65,32 @@ def write_results(results: "pl.DataFrame | Mapping[str, Any]", path: str | os.Pa
 
     if isinstance(results, Mapping):
         results = pl.DataFrame([_series(name, values) for name, values in results.items()])
+    check_output(path)
     _write(results, Path(path).expanduser(), decimal_comma=False)
 
 
-def _as_typed(table: Table) -> "pl.DataFrame":
-    if table.path is None or not table.parsed:
+def _is_parquet(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet"
+
+
+def _typed(table: Table) -> "pl.DataFrame":
+    """A text file's plain numbers as numbers, and its other cells as text."""
+    import polars as pl
+
+    from foldwise.tables.cells import unescape
+
+    if table.separator is None:
         return table.frame
-    again = read_table(table.path, table.options, verbatim=True)
-    if again.stamp != table.stamp or len(again) != len(table):
-        raise InputError(f"{table.path.name!r} changed while it was in use; run this again.")
-    return again.frame
+    columns = []
+    for text in as_written(table).frame:
+        column = table.column(text.name)
+        if column.kind == "number" and not (column.problem or column.notes):
+            numbers = _series(text.name, column.values)
+            exact = whole(column.values) and not (np.abs(column.values) > 2**53).any()
+            columns.append(numbers.cast(pl.Int64) if exact else numbers)
+        else:
+            columns.append(unescape(text))
+    return pl.DataFrame(columns)
 
 
 def _series(name: str, values: Any) -> "pl.Series":
@@ -78,28 +102,37 @@ def _series(name: str, values: Any) -> "pl.Series":
     return series.fill_nan(None) if series.dtype.is_float() else series
 
 
-def _inert(column: "pl.Series") -> "pl.Series":
-    """A leading apostrophe makes a spreadsheet show a cell as text."""
+def _escaped(column: "pl.Series") -> "pl.Series":
+    """A leading apostrophe makes a spreadsheet show a cell as text. Reading takes it off again."""
     import polars as pl
+
+    from foldwise.tables.cells import runs_as_formula
 
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         column = pl.Series(column.name, [None if each is None else str(each) for each in column.to_list()])
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     text = column.cast(pl.String)
-    live = (text.str.contains(_FORMULA) & ~text.str.contains(_HARMLESS)).fill_null(False)
-    return ("'" + text).zip_with(live, text) if live.any() else text
+    formula = runs_as_formula(text)
+    return ("'" + text).zip_with(formula, text) if formula.any() else text
 
 
 def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
     import polars as pl
 
-    names = distinct(_inert(pl.Series(frame.columns, dtype=pl.String)))
-    safe = pl.DataFrame({name: _inert(column) for name, column in zip(names, frame, strict=True)})
-    check_output(path)
     try:
         with replacing(path) as file:
-            safe.write_csv(file, separator=";" if decimal_comma else ",", decimal_comma=decimal_comma)
+            if _is_parquet(path):
+                frame.write_parquet(file)
+                return
+            names = distinct(_escaped(pl.Series(frame.columns, dtype=pl.String)))
+            safe = pl.DataFrame({name: _escaped(column) for name, column in zip(names, frame, strict=True)})
+            separator = _SEPARATORS[path.suffix.lower()]
+            safe.write_csv(
+                file,
+                separator=";" if decimal_comma and separator == "," else separator,
+                decimal_comma=decimal_comma,
+            )
     except OSError as error:
         raise InputError(
             f"{str(path)!r} can't be written ({error.strerror or error}); choose another place, or make room."

@@ -41,7 +41,7 @@ class Context:
             "command": self.command,
             "versions": versions(),
             "roles": {name: roles[name] for name in ("groups", "time", "coords", "crs", "weights", "id")},
-            "notes": list(dict.fromkeys([*dataset.notes, *division.notes, *division.caveats, *self.notes])),
+            "notes": list(dict.fromkeys([*self.notes, *division.notes, *division.caveats])),
             "features": [name for name in data.features if name not in efforts],
             "rows": counts,
             "test_caveats": division.caveats,

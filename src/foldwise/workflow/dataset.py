@@ -6,17 +6,19 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted, listing, unknown
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
-from foldwise.tables.building import Built, from_table
+from foldwise.tables.building import UsableRows, usable_rows, with_adopted_coords
+from foldwise.tables.column import Column
 from foldwise.tables.names import find, resolve
 from foldwise.tables.numeric import from_arrays
-from foldwise.tables.options import texts
-from foldwise.tables.training import take, training
+from foldwise.tables.options import option, texts
+from foldwise.tables.training import training_rows
 
 
 class Dataset:
@@ -64,8 +66,8 @@ class Dataset:
         **reading: Any,
     ) -> None:
         known = [each.name for each in fields(ReadOptions)]
-        for name in reading.keys() - known:
-            raise unknown("option", name, [*known, *(each.name for each in fields(Roles))])
+        if strange := sorted(reading.keys() - known):
+            raise unknown("option", strange[0], [*known, *(each.name for each in fields(Roles))])
         roles = Roles(
             target=target,
             features=None if features is None else texts(features),
@@ -80,8 +82,9 @@ class Dataset:
             positive=positive,
             adopt_coords=adopt_coords,
         )
-        read = read_table(table, replace(options or ReadOptions(), **reading))
-        self._hold(read, from_table(read, roles))
+        self.table = read_table(table, replace(options or ReadOptions(), **reading))
+        roles, self._adopted = with_adopted_coords(self.table, roles.resolved(self.table))
+        self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
 
     @classmethod
     def from_arrays(
@@ -106,16 +109,28 @@ class Dataset:
         `features` names the columns of `X` (x0, x1, ... by default), and `columns` holds others by name,
         such as a fold or test column.
         """
-        parts = {"target": y, "groups": groups, "time": time, "coords": coords, "weights": weights, "id": id}
-        roles = Roles(target=None if y is None else target, crs=crs, task=task, positive=positive)
+        parts = {"target": y, "groups": groups, "time": time, "weights": weights, "id": id, "coords": coords}
+        table, role_columns = from_arrays(X, features, target, parts, columns or {})
+        roles = Roles(
+            target=None if y is None else target,
+            features=table.features,
+            crs=crs,
+            task=task,
+            positive=positive,
+        )
         dataset = cls.__new__(cls)
-        dataset._hold(None, from_arrays(X, parts, features, columns or {}, roles))
+        dataset.table, dataset._adopted = None, []
+        dataset._hold(usable_rows(table, roles, role_columns), roles)
         return dataset
 
-    def _hold(self, table: Table | None, built: Built) -> None:
-        self.table, self.data, self.roles, self.notes = table, built.data, built.roles, built.notes
-        self.rows_read, self.kept, self.ids = built.rows_read, built.kept, built.ids
-        self._group_labels = built.group_labels
+    def _hold(self, usable: UsableRows, roles: Roles) -> None:
+        self._usable, self._declared_roles = usable, roles
+        self.data, self.roles, self.notes = usable.data, roles, usable.notes
+        self.rows_read, self.kept, self.ids = len(usable.table), usable.kept, usable.ids
+
+    @property
+    def _role_columns(self) -> dict[str, str]:
+        return {role: column.name for role, column in self._usable.by_role.items()}
 
     @property
     def path(self) -> Path | None:
@@ -136,77 +151,104 @@ class Dataset:
         names = [self.column_name(name) for name in columns]
         other = copy(self)
         other.roles = replace(self.roles, drop=tuple(dict.fromkeys([*self.roles.drop, *names])))
-        other.data = self.data.keep([name for name in self.data.features if name not in names])
-        if self.table is None:
-            moved = {name: self.data.X[:, at] for at, name in enumerate(self.data.features) if name in names}
-            other.data = replace(other.data, columns={**moved, **self.data.columns})
+        other.data = other._without_dropped(self.data)
         return other
+
+    def _without_dropped(self, data: Data) -> Data:
+        dropped = {name: at for at, name in enumerate(data.features) if name in self.roles.drop}
+        if self.table is None and dropped:
+            moved = {name: data.X[:, at] for name, at in dropped.items()}
+            data = replace(data, columns={**moved, **data.columns})
+        return data.keep([name for name in data.features if name not in dropped])
+
+    def training(self, rows: Ints | None = None, *, keep: Collection[str] = ()) -> TrainingRows:
+        """These of the usable rows (all by default) ready to fit, with the schema that reads any others.
+
+        The other usable rows have no say in anything: types, units, spellings, the task, or which columns
+        are identifiers, constants or free text. Columns that `features` or `keep` name are never left out.
+        """
+        usable = replace(self._usable, data=self.data) if rows is None else self._read_alone(rows)
+        return training_rows(usable, self.roles, keep={*(self.roles.features or ()), *keep})
+
+    def _read_alone(self, rows: Ints) -> UsableRows:
+        if not len(rows):
+            raise InputError("No rows are left for training; use a smaller test set.")
+        # The dropped rows are nobody's test rows, and they show the codes for which they were dropped.
+        dropped = np.delete(np.arange(self.rows_read), self.kept)
+        table = self._usable.table.take(np.concatenate([self.kept[rows], dropped]))
+        if isinstance(table, Table):
+            table = replace(table, decimal=table.options.decimal or table.shown_decimal(table.names))
+        role_columns = {role: name for role, name in self._role_columns.items() if role != "id"}
+        usable = usable_rows(
+            table,
+            self._declared_roles,
+            role_columns,
+            adopted=self._adopted,
+            reference=self._usable.reference,
+            without=self.roles.drop,
+        )
+        if not np.array_equal(usable.kept, np.arange(len(rows))):
+            row = table.row_numbers[np.setxor1d(usable.kept, np.arange(len(rows)))[0]]
+            raise InputError(
+                f"Whether row {row} has a missing value in {listing(role_columns.values())} depends on how "
+                f"the test rows are written; correct it, or set {option('missing')} or {option('literal')}."
+            )
+        return replace(usable, data=self._without_dropped(usable.data))
 
     def read_as(self, schema: Schema, rows: Ints | None = None) -> Data:
         """Usable rows (all by default) with their target and roles, read as the training rows were."""
-        data = self.data if rows is None else take(self.data, rows)
-        if schema.effort is not None and schema.effort not in data.columns:
-            raise InputError(
-                f"The model needs the column {schema.effort!r}, which the test table lacks; add it."
-            )
-        return schema.align(data.with_columns(schema.effort))
+        table = self._usable.table
+        if isinstance(table, Table):
+            # Sealed rows share their file with the training rows, and can't have another decimal mark.
+            table = schema.adapt(table, same_file=rows is not None)
+        if rows is not None or len(self) < self.rows_read:
+            table = table.take(self.kept if rows is None else self.kept[rows])
+        return schema.code(table, self._role_columns)
 
     def read_test_table(
         self, source: object, target: str | None = None, options: ReadOptions | None = None
     ) -> "Dataset":
-        """A separate test table, with those of this dataset's roles that it has columns for."""
-        read, roles = read_table(source, options), self.roles
-        present = {
+        """A separate test table, read like this one, with those of its roles that it has columns for."""
+        roles, data = self.roles, self.data
+        if roles.target is None:
+            raise InputError(f"A test table needs a target to test; name it with {option('target')}.")
+        table = self.training().schema.open_test_table(source, target or data.target, options)
+        present: dict[str, Any] = {
             role: name
             for role in ("groups", "time", "weights")
-            if (name := getattr(roles, role)) and find(name, read.names)
+            if (name := getattr(roles, role)) and find(name, table.names)
         }
-        if roles.coords and all(find(name, read.names) for name in roles.coords):
-            present |= {"coords": roles.coords, "crs": roles.crs}
-        features = [name for name in self.data.features if find(name, read.names)]
-        if target is None and not find(self.data.target, read.names):
+        if roles.coords and all(find(name, table.names) for name in roles.coords):
+            present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if data.lonlat else "planar")}
+        features = [name for name in data.features if find(name, table.names)]
+        if target is None and not find(data.target, table.names):
             raise InputError(
-                f"The test table has no column {self.data.target!r}; name its target with --test-target "
-                f"(it has {listing(read.names)})."
+                f"The test table has no column {data.target!r}; name its target with --test-target "
+                f"(it has {listing(table.names)})."
             )
-        return Dataset(
-            read, target or roles.target, features=features or None, task=self.data.task, **present
-        )
+        return Dataset(table, target or roles.target, features=features or None, task=data.task, **present)
 
     @property
     def group_labels(self) -> NDArray[Any] | None:
         """Each usable row's group, as text that can be compared with another Dataset's."""
-        return self._group_labels
+        groups = self._usable.by_role.get("groups")
+        return None if groups is None else groups.as_text().plain()
 
     def columns_as_numbers(self, others: int = 30) -> dict[str, tuple[Floats, tuple[str, ...] | None]]:
         """The target, predictors, roles and up to `others` more columns, with the labels of text."""
-        data, roles, table = self.data, self.roles, self.table
-        if table is None:
-            found = {data.target: (data.y.astype(float), tuple(map(str, data.classes)) or None)}
-            return found | {name: (data.X[:, at], None) for at, name in enumerate(data.features)}
-        named = [
-            roles.target,
-            *data.features,
-            roles.groups,
-            roles.time,
-            *(roles.coords or ()),
-            roles.weights,
-            roles.id,
-        ]
-        names = [name for name in named if name is not None]
-        names += [name for name in table.names if name not in names][:others]
-        columns = (table.column(name).take(self.kept) for name in names)
-        return {each.name: (each.numbers(), each.levels if each.kind == "text" else None) for each in columns}
+        data, table, by_role = self.data, self._usable.table, self._usable.by_role
 
-    def training(self, rows: Ints | None = None, *, keep: Collection[str] = ()) -> TrainingRows:
-        """These rows (all by default) ready to fit, with notes on the predictors that were left out.
+        def entry(column: Column) -> tuple[Floats, tuple[str, ...] | None]:
+            return column.numbers(), column.levels if column.kind == "text" else None
 
-        Classes, categories, and which columns are identifiers, constants or free text, are judged on these
-        rows alone. Columns that `features` or `keep` name are never left out.
-        """
-        named = {*(self.roles.features or ()), *keep}
-        data, notes = training(self.data, rows, keep=named, fitted=self.roles.target is not None)
-        return TrainingRows(data, Schema.of(data), (*self.notes, *notes))
+        found = {by_role["target"].name: entry(by_role["target"])} if "target" in by_role else {}
+        found |= {name: (data.X[:, at], data.levels.get(name)) for at, name in enumerate(data.features)}
+        found |= {each.name: entry(each) for each in by_role.values() if each.name not in found}
+        for name in [name for name in table.names if name not in found][:others]:
+            column = table.column(name)
+            column = table.column(name, expect="text") if column.problem else column
+            found[name] = entry(column.take(None if len(self) == self.rows_read else self.kept))
+        return found
 
     def __len__(self) -> int:
         return len(self.data)
