@@ -9,14 +9,14 @@ from functools import partial
 
 import numpy as np
 from coverage_designs import Design
-from coverage_study import held_out, searches
+from coverage_study import cross_validated, searches
 from harness import best_time, print_table
 from threadpoolctl import threadpool_limits
 
 from foldwise import splitters
 from foldwise.selection.choice import choose
-from foldwise.selection.contest import Contest
-from foldwise.selection.expectation import estimate
+from foldwise.selection.estimate import estimate
+from foldwise.selection.held_out import HeldOut
 
 CANDIDATES = 100
 
@@ -29,11 +29,11 @@ def lines(rows):
             splitters.make_folds(splitters.as_splitter(None), data, seed=0),
             np.array(data.classes) if data.classes else None,
         )
-        evaluate = partial(held_out, *next(searches(design)), data.X, data.y, classes, folds)
+        evaluate = partial(cross_validated, *next(searches(design)), data.X, data.y, classes, folds)
         evaluating, block = best_time(evaluate)
-        contest = Contest(data=data, folds=folds, blocks=[block], simplicity=np.arange(CANDIDATES))
+        held_out = HeldOut(data=data, folds=folds, blocks=[block], simplicity=np.arange(CANDIDATES))
         for metric in metrics:
-            work = partial(estimate, contest, choose(contest, metric))
+            work = partial(estimate, choose(held_out, metric))
             estimating, _ = best_time(work)
             tracemalloc.start()
             work()

@@ -24,10 +24,10 @@ from foldwise.folds import Folds, Layout
 from foldwise.inference import conservative_z
 from foldwise.metrics import score
 from foldwise.predictions import Predictions
-from foldwise.selection.choice import as_chosen, choose
+from foldwise.selection.choice import choose
 from foldwise.selection.comparison import versus_baseline
-from foldwise.selection.contest import Contest
-from foldwise.selection.expectation import estimate
+from foldwise.selection.estimate import estimate
+from foldwise.selection.held_out import HeldOut
 from foldwise.selection.threshold import apply_threshold
 
 Z_EVERY = 8  # conservative z takes 315 fits, so its width is measured on every eighth sample
@@ -50,7 +50,7 @@ def searches(design):
             yield estimator, [{"C": c} for c in np.geomspace(10, 0.01, count)[::-1]]
 
 
-def held_out(estimator, grid, X, y, classes, folds):
+def cross_validated(estimator, grid, X, y, classes, folds):
     work = running.Work(estimator=estimator, grid=grid, X=X, y=y, classes=classes, folds=folds)
     outcome = running.run(work)
     if outcome.failures:
@@ -70,8 +70,10 @@ class Trial:
             splitters.as_splitter(design.cv), data, seed=self.seed, domain=self.sample.domain
         )
         self.candidates = [(estimator, each) for estimator, grid in searches(design) for each in grid]
-        blocks = [held_out(*search, data.X, data.y, self.classes, folds) for search in searches(design)]
-        self.contest = Contest(
+        blocks = [
+            cross_validated(*search, data.X, data.y, self.classes, folds) for search in searches(design)
+        ]
+        self.held_out = HeldOut(
             data=data, folds=folds, blocks=blocks, simplicity=np.arange(len(self.candidates))
         )
 
@@ -81,7 +83,7 @@ class Trial:
         data, cut = self.data, choice.threshold
 
         def refit(folds):
-            predictions = held_out(estimator, [params], data.X, data.y, self.classes, folds)
+            predictions = cross_validated(estimator, [params], data.X, data.y, self.classes, folds)
             return predictions if cut is None else apply_threshold(data, predictions, cut)
 
         if data.structured or params.get("n_neighbors", 0) >= 0.4 * len(data):
@@ -99,7 +101,7 @@ class Trial:
         once = Folds.from_pairs([(np.arange(n), n + np.arange(m))], n + m, scheme="fresh")
         X, y = np.vstack([data.X, self.sample.fresh]), np.append(data.y, np.zeros(m, dtype=data.y.dtype))
         estimator, params = self.candidates[candidate]
-        fresh = held_out(estimator, [params], X, y, self.classes, once)
+        fresh = cross_validated(estimator, [params], X, y, self.classes, once)
         if data.classes:
             y, weights = np.repeat([0, 1], m), np.append(1 - expected, expected)
         else:
@@ -120,7 +122,7 @@ class Trial:
 
     def baseline(self):
         """The training rows' mean, or their class shares."""
-        data, folds = self.data, self.contest.folds
+        data, folds = self.data, self.held_out.folds
         means = np.array([data.y[train].mean() for train, _ in folds])[None, folds.layout.split]
         if not data.classes:
             return Predictions(layout=folds.layout, predicted=means)
@@ -131,12 +133,12 @@ class Trial:
 def measure(design, seed, number, with_z):
     """For each of the design's metrics, what one sample shows."""
     trial = Trial(design, seed, number)
-    data, contest = trial.data, trial.contest
+    data, held_out = trial.data, trial.held_out
     for name in design.metrics:
-        choice = choose(contest, name, threshold=name if design.tunes_threshold else None)
-        metric, ours = choice.metric, estimate(contest, choice, seed=trial.seed)
+        choice = choose(held_out, name, threshold=name if design.tunes_threshold else None)
+        metric, ours = choice.metric, estimate(choice, seed=trial.seed)
         truth = trial.truth(metric, choice.winner, choice.threshold)
-        folds = score(metric, data, as_chosen(contest, choice.winner, choice.threshold))
+        folds = score(metric, data, choice.predictions)
         found = {
             "truth": truth,
             "best": choice.score,
@@ -147,7 +149,7 @@ def measure(design, seed, number, with_z):
         if (splits := folds.per_split.shape[1]) > 1:
             found["naive"] = abs(folds.mean[0] - truth) <= 1.96 * folds.sd[0] / np.sqrt(splits)
         if design.signal == 0:
-            found["claimed"] = bool(versus_baseline(contest, choice, trial.baseline(), seed=trial.seed).beats)
+            found["claimed"] = bool(versus_baseline(choice, trial.baseline(), seed=trial.seed).beats)
         if with_z and ours.low is not None and (z := trial.conservative_z(choice)):
             found |= {"z width": z.high - z.low, "width beside z": found["width"]}
             found["z covered"] = z.low <= truth <= z.high

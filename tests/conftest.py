@@ -35,6 +35,13 @@ def shared():
     return folder
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """A study counts the openings of those beside it, so no test's folder may sit beside another's."""
+    (tmp_path / "own").mkdir()
+    return tmp_path / "own"
+
+
 @pytest.fixture(scope="session")
 def root():
     return ROOT

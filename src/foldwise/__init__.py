@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from foldwise.inference import Estimate
     from foldwise.metrics import Costs, own_metric
     from foldwise.models import Model
+    from foldwise.selection.fitted_model import FittedModel
     from foldwise.splitters import (
         Forward,
         Holdout,
@@ -26,9 +27,8 @@ if TYPE_CHECKING:
     from foldwise.workflow.dataset import Dataset
     from foldwise.workflow.evaluation import Evaluation, evaluate
     from foldwise.workflow.final import Final
-    from foldwise.workflow.fitted import FittedModel
     from foldwise.workflow.selection import Selection
-    from foldwise.workflow.stored import open_study
+    from foldwise.workflow.stored_study import open_study
     from foldwise.workflow.study import Study
 
 # Names load on first use, so that `foldwise --help` waits for neither NumPy nor scikit-learn.
@@ -44,9 +44,9 @@ _MODULES = {
     "workflow.dataset": "Dataset",
     "workflow.evaluation": "Evaluation evaluate",
     "workflow.final": "Final",
-    "workflow.fitted": "FittedModel",
+    "selection.fitted_model": "FittedModel",
     "workflow.selection": "Selection",
-    "workflow.stored": "open_study",
+    "workflow.stored_study": "open_study",
     "workflow.study": "Study",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}

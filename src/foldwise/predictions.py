@@ -1,8 +1,10 @@
 """Held-out predictions: the one result from which every score, interval and plot is derived."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Floats, Ints
@@ -29,6 +31,27 @@ class Predictions:
     def __len__(self) -> int:
         return len(self.predicted)
 
+    @classmethod
+    def join(cls, parts: Sequence["Predictions"], layout: Layout) -> "Predictions":
+        """The parts' entries end to end. Probabilities that only some parts have still serve to rank."""
+
+        def joined(arrays: Sequence[Floats | None]) -> Any:
+            present = [each for each in arrays if each is not None]
+            return np.concatenate(present, axis=1) if len(present) == len(parts) else None
+
+        proba = joined([each.proba for each in parts])
+        ranks = [each.decision if each.proba is None else each.proba for each in parts]
+        predicted = joined([each.predicted for each in parts])
+        return cls(
+            layout=layout, predicted=predicted, proba=proba, decision=joined(ranks) if proba is None else None
+        )
+
+    @property
+    def arrays(self) -> dict[str, Any]:
+        """Those that it has, by name."""
+        names = ("predicted", "proba", "decision", "mass")
+        return {name: values for name in names if (values := getattr(self, name)) is not None}
+
     def take(self, candidates: slice | Ints) -> "Predictions":
         """The predictions of some of the candidates."""
         return self._indexed(candidates, self.layout)
@@ -38,6 +61,4 @@ class Predictions:
         return self._indexed((slice(None), entries), layout)
 
     def _indexed(self, index: Any, layout: Layout) -> "Predictions":
-        arrays = {name: getattr(self, name) for name in ("predicted", "proba", "decision", "mass")}
-        picked = {name: values[index] for name, values in arrays.items() if values is not None}
-        return replace(self, layout=layout, **picked)
+        return replace(self, layout=layout, **{name: each[index] for name, each in self.arrays.items()})

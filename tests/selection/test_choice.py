@@ -14,13 +14,13 @@ from foldwise.folds import Folds
 from foldwise.metrics import Costs, applicable, get_metric, own_metric, score
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import choose
-from foldwise.selection.contest import Contest
+from foldwise.selection.held_out import HeldOut
 from foldwise.selection.threshold import apply_threshold, threshold_curve
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-def contest_of(y, lines, *, k=2, repeats=1, simplicity=None, **roles):
+def held_out_of(y, lines, *, k=2, repeats=1, simplicity=None, **roles):
     """One block for each line: predicted values, or the second class's probabilities."""
     n, lines = len(y), np.tile(np.array(lines, dtype=float), repeats)
     data = Data(X=np.zeros((n, 1)), y=np.array(y), features=("x",), **roles)
@@ -32,11 +32,11 @@ def contest_of(y, lines, *, k=2, repeats=1, simplicity=None, **roles):
         )
     blocks = [block.take(slice(each, each + 1)) for each in range(len(lines))]
     simplicity = np.arange(len(lines)) if simplicity is None else np.array(simplicity)
-    return Contest(data=data, folds=folds, blocks=blocks, simplicity=simplicity)
+    return HeldOut(data=data, folds=folds, blocks=blocks, simplicity=simplicity)
 
 
 def two_classes(y, lines, **options):
-    return contest_of(y, lines, classes=("no", "yes"), **options)
+    return held_out_of(y, lines, classes=("no", "yes"), **options)
 
 
 @given(st.permutations([1, 3, 5]))
@@ -50,7 +50,7 @@ def test_ties_go_to_the_simpler_in_any_order(ks):
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
 def test_only_rounding_counts_as_a_tie_at_any_scale(scale):
     def winner(*errors):
-        return choose(contest_of(np.zeros(4), np.outer(errors, np.full(4, scale))), "mae").winner
+        return choose(held_out_of(np.zeros(4), np.outer(errors, np.full(4, scale))), "mae").winner
 
     assert winner(0.1 + 0.2, 0.3) == 0
     assert winner(0.300001, 0.3) == 1
@@ -61,7 +61,7 @@ def test_only_rounding_counts_as_a_tie_at_any_scale(scale):
 def test_one_se_takes_the_simplest_within_reach(repeats):
     errors = [[0.18, 0.22], [0.21, 0.21], [0.25, 0.25]]
     choice = choose(
-        contest_of([0.0, 0.0], errors, simplicity=[2, 1, 0], repeats=repeats), "mae", rule="one-se"
+        held_out_of([0.0, 0.0], errors, simplicity=[2, 1, 0], repeats=repeats), "mae", rule="one-se"
     )
     assert (choice.best, choice.winner) == (0, 1)
     assert choice.margin == pytest.approx(0.02, rel=1e-9 if repeats == 1 else 0.3)
@@ -70,31 +70,31 @@ def test_one_se_takes_the_simplest_within_reach(repeats):
 def test_one_se_works_where_splits_have_no_scores():
     rng = np.random.default_rng(0)
     y, noise = rng.normal(size=(2, 200))
-    contest = contest_of(y, [np.zeros(200), y + 0.501 * noise, y + 0.5 * noise], k=200)
-    assert choose(contest, "r2").winner == 2
-    assert choose(contest, "r2", rule="one-se").winner == 1
+    held_out = held_out_of(y, [np.zeros(200), y + 0.501 * noise, y + 0.5 * noise], k=200)
+    assert choose(held_out, "r2").winner == 2
+    assert choose(held_out, "r2", rule="one-se").winner == 1
 
 
 def test_candidates_are_numbered_through_long_blocks():
-    contest = contest_of([0.0, 0.0], np.abs(np.arange(700.0) - 600)[:, None] + [0, 0])
-    whole = replace(contest.blocks[0], predicted=np.vstack([block.predicted for block in contest.blocks]))
+    held_out = held_out_of([0.0, 0.0], np.abs(np.arange(700.0) - 600)[:, None] + [0, 0])
+    whole = replace(held_out.blocks[0], predicted=np.vstack([block.predicted for block in held_out.blocks]))
     blocks = [whole.take(slice(10)), whole.take(slice(10, None))]
-    choice = choose(replace(contest, blocks=blocks, failed=np.arange(700) == 20), "mae")
+    choice = choose(replace(held_out, blocks=blocks, failures={20: "failed"}), "mae")
     assert choice.winner == 600
     assert np.delete(choice.scores, 20) == pytest.approx(np.delete(whole.predicted[:, 0], 20))
 
 
 def test_bias_is_best_at_zero():
-    assert choose(contest_of([0.0, 0.0], [[3, 3], [-1, -1], [-4, -4]]), "mbe").winner == 1
+    assert choose(held_out_of([0.0, 0.0], [[3, 3], [-1, -1], [-4, -4]]), "mbe").winner == 1
 
 
 def test_failed_candidates_are_never_ranked():
-    contest = replace(contest_of([0.0, 0.0], [[0, 0], [2, 2], [1, 1]]), failed=np.array([True, False, False]))
-    choice = choose(contest)
+    held_out = replace(held_out_of([0.0, 0.0], [[0, 0], [2, 2], [1, 1]]), failures={0: "failed"})
+    choice = choose(held_out)
     assert (choice.winner, choice.ties) == (2, ())
     assert np.isnan(choice.scores[0])
     with pytest.raises(InputError, match="every candidate failed"):
-        choose(replace(contest, failed=np.ones(3, dtype=bool)))
+        choose(replace(held_out, failures=dict.fromkeys(range(3), "failed")))
 
 
 def test_selecting_on_an_undefined_metric_is_an_error():
@@ -103,11 +103,11 @@ def test_selecting_on_an_undefined_metric_is_an_error():
 
 
 def test_a_model_without_probabilities_is_not_silently_dropped():
-    contest = two_classes([0, 1] * 2, [[0.4] * 4, [0, 1] * 2])
-    contest = replace(contest, blocks=[contest.blocks[0], replace(contest.blocks[1], proba=None)])
-    assert choose(contest).winner == 1
+    held_out = two_classes([0, 1] * 2, [[0.4] * 4, [0, 1] * 2])
+    held_out = replace(held_out, blocks=[held_out.blocks[0], replace(held_out.blocks[1], proba=None)])
+    assert choose(held_out).winner == 1
     with pytest.raises(InputError, match="no probabilities"):
-        choose(contest, "brier")
+        choose(held_out, "brier")
 
 
 @given(st.integers(0, 10_000))
@@ -115,13 +115,13 @@ def test_the_tuned_threshold_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)
     proba = rng.integers(0, 11, 30) / 10
     y = np.append([0, 1], rng.random(28) < proba[2:]).astype(int)
-    contest = two_classes(y, [proba], weights=rng.uniform(0.5, 2, 30), positive=seed % 2)
-    data, block = contest.data, contest.blocks[0]
+    held_out = two_classes(y, [proba], weights=rng.uniform(0.5, 2, 30), positive=seed % 2)
+    data, block = held_out.data, held_out.blocks[0]
     every_cutoff = apply_threshold(data, block, np.arange(12) / 10)
     costs = get_metric(Costs(false_positive=1, false_negative=4), data)
     for metric in [costs, *(each for each in applicable(data) if each.reads == "labels")]:
         brute = metric.loss(score(metric, data, every_cutoff).score).min()
-        assert metric.loss(choose(contest, threshold=metric).score) == pytest.approx(brute), metric.name
+        assert metric.loss(choose(held_out, threshold=metric).score) == pytest.approx(brute), metric.name
         curve = threshold_curve(metric, data, block)
         applied = score(metric, data, apply_threshold(data, block, curve.thresholds)).score
         assert curve.scores == pytest.approx(applied, nan_ok=True, abs=1e-12)
@@ -133,11 +133,11 @@ def test_where_all_cutoffs_tie_a_half_is_kept(proba):
 
 
 def test_each_candidate_competes_at_its_own_threshold():
-    contest = two_classes([0, 1, 0, 1], [[0.1, 0.9, 0.8, 0.7], [0.1, 0.3, 0.1, 0.3]])
+    held_out = two_classes([0, 1, 0, 1], [[0.1, 0.9, 0.8, 0.7], [0.1, 0.3, 0.1, 0.3]])
     for metric in ("f1", own_metric(lambda y, p: f1_score(y, p, pos_label="yes"), better="higher")):
-        choice = choose(contest, threshold=metric)
+        choice = choose(held_out, threshold=metric)
         assert (choice.winner, choice.threshold, choice.score) == (1, pytest.approx(0.2), 1)
-    by_brier = choose(contest, "brier", threshold="f1")
+    by_brier = choose(held_out, "brier", threshold="f1")
     assert (by_brier.winner, by_brier.threshold) == (0, 0.5)
 
 

@@ -138,7 +138,7 @@ def test_new_cells_mean_what_they_would_in_training(stored, save, training, opti
         (DAY_FIRST, NAMED, "temp,date\n1,01/02/2024\n2,01/14/2024\n", "'01/14/2024' in row 3.*--date-order"),
         (COMMAS, {}, "temp;rain\n1,5;1.300\n2,5;1.5\n", "'1.5' in row 3"),
         (COMMAS, {}, "temp;rain\n" + "1,5;1.300\n2,5;1.5\n" * 20, "'1.5' in row 3"),
-        (PLAIN, {"missing": 255}, "temp,rain\n1,2\ndry,3\n4,5\n", "--missing dry.*as well as '255'"),
+        (PLAIN, {"missing": 255}, "temp,rain\n1,2\ndry,3\n4,5\n", "--missing dry"),
     ],
 )
 def test_another_form_is_refused(stored, save, training, options, new, message):
@@ -150,7 +150,8 @@ def test_the_callers_options_override_field_by_field(stored, save):
     schema, new = stored(COMMAS, missing=255), save("temp;rain\n255;1.300\n7;1.250\n", "new.csv")
     np.testing.assert_array_equal(schema.read(new, ReadOptions(decimal=".")).X, [[NAN, 1.3], [7, 1.25]])
     table = schema.open(new, ReadOptions(missing=7))
-    np.testing.assert_array_equal(schema.read(table).X, [[255, 1300], [NAN, 1250]])
+    np.testing.assert_array_equal(schema.read(table).X, [[NAN, 1300], [NAN, 1250]])
+    np.testing.assert_array_equal(schema.read(new, ReadOptions(literal=255)).X, [[255, 1300], [7, 1250]])
 
 
 def test_a_new_file_may_be_saved_in_the_same_way_or_another(stored, save, tmp_path):

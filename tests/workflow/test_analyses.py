@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 import foldwise as fw
 from foldwise import running
-from foldwise.selection.permutation import donors
+from foldwise.analyses.permutation import shuffled_rows
 
 
 def linear_sample(n=80, seed=0, slope=2.0):
@@ -41,7 +41,7 @@ def test_nested_validation_keeps_groups_whole_at_both_levels(survey, monkeypatch
     monkeypatch.setattr(running, "cross_validate", watch)
     data = fw.Dataset(survey, target="mass", features=["depth"], groups="site")
     assert sum(fw.evaluate(data, ["ridge"]).select().nested.wins.values()) == 10
-    assert len(seen) == 10 + 10 * 10 and not any(seen)
+    assert len(seen) == 10 + 10 * (10 + 1) and not any(seen)
 
 
 def test_the_permutation_test_finds_signal():
@@ -64,10 +64,10 @@ def test_the_permutation_test_keeps_its_level_when_both_sides_have_group_effects
 def test_shuffling_moves_whole_groups_and_keeps_a_series_in_order():
     groups, rng = np.repeat(np.arange(6), 5), np.random.default_rng(0)
     data = fw.Dataset.from_arrays(np.zeros((30, 1)), np.arange(30.0) / 7, groups=groups).data
-    source = donors(data, groups, rng)
+    source = shuffled_rows(data, groups, rng)
     assert sorted(source) == list(range(30)) and (np.ptp(groups[source].reshape(6, 5), axis=1) == 0).all()
     series = fw.Dataset.from_arrays(np.zeros((30, 1)), np.arange(30.0) / 7, time=np.arange(30.0)).data
-    assert (np.diff(donors(series, groups, rng)) % 30 == 1).all()
+    assert (np.diff(shuffled_rows(series, groups, rng)) % 30 == 1).all()
 
 
 def test_importance_is_the_known_rise_in_squared_error():
@@ -97,8 +97,7 @@ def test_a_report_has_the_winners_training_scores(cv):
     X, y = linear_sample(40)
     selection = fw.evaluate(fw.Dataset.from_arrays(X, y), Ridge(), cv=cv).select("mse")
     plain = cross_validate(Ridge(), X, y, cv=cv, scoring="neg_mean_squared_error", return_train_score=True)
-    assert selection.to_dict()["candidates"][0]["metrics"]["mse"]["train_mean"] is None
-    ours = selection.report_values()[0]["candidates"][0]["metrics"]["mse"]
+    ours = selection.to_dict()["candidates"][0]["metrics"]["mse"]
     assert (ours["train_mean"], ours["train_sd"]) == pytest.approx(
         (-plain["train_score"].mean(), plain["train_score"].std(ddof=1))
     )

@@ -9,7 +9,6 @@ from sklearn import metrics
 from sklearn.linear_model import Ridge
 
 import foldwise as fw
-from foldwise import findings
 from foldwise.fingerprint import fingerprint
 
 
@@ -24,7 +23,7 @@ def no_pages(monkeypatch):
 
 def test_another_seed_is_another_forest_but_the_same_regression(survey, tmp_path, no_pages):
     def tested(model, seed, folder):
-        study = fw.Study(dataset(survey, "seen"), seed=seed, path=tmp_path / folder)
+        study = fw.Study(dataset(survey, "seen"), seed=seed, path=tmp_path / folder / "study")
         return study.test(study.evaluate(model, cv=2).select(learning_curve=False))
 
     tested("forest:trees=3,leaf=2", 0, "forest")
@@ -36,7 +35,9 @@ def test_another_seed_is_another_forest_but_the_same_regression(survey, tmp_path
 
 def test_the_other_positive_class_gets_its_own_scores(survey, tmp_path, no_pages):
     def tested(positive, **options):
-        study = fw.Study(dataset(survey, "seen", positive=positive), path=tmp_path / str(len(options)))
+        study = fw.Study(
+            dataset(survey, "seen", positive=positive), path=tmp_path / str(len(options)) / "study"
+        )
         return study.test(study.evaluate("logistic:C=1", cv=2).select(**options))
 
     yes, no = tested("yes"), tested("no")
@@ -93,14 +94,14 @@ def test_the_yardstick_is_always_the_plain_baseline(survey, other):
 
 def test_numpy_numbers_in_a_grid_are_ranked_by_simplicity(survey):
     model = fw.Model("knn", grid={"k": list(np.arange(1, 4))})
-    assert fw.evaluate(dataset(survey, "seen"), model, cv=2).trial.contest.simplicity.tolist() == [2, 1, 0]
+    assert fw.evaluate(dataset(survey, "seen"), model, cv=2).held_out.simplicity.tolist() == [2, 1, 0]
 
 
 def test_effort_and_fold_columns_never_become_predictors(survey):
     data = fw.Dataset(survey.select("fish", "hours", "depth", "year", same=1), target="fish")
     models = ["poisson:offset=hours,alpha=1", "linear:features=same,depth"]
     evaluation = fw.evaluate(data, models, cv=fw.Predefined("year").folds(data))
-    assert [each.features for each in evaluation.trial.candidates] == [("depth",), ("same", "depth")]
+    assert [each.features for each in evaluation.held_out.candidates] == [("depth",), ("same", "depth")]
 
 
 def test_permuted_counts_keep_their_effort_in_arrays_too(survey):
@@ -129,20 +130,17 @@ def test_a_stored_model_reads_an_array_as_the_live_one_does(survey, tmp_path, no
     X = survey.select("depth", "cover").to_numpy()
     study = fw.Study(fw.Dataset.from_arrays(X, survey["mass"].to_numpy()), path=tmp_path)
     live = study.evaluate("linear:features=x1,x0", cv=2).select().fit()
-    expected = live.estimator.predict(X[:, ::-1])
+    expected = live.estimator.inner.predict(X[:, ::-1])
     assert live.predict(X) == pytest.approx(expected)
     assert fw.open_study(tmp_path).fit().predict(X) == pytest.approx(expected)
 
 
-def test_findings_are_checked_once_and_the_report_adds_overfitting(survey, monkeypatch):
-    calls, check = [], findings.check
-    monkeypatch.setattr(findings, "check", lambda *given: calls.append(given) or check(*given))
+def test_python_and_the_report_have_the_same_findings(survey, tmp_path):
     noise = survey.with_columns(mass=np.random.default_rng(0).normal(size=len(survey)))
     selection = fw.evaluate(dataset(noise, "mass"), "knn:k=1", cv=2).select(learning_curve=False)
-    short, full = (
-        {each["code"] for each in r["findings"]} for r in (selection.to_dict(), selection.full_result)
-    )
-    assert full - short == {"overfitting"} and len(calls) == 1
+    assert "overfitting" in [each["code"] for each in selection.findings]
+    assert selection.findings == selection.report_values()[0]["findings"]
+    assert "[overfitting]" in repr(selection)
 
 
 @pytest.mark.parametrize("options", [{"permutations": 5}, {"intervals": "student"}])

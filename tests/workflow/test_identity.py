@@ -104,7 +104,7 @@ def test_another_test_table_with_equal_class_counts_is_refused(tmp_path):
         tested(region(2, -1))
 
 
-@pytest.mark.parametrize("separate", [False])
+@pytest.mark.parametrize("separate", [False, True])
 def test_a_corrected_test_row_is_refused_and_then_scored_anew(frame, tmp_path, separate):
     def tested(table, **options):
         if separate:

@@ -50,14 +50,14 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
         name, name
     )
     evaluation = fw.evaluate(data, [stated], cv=3)
-    trial = evaluation.trial
-    for line, candidate in enumerate(trial.candidates):
-        for split, (train, validation) in enumerate(trial.folds):
-            refitted = candidate.fit(trial.data.take(train), 0).predict(trial.data.take(validation))
-            held, kind = trial.contest.candidate(line), "proba" if trial.data.classes else "predicted"
+    held_out = evaluation.held_out
+    for line, candidate in enumerate(held_out.candidates):
+        for split, (train, validation) in enumerate(held_out.folds):
+            refitted = candidate.fit(held_out.data.take(train), 0).predict(held_out.data.take(validation))
+            held, kind = held_out.predictions(line), "proba" if held_out.data.classes else "predicted"
             ours = getattr(held, kind)[:, held.layout.span(split)]
             np.testing.assert_allclose(ours, getattr(refitted, kind), rtol=1e-5, atol=1e-5)
-    assert name == "baseline" or "refit" not in trial.outcomes[0].engines
+    assert name == "baseline" or "refit" not in held_out.engines
 
 
 @pytest.mark.parametrize("kind", ["polars", "pandas"])
@@ -255,6 +255,6 @@ def test_gaps_and_new_categories_in_new_rows_are_named(survey):
         "The predictor 'depth' is missing in 2 of 3 rows.",
         "The predictor 'habitat' has a category that no training row had in 1 of 3 rows.",
     ]
-    plain = fw.evaluate(fw.Dataset(survey, target="mass", features=["depth"]), Ridge()).select().fit()
+    plain = fw.evaluate(fw.Dataset(survey, target="mass", features=NUMBERS), Ridge()).select().fit()
     with pytest.raises(fw.InputError, match="can't predict these rows"):
-        plain.predict(pl.DataFrame({"depth": [None, 3.0]}))
+        plain.predict(pl.DataFrame({"depth": [None, 3.0], "cover": [40, 50]}))

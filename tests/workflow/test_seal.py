@@ -15,7 +15,7 @@ def dataset(table, **roles):
 
 
 def sealed(study, table):
-    return set(table["plot"].filter(study.context.division.seal.sets == 1))
+    return set(table["plot"].filter(study.division.seal.sets == 1))
 
 
 @pytest.mark.parametrize("target", ["seen", "mass"])
@@ -88,7 +88,7 @@ def test_added_rows_never_train_on_the_test_sets_groups_or_period(survey, tmp_pa
     roles = {"id": "plot", role: column}
     first = sealed(fw.Study(dataset(survey.head(100), **roles), path=tmp_path), survey.head(100))
     study = fw.Study(dataset(survey, **roles), path=tmp_path)
-    train, test = (survey[column].filter(study.context.division.seal.sets == part) for part in (0, 1))
+    train, test = (survey[column].filter(study.division.seal.sets == part) for part in (0, 1))
     assert sealed(study, survey) == first
     assert not set(train) & set(test) if role == "groups" else train.max() < test.min()
 
@@ -132,7 +132,7 @@ def test_an_opening_is_on_disk_before_the_test_rows_are_scored(survey, tmp_path,
     study = fw.Study(dataset(survey), path=tmp_path)
     selection = study.evaluate(["logistic:C=1"], cv=3).select()
     with monkeypatch.context() as patch:
-        patch.setattr("foldwise.workflow.finalist.estimate_test", lambda *args, **kwargs: 1 / 0)
+        patch.setattr("foldwise.selection.test_score.estimate_test", lambda *args, **kwargs: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             study.test(selection)
     assert fw.open_study(tmp_path).to_dict()["opened"] == 1

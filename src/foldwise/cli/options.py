@@ -18,6 +18,7 @@ ROLES, MODELS, FOLDS, MORE, READING, RUNNING = (
     )
 )
 
+Output = Annotated[Path, Parameter(alias="-o")]
 Values = Annotated[
     tuple[str, ...], Parameter(consume_multiple=False, allow_leading_hyphen=True, json_list=False)
 ]
@@ -94,7 +95,7 @@ class Reading:
 
 @Parameter(name="*", group=MORE)
 @dataclass(frozen=True, kw_only=True)
-class Analyses:
+class FurtherAnalyses:
     nested: bool = False
     """Validate the whole procedure, choosing again inside each fold."""
     permutations: int = 0

@@ -100,18 +100,25 @@ class Applicability:
 
 
 def find_applicability(
-    data: Data, folds: Folds | None = None, *, weights: Mapping[str, float] | ArrayLike | None = None
+    data: Data,
+    folds: Folds | None = None,
+    *,
+    weights: Mapping[str, float] | ArrayLike | None = None,
+    threshold: float | None = None,
 ) -> Applicability:
     """The area of applicability of a model trained on `data` and validated on `folds`, or by leave-one-out.
 
     With many rows and many columns, a sample stands for the training rows. The threshold is set against the
-    same sample, so that rows like the held-out ones still fall inside.
+    same sample, so that rows like the held-out ones still fall inside. A `threshold` that is already
+    known saves measuring it.
     """
     space, n = PredictorSpace.of(data, weights), len(data)
     narrow = len(space.source) <= TREE_COLUMNS
     kept = some_of(n, n if narrow else SCANNED_ROWS)
     points = Points(space.transform(data.X[kept]))
-    if folds is None and narrow:
+    if threshold is not None:
+        found = []
+    elif folds is None and narrow:
         found = [points.spacing()]
     elif folds is None:
         own = some_of(len(kept), MEASURED_ROWS)
@@ -131,7 +138,7 @@ def find_applicability(
         space=space,
         reference=points.xyz,
         mean_distance=mean,
-        training_index=np.concatenate(found) / mean,
+        training_index=np.concatenate(found) / mean if threshold is None else np.array([threshold]),
         n_rows=n,
     )
 

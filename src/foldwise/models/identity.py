@@ -9,11 +9,7 @@ _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it d
 
 def identity(candidate: Candidate, seed: int | None) -> list[Any]:
     """Values that differ whenever the same rows could give another fit."""
-    from sklearn.base import clone
-
-    estimator, source = clone(candidate.estimator, safe=False), candidate.source
-    if candidate.settings:
-        estimator.set_params(**clone(dict(candidate.settings), safe=False))
+    estimator, source = candidate.build(None), candidate.source
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     for key, value in settings.items():
         if key.rpartition("__")[2] in _DECIMAL and type(value) is int:
@@ -23,5 +19,6 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
         candidate.features,
         source.transform,
         source.offset,
+        dict(candidate.config),
         seed if candidate.is_random else None,
     ]

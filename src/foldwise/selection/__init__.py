@@ -1,1 +1,1 @@
-"""Choosing among candidates, and the analyses that examine a choice."""
+"""The procedure, its held-out predictions, the choice made from them, and the model that results."""

@@ -1,17 +1,20 @@
 """Choosing one candidate, and saying why."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import get_args
 
 import numpy as np
 
+from foldwise import running
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError, unknown
 from foldwise.inference import standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
+from foldwise.models import Candidate
 from foldwise.predictions import Predictions
-from foldwise.selection.contest import Contest
+from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
 
@@ -20,6 +23,7 @@ from foldwise.selection.threshold import Threshold, apply_threshold, read_thresh
 class Choice:
     """The chosen candidate. Its `score` flatters it, having won; `estimate` says what to expect."""
 
+    held_out: HeldOut
     metric: Metric
     rule: Rule
     winner: int
@@ -33,12 +37,26 @@ class Choice:
     reason: str  # a clause, as in "it has the lowest error rate"
 
     @property
+    def candidate(self) -> Candidate:
+        return self.held_out.candidates[self.winner]
+
+    @cached_property
+    def predictions(self) -> Predictions:
+        """The winner's held-out predictions, at its threshold."""
+        return self.held_out.predictions(self.winner, self.threshold)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether an engine refits the winner for next to nothing."""
+        return running.is_quick(self.held_out.engines[self.winner])
+
+    @property
     def score(self) -> float:
         return float(self.scores[self.winner])
 
 
 def choose(
-    contest: Contest,
+    held_out: HeldOut,
     metric: str | Metric | Costs | None = None,
     *,
     rule: Rule = "best",
@@ -49,27 +67,29 @@ def choose(
     Where the metric depends on the threshold, each candidate competes at its own. With no metric, it is the
     one that the threshold is tuned for, or else the default.
     """
-    data = contest.data
+    data = held_out.data
     if rule not in get_args(Rule):
         raise unknown("rule", str(rule), get_args(Rule))
     cutoff = None if threshold is None else read_threshold(threshold, data)
     tuned_for = cutoff if isinstance(cutoff, Metric) else None
     if metric is None:
-        metric = tuned_for or default_metric(data, (block for _, block in contest.live()))
+        metric = tuned_for or default_metric(data, (block for _, block in held_out.chunks()))
     metric = get_metric(metric, data)
-    scores, thresholds = _score_all(contest, metric, cutoff if metric.reads == "labels" else None)
+    scores, thresholds = _score_all(held_out, metric, cutoff if metric.reads == "labels" else None)
 
     losses, floor = metric.loss(scores), rounding_floor(metric, scores)
-    best = int(simplest(near_best(losses, floor=floor), contest.simplicity))
+    best = int(simplest(near_best(losses, floor=floor), held_out.simplicity))
     margin = 0.0
     if rule == "one-se":
-        margin = standard_error(metric, data, contest.folds, as_chosen(contest, best, thresholds[best]))
-    winner = int(simplest(near_best(losses, margin, floor=floor), contest.simplicity))
+        at = None if np.isnan(thresholds[best]) else thresholds[best]
+        margin = standard_error(metric, data, held_out.folds, held_out.predictions(best, at))
+    winner = int(simplest(near_best(losses, margin, floor=floor), held_out.simplicity))
     equal = near_best(np.abs(losses - losses[winner]), floor=abs(losses[winner]) + floor)
     ties = tuple(int(each) for each in np.flatnonzero(equal) if each != winner)
     if cutoff is not None and np.isnan(thresholds[winner]):
-        thresholds[winner] = _threshold(cutoff, data, contest.candidate(winner))
+        thresholds[winner] = _threshold(cutoff, data, held_out.predictions(winner))
     return Choice(
+        held_out=held_out,
         metric=metric,
         rule=rule,
         winner=winner,
@@ -82,14 +102,6 @@ def choose(
         thresholds=None if cutoff is None else thresholds,
         reason=_reason(metric, rule, winner == best, len(ties), int(np.isfinite(losses).sum())),
     )
-
-
-def as_chosen(contest: Contest, candidate: int, threshold: float | None) -> Predictions:
-    """One candidate's predictions at its threshold, if it has one."""
-    predictions = contest.candidate(candidate)
-    if threshold is None or np.isnan(threshold):
-        return predictions
-    return apply_threshold(contest.data, predictions, threshold)
 
 
 def rounding_floor(metric: Metric, scores: Floats) -> float:
@@ -106,21 +118,21 @@ def _threshold(cutoff: Metric | float, data: Data, predictions: Predictions) -> 
     return cutoff
 
 
-def _score_all(contest: Contest, metric: Metric, cutoff: Metric | float | None) -> tuple[Floats, Floats]:
-    data, reason = contest.data, "every candidate failed"
-    scores, thresholds = np.full((2, len(contest)), np.nan)
-    for numbers, block in contest.live():
+def _score_all(held_out: HeldOut, metric: Metric, cutoff: Metric | float | None) -> tuple[Floats, Floats]:
+    data, reason = held_out.data, "every candidate failed"
+    scores, thresholds = np.full((2, len(held_out)), np.nan)
+    for indices, block in held_out.chunks():
         if lacking := unavailable(metric, block):
-            instead = default_metric(data, (each for _, each in contest.live())).name
+            instead = default_metric(data, (each for _, each in held_out.chunks())).name
             raise InputError(
                 f"One of the models has no {metric.title}, because {lacking}; "
                 f"choose by another metric, such as {instead}."
             )
         if cutoff is not None:
-            thresholds[numbers] = [_threshold(cutoff, data, contest.candidate(each)) for each in numbers]
-            block = apply_threshold(data, block, thresholds[numbers])
+            thresholds[indices] = [_threshold(cutoff, data, held_out.predictions(each)) for each in indices]
+            block = apply_threshold(data, block, thresholds[indices])
         scored = score(metric, data, block, per_split=False)
-        scores[numbers], reason = scored.score, scored.reason or reason
+        scores[indices], reason = scored.score, scored.reason or reason
     if np.isnan(scores).all():
         remedy = (
             "use larger folds, such as 5 stratified ones,"

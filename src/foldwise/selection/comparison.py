@@ -6,6 +6,7 @@ from math import sqrt
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.data import Data
 from foldwise.inference import (
     Estimate,
     half_width_multiplier,
@@ -15,12 +16,10 @@ from foldwise.inference import (
 )
 from foldwise.metrics import Held, Metric, defined_mean, score
 from foldwise.predictions import Predictions
+from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
 from foldwise.selection.choice import Choice, choose, rounding_floor
-from foldwise.selection.contest import Contest
-from foldwise.selection.expectation import expected_score
-from foldwise.selection.replay import replay, resampling_for
+from foldwise.selection.estimate import expected_score
 from foldwise.selection.rules import ROUNDING
-from foldwise.selection.threshold import apply_threshold
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,18 +50,17 @@ class BaselineComparison:
         return None if self.gain.low is None else self.gain.low > 0
 
 
-def compare(contest: Contest, choice: Choice, *, seed: int = 0) -> Comparison:
+def compare(choice: Choice, *, seed: int = 0) -> Comparison:
     """Pair every candidate with the winner on the same units, and find those that can't be told from it."""
-    data, metric, unit = contest.data, choice.metric, contest.folds.unit
-    resampling = resampling_for(contest, choice, metric, seed)
+    held_out = choice.held_out
+    data, metric, unit = held_out.data, choice.metric, held_out.folds.unit
+    resampling = resampling_for(choice, metric, seed)
     ranked = ~np.isnan(choice.scores)
-    half_widths = np.full(len(contest), np.nan)
+    half_widths = np.full(len(held_out), np.nan)
     reason = why_no_interval(metric, resampling, unit)
     if reason is None:
         drawn, counts = [], resampling.counts[: resampling.draws]
-        for numbers, block in contest.live(ranked):
-            if choice.thresholds is not None and metric.reads == "labels":
-                block = apply_threshold(data, block, choice.thresholds[numbers])
+        for _, block in held_out.chunks(ranked, choice.thresholds if metric.reads == "labels" else None):
             drawn.append(metric.resample(Held.of(data, block), resampling.bins(block.layout), counts))
         scores, winner = np.concatenate(drawn), int(ranked[: choice.winner].sum())
         reason = why_no_interval(metric, resampling, unit, float(np.isnan(scores[winner]).mean()))
@@ -85,32 +83,30 @@ def compare(contest: Contest, choice: Choice, *, seed: int = 0) -> Comparison:
     )
 
 
-def versus_baseline(
-    contest: Contest, choice: Choice, baseline: Predictions, *, seed: int = 0
-) -> BaselineComparison:
-    """Compare the whole choice with one `baseline` candidate on the same folds, in the contest or not."""
-    metric, unit = choice.metric.estimated_by or choice.metric, contest.folds.unit
+def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> BaselineComparison:
+    """Compare the whole choice with a baseline's predictions on the same folds."""
+    held_out = choice.held_out
+    metric, unit = choice.metric.estimated_by or choice.metric, held_out.folds.unit
     about = Estimate(
         value=None,
         method=f"bias-corrected paired bootstrap of {unit}s",
         metric=metric.name,
-        of=f"the chosen model's gain in {metric.title} over the baseline on {contest.folds.purpose}",
+        of=f"the chosen model's gain in {metric.title} over the baseline on {held_out.folds.purpose}",
         unit=unit,
     )
     cutoff = (choice.tuned_for or choice.threshold) if metric.reads == "labels" else None
     reason: str | None
-    if lacking := score(metric, contest.data, baseline, per_split=False).reason:
+    if lacking := score(metric, held_out.data, baseline, per_split=False).reason:
         reason = f"the baseline has no {metric.title}, because {lacking}"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
 
-    ours, rivals = replay(contest, choice, metric, seed=seed), []
-    for rival in _with_a_constant(contest, metric, baseline, has_cutoff=cutoff is not None):
-        alone = replace(contest, blocks=[rival], simplicity=np.zeros(1, dtype=np.intp), failed=None)
-        its_choice = choose(alone, metric, threshold=cutoff)
-        its = replay(alone, its_choice, metric, seed=seed, resampling=ours.resampling)
-        rivals.append((expected_score(alone, its_choice, metric, its), its))
+    ours, rivals = bootstrap_choices(choice, metric, seed=seed), []
+    for rival in _with_a_constant(held_out.data, metric, baseline, has_cutoff=cutoff is not None):
+        its_choice = choose(held_out.with_only(rival), metric, threshold=cutoff)
+        its = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
+        rivals.append((expected_score(its_choice, metric, its), its))
     to_beat, its = min(rivals, key=lambda rival: float(metric.loss(rival[0])))
-    expected = np.array([to_beat, expected_score(contest, choice, metric, ours)])
+    expected = np.array([to_beat, expected_score(choice, metric, ours)])
     if np.isnan(expected).any():
         reason = f"too few {unit}s were held out both to choose by and to score on"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
@@ -137,14 +133,13 @@ def _rounding(choice: Choice) -> float:
 
 
 def _with_a_constant(
-    contest: Contest, metric: Metric, baseline: Predictions, *, has_cutoff: bool
+    data: Data, metric: Metric, baseline: Predictions, *, has_cutoff: bool
 ) -> list[Predictions]:
     """Cross-validation can make a baseline look worse than chance, so a constant must be beaten too.
 
     A training set's class shares lean away from its held-out rows': with two equal classes, leave-one-out
     always trains on a majority of the other one.
     """
-    data = contest.data
     if metric.reads != "labels":
         return [baseline]
     shares = np.bincount(data.y, data.weights, len(data.classes))

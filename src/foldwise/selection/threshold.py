@@ -61,11 +61,13 @@ def read_threshold(threshold: Threshold, data: Data) -> Metric | float:
     return metric
 
 
-def apply_threshold(data: Data, predictions: Predictions, threshold: float | Floats) -> Predictions:
+def apply_threshold(data: Data, predictions: Predictions, threshold: float | Floats | None) -> Predictions:
     """Call a row positive where its probability is at least `threshold` (one number, or one per line).
 
-    One candidate with many thresholds gives a line for each.
+    One candidate with many thresholds gives a line for each. None changes nothing.
     """
+    if threshold is None:
+        return predictions
     called = _positive_proba(data, predictions) >= np.reshape(threshold, (-1, 1)) - _ROUNDING
     labels = (called if data.positive else ~called).astype(np.int8)
 

@@ -18,11 +18,13 @@ from filelock import FileLock, Timeout
 from foldwise.errors import InputError
 from foldwise.files import PARTIAL, replacing
 from foldwise.store import format_1
+from foldwise.store.fits import FitCache
 
 FORMAT = 2
-MANIFEST = "study.json"
+MANIFEST, REPORT, UNTESTED_REPORT = "study.json", "report.html", "untested.html"
+EMPTY: dict[str, Any] = {"seal": None, "selection": None, "untested": None, "openings": []}
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
-_OWN = {MANIFEST, "files", "fits", "lock", "report.html"}
+_OWN = {MANIFEST, REPORT, UNTESTED_REPORT, "files", "fits", "lock"}
 
 
 class StudyFolder:
@@ -32,7 +34,18 @@ class StudyFolder:
 
     @property
     def exists(self) -> bool:
-        return (self.path / MANIFEST).is_file()
+        """A lost manifest is an error, since starting afresh would forget that the test set was opened."""
+        if (self.path / MANIFEST).is_file():
+            return True
+        if (self.path / REPORT).exists() or any(
+            _STORED.fullmatch(each.name) for each in self.path.glob("files/*")
+        ):
+            raise self._damaged(MANIFEST)
+        return False
+
+    @property
+    def fits(self) -> FitCache:
+        return FitCache(self.path / "fits")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -89,6 +102,8 @@ class StudyFolder:
     def put(self, stem: str, suffix: str, content: bytes | memoryview) -> str:
         """Store a file under a name that holds its checksum, and return the name."""
         name = f"{stem}-{_checksum(content)}{suffix}"
+        if not self.exists:  # so that files without a manifest always mean a lost one
+            self.commit(EMPTY)
         (self.path / "files").mkdir(exist_ok=True)
         with replacing(self.path / "files" / name) as out:
             out.write(content)
@@ -120,8 +135,6 @@ class StudyFolder:
 
     def _check_unused(self) -> None:
         names = {entry.name for entry in self.path.iterdir()} if self.path.is_dir() else {self.path.name}
-        if "report.html" in names:  # only written after a manifest
-            raise self._damaged(MANIFEST)
         if any(not name.startswith(".") for name in names - _OWN):
             raise InputError(f"{str(self.path)!r} exists and is not a study; name a new or empty folder.")
 
@@ -132,6 +145,11 @@ class StudyFolder:
                     for entry in sorted(self.path.rglob("*"), reverse=True):
                         entry.rmdir() if entry.is_dir() else entry.unlink()
                 self.path.rmdir()
+
+
+def is_study_file(path: Path) -> bool:
+    """Whether a path is, or lies in, one of the entries that any study keeps in its folder."""
+    return any(each.name in _OWN and (each.parent / MANIFEST).is_file() for each in (path, path.parent))
 
 
 def digest_of(value: Any) -> str:

@@ -1,10 +1,21 @@
 """What a test is a test of: one model, on one set of test rows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
 
 import numpy as np
+
+from foldwise.data import Data
+from foldwise.fingerprint import fingerprint
+from foldwise.metrics import Metric
+from foldwise.metrics.own import OwnMetric
+from foldwise.store.folder import digest_of
+from foldwise.store.row_hashes import scrambled, value_bits
+
+if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.selection.fitted_model import FittedModel
 
 _TOLERANCE = 1e-4  # of the predictions' range; solvers and threads move the last digits
 _STRAYS = 0.05  # the share of rows for which rounding may have broken a tie the other way
@@ -15,9 +26,20 @@ class TestKey:
     """A recorded test is returned only for a key that `matches` its own."""
 
     model: str  # the fingerprint of the estimator, its threshold and its training rows
-    test_rows: str | None  # their digest; None in an opening from format 1, which kept none
+    test_rows: str | None  # their digest; None in format 1, which kept none
     # Of some training rows. They show what no fingerprint can: a file that the model reads, or a new release.
     predictions: list[float]
+
+    @classmethod
+    def of(cls, model: "FittedModel", test_rows: Data | None) -> "TestKey":
+        digest = ""
+        if test_rows is not None:
+            keys = np.zeros(len(test_rows), dtype=np.uint64)
+            for values in model.values_read(test_rows):
+                for column in values.reshape(len(values), -1).T:
+                    keys = scrambled(keys ^ value_bits(column.astype(np.float64)))
+            digest = digest_of([int(scrambled(keys).sum()), test_rows.classes])  # a sum, so in any order
+        return cls(model=model.fingerprint, test_rows=digest, predictions=model.sample_predictions)
 
     @classmethod
     def from_dict(cls, entry: Mapping[str, Any]) -> "TestKey":
@@ -31,7 +53,15 @@ class TestKey:
         return same and agree(self.predictions, other.predictions)
 
 
-def agree(first: list[float], second: list[float]) -> bool:
+def scoring_key(metric: Metric, data: Data) -> str:
+    """Tells apart the ways in which one model can be tested; a metric's name alone doesn't."""
+    own = (
+        [fingerprint(metric.function) or uuid4().hex, metric.reads] if isinstance(metric, OwnMetric) else None
+    )
+    return digest_of([metric.name, own, int(data.positive)])
+
+
+def agree(first: Sequence[float], second: Sequence[float]) -> bool:
     """Whether two models predicted alike, to rounding."""
     if len(first) != len(second) or not first:
         return first == second

@@ -1,7 +1,6 @@
 """Rows as Parquet, with the facts that give their numbers meaning as JSON."""
 
 from collections.abc import Mapping
-from hashlib import sha256
 from io import BytesIO
 from typing import Any
 
@@ -62,21 +61,6 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
         },
         **{fact: entry[fact] for fact in _FACTS},
     )
-
-
-def fit_digest(data: Data) -> str:
-    """Changes with anything in the rows that could change a fit."""
-    digest = sha256(repr((data.features, sorted(data.levels.items()), data.classes)).encode())
-    for values in (data.X, data.y, data.weights, *data.columns.values()):
-        if values is not None:
-            digest.update(np.ascontiguousarray(values, dtype="<f8").data)
-    return digest.hexdigest()[:20]
-
-
-def unordered_digest(data: Data) -> str:
-    """Changes with anything in the rows that could change a test score, but not with their order."""
-    columns = [data.y, *data.X.T, *([] if data.weights is None else [data.weights]), *data.columns.values()]
-    return fit_digest(data.take(np.lexsort(columns)))
 
 
 def _columns(data: Data) -> dict[str, NDArray[Any]]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Ints
 from foldwise.tables.column import Column, Kind, describe_cell
-from foldwise.tables.missing import gap_words, treat_as_missing
+from foldwise.tables.missing import gap_words
 from foldwise.tables.names import FORMULA, HARMLESS, INVISIBLE
 from foldwise.tables.options import ReadOptions, option
 
@@ -77,7 +77,7 @@ class DistinctCells:
         if not failed.any():
             return None
         value, opening = self._first(failed)
-        remedy = treat_as_missing(value, self.cells.options)
+        remedy = option("missing", value)
         return f"{opening}, which is not {expected}, or treat it as missing with {remedy}."
 
     def ambiguous(self, at: int | None, readings: str, name: str, choices: tuple[str, str]) -> str | None:

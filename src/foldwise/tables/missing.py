@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.errors import listing
 from foldwise.tables.column import Column, describe_cell, extremes
 from foldwise.tables.options import ReadOptions, option, texts
 
@@ -50,11 +49,6 @@ def missing_codes(options: ReadOptions, decimal: str | None) -> set[float]:
     return {*_CERTAIN, *_numbers(options.missing, decimal)} - {*_numbers(options.literal, decimal)}
 
 
-def treat_as_missing(value: str, options: ReadOptions) -> str:
-    """The option to advise. It replaces the values that are already missing, so it must repeat them."""
-    return option("missing", value) + (f", as well as {listing(options.missing)}" if options.missing else "")
-
-
 def possible_codes(low: float, high: float, span: tuple[float, float] | None) -> list[float]:
     """Which numbers may be codes in a column with these extremes, if all within `span` are real."""
     codes = [code for code in (*_CERTAIN, *_LIKELY) if low <= code <= high]
@@ -85,7 +79,7 @@ def without_codes(
         at = int(np.argmax(np.isinf(values)))
         problem = (
             f"{describe_cell(column.name, rows[at], float(values[at]))}, an infinite value; correct it, "
-            f"or treat it as missing with {treat_as_missing(str(values[at]), options)}."
+            f"or treat it as missing with {option('missing', str(values[at]))}."
         )
     real = _numbers(options.literal, decimal)
     for code in possible_codes(low, high, span):
@@ -101,7 +95,7 @@ def without_codes(
         elif not problem and _suspicious(code, count, rest):
             problem = (
                 f"{describe_cell(column.name, rows[np.argmax(hits)], text)}, which may be a code for a "
-                f"missing value; if so, set {treat_as_missing(text, options)}, and if it is real, "
+                f"missing value; if so, set {option('missing', text)}, and if it is real, "
                 f"{option('literal', text)}."
             )
     found = (low, high) if np.isfinite([low, high]).all() else None

@@ -68,7 +68,13 @@ class ReadOptions:
         return ReadOptions(missing=self.missing, literal=self.literal, keep_case=self.keep_case)
 
     def overridden_by(self, other: "ReadOptions | None") -> "ReadOptions":
-        return self if other is None else replace(self, **other.stated())
+        """Values that are `missing` or `literal` add up, unless `other` says the opposite of one."""
+        if other is None:
+            return self
+        missing = [*(each for each in self.missing if each not in other.literal), *other.missing]
+        literal = [*(each for each in self.literal if each not in other.missing), *other.literal]
+        added = replace(self, **other.stated())
+        return replace(added, missing=list(dict.fromkeys(missing)), literal=list(dict.fromkeys(literal)))
 
 
 def texts(values: object) -> tuple[str, ...]:

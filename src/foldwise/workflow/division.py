@@ -1,6 +1,5 @@
 """Training and test rows: from a new draw, a column, another table, or an earlier seal."""
 
-from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,25 +7,25 @@ from typing import Any
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Ints
+from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, SealError, listing
-from foldwise.store.seal import (
-    LEFT_OUT,
-    NEW_STUDY,
-    TEST,
-    TRAIN,
-    Ids,
-    Seal,
-    Sets,
-    check_separate,
-    external_digest,
-)
+from foldwise.result import RowsDict
+from foldwise.splitters.protocol import check_count
+from foldwise.store.row_hashes import RowHashes, TableValues, count_copied_rows
+from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
+from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.column import label_text
 from foldwise.workflow.dataset import Dataset
 
 DEFAULT_SHARE = 0.2
 SET_NAMES = {TRAIN: "train", TEST: "test", LEFT_OUT: "left out"}
+_CAVEATS = {
+    "groups": "Some groups have both training and test rows, so the test score is not one for new groups.",
+    "time": "The test rows are not all later than the others, so the test score is not a forecast's.",
+    "coords": "The test rows were drawn before the coordinates were declared, so the test score is not a "
+    "map's; a new study would draw them by place.",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,8 +48,9 @@ class TestRequest:
 class Division:
     dataset: Dataset
     seal: Seal | None = None  # None where there is no study
-    external: Dataset | None = None
+    test_table: Dataset | None = None
     notes: tuple[str, ...] = ()
+    keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
 
     @cached_property
     def train(self) -> Ints | None:
@@ -60,101 +60,133 @@ class Division:
         return np.flatnonzero(self.seal.sets == TRAIN)
 
     @cached_property
-    def counts(self) -> dict[str, int]:
+    def training(self) -> TrainingRows:
+        return self.dataset.training(self.train, keep=self.keep)
+
+    @cached_property
+    def counts(self) -> RowsDict:
         used = len(self.dataset)
         train, test, left_out = (
             (used, 0, 0) if self.seal is None else np.bincount(self.seal.sets, minlength=3).tolist()
         )
-        test = test if self.external is None else len(self.external)
-        return {
-            "read": self.dataset.rows_read,
-            "used": used,
-            "train": train,
-            "test": test,
-            "left_out": left_out,
-        }
+        test = test if self.test_table is None else len(self.test_table)
+        return RowsDict(read=self.dataset.rows_read, used=used, train=train, test=test, left_out=left_out)
 
     @property
+    def sources(self) -> list[str]:
+        return [each.path.name for each in (self.dataset, self.test_table) if each and each.path]
+
+    @cached_property
     def caveats(self) -> list[str]:
         """What the test score is not, where the test rows don't follow the roles."""
         seal = self.seal
-        if seal is None or not self.counts["test"] or self.external is not None:
+        if seal is None or not self.counts["test"]:
             return []
+        if self.test_table is not None:
+            return [_CAVEATS[role] for role in _shared_roles(self.dataset, self.test_table)]
         unplaced = self.dataset.data.coords is not None and not seal.located and seal.column is None
-        return [_CAVEATS[role] for role in (*seal.waived, *["coords"] * unplaced)]
+        return [_CAVEATS[role] for role in (*seal.shared_roles, *["coords"] * unplaced)]
 
-    @cached_property
-    def _plain_training(self) -> tuple[Data, list[str]]:
-        training = self.dataset.training(self.train)
-        return training.data, list(training.notes)
+    def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
+        """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
+        splitter = splitters.for_table(splitters.as_splitter(cv), self.dataset.data, self.dataset.column_name)
+        column = splitters.fold_column(splitter)
+        return (self if column is None else replace(self, dataset=self.dataset.without(column))), splitter
 
-    def training(self, *, without: str | None = None, keep: Collection[str] = ()) -> tuple[Data, list[str]]:
-        """The training rows, and notes on the predictors left out. Those in `keep` are never left out."""
-        if without is None and set(keep) <= set(self._plain_training[0].features):
-            return self._plain_training
-        dataset = self.dataset if without is None else self.dataset.without(without)
-        training = dataset.training(self.train, keep=keep)
-        return training.data, list(training.notes)
-
-    def test_rows(self, like: Data) -> Data | None:
-        """The sealed rows with the predictors, coding and other columns of `like`."""
+    def test_rows(self, schema: Schema) -> Data | None:
+        """The sealed rows, read as the training rows were."""
         if self.seal is None or not self.counts["test"]:
             return None
-        schema = self.dataset.training(self.train, keep=like.features).schema
-        schema = schema.for_model(like.features, effort=next(iter(like.columns), None))
-        if self.external:
-            return self.external.read_as(schema)
+        if self.test_table is not None:
+            return self.test_table.read_as(schema)
         return self.dataset.read_as(schema, np.flatnonzero(self.seal.sets == TEST))
+
+    def check_still(self, stored: Seal | None) -> None:
+        """Another process may have replaced the study since this division was made."""
+        if stored is not None and self.seal is not None and stored is not self.seal:
+            matched = stored.matched_to(self.dataset.data, _values(self.dataset), self.seal.ids)
+            if not np.array_equal(matched.sets == TEST, self.seal.sets == TEST):
+                raise SealError(
+                    "The study's folder now holds other test rows than these; open the Study again."
+                )
+
+
+def check_dataset(data: object, seed: object) -> None:
+    if not isinstance(data, Dataset):
+        raise InputError(
+            f"The data is a {type(data).__name__}; wrap it first, as in fw.Dataset(table, target='y')."
+        )
+    if data.roles.target is None:
+        raise InputError("The Dataset has no target; name the column to predict with target=.")
+    check_count("The seed", seed, least=0)
 
 
 def divide(
-    dataset: Dataset, request: TestRequest, earlier: Seal | None, *, seed: int, domain: Any
+    dataset: Dataset, request: TestRequest, earlier: Seal | None, *, seed: int, domain: Floats | None
 ) -> Division:
     """An earlier seal always wins: a request that it can't honour is refused, or noted where harmless."""
-    marked = None
+    column = marked = None
     if request.column is not None:
         column = dataset.column_name(request.column)
         dataset = dataset.without(column)
         marked = _marked(dataset, column, request.value)
-    data = dataset.data
-    ids = None if dataset.ids is None else Ids.of(dataset.roles.id or "id", dataset.ids, data)
-    digest = None
-    if request.table is not None:
-        check_separate(data, request.table.data)
-        digest = external_digest(request.table.data)
+    data, values, table = dataset.data, _values(dataset), request.table
+    ids = None if dataset.ids is None else Ids(dataset.roles.id or "id", dataset.ids)
+    test_data, test_values = (None, None) if table is None else (table.data, _values(table))
+    if test_values is not None:
+        _check_separate(values, test_values, data.features)
     if earlier is not None:
         try:
-            seal = earlier.matched_to(data, ids)
+            seal = earlier.matched_to(data, values, ids).with_test_table(test_data, test_values)
         except SealError:
             dataset.training()  # a table that no study could use is the more useful complaint
             raise
-        _check_same_request(seal, request, marked, digest)
+        _check_same_request(seal, request, marked)
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
-        return Division(dataset, seal, request.table, _kept_notes(seal, request))
+        return Division(dataset, seal, table, _kept_notes(seal, request))
     if marked is not None:
-        seal = replace(
-            Seal.around(data, ids, marked, f"the rows marked in the column {column!r}"), column=column
+        sets, design = marked, f"the rows marked in the column {column!r}"
+    elif table is not None:
+        sets, design = np.zeros(len(data), dtype=np.int8), f"the separate table {table.name!r}"
+    else:
+        share = DEFAULT_SHARE if request.size is None else request.size
+        drawn = splitters.draw_test(data, share=share, seed=seed, domain=domain)
+        sets, design = np.full(len(data), LEFT_OUT, dtype=np.int8), drawn.description
+        sets[drawn.train], sets[drawn.test] = TRAIN, TEST
+    test_table = RowHashes.of(test_values) if test_values else None
+    seal = replace(Seal.of(data, values, ids, sets, design), column=column, test_table=test_table)
+    return Division(dataset, seal, table)
+
+
+def _values(dataset: Dataset) -> TableValues:
+    """The columns that rows are known by. The id is not one of them: it is what they must vouch for."""
+    return {name: each for name, each in dataset.columns_as_numbers().items() if name != dataset.roles.id}
+
+
+def _check_separate(training: TableValues, test: TableValues, features: tuple[str, ...]) -> None:
+    target = next(iter(training))
+    predictors = {name: each for name, each in training.items() if name == target or name in features}
+    if copied := count_copied_rows(predictors, test) or count_copied_rows(training, test):
+        raise SealError(
+            f"{copied:,} of the test table's {len(next(iter(test.values()))[0]):,} rows are also training "
+            "rows; remove them from one of the tables."
         )
-        return Division(dataset, seal)
-    if request.table is not None:
-        everything = np.zeros(len(data), dtype=np.int8)
-        seal = Seal.around(data, ids, everything, f"the separate table {request.table.name!r}")
-        return Division(dataset, replace(seal, external=digest), request.table)
-    share = DEFAULT_SHARE if request.size is None else request.size
-    drawn = splitters.draw_test(data, share=share, seed=seed, domain=domain)
-    sets = np.full(len(data), LEFT_OUT, dtype=np.int8)
-    sets[drawn.train], sets[drawn.test] = TRAIN, TEST
-    return Division(dataset, Seal.around(data, ids, sets, drawn.description))
 
 
-_CAVEATS = {
-    "groups": "Some groups have both training and test rows, so the test score is not one for new groups.",
-    "time": "The test rows are not all later than the others, so the test score is not a forecast's.",
-    "coords": "The test rows were drawn before the coordinates were declared, "
-    "so the test score is not a map's; "
-    "a new study would draw them by place.",
-}
+def _shared_roles(training: Dataset, test: Dataset) -> list[str]:
+    """The roles that a separate test table doesn't keep apart."""
+    shared, ours, theirs = [], training.group_labels, test.group_labels
+    if ours is not None and theirs is not None and not set(ours.tolist()).isdisjoint(theirs.tolist()):
+        shared.append("groups")
+    before, after = training.data.time, test.data.time
+    if (
+        before is not None
+        and after is not None
+        and (before.dtype != after.dtype or before.max() >= after.min())
+    ):
+        shared.append("time")
+    return shared
 
 
 def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
@@ -179,10 +211,7 @@ def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
     return sets
 
 
-def _check_same_request(seal: Seal, request: TestRequest, marked: Sets | None, digest: str | None) -> None:
-    if digest != seal.external:
-        remedy = f"give that table again, or {NEW_STUDY}" if seal.external else NEW_STUDY
-        raise SealError(f"This study's test set is {seal.design}; {remedy}.")
+def _check_same_request(seal: Seal, request: TestRequest, marked: Sets | None) -> None:
     if marked is not None and not np.array_equal(marked == TEST, seal.sets == TEST):
         raise SealError(
             f"The column {request.column!r} marks other rows than this study sealed; {NEW_STUDY}."

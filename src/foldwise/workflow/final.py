@@ -1,35 +1,29 @@
-"""A selection together with its test."""
+"""The last step: a selection is scored on the sealed rows, once."""
 
-from copy import deepcopy
-from typing import Any, cast
+from typing import Any
 
-from foldwise import findings
-from foldwise.result import Result, strict
-from foldwise.store.key import TestKey
-from foldwise.store.record import Record
-from foldwise.workflow.reported import Reported
-from foldwise.workflow.summary import Json
+from foldwise.errors import InputError
+from foldwise.result import strict
+from foldwise.store.record import StudyRecord
+from foldwise.store.selection import AnySelection
+from foldwise.workflow.export import Reported
+
+NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
 
 
 class Final(Reported):
     """A selection with its test: `score`, the interval from `low` to `high`, and all `metrics`."""
 
-    def __init__(self, selection: Reported) -> None:
-        self._selection = selection
-        test = selection.to_dict()["test"]
+    def __init__(self, record: StudyRecord, selection: AnySelection) -> None:
+        super().__init__(record, selection)
+        recorded = record.recorded_test(selection)
+        assert recorded is not None
+        test = recorded["result"]
         self.score, self.low, self.high = test["score"], test["low"], test["high"]
-        self.metrics: dict[str, float | None] = test["metrics"]
-        self.opened: int = test["opened"]
-
-    def to_dict(self) -> Json:
-        return self._selection.to_dict()
-
-    def report_values(self) -> tuple[Json, Json]:
-        return self._selection.report_values()
+        self.metrics, self.opened = dict(test["metrics"]), record.opened
 
     def to_records(self) -> list[dict[str, Any]]:
-        result = self.to_dict()
-        chosen = result["candidates"][result["selected"]["index"]]["metrics"]
+        result = self._selection.result
         return [
             {
                 "metric": name,
@@ -37,13 +31,27 @@ class Final(Reported):
                 "validation": each["score"],
                 "test": self.metrics.get(name),
             }
-            for name, each in chosen.items()
+            for name, each in result["candidates"][result["selected"]["index"]]["metrics"].items()
         ]
 
 
-def with_test(result: Json, record: Record | None, key: TestKey | None, scoring: str) -> Json:
-    """A copy of a selection's result, with its test if it has had one."""
-    test = record.tested(key, scoring) if record and key else None
-    result = deepcopy({**result, "test": test, "opened": record.opened if record else 0})
-    result["findings"] += strict([each.to_dict() for each in findings.after_test(cast(Result, result))])
-    return result
+def check_testable(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> None:
+    if not selection.result["rows"]["test"]:
+        raise InputError(NO_TEST_SET)
+    if not reopen:
+        record.check_unopened(selection)
+
+
+def test_once(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> Final:
+    """Score it and record that, unless it has been done. The caller holds the lock."""
+    if not record.recorded_test(selection):
+        from foldwise.report.summaries import summarise
+        from foldwise.selection.test_score import score_test  # a recorded test needs no scikit-learn
+
+        check_testable(record, selection, reopen=reopen)
+        metric, rows, model = selection.metric, selection.test_rows, selection.fit()
+        assert rows is not None
+        record.open_test(selection)
+        result, scored, predictions = score_test(model, rows, metric)
+        record.close_test(selection, {"result": result, "evidence": strict(summarise(scored, predictions))})
+    return Final(record, selection)

@@ -1,112 +1,174 @@
 """The chosen candidate, and all that can be said about it without the test rows."""
 
-from copy import deepcopy
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, Self
 
-from foldwise import findings
+import numpy as np
+
+from foldwise import findings, running
+from foldwise.analyses.baseline import against_baseline, baseline_index
+from foldwise.analyses.classical_intervals import check_interval, classical_interval
+from foldwise.analyses.importance import Importance
+from foldwise.analyses.inspection import Inspection, coefficients, few_folds, inspect
+from foldwise.analyses.learning_curve import LearningPoint, is_affordable, learning_curve
+from foldwise.analyses.nested import Nested, validate_nested
+from foldwise.analyses.permutation import PermutationTest, check_permutations, permutation_test
+from foldwise.analyses.random_splits import Spread, holdout_spread, score_on_random_folds
 from foldwise.data import Data
-from foldwise.findings import ValidatedModel
-from foldwise.findings.scores import overfitting
+from foldwise.evidence import Evidence
+from foldwise.folds import Folds
 from foldwise.inference import Estimate
-from foldwise.metrics import Metric, applicable
+from foldwise.metrics import Metric
 from foldwise.predictions import Predictions
-from foldwise.result import SpatialDict, UntestedResult, strict
-from foldwise.selection import learning, yardsticks
-from foldwise.selection.choice import Choice, as_chosen
+from foldwise.report import text
+from foldwise.report.evidence import gather
+from foldwise.result import CoefficientsDict, FindingDict, Result, UntestedResult, strict
+from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare
-from foldwise.selection.expectation import estimate
-from foldwise.selection.inspection import Importance, Inspection, coefficients, few_folds, inspect
-from foldwise.selection.nested import Nested, validate_nested
-from foldwise.selection.permutation import PermutationTest, check_permutations, permutation_test
-from foldwise.selection.trial import Trial, headline, winner_on
-from foldwise.store.key import TestKey
+from foldwise.selection.estimate import estimate
+from foldwise.selection.fitted_model import Area, FittedModel, rows_for
+from foldwise.selection.held_out import HeldOut
+from foldwise.selection.procedure import Procedure
+from foldwise.selection.test_score import score_test
+from foldwise.store.key import TestKey, scoring_key
+from foldwise.store.record import StudyRecord
 from foldwise.workflow import summary
-from foldwise.workflow.context import Context
-from foldwise.workflow.final import with_test
-from foldwise.workflow.finalist import Finalist, scoring_key
-from foldwise.workflow.fitted import FittedModel
-from foldwise.workflow.reported import Reported
-from foldwise.workflow.summary import Json
+from foldwise.workflow.division import Division
+from foldwise.workflow.export import Reported, candidate_records
+from foldwise.workflow.summary import Analyses
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
 
-_QUICK_CURVE_ROWS = 5_000
+_NOT_ANALYSED = (
+    "Not yet analysed: call analyse() for the checks that refit (the baseline, random folds, undeclared "
+    "groups, time or place, and overfitting)."
+)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Extras:
-    """The costly analyses that a result is to include."""
+@dataclass(frozen=True)
+class Requested:
+    """The analyses that run only when asked for."""
 
-    nested: bool
-    permutations: int
-    learning_curve: bool | None
-    intervals: tuple[str, ...]
+    nested: bool = False
+    permutations: int = 0
+    learning_curve: bool | None = None
+    intervals: tuple[str, ...] = ()
 
     def check(self, data: Data) -> None:
-        """Refuse now what would otherwise fail only when the result is read."""
+        """Refuse now what would otherwise fail only after the fitting."""
         if self.permutations:
             check_permutations(self.permutations)
         for method in self.intervals:
-            yardsticks.check_interval(method, data)
+            check_interval(method, data)
 
 
 class Selection(Reported):
-    """The outcome of `Evaluation.select`. Each figure is computed when first asked for.
+    """The outcome of `Evaluation.select`. Each figure is computed once, when first asked for.
 
     `score` is the winner's validation score, which flatters it; `estimate` is what to expect on new data.
+    `analyse` runs every analysis that the result holds; asking for the result or its report does so too.
+    Printing never fits anything.
     """
 
     def __init__(
-        self, trial: Trial, choice: Choice, context: Context, extras: Extras, training: Trial | None
+        self,
+        division: Division,
+        record: StudyRecord,
+        procedure: Procedure,
+        choice: Choice,
+        requested: Requested,
+        *,
+        training: HeldOut | None = None,
+        command: str | None = None,
     ) -> None:
-        self.trial, self.choice, self.context = trial, choice, context
-        self._extras, self._training = extras, training
-        self._winner = trial.candidates[choice.winner]
-        self.name, self.model, self.params = self._winner.name, self._winner.model, dict(self._winner.params)
+        super().__init__(record, self)
+        self.division, self.choice, self.metric = division, choice, choice.metric
+        self._procedure = replace(procedure, metric=choice.metric)
+        self._requested, self._training, self._command = requested, training, command
+        self._analysed: tuple[UntestedResult, Evidence] | None = None
+        winner = choice.candidate
+        self.name, self.model, self.params = winner.name, winner.model, dict(winner.params)
         self.score, self.threshold = choice.score, choice.threshold
+
+    def analyse(self) -> Self:
+        """Refit the winner for its checks, importance and final model, and make the result. It runs once."""
+        if self._analysed is None:
+            procedure, choice, requested = self._procedure, self.choice, self._requested
+            curve = is_affordable(choice) if requested.learning_curve is None else requested.learning_curve
+            analyses = Analyses(
+                baseline=self.baseline,
+                random_folds=score_on_random_folds(procedure, choice),
+                winner_on_training=self._inspection.on_training,
+                importance=self.importance,
+                coefficients=self.coefficients,
+                learning_curve=self.learning_curve if curve else None,
+                nested=self.nested if requested.nested else None,
+                permutation=self.permutation_test(requested.permutations) if requested.permutations else None,
+                intervals=[self.interval(method) for method in requested.intervals],
+                undeclared=findings.refit_for_undeclared_structure(
+                    summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
+                ),
+            )
+            self._analysed = self._summarise(analyses), self._gather_evidence(self.fit())
+        return self
+
+    @property
+    def result(self) -> UntestedResult:
+        self.analyse()
+        assert self._analysed is not None
+        return self._analysed[0]
+
+    @property
+    def evidence(self) -> Evidence:
+        self.analyse()
+        assert self._analysed is not None
+        return self._analysed[1]
+
+    @property
+    def findings(self) -> list[FindingDict]:
+        return self.to_dict()["findings"]
 
     @cached_property
     def estimate(self) -> Estimate:
         """How well the selected model should do on new data, corrected for every choice made."""
-        return self.estimate_of(self.choice.metric)
+        return self.estimate_of(self.metric)
 
     def estimate_of(self, metric: str | Metric) -> Estimate:
         """The same for a metric other than the one that it was chosen by."""
-        return estimate(self.trial.contest, self.choice, metric, seed=self.trial.seed)
+        return estimate(self.choice, metric, seed=self._procedure.seed)
 
     def interval(self, method: str) -> Estimate:
         """The "corrected-t" or "conservative-z" interval. Neither allows for the model having been chosen."""
-        return yardsticks.named_interval(self.trial, self.choice, method)
+        return classical_interval(self._procedure, self.choice, method)
 
     @cached_property
     def comparison(self) -> Comparison:
         """Every candidate's paired difference from the winner, and those that can't be told from it."""
-        return compare(self.trial.contest, self.choice, seed=self.trial.seed)
+        return compare(self.choice, seed=self._procedure.seed)
 
     @cached_property
     def baseline(self) -> BaselineComparison | None:
         """The gain over ignoring every predictor; None where the splits are too many to list."""
-        return yardsticks.against_baseline(self.trial, self.choice)
+        return against_baseline(self._procedure, self.choice)
 
     @cached_property
     def nested(self) -> Nested:
         """Nested validation of the whole procedure, and how often each candidate won in it."""
-        return validate_nested(self.trial, self.choice)
+        return validate_nested(self._procedure, self.choice)
 
     def permutation_test(self, permutations: int = 199) -> PermutationTest:
-        return permutation_test(self.trial, self.choice, permutations)
+        return permutation_test(self._procedure, self.choice, permutations)
 
     @cached_property
-    def learning_curve(self) -> list[learning.LearningPoint]:
+    def learning_curve(self) -> list[LearningPoint]:
         """Scores with fewer training rows. If they are still improving at the end, more data would help."""
-        return learning.learning_curve(self.trial, self.choice, few_folds(self.trial))
+        return learning_curve(self._procedure, self.choice, self._few_folds)
 
-    def holdout_spread(self, repeats: int = 30) -> learning.Spread:
+    def holdout_spread(self, repeats: int = 30) -> Spread:
         """How much the score moves with the seed: for a single holdout, and for k-fold."""
-        return learning.holdout_spread(self.trial, self.choice, repeats)
+        return holdout_spread(self._procedure, self.choice, repeats)
 
     @property
     def importance(self) -> list[Importance]:
@@ -114,159 +176,118 @@ class Selection(Reported):
         return self._inspection.importance
 
     @cached_property
-    def coefficients(self) -> Json | None:
+    def coefficients(self) -> CoefficientsDict | None:
         """A linear model's equation in the original units, with each term's sd over the folds."""
-        return coefficients(
-            self.trial, self._winner, lambda: self.finalist.fitted, lambda: self._inspection.equations
+        if not self.choice.candidate.has_equation:
+            return None
+        model = self.fit()
+        equation = model.fitted.equation(model.training)
+        return (
+            strict(coefficients(equation, self._inspection.equations, model.training)) if equation else None
         )
 
     @cached_property
     def applicability(self) -> "Applicability | None":
         """The area of applicability, with predictors weighted by their importance."""
-        return self.finalist.area(few_folds(self.trial), self.importance_weights)
+        from foldwise.geometry.applicability import find_applicability
 
-    @property
-    def importance_weights(self) -> dict[str, float] | None:
-        weights = {each.feature: max(each.value, 0.0) for each in self.importance}
-        return weights if any(weights.values()) else None
-
-    @property
-    def findings(self) -> list[Json]:
-        return list(self._result["findings"])
+        if not self._rows.features:
+            return None
+        return find_applicability(self._rows, self._few_folds, weights=self._inspection.weights)
 
     def fit(self) -> FittedModel:
         """The selected model, refitted on all training rows."""
-        return FittedModel(
-            self.finalist.fitted, self.threshold, lambda: self.applicability, self.trial.data.features
-        )
+        return self._model
+
+    def to_dict(self) -> Result:
+        result = super().to_dict()
+        if (kept := self.record.selection) and self.record.keeps_another(self):
+            result["notes"].append(
+                f"The study keeps its tested selection, {kept.result['selected']['name']}, for reports and "
+                "predictions, until you test this one or replace it (--replace, or study.save(selection))."
+            )
+        return result
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return candidate_records(self._known_result["candidates"])
+
+    def __repr__(self) -> str:
+        if self._analysed is not None:
+            return super().__repr__()
+        preview: Result = {**self._known_result, "test": None, "opened": 0}
+        return f"{text.verdict(preview)}\n{_NOT_ANALYSED}"
+
+    def save(self, *, replace: bool = False) -> None:
+        """Store it in its study, whose lock the caller holds."""
+        assert self.division.seal is not None
+        self.division.check_still(self.record.seal())
+        self.record.save(self, self.division.seal, self.division.sources, replace=replace)
 
     @cached_property
-    def finalist(self) -> Finalist:
-        trial = self.trial
-        return Finalist(
-            self._winner, self.threshold, trial.data.with_columns(self._winner.source.offset), trial.settings
-        )
+    def test_rows(self) -> Data | None:
+        return self.division.test_rows(self.fit().schema)
 
     @cached_property
     def key(self) -> TestKey:
-        finalist, record = self.finalist, self.context.record
-        rows = self.context.division.test_rows(finalist.used)
-        if record is None or rows is None:
-            return finalist.key(rows)
-        return record.known_key(
-            finalist.key(rows), lambda: finalist.scored(rows, self.choice.metric)[0]["metrics"]
-        )
+        model, rows = self.fit(), self.test_rows
+        key = TestKey.of(model, rows)
+        if rows is None:
+            return key
+        return self.record.known_key(key, lambda: score_test(model, rows, self.metric)[0]["metrics"])
 
     @cached_property
     def scoring(self) -> str:
-        return scoring_key(self.choice.metric, self.trial.data)
-
-    def to_dict(self) -> Json:
-        return self._with_test(self._result)
-
-    def report_values(self) -> tuple[Json, Json]:
-        record = self.context.record
-        tested = record.test_evidence(self.key, self.scoring) if record and record.opened else None
-        return self._with_test(self.full_result), {**self.evidence, "test": tested}
+        return scoring_key(self.metric, self.choice.held_out.data)
 
     @cached_property
-    def full_result(self) -> Json:
-        """The result with what costs more fits: the winner's training scores, and importance."""
-        result = deepcopy(self._result)
-        if self._training is None and (fitted := self._inspection.on_training) is not None:
-            entry = result["candidates"][self.choice.winner]
-            summary.add_training_figures(
-                entry, self.trial, (*applicable(self.trial.data), self.choice.metric), fitted
-            )
-            # The one check that reads training scores.
-            result["findings"] += [
-                each.to_dict() for each in overfitting(self._validated, cast(UntestedResult, result))
-            ]
-        result["importance"] = [asdict(each) for each in self.importance] or None
-        quick = len(self.trial.data) <= _QUICK_CURVE_ROWS and self.trial.is_quick(self.choice.winner)
-        if self._extras.learning_curve is None and quick:
-            result["learning_curve"] = [asdict(each) for each in self.learning_curve]
-        return dict(strict(result))
-
-    @cached_property
-    def evidence(self) -> Json:
-        from foldwise.report.evidence import gather
-
-        trial = self.trial
-        predict, domain = lambda X: self.finalist.fitted.predict(replace(trial.data, X=X)), trial.domain
-        found = gather(
-            trial.data, trial.folds, self._held_out, seed=trial.seed, predict=predict, domain=domain
-        )
-        return dict(strict(found))
+    def _few_folds(self) -> Folds:
+        return few_folds(self._procedure, self.choice)
 
     @cached_property
     def _inspection(self) -> Inspection:
-        return inspect(self.trial, self.choice, few_folds(self.trial))
+        return inspect(self._procedure, self.choice, self._few_folds)
 
     @cached_property
-    def _held_out(self) -> Predictions:
-        return as_chosen(self.trial.contest, self.choice.winner, self.threshold)
+    def _rows(self) -> Data:
+        return rows_for(self.choice.candidate, self.choice.held_out.data)
 
     @cached_property
-    def _result(self) -> Json:
-        trial, choice, extras = self.trial, self.choice, self._extras
-        metric, purpose = choice.metric, trial.folds.purpose
-        about = self.context.about(trial)
-        about["notes"] += summary.run_notes(trial)
-        result = {
-            **about,
-            "metric": metric.name,
-            "better": metric.better,
-            "cv": summary.cv(trial.folds) | {"sampling_error": yardsticks.split_error(trial, choice)},
-            "candidates": summary.candidates(
-                trial, applicable(trial.data), metric, training=self._training, thresholds=choice.thresholds
+    def _model(self) -> FittedModel:
+        winner, area = self.choice.candidate, self.applicability
+        roles = sorted(winner.reads_to_predict - {"effort"})
+        return FittedModel(
+            fitted=running.fit(winner, self._rows, self._procedure.settings),
+            schema=self.division.training.schema.for_model(
+                winner.features, effort=winner.effort, roles=roles
             ),
-            "selected": summary.selected(trial, choice),
-            "estimate": summary.interval(self.estimate, purpose),
-            "intervals": [summary.interval(self.interval(method), purpose) for method in extras.intervals],
-            "baseline": summary.baseline(self.baseline, metric),
-            "comparison": summary.comparison(trial, choice, self.comparison),
-            "indistinguishable": [trial.candidates[each].name for each in self.comparison.indistinguishable],
-            "random_folds": yardsticks.on_random_folds(trial, choice),
-            "coefficients": self.coefficients,
-            "importance": None,
-            "learning_curve": [asdict(each) for each in self.learning_curve]
-            if extras.learning_curve
-            else None,
-            "nested": self.nested.to_dict() if extras.nested else None,
-            "permutation": self.permutation_test(extras.permutations).to_dict()
-            if extras.permutations
-            else None,
-            "spatial": _spatial(trial),
-        }
-        result = strict(result)
-        undeclared = findings.refit_for_undeclared_structure(
-            self._validated, lambda data, folds: headline(metric, data, winner_on(trial, choice, data, folds))
+            threshold=self.threshold,
+            training=self._rows,
+            area=Area(area.threshold, self._inspection.weights) if area else None,
+            seed=self._procedure.seed,
         )
-        found = findings.check(self._validated, cast(UntestedResult, result), undeclared)
-        return {**result, "findings": strict([each.to_dict() for each in found])}
 
     @property
-    def _validated(self) -> ValidatedModel:
-        trial, choice = self.trial, self.choice
-        return ValidatedModel(
-            data=trial.data,
-            folds=trial.folds,
-            metric=choice.metric,
-            held_out=self._held_out,
-            seed=trial.seed,
-            is_baseline=not self._winner.features,
+    def _known_result(self) -> UntestedResult:
+        """The result; or, before `analyse`, as much of it as the held-out predictions give."""
+        if self._analysed is not None:
+            return self._analysed[0]
+        return self._summarise(
+            Analyses(baseline=None if baseline_index(self.choice) is None else self.baseline)
         )
 
-    def _with_test(self, result: Json) -> Json:
-        record = self.context.record
-        return with_test(result, record, self.key if record and record.opened else None, self.scoring)
+    def _summarise(self, analyses: Analyses) -> UntestedResult:
+        header = summary.header(self.division, self.choice.held_out, self._procedure.seed, self._command)
+        return summary.summarise(
+            header, self._procedure, self.choice, self.estimate, self.comparison, analyses, self._training
+        )
 
+    def _gather_evidence(self, model: FittedModel) -> Evidence:
+        data, procedure = self.choice.held_out.data.with_columns(), self._procedure
 
-def _spatial(trial: Trial) -> SpatialDict | None:
-    if trial.data.coords is None:
-        return None
-    from foldwise.workflow.diagnostics import spatial_summary
+        def predict(X: Any) -> Predictions:
+            return model.fitted.predict(replace(data.take(np.zeros(len(X), dtype=np.intp)), X=X))
 
-    found = spatial_summary(trial.data, trial.folds, trial.domain)
-    return None if found is None else found.to_dict()
+        folds, chosen = self.choice.held_out.folds, self.choice.predictions
+        return strict(
+            gather(data, folds, chosen, seed=procedure.seed, predict=predict, domain=procedure.domain)
+        )

@@ -1,30 +1,22 @@
 """A table with its test rows sealed."""
 
 import os
-from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from foldwise.data import Data
 from foldwise.errors import InputError, SealError, counted
 from foldwise.geometry.domain import read_domain
-from foldwise.metrics import get_metric
 from foldwise.models import Model, Models
 from foldwise.running import Progress, RunSettings
-from foldwise.selection.threshold import read_threshold
-from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder
-from foldwise.store.record import Record
-from foldwise.store.seal import TEST
-from foldwise.workflow.context import Context
+from foldwise.store.record import StudyRecord
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import TestRequest, divide
-from foldwise.workflow.evaluation import Evaluation, check_dataset, run_evaluation
-from foldwise.workflow.final import Final
-from foldwise.workflow.finalist import NO_TEST_SET
-from foldwise.workflow.selection import Extras, Selection
-from foldwise.workflow.stored import REPORT, selection_entry
+from foldwise.workflow.division import TestRequest, check_dataset, divide
+from foldwise.workflow.evaluation import Evaluation
+from foldwise.workflow.final import Final, check_testable, test_once
+from foldwise.workflow.planning import plan
+from foldwise.workflow.selection import Selection
+from foldwise.workflow.stored_study import write_reports
 
 
 class Study:
@@ -45,9 +37,6 @@ class Study:
     1
     """
 
-    context: Context
-    _stored: tuple[Selection | None, dict[str, Any] | None] = (None, None)
-
     def __init__(
         self,
         data: Dataset,
@@ -61,41 +50,24 @@ class Study:
         path: str | os.PathLike[str] | None = None,
     ) -> None:
         request = TestRequest(size=test_size, column=test_column, value=test_value, table=test_data)
-        record = Record(None if path is None else StudyFolder(path))
-        with record.editing():
-            self._begin(data, request, record, seed, domain, None)
-            if record.folder is not None:
-                record.commit(seal=self._seal_entry())
-                self.context = replace(self.context, on_select=self.save)
-
-    @classmethod
-    def draft(
-        cls, data: Dataset, request: TestRequest, record: Record, *, seed: int, domain: Any, command: str
-    ) -> "Study":
-        """A study that stores nothing until `save` or `test`, so that a refused command changes nothing."""
-        study = cls.__new__(cls)
-        study._begin(data, request, record, seed, domain, command)
-        return study
-
-    def _begin(
-        self, data: Dataset, request: TestRequest, record: Record, seed: int, domain: Any, command: str | None
-    ) -> None:
         check_dataset(data, seed)
-        if request.table is not None:
-            check_dataset(request.table, seed)
-        domain = read_domain(domain, data)
-        division = divide(data, request, record.seal(), seed=seed, domain=domain)
-        self._record = record
-        self.context = Context(division=division, seed=seed, domain=domain, command=command, record=record)
+        if test_data is not None:
+            check_dataset(test_data, seed)
+        self._seed, self._domain = seed, read_domain(domain, data)
+        self._record = record = StudyRecord(None if path is None else StudyFolder(path))
+        with record.locked():
+            self.division = divide(data, request, record.seal(), seed=seed, domain=self._domain)
+            if record.folder is not None and self.division.seal is not None:
+                record.save_seal(self.division.seal)
 
     @property
     def data(self) -> Data:
         """The training rows: `splitter.folds(study)` gives positions among them."""
-        return self.context.division.training()[0]
+        return self.division.training.data
 
     @property
     def opened(self) -> int:
-        """How many selections have been tested."""
+        """How many selections have been tested on these rows."""
         return self._record.opened
 
     def evaluate(
@@ -120,83 +92,50 @@ class Study:
             scheduler: The address of a Dask scheduler to run fits on.
             progress: Called with what is running, the fits done and the fits in all.
         """
-        folder = self._record.folder
-        cache = None if folder is None else FitCache(folder.path / "fits")
-        settings = RunSettings(n_jobs=n_jobs, scheduler=scheduler, seed=self.context.seed, cache=cache)
-        with self._record.editing():
-            return run_evaluation(self.context, models, cv, settings, progress, train_scores=train_scores)
+        record = self._record
+        cache = record.folder.fits if record.folder else None
+        settings = RunSettings(
+            n_jobs=n_jobs, scheduler=scheduler, seed=self._seed, cache=cache, progress=progress
+        )
+        division, procedure = plan(self.division, models, cv, self._domain, settings)
+        with record.locked():
+            return Evaluation(division, record, procedure, train_scores=train_scores)
 
     def test(self, selection: Selection, *, reopen: bool = False) -> Final:
         """Score the selection on the sealed rows. Another selection is refused, unless you `reopen`."""
         self._check_own(selection)
-        division = self.context.division
-        finalist, record = selection.finalist, self._record
-        with record.editing():
-            self._store(selection)
-            rows = division.test_rows(finalist.used)
-            finalist.test(
-                rows, selection.choice.metric, selection.key, selection.scoring, record, reopen=reopen
-            )
+        record = self._record
+        selection.analyse()
+        with record.locked():
+            check_testable(record, selection, reopen=reopen)
             if record.folder is not None:
-                self.save(selection)
-        return Final(selection)
-
-    def check(self, *, will_test: bool, metric: Any, threshold: Any, **extras: Any) -> None:
-        """Refuse now what `select` or `test` would refuse only after all the fitting."""
-        if metric is not None:
-            get_metric(metric, self.data)
-        if threshold is not None:
-            read_threshold(threshold, self.data)
-        Extras(**extras).check(self.data)
-        if will_test and not self.context.division.counts["test"]:
-            raise InputError(NO_TEST_SET)
-
-    def __repr__(self) -> str:
-        counts = self.context.division.counts
-        state = f"opened for {counted(self.opened, 'selection')}" if self.opened else "sealed"
-        return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, {state}>"
+                selection.save()
+            final = test_once(record, selection, reopen=reopen)
+            if record.folder is not None:
+                write_reports(record)
+        return final
 
     def save(self, selection: Selection) -> None:
-        """Make this the study's stored selection, and write its report. `select` and `test` do so for you."""
-        record = self._record
-        if record.folder is None:
+        """Make this the selection that the study reports and predicts with, even in place of a tested one."""
+        if self._record.folder is None:
             raise InputError("This study has no folder to be saved in; make it with path=.")
         self._check_own(selection)
-        with record.editing():
-            self._store(selection)
-            selection.report(record.folder.path / REPORT)
+        with self._record.locked():
+            selection.save(replace=True)
+            write_reports(self._record)
 
-    def _store(self, selection: Selection) -> None:
-        record = self._record
-        if record.folder is None or (self._stored[0] is selection and record.holds(self._stored[1])):
-            return
-        self._check_unchanged()
-        entry = selection_entry(record.folder, selection)
-        record.commit(selection=entry, seal=self._seal_entry())
-        self._stored = selection, entry
+    def __repr__(self) -> str:
+        counts = self.division.counts
+        state = f"opened for {counted(self.opened, 'selection')}" if self.opened else "sealed"
+        return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, {state}>"
 
     def _check_own(self, selection: Selection) -> None:
         if not isinstance(selection, Selection):
             raise InputError(
                 f"Only a selection can be tested, not a {type(selection).__name__}; call select() first."
             )
-        if selection.context.division is not self.context.division:
+        if selection.record is not self._record:
             raise SealError(
                 "This selection was not made by this study, so it may have seen the test rows; "
                 "make it with study.evaluate(...).select()."
             )
-
-    def _seal_entry(self) -> dict[str, Any]:
-        seal = self.context.division.seal
-        assert seal is not None
-        return self._record.seal_entry(seal)
-
-    def _check_unchanged(self) -> None:
-        """Another process may have replaced the study since this one read it."""
-        division, stored = self.context.division, self._record.seal()
-        if stored is not None and division.seal is not None:
-            matched = stored.matched_to(division.dataset.data, division.seal.ids)
-            if not np.array_equal(matched.sets == TEST, division.seal.sets == TEST):
-                raise SealError(
-                    "The study's folder now holds other test rows than these; open the Study again."
-                )

@@ -1,82 +1,152 @@
-"""Results as strict JSON values: what `--json` prints, a study stores and a report shows."""
+"""The result, made from a choice and its analyses. Nothing here fits."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from foldwise import findings
+from foldwise.analyses.importance import Importance
+from foldwise.analyses.learning_curve import LearningPoint
+from foldwise.analyses.nested import Nested
+from foldwise.analyses.permutation import PermutationTest
 from foldwise.arrays import Floats
 from foldwise.folds import Folds
-from foldwise.inference import Estimate
-from foldwise.metrics import Metric, Scores, score
+from foldwise.inference import Estimate, sampling_error
+from foldwise.metrics import Metric, applicable, score
 from foldwise.predictions import Predictions
+from foldwise.result import (
+    BaselineDict,
+    CandidateDict,
+    CoefficientsDict,
+    ComparisonDict,
+    FoldsDict,
+    MetricDict,
+    ResultHeader,
+    SelectedDict,
+    SpatialDict,
+    UntestedResult,
+    strict,
+)
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
-from foldwise.selection.contest import Contest
-from foldwise.selection.threshold import apply_threshold
-from foldwise.selection.trial import Trial
-
-Json = dict[str, Any]
+from foldwise.selection.held_out import HeldOut
+from foldwise.selection.procedure import Procedure
+from foldwise.workflow.division import Division
 
 
-def figures(contest: Contest, metric: Metric, thresholds: Floats | None = None) -> Scores:
-    """One metric for all candidates, each at its threshold where it has one; NaN for those that failed."""
-    headline, per_split, reason = np.full(len(contest), np.nan), np.empty((len(contest), 0)), None
-    tuned = np.zeros(len(contest), dtype=bool) if thresholds is None else ~np.isnan(thresholds)
-    for among in (tuned, ~tuned):
-        for numbers, block in contest.live(among):
-            if thresholds is not None and among is tuned and metric.reads == "labels":
-                block = apply_threshold(contest.data, block, thresholds[numbers])
-            scored = score(metric, contest.data, block)
-            headline[numbers], reason = scored.score, scored.reason or reason
-            if scored.per_split.shape[1]:
-                if not per_split.shape[1]:
-                    per_split = np.full((len(contest), scored.per_split.shape[1]), np.nan)
-                per_split[numbers] = scored.per_split
-    return Scores(headline, per_split, reason)
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Analyses:
+    """What refitting has shown of a choice."""
+
+    baseline: BaselineComparison | None = None
+    random_folds: float | None = None
+    winner_on_training: Predictions | None = None
+    importance: Sequence[Importance] = ()
+    coefficients: CoefficientsDict | None = None
+    learning_curve: Sequence[LearningPoint] | None = None
+    nested: Nested | None = None
+    permutation: PermutationTest | None = None
+    intervals: Sequence[Estimate] = ()
+    undeclared: Sequence[findings.Finding] = ()
 
 
-def candidates(
-    trial: Trial,
-    metrics: Iterable[Metric],
-    headline: Metric,
-    *,
-    training: Trial | None,
-    thresholds: Floats | None = None,
-) -> list[Json]:
-    columns: dict[str, Json] = {}
-    for metric in {each.name: each for each in (*metrics, headline)}.values():
-        scored = figures(trial.contest, metric, thresholds)
-        fitted = None if training is None else figures(training.contest, metric, thresholds)
-        columns[metric.name] = {"score": scored.score, "mean": scored.mean, "sd": scored.sd} | _train_figures(
-            fitted
-        )
-    engines = [name for outcome in trial.outcomes for name in outcome.engines]
-    declined = [reason for outcome in trial.outcomes for reason in outcome.declined]
-    return [
-        {
-            "name": candidate.name,
-            "model": candidate.model,
-            "family": candidate.family,
-            "params": candidate.plain_params,
-            "engine": engines[line],
-            "declined": declined[line],
-            "failure": trial.failures[line],
-            "score": columns[headline.name]["score"][line],
-            "metrics": {name: _line(column, line) for name, column in columns.items()},
-        }
-        for line, candidate in enumerate(trial.candidates)
-    ]
+def summarise(
+    header: ResultHeader,
+    procedure: Procedure,
+    choice: Choice,
+    estimate: Estimate,
+    comparison: Comparison,
+    analyses: Analyses,
+    training: HeldOut | None,
+) -> UntestedResult:
+    """`training` has every candidate's predictions of its own training rows, if those were asked for."""
+    held_out, metric, curve = choice.held_out, choice.metric, analyses.learning_curve
+    data, purpose = held_out.data, held_out.folds.purpose
+    entries = candidates(held_out, metric, training=training, thresholds=choice.thresholds)
+    if training is None and analyses.winner_on_training is not None:
+        for each in (*applicable(data), metric):
+            fitted = score(each, data, analyses.winner_on_training)
+            entries[choice.winner]["metrics"][each.name].update(
+                {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
+            )
+    result: UntestedResult = {
+        **header,
+        "metric": metric.name,
+        "better": metric.better,
+        "cv": {
+            **folds(held_out.folds),
+            "sampling_error": sampling_error(metric, data, choice.predictions)[0],
+        },
+        "candidates": entries,
+        "selected": _selected(choice),
+        "estimate": {**estimate.to_dict(), "purpose": purpose},
+        "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
+        "baseline": _baseline(analyses.baseline, metric),
+        "comparison": _best_of_each_model(choice, comparison),
+        "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
+        "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
+        "coefficients": analyses.coefficients,
+        "importance": [
+            {"feature": each.feature, "value": each.value, "sd": each.sd} for each in analyses.importance
+        ]
+        or None,
+        "learning_curve": None if curve is None else [each.to_dict() for each in curve],
+        "nested": analyses.nested.to_dict() if analyses.nested else None,
+        "permutation": analyses.permutation.to_dict() if analyses.permutation else None,
+        "spatial": _spatial(held_out, procedure.domain),
+        "findings": [],
+    }
+    result = strict(result)
+    found = findings.check(validated_model(choice, procedure.seed), result, analyses.undeclared)
+    return {**result, "findings": [each.to_dict() for each in found]}
 
 
-def add_training_figures(
-    entry: Json, trial: Trial, metrics: Iterable[Metric], predictions: Predictions
-) -> None:
-    for metric in metrics:
-        entry["metrics"][metric.name] |= _line(_train_figures(score(metric, trial.data, predictions)), 0)
+def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
+    return findings.ValidatedModel(
+        data=choice.held_out.data,
+        folds=choice.held_out.folds,
+        metric=choice.metric,
+        held_out=choice.predictions,
+        seed=seed,
+        is_baseline=not choice.candidate.features,
+    )
 
 
-def cv(folds: Folds) -> Json:
+def header(division: Division, held_out: HeldOut, seed: int, command: str | None = None) -> ResultHeader:
+    """What was understood, and what it takes to repeat the run."""
+    dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
+    used = {name for features in {each.features for each in held_out.candidates} for name in features}
+    efforts = {each.effort for each in held_out.candidates} - used
+    notes = [*division.training.notes, *division.notes, *division.caveats, *held_out.notes]
+    return {
+        "version": _versions()["foldwise"],
+        "source": dataset.path.name if dataset.path else None,
+        "target": data.target,
+        "task": data.task,
+        "classes": list(data.classes),
+        "positive": data.classes[data.positive] if len(data.classes) == 2 else None,
+        "seed": seed,
+        "command": command,
+        "versions": _versions(),
+        "roles": {
+            "groups": roles.groups,
+            "time": roles.time,
+            "coords": list(roles.coords) if roles.coords else None,
+            "crs": roles.crs,
+            "weights": roles.weights,
+            "id": roles.id,
+        },
+        "notes": list(dict.fromkeys(notes)),
+        "features": [name for name in data.features if name not in efforts],
+        "rows": division.counts,
+        "test_caveats": division.caveats,
+        "test_design": division.seal.design if division.seal and division.counts["test"] else None,
+    }
+
+
+def folds(folds: Folds) -> FoldsDict:
     return {
         "scheme": folds.scheme,
         "splits": folds.n_splits,
@@ -84,94 +154,98 @@ def cv(folds: Folds) -> Json:
         "purpose": folds.purpose,
         "unit": folds.unit,
         "never_validated": len(folds.never_validated),
-        "details": folds.details,
+        "details": dict(folds.details),
     }
 
 
-def selected(trial: Trial, choice: Choice) -> Json:
-    winner = trial.candidates[choice.winner]
+def candidates(
+    held_out: HeldOut, headline: Metric, *, training: HeldOut | None, thresholds: Floats | None = None
+) -> list[CandidateDict]:
+    by_metric: dict[str, list[MetricDict]] = {}
+    for name, metric in {each.name: each for each in (*applicable(held_out.data), headline)}.items():
+        scored, fitted = held_out.scores(metric, thresholds), training and training.scores(metric, thresholds)
+        train = (fitted.mean, fitted.sd) if fitted else [[None] * len(held_out)] * 2
+        by_metric[name] = [
+            MetricDict(score=value, mean=mean, sd=sd, train_mean=train_mean, train_sd=train_sd)
+            for value, mean, sd, train_mean, train_sd in zip(
+                scored.score, scored.mean, scored.sd, *train, strict=True
+            )
+        ]
+    return [
+        {
+            "name": candidate.name,
+            "model": candidate.model,
+            "family": candidate.family,
+            "params": candidate.plain_params,
+            "engine": held_out.engines[index],
+            "declined": held_out.declined[index],
+            "failure": held_out.failures.get(index),
+            "score": by_metric[headline.name][index]["score"],
+            "metrics": {name: figures[index] for name, figures in by_metric.items()},
+        }
+        for index, candidate in enumerate(held_out.candidates)
+    ]
+
+
+def _selected(choice: Choice) -> SelectedDict:
+    winner = choice.candidate
     return {
         "name": winner.name,
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": winner.features,
+        "features": list(winner.features),
         "score": choice.score,
         "index": choice.winner,
         "rule": choice.rule,
         "reason": choice.reason,
-        "ties": [trial.candidates[each].name for each in choice.ties],
+        "ties": [choice.held_out.candidates[each].name for each in choice.ties],
         "threshold": choice.threshold,
-        "tuned_for": choice.tuned_for and choice.tuned_for.name,
+        "tuned_for": choice.tuned_for.name if choice.tuned_for else None,
     }
 
 
-def interval(estimate: Estimate, purpose: str) -> Json:
-    return {**estimate.to_dict(), "purpose": purpose}
-
-
-def baseline(versus: BaselineComparison | None, metric: Metric) -> Json | None:
+def _baseline(versus: BaselineComparison | None, metric: Metric) -> BaselineDict | None:
     """The difference is the chosen model's score minus the baseline's."""
     if versus is None or versus.baseline is None:
         return None
     gain, sign = versus.gain, 1 if metric.better == "higher" else -1
-    ends: Sequence[float | None] = (None, None)
-    if gain.low is not None and gain.high is not None:
-        ends = sorted((sign * gain.low, sign * gain.high))
-    difference = None if gain.value is None else sign * gain.value
-    return {
-        "score": versus.baseline,
-        "difference": difference,
-        "low": ends[0],
-        "high": ends[1],
-        "beaten": versus.beats,
-    }
+    value, *ends = (None if each is None else sign * each for each in (gain.value, gain.low, gain.high))
+    low, high = ends[::sign]
+    return {"score": versus.baseline, "difference": value, "low": low, "high": high, "beaten": versus.beats}
 
 
-def comparison(trial: Trial, choice: Choice, compared: Comparison) -> list[Json]:
-    """The best of each model, against the winner."""
-    best: dict[str, int] = {trial.candidates[choice.winner].model: choice.winner}
-    for line in np.lexsort((trial.contest.simplicity, choice.metric.loss(choice.scores))).tolist():
-        if not np.isnan(choice.scores[line]):
-            best.setdefault(trial.candidates[line].model, line)
+def _best_of_each_model(choice: Choice, compared: Comparison) -> list[ComparisonDict]:
+    held_out, best = choice.held_out, {choice.candidate.model: choice.winner}
+    for index in np.lexsort((held_out.simplicity, choice.metric.loss(choice.scores))).tolist():
+        if not np.isnan(choice.scores[index]):
+            best.setdefault(held_out.candidates[index].model, index)
     return [
         {
-            "name": trial.candidates[line].name,
+            "name": held_out.candidates[index].name,
             "model": model,
-            "difference": compared.differences[line],
-            "low": compared.low[line],
-            "high": compared.high[line],
-            "indistinguishable": line in compared.indistinguishable,
+            "difference": compared.differences[index],
+            "low": compared.low[index],
+            "high": compared.high[index],
+            "indistinguishable": index in compared.indistinguishable,
         }
-        for model, line in best.items()
+        for model, index in best.items()
     ]
 
 
-def run_notes(trial: Trial) -> list[str]:
-    notes, first = [], 0
-    for outcome in trial.outcomes:
-        candidate = trial.candidates[first]
-        first += len(outcome.predictions)
-        if trial.data.weights is not None and not outcome.weighted:
-            notes.append(f"{candidate.model} takes no weights, so they apply only to its scores.")
-        notes += [
-            f"{candidate.model} warned: {warning.message.splitlines()[0]}" for warning in outcome.warnings
-        ]
-    return notes
+def _spatial(held_out: HeldOut, domain: Floats | None) -> SpatialDict | None:
+    if held_out.data.coords is None:
+        return None
+    from foldwise.workflow.diagnostics import spatial_summary  # it loads SciPy
+
+    found = spatial_summary(held_out.data, held_out.folds, domain)
+    return found.to_dict() if found else None
 
 
-def candidate_records(result: Json) -> list[Json]:
-    """A row for each candidate, with a column for each metric's headline score."""
-    return [
-        {name: each[name] for name in ("name", "model", "engine")}
-        | {name: metric["score"] for name, metric in each["metrics"].items()}
-        for each in result["candidates"]
-    ]
+@cache
+def _versions() -> dict[str, str]:
+    from importlib.metadata import version
+    from platform import python_version
 
-
-def _train_figures(scores: Scores | None) -> Json:
-    return {"train_mean": scores and scores.mean, "train_sd": scores and scores.sd}
-
-
-def _line(column: Json, line: int) -> Json:
-    return {name: None if values is None else values[line] for name, values in column.items()}
+    packages = ("foldwise", "scikit-learn", "numpy", "scipy")
+    return {**{name: version(name) for name in packages}, "python": python_version()}

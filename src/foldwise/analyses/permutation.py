@@ -1,18 +1,17 @@
 """A permutation test of the whole procedure: would it score this well if the predictors told it nothing?"""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
+from foldwise import splitters
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.models.target import effort_of
+from foldwise.result import PermutationDict
 from foldwise.selection.choice import Choice
+from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import ROUNDING
-from foldwise.selection.trial import Trial, choose_alike
-from foldwise.splitters import is_listed
 from foldwise.streams import Stream
 
 
@@ -23,7 +22,7 @@ class PermutationTest:
     p_value: float
     scores: Floats = field(repr=False)  # of the winner on each shuffled target
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> PermutationDict:
         return {"p_value": self.p_value, "permutations": len(self.scores)}
 
 
@@ -34,34 +33,33 @@ def check_permutations(permutations: int) -> None:
         )
 
 
-def permutation_test(trial: Trial, choice: Choice, permutations: int) -> PermutationTest:
-    """Shuffle the target, and evaluate and choose all over again (Ojala and Garriga 2010)."""
+def permutation_test(procedure: Procedure, choice: Choice, permutations: int) -> PermutationTest:
+    """Shuffle the target, and repeat the whole procedure (Ojala and Garriga 2010)."""
     check_permutations(permutations)
-    data, rng = trial.data, Stream.PERMUTATION.generator(trial.seed)
+    held_out, rng = choice.held_out, Stream.PERMUTATION.generator(procedure.seed)
+    data, folds = held_out.data, held_out.folds
     # Folds that were balanced for the real classes would treat the shuffled ones differently.
-    redraw = bool(data.classes) and not is_listed(trial.cv)
+    redraw = bool(data.classes) and not splitters.is_listed(procedure.splitter)
     # A count's effort and a row's weight describe its target, so they travel with it.
-    models = {each.source.offset: each.source for each in trial.candidates}
-    efforts = {name: effort_of(model, data) for name, model in models.items() if name}
+    readers = {each.effort: each for each in held_out.candidates if each.effort}
+    efforts = {name: np.asarray(each.effort_in(data)) for name, each in readers.items()}
+    fold_column = data.with_columns(splitters.fold_column(procedure.splitter)).columns
     scores = np.empty(permutations)
-    for number in range(permutations):
-        trial.step("permutation test", number, permutations)
-        source = donors(data, trial.folds.units, rng)
-        moved = {name: effort[source] for name, effort in efforts.items() if effort is not None}
+    for permutation in procedure.with_progress("permutation test", permutations):
+        source = shuffled_rows(data, folds.units, rng)
         shuffled = replace(
             data,
             y=data.y[source],
             weights=None if data.weights is None else data.weights[source],
-            columns={**data.columns, **moved} if moved else data.columns,
+            columns={**fold_column, **{name: effort[source] for name, effort in efforts.items()}},
         )
-        scores[number] = choose_alike(trial.again(shuffled, None if redraw else trial.folds), choice).score
-    trial.step("permutation test", permutations, permutations)
+        scores[permutation] = procedure.choose(procedure.repeat(shuffled, None if redraw else folds)).score
     real = float(choice.metric.loss(choice.score))
     as_good = np.count_nonzero(choice.metric.loss(scores) <= real + ROUNDING * abs(real))
     return PermutationTest((1 + int(as_good)) / (1 + permutations), scores)
 
 
-def donors(data: Data, units: Ints | None, rng: np.random.Generator) -> Ints:
+def shuffled_rows(data: Data, units: Ints | None, rng: np.random.Generator) -> Ints:
     """For each row, the row whose target it gets. The target keeps its own dependence, and loses only its
     link to the predictors: groups and clusters trade places whole, and a series is shifted round in time.
     """

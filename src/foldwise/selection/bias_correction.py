@@ -1,15 +1,15 @@
-"""Making the whole choice again on each bootstrap draw, without refitting anything."""
+"""Correcting the winner's score for its having won: the choice is made again on each bootstrap draw."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
 from foldwise.inference import Draws, Resampling
 from foldwise.metrics import Held, Metric, unavailable
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice, rounding_floor
-from foldwise.selection.contest import Contest
 from foldwise.selection.rules import near_best, simplest
 from foldwise.selection.threshold import apply_threshold, resample_cutoffs, spaced_cutoffs
 
@@ -18,7 +18,7 @@ _OWN_CUTOFFS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Replay:
+class BootstrapChoices:
     """Who wins each draw, and how the candidates score in it."""
 
     resampling: Resampling
@@ -30,56 +30,52 @@ class Replay:
         return Draws(*self.scores[:, candidates, np.arange(len(self.winners))])
 
 
-def resampling_for(contest: Contest, choice: Choice, metric: Metric, seed: int) -> Resampling:
-    rows = contest.candidate(choice.winner).layout.rows
+def resampling_for(choice: Choice, metric: Metric, seed: int) -> Resampling:
+    rows = choice.predictions.layout.rows
     metrics = [metric, choice.metric, choice.tuned_for or metric]
-    return Resampling.of(contest.data, rows, contest.folds.units, metrics, seed=seed)
+    return Resampling.of(choice.held_out.data, rows, choice.held_out.folds.units, metrics, seed=seed)
 
 
-def replay(
-    contest: Contest, choice: Choice, metric: Metric, *, seed: int, resampling: Resampling | None = None
-) -> Replay:
+def bootstrap_choices(
+    choice: Choice, metric: Metric, *, seed: int, resampling: Resampling | None = None
+) -> BootstrapChoices:
     """Choose as `choice` did on the units of each draw, and score by `metric` there and on the others."""
-    resampling = resampling or resampling_for(contest, choice, metric, seed)
+    resampling = resampling or resampling_for(choice, metric, seed)
     ranked = ~np.isnan(choice.scores)
-    scores = _scores(contest, choice, choice.metric, resampling, ranked)
+    scores = _scores(choice, choice.metric, resampling, ranked)
     near = near_best(
         choice.metric.loss(scores[0]), choice.margin, floor=rounding_floor(choice.metric, choice.scores)
     )
-    winners = simplest(near & ranked[:, None], contest.simplicity)
+    winners = simplest(near & ranked[:, None], choice.held_out.simplicity)
     if metric != choice.metric:
-        scores = _scores(contest, choice, metric, resampling, np.isin(np.arange(len(contest)), winners))
-    return Replay(resampling, winners, scores)
+        scores = _scores(choice, metric, resampling, np.isin(np.arange(len(choice.held_out)), winners))
+    return BootstrapChoices(resampling, winners, scores)
 
 
-def _scores(contest: Contest, choice: Choice, metric: Metric, resampling: Resampling, among: Bools) -> Floats:
-    data = contest.data
-    scores = np.full((3, len(contest), resampling.draws), np.nan)
+def _scores(choice: Choice, metric: Metric, resampling: Resampling, among: Bools) -> Floats:
+    data = choice.held_out.data
+    scores = np.full((3, len(choice.held_out), resampling.draws), np.nan)
     cut = choice.threshold if metric.reads == "labels" else None
-    for numbers, block in contest.live(among):
+    for indices, block in choice.held_out.chunks(among):
         if unavailable(metric, block):
             continue
         if cut is not None and choice.tuned_for is not None:
-            for line, number in enumerate(numbers):
+            for line, index in enumerate(indices):
                 one = block.take(slice(line, line + 1))
-                scores[:, number] = _tuned(contest, choice.tuned_for, metric, resampling, one)
+                scores[:, index] = _tuned(data, choice.tuned_for, metric, resampling, one)
             continue
-        held = Held.of(data, block if cut is None else apply_threshold(data, block, cut))
-        scores[:, numbers] = Draws.stack(
+        held = Held.of(data, apply_threshold(data, block, cut))
+        scores[:, indices] = Draws.stack(
             metric.resample(held, resampling.bins(block.layout), resampling.counts)
         )
     return scores
 
 
-def _tuned(
-    contest: Contest, tuned_for: Metric, metric: Metric, resampling: Resampling, one: Predictions
-) -> Floats:
+def _tuned(data: Data, tuned_for: Metric, metric: Metric, resampling: Resampling, one: Predictions) -> Floats:
     """One candidate's scores at the threshold that each draw tunes."""
-    cutoffs = spaced_cutoffs(contest.data, one, _CUTOFFS if resampling.cheap else _OWN_CUTOFFS)
+    cutoffs = spaced_cutoffs(data, one, _CUTOFFS if resampling.cheap else _OWN_CUTOFFS)
     metrics = list(dict.fromkeys([tuned_for, metric]))
-    found = resample_cutoffs(
-        metrics, contest.data, one, cutoffs, resampling.bins(one.layout), resampling.counts
-    )
+    found = resample_cutoffs(metrics, data, one, cutoffs, resampling.bins(one.layout), resampling.counts)
     tied = near_best(tuned_for.loss(found[0][:, : resampling.draws]), floor=1e-3)
     picked = simplest(tied, np.abs(cutoffs - 0.5))
     return Draws.stack(found[-1])[:, picked, np.arange(resampling.draws)]

@@ -1,4 +1,4 @@
-"""A Dataset's folds, and those folds and its test set as columns for other software."""
+"""A table's test set and folds, as columns for other software."""
 
 from typing import Any
 
@@ -6,36 +6,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import splitters
+from foldwise.arrays import Floats
 from foldwise.folds import Folds
-from foldwise.geometry.domain import read_domain
 from foldwise.limits import SPLIT_CELLS
-from foldwise.store.seal import Seal
-from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import SET_NAMES, TestRequest, divide
+from foldwise.workflow.division import SET_NAMES, Division
 
 Columns = dict[str, NDArray[Any]]
 
 
-def splitter_for(cv: Any, dataset: Dataset, domain: Any) -> tuple[splitters.Splitter, Any]:
-    """The splitter with its text parsed and its columns and files looked up, and the domain in force."""
-    splitter = splitters.for_table(splitters.as_splitter(cv), dataset.data, dataset.column_name)
-    return splitter, splitters.domain_of(splitter, domain)
-
-
 def split_columns(
-    dataset: Dataset, request: TestRequest, earlier: Seal | None, cv: Any, *, seed: int, domain: Any
+    division: Division, cv: Any, *, seed: int, domain: Floats | None
 ) -> tuple[Columns, list[str]]:
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
-    domain = read_domain(domain, dataset)
-    division = divide(dataset, request, earlier, seed=seed, domain=domain)
+    division, splitter = division.with_splitter(cv)
     assert division.seal is not None
-    cv, domain = splitter_for(cv, dataset, domain)
-    data = division.training(without=splitters.fold_column(cv))[0]
-    folds = splitters.make_folds(cv, data, seed=seed, domain=domain)
+    folds = splitters.make_folds(splitter, division.training.data, seed=seed, domain=domain)
     of_training, meaning = _fold_columns(folds)
     columns: Columns = {"set": np.array(list(SET_NAMES.values()), dtype=object)[division.seal.sets]}
     for name, values in of_training.items():
-        columns[name] = np.full(len(dataset), None, dtype=object)
+        columns[name] = np.full(len(division.dataset), None, dtype=object)
         columns[name][slice(None) if division.train is None else division.train] = values
     counts = division.counts
     test = f"{counts['test']:,} test rows ({division.seal.design})" if counts["test"] else "no test set"

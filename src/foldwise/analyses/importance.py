@@ -1,0 +1,70 @@
+"""Permutation importance: how much worse held-out rows score when one predictor is shuffled."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data
+from foldwise.folds import Layout
+from foldwise.metrics import score
+from foldwise.models import FittedCandidate
+from foldwise.predictions import Predictions
+from foldwise.selection.choice import Choice
+from foldwise.selection.threshold import apply_threshold
+
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Importance:
+    """The rise in the loss, with its sd over the splits."""
+
+    feature: str
+    value: float
+    sd: float | None
+
+
+def predict_shuffled(
+    fitted: FittedCandidate, data: Data, rows: Ints, shuffles: int, rng: np.random.Generator
+) -> Predictions:
+    """One line for the rows as they are, then `shuffles` lines for each predictor.
+
+    Values are drawn from all rows, not the fold's own: a fold that is one site or one period may hold a
+    single value of a predictor, which shuffling within it would leave in place.
+    """
+    columns = [None, *np.repeat(data.positions(fitted.candidate.features), shuffles)]
+    parts, step = [], max(1, _CELLS_AT_ONCE // max(1, len(rows) * len(data.features)))
+    for start in range(0, len(columns), step):
+        some = columns[start : start + step]
+        copies = data.take(np.tile(rows, len(some)))
+        for first, column in zip(range(0, len(copies), len(rows)), some, strict=True):
+            if column is not None:
+                drawn = data.X[rng.integers(len(data), size=len(rows)), column]
+                copies.X[first : first + len(rows), column] = drawn
+        parts.append(fitted.predict(copies))
+    flat = Predictions.join(parts, Layout.of([rows]))
+    shape = (len(columns), len(rows))
+    return replace(
+        flat, **{name: each.reshape(*shape, *each.shape[2:]) for name, each in flat.arrays.items()}
+    )
+
+
+def importance(choice: Choice, shuffled: Predictions, shuffles: int) -> list[Importance]:
+    """From the lines of `predict_shuffled`, the greatest first."""
+    metric, data, features = choice.metric, choice.held_out.data, choice.candidate.features
+    scores = score(metric, data, apply_threshold(data, shuffled, choice.threshold))
+    if np.isnan(scores.score).any():
+        return []
+
+    def rise(values: Floats) -> Floats:
+        losses = np.where(np.isnan(values), np.nan, metric.loss(values))
+        by_shuffle = (losses[1:] - losses[0]).reshape(len(features), shuffles, *values.shape[1:])
+        return np.asarray(by_shuffle.mean(axis=1))
+
+    by_split = rise(scores.per_split[:, ~np.isnan(scores.per_split).any(axis=0)])
+    found = [
+        Importance(name, float(value), float(each.std(ddof=1)) if len(each) > 1 else None)
+        for name, value, each in zip(features, rise(scores.score), by_split, strict=True)
+    ]
+    return sorted(found, key=lambda each: -each.value)

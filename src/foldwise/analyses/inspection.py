@@ -1,0 +1,129 @@
+"""One more fit of the chosen candidate on each split: its training scores, importance and coefficients."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise import running, splitters
+from foldwise.analyses.importance import Importance, importance, predict_shuffled
+from foldwise.arrays import Floats, Ints
+from foldwise.data import Data
+from foldwise.folds import Folds, Layout
+from foldwise.limits import LISTED_SPLITS
+from foldwise.models import Candidate, Equation
+from foldwise.predictions import Predictions
+from foldwise.result import CoefficientsDict, TermDict
+from foldwise.selection.choice import Choice
+from foldwise.selection.procedure import Procedure
+from foldwise.selection.threshold import apply_threshold
+from foldwise.streams import Stream
+
+_MOST_SPLITS, _FEW_SPLITS = 30, 3
+_LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows
+_ROWS_IF_QUICK = 2_000_000  # over all the splits whose training rows are scored
+_SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
+_MOST_SHUFFLES = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Inspection:
+    on_training: Predictions | None
+    importance: list[Importance]
+    equations: list[Equation]  # per split; none unless the model is linear
+
+    @property
+    def weights(self) -> dict[str, float] | None:
+        """Of the predictors, in the area of applicability."""
+        weights = {each.feature: max(each.value, 0.0) for each in self.importance}
+        return weights if any(weights.values()) else None
+
+
+def few_folds(procedure: Procedure, choice: Choice) -> Folds:
+    """The choice's folds; or the default ones, where they are too many and too small to study one by one."""
+    if choice.held_out.folds.n_splits <= _MOST_SPLITS:
+        return choice.held_out.folds
+    return replace(procedure, splitter=splitters.as_splitter(None)).folds(choice.held_out.data)
+
+
+def most_scored(candidate: Candidate) -> int:
+    """The training rows scored per split; more are sampled."""
+    return 5_000 if candidate.slow_to_predict else 50_000
+
+
+def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
+    """`folds` are those of `few_folds`."""
+    winner, rng = choice.candidate, Stream.IMPORTANCE.generator(procedure.seed)
+    data = choice.held_out.data.with_columns(winner.effort)
+    own, folds = folds is choice.held_out.folds, _spaced(folds, _affordable_splits(choice))
+    most = max(100, _SHUFFLED_ROWS // (folds.n_splits * max(1, len(winner.features))))
+    shuffled = Layout.of((_sample(validation, most, rng) for _, validation in folds), folds.layout.repeat)
+    shuffles = min(
+        max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(winner.features))), _MOST_SHUFFLES
+    )
+    scored, on_training, on_shuffled, equations = [], [], [], []
+    for split in procedure.with_progress("inspecting the choice", folds.n_splits):
+        rows = data.take(train := folds.train(split))
+        fitted = running.fit(winner, rows, procedure.settings)
+        equations.append(fitted.equation(rows))
+        if own:
+            scored.append(_sample(train, most_scored(winner), rng))
+            on_training.append(fitted.predict(data.take(scored[-1])))
+        on_shuffled.append(predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], shuffles, rng))
+    training: Predictions | None
+    if own:
+        joined = Predictions.join(on_training, Layout.of(scored, folds.layout.repeat))
+        training = apply_threshold(data, joined, choice.threshold)
+    else:
+        training = _on_some_training_sets(procedure, choice, rng)
+    ranked = importance(choice, Predictions.join(on_shuffled, shuffled), shuffles)
+    return Inspection(training, ranked, [each for each in equations if each is not None])
+
+
+def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> CoefficientsDict:
+    """The final model's equation, with each term's sd over the splits."""
+    outcomes = data.classes if final.values.shape[1] > 1 else (None,)
+    # scikit-learn's one equation is for the second class.
+    sign = -1 if len(data.classes) == 2 and data.positive == 0 else 1
+    seen: dict[str, list[Floats]] = {term: [] for term in final.terms}
+    for each in over_splits:
+        if each.values.shape[1] == len(outcomes):
+            for term, line in zip(each.terms, each.values, strict=True):
+                seen.get(term, []).append(line)
+    sd = {term: np.std(lines, axis=0, ddof=1) for term, lines in seen.items() if len(lines) > 1}
+    terms = [
+        TermDict(outcome=outcome, term=term, value=sign * line[at], sd=sd[term][at] if term in sd else None)
+        for at, outcome in enumerate(outcomes)
+        for term, line in zip(final.terms, final.values, strict=True)
+    ]
+    return {"link": final.link, "terms": terms}
+
+
+def _sample(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+
+
+def _on_some_training_sets(
+    procedure: Procedure, choice: Choice, rng: np.random.Generator
+) -> Predictions | None:
+    """Training-set predictions from evenly spaced splits: as many as the engine makes cheap."""
+    data, folds = choice.held_out.data, choice.held_out.folds
+    if folds.n_splits > LISTED_SPLITS:
+        return None
+    cheap = _ROWS_IF_QUICK // len(data) if choice.is_quick and not data.levels else 0
+    folds, most = _spaced(folds, max(cheap, _affordable_splits(choice))), most_scored(choice.candidate)
+    layout = Layout.of(_sample(train, most, rng) for train, _ in folds)
+    return procedure.refit(choice, data, folds.with_splits(layout, folds.train))
+
+
+def _affordable_splits(choice: Choice) -> int:
+    """On a large table, each split has rows enough to stand for the others."""
+    large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
+    return _FEW_SPLITS if len(choice.held_out.data) > large else _MOST_SPLITS
+
+
+def _spaced(folds: Folds, most: int) -> Folds:
+    if folds.n_splits <= most:
+        return folds
+    splits = np.linspace(0, folds.n_splits - 1, most).astype(np.intp).tolist()
+    layout, training = Layout.of(map(folds.validation, splits)), [folds.train(each) for each in splits]
+    return folds.with_splits(layout, training.__getitem__)

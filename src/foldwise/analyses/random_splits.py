@@ -1,0 +1,56 @@
+"""The chosen candidate on random splits: with the roles ignored, or over many seeds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise import splitters
+from foldwise.arrays import Floats
+from foldwise.errors import InputError
+from foldwise.selection.choice import Choice
+from foldwise.selection.procedure import Procedure
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """The chosen candidate's score under many random splits of the same rows."""
+
+    holdout: Floats
+    kfold: Floats
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            name: {"mean": float(each.mean()), "sd": float(each.std(ddof=1)), "scores": each.tolist()}
+            for name, each in vars(self).items()
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<Over {len(self.holdout)} seeds the score has an sd of {self.holdout.std(ddof=1):.2g} with one "
+            f"holdout and {self.kfold.std(ddof=1):.2g} with k-fold>"
+        )
+
+
+def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
+    """What it scores when the roles are ignored; None without roles."""
+    data = choice.held_out.data
+    if not data.structured:
+        return None
+    return procedure.rescore(choice, data, splitters.random_counterpart(data, procedure.seed))
+
+
+def holdout_spread(procedure: Procedure, choice: Choice, repeats: int) -> Spread:
+    data = choice.held_out.data
+    if repeats < 2:
+        raise InputError(f"A spread needs at least 2 repeats, not {repeats}; try 30.")
+    if data.time is not None or data.coords is not None:
+        raise InputError(
+            "Random splits don't suit rows with time or coordinates; use the estimate's interval."
+        )
+    scores = np.empty((2, repeats))
+    for repeat in procedure.with_progress("random splits", repeats):
+        for line, splitter in zip(scores, (splitters.Holdout(), splitters.as_splitter(None)), strict=True):
+            folds = splitters.make_folds(splitter, data, seed=procedure.seed + repeat)
+            line[repeat] = procedure.rescore(choice, data, folds)
+    return Spread(*scores)

@@ -1,0 +1,44 @@
+"""From the commands' options to the library's values."""
+
+import csv
+import re
+from pathlib import Path
+
+from foldwise.cli.options import Columns, Reading
+from foldwise.tables import ReadOptions
+from foldwise.workflow.dataset import Dataset
+
+
+def read_dataset(path: Path, target: str | None, columns: Columns, reading: Reading) -> Dataset:
+    return Dataset(
+        path,
+        target,
+        features=_names(columns.features),
+        drop=_names(columns.drop),
+        groups=columns.groups,
+        time=columns.time,
+        coords=_names(columns.coords),
+        crs=columns.crs,
+        weights=columns.weights,
+        id=columns.id,
+        task=columns.task,
+        positive=columns.positive,
+        adopt_coords=not columns.no_coords,
+        options=read_options(reading),
+    )
+
+
+def read_options(reading: Reading) -> ReadOptions:
+    return ReadOptions(**{**vars(reading), "categorical": _names(reading.categorical) or ()})
+
+
+def default_study(dataset: Dataset) -> Path:
+    # The target's name is the user's text, and may hold a path separator.
+    return Path(re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", f"{dataset.name}-{dataset.data.target}.study"))
+
+
+def _names(text: str | None) -> list[str] | None:
+    """A,B as a list. A name that holds a comma goes in double quotes."""
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]

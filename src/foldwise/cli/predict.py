@@ -1,0 +1,50 @@
+"""`foldwise predict`."""
+
+from pathlib import Path
+
+from foldwise.cli.options import (
+    Output,
+    Reading,
+)
+
+
+def predict(study: Path, new_data: Path, /, *, output: Output, reading: Reading = Reading()) -> None:
+    """Add the chosen model's predictions to a new table.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    new_data
+        A table with the model's predictors, under the same names.
+    output
+        The file to write: CSV, or TSV or Parquet if its name says so.
+    """
+    from foldwise.cli.inputs import read_options
+    from foldwise.cli.output import check_writable, say, untested_note
+    from foldwise.report.text import seal_warning
+    from foldwise.selection.fitted_model import describe_gaps
+    from foldwise.tables import write_table
+    from foldwise.workflow.stored_study import open_study
+
+    stored = open_study(study)
+    check_writable(output, stored.record)
+    result, model = stored.to_dict(), stored.fit()
+    table = model.schema.open(new_data, read_options(reading))
+    rows = model.schema.read(table)
+    columns = model.columns_for(rows)
+    names = write_table(table, columns, output)
+    blank = int(model.blank_rows(rows).sum())
+    outside = int(columns["outside_area"].sum()) - blank
+    say(
+        f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
+        f"{result['selected']['name']}.",
+        f"{blank:,} of them have none of its predictors, and so no prediction." if blank else None,
+        f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
+        "so the estimate doesn't hold for them."
+        if outside
+        else None,
+        *describe_gaps(rows),
+        seal_warning(result),
+        untested_note(stored.record),
+    )

@@ -1,0 +1,78 @@
+"""`foldwise split`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from foldwise.cli.options import (
+    FOLDS,
+    ROLES,
+    Columns,
+    Output,
+    Reading,
+    Splitting,
+)
+from foldwise.errors import InputError, counted
+
+
+def split(
+    data: Path,
+    /,
+    *,
+    output: Output,
+    target: Annotated[str | None, Parameter(group=ROLES)] = None,
+    columns: Columns = Columns(),
+    splitting: Splitting = Splitting(),
+    study: Annotated[Path | None, Parameter(group=FOLDS)] = None,
+    reading: Reading = Reading(),
+) -> None:
+    """Write a table's rows with their test set and folds, for use in R or a GIS.
+
+    Parameters
+    ----------
+    data
+        The table: CSV or other text, Excel or Parquet.
+    output
+        The file to write: CSV, or TSV or Parquet if its name says so.
+    target
+        The column to predict, so that its classes are balanced.
+    study
+        A study whose test rows to write. By default FILE-TARGET.study, if there is one.
+    """
+    from foldwise.cli.inputs import default_study, read_dataset
+    from foldwise.cli.output import check_writable, say
+    from foldwise.geometry.domain import read_domain
+    from foldwise.store.folder import StudyFolder
+    from foldwise.store.record import StudyRecord
+    from foldwise.tables import write_table
+    from foldwise.workflow.division import TestRequest, divide
+    from foldwise.workflow.fold_columns import split_columns
+
+    dataset, seed = read_dataset(data, target, columns, reading), splitting.seed
+    request = TestRequest(size=splitting.test_size, column=splitting.test_column, value=splitting.test_value)
+    folder = StudyFolder(study or default_study(dataset))
+    if study is not None:
+        folder.manifest()
+    record = StudyRecord(folder)
+    check_writable(output, record, columns.domain)
+    seal = record.seal() if target is not None else None
+    if study is not None and seal is None:
+        raise InputError("A study's rows are matched by their target; name it with --target.")
+    domain = read_domain(columns.domain, dataset)
+    division = divide(dataset, request, seal, seed=seed, domain=domain)
+    added, notes = split_columns(division, splitting.cv, seed=seed, domain=domain)
+    assert dataset.table is not None
+    names = write_table(dataset.table, added, output, rows=dataset.kept)
+    say(
+        *dataset.notes,
+        f"The test rows are those of the study {str(folder.path)!r}." if seal else None,
+        f"They have been opened {counted(record.opened, 'time')}." if seal and record.opened else None,
+        *notes,
+        *(
+            f"The table has a column {name!r}, so the new one is {new!r}."
+            for name, new in names.items()
+            if name != new
+        ),
+        f"Wrote {dataset.rows_read:,} rows to {output}.",
+    )

@@ -1,0 +1,193 @@
+"""The chosen model, fitted: the one way from a table's row to a prediction."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Bools, Floats
+from foldwise.data import Data, Label
+from foldwise.errors import InputError, counted
+from foldwise.fingerprint import fingerprint
+from foldwise.models import Candidate, FittedCandidate
+from foldwise.models.identity import identity
+from foldwise.predictions import Predictions
+from foldwise.selection.threshold import apply_threshold
+from foldwise.tables import ReadOptions, Schema
+
+if TYPE_CHECKING:  # it loads SciPy
+    from foldwise.geometry.applicability import Applicability
+
+_SAMPLED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Area:
+    """What it takes, with the training rows, to find the area of applicability again."""
+
+    threshold: float
+    weights: dict[str, float] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class FittedModel:
+    """Predicts for a path, a pandas or polars frame, or an array, read as the training table was.
+
+    Columns are matched by name. An array holds all the training predictors in their order, or, where the
+    model uses fewer, just its `features`. A row in which every predictor is missing gets no prediction.
+    """
+
+    fitted: FittedCandidate
+    schema: Schema
+    threshold: float | None
+    training: Data  # from `rows_for`
+    area: Area | None  # None without predictors
+    seed: int
+
+    @property
+    def estimator(self) -> Any:
+        """A scikit-learn estimator that gives this model's answers, for partial dependence and the like.
+
+        It is your own, fitted, where that is all that the model is. Otherwise it stands in for the fitted
+        estimator, whose steps and attributes it passes on.
+        """
+        from foldwise.selection.adapter import ClassifierAdapter, RegressorAdapter
+
+        candidate, schema = self.fitted.candidate, self.schema
+        source, own_labels = candidate.source, getattr(self.fitted.estimator, "classes_", self.classes)
+        recoded = self.training.levels or schema.options.missing or schema.features != schema.predictors
+        converted = source.transform or self.threshold is not None or tuple(own_labels) != self.classes
+        if source.built_in or candidate.reads_to_predict or recoded or converted:
+            return (ClassifierAdapter if self.classes else RegressorAdapter)(self)
+        return self.fitted.estimator
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return self.training.features
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The order of `predict_proba`'s columns."""
+        return self.training.classes
+
+    def predict(self, rows: object, options: ReadOptions | None = None) -> NDArray[Any]:
+        """A class (at the selection's threshold) or a value for every row, in order; None or NaN for none."""
+        return self._answers(self.schema.read(rows, options))[0]
+
+    def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
+        proba = self._answers(self.schema.read(rows, options))[1]
+        if proba is None:
+            raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
+        return proba
+
+    def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
+        """The rows that are less like the training rows than validation rows were."""
+        return self._outside(self.schema.read(rows, options))
+
+    def columns(self, rows: object, options: ReadOptions | None = None) -> dict[str, NDArray[Any]]:
+        """The prediction, each class's probability and `outside_area`, as `foldwise predict` writes them."""
+        return self.columns_for(self.schema.read(rows, options))
+
+    def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
+        """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
+        return describe_gaps(self.schema.read(rows, options))
+
+    def __repr__(self) -> str:
+        return f"<FittedModel: {self.fitted.candidate.name}>"
+
+    def predictions_for(self, data: Data) -> Predictions:
+        """For rows that the schema has read, just as validation rows were predicted."""
+        return apply_threshold(self.training, self.fitted.predict(data), self.threshold)
+
+    def columns_for(self, data: Data) -> dict[str, NDArray[Any]]:
+        predicted, proba = self._answers(data)
+        by_class = () if proba is None else zip(self.classes, proba.T, strict=True)
+        shares = {f"probability_{label}": values for label, values in by_class}
+        return {"predicted": predicted, **shares, "outside_area": self._outside(data)}
+
+    def values_read(self, data: Data) -> list[NDArray[Any]]:
+        """All in these rows that could change the model's fit to them, or its score on them."""
+        candidate = self.fitted.candidate
+        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in candidate.reads]
+        parts = (data.X, data.y, data.weights, candidate.effort_in(data), *roles)
+        return [each for each in parts if each is not None]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for the same model from the same rows, whatever it was called or compared with."""
+        data, candidate = self.training, self.fitted.candidate
+        coding = data.features, sorted(data.levels.items()), data.classes
+        cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
+        found = fingerprint([identity(candidate, self.seed), cutoff, coding, self.values_read(data)])
+        return found or uuid4().hex  # what can't be compared counts as different
+
+    @cached_property
+    def sample_predictions(self) -> list[float]:
+        """Of evenly spaced training rows, to check another fit against."""
+        rows = self.training.take(np.arange(0, len(self.training), len(self.training) // _SAMPLED_ROWS + 1))
+        found = self.fitted.predict(rows)
+        values = found.predicted[0] if found.proba is None else found.proba[0, np.arange(len(rows)), rows.y]
+        return list(np.nan_to_num(values, posinf=0, neginf=0).tolist())
+
+    def _answers(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
+        blank = self.blank_rows(data)
+        if blank.any():  # another row stands in, since an estimator may refuse these
+            source = self.training if blank.all() else data
+            data = source.take(np.where(blank, np.argmin(blank), np.arange(len(blank))))
+        found = self.predictions_for(data)
+        predicted = np.array(self.classes)[found.predicted[0]] if self.classes else found.predicted[0]
+        proba = None if found.proba is None else np.asarray(found.proba[0])
+        if blank.any():
+            predicted = np.where(blank, np.array(None if self.classes else np.nan), predicted)
+            proba = None if proba is None else np.where(blank[:, None], np.nan, proba)
+        return predicted, proba
+
+    def blank_rows(self, data: Data) -> Bools:
+        """The rows without any predictor, unless that was a category in training, as for a tick box."""
+        training = self.training
+        if len(training.levels) == len(self.features) and np.isnan(training.X).all(axis=1).any():
+            return np.zeros(len(data), dtype=bool)
+        return np.asarray(np.isnan(data.X).all(axis=1))
+
+    def _outside(self, data: Data) -> Bools:
+        outside = self.blank_rows(data)
+        if self._applicability is not None:
+            outside |= ~self._applicability.inside(data.X)
+        # The area gives an unimportant predictor no weight, yet a wild value of it can sway a prediction.
+        low, high = np.fmin.reduce(self.training.X), np.fmax.reduce(self.training.X)
+        margin = np.where([name in data.levels for name in self.features] | (low == high), np.inf, high - low)
+        low, high = low - margin, high + margin
+        return np.asarray(outside | (np.less(data.X, low) | np.greater(data.X, high)).any(axis=1))
+
+    @cached_property
+    def _applicability(self) -> "Applicability | None":
+        from foldwise.geometry.applicability import find_applicability
+
+        if self.area is None:
+            return None
+        return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)
+
+
+def rows_for(candidate: Candidate, data: Data) -> Data:
+    """Only the columns that the candidate reads, laid out in memory as a stored study's are."""
+    effort, data = candidate.effort_in(data), data.keep(candidate.features)
+    columns = {} if effort is None else {str(candidate.effort): effort}
+    return replace(data, X=np.ascontiguousarray(data.X), columns=columns)
+
+
+def describe_gaps(data: Data, *, least: float = 0.0) -> list[str]:
+    """Gaps in no more than the share `least` of the rows go unmentioned."""
+    sentences = []
+    for name, values in zip(data.features, data.X.T, strict=True):
+        counts = {"is missing": np.isnan(values).sum()}
+        if name in data.levels:
+            counts["has a category that no training row had"] = np.sum(values == len(data.levels[name]))
+        sentences += [
+            f"The predictor {name!r} {state} in {count:,} of {counted(len(data), 'row')}."
+            for state, count in counts.items()
+            if count > least * len(data)
+        ]
+    return sentences

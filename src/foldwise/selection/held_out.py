@@ -1,0 +1,105 @@
+"""The held-out predictions of every candidate: all that a choice is made from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+
+import numpy as np
+
+from foldwise import running
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
+from foldwise.folds import Folds
+from foldwise.metrics import Metric, Scores, score
+from foldwise.models import Candidate
+from foldwise.predictions import Predictions
+from foldwise.selection.threshold import apply_threshold
+
+_CHUNK = 256  # candidates at a time, which bounds the memory that resampling them takes
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class HeldOut:
+    """A candidate is known by its index, which runs through the blocks."""
+
+    data: Data
+    folds: Folds
+    blocks: Sequence[Predictions]  # one for each batch of candidates
+    simplicity: Ints  # per candidate; lower is simpler
+    failures: Mapping[int, str] = field(default_factory=dict)  # these are never ranked
+    candidates: Sequence[Candidate] = ()
+    engines: Sequence[str] = ()
+    declined: Sequence[str | None] = ()  # why a faster engine left the candidate to refitting
+    notes: Sequence[str] = ()  # what the estimators warned of, or ignored
+
+    @classmethod
+    def run(
+        cls, candidates: Sequence[Candidate], data: Data, folds: Folds, settings: running.RunSettings
+    ) -> "HeldOut":
+        outcomes = running.cross_validate(candidates, data, folds, settings)
+        failures, notes, first = dict[int, str](), [], 0
+        for outcome in outcomes:
+            model = candidates[first].model
+            failures |= {first + index: reason for index, reason in outcome.failures.items()}
+            if data.weights is not None and not outcome.weighted:
+                notes.append(f"{model} takes no weights, so they apply only to its scores.")
+            notes += [f"{model} warned: {each.message.splitlines()[0]}" for each in outcome.warnings]
+            first += len(outcome.predictions)
+        return cls(
+            data=data,
+            folds=folds,
+            blocks=[each.predictions for each in outcomes],
+            simplicity=np.argsort(sorted(range(first), key=lambda index: candidates[index].complexity)),
+            failures=failures,
+            candidates=candidates,
+            engines=[name for each in outcomes for name in each.engines],
+            declined=[reason for each in outcomes for reason in each.declined],
+            notes=notes,
+        )
+
+    def __len__(self) -> int:
+        return len(self.simplicity)
+
+    def with_only(self, predictions: Predictions) -> "HeldOut":
+        """The same rows and folds, with these predictions as the one candidate."""
+        return HeldOut(data=self.data, folds=self.folds, blocks=[predictions], simplicity=np.arange(1))
+
+    def chunks(
+        self, among: Bools | None = None, thresholds: Floats | None = None
+    ) -> Iterator[tuple[Ints, Predictions]]:
+        """Indices and predictions of the candidates that didn't fail, each at its threshold if given."""
+        wanted = np.ones(len(self), dtype=bool) if among is None else among.copy()
+        wanted[list(self.failures)] = False
+        first = 0
+        for block in self.blocks:
+            edges = np.flatnonzero(np.diff(wanted[first : first + len(block)], prepend=False, append=False))
+            for start, stop in edges.reshape(-1, 2):
+                for part in range(start, stop, _CHUNK):
+                    end = min(part + _CHUNK, stop)
+                    indices = np.arange(first + part, first + end)
+                    cutoffs = None if thresholds is None else thresholds[indices]
+                    yield indices, apply_threshold(self.data, block.take(slice(part, end)), cutoffs)
+            first += len(block)
+
+    def predictions(self, index: int, threshold: float | None = None) -> Predictions:
+        """One candidate's, at its threshold if it has one."""
+        for block in self.blocks:
+            if index < len(block):
+                return apply_threshold(self.data, block.take(slice(index, index + 1)), threshold)
+            index -= len(block)
+        raise IndexError(index)
+
+    def scores(self, metric: Metric, thresholds: Floats | None = None) -> Scores:
+        """Each candidate's, at its threshold unless that is NaN; NaN for those that failed."""
+        headline, per_split, reason = np.full(len(self), np.nan), np.empty((len(self), 0)), None
+        chunks = self.chunks()
+        if thresholds is not None and metric.reads == "labels":
+            chunks = chain(self.chunks(~np.isnan(thresholds), thresholds), self.chunks(np.isnan(thresholds)))
+        for indices, chunk in chunks:
+            scored = score(metric, self.data, chunk)
+            headline[indices], reason = scored.score, scored.reason or reason
+            if scored.per_split.shape[1]:
+                if not per_split.shape[1]:
+                    per_split = np.full((len(self), scored.per_split.shape[1]), np.nan)
+                per_split[indices] = scored.per_split
+        return Scores(headline, per_split, reason)

@@ -1,0 +1,101 @@
+"""The procedure: all that leads from some rows to a choice, as a value that can be run again."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise import splitters
+from foldwise.arrays import Floats
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.folds import Folds
+from foldwise.metrics import Costs, Metric, get_metric, score
+from foldwise.models import Candidate, Model, check_neighbours, list_candidates
+from foldwise.predictions import Predictions
+from foldwise.running import RunSettings
+from foldwise.selection.choice import Choice, choose
+from foldwise.selection.held_out import HeldOut
+from foldwise.selection.rules import Rule
+from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Procedure:
+    """It holds nothing that was learned from rows: grids and folds are made anew for each run."""
+
+    models: Mapping[str, Model]
+    splitter: splitters.Splitter
+    domain: Floats | None
+    settings: RunSettings  # of which only the seed can change a result
+    metric: str | Metric | Costs | None = None
+    rule: Rule = "best"
+    threshold: Threshold | None = None
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed or 0
+
+    def check(self, data: Data) -> None:
+        """Refuse now what `choose` would refuse only after all the fitting."""
+        if self.metric is not None:
+            get_metric(self.metric, data)
+        if self.threshold is not None:
+            read_threshold(self.threshold, data)
+
+    def folds(self, data: Data) -> Folds:
+        return splitters.make_folds(self.splitter, data, seed=self.seed, domain=self.domain)
+
+    def run(self, data: Data) -> HeldOut:
+        """Cross-validate every candidate, with progress, and resuming where a study has kept fits."""
+        folds = self.folds(data)
+        candidates = list_candidates(self.models, data, _smallest_training_set(folds))
+        check_neighbours(candidates, _smallest_training_set(folds))
+        return _checked(HeldOut.run(candidates, data, folds, self.settings))
+
+    def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
+        """The same on other rows, quietly. If they are too few, folds are fewer, and a large K just fails."""
+        if folds is None:
+            splitter = splitters.for_other_rows(self.splitter)
+            folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
+        candidates = list_candidates(self.models, data, _smallest_training_set(folds))
+        return _checked(self.cross_validate(candidates, data, folds))
+
+    def choose(self, held_out: HeldOut) -> Choice:
+        return choose(held_out, self.metric, rule=self.rule, threshold=self.threshold)
+
+    def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:
+        """For the many small runs of an analysis: no progress of their own, and no fits kept."""
+        return HeldOut.run(candidates, data, folds, replace(self.settings, cache=None, progress=None))
+
+    def refit(self, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
+        """The chosen candidate's predictions on other rows and folds, at its threshold; None if it fails."""
+        found = self.cross_validate([choice.candidate.within(data)], data, folds)
+        return None if found.failures else apply_threshold(data, found.blocks[0], choice.threshold)
+
+    def rescore(self, choice: Choice, data: Data, folds: Folds) -> float:
+        """Its score there; NaN where it has none."""
+        if (predictions := self.refit(choice, data, folds)) is None:
+            return np.nan
+        return float(score(choice.metric, data, predictions, per_split=False).score[0])
+
+    def with_progress(self, what: str, total: int) -> Iterator[int]:
+        """`range(total)`, reporting progress as it goes."""
+        for done in range(total + 1):
+            if self.settings.progress is not None:
+                self.settings.progress(what, done, total)
+            if done < total:
+                yield done
+
+
+def _smallest_training_set(folds: Folds) -> int:
+    return folds.n_rows - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
+
+
+def _checked(held_out: HeldOut) -> HeldOut:
+    if len(held_out.failures) == len(held_out):
+        raise InputError(
+            f"Every candidate failed, so there is nothing to choose; mend {held_out.candidates[0].name}, "
+            f"which stopped with: {held_out.failures[0]}"
+        )
+    return held_out

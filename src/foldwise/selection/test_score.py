@@ -1,0 +1,70 @@
+"""A fitted model's scores on the test rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.data import Data
+from foldwise.errors import counted, listing
+from foldwise.inference import estimate_test
+from foldwise.metrics import Metric, applicable, score
+from foldwise.predictions import Predictions
+from foldwise.result import RecordedTestDict, strict
+from foldwise.selection.fitted_model import FittedModel, describe_gaps
+from foldwise.splitters.roles import independent_units
+
+
+def score_test(model: FittedModel, rows: Data, metric: Metric) -> tuple[RecordedTestDict, Data, Predictions]:
+    """The scores, and the rows and predictions to plot."""
+    predictions = model.predictions_for(rows)
+    all_classes = rows, _with_all_classes(predictions, rows)
+    usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
+
+    def scored_by(each: Metric) -> tuple[Data, Predictions]:
+        return all_classes if each.name in ("error", "accuracy") else usual
+
+    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **independent_units(rows))
+    scores: dict[str, float | None] = {
+        each.name: float(score(each, *scored_by(each), per_split=False).score[0])
+        for each in (*applicable(usual[0]), metric)
+    }
+    result = RecordedTestDict(
+        low=interval.low,
+        high=interval.high,
+        method=interval.method,
+        reason=interval.reason,
+        score=scores[metric.name],
+        metrics=scores,
+        selection=model.fitted.candidate.name,
+        rows=len(rows),
+        notes=[*describe_gaps(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
+    )
+    return strict(result), *usual
+
+
+def _positive_or_not(rows: Data) -> Data:
+    """A third class among the test rows must not turn two-class metrics into their multiclass namesakes."""
+    return replace(rows, y=np.where(rows.y < 2, rows.y, 1 - rows.positive), classes=rows.classes[:2])
+
+
+def _unseen_classes(rows: Data, known: int) -> list[str]:
+    if len(rows.classes) == known:
+        return []
+    others = ", and as not positive in the other metrics" if known == 2 else ""
+    return [
+        f"No training row has the class of {counted(int(np.sum(rows.y >= known)), 'test row')} "
+        f"({listing(rows.classes[known:])}); each counts as an error{others}."
+    ]
+
+
+def _with_all_classes(predictions: Predictions, rows: Data) -> Predictions:
+    """A class that only the test rows have gets no probability, and the lowest rank."""
+
+    def pad(values: Floats | None, fill: float) -> Floats | None:
+        if values is None:
+            return None
+        widths = [(0, 0), (0, 0), (0, len(rows.classes) - values.shape[2])]
+        return np.pad(values, widths, constant_values=fill)
+
+    return replace(predictions, proba=pad(predictions.proba, 0), decision=pad(predictions.decision, -np.inf))

@@ -1,0 +1,204 @@
+"""Recognising a table's rows after it has been edited, from hashes of its cells."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.arrays import Bools, Floats, Ints
+
+# By name, the target first: numbers, or else positions in the labels beside them.
+TableValues: TypeAlias = Mapping[str, tuple[Floats, Sequence[Any] | None]]
+Hashes: TypeAlias = NDArray[np.uint32]
+RowKeys: TypeAlias = NDArray[np.uint64]
+
+TARGET = "target"
+_MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 3_000_000, 3, 40
+_SAMPLED_ROWS = 1_000
+_COMPARED_ROWS = 2_000  # of each set; where more have changed, these are enough to show a move
+
+
+@dataclass(frozen=True, eq=False)
+class RowHashes:
+    """The target and the columns that best tell rows apart. Ranks outlast a change of units."""
+
+    cells: Mapping[str, Hashes]
+    # Not for identifiers. Those may have been dealt out anew, so they can't show that a row stayed put.
+    ranks: Mapping[str, Hashes]
+
+    @classmethod
+    def of(cls, table: TableValues, *, prefer: Iterable[str] = ()) -> "RowHashes":
+        columns, preferred = _by_key(table), {TARGET, *prefer}
+        n_rows = len(columns[TARGET][0])
+        variety = {
+            name: len(np.unique(each[:: n_rows // _SAMPLED_ROWS + 1])) for name, (each, _) in columns.items()
+        }
+        names = sorted(variety, key=lambda name: (name != TARGET, name not in preferred, -variety[name]))
+        names = names[: np.clip(_MOST_CELLS // n_rows, _FEWEST_COLUMNS, _MOST_COLUMNS)]
+        ranked = [name for name in names if name == TARGET or not _identifies_rows(*columns[name])]
+        return cls(
+            {name: _hashes(*columns[name]) for name in names},
+            {name: _ranks(columns[name][0]) for name in ranked},
+        )
+
+    def __len__(self) -> int:
+        return len(self.cells[TARGET])
+
+    def take(self, rows: Ints) -> "RowHashes":
+        ranks = {name: _ranks(each[rows]) for name, each in self.ranks.items()}
+        return RowHashes({name: each[rows] for name, each in self.cells.items()}, ranks)
+
+    def keys(self, names: Iterable[str]) -> RowKeys:
+        return _row_keys([self.cells[name] for name in names], len(self))
+
+
+def why_unmatched(old: RowHashes, new: RowHashes, test: Bools, *, trust_ids: bool) -> str | None:
+    """Why the `test` rows may not be where they were, given each row as it was and as it is now.
+
+    Columns may have been added, dropped, renamed or rescaled, and cells corrected. What can't be told from a
+    move counts as one, unless the rows were paired by ids that we `trust_ids`.
+    """
+    pairs = _paired_columns(old, new)
+
+    def tell_test_rows_apart(columns: Iterable[Hashes]) -> bool:
+        keys = _row_keys(list(columns), len(old))
+        return not np.isin(keys[test], keys[~test]).any()
+
+    if tell_test_rows_apart(was for was, now in pairs.values() if np.array_equal(was, now)):
+        return None
+    before, after = ([pair[side] for pair in pairs.values()] for side in (0, 1))
+    identifiers = () if trust_ids else (old.cells.keys() - old.ranks.keys()) & new.cells.keys()
+    if any(np.isin(new.cells[name][~test], old.cells[name][test]).any() for name in identifiers):
+        return "are in another order"
+    lost = old.ranks.keys() - pairs.keys()
+    if lost and len(new.ranks) > len(pairs) and not tell_test_rows_apart(before):
+        if any(np.isin(new.cells[name], old.cells[name]).mean() > 0.5 for name in lost & new.cells.keys()):
+            return "are in another order"
+        if not trust_ids and is_sorted_into_runs(_row_keys(before, len(old))):
+            return "have too little in common with what they were"
+    return "are in another order" if pairs and _crossed(before, after, test, exactly=trust_ids) else None
+
+
+def copies_of(old: RowHashes, rows: Bools, new: RowHashes) -> Bools:
+    """Which new rows repeat one of the old `rows` and none of the others."""
+    shared = [name for name in old.ranks if name in new.cells]
+    names = [name for name in shared if np.isin(new.cells[name], old.cells[name]).mean() > 0.1]
+    keys = old.keys(names)
+    return np.isin(new.keys(names), np.setdiff1d(keys[rows], keys[~rows]))
+
+
+def same_rows(first: RowHashes, second: RowHashes) -> bool:
+    """Whether two sets of rows are plainly the same ones, some edits apart."""
+    pairs = _paired_columns(first, second) if len(first) == len(second) else {}
+    if TARGET in pairs and not all(is_sorted_into_runs(was) for was, _ in pairs.values()):
+        return True
+    names = first.ranks.keys() & second.ranks.keys()
+    shared = np.intersect1d(first.keys(names), second.keys(names))
+    return len(shared) > max(len(first), len(second)) / 2
+
+
+def count_copied_rows(training: TableValues, test: TableValues) -> int:
+    """How many test rows are training rows too; 0 where coarse values would repeat as often by chance."""
+    ours, theirs = _by_key(training), _by_key(test)
+    names = [
+        name for name in ours if name in theirs and (name == TARGET or not _identifies_rows(*ours[name]))
+    ]
+    keys, test_keys = (
+        _row_keys([_hashes(*table[name]) for name in names], len(table[TARGET][0]))
+        for table in (ours, theirs)
+    )
+    copied = np.isin(test_keys, keys)
+    if copied.mean() > 0.1 + 3 * (1 - len(np.unique(keys)) / len(keys)):
+        return int(copied.sum())
+    stretch = np.count_nonzero(np.diff(test_keys)) >= 15 and test_keys.tobytes() in keys.tobytes()
+    whole = len(keys) >= 20 and np.array_equal(np.sort(keys), np.sort(test_keys))
+    return len(test_keys) if stretch or whole else 0
+
+
+def is_sorted_into_runs(keys: NDArray[Any]) -> bool:
+    """Whether equal values sit together, so that rows could shift along without it showing."""
+    return bool(np.mean(keys[1:] != keys[:-1]) <= _differ_by_chance(keys, keys) / 2)
+
+
+def value_bits(values: Floats, labels: Sequence[Any] | None = None) -> RowKeys:
+    """One bit pattern per value, whatever other labels there are: a single NaN, and no negative zero."""
+    if labels is not None:
+        lookup = np.array([*(crc32(str(label).casefold().encode()) for label in labels), np.nan])
+        values = lookup[np.nan_to_num(values, nan=len(labels)).astype(np.intp)]
+    return np.where(np.isnan(values), np.nan, values + 0.0).astype("<f8", copy=False).view("<u8")
+
+
+def scrambled(bits: RowKeys) -> RowKeys:
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(31))) * np.uint64(0x9E3779B97F4A7C15)
+    return bits
+
+
+def _paired_columns(old: RowHashes, new: RowHashes) -> dict[str, tuple[Hashes, Hashes]]:
+    """The old columns that are mostly as they were, row for row, each with its new version."""
+    pairs, added = {}, [name for name in new.cells if name not in old.cells]
+    for name, ranks in old.ranks.items():
+        others = [name] if name in new.cells else added
+        options = [(old.cells[name], new.cells[other]) for other in others]
+        if not _rises_or_falls(ranks):  # or any other sorted values would have the same ranks
+            options += [(ranks, new.ranks[other]) for other in others if other in new.ranks]
+        alike = [pair for pair in options if np.mean(pair[0] != pair[1]) <= _differ_by_chance(*pair) / 2]
+        if alike:
+            pairs[name] = min(alike, key=lambda pair: np.count_nonzero(pair[0] != pair[1]))
+    return pairs
+
+
+def _crossed(before: list[Hashes], after: list[Hashes], test: Bools, *, exactly: bool) -> bool:
+    """Whether a changed row is more like an old row of the other set than like its old self."""
+    was, now = np.column_stack(before), np.column_stack(after)
+    unchanged = (was == now).sum(axis=1)
+    changed = unchanged < len(before)
+    old_keys, new_keys = _row_keys(before, len(was)), _row_keys(after, len(now))
+    if np.isin(new_keys[changed & ~test], np.setdiff1d(old_keys[test], old_keys[~test])).any():
+        return True
+    sides = [np.flatnonzero(changed & side)[:_COMPARED_ROWS] for side in (test, ~test)]
+    for rows, others in (sides, sides[::-1]):
+        likeness = sum(new[rows, None] == old[others] for old, new in zip(before, after, strict=True))
+        if np.any(likeness > (len(before) - 1 if exactly else unchanged[rows, None])):
+            return True
+    return False
+
+
+def _differ_by_chance(first: NDArray[Any], second: NDArray[Any]) -> float:
+    rows = np.random.default_rng(0).integers(len(first), size=(2, 4 * _SAMPLED_ROWS))
+    return float(np.mean(first[rows[0]] != second[rows[1]]))
+
+
+def _rises_or_falls(ranks: Hashes) -> bool:
+    steps = np.sign(np.diff(ranks.astype(np.int64)))
+    return bool(abs(steps.sum()) > 0.8 * np.count_nonzero(steps))
+
+
+def _identifies_rows(values: Floats, labels: Sequence[Any] | None) -> bool:
+    """Whether a column holds row numbers, or a label for each row."""
+    if labels is not None:
+        return len(labels) >= len(values)
+    return all((np.diff(part) == 1).all() for part in (values[:8], values))
+
+
+def _by_key(table: TableValues) -> dict[str, tuple[Floats, Sequence[Any] | None]]:
+    target, *others = table
+    return {TARGET: table[target]} | {f"column:{name.casefold()}": table[name] for name in others}
+
+
+def _hashes(values: Floats, labels: Sequence[Any] | None) -> Hashes:
+    return (scrambled(value_bits(values, labels)) >> np.uint64(32)).astype(np.uint32)
+
+
+def _ranks(values: NDArray[Any]) -> Hashes:
+    return np.unique(values, return_inverse=True)[1].astype(np.uint32)
+
+
+def _row_keys(columns: Sequence[Hashes], n_rows: int) -> RowKeys:
+    keys = np.zeros(n_rows, dtype=np.uint64)
+    for column in columns:
+        keys = scrambled(keys + column + np.uint64(1))
+    return keys

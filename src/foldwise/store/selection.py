@@ -1,0 +1,133 @@
+"""A selection as a manifest's entry and its files: enough to report, test and predict without its table."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Protocol, cast
+
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.evidence import Evidence
+from foldwise.framing import Framing
+from foldwise.metrics import Metric, get_metric
+from foldwise.metrics.own import OwnMetric
+from foldwise.result import UntestedResult
+from foldwise.store.folder import StudyFolder
+from foldwise.store.key import TestKey, agree
+from foldwise.store.rows import get_data, put_data
+from foldwise.tables import Schema
+
+if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.selection.fitted_model import FittedModel
+
+
+class AnySelection(Protocol):
+    """What a live selection and a stored one both give."""
+
+    @property
+    def result(self) -> UntestedResult: ...
+    @property
+    def evidence(self) -> Evidence: ...
+    @property
+    def key(self) -> TestKey: ...
+    @property
+    def scoring(self) -> str: ...
+    @property
+    def metric(self) -> Metric: ...
+    @property
+    def test_rows(self) -> Data | None: ...
+    def fit(self) -> "FittedModel": ...
+
+
+@dataclass(frozen=True)
+class StoredSelection:
+    folder: StudyFolder
+    entry: dict[str, Any]
+
+    @classmethod
+    def put(cls, folder: StudyFolder, selection: AnySelection, sources: list[str]) -> "StoredSelection":
+        model, test_rows = selection.fit(), selection.test_rows
+        entry = {
+            **selection.key.to_dict(),
+            "scoring": selection.scoring,
+            "own_metric": isinstance(selection.metric, OwnMetric),
+            "sources": sources,
+            "recipe": model.fitted.candidate.to_recipe(),
+            "threshold": model.threshold,
+            "seed": model.seed,
+            "schema": model.schema.to_dict(),
+            "frame": model.training.framing.to_dict(),
+            "area": model.area and asdict(model.area),
+            "result": folder.put_json("result", selection.result),
+            "evidence": folder.put_json("evidence", selection.evidence),
+            "train": put_data(folder, "train", model.training),
+            "test": None if test_rows is None else put_data(folder, "test", test_rows),
+        }
+        return cls(folder, entry)
+
+    @property
+    def key(self) -> TestKey:
+        return TestKey.from_dict(self.entry)
+
+    @property
+    def scoring(self) -> str:
+        return str(self.entry["scoring"])
+
+    @property
+    def sources(self) -> list[str]:
+        """The names of the files that its rows came from."""
+        return list(self.entry["sources"] or filter(None, [self.result["source"]]))
+
+    @cached_property
+    def result(self) -> UntestedResult:
+        return cast(UntestedResult, self.folder.get_json(self.entry["result"]))
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return cast(Evidence, self.folder.get_json(self.entry["evidence"]))
+
+    @cached_property
+    def test_rows(self) -> Data | None:
+        return get_data(self.folder, self.entry["test"]) if self.entry["test"] else None
+
+    @property
+    def metric(self) -> Metric:
+        if self.entry["own_metric"]:
+            raise InputError(
+                f"This selection was made by your own metric {self.result['metric']!r}, and a study never "
+                "stores code; test it in Python, with study.test(selection)."
+            )
+        return get_metric(self.result["metric"], self._training)
+
+    def fit(self) -> "FittedModel":
+        """Refit from the recipe, and check that this gives the model that was validated."""
+        from foldwise.models import Candidate
+        from foldwise.selection.fitted_model import Area, FittedModel
+
+        entry, training = self.entry, self._training
+        candidate = Candidate.from_recipe(entry["recipe"], training)
+        if entry["schema"] is None:  # format 1 kept only the coding
+            schema = Schema.of(training, predictors=entry["predictors"])
+            schema = schema.for_model(candidate.features, effort=candidate.effort)
+        else:
+            schema = Schema.from_dict(entry["schema"])
+        model = FittedModel(
+            fitted=candidate.fit(training, entry["seed"]),
+            schema=schema,
+            threshold=entry["threshold"],
+            training=training,
+            area=entry["area"] and Area(**entry["area"]),
+            seed=entry["seed"],
+        )
+        if entry["predictions"] and not agree(entry["predictions"], model.sample_predictions):
+            raise InputError(
+                f"Refitting {candidate.name} doesn't give the predictions that it gave when it was chosen, "
+                f"under scikit-learn {self.result['versions']['scikit-learn']}; install that release, use "
+                "the Python script that made it, or run the selection again."
+            )
+        return model
+
+    @cached_property
+    def _training(self) -> Data:
+        return replace(
+            get_data(self.folder, self.entry["train"]), framing=Framing.from_dict(self.entry["frame"])
+        )

@@ -1,0 +1,68 @@
+"""From models and `cv` as a user states them to a Procedure, and the training rows that it runs on."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+from foldwise import splitters
+from foldwise.arrays import Floats
+from foldwise.models import Model, Models, default_models, named_models
+from foldwise.running import RunSettings
+from foldwise.selection.procedure import Procedure
+from foldwise.workflow.dataset import Dataset
+from foldwise.workflow.division import Division
+
+
+def plan(
+    division: Division,
+    models: Models | Model | str | None,
+    cv: Any,
+    domain: Floats | None,
+    settings: RunSettings,
+) -> tuple[Division, Procedure]:
+    """The division comes back without any fold column, and with every predictor that a model names."""
+    division, splitter = division.with_splitter(cv)
+    given = {} if models is None else named_models(models)
+    # Copied, because the final fit comes later, and the caller may have changed the estimator by then.
+    named = {
+        name: replace(_spelled(each, division.dataset), estimator=deepcopy(each.estimator))
+        for name, each in given.items()
+    }
+    data = division.training.data
+    if wanted := {name for model in named.values() for name in _named_features(model)} - set(data.features):
+        # One model may name a column that would be left out; the others still don't get it.
+        named = {name: replace(each, features=each.predictors(data) or None) for name, each in named.items()}
+        division = replace(division, keep=frozenset(wanted))
+    return division, Procedure(
+        models=named or named_models(default_models(data)),
+        splitter=splitter,
+        domain=splitters.domain_of(splitter, domain),
+        settings=settings,
+    )
+
+
+def _named_features(model: Model) -> list[str]:
+    sets = [model.features or (), *(each for grid in model.grids for each in grid.get("features", ()))]
+    return [name for each in sets for name in each]
+
+
+def _spelled(model: Model, dataset: Dataset) -> Model:
+    """The model with its columns under the table's own spelling."""
+    if not (model.offset or _named_features(model)):
+        return model
+
+    def names(features: Any) -> list[str]:
+        return [dataset.column_name(name) for name in features]
+
+    return replace(
+        model,
+        features=model.features and names(model.features),
+        offset=model.offset and dataset.column_name(model.offset),
+        grid=[
+            {
+                key: [names(each) for each in values] if key == "features" else values
+                for key, values in grid.items()
+            }
+            for grid in model.grids
+        ],
+    )

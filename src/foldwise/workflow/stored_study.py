@@ -1,0 +1,63 @@
+"""A study's folder, used without the table or the script that made it."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foldwise.errors import InputError
+from foldwise.store.folder import REPORT, UNTESTED_REPORT, StudyFolder
+from foldwise.store.record import StudyRecord
+from foldwise.workflow.export import Reported
+from foldwise.workflow.final import Final, test_once
+
+if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.selection.fitted_model import FittedModel
+
+
+class StoredStudy(Reported):
+    """What `open_study` returns. Reporting fits nothing; `test` and `fit` refit from the recipe."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        folder = StudyFolder(path)
+        folder.manifest()
+        record = StudyRecord(folder)
+        if record.selection is None:
+            raise InputError("This study has no selection yet; run `foldwise select` first.")
+        super().__init__(record, record.selection)
+        self.report_path: Path = folder.path / REPORT
+        self._latest = record.untested or record.selection
+
+    def fit(self) -> "FittedModel":
+        return self._selection.fit()
+
+    def test(self, *, reopen: bool = False) -> Final:
+        """Score the latest stored selection on the sealed rows, as `Study.test` does."""
+        record, latest = self.record, self._latest
+        if record.recorded_test(latest):
+            # It needs no writing, so the folder may be read-only. But a crash may have left an old report.
+            with suppress(InputError), record.locked():
+                write_reports(record)
+            return Final(record, latest)
+        with record.locked():
+            if latest not in (record.untested, record.selection):
+                raise InputError("The study has had a new selection since it was opened; open it again.")
+            final = test_once(record, latest, reopen=reopen)
+            write_reports(record)
+        self._selection = latest
+        return final
+
+
+def open_study(path: str | os.PathLike[str]) -> StoredStudy:
+    """Open a study's folder to report, test or predict. It runs none of its author's code."""
+    return StoredStudy(path)
+
+
+def write_reports(record: StudyRecord) -> None:
+    """A page for the study's selection, and one for any that waits untested. The caller holds the lock."""
+    assert record.folder is not None
+    for name, selection in ((REPORT, record.selection), (UNTESTED_REPORT, record.untested)):
+        if selection is None:
+            (record.folder.path / name).unlink(missing_ok=True)
+        else:
+            Reported(record, selection).report(record.folder.path / name)
