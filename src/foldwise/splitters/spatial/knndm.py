@@ -112,7 +112,7 @@ def match_folds(
     return MatchedFolds(_spread_classes(best.by_leaf(sample), classes, sample), len(best.fold))
 
 
-class _Assignment(NamedTuple):
+class _CandidateFolds(NamedTuple):
     fold: Ints  # per cluster
     largest: float  # rows in the largest fold
 
@@ -120,7 +120,7 @@ class _Assignment(NamedTuple):
         return self.fold[sample.hierarchy.cut(len(self.fold))]
 
 
-def _cluster_assignments(sample: SpatialSample, k: int) -> Iterator[_Assignment]:
+def _cluster_assignments(sample: SpatialSample, k: int) -> Iterator[_CandidateFolds]:
     """For each cut, sweep the map and give the clusters to folds in turn, which separates neighbours."""
     axes = principal_axes(sample.points.xyz)
     turns = np.arange(4)[:, None] * np.pi / 4
@@ -140,7 +140,7 @@ def _cluster_assignments(sample: SpatialSample, k: int) -> Iterator[_Assignment]
         if count == k + 1:  # the one pair that shares a fold may also be neighbours
             pairs = np.unique(np.sort(tree(middles).query(middles, k=2)[1]), axis=0)
             folds += [np.insert(np.arange(k), second, first) for first, second in pairs]
-        yield from (_Assignment(fold, np.bincount(fold, sizes).max()) for fold in folds)
+        yield from (_CandidateFolds(fold, np.bincount(fold, sizes).max()) for fold in folds)
 
 
 def _in_turn(met: Ints, sizes: Ints, k: int) -> Ints:
@@ -154,14 +154,14 @@ def _in_turn(met: Ints, sizes: Ints, k: int) -> Ints:
 
 def _random_assignments(
     sample: SpatialSample, classes: Ints, k: int, rng: np.random.Generator
-) -> Iterator[_Assignment]:
+) -> Iterator[_CandidateFolds]:
     """Stratified random folds; several for a small sample, where chance alone moves W."""
     for _ in range(RANDOM_DRAWS if sample.n_leaves <= 500 else 1):
         if sample.n_leaves < len(sample.leaf):
             fold = assign(classes, k, rng)
         else:
             fold = np.argsort(shuffled_by_stratum(sample.n_leaves, classes.argmax(axis=1), rng)) % k
-        yield _Assignment(fold, np.bincount(fold, sample.sizes).max())
+        yield _CandidateFolds(fold, np.bincount(fold, sample.sizes).max())
 
 
 def _in_one_fold(fold: Ints, classes: Ints) -> Bools:
