@@ -146,6 +146,22 @@ def client():
         yield client
 
 
+def test_roles_reach_a_cluster(make_work, client):
+    class Dated(RegressorMixin, BaseEstimator):
+        def fit(self, X, y, time):
+            self.total_ = time.sum()
+            return self
+
+        def predict(self, X, time):
+            return time + self.total_
+
+    time = np.arange(60.0)
+    work = make_work(Dated(), roles={"time": time})
+    expected = np.concatenate([time[held_out] + time[train].sum() for train, held_out in work.folds])
+    outcome = run(work, RunSettings(scheduler=client.scheduler.address))
+    np.testing.assert_array_equal(outcome.predictions.predicted[0], expected)
+
+
 def test_a_cluster_changes_nothing_and_gets_the_table_once(mixed, assert_same, client, monkeypatch):
     sent = []
     monkeypatch.setattr(

@@ -12,6 +12,7 @@ from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.model_selection.request import Request, require, trains_on_every_class
 from foldwise.model_selection.scorers import Scorer
+from foldwise.models.estimators import counts_neighbours
 from foldwise.running import Outcome, Work
 
 
@@ -61,7 +62,7 @@ def score_grid(
     started = perf_counter()
     if not train:
         blocks = [request.run(work)]
-    elif any(hasattr(final, "kneighbors") for final in finals):
+    elif any(map(counts_neighbours, finals)):
         # Which of two tied neighbours is taken can depend on what other rows are asked about at once.
         blocks = [request.run(each) for each in (work, replace(work, folds=work.folds.on_training_rows()))]
     else:

@@ -57,4 +57,4 @@ def flexibilities(final: Any, settings: Mapping[str, Any]) -> dict[str, float | 
 
 def complexity(family: str, n_features: int, flexibility: Mapping[str, float | None]) -> tuple[float, ...]:
     """A key that sorts simpler candidates first."""
-    return (FAMILIES.index(family), n_features, *(flexibility.get(name) or 0 for name in _DIRECTIONS))
+    return (FAMILIES.index(family), n_features, *[flexibility.get(name) or 0 for name in _DIRECTIONS])

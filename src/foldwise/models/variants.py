@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -85,10 +84,13 @@ class Variants:
 
     def __init__(self, model: str, template: Any, aliases: Mapping[str, str]) -> None:
         self._model, self.template, self._aliases = model, template, aliases
-        self._known = {settings_key({}): Variant(template)}
+        self._plain = Variant(template)
+        self._known = {settings_key({}): self._plain}
 
     def resolve(self, params: Mapping[str, Any]) -> tuple[dict[str, Any], Variant]:
         """`params` under scikit-learn's keys, and the variant that they make."""
+        if all(map(_is_number, params.values())):
+            return {self._full_key(key, self._plain): value for key, value in params.items()}, self._plain
         swaps: dict[str, Any] = {}
         keys = {}
         for key in sorted(params, key=lambda key: key.count("__")):  # outer steps before what they hold
@@ -129,7 +131,7 @@ def _is_step(value: Any) -> bool:
 
 
 def _is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool)
+    return isinstance(value, int | float | np.number) and not isinstance(value, bool)
 
 
 def settings_key(params: Mapping[str, Any]) -> Hashable:

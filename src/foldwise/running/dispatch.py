@@ -24,7 +24,7 @@ class Assignment:
         self.declined: list[Plan] = []
         settings = []
         for plan in plans:
-            own = dict(plan.settings)
+            own = plan.settings
             if reason := _number_classes(own, work) or engine.declines(kind, own, problem):
                 self.declined.append(plan.refitted(reason))
             else:

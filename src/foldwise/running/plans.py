@@ -41,6 +41,14 @@ class Step:
         """The settings that scikit-learn would refuse; only for its own classes."""
         return {key for key, value in self.settings.items() if not self.accepts(key, value)}
 
+    @cached_property
+    def engine(self) -> tuple[Engine | SharedFitEngine | None, str | None]:
+        """The engine for its class, or why that for a related class won't do."""
+        known = next(filter(engine_for, self.kind.__mro__), None)
+        if known is None or known is self.kind:
+            return engine_for(self.kind), None
+        return None, f"it is a subclass of {known.__name__}"
+
     def accepts(self, key: str, value: Any) -> bool:
         kind: Any = self.kind
         allowed = _constraints(kind, key)
@@ -70,7 +78,7 @@ class Plan:
     def columns_key(self) -> Hashable:
         return None if self.columns is None else tuple(self.columns.tolist())
 
-    @cached_property
+    @property
     def settings(self) -> dict[str, Any]:
         """Every constructor argument of the final estimator."""
         settings = {**self.final.settings, **self.own}
@@ -110,7 +118,9 @@ def make_plans(
         except Exception as error:
             errors[number] = error
             continue
-        engine, declined = _engine(final, own) if fast else (None, None)
+        engine, declined = final.engine if fast else (None, None)
+        if engine and not (final.invalid <= own.keys() and all(starmap(final.accepts, own.items()))):
+            engine = None  # to fail in scikit-learn's own words
         plans.append(Plan(number, preprocessing, final, own, used, seed, engine, declined))
     return plans, errors
 
@@ -122,20 +132,13 @@ def grouped(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:
     return list(groups.values())
 
 
-def _engine(final: Step, own: Mapping[str, Any]) -> tuple[Engine | SharedFitEngine | None, str | None]:
-    if (engine := engine_for(final.kind)) is None:
-        parent = next(filter(engine_for, final.kind.__mro__), None)
-        return None, None if parent is None else f"it is a subclass of {parent.__name__}"
-    valid = final.invalid <= own.keys() and all(starmap(final.accepts, own.items()))
-    return engine if valid else None, None  # refitting will fail in scikit-learn's own words
-
-
 class _Planner:
     def __init__(self, estimator: Any) -> None:
         self._estimator = estimator
-        self._steps = {settings_key({}): _steps(estimator)}
-        self._final = self._steps[settings_key({})][-1]
-        self._preprocessing: dict[Hashable, tuple[Step, ...]] = {}
+        steps = _steps(estimator)
+        self._earlier, self._final = steps[:-1], steps[-1]
+        self._steps = {settings_key({}): steps}
+        self._preprocessing = {settings_key({}): self._earlier}
 
     def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
         path, own, rest = self._final.path, {}, {}
@@ -145,6 +148,8 @@ class _Planner:
                 own[name] = value
             else:
                 rest[key] = value
+        if not rest and own.keys() <= self._final.settings.keys():
+            return self._earlier, self._final, own
         steps = self._configured(rest)
         if steps[-1].path != path or not own.keys() <= steps[-1].settings.keys():
             own, rest = {}, dict(params)

@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from foldwise import limits
 from foldwise.engines.protocol import DeclinedError, Engine
 from foldwise.errors import InputError
@@ -44,8 +46,8 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
             collector.add(fits)
         collector.report()
         left = [plan for plan in plans if not isinstance(plan.engine, Engine)]
-        unfinished = [plan for plan in plans if collector.owed[plan.number].any()]
-        for alike, by_columns in _sharing_a_problem(unfinished, work):
+        owed = set(np.flatnonzero(collector.owed.any(axis=1)).tolist())
+        for alike, by_columns in _sharing_a_problem([plan for plan in plans if plan.number in owed], work):
             try:
                 assignment = _assign(alike, work, by_columns=by_columns)
             except DeclinedError:  # the engine may yet take each split's preprocessed rows
