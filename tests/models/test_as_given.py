@@ -27,7 +27,7 @@ from sklearn.tree import DecisionTreeRegressor
 import foldwise as fw
 from foldwise import model_selection
 from foldwise.errors import InputError
-from foldwise.models import Candidate, list_candidates, unordered_settings
+from foldwise.models import Candidate, list_candidates
 from foldwise.models.recipe import from_recipe, to_recipe
 
 NUMBERS = ["depth", "slope"]
@@ -82,6 +82,9 @@ def test_what_cannot_be_weighted_says_so(plots, ours):
     assert not found.outcomes[0].weighted and not found.candidates[0].reads
     found = ours(table(plots), "knn:k=3,offset=w")
     assert not found.outcomes[0].weighted and found.candidates[0].reads == {"effort"}
+    models = ["knn:k=3,offset=w", "ridge:alpha=1,offset=w"]
+    (note,) = (each for each in fw.evaluate(table(plots), models).to_dict()["notes"] if "weights" in each)
+    assert note.startswith("knn") and "whatever its effort" in note
 
 
 class Descent(RegressorMixin, BaseEstimator):
@@ -111,7 +114,11 @@ def test_all_predictors_are_the_most_complex_and_unknown_directions_are_named(pl
         2,
         "all",
     ]
-    assert unordered_settings(candidates) == {"m": ["solver"]}
+    evaluation = fw.evaluate(table(plots), {"m": model}, cv=3)
+    (note,) = set(evaluation.select(rule="one-se").to_dict()["notes"]) - set(
+        evaluation.select().to_dict()["notes"]
+    )
+    assert "'solver'" in note and "grid's order" in note
 
 
 @pytest.mark.parametrize(

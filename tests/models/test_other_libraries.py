@@ -185,6 +185,7 @@ def test_the_chosen_model_is_analysed_and_predicts(plots, tmp_path, name):
     X = X.assign(soil=X.soil.cat.codes) if name == "gam" else X
     truth = WHOLE_WAY[name]().fit(X, (plots.sick == "yes") * 1).predict_proba(X).reshape(len(X), -1)[:, -1]
     assert_allclose(selection.fit().predict_proba(path)[:, 1], truth, 1e-5)
+    assert list(selection.fit().estimator.predict(plots[MIXED[:2]])) == list(selection.fit().predict(path))
 
 
 @pytest.mark.parametrize(

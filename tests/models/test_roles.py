@@ -120,3 +120,16 @@ def test_groups_and_weights_together(plots, ours, by_hand, kind):
         X = plots[NUMBERS].to_numpy()
         truth = by_hand(partial(make, routed=True), X, plots.mass, groups=plots.site, sample_weight=plots.w)
     assert_allclose(found.held_out[0], truth)
+
+
+def test_roles_reach_the_final_model_and_its_test(plots):
+    study = fw.Study(located(plots, groups="site"))
+    selection = study.evaluate([asking()], cv=3).select()
+    model = selection.fit()
+    level = np.mean(model.training.y * model.training.groups)
+    assert_allclose(model.predict(plots), level + plots.zone + 10 * plots.w)
+    with pytest.raises(InputError, match="zone"):
+        model.predict(plots[NUMBERS])
+    rows = selection.test_rows
+    rmse = np.sqrt(np.mean((level + rows.coords @ [1, 10] - rows.y) ** 2))
+    assert study.test(selection).to_dict()["test"]["score"] == pytest.approx(rmse)

@@ -43,22 +43,18 @@ def check_neighbours(candidates: Iterable[Candidate], smallest: int) -> None:
             )
 
 
-def unordered_settings(candidates: Iterable[Candidate]) -> dict[str, list[str]]:
-    """For each model, the keys that its grid varies without a known simpler direction. Grid order decides."""
-    seen: dict[tuple[str, str], set[Hashable]] = {}
+def unordered_settings(candidates: Iterable[Candidate]) -> list[str]:
+    """The keys that vary among one model's candidates without a known simpler direction."""
+    seen: dict[str, set[Hashable]] = {}
     unknown = set()
     for candidate in candidates:
         final = estimators.final_step(candidate.variant)[1]
         for (key, value), full_key in zip(candidate.params.items(), candidate.settings, strict=False):
             if key != "features":
-                seen.setdefault((candidate.model, key), set()).add(settings_key({key: value}))
+                seen.setdefault(key, set()).add(settings_key({key: value}))
                 if None in flexibilities(final, {full_key: value}).values():
-                    unknown.add((candidate.model, key))
-    found: dict[str, list[str]] = {}
-    for (model, key), values in seen.items():
-        if len(values) > 1 and (model, key) in unknown:
-            found.setdefault(model, []).append(key)
-    return found
+                    unknown.add(key)
+    return [key for key, values in seen.items() if len(values) > 1 and key in unknown]
 
 
 def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:

@@ -57,9 +57,10 @@ class FittedModel:
         from foldwise.selection.adapter import ClassifierAdapter, RegressorAdapter
 
         candidate, schema = self.fitted.candidate, self.schema
-        source, own_labels = candidate.source, getattr(self.fitted.estimator, "classes_", self.classes)
+        source, labels = candidate.source, candidate.labels(self.training)
         recoded = self.training.levels or schema.options.missing or schema.features != schema.predictors
-        converted = source.transform or self.threshold is not None or tuple(own_labels) != self.classes
+        relabelled = labels is not None and tuple(labels) != self.classes
+        converted = source.transform or self.threshold is not None or relabelled
         if source.built_in or candidate.reads_to_predict or recoded or converted:
             return (ClassifierAdapter if self.classes else RegressorAdapter)(self)
         return self.fitted.estimator
@@ -119,7 +120,7 @@ class FittedModel:
     def fingerprint(self) -> str:
         """Equal for the same model from the same rows, whatever it was called or compared with."""
         data, candidate = self.training, self.fitted.candidate
-        coding = data.features, sorted(data.levels.items()), data.classes
+        coding = data.features, sorted(data.levels.items()), data.classes, candidate.labels(data)
         cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
         found = fingerprint([identity(candidate, self.seed), cutoff, coding, self.values_read(data)])
         return found or uuid4().hex  # what can't be compared counts as different

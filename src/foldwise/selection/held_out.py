@@ -43,6 +43,8 @@ class HeldOut:
             failures |= {first + index: reason for index, reason in outcome.failures.items()}
             if data.weights is not None and not outcome.weighted:
                 notes.append(f"{model} takes no weights, so they apply only to its scores.")
+            if candidates[first].effort and not outcome.weighted:
+                notes.append(f"{model} takes no weights, so each rate counts alike, whatever its effort.")
             notes += [f"{model} warned: {each.message.splitlines()[0]}" for each in outcome.warnings]
             first += len(outcome.predictions)
         return cls(

@@ -15,6 +15,7 @@ from foldwise.arrays import Floats
 from foldwise.folds import Folds
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
+from foldwise.models import unordered_settings
 from foldwise.predictions import Predictions
 from foldwise.result import (
     BaselineDict,
@@ -73,6 +74,7 @@ def summarise(
             )
     result: UntestedResult = {
         **header,
+        "notes": [*header["notes"], *_unordered_settings(choice)],
         "metric": metric.name,
         "better": metric.better,
         "cv": {
@@ -203,6 +205,18 @@ def _selected(choice: Choice) -> SelectedDict:
         "threshold": choice.threshold,
         "tuned_for": choice.tuned_for.name if choice.tuned_for else None,
     }
+
+
+def _unordered_settings(choice: Choice) -> list[str]:
+    if choice.rule != "one-se":
+        return []
+    model = choice.candidate.model
+    keys = unordered_settings([each for each in choice.held_out.candidates if each.model == model])
+    return [
+        f"foldwise doesn't know which values of {key!r} make {model} simpler, so one-se took the grid's "
+        "order; list the simplest first."
+        for key in keys
+    ]
 
 
 def _baseline(versus: BaselineComparison | None, metric: Metric) -> BaselineDict | None:
