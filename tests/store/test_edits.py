@@ -157,3 +157,90 @@ def test_a_sealed_row_under_a_new_id_never_trains():
     row = int(np.argmax(seal.sets == TEST))
     copied = pl.concat([table, table[row].with_columns(pl.col("truth") + 1000)])
     assert seal_of(copied, "kept", seal).sets[-1] != TRAIN
+
+
+@pytest.mark.parametrize("edit", EDITS)
+@pytest.mark.parametrize("replaced", [True, False])
+def test_sealed_rows_under_new_ids_never_train_whatever_else_changes(edit, replaced):
+    table = table_of(3, classes=False, sort=None)
+    seal = seal_of(table, "kept")
+    moved = table.filter(seal.sets == TEST).head(6)
+    rest = table.filter(~pl.col("truth").is_in(moved["truth"].to_list())) if replaced else table
+    edited = edit(pl.concat([rest, moved.with_columns(pl.col("truth") + 1000)]), np.random.default_rng(0))
+    assert (seal_of(edited, "kept", seal).sets[-6:] != TRAIN).all()
+
+
+def test_many_new_rows_that_could_be_the_sealed_ones_that_left_are_refused():
+    table = table_of(0, classes=True, sort=None).drop("soil")
+    seal = seal_of(table, "kept")
+    later = table_of(1, classes=True, sort=None).drop("soil").with_columns(pl.col("truth") + 1000)
+    edited = pl.concat([table.filter(np.arange(N) != np.argmax(seal.sets == TEST)), later])
+    with pytest.raises(fw.SealError, match="under their old ids"):
+        seal_of(edited.with_columns(pl.col("depth", "cover") * 2.5), "kept", seal)
+
+
+@pytest.mark.parametrize("ids", ["none", "kept"])
+@pytest.mark.parametrize("change", [pl.col("depth").round(), 6 - pl.col("rating")])
+def test_rounding_or_recoding_a_column_keeps_the_seal(ids, change):
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {
+            "truth": np.arange(400),
+            "depth": rng.uniform(2, 12, 400).round(1),
+            "rating": rng.integers(1, 6, 400),
+            "y": rng.choice(["no", "yes"], 400),
+        }
+    )
+    seal = seal_of(table, ids)
+    assert np.array_equal(seal_of(table.with_columns(change), ids, seal).sets, seal.sets)
+
+
+def test_a_renamed_id_column_still_finds_its_rows():
+    table = IDS["kept"](table_of(0, classes=True, sort=None)).drop("truth")
+    seal = divide(fw.Dataset(table, target="y", id="id"), Request(), None, seed=0, domain=None).seal
+    again = fw.Dataset(table.reverse().rename({"id": "plot"}), target="y", id="plot")
+    assert np.array_equal(divide(again, Request(), seal, seed=0, domain=None).seal.sets, seal.sets[::-1])
+
+
+def with_test_table(training, test, earlier=None, ids="none"):
+    training, test = (
+        fw.Dataset(IDS[ids](each).drop("truth"), target="y", id=None if ids == "none" else "id")
+        for each in (training, test)
+    )
+    return divide(training, Request(table=test), earlier, seed=0, domain=None)
+
+
+def two_tables():
+    test = table_of(1, classes=False, sort=None).with_columns(pl.col("truth") + 1000)
+    return table_of(0, classes=False, sort=None), test
+
+
+@pytest.mark.parametrize(
+    ("ids", "change"),
+    [
+        ("none", pl.col("depth")),
+        ("none", pl.col("depth") * 100),
+        ("none", pl.col("depth", "cover", "y").cast(pl.Float32).cast(pl.Float64)),
+        ("kept", pl.col("depth", "cover") * 2.5),
+    ],
+)
+def test_rows_of_a_test_table_never_train(ids, change):
+    training, test = two_tables()
+    first = with_test_table(training, test, ids=ids)
+    assert first.counts["train"] == N
+    few = with_test_table(pl.concat([training, test.head(7).with_columns(change)]), test, first.seal, ids)
+    assert few.train.tolist() == list(range(N))
+    assert few.notes == ("Left out 7 training rows that the test table has too.",)
+    with pytest.raises(fw.SealError, match="90 of the test table's 90 rows"):
+        with_test_table(pl.concat([training, test.with_columns(change)]), test, ids=ids)
+
+
+def test_two_tables_that_each_number_their_rows_share_none():
+    assert with_test_table(*two_tables(), ids="renumbered").counts["left_out"] == 0
+
+
+def test_a_test_table_may_be_sorted_and_rounded():
+    training, test = two_tables()
+    seal = with_test_table(training, test).seal
+    again = with_test_table(training, test.sort("cover").with_columns(pl.col("depth").round()), seal)
+    assert again.counts["test"] == N

@@ -43,6 +43,13 @@ def test_openings_of_the_same_rows_by_a_study_in_the_same_folder_are_counted(fol
     )
 
 
+def test_renaming_the_target_hides_no_opening(foldwise):
+    foldwise(f"select kelp.csv {QUICK} --model logistic:C=1 --test")
+    pl.read_csv("kelp.csv").rename({"status": "health"}).write_csv("renamed.csv")
+    words = QUICK.replace("status", "health")
+    assert foldwise(f"select renamed.csv {words} --model knn:k=5 --test --json")["opened"] == 2
+
+
 def test_a_released_study_in_the_same_folder_counts_too(foldwise, root):
     shutil.copytree(root / "tests/store/format-1", ".", dirs_exist_ok=True)
     words = f"select plots.csv {QUICK} --id plot --groups site --model knn:k=3 --test --json"

@@ -155,8 +155,10 @@ def test_the_estimator_gives_the_models_own_answers_for_the_training_frame(surve
     assert model.estimator[-1] is model.estimator.named_steps["model"]
 
 
-def test_a_plain_estimator_of_ones_own_is_given_back_as_it_is(survey):
-    assert type(select(fw.Dataset(survey, "mass", features=["depth"]), Ridge()).fit().estimator) is Ridge
+def test_ones_own_estimator_reads_columns_by_name_too(survey):
+    model = select(fw.Dataset(survey, "mass", features=["depth", "year"]), Ridge()).fit()
+    assert type(model.estimator.inner) is Ridge
+    assert (model.estimator.predict(survey["year", "depth"]) == model.predict(survey)).all()
 
 
 def test_a_stored_pipeline_keeps_its_output_setting(survey):

@@ -51,19 +51,11 @@ class FittedModel:
     def estimator(self) -> Any:
         """A scikit-learn estimator that gives this model's answers, for partial dependence and the like.
 
-        It is your own, fitted, where that is all that the model is. Otherwise it stands in for the fitted
-        estimator, whose steps and attributes it passes on.
+        It passes on the steps and attributes of the estimator that was fitted, which is its `inner`.
         """
         from foldwise.selection.adapter import ClassifierAdapter, RegressorAdapter
 
-        candidate, schema = self.fitted.candidate, self.schema
-        source, labels = candidate.source, candidate.labels(self.training)
-        recoded = self.training.levels or schema.options.missing or schema.features != schema.predictors
-        relabelled = labels is not None and tuple(labels) != self.classes
-        converted = source.transform or self.threshold is not None or relabelled
-        if source.built_in or candidate.reads_to_predict or recoded or converted:
-            return (ClassifierAdapter if self.classes else RegressorAdapter)(self)
-        return self.fitted.estimator
+        return (ClassifierAdapter if self.classes else RegressorAdapter)(self)
 
     @property
     def features(self) -> tuple[str, ...]:

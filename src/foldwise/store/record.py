@@ -178,8 +178,7 @@ class StudyRecord:
 
 
 def _same_test_rows(own: StoredSelection, other: StoredSelection | None) -> bool:
-    theirs = other and other.entry["test"]
-    if other is None or not theirs or theirs["target"].casefold() != own.entry["test"]["target"].casefold():
+    if other is None or not other.entry["test"]:
         return False
     assert own.test_rows is not None and other.test_rows is not None
     return same_rows(_row_hashes(own.test_rows), _row_hashes(other.test_rows))

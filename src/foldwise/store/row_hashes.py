@@ -31,16 +31,16 @@ class RowHashes:
 
     @classmethod
     def of(cls, table: TableValues, *, prefer: Iterable[str] = ()) -> "RowHashes":
-        columns, preferred = _by_key(table), {TARGET, *prefer}
+        columns, preferred = by_key(table), {TARGET, *prefer}
         n_rows = len(columns[TARGET][0])
         variety = {
             name: len(np.unique(each[:: n_rows // _SAMPLED_ROWS + 1])) for name, (each, _) in columns.items()
         }
         names = sorted(variety, key=lambda name: (name != TARGET, name not in preferred, -variety[name]))
         names = names[: np.clip(_MOST_CELLS // n_rows, _FEWEST_COLUMNS, _MOST_COLUMNS)]
-        ranked = [name for name in names if name == TARGET or not _identifies_rows(*columns[name])]
+        ranked = [name for name in names if name == TARGET or not identifies_rows(*columns[name])]
         return cls(
-            {name: _hashes(*columns[name]) for name in names},
+            {name: cell_hashes(*columns[name]) for name in names},
             {name: _ranks(columns[name][0]) for name in ranked},
         )
 
@@ -52,7 +52,7 @@ class RowHashes:
         return RowHashes({name: each[rows] for name, each in self.cells.items()}, ranks)
 
     def keys(self, names: Iterable[str]) -> RowKeys:
-        return _row_keys([self.cells[name] for name in names], len(self))
+        return row_keys([self.cells[name] for name in names], len(self))
 
 
 def why_unmatched(old: RowHashes, new: RowHashes, test: Bools, *, trust_ids: bool) -> str | None:
@@ -64,7 +64,7 @@ def why_unmatched(old: RowHashes, new: RowHashes, test: Bools, *, trust_ids: boo
     pairs = _paired_columns(old, new)
 
     def tell_test_rows_apart(columns: Iterable[Hashes]) -> bool:
-        keys = _row_keys(list(columns), len(old))
+        keys = row_keys(list(columns), len(old))
         return not np.isin(keys[test], keys[~test]).any()
 
     if tell_test_rows_apart(was for was, now in pairs.values() if np.array_equal(was, now)):
@@ -75,9 +75,9 @@ def why_unmatched(old: RowHashes, new: RowHashes, test: Bools, *, trust_ids: boo
         return "are in another order"
     lost = old.ranks.keys() - pairs.keys()
     if lost and len(new.ranks) > len(pairs) and not tell_test_rows_apart(before):
-        if any(np.isin(new.cells[name], old.cells[name]).mean() > 0.5 for name in lost & new.cells.keys()):
+        if any(_shuffled(old.cells[name], new.cells[name]) for name in lost & new.cells.keys()):
             return "are in another order"
-        if not trust_ids and is_sorted_into_runs(_row_keys(before, len(old))):
+        if not trust_ids and is_sorted_into_runs(row_keys(before, len(old))):
             return "have too little in common with what they were"
     return "are in another order" if pairs and _crossed(before, after, test, exactly=trust_ids) else None
 
@@ -90,6 +90,32 @@ def copies_of(old: RowHashes, rows: Bools, new: RowHashes) -> Bools:
     return np.isin(new.keys(names), np.setdiff1d(keys[rows], keys[~rows]))
 
 
+def lookalikes(old: RowHashes, rows: Bools, new: RowHashes, was: Ints) -> Bools:
+    """Which new rows could be one of the old `rows`, going by the columns that have kept their values.
+
+    `was` gives each new row's old position, or -1. One cell may differ, if the others single the row out.
+    """
+    kept, added = was >= 0, [name for name in new.cells if name not in old.cells]
+    steady = [
+        (old.cells[name], new.cells[other])
+        for name in old.ranks
+        for other in ([name] if name in new.cells else added)
+        if _mostly_equal(old.cells[name][was[kept]], new.cells[other][kept])
+    ]
+
+    def keys(without: int | None) -> tuple[RowKeys, RowKeys]:
+        pairs = [pair for at, pair in enumerate(steady) if at != without]
+        return row_keys([each[0] for each in pairs], len(old)), row_keys(
+            [each[1] for each in pairs], len(new)
+        )
+
+    before, after = keys(None)
+    found = np.isin(after, before[rows])
+    for before, after in map(keys, range(len(steady))):
+        found |= np.isin(after, np.setdiff1d(before[rows], before[~rows]))
+    return found
+
+
 def same_rows(first: RowHashes, second: RowHashes) -> bool:
     """Whether two sets of rows are plainly the same ones, some edits apart."""
     pairs = _paired_columns(first, second) if len(first) == len(second) else {}
@@ -98,24 +124,6 @@ def same_rows(first: RowHashes, second: RowHashes) -> bool:
     names = first.ranks.keys() & second.ranks.keys()
     shared = np.intersect1d(first.keys(names), second.keys(names))
     return len(shared) > max(len(first), len(second)) / 2
-
-
-def count_copied_rows(training: TableValues, test: TableValues) -> int:
-    """How many test rows are training rows too; 0 where coarse values would repeat as often by chance."""
-    ours, theirs = _by_key(training), _by_key(test)
-    names = [
-        name for name in ours if name in theirs and (name == TARGET or not _identifies_rows(*ours[name]))
-    ]
-    keys, test_keys = (
-        _row_keys([_hashes(*table[name]) for name in names], len(table[TARGET][0]))
-        for table in (ours, theirs)
-    )
-    copied = np.isin(test_keys, keys)
-    if copied.mean() > 0.1 + 3 * (1 - len(np.unique(keys)) / len(keys)):
-        return int(copied.sum())
-    stretch = np.count_nonzero(np.diff(test_keys)) >= 15 and test_keys.tobytes() in keys.tobytes()
-    whole = len(keys) >= 20 and np.array_equal(np.sort(keys), np.sort(test_keys))
-    return len(test_keys) if stretch or whole else 0
 
 
 def is_sorted_into_runs(keys: NDArray[Any]) -> bool:
@@ -145,10 +153,21 @@ def _paired_columns(old: RowHashes, new: RowHashes) -> dict[str, tuple[Hashes, H
         options = [(old.cells[name], new.cells[other]) for other in others]
         if not _rises_or_falls(ranks):  # or any other sorted values would have the same ranks
             options += [(ranks, new.ranks[other]) for other in others if other in new.ranks]
-        alike = [pair for pair in options if np.mean(pair[0] != pair[1]) <= _differ_by_chance(*pair) / 2]
+        alike = [pair for pair in options if _mostly_equal(*pair)]
         if alike:
             pairs[name] = min(alike, key=lambda pair: np.count_nonzero(pair[0] != pair[1]))
     return pairs
+
+
+def _mostly_equal(was: Hashes, now: Hashes) -> bool:
+    return bool(np.mean(was != now) <= _differ_by_chance(was, now) / 2)
+
+
+def _shuffled(was: Hashes, now: Hashes) -> bool:
+    """Whether a column has its old values in other rows, as it wouldn't if it were rounded or recoded."""
+    values, pairs = len(np.unique(was)), len(np.unique(row_keys([was, now], len(was))))
+    recoded = pairs <= 1.1 * values < len(was) / 2
+    return not recoded and min(np.isin(now, was).mean(), np.isin(was, now).mean()) > 0.5
 
 
 def _crossed(before: list[Hashes], after: list[Hashes], test: Bools, *, exactly: bool) -> bool:
@@ -156,7 +175,7 @@ def _crossed(before: list[Hashes], after: list[Hashes], test: Bools, *, exactly:
     was, now = np.column_stack(before), np.column_stack(after)
     unchanged = (was == now).sum(axis=1)
     changed = unchanged < len(before)
-    old_keys, new_keys = _row_keys(before, len(was)), _row_keys(after, len(now))
+    old_keys, new_keys = row_keys(before, len(was)), row_keys(after, len(now))
     if np.isin(new_keys[changed & ~test], np.setdiff1d(old_keys[test], old_keys[~test])).any():
         return True
     sides = [np.flatnonzero(changed & side)[:_COMPARED_ROWS] for side in (test, ~test)]
@@ -177,19 +196,19 @@ def _rises_or_falls(ranks: Hashes) -> bool:
     return bool(abs(steps.sum()) > 0.8 * np.count_nonzero(steps))
 
 
-def _identifies_rows(values: Floats, labels: Sequence[Any] | None) -> bool:
+def identifies_rows(values: Floats, labels: Sequence[Any] | None) -> bool:
     """Whether a column holds row numbers, or a label for each row."""
     if labels is not None:
         return len(labels) >= len(values)
     return all((np.diff(part) == 1).all() for part in (values[:8], values))
 
 
-def _by_key(table: TableValues) -> dict[str, tuple[Floats, Sequence[Any] | None]]:
+def by_key(table: TableValues) -> dict[str, tuple[Floats, Sequence[Any] | None]]:
     target, *others = table
     return {TARGET: table[target]} | {f"column:{name.casefold()}": table[name] for name in others}
 
 
-def _hashes(values: Floats, labels: Sequence[Any] | None) -> Hashes:
+def cell_hashes(values: Floats, labels: Sequence[Any] | None) -> Hashes:
     return (scrambled(value_bits(values, labels)) >> np.uint64(32)).astype(np.uint32)
 
 
@@ -197,7 +216,7 @@ def _ranks(values: NDArray[Any]) -> Hashes:
     return np.unique(values, return_inverse=True)[1].astype(np.uint32)
 
 
-def _row_keys(columns: Sequence[Hashes], n_rows: int) -> RowKeys:
+def row_keys(columns: Sequence[Hashes], n_rows: int) -> RowKeys:
     keys = np.zeros(n_rows, dtype=np.uint64)
     for column in columns:
         keys = scrambled(keys + column + np.uint64(1))

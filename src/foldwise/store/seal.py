@@ -9,9 +9,17 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
-from foldwise.errors import SealError
+from foldwise.errors import SealError, counted
 from foldwise.store import format_1
-from foldwise.store.row_hashes import RowHashes, TableValues, copies_of, same_rows, why_unmatched
+from foldwise.store.row_hashes import (
+    TARGET,
+    RowHashes,
+    TableValues,
+    copies_of,
+    lookalikes,
+    same_rows,
+    why_unmatched,
+)
 
 TRAIN, TEST, LEFT_OUT = 0, 1, 2
 NEW_STUDY = "start a new study (--study, or path=), remembering which rows you have already seen"
@@ -23,6 +31,13 @@ Sets: TypeAlias = NDArray[np.int8]  # TRAIN, TEST or LEFT_OUT for each row
 class Ids:
     column: str
     values: NDArray[Any]
+
+    def continue_from(self, earlier: "Ids") -> bool:
+        """Whether these are the same column, perhaps under another name."""
+        if self.column.casefold() == earlier.column.casefold():
+            return True
+        shared = set(self.values.tolist()).intersection(earlier.values.tolist())
+        return not self.count_rows and len(shared) > len(earlier.values) / 2
 
     @property
     def count_rows(self) -> bool:
@@ -68,7 +83,7 @@ class Seal:
             whole = Seal.of(data, values, ids, np.zeros(len(data), dtype=np.int8), self.design)
             return replace(whole, test_table=self.test_table)
         rows = RowHashes.of(values, prefer=self.rows.cells if isinstance(self.rows, RowHashes) else ())
-        if ids and self.ids and ids.column.casefold() == self.ids.column.casefold():
+        if ids and self.ids and ids.continue_from(self.ids):
             matched = self._by_id(data, rows, ids, self.ids)
         else:
             matched = self._by_position(data, rows, ids or self.ids)
@@ -111,14 +126,33 @@ class Seal:
                 f"set; give each row its old id back, or {NEW_STUDY}."
             )
         if added.any() and isinstance(self.rows, RowHashes):
-            sets[added & copies_of(self.rows, self.sets == TEST, rows)] = LEFT_OUT
+            sets[added & self._may_be_test_rows(self.rows, rows, sets, was)] = LEFT_OUT
         for role, dependent in _dependent_rows(data, sets).items():
             if role not in self.shared_roles:
                 sets[added & dependent] = LEFT_OUT
         return replace(self, sets=sets, rows=rows, ids=ids, absent=earlier)
 
+    def _may_be_test_rows(self, old: RowHashes, rows: RowHashes, sets: Sets, was: Ints) -> Bools:
+        """Copies of test rows, and rows like those test rows whose ids have gone."""
+        test, keys = self.sets == TEST, rows.keys(rows.ranks)
+        found = copies_of(old, test, rows)
+        found |= np.isin(keys, np.setdiff1d(keys[sets == TEST], keys[(sets == TRAIN) & (was >= 0)]))
+        gone = test & ~np.isin(np.arange(len(test)), was)
+        if gone.any():
+            alike = lookalikes(old, gone, rows, was) & (was < 0)
+            if alike.sum() > 2 * gone.sum() + 5:
+                raise SealError(
+                    f"The ids of {counted(int(gone.sum()), 'test row')} have gone while the columns changed, "
+                    "so the new rows may be those very rows; put those rows back under their old ids, or "
+                    f"{NEW_STUDY}."
+                )
+            found |= alike
+        return found
+
     def _by_position(self, data: Data, rows: RowHashes, ids: Ids | None) -> "Seal":
-        remedy = f"name its id column, {self.ids.column!r}" if self.ids else "put the rows back as they were"
+        remedy = "put the rows back as they were"
+        if self.ids and ids is self.ids:
+            remedy = f"name its id column, {self.ids.column!r}"
         if len(data) != len(self.sets):
             raise SealError(
                 f"The table has {len(data):,} usable rows and this study sealed its test set among "
@@ -145,7 +179,9 @@ class Seal:
 
 
 def _is_table(known: RowHashes, rows: RowHashes) -> bool:
-    names = known.ranks.keys() & rows.ranks.keys()
+    shared = known.ranks.keys() & rows.ranks.keys()
+    kept = [name for name in shared if np.array_equal(np.sort(known.cells[name]), np.sort(rows.cells[name]))]
+    names = kept if TARGET in kept and len(kept) > max(2, len(shared) / 2) else shared
     return same_rows(known, rows) or np.array_equal(np.sort(known.keys(names)), np.sort(rows.keys(names)))
 
 

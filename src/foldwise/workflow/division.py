@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
-from foldwise.errors import InputError, SealError, listing
+from foldwise.errors import InputError, SealError, counted, listing
 from foldwise.result import RowsDict
 from foldwise.splitters.protocol import check_count
-from foldwise.store.row_hashes import RowHashes, TableValues, count_copied_rows
+from foldwise.store.copied_rows import CopiedRows
+from foldwise.store.row_hashes import RowHashes, TableValues
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.column import label_text
@@ -133,8 +134,7 @@ def divide(
     data, values, table = dataset.data, _values(dataset), request.table
     ids = None if dataset.ids is None else Ids(dataset.roles.id or "id", dataset.ids)
     test_data, test_values = (None, None) if table is None else (table.data, _values(table))
-    if test_values is not None:
-        _check_separate(values, test_values, data.features)
+    copies = None if table is None else _copies_of_test_rows(dataset, table)
     if earlier is not None:
         try:
             seal = earlier.matched_to(data, values, ids).with_test_table(test_data, test_values)
@@ -144,7 +144,7 @@ def divide(
         _check_same_request(seal, request, marked)
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
-        return Division(dataset, seal, table, _kept_notes(seal, request))
+        return _without(copies, Division(dataset, seal, table, _kept_notes(seal, request)))
     if marked is not None:
         sets, design = marked, f"the rows marked in the column {column!r}"
     elif table is not None:
@@ -156,7 +156,7 @@ def divide(
         sets[drawn.train], sets[drawn.test] = TRAIN, TEST
     test_table = RowHashes.of(test_values) if test_values else None
     seal = replace(Seal.of(data, values, ids, sets, design), column=column, test_table=test_table)
-    return Division(dataset, seal, table)
+    return _without(copies, Division(dataset, seal, table))
 
 
 def _values(dataset: Dataset) -> TableValues:
@@ -164,14 +164,28 @@ def _values(dataset: Dataset) -> TableValues:
     return {name: each for name, each in dataset.columns_as_numbers().items() if name != dataset.roles.id}
 
 
-def _check_separate(training: TableValues, test: TableValues, features: tuple[str, ...]) -> None:
-    target = next(iter(training))
-    predictors = {name: each for name, each in training.items() if name == target or name in features}
-    if copied := count_copied_rows(predictors, test) or count_copied_rows(training, test):
+def _copies_of_test_rows(training: Dataset, test: Dataset) -> Bools:
+    """A few can be left out. More than a tenth of the test table suggests the wrong file."""
+    values, test_values = _values(training), _values(test)
+    wanted = {next(iter(values)), *training.data.features}
+    predictors = {name: each for name, each in values.items() if name in wanted}
+    ids = None if training.ids is None or test.ids is None else (training.ids, test.ids)
+    tables = [predictors] if len(predictors) == len(values) else [predictors, values]
+    copied = max((CopiedRows.of(each, test_values, ids) for each in tables), key=lambda each: each.test.sum())
+    if copied.test.mean() > 0.1:
         raise SealError(
-            f"{copied:,} of the test table's {len(next(iter(test.values()))[0]):,} rows are also training "
+            f"{copied.test.sum():,} of the test table's {len(test):,} rows are also training "
             "rows; remove them from one of the tables."
         )
+    return copied.training
+
+
+def _without(copies: Bools | None, division: Division) -> Division:
+    if copies is None or not copies.any() or division.seal is None:
+        return division
+    note = f"Left out {counted(int(copies.sum()), 'training row')} that the test table has too."
+    seal = replace(division.seal, sets=np.where(copies, LEFT_OUT, TRAIN).astype(np.int8))
+    return replace(division, seal=seal, notes=(*division.notes, note))
 
 
 def _shared_roles(training: Dataset, test: Dataset) -> list[str]:
