@@ -5,7 +5,7 @@ Every value is strict JSON, so a figure that doesn't exist is None and never NaN
 
 from collections.abc import Mapping
 from math import isfinite
-from typing import Any, Literal, TypedDict, TypeVar, cast
+from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 T = TypeVar("T")
 
@@ -73,6 +73,7 @@ class CandidateDict(NamedCandidateDict):
     declined: str | None
     failure: str | None
     score: float | None
+    threshold: NotRequired[float | None]  # format 1 kept only the winner's
     metrics: dict[str, MetricDict]
 
 

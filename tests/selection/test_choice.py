@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.metrics import f1_score
+from sklearn.metrics import f1_score, roc_curve
 
+import foldwise as fw
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
@@ -160,3 +161,16 @@ def test_a_fixed_threshold_is_reached_despite_rounding():
 def test_bad_thresholds_are_refused(threshold, message):
     with pytest.raises(InputError, match=message):
         choose(two_classes([0, 1], [[0.2, 0.7]]), threshold=threshold)
+
+
+def test_every_candidate_is_scored_at_its_own_tuned_threshold(root):
+    data = fw.Dataset(root / "examples/kelp.csv", target="status")
+    evaluation = fw.evaluate(data, ["logistic:C=0.001,1", "knn:k=5"])
+    candidates = evaluation.select("auc", threshold="tss").to_dict()["candidates"]
+    for index, candidate in enumerate(candidates):
+        held_out = evaluation.held_out.predictions(index)
+        positive, proba = data.data.y[held_out.layout.rows] == 1, held_out.proba[0, :, 1]
+        false_alarms, hits, _ = roc_curve(positive, proba)
+        scores = {name: each["score"] for name, each in candidate["metrics"].items()}
+        assert scores["tss"] == pytest.approx((hits - false_alarms).max())
+        assert scores["error"] == pytest.approx(np.mean((proba >= candidate["threshold"]) != positive))

@@ -33,7 +33,7 @@ class Choice:
     margin: float  # how far from the best the rule may go: one standard error, or 0
     threshold: float | None
     tuned_for: Metric | None  # None where the threshold is fixed, or there is none
-    thresholds: Floats | None  # per candidate; NaN where none was needed
+    thresholds: Floats | None  # per candidate; NaN where it has no score or no probabilities
     reason: str  # a clause, as in "it has the lowest error rate"
 
     @property
@@ -64,8 +64,8 @@ def choose(
 ) -> Choice:
     """Choose the best candidate, or the simplest within one standard error of it. Ties go to the simpler.
 
-    Where the metric depends on the threshold, each candidate competes at its own. With no metric, it is the
-    one that the threshold is tuned for, or else the default.
+    Each candidate gets its own threshold, and competes at it where the metric depends on one. With no metric,
+    it is the one that the threshold is tuned for, or else the default.
     """
     data = held_out.data
     if rule not in get_args(Rule):
@@ -86,8 +86,12 @@ def choose(
     winner = int(simplest(near_best(losses, margin, floor=floor), held_out.simplicity))
     equal = near_best(np.abs(losses - losses[winner]), floor=abs(losses[winner]) + floor)
     ties = tuple(int(each) for each in np.flatnonzero(equal) if each != winner)
-    if cutoff is not None and np.isnan(thresholds[winner]):
-        thresholds[winner] = _threshold(cutoff, data, held_out.predictions(winner))
+    if cutoff is not None:
+        # The rivals get theirs too, so that their error rates can stand beside the winner's.
+        for index in np.flatnonzero(np.isnan(thresholds) & ~np.isnan(scores)).tolist():
+            predictions = held_out.predictions(index)
+            if index == winner or predictions.proba is not None:
+                thresholds[index] = _threshold(cutoff, data, predictions)
     return Choice(
         held_out=held_out,
         metric=metric,

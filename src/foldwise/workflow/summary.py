@@ -65,9 +65,9 @@ def summarise(
     """`training` has every candidate's predictions of its own training rows, if those were asked for."""
     held_out, metric, curve = choice.held_out, choice.metric, analyses.learning_curve
     data, purpose = held_out.data, held_out.folds.purpose
-    entries = candidates(held_out, metric, training=training, thresholds=choice.thresholds)
+    entries = candidates(held_out, metric, training=training, choice=choice)
     if training is None and analyses.winner_on_training is not None:
-        for each in (*applicable(data), metric):
+        for each in (*applicable(data), metric, choice.tuned_for or metric):
             fitted = score(each, data, analyses.winner_on_training)
             entries[choice.winner]["metrics"][each.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
@@ -161,10 +161,12 @@ def folds(folds: Folds) -> FoldsDict:
 
 
 def candidates(
-    held_out: HeldOut, headline: Metric, *, training: HeldOut | None, thresholds: Floats | None = None
+    held_out: HeldOut, headline: Metric, *, training: HeldOut | None, choice: Choice | None = None
 ) -> list[CandidateDict]:
     by_metric: dict[str, list[MetricDict]] = {}
-    for name, metric in {each.name: each for each in (*applicable(held_out.data), headline)}.items():
+    thresholds = choice.thresholds if choice else None
+    metrics = (*applicable(held_out.data), headline, (choice and choice.tuned_for) or headline)
+    for name, metric in {each.name: each for each in metrics}.items():
         scored, fitted = held_out.scores(metric, thresholds), training and training.scores(metric, thresholds)
         train = (fitted.mean, fitted.sd) if fitted else [[None] * len(held_out)] * 2
         by_metric[name] = [
@@ -183,6 +185,7 @@ def candidates(
             "declined": held_out.declined[index],
             "failure": held_out.failures.get(index),
             "score": by_metric[headline.name][index]["score"],
+            "threshold": None if thresholds is None else thresholds[index],
             "metrics": {name: figures[index] for name, figures in by_metric.items()},
         }
         for index, candidate in enumerate(held_out.candidates)
