@@ -114,6 +114,7 @@ class NestedDict(EstimateDict):
 
 class BaselineDict(BoundsDict):
     score: float
+    rule: NotRequired[str]  # absent from results of format 1
     difference: float | None
     beaten: bool | None
 
@@ -214,6 +215,7 @@ class RecordedTestDict(BoundsDict):
     method: str
     reason: str | None
     score: float | None
+    baseline: NotRequired[float | None]  # on the same rows; absent from tests of format 1
     metrics: dict[str, float | None]
     selection: str
     rows: int

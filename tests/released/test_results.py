@@ -20,6 +20,10 @@ from foldwise.cli import run
 RELEASED = Path(__file__).parent / "format-1"
 OPTIONS = json.loads((RELEASED / "commands.json").read_text())
 OF_THE_INSTALLATION = {"version", "versions", "command"}
+# Where a new run departs from the released one, because a fault was mended.
+MENDED = {
+    "weights": r"\.baseline\.",  # by MAE, the baseline is the median
+}
 
 pytestmark = pytest.mark.parametrize("name", OPTIONS)
 
@@ -50,11 +54,12 @@ def differences(released, today, path=""):
         yield path, released, today
 
 
-def assert_as_released(name, printed):
+def assert_as_released(name, printed, *, new_run=True):
     # That release counted the target's values in the sealed rows too.
     texts = Path(name, "result.json").read_text(), printed
     released, today = (json.loads(re.sub(r"\d+ (different whole numbers)", r"\1", each)) for each in texts)
-    assert list(differences(released, today)) == []
+    mended = MENDED.get(name) if new_run else None
+    assert [each for each in differences(released, today) if not (mended and re.match(mended, each[0]))] == []
 
 
 def assert_predicts_as_released(foldwise, name, study):
@@ -71,7 +76,7 @@ def test_a_new_study_gives_the_released_results(foldwise, name):
 
 
 def test_a_released_study_opens_and_predicts_as_before(foldwise, name):
-    assert_as_released(name, foldwise(f"test {name}/study --json"))
+    assert_as_released(name, foldwise(f"test {name}/study --json"), new_run=False)
     assert_predicts_as_released(foldwise, name, f"{name}/study")
 
 

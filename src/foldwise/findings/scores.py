@@ -28,11 +28,17 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
             f"its expected {model.metric.title} is {ours} against {its}."
         )
+    units = f"{model.folds.unit}s"
+    remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
+    if model.metric.better == "zero" or model.shortfall(baseline["score"]) == 0:
+        other = "f1 or tss" if model.data.classes else "rmse or mae"
+        remedy = (
+            f"No model can beat it on {model.metric.title} alone; choose by another metric, such as {other}."
+        )
     yield Finding(
         "no-better-than-baseline",
         message,
-        f"Collect more independent {model.folds.unit}s, or look for predictors that say more about the "
-        "target.",
+        remedy,
         {"expected": expected, "baseline": baseline["score"]},
     )
 

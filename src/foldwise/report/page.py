@@ -92,7 +92,11 @@ def _cards(result: Result) -> list[Card]:
     if test := result["test"]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
-        cards.append(Card("baseline", "Baseline", figure(baseline["score"], spread), "with no predictors"))
+        tested = test.get("baseline") if test else None
+        there = "" if tested is None else f"; {figure(tested, spread)} on the test rows"
+        cards.append(
+            Card("baseline", "Baseline", figure(baseline["score"], spread), f"with no predictors{there}")
+        )
     return cards
 
 

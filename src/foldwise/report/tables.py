@@ -36,6 +36,8 @@ def ranking(result: Result) -> TextTable:
             remark = "can't be told apart" if against["indistinguishable"] else "worse"
             if best.index(candidate) < best.index(winner) and against["low"] * against["high"] > 0:
                 remark = "better, but less simple"
+            if candidate["model"] == "baseline" and (rival := result["baseline"]):
+                remark = "worse" if rival["beaten"] else "can't be told apart"
         error = text.error_rate(candidate)
         errors = ["–" if error is None else f"{error:.1%}"] if with_error else []
         # One digit more than the estimate has: differences on shared folds are known better than levels.

@@ -1,6 +1,7 @@
 """The sentences that the terminal, the page and reprs share."""
 
 import re
+from math import isclose
 
 from foldwise.errors import counted
 from foldwise.findings.wording import figure, half_width, share, title
@@ -57,6 +58,10 @@ def best_of_each(result: Result) -> list[CandidateDict]:
         result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
     ):
         best.setdefault(candidate["model"], candidate)
+    if (rival := result["baseline"]) and "baseline" in best and not chose_baseline(result):
+        plain = best["baseline"]  # the rule that suits the metric stands in for it, as in the verdict
+        same = plain["score"] is not None and isclose(plain["score"], rival["score"], rel_tol=1e-6)
+        best["baseline"] = plain if same else {**plain, "score": rival["score"], "metrics": {}}
     return sorted(best.values(), key=loss)
 
 
@@ -182,7 +187,8 @@ def _against_baseline(result: Result) -> list[str]:
     if baseline["low"] is None:
         outcome = "can't be tested against it"
     score = figure(baseline["score"], spread(result))
-    return [f"The baseline, which ignores every predictor, scores {score}; the chosen model {outcome}."]
+    rule = f" and {baseline['rule']}" if "rule" in baseline else ""
+    return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
 
 
 def test_score(result: Result, test: TestDict) -> str:
@@ -192,6 +198,8 @@ def test_score(result: Result, test: TestDict) -> str:
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
+    if (baseline := test.get("baseline")) is not None and not chose_baseline(result):
+        lines.append(f"The baseline scores {figure(baseline, half_width(test) or spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {share(error)} of them wrong.")
     return [*lines, *test["notes"], *result["test_caveats"]]

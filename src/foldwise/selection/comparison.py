@@ -6,7 +6,6 @@ from math import sqrt
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.data import Data
 from foldwise.inference import (
     Estimate,
     half_width_multiplier,
@@ -14,12 +13,13 @@ from foldwise.inference import (
     simultaneous_half_widths,
     why_no_interval,
 )
-from foldwise.metrics import Held, Metric, defined_mean, score
+from foldwise.metrics import Held, defined_mean, score
 from foldwise.predictions import Predictions
+from foldwise.selection.baseline import BaselineRule
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
 from foldwise.selection.choice import Choice, choose, rounding_floor
 from foldwise.selection.estimate import expected_score
-from foldwise.selection.rules import ROUNDING
+from foldwise.selection.rules import ROUNDING, near_best
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +43,7 @@ class BaselineComparison:
 
     baseline: float | None  # the baseline's own expected score
     gain: Estimate  # above 0 is better than the baseline, whichever way the metric runs
+    rule: str = ""  # what the baseline does, as in "predicts the median"
 
     @property
     def beats(self) -> bool | None:
@@ -84,8 +85,11 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
 
 
 def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> BaselineComparison:
-    """Compare the whole choice with a baseline's predictions on the same folds."""
-    held_out = choice.held_out
+    """Compare the whole choice with the best rule without predictors, on the same folds.
+
+    That is the plain `baseline`, or the rule that suits the metric if it does better.
+    """
+    held_out, data = choice.held_out, choice.held_out.data
     metric, unit = choice.metric.estimated_by or choice.metric, held_out.folds.unit
     about = Estimate(
         value=None,
@@ -94,18 +98,24 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
         of=f"the chosen model's gain in {metric.title} over the baseline on {held_out.folds.purpose}",
         unit=unit,
     )
-    cutoff = (choice.tuned_for or choice.threshold) if metric.reads == "labels" else None
+    effort = choice.candidate.effort_in(data) if held_out.candidates else None
+    rule, rules = BaselineRule.best(metric, data, effort), [(BaselineRule(), baseline)]
+    if rule != BaselineRule() or metric.reads == "ranking":
+        rules.insert(0, (rule, rule.cross_validate(data, effort, held_out.folds)))
+    lacking = [score(metric, data, predictions, per_split=False).reason for _, predictions in rules]
     reason: str | None
-    if lacking := score(metric, held_out.data, baseline, per_split=False).reason:
-        reason = f"the baseline has no {metric.title}, because {lacking}"
+    if all(lacking):
+        reason = f"the baseline has no {metric.title}, because {lacking[0]}"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
 
     ours, rivals = bootstrap_choices(choice, metric, seed=seed), []
-    for rival in _with_a_constant(held_out.data, metric, baseline, has_cutoff=cutoff is not None):
-        its_choice = choose(held_out.with_only(rival), metric, threshold=cutoff)
-        its = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
-        rivals.append((expected_score(its_choice, metric, its), its))
-    to_beat, its = min(rivals, key=lambda rival: float(metric.loss(rival[0])))
+    for (rule, predictions), why_not in zip(rules, lacking, strict=True):
+        if not why_not:
+            its_choice = choose(held_out.with_only(predictions), metric)
+            its = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
+            rivals.append((expected_score(its_choice, metric, its), its, rule))
+    best = near_best(metric.loss([rival[0] for rival in rivals]))
+    to_beat, its, rule = rivals[int(np.argmax(best))]
     expected = np.array([to_beat, expected_score(choice, metric, ours)])
     if np.isnan(expected).any():
         reason = f"too few {unit}s were held out both to choose by and to score on"
@@ -125,25 +135,22 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
             defined_mean((gaps - defined_mean(gaps)) ** 2)
         )
         about = replace(about, low=gain - half_width, high=gain + half_width)
-    return BaselineComparison(baseline=float(expected[0]), gain=about)
+    return BaselineComparison(baseline=float(expected[0]), gain=about, rule=rule.describe(data))
+
+
+def with_baseline(compared: Comparison, choice: Choice, index: int, versus: BaselineComparison) -> Comparison:
+    """The candidate at `index` is the baseline, so `versus` gives its line: there is one verdict on it."""
+    gain, sign = versus.gain, -1 if choice.metric.better == "higher" else 1
+    if index == choice.winner or gain.value is None or gain.low is None or gain.high is None:
+        return compared
+    differences, low, high = (each.copy() for each in (compared.differences, compared.low, compared.high))
+    differences[index] = sign * gain.value
+    low[index], high[index] = sorted([sign * gain.low, sign * gain.high])
+    alike = {*compared.indistinguishable, index} - ({index} if versus.beats else set())
+    return replace(
+        compared, differences=differences, low=low, high=high, indistinguishable=tuple(sorted(alike))
+    )
 
 
 def _rounding(choice: Choice) -> float:
     return ROUNDING * (abs(choice.score) + rounding_floor(choice.metric, choice.scores))
-
-
-def _with_a_constant(
-    data: Data, metric: Metric, baseline: Predictions, *, has_cutoff: bool
-) -> list[Predictions]:
-    """Cross-validation can make a baseline look worse than chance, so a constant must be beaten too.
-
-    A training set's class shares lean away from its held-out rows': with two equal classes, leave-one-out
-    always trains on a majority of the other one.
-    """
-    if metric.reads != "labels":
-        return [baseline]
-    shares = np.bincount(data.y, data.weights, len(data.classes))
-    proba = np.broadcast_to(shares / shares.sum(), (*baseline.predicted.shape, len(shares)))
-    labels = np.full_like(baseline.predicted, shares.argmax())
-    constant = replace(baseline, predicted=labels, proba=proba if has_cutoff else None)
-    return [baseline] if score(metric, data, constant, per_split=False).reason else [baseline, constant]

@@ -11,6 +11,7 @@ from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
 from foldwise.predictions import Predictions
 from foldwise.result import RecordedTestDict, strict
+from foldwise.selection.baseline import BaselineRule
 from foldwise.selection.fitted_model import FittedModel, describe_gaps
 from foldwise.splitters.roles import independent_units
 
@@ -35,12 +36,21 @@ def score_test(model: FittedModel, rows: Data, metric: Metric) -> tuple[Recorded
         method=interval.method,
         reason=interval.reason,
         score=scores[metric.name],
+        baseline=_baseline_score(model, scored_by(metric)[0], metric),
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
         notes=[*describe_gaps(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
     )
     return strict(result), *usual
+
+
+def _baseline_score(model: FittedModel, rows: Data, metric: Metric) -> float:
+    """The rule is chosen and fitted on the training rows."""
+    training, effort_in = model.training, model.fitted.candidate.effort_in
+    rule = BaselineRule.best(metric, training, effort_in(training))
+    predictions = rule.predict(training, effort_in(training), rows, effort_in(rows))
+    return float(score(metric, rows, _with_all_classes(predictions, rows), per_split=False).score[0])
 
 
 def _positive_or_not(rows: Data) -> Data:

@@ -25,7 +25,7 @@ from foldwise.report import text
 from foldwise.report.evidence import gather
 from foldwise.result import CoefficientsDict, FindingDict, Result, UntestedResult, strict
 from foldwise.selection.choice import Choice
-from foldwise.selection.comparison import BaselineComparison, Comparison, compare
+from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
 from foldwise.selection.fitted_model import Area, FittedModel, rows_for
 from foldwise.selection.held_out import HeldOut
@@ -146,7 +146,10 @@ class Selection(Reported):
     @cached_property
     def comparison(self) -> Comparison:
         """Every candidate's paired difference from the winner, and those that can't be told from it."""
-        return compare(self.choice, seed=self._procedure.seed)
+        compared, index = compare(self.choice, seed=self._procedure.seed), baseline_index(self.choice)
+        if index is None or self.baseline is None:
+            return compared
+        return with_baseline(compared, self.choice, index, self.baseline)
 
     @cached_property
     def baseline(self) -> BaselineComparison | None:

@@ -229,7 +229,14 @@ def _baseline(versus: BaselineComparison | None, metric: Metric) -> BaselineDict
     gain, sign = versus.gain, 1 if metric.better == "higher" else -1
     value, *ends = (None if each is None else sign * each for each in (gain.value, gain.low, gain.high))
     low, high = ends[::sign]
-    return {"score": versus.baseline, "difference": value, "low": low, "high": high, "beaten": versus.beats}
+    return {
+        "score": versus.baseline,
+        "rule": versus.rule,
+        "difference": value,
+        "low": low,
+        "high": high,
+        "beaten": versus.beats,
+    }
 
 
 def _best_of_each_model(choice: Choice, compared: Comparison) -> list[ComparisonDict]:
