@@ -4,7 +4,7 @@ import pytest
 
 from foldwise.findings import after_test
 from foldwise.findings.scores import grid_edge
-from foldwise.findings.wording import METRICS, figure
+from foldwise.findings.wording import METRICS
 
 
 def edge(values, scores):
@@ -55,19 +55,3 @@ def test_the_test_score_disagrees_when_the_intervals_do_not_meet(test, word):
         "test": dict(zip(("score", "low", "high"), test, strict=True)),
     }
     assert [f"is {word} than" in each.message for each in after_test(result)] == [True] * bool(word)
-
-
-@pytest.mark.parametrize(
-    ("value", "uncertainty", "written"),
-    [
-        (0.242857, 0.06, "0.24"),
-        (0.242857, 0.012, "0.243"),
-        (54321.0, 700, "54,300"),
-        (-0.0001, 0.5, "0.0"),
-        (2.263306, None, "2.26"),
-        (1.234e-12, None, "1.23e-12"),
-        (None, 1, "–"),
-    ],
-)
-def test_digits_follow_the_uncertainty(value, uncertainty, written):
-    assert figure(value, uncertainty) == written

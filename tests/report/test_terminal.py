@@ -13,7 +13,8 @@ def candidate(name, brier, error, *, fitted=(None, None), failure=None):
         metric: {"score": score, "mean": score, "sd": 0.05, "train_mean": train, "train_sd": 0.01}
         for metric, score, train in zip(("brier", "error"), (brier, error), fitted, strict=True)
     }
-    return {"name": name, "model": name.split()[0], "score": brier, "failure": failure, "metrics": metrics}
+    about = {"name": name, "model": name.split()[0], "threshold": 0.4}
+    return about | {"score": brier, "failure": failure, "metrics": metrics}
 
 
 @pytest.fixture
@@ -112,6 +113,8 @@ The best of each model, by validation Brier score (lower is better)
   knn (k=12)            0.174       23.3%  can't be told apart
   baseline              0.247       44.2%  worse
   svm                       –           –  failed
+  Each model has a threshold of its own, tuned on these rows, which flatters
+  them all.
   1 candidate of svm failed: it did not converge.
 
 The chosen model's scores
@@ -120,18 +123,18 @@ The chosen model's scores
   Error rate      0.225       0.229
 
 Coefficients on the log-odds of 'kelp', per unit of each predictor
-  Term           Coefficient
-  (intercept)   -0.97 (0.17)
-  nitrate      0.267 (0.020)
-  In brackets: the sd over the folds, which is not a standard error.
+  Term         Coefficient   Between folds
+  (intercept)       -0.971   moves by 0.17
+  nitrate            0.267  moves by 0.020
+  Folds share most of their rows, so this movement (an sd) is no standard error.
 
 Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
         'kelp' from a probability of 0.419, tuned for TSS.
-Expect  Brier score 0.18 (95% interval 0.14 to 0.22) for new groups.
+Expect  Brier score 0.182 (95% interval 0.141 to 0.223) for new groups.
         Method: bootstrap of groups.
-        The baseline, which ignores every predictor, scores 0.25; the chosen
+        The baseline, which ignores every predictor, scores 0.247; the chosen
         model is clearly better.
-        Random folds give 0.12, which holds only for new rows from among those
+        Random folds give 0.123, which holds only for new rows from among those
         sampled.
 
 Check   It is rare. [rare-class]
@@ -151,10 +154,10 @@ The chosen model's scores
 
 Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
         'kelp' from a probability of 0.419, tuned for TSS.
-Expect  Brier score 0.18 (95% interval 0.14 to 0.22) for new groups.
-Test    Brier score 0.21 (95% interval 0.15 to 0.28) on 60 sealed rows.
+Expect  Brier score 0.182 (95% interval 0.141 to 0.223) for new groups.
+Test    Brier score 0.210 (95% interval 0.151 to 0.282) on 60 sealed rows.
         Method: bootstrap of groups.
-        It got 30% of them wrong.
+        It got 30.0% of them wrong.
 Seal    The test set has been opened 2 times, so its score may flatter the
         choice.
 """
@@ -177,10 +180,10 @@ def test_the_methods_paragraph(tested):
         "observations we compared 5 candidate models (baseline; knn, 2 settings; logistic; svm) by 10-fold "
         "cross-validation, fitting each anew in every split. We selected logistic (C=1), because it had the"
         " lowest Brier score. The probability threshold was 0.419, tuned for TSS. Its expected Brier score "
-        "for new groups was 0.18 (95% interval 0.14 to 0.22), estimated by bootstrap of groups; a baseline "
-        "without predictors scored 0.25. Refitted to all training observations, it had a test Brier score "
-        "of 0.21 (95% interval 0.15 to 0.28). The test set was used 2 times in all. The analysis used "
-        "foldwise 1.0 with scikit-learn 1.9, and random seed 0."
+        "for new groups was 0.182 (95% interval 0.141 to 0.223), estimated by bootstrap of groups; a "
+        "baseline without predictors scored 0.247. Refitted to all training observations, it had a test "
+        "Brier score of 0.210 (95% interval 0.151 to 0.282). The test set was used 2 times in all. The "
+        "analysis used foldwise 1.0 with scikit-learn 1.9, and random seed 0."
     )
 
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from foldwise.arrays import Ints
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import sample
-from foldwise.findings.wording import share
 from foldwise.folds import Folds
+from foldwise.rounding import share
 
 _LEAST_SHARE = 0.02  # fewer copies can't move a score by much
 _LEAST_ROWS = 6

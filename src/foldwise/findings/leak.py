@@ -9,6 +9,7 @@ from foldwise.data import Data
 from foldwise.errors import listing
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
+from foldwise.rounding import share
 
 _ROWS = 2_000
 _ALONE = 0.995  # of the target's variation; measurements of different things hardly ever agree so well
@@ -41,7 +42,7 @@ def _finding(data: Data, names: list[str], how: str, explained: float) -> Findin
     named = " and ".join(map(repr, names)) if len(names) == 2 else listing(names)
     return Finding(
         "target-leak",
-        f"{named} {how} {data.target!r} away, explaining {explained:.1%} of its variation.",
+        f"{named} {how} {data.target!r} away, explaining {share(explained, 0.01)} of its variation.",
         f"If you won't know {them} when you predict, or one was computed from the other, "
         f"leave {them} out with --drop.",
         {"predictors": names, "explained": explained},

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, sample
-from foldwise.findings.wording import figure, share
+from foldwise.rounding import figure, share
 
 _ROWS = 20_000
 _BEYOND_CHANCE = 4.0  # standard errors
@@ -28,7 +28,7 @@ def missed_extremes(model: ValidatedModel) -> Iterator[Finding]:
     narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
     if narrow or _tail_falls_short(y, y_hat) or _tail_falls_short(-y, -y_hat):
         least, most = float(observed.min()), float(observed.max())
-        ends = [figure(each, (most - least) / 100) for each in (low, high, least, most)]
+        ends = [figure(each, (most - least) / 10) for each in (low, high, least, most)]
         yield Finding(
             "misses-extremes",
             "The predictions stop short of the extremes: they run from {} to {}, "
@@ -64,7 +64,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
             yield Finding(
                 "error-runs-in-time",
                 f"The errors come in runs: for up to {longest:,} times in a row the model is off in the same "
-                f"direction (correlation with the previous error {correlation:.2f}).",
+                f"direction (correlation with the previous error {figure(correlation, 0.1)}).",
                 "Something that changes slowly is missing from the model; try a trend, a season or a lag.",
                 {"correlation": correlation, "longest_run": longest},
             )
@@ -78,7 +78,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
             yield Finding(
                 "error-runs-in-space",
                 f"The errors come in patches: {share(agree)} of neighbouring places are off in the same "
-                f"direction (correlation {correlation:.2f}).",
+                f"direction (correlation {figure(correlation, 0.1)}).",
                 "Something that varies from place to place is missing from the model; "
                 "map the errors to look for it.",
                 {"correlation": correlation, "share_same_sign": agree},

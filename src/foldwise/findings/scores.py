@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.findings.wording import figure, half_width, title
+from foldwise.findings.wording import margin, title
+from foldwise.inference import half_width
 from foldwise.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
+from foldwise.rounding import figure
 
 
 def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
@@ -23,7 +25,7 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
-        ours, its = (figure(each, half_width(result["estimate"])) for each in (expected, baseline["score"]))
+        ours, its = (figure(each, margin(result["estimate"])) for each in (expected, baseline["score"]))
         message = (
             "The chosen model is not clearly better than the baseline, which ignores every predictor: "
             f"its expected {model.metric.title} is {ours} against {its}."
@@ -51,10 +53,11 @@ def overfitting(model: ValidatedModel, result: UntestedResult) -> Iterator[Findi
         return
     train, validation, naive = map(model.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
+        fit, held_out = (figure(each, margin(result["estimate"])) for each in (fitted, chosen["score"]))
         yield Finding(
             "overfitting",
-            f"The chosen model's {model.metric.title} is {figure(fitted)} on rows that it was fitted to but "
-            f"{figure(chosen['score'])} on validation rows: most of what it learns is noise.",
+            f"The chosen model's {model.metric.title} is {fit} on rows that it was fitted to but "
+            f"{held_out} on validation rows: most of what it learns is noise.",
             "Compare it with simpler or more strongly penalised models, use fewer predictors, or add rows.",
             {"train": fitted, "validation": chosen["score"]},
         )
@@ -80,11 +83,12 @@ def grid_edge(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding
         inside = line[steps if lowest else -1 - steps]
         assert inside["score"] is not None
         if model.metric.loss(inside["score"]) - model.metric.loss(chosen["score"]) > worthwhile:
+            before, after = (figure(each["score"], margin(result["estimate"])) for each in (inside, chosen))
             yield Finding(
                 "edge-of-grid",
                 f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} tried, and "
-                f"the {model.metric.title} was still improving: {figure(inside['score'], worthwhile)} at "
-                f"{inside['params'][name]:g}, then {figure(chosen['score'], worthwhile)}.",
+                f"the {model.metric.title} was still improving: {before} at "
+                f"{inside['params'][name]:g}, then {after}.",
                 f"Try {'smaller' if lowest else 'larger'} values of {name} as well.",
                 {"parameter": name, "value": value, "tried": [values[0], values[-1]]},
             )
@@ -124,7 +128,7 @@ def after_test(result: Result) -> list[Finding]:
     # Where one has no interval, the other's stands in for it.
     if not margins or abs(test["score"] - estimate["value"]) <= 2 * np.mean(margins) + 1e-9:
         return []
-    spread, worse = half_width(test) or half_width(estimate), above != (result["better"] == "higher")
+    spread, worse = margin(estimate, test), above != (result["better"] == "higher")
     if result["better"] == "zero":
         worse = abs(test["score"]) > abs(estimate["value"])
     return [

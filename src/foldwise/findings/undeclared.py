@@ -15,8 +15,8 @@ from foldwise.data import Data
 from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
-from foldwise.findings.wording import figure
 from foldwise.folds import Folds
+from foldwise.rounding import figure
 from foldwise.tables.training import take
 
 _SCREENED_ROWS = 5_000
@@ -107,7 +107,7 @@ def _finding(
     scores: tuple[float, float],
 ) -> Finding:
     new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
-    random, blocked = (figure(each, abs(scores[1] - scores[0]) / 4) for each in scores)
+    random, blocked = (figure(each, abs(scores[1] - scores[0])) for each in scores)
     return Finding(
         f"undeclared-{role}",
         f"{rows} are alike and fall on both sides of a split, which flatters the score: in a quick check the "

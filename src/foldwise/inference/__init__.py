@@ -3,7 +3,7 @@
 from foldwise.inference.bootstrap import Draws, bootstrap_interval, refitting_factor, widen_to_chance_level
 from foldwise.inference.bounds import half_width_multiplier, unobserved_error_share, why_no_interval
 from foldwise.inference.classical import conservative_z, corrected_t
-from foldwise.inference.estimate import LEVEL, Estimate, decimals_for
+from foldwise.inference.estimate import LEVEL, Estimate, half_width
 from foldwise.inference.paired import simultaneous_half_widths
 from foldwise.inference.single import estimate_test, sampling_error, standard_error
 from foldwise.inference.stratification import stratification_correction
@@ -17,8 +17,8 @@ __all__ = [
     "bootstrap_interval",
     "conservative_z",
     "corrected_t",
-    "decimals_for",
     "estimate_test",
+    "half_width",
     "half_width_multiplier",
     "refitting_factor",
     "sampling_error",

@@ -1,9 +1,9 @@
 """An estimate with its interval, and how to write one."""
 
 from dataclasses import dataclass
-from math import floor, isfinite, log10
 
-from foldwise.result import EstimateDict
+from foldwise.result import BoundsDict, EstimateDict
+from foldwise.rounding import figure
 
 LEVEL = 0.95
 
@@ -22,19 +22,6 @@ class Estimate:
     units: int = 0
     reason: str | None = None
 
-    @property
-    def decimals(self) -> int:
-        """The decimal places that the uncertainty justifies; negative for tens, hundreds and so on."""
-        if self.low is not None and self.high is not None and self.high > self.low:
-            return decimals_for((self.high - self.low) / 2)
-        return decimals_for(abs(self.value or 0.1) / 10)
-
-    def rounded(self, number: float | None) -> str:
-        """Any number on this estimate's scale, with no more digits than the uncertainty justifies."""
-        if number is None or not isfinite(number):
-            return "no value"
-        return f"{round(number, self.decimals) + 0.0:,.{max(self.decimals, 0)}f}"
-
     def to_dict(self) -> EstimateDict:
         return {
             "value": self.value,
@@ -50,12 +37,13 @@ class Estimate:
         }
 
     def __str__(self) -> str:
+        margin = half_width({"low": self.low, "high": self.high})
+        value = "no value" if self.value is None else figure(self.value, margin)
         if self.low is None:
-            return f"{self.rounded(self.value)} (no interval: {self.reason})"
-        bounds = f"{self.rounded(self.low)} to {self.rounded(self.high)}"
-        return f"{self.rounded(self.value)} ({LEVEL:.0%} interval {bounds})"
+            return f"{value} (no interval: {self.reason})"
+        return f"{value} ({LEVEL:.0%} interval {figure(self.low, margin)} to {figure(self.high, margin)})"
 
 
-def decimals_for(uncertainty: float) -> int:
-    """The decimal places that show one digit of the uncertainty, or two where it starts with 1 or 2."""
-    return min(1 - floor(log10(uncertainty / 3) + 1), 12)
+def half_width(interval: BoundsDict) -> float | None:
+    low, high = interval["low"], interval["high"]
+    return None if low is None or high is None else float(high - low) / 2

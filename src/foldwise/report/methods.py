@@ -3,9 +3,10 @@
 from collections import Counter
 
 from foldwise.errors import counted
-from foldwise.findings.wording import figure, title
+from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.result import Result
+from foldwise.rounding import figure
 
 
 def paragraph(result: Result) -> str:
@@ -64,16 +65,18 @@ def _estimate(result: Result) -> str:
     estimate, baseline = result["estimate"], result["baseline"]
     if estimate["value"] is None:
         return ""
+    value = text.with_interval(estimate["value"], estimate, text.spread(result))
     words = (
         f"Its expected {title(result['metric'])} for {estimate['purpose']} was "
-        f"{text.with_interval(estimate['value'], estimate)}, estimated by {estimate['method']}"
+        f"{value}, estimated by {estimate['method']}"
     )
     if baseline and not text.chose_baseline(result):
         words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
     if nested := result["nested"]:
-        words += f". Nested cross-validation gave {text.with_interval(nested['value'], nested)}"
+        value = text.with_interval(nested["value"], nested, text.spread(result))
+        words += f". Nested cross-validation gave {value}"
     if test := result["permutation"]:
-        words += f". A test with {test['permutations']:,} permutations gave p = {test['p_value']:.2g}"
+        words += f". A test with {test['permutations']:,} permutations gave p = {figure(test['p_value'])}"
     return f"{words}."
 
 

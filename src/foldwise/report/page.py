@@ -11,9 +11,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from foldwise.evidence import Evidence
-from foldwise.findings.wording import figure, half_width, title
+from foldwise.findings.wording import title
 from foldwise.report import methods, plots, tables, text
 from foldwise.result import BoundsDict, Result
+from foldwise.rounding import figure
 
 _MOST_TERMS = 60
 _UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
@@ -53,7 +54,7 @@ def render(result: Result, evidence: Evidence) -> str:
         cards=_cards(result),
         seal_warning=text.seal_warning(result),
         chosen=result["selected"]["name"],
-        reason=f"{text.choice(result)} {text.mistakes(result)}",
+        reason=f"{text.choice(result)} {text.at_threshold(result)} {text.mistakes(result)}",
         expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
         test=_test(result),
         metric=text.meaning(result),
@@ -63,6 +64,7 @@ def render(result: Result, evidence: Evidence) -> str:
         ranking=tables.ranking(result),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
+        by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
         notes=result["notes"],
@@ -85,8 +87,8 @@ def _cards(result: Result) -> list[Card]:
     metric, estimate, spread = title(result["metric"]), result["estimate"], text.spread(result)
 
     def card(kind: str, name: str, value: float | None, interval: BoundsDict) -> Card:
-        detail = "no interval" if interval["low"] is None else text.bounds(interval)
-        return Card(kind, name, figure(value, half_width(interval) or spread), detail)
+        detail = "no interval" if interval["low"] is None else text.bounds(interval, spread)
+        return Card(kind, name, figure(value, spread), detail)
 
     cards = [card("expected", f"Expected {metric}", estimate["value"], estimate)]
     if test := result["test"]:

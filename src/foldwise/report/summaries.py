@@ -66,7 +66,8 @@ def _fit(observed: Floats, predicted: Floats, weights: Floats) -> FitScatter:
 def _tolerance(observed: Floats, predicted: Floats, weights: Floats) -> list[float]:
     """The error that each of SHARES of the rows stay within."""
     unequal = weights if np.ptp(weights) else None
-    return listed(np.quantile(np.abs(observed - predicted), SHARES, weights=unequal, method="inverted_cdf"))
+    errors = np.quantile(np.abs(observed - predicted), SHARES, weights=unequal, method="inverted_cdf")
+    return list(errors.tolist())  # a caption quotes them, and beside the largest the median may be tiny
 
 
 def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> TimeSeries:
@@ -99,7 +100,7 @@ def _classes(held: Held, weights: Floats, rows: int) -> PredictionSummary:
     count, predictions = len(held.classes), held.predictions
     observed, predicted = held.observed, held.predicted[0]
     cells = np.bincount(observed.astype(np.intp) * count + predicted, weights, count**2).reshape(count, count)
-    summary: PredictionSummary = {"rows": rows, "confusion": (cells * rows / cells.sum()).round(2).tolist()}
+    summary: PredictionSummary = {"rows": rows, "confusion": (cells * rows / cells.sum()).round(9).tolist()}
     if predictions.mass is not None:  # leave-p-out's sums are exact for labels only
         return summary
     if predictions.proba is not None or predictions.decision is not None:

@@ -3,13 +3,22 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from typing import Literal
 
 from foldwise.errors import counted
-from foldwise.findings.wording import figure, title
+from foldwise.findings.wording import title
 from foldwise.report import text
-from foldwise.result import Result
+from foldwise.result import CandidateDict, Result
+from foldwise.rounding import figure, share
+
+_Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
 
 _MOST_RECORDS = 60
+_BY_FOLD: dict[_Figure, str] = {
+    "mean": "Mean of folds",
+    "sd": "SD between folds",
+    "train_sd": "The same in training",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,8 +35,8 @@ def ranking(result: Result) -> TextTable:
     """The best of each model."""
     winner, best = text.chosen(result), text.best_of_each(result)
     compared = {each["name"]: each for each in result["comparison"]}
-    uncertainty = text.spread(result)
-    with_error = result["task"] == "classification" and result["metric"] != "error"
+    beside = text.threshold_metrics(result) or ["error"] * bool(result["classes"])
+    beside = [name for name in beside if name != result["metric"]]
     rows = []
     for candidate in best:
         against = compared.get(candidate["name"])
@@ -38,90 +47,114 @@ def ranking(result: Result) -> TextTable:
                 remark = "better, but less simple"
             if candidate["model"] == "baseline" and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
-        error = text.error_rate(candidate)
-        errors = ["–" if error is None else f"{error:.1%}"] if with_error else []
-        # One digit more than the estimate has: differences on shared folds are known better than levels.
-        rows.append(
-            [candidate["name"], figure(candidate["score"], uncertainty and uncertainty / 3), *errors, remark]
-        )
-    columns = ["Model", text.capital(title(result["metric"])), *["Error rate"] * with_error, ""]
+        others = [_beside(result, candidate, name) for name in beside]
+        rows.append([candidate["name"], figure(candidate["score"], text.spread(result)), *others, remark])
+    columns = ["Model", *(text.capital(title(name)) for name in (result["metric"], *beside)), ""]
     return TextTable(
         heading=f"The best of each model, by validation {text.measure(result)}",
         columns=columns,
         rows=rows,
         words=(0, len(columns) - 1),
         marked=best.index(winner),
+        note="Each model has a threshold of its own, tuned on these rows, which flatters them all."
+        if result["selected"]["tuned_for"] and len(best) > 1
+        else "",
     )
+
+
+def _beside(result: Result, candidate: CandidateDict, metric: str) -> str:
+    """A metric of predicted classes. A rival without a threshold can't be compared with a winner at one."""
+    unlike = result["selected"]["threshold"] is not None and candidate is not text.chosen(result)
+    if metric not in candidate["metrics"] or (unlike and candidate.get("threshold") is None):
+        return "–"
+    written = share if metric == "error" else figure
+    return written(_score(candidate, metric, "score"), text.spread(result, metric))
 
 
 def scores(result: Result, *, brief: bool) -> TextTable:
     """The chosen model on training, validation and test rows; `brief` keeps the usual metrics."""
-    metrics, test = text.chosen(result)["metrics"], result["test"]
-    usual = ("error", "auc") if result["task"] == "classification" else ("rmse", "mae", "r2")
-    trained = any(each["train_mean"] is not None for each in metrics.values())
+    winner, test = text.chosen(result), result["test"]
+    trained = any(each["train_mean"] is not None for each in winner["metrics"].values())
     rows = []
-    for name in dict.fromkeys([result["metric"], *usual, *(() if brief else metrics)]):
-        figures = metrics.get(name)
-        if not figures or figures["score"] is None:
-            continue
-        tested = test["metrics"].get(name) if test else None
-        # These come without an interval to round to: three digits, or three places of a share.
-        sizes = (figures["score"], figures["train_mean"], tested, figures["sd"] if name == "mbe" else None)
-        largest = max(abs(each or 0) for each in sizes)
-        uncertainty = 0.01 if (result["classes"] or name == "r2") and largest < 3 else 0.03 * largest
-        cells = [text.capital(title(name))]
-        if trained:
-            cells.append(_with_sd(figures["train_mean"], None if brief else figures["train_sd"], uncertainty))
-        cells.append(figure(figures["score"], uncertainty))
-        if not brief:
-            cells.append(_with_sd(figures["mean"], figures["sd"], uncertainty))
-        if test:
-            cells.append(figure(tested, uncertainty))
-        rows.append(cells)
-    note = "Validation pools the held-out rows. Training and By fold are means over the folds, with their sd."
+    for name in _metrics(result, brief=brief):
+        values = [*[_score(winner, name, "train_mean")] * trained, _score(winner, name, "score")]
+        values += [test["metrics"].get(name)] if test else []
+        rows.append(
+            [text.capital(title(name)), *(figure(each, text.spread(result, name)) for each in values)]
+        )
     return TextTable(
         heading="The chosen model's scores",
-        columns=[
-            "",
-            *["Training"] * trained,
-            "Validation",
-            *["By fold"] * (not brief),
-            *["Test"] * bool(test),
-        ],
+        columns=["", *["Training"] * trained, "Validation", *["Test"] * bool(test)],
         rows=rows,
-        note="" if brief else note,
+        note="" if brief else "Validation pools the held-out rows. Training is a mean over the folds.",
     )
 
 
-def _with_sd(mean: float | None, sd: float | None, uncertainty: float | None) -> str:
-    return figure(mean, uncertainty) + ("" if sd is None else f" ({figure(sd, uncertainty)})")
+def by_fold(result: Result) -> TextTable | None:
+    """A table of its own, since a spread beside a score would be taken for its standard error."""
+    winner = text.chosen(result)
+    rows = [
+        [
+            text.capital(title(name)),
+            *(figure(_score(winner, name, key), text.spread(result, name)) for key in _BY_FOLD),
+        ]
+        for name in _metrics(result, brief=False)
+        if winner["metrics"][name]["sd"] is not None
+    ]
+    if not rows:
+        return None
+    return TextTable(
+        heading="How much one fold differs from the next",
+        columns=["", *_BY_FOLD.values()],
+        rows=rows,
+        note="These describe single folds, and are not standard errors. "
+        "The interval in the verdict says how sure the score is.",
+    )
+
+
+def _metrics(result: Result, *, brief: bool) -> list[str]:
+    metrics = text.chosen(result)["metrics"]
+    usual = ("error", "auc") if result["task"] == "classification" else ("rmse", "mae", "r2")
+    names = [result["metric"], *text.threshold_metrics(result), *usual, *(() if brief else metrics)]
+    return [name for name in dict.fromkeys(names) if name in metrics and metrics[name]["score"] is not None]
+
+
+def _score(candidate: CandidateDict, metric: str, key: _Figure) -> float | None:
+    """Zero where terms cancel and leave only floating-point noise, as in a linear model's training bias."""
+    metrics = candidate["metrics"]
+    value, size = metrics[metric][key], float(metric in ("tss", "mcc", "kappa", "r2"))
+    if metric == "mbe":
+        size = metrics["mae"]["train_mean" if key.startswith("train") else "score"] or 0
+    return 0.0 if value and abs(value) < 1e-10 * size else value
 
 
 def coefficients(result: Result, *, most: int) -> TextTable | None:
     """A linear model's equation, with a column for each outcome where there are a few."""
     if not result["coefficients"]:
         return None
+    link, terms = result["coefficients"]["link"], result["coefficients"]["terms"]
     cells: dict[str, dict[object, str]] = {}
-    for each in result["coefficients"]["terms"]:
-        # Folds share most of their rows, so their sd is far below a standard error; it only sets digits.
-        uncertainty = max(each["sd"] or 0, abs(each["value"] or 0) * 0.003) or None
-        cells.setdefault(each["term"], {})[each["outcome"]] = _with_sd(each["value"], each["sd"], uncertainty)
-    outcomes = list(dict.fromkeys(outcome for line in cells.values() for outcome in line))
+    for each in terms:
+        cells.setdefault(each["term"], {})[each["outcome"]] = figure(each["value"])
+    outcomes = list(dict.fromkeys(each["outcome"] for each in terms))
+    columns = ["Term", *(map(str, outcomes[:4]) if len(outcomes) > 1 else ["Coefficient"])]
+    rows = [[term, *(line.get(each, "–") for each in outcomes[:4])] for term, line in cells.items()]
     notes = []
-    if any(each["sd"] is not None for each in result["coefficients"]["terms"]):
-        notes.append("In brackets: the sd over the folds, which is not a standard error.")
+    if len(outcomes) == 1 and any(each["sd"] is not None for each in terms):
+        columns.append("Between folds")
+        sds = {each["term"]: each["sd"] for each in terms}
+        for row, sd in zip(rows, sds.values(), strict=True):
+            row.append("–" if sd is None else f"moves by {figure(sd, sd)}")
+        notes.append("Folds share most of their rows, so this movement (an sd) is no standard error.")
     for left, noun in ((len(cells) - most, "more term"), (len(outcomes) - 4, "more outcome")):
         if left > 0:
             notes.append(f"{counted(left, noun)}: see --json.")
-    link, outcomes = result["coefficients"]["link"], outcomes[:4]
     scales = {"identity": "", "logit": f" on the log-odds of {str(result['positive'])!r}"}
     scale = scales.get(link, f" on the {link} scale") if len(outcomes) == 1 else f" ({link})"
     return TextTable(
         heading=f"Coefficients{scale}, per unit of each predictor",
-        columns=["Term", *(map(str, outcomes) if len(outcomes) > 1 else ["Coefficient"])],
-        rows=[
-            [term, *(line.get(each, "–") for each in outcomes)] for term, line in list(cells.items())[:most]
-        ],
+        columns=columns,
+        rows=rows[:most],
         note=" ".join(notes),
     )
 
@@ -159,5 +192,5 @@ def html_table(records: Sequence[Mapping[str, object]]) -> str:
 
 def _cell(value: object) -> str:
     if isinstance(value, float):
-        return f"{value:,.0f}" if 1e4 <= abs(value) < 1e15 else f"{value:.4g}"
+        return figure(value, min(abs(value) / 100, 10))  # four digits, and whole units
     return "" if value is None else escape(text.plain(value))

@@ -4,8 +4,9 @@ import re
 from math import isclose
 
 from foldwise.errors import counted
-from foldwise.findings.wording import figure, half_width, share, title
+from foldwise.findings.wording import margin, title
 from foldwise.result import BoundsDict, CandidateDict, EstimateDict, ImportanceDict, Result, TestDict
+from foldwise.rounding import figure, share
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -24,9 +25,10 @@ def sentence(phrase: str) -> str:
     return capital(phrase).rstrip(".") + "."
 
 
-def spread(result: Result) -> float | None:
-    """The uncertainty that the selecting metric's figures are rounded to."""
-    return half_width(result["estimate"]) or None
+def spread(result: Result, metric: str | None = None) -> float | None:
+    """The uncertainty that all figures of a metric, by default the selecting one, are rounded to."""
+    own = margin(result["estimate"], result["test"]) if metric in (None, result["metric"]) else None
+    return own or (0.01 if result["classes"] else None)
 
 
 def chose_baseline(result: Result) -> bool:
@@ -71,16 +73,13 @@ def measure(result: Result) -> str:
     return f"{title(result['metric'])} ({good} is better)"
 
 
-def with_interval(value: float | None, interval: BoundsDict, fallback: float | None = None) -> str:
-    uncertainty = half_width(interval)
-    if uncertainty is None:
-        return figure(value, fallback)
-    return f"{figure(value, uncertainty)} ({bounds(interval)})"
+def with_interval(value: float | None, interval: BoundsDict, uncertainty: float | None) -> str:
+    shown = figure(value, uncertainty)
+    return shown if interval["low"] is None else f"{shown} ({bounds(interval, uncertainty)})"
 
 
-def bounds(interval: BoundsDict) -> str:
-    low, high = (figure(end, half_width(interval)) for end in (interval["low"], interval["high"]))
-    return f"95% interval {low} to {high}"
+def bounds(interval: BoundsDict, uncertainty: float | None) -> str:
+    return f"95% interval {figure(interval['low'], uncertainty)} to {figure(interval['high'], uncertainty)}"
 
 
 def predictors(features: list[str], *, most: int) -> str:
@@ -133,19 +132,40 @@ def choice(result: Result) -> str:
 
 def mistakes(result: Result) -> str:
     error = error_rate(chosen(result))
-    return "" if error is None else f"Its error rate in validation was {share(error)}."
+    return "" if error is None else f"Its error rate in validation was {_wrong(result, error)}."
+
+
+def _wrong(result: Result, error: float) -> str:
+    return share(error, spread(result, "error"))
 
 
 def threshold(result: Result) -> str:
     cutoff, tuned_for = result["selected"]["threshold"], result["selected"]["tuned_for"]
-    return f"{cutoff:.3g}" + (f", tuned for {title(tuned_for)}" if tuned_for else "")
+    return figure(cutoff) + (f", tuned for {title(tuned_for)}" if tuned_for else "")
+
+
+def threshold_metrics(result: Result) -> list[str]:
+    """What a threshold was tuned for, and the two rates that it trades; nothing without one."""
+    selected = result["selected"]
+    names = [selected["tuned_for"], "recall", "specificity"] if selected["threshold"] is not None else []
+    return [name for name in dict.fromkeys(names) if name and name in chosen(result)["metrics"]]
+
+
+def at_threshold(result: Result) -> str:
+    """The chosen model's `threshold_metrics` in validation."""
+    metrics = chosen(result)["metrics"]
+    scores = [
+        f"{title(name)} {figure(metrics[name]['score'], spread(result, name))}"
+        for name in threshold_metrics(result)
+    ]
+    return f"There, validation gave {', '.join(scores)}." if scores else ""
 
 
 def expectation(result: Result) -> str:
     estimate = result["estimate"]
     if estimate["value"] is None:
         return f"No {title(result['metric'])} can be estimated for {result['estimate']['purpose']}."
-    value = with_interval(estimate["value"], estimate)
+    value = with_interval(estimate["value"], estimate, spread(result))
     return f"{capital(title(result['metric']))} {value} for {result['estimate']['purpose']}."
 
 
@@ -161,14 +181,15 @@ def qualifications(result: Result) -> list[str]:
     if error := result["cv"]["sampling_error"]:
         lines.append(f"Other random splits would move the validation score by about {figure(error, error)}.")
     for other in result["intervals"]:
-        lines.append(
-            f"By {other['method']}, which ignores the choice: {with_interval(other['value'], other)}."
-        )
+        value = with_interval(other["value"], other, uncertainty)
+        lines.append(f"By {other['method']}, which ignores the choice: {value}.")
         lines += _no_interval(other)
     if nested := result["nested"]:
         lines.append(f"Nested validation gives {with_interval(nested['value'], nested, uncertainty)}.")
     if test := result["permutation"]:
-        lines.append(f"Against {test['permutations']:,} shuffles of the target, p = {test['p_value']:.2g}.")
+        lines.append(
+            f"Against {test['permutations']:,} shuffles of the target, p = {figure(test['p_value'])}."
+        )
     return lines
 
 
@@ -199,9 +220,9 @@ def test_score(result: Result, test: TestDict) -> str:
 def test_remarks(result: Result, test: TestDict) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
     if (baseline := test.get("baseline")) is not None and not chose_baseline(result):
-        lines.append(f"The baseline scores {figure(baseline, half_width(test) or spread(result))} on them.")
+        lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
-        lines.append(f"It got {share(error)} of them wrong.")
+        lines.append(f"It got {_wrong(result, error)} of them wrong.")
     return [*lines, *test["notes"], *result["test_caveats"]]
 
 
@@ -233,7 +254,7 @@ def sorting_bias(result: Result) -> str:
         return ""
     return (
         f"Nearness to a training row of class {str(result['positive'])!r}, with no predictor at all, "
-        f"gives an AUC of {bias['null_auc']:.2f} on these folds."
+        f"gives an AUC of {figure(bias['null_auc'], spread(result, 'auc'))} on these folds."
     )
 
 
@@ -261,7 +282,7 @@ def failures(result: Result) -> list[str]:
 
 def verdict(result: Result) -> str:
     """The result in a few lines of plain text."""
-    why = f"{choice(result)} {mistakes(result)}".rstrip()
+    why = " ".join(filter(None, [choice(result), at_threshold(result), mistakes(result)]))
     lines = [
         subject(result),
         f"Chosen: {result['selected']['name']}, {why}",

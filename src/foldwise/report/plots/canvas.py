@@ -130,12 +130,14 @@ def dots(
     axes.plot(x, y, linestyle="", marker=marker, markersize=size, markeredgewidth=0, color=colour, **style)
 
 
-def bars(axes: Axes, row: Any, low: Any, high: Any, colour: str) -> None:
+def bars(
+    axes: Axes, row: Any, low: Any, high: Any, colour: str, *, width: float = 2, alpha: float = 1
+) -> None:
     """Level lines from `low` to `high`, as one artist."""
     row, low, high = np.broadcast_arrays(*map(np.atleast_1d, map(floats, (row, low, high))))
     gap = np.full(len(row), np.nan)
     x, y = np.column_stack([low, high, gap]), np.column_stack([row, row, gap])
-    axes.plot(x.ravel(), y.ravel(), color=colour, linewidth=2, solid_capstyle="butt")
+    axes.plot(x.ravel(), y.ravel(), color=colour, linewidth=width, alpha=alpha, solid_capstyle="butt")
 
 
 def diagonal(axes: Axes, low: float = 0, high: float = 1) -> None:

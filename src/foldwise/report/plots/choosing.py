@@ -18,6 +18,7 @@ from foldwise.result import CandidateDict, ComparisonDict, ImportanceDict, Resul
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
+_FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they are not confidence intervals."
 
 
 def rivals(result: Result) -> list[ComparisonDict]:
@@ -143,7 +144,8 @@ def importance(result: Result, evidence: Evidence) -> Drawn:
     names = [each["feature"] for each in ranked]
     return Drawn(
         _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
-        "How much worse the validation score gets when one predictor is shuffled, ± one sd. "
+        "How much worse the validation score gets when one predictor is shuffled. "
+        f"{_FOLD_SPREAD} "
         "Predictors that say the same thing can hide each other.",
     )
 
@@ -159,7 +161,7 @@ def coefficients(result: Result, evidence: Evidence) -> Drawn:
     names = [f"{each['outcome']}: {each['term']}" if several else each["term"] for each in terms]
     return Drawn(
         _with_spread("Coefficient, per unit", names, terms, TRAINING),
-        "Coefficients ± one sd over the folds. Each is in its own predictor's units.",
+        f"Each coefficient is in its own predictor's units. {_FOLD_SPREAD}",
     )
 
 
@@ -169,6 +171,7 @@ def _with_spread(
     figure, axes = canvas.panel(axis, names=names, height=canvas.rows_high(len(names)))
     value, sd = floats([(each["value"], each["sd"]) for each in entries]).T
     axes.axvline(0, color=GREY, linewidth=0.8)
-    bars(axes, range(len(names)), value - sd, value + sd, colour)
+    # Unlike the thin lines that stand for intervals.
+    bars(axes, range(len(names)), value - sd, value + sd, colour, width=9, alpha=0.25)
     dots(axes, value, range(len(names)), colour, size=7)
     return figure

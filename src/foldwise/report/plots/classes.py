@@ -6,11 +6,12 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from foldwise.evidence import Evidence
-from foldwise.findings.wording import share
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
 from foldwise.result import Result
+from foldwise.rounding import figure as rounded
+from foldwise.rounding import share
 
 _MOST_CLASSES = 8
 
@@ -34,8 +35,11 @@ def confusion(result: Result, evidence: Evidence) -> Drawn:
     for (row, column), count in np.ndenumerate(cells):
         if roomy or count:
             part = share(shares[row, column])
-            words = f"{count:,.0f}\n({part})" if roomy else f"{shares[row, column]:.0%}"
-            axes.text(column, row, words, ha="center", va="center", size=canvas.SIZE, color=INK)
+            rows = f"{count:,.0f}" if count.is_integer() else rounded(count, 10)
+            words = f"{rows}\n({part})" if roomy else part
+            axes.text(
+                column, row, words, ha="center", va="center", size=canvas.SIZE - 2 * (not roomy), color=INK
+            )
     return Drawn(
         figure, "Validation rows, with each cell's share of its observed class. The diagonal is right."
     )
@@ -93,7 +97,7 @@ def threshold(result: Result, evidence: Evidence) -> Drawn:
     return Drawn(
         figure,
         "Recall is the share of positive rows that are found, specificity that of the others, and precision "
-        f"the share of positive calls that are right. The threshold in use is {cutoff:.3g}.",
+        f"the share of positive calls that are right. The threshold in use is {rounded(cutoff)}.",
     )
 
 

@@ -7,12 +7,12 @@ from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from foldwise.evidence import Evidence, SplitParts
-from foldwise.findings.wording import figure as rounded
 from foldwise.report import evidence as codes
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
 from foldwise.result import Result, SpatialDict
+from foldwise.rounding import figure as rounded
 
 _PARTS = {
     codes.UNUSED: ("#b8c0c9", "not used"),
@@ -143,9 +143,7 @@ def variogram(result: Result, evidence: Evidence) -> Drawn:
     caption = "Near rows are no more alike than far ones."
     if fitted["range"]:
         axes.axvline(fitted["range"] / size, color=GREY, linewidth=0.8, linestyle="--")
-        apart = rounded(fitted["range"] / size, fitted["range"] / size / 10) + unit.replace("(", "").rstrip(
-            ")"
-        )
+        apart = rounded(fitted["range"] / size, fitted["range"] / size) + unit.replace("(", "").rstrip(")")
         caption = f"Rows are related up to {'about' if fitted['levels_off'] else 'at least'} {apart} apart."
     return Drawn(figure, f"How much two training rows differ, by their distance. {caption}")
 

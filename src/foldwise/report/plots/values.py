@@ -5,11 +5,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
 from foldwise.evidence import Evidence
-from foldwise.findings.wording import figure as rounded
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
 from foldwise.result import Result
+from foldwise.rounding import figure as rounded
 
 
 def observed(result: Result, evidence: Evidence) -> Drawn:
