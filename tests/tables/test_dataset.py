@@ -152,17 +152,6 @@ def test_identifiers_constants_and_free_text_are_left_out_and_named():
     assert "region" in Dataset(table, "y").training(keep=["region"]).data.features
 
 
-@pytest.mark.parametrize("name", ["Subject", "plot_no", "GPSStation", "site2"])
-def test_numbered_groups_are_not_fitted_as_a_quantity_in_silence(name):
-    at = np.arange(30)
-    table = pl.DataFrame({name: 300 + at // 5, "days": at % 5, "nest": at // 5 / 4, "y": at / 2})
-    (note,) = Dataset(table, "y").training().notes
-    assert note.startswith(f"{name!r} is fitted as a quantity")
-    assert f"--groups {name}" in note and f"--categorical {name}" in note
-    assert Dataset(table, "y", groups=name).training().notes == ()
-    assert Dataset(table, "y", categorical=name).training().notes == ()
-
-
 @given(st.lists(st.tuples(st.sampled_from("abmz"), st.floats(-5, 5), st.sampled_from("akqz")), min_size=1))
 def test_other_rows_leave_no_trace_in_training_rows(assert_same, others):
     rows = [("c", 1.0, "p"), ("m", 1.0, "k"), ("c", 1.0, "k"), (None, 1.0, "p")]

@@ -50,7 +50,7 @@ class Columns:
     task: str | None = None
     """classification or regression, where the target could be either."""
     positive: str | None = None
-    """The class that counts as positive."""
+    """The class that counts as positive. By default, the one that isn't the other's negation."""
 
 
 @Parameter(name="*", group=FOLDS)

@@ -110,6 +110,7 @@ def select(
     with record.locked(), progress_display() as progress:
         # Divide, and refuse whatever can be refused before any fitting.
         division = divide(dataset, request, record.seal(), seed=seed, domain=domain)
+        division = dataclasses.replace(division, earlier_positive=record.positive)
         settings = RunSettings(
             n_jobs=jobs, scheduler=scheduler, seed=seed, cache=folder.fits, progress=progress
         )

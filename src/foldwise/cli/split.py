@@ -1,5 +1,6 @@
 """`foldwise split`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -61,6 +62,7 @@ def split(
         raise InputError("A study's rows are matched by their target; name it with --target.")
     domain = read_domain(columns.domain, dataset)
     division = divide(dataset, request, seal, seed=seed, domain=domain)
+    division = replace(division, earlier_positive=record.positive)
     added, notes = split_columns(division, splitting.cv, seed=seed, domain=domain)
     assert dataset.table is not None
     names = write_table(dataset.table, added, output, rows=dataset.kept)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
-from foldwise.tables.names import names_a_group, names_a_time
+from foldwise.tables.group_names import names_a_group
+from foldwise.tables.names import names_a_time
 
 _AXES = (("longitude", "latitude"), ("long?|lng", "lat"), ("easting", "northing"), ("x", "y"))
 _OTHER_COLUMNS = 12  # each must be read from the table

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypedDict, cast
 
-from foldwise.data import Data
+from foldwise.data import Data, Label
 from foldwise.errors import InputError, SealError
 from foldwise.evidence import PredictionSummary
 from foldwise.result import RecordedTestDict
@@ -61,6 +61,13 @@ class StudyRecord:
     def untested(self) -> StoredSelection | None:
         """A later one, which takes a tested selection's place only once it is tested too."""
         return self._stored("untested")
+
+    @property
+    def positive(self) -> Label | None:
+        """The positive class of its latest selection, if that has two classes."""
+        latest = self.untested or self.selection
+        rows = latest.entry["train"] if latest else {"classes": []}
+        return rows["classes"][rows["positive"]] if len(rows["classes"]) == 2 else None
 
     def keeps_another(self, selection: AnySelection) -> bool:
         """Whether the study's selection has been tested, and this one hasn't."""

@@ -11,11 +11,6 @@ INVISIBLE = "\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]"  # terminal colours, padding an
 # Text that a spreadsheet would run, unless it is only a number or a sign. It is written after an apostrophe.
 FORMULA = r"^\s*[-+=@＝＋－＠]|^[\t\r]"
 HARMLESS = r"^\s*([-+]+|[-+][\d.,' \u00a0\u202f]+([eE][-+]?\d+)?%?|(?i:[-+]inf(inity)?))\s*$"
-_GROUP = re.compile(
-    r"(^| )(id|(group|cluster|site|field|plot|station|transect|block|quadrat|trap|location|locality|lake"
-    r"|river|stand|farm|nest|colony|animal|individual|subject|patient|participant|household|school|hospital"
-    r"|batch)(id| name| code| number| no)?)$"
-)
 _TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
 
 
@@ -85,15 +80,11 @@ def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:
     return result
 
 
-def names_a_group(name: str) -> bool:
-    return bool(_GROUP.search(_letters(name)))
-
-
 def names_a_time(name: str) -> bool:
-    return bool(_TIME.search(_letters(name)))
+    return bool(_TIME.search(without_digits(name)))
 
 
-def _letters(name: str) -> str:
+def without_digits(name: str) -> str:
     return " ".join(words(re.sub(r"\d", " ", name)))
 
 

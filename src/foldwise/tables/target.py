@@ -11,6 +11,7 @@ from foldwise.data import Label
 from foldwise.errors import InputError, listing
 from foldwise.tables.column import Column, label_text, whole
 from foldwise.tables.names import find, resolve, words
+from foldwise.tables.negation import is_negation
 from foldwise.tables.options import option
 
 _MOST_CODES = 10
@@ -55,9 +56,13 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Cod
     elif whole(found):
         classes = tuple(map(int, found))
     y = np.searchsorted(found, column.values)
-    return CodedTarget(
-        y, classes, 1 if positive is None else _position(positive, classes, name), tuple(notes)
-    )
+    position = default_positive(classes) if positive is None else _position(positive, classes, name)
+    return CodedTarget(y, classes, position, tuple(notes))
+
+
+def default_positive(classes: tuple[Label, ...]) -> int:
+    """Of two sorted classes the later, unless that is the negation of the other."""
+    return 0 if len(classes) == 2 and is_negation(str(classes[1]), str(classes[0])) else 1
 
 
 def _infer_task(column: Column) -> tuple[str, list[str]]:

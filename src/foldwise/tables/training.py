@@ -7,16 +7,17 @@ import numpy as np
 
 from foldwise import limits
 from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
+from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing
 from foldwise.tables.building import UsableRows
-from foldwise.tables.column import ColumnFormat, label_text, recode, whole
-from foldwise.tables.names import ROW_NAMES, names_a_group, names_an_identifier, words
+from foldwise.tables.column import Column, ColumnFormat, label_text, recode, whole
+from foldwise.tables.group_names import FEW_LABELS, are_labels, may_be_labels, names_a_group
+from foldwise.tables.names import ROW_NAMES, names_an_identifier, words
 from foldwise.tables.options import option
 from foldwise.tables.roles import Roles
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Table, TableColumns
-from foldwise.tables.target import check_positive
+from foldwise.tables.target import check_positive, default_positive
 
 _SERIAL_WORDS = {
     "index",
@@ -58,6 +59,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
         check_positive(data.classes, data.target)
     X, levels = data.X, dict(data.levels)
     left_out: dict[str, list[str]] = {}
+    numbered, gone = list[str](), set[str]()
     for position, name in enumerate(data.features):
         values = X[:, position]
         if name in levels:
@@ -70,30 +72,47 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
                 levels[name] = tuple(levels[name][code] for code in held)
         if name not in keep and (reason := _useless(name, values, levels.get(name))):
             left_out.setdefault(reason, []).append(name)
+            gone.add(name)
         elif name in levels:
             limits.CATEGORIES.check(len(levels[name]), subject=f"Column {name!r}")
-    gone = {name for names in left_out.values() for name in names}
+        elif not usable.predictors[name].unit and may_be_labels(name, values):
+            numbered.append(name)
+            if name in keep or not are_labels(name, values):
+                continue
+            if _fits_as_categories(name, values, data):
+                labels = Column(name=name, kind="number", values=values).as_text()
+                X = X.copy(order="K") if X is data.X else X
+                X[:, position], levels[name] = labels.values, labels.levels
+            else:
+                gone.add(name)
     data = replace(data, X=X, levels=levels).keep([name for name in data.features if name not in gone])
     notes = [
         f"Left out of the predictors as {reason}: {listing(names)}." for reason, names in left_out.items()
     ]
     if fitted:
-        notes += [
-            f"{name!r} is fitted as a quantity; if its numbers are labels, set {option('groups', name)} to "
-            f"predict for new ones, or {option('categorical', name)} for the same ones."
-            for position, name in enumerate(data.features)
-            if name not in levels and _numbers_groups(name, data.X[:, position])
-        ]
+        notes += [_on_numbered_labels(name, data) for name in numbered]
     if fitted and not data.features:
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
     return TrainingRows(data, _schema(usable, data), (*usable.notes, *notes))
 
 
+def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:
+    """A study whose positive class is a negation keeps it, or its scores would change their meaning."""
+    classes = rows.data.classes
+    if default_positive(classes) == 1 or earlier != classes[1]:
+        return rows
+    note = (
+        f"This study keeps {earlier!r} as its positive class; a new one would take {classes[0]!r}, "
+        f"as {option('positive', str(classes[0]))} does."
+    )
+    return TrainingRows(replace(rows.data, positive=1), replace(rows.schema, positive=1), (*rows.notes, note))
+
+
 def _schema(usable: UsableRows, data: Data) -> Schema:
-    formats = {
-        name: replace(usable.predictors[name], levels=data.levels.get(name, ())) for name in data.features
-    }
+    formats = {name: usable.predictors[name] for name in data.features}
+    for name, levels in data.levels.items():
+        formats[name] = replace(formats[name], kind="text", levels=levels, span=None)
     by_role = {role: column.format for role, column in usable.by_role.items() if role != "id"}
     if "target" in by_role:
         by_role["target"] = replace(by_role["target"], levels=tuple(map(label_text, data.classes)))
@@ -139,12 +158,26 @@ def _check_varies(data: Data) -> None:
         )
 
 
-def _numbers_groups(name: str, values: Floats) -> bool:
-    """Whether a predictor looks like the numbers of sites or subjects. Two fit the same either way."""
-    if not names_a_group(name):
-        return False
-    present = values[~np.isnan(values)]
-    return whole(present) and 2 < len(np.unique(present)) <= len(present) / 2
+def _fits_as_categories(name: str, values: Floats, data: Data) -> bool:
+    """The labels of many groups only let a model recognise them across folds, which is fair in a forecast."""
+    count = len(np.unique(values[~np.isnan(values)]))
+    forecast = data.time is not None and data.groups is None
+    most = limits.CATEGORIES.most if forecast or not names_a_group(name) else FEW_LABELS
+    return count <= min(most, len(values) / 2)
+
+
+def _on_numbered_labels(name: str, data: Data) -> str:
+    """What became of a column of whole numbers that are, or may be, labels."""
+    new = f"{option('groups', name)} to predict for new ones"
+    same = f"{option('categorical', name)} for the same ones"
+    amounts = f"if they are amounts, name it in {option('features')}"
+    if name in data.levels:
+        return f"The numbers in {name!r} are fitted as labels; set {new} or, {amounts}."
+    if name in data.features:
+        return f"{name!r} is fitted as a quantity; if its numbers are labels, set {new}, or {same}."
+    return (
+        f"{name!r} is left out of the predictors, as its numbers are labels; set {new}, or {same}; {amounts}."
+    )
 
 
 def _useless(name: str, values: Floats, levels: tuple[str, ...] | None) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise import splitters
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
+from foldwise.data import Data, Label
 from foldwise.errors import InputError, SealError, counted, listing
 from foldwise.result import RowsDict
 from foldwise.splitters.protocol import check_count
@@ -17,6 +17,7 @@ from foldwise.store.row_hashes import RowHashes, TableValues
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.column import label_text
+from foldwise.tables.training import keeping_positive
 from foldwise.workflow.dataset import Dataset
 
 DEFAULT_SHARE = 0.2
@@ -52,6 +53,7 @@ class Division:
     test_table: Dataset | None = None
     notes: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
+    earlier_positive: Label | None = None  # that of the study's latest selection
 
     @cached_property
     def train(self) -> Ints | None:
@@ -62,7 +64,8 @@ class Division:
 
     @cached_property
     def training(self) -> TrainingRows:
-        return self.dataset.training(self.train, keep=self.keep)
+        rows = self.dataset.training(self.train, keep=self.keep)
+        return keeping_positive(rows, self.earlier_positive) if self.dataset.roles.positive is None else rows
 
     @cached_property
     def counts(self) -> RowsDict:

@@ -1,6 +1,7 @@
 """A table with its test rows sealed."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 from foldwise.data import Data
@@ -56,7 +57,8 @@ class Study:
         self._seed, self._domain = seed, read_domain(domain, data)
         self._record = record = StudyRecord(None if path is None else StudyFolder(path))
         with record.locked():
-            self.division = divide(data, request, record.seal(), seed=seed, domain=self._domain)
+            division = divide(data, request, record.seal(), seed=seed, domain=self._domain)
+            self.division = replace(division, earlier_positive=record.positive)
             if record.folder is not None and self.division.seal is not None:
                 record.save_seal(self.division.seal)
 

@@ -1,0 +1,55 @@
+"""Columns that name sites, subjects and the like, and whole numbers that are such names."""
+
+import re
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.tables.column import whole
+from foldwise.tables.names import without_digits
+
+FEW_LABELS = 10  # as many as are a factor of the design, like its blocks
+
+# A number under one of these names can only say which one.
+_UNITS = (
+    "(sub)?(site|plot|block)|station|transect|quadrat|location|locality|region|cluster"
+    "|subject|patient|participant|observer|batch"
+)
+# Under one of these it may also be a count, a size, a distance or a cover.
+_THINGS = (
+    "group|field|trap|lake|pond|river|stream|stand|farm|tree|nest|brood|clutch|litter|chick|colony|herd"
+    "|family|animal|individual|household|school|hospital|village|catchment|watershed"
+)
+_GROUP = re.compile(rf"(^| )(id|({_UNITS}|{_THINGS})(id| name| code| number| num| no| nr)?)$")
+# The whole name, since "trees per plot" and "distance to station" are amounts.
+_WHICH = "((study|sample|sampling|survey|field|gps|weather) ?)?"
+_LABEL = re.compile(rf"{_WHICH}({_UNITS})( ?(id|code|number|num|no|nr))?|{_WHICH}({_THINGS}) ?(id|code)")
+_CODE = re.compile(r"(.+ )?(id|code|type)")
+_MOST_CODES = 30  # more may be an index, like the drought code
+_LABEL_OR_AMOUNT = re.compile(rf"{_WHICH}({_THINGS})( ?(number|num|no|nr))?")
+
+
+def names_a_group(name: str) -> bool:
+    return bool(_GROUP.search(without_digits(name)))
+
+
+def may_be_labels(name: str, values: Floats) -> bool:
+    """Whether its name and its whole numbers allow it. Two values fit the same either way."""
+    if not any(each.fullmatch(without_digits(name)) for each in (_LABEL, _CODE, _LABEL_OR_AMOUNT)):
+        return False
+    present = values[~np.isnan(values)]
+    return whole(present) and len(np.unique(present)) > 2 and present.min() >= 0
+
+
+def are_labels(name: str, values: Floats) -> bool:
+    """Where the name leaves doubt, the numbers must look dealt out: many, close together and evenly used."""
+    if not may_be_labels(name, values):
+        return False
+    if _LABEL.fullmatch(without_digits(name)):
+        return True
+    found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if _CODE.fullmatch(without_digits(name)):
+        return len(found) <= min(_MOST_CODES, counts.sum() / 2)
+    # A count or a size has a peak and thin tails.
+    uneven = np.abs(np.cumsum(counts / counts.sum() - 1 / len(found))).max()
+    return bool(len(found) > FEW_LABELS and found[0] > 0 and np.median(np.diff(found)) == 1 and uneven < 0.1)
