@@ -107,7 +107,7 @@ def test_named_longitude_and_latitude_are_adopted_unless_switched_off(foldwise):
     pl.DataFrame({"lon": places[:, 0], "lat": places[:, 1], "z": np.sin(places).sum(axis=1)}).write_csv(
         "map.csv"
     )
-    words = "select map.csv --target z --model knn:k=3 --json"
+    words = "select map.csv --target z --features lon,lat --model knn:k=3 --json"
     adopted, plain = foldwise(words).json, foldwise(f"{words} --no-coords --study other").json
     assert (adopted["cv"]["scheme"], plain["cv"]["scheme"]) == ("knndm", "kfold")
     assert adopted["features"] == ["lon", "lat"]

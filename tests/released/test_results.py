@@ -23,7 +23,10 @@ OF_THE_INSTALLATION = {"version", "versions", "command"}
 # Where a new run departs from the released one, because a fault was mended.
 MENDED = {
     "weights": r"\.baseline\.",  # by MAE, the baseline is the median
+    "groups": r"\.cv\.description|\.test_design",  # an unclustered sample is said to be split at random
+    "three-classes": r"\.test_caveats",  # the test rows are a map's, and the folds are random
 }
+REWORDED_NOTES = "'lon' and 'lat' |The test rows were drawn to ask"
 
 pytestmark = pytest.mark.parametrize("name", OPTIONS)
 
@@ -58,6 +61,8 @@ def assert_as_released(name, printed, *, new_run=True):
     # That release counted the target's values in the sealed rows too.
     texts = Path(name, "result.json").read_text(), printed
     released, today = (json.loads(re.sub(r"\d+ (different whole numbers)", r"\1", each)) for each in texts)
+    for result in (released, today):
+        result["notes"] = [each for each in result["notes"] if not re.match(REWORDED_NOTES, each)]
     mended = MENDED.get(name) if new_run else None
     assert [each for each in differences(released, today) if not (mended and re.match(mended, each[0]))] == []
 
@@ -69,6 +74,8 @@ def assert_predicts_as_released(foldwise, name, study):
 
 
 def test_a_new_study_gives_the_released_results(foldwise, name):
+    if "--cv" in OPTIONS[name]:  # the upgrade step for test rows that follow the roles, and not the folds
+        foldwise(f"select survey.csv {OPTIONS[name].partition(' --model')[0]} --model baseline --study new")
     assert_as_released(
         name, foldwise(f"select survey.csv {OPTIONS[name]} --study new --jobs 1 --test --json")
     )

@@ -58,7 +58,7 @@ def test_dates_are_predictors_only_when_named(load):
 
 def test_coordinates(load):
     adopted = load(SURVEY, adopt_coords=True)
-    assert adopted.data.lonlat and "Latitude" in adopted.data.features and "Latitude" in adopted.notes[0]
+    assert adopted.data.lonlat and "Latitude" not in adopted.data.features and "Latitude" in adopted.notes[0]
     assert load(SURVEY).data.coords is None
     assert load(SURVEY.replace("4.5,51", "4.5,5100"), adopt_coords=True).data.coords is None
     assert load(SURVEY.replace("4.5,51", "4.5,"), adopt_coords=True).data.coords is None

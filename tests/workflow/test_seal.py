@@ -186,4 +186,4 @@ def test_coordinates_declared_after_the_draw_put_a_caveat_on_the_test(survey, tm
     fw.Study(dataset(survey), path=tmp_path)
     study = fw.Study(dataset(survey, coords=("hours", "mass"), crs="planar"), path=tmp_path)
     (caveat,) = study.evaluate(["logistic:C=1"], cv=3).select().to_dict()["test_caveats"]
-    assert "not a map's" in caveat
+    assert "about new rows like these, but the folds ask about a map" in caveat

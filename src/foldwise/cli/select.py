@@ -101,7 +101,11 @@ def select(
         dataset.read_test_table(test_data, test_target, inputs.read_options(reading)) if test_data else None
     )
     request = TestRequest(
-        size=splitting.test_size, column=splitting.test_column, value=splitting.test_value, table=table
+        size=splitting.test_size,
+        column=splitting.test_column,
+        value=splitting.test_value,
+        table=table,
+        cv=splitting.cv,
     )
     domain, requested = read_domain(columns.domain, dataset), Requested(**vars(analyses))
     folder = StudyFolder(study or inputs.default_study(dataset))

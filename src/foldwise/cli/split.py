@@ -51,7 +51,9 @@ def split(
     from foldwise.workflow.fold_columns import split_columns
 
     dataset, seed = read_dataset(data, target, columns, reading), splitting.seed
-    request = TestRequest(size=splitting.test_size, column=splitting.test_column, value=splitting.test_value)
+    request = TestRequest(
+        size=splitting.test_size, column=splitting.test_column, value=splitting.test_value, cv=splitting.cv
+    )
     folder = StudyFolder(study or default_study(dataset))
     if study is not None:
         folder.manifest()

@@ -6,6 +6,7 @@ from foldwise.findings.classes import never_predicted, rare_class, small_test_se
 from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.leak import target_leak
+from foldwise.findings.reach import domain_out_of_reach
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
 from foldwise.findings.undeclared import refit_for_undeclared_structure
@@ -23,6 +24,7 @@ def check(model: ValidatedModel, result: UntestedResult, undeclared: Sequence[Fi
         *target_leak(model),
         *duplicate_rows(model),
         *undeclared,
+        *domain_out_of_reach(result),
         *no_skill(model, result),
         *rare_class(model),
         *never_predicted(model),

@@ -27,7 +27,8 @@ class Distances:
     sample: Floats  # from each row to the nearest other row
     domain: Floats  # from each point of the domain to the nearest row
     folds: Floats | None  # from each held-out row to the nearest row that its split trains on
-    lonlat: bool  # then distances are metres; otherwise they are in the coordinates' units
+    lonlat: bool  # whether they are along great circles
+    metres: bool  # otherwise they are in the coordinates' units
 
     @property
     def w_sample(self) -> float:
@@ -48,7 +49,7 @@ class Distances:
             return [float(f"{each:.6g}") for each in np.percentile(values, range(100))]
 
         return {
-            "unit": "m" if self.lonlat else None,
+            "unit": "m" if self.metres else None,
             "median_sample": float(np.median(self.sample)),
             "median_domain": float(np.median(self.domain)),
             "median_folds": None if self.folds is None else float(np.median(self.folds)),
@@ -72,7 +73,11 @@ def measure_distances(sample: Points, domain: Points, folds: Folds | None = None
         found = [sample.nearest(sample.take(rows), train) for train, rows in splits]
         held_out = np.concatenate(found)
     return Distances(
-        sample=sample.spacing(), domain=sample.nearest(domain), folds=held_out, lonlat=sample.lonlat
+        sample=sample.spacing(),
+        domain=sample.nearest(domain),
+        folds=held_out,
+        lonlat=sample.lonlat,
+        metres=sample.metres,
     )
 
 

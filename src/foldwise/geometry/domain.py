@@ -1,7 +1,7 @@
 """The domain: the places where a model will predict."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -14,19 +14,32 @@ from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points, some_of
 from foldwise.tables import read_table
 from foldwise.tables.coordinates import lonlat_columns
-from foldwise.tables.names import find
+from foldwise.tables.names import find, words
 
 Domain: TypeAlias = Any  # an (m, 2) array, a frame, a shapely geometry, or the path of a table or map
 MOST_POINTS = 20_000  # more add nothing to a distribution of distances
 SHAPES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb", ".zip")
 RASTERS = (".tif", ".tiff", ".asc", ".img", ".nc", ".grd", ".jp2")
-X_NAMES, Y_NAMES = ("x", "lon", "long", "lng", "longitude", "easting"), ("y", "lat", "latitude", "northing")
+X_WORDS = {"x", "lon", "long", "lng", "longitude", "east", "easting"}
+Y_WORDS = {"y", "lat", "latitude", "north", "northing"}
 
 
 def domain_points(domain: Domain | None, data: Data, sample: Points) -> Points:
     """The domain as points like those of `sample`; with no domain, points that fill its convex hull."""
     coords = read_domain(domain, data)
-    return fill_hull(sample) if coords is None else Points.of(coords, lonlat=data.lonlat)
+    return fill_hull(sample) if coords is None else sample.beside(coords, data)
+
+
+def distances_to_sample(domain: Points, sample: Points) -> Floats:
+    """From each point of the domain to the nearest row, provided that folds could imitate any of them."""
+    distances = sample.nearest(domain)
+    if distances.min() > max(sample.width, domain.width) > 0:
+        raise InputError(
+            f"The domain is {sample.spell(distances.min())} from the nearest row, and the rows span "
+            f"{sample.spell(sample.width)}, so no folds can imitate it; give it in the table's units with x "
+            "first, or leave it out and ask about other regions with SpatialClusters (--cv clusters)."
+        )
+    return distances
 
 
 def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
@@ -51,19 +64,30 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
 
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
-        path = Path(domain).expanduser()
-        if not path.exists():
-            raise InputError(f"There is no domain file {str(path)!r}; check the path.")
-        suffix = path.suffix.lower()
-        if suffix in SHAPES + RASTERS:
-            return _maps().read_map(path, data, raster=suffix in RASTERS)
+        path, layer = _file_and_layer(Path(domain).expanduser())
+        if path.suffix.lower() in RASTERS:
+            return _maps().read_raster(path, data)
+        if path.suffix.lower() in SHAPES:
+            return _maps().read_shapes(path, layer, data)
     elif hasattr(domain, "geom_type"):
-        return _maps().cover(domain, data)
+        return _maps().cover(getattr(domain, "geometry", domain), getattr(domain, "crs", None), data)
     elif not hasattr(domain, "columns"):
         return domain
     table = read_table(domain)
+    if table.geometry is not None:
+        return _maps().cover(table.geometry.shapes, table.geometry.crs, data)
     names = _coordinate_columns(table.names, data.coord_names)
     return np.column_stack([table.column(name, expect="number").checked().numbers() for name in names])
+
+
+def _file_and_layer(path: Path) -> tuple[Path, str | None]:
+    """A layer follows its file's name, as in park.gpkg:boundary."""
+    if path.exists():
+        return path, None
+    name, _, layer = path.name.partition(":")
+    if Path(name).suffix.lower() in SHAPES and path.with_name(name).exists():
+        return path.with_name(name), layer
+    raise InputError(f"There is no domain file {str(path)!r}; check the path.")
 
 
 def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[str]:
@@ -71,14 +95,23 @@ def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[st
     alike = [match for name in own if (match := find(name, names))]
     if len(alike) == 2:
         return alike
-    x, y = ([name for name in names if name.lower() in known] for known in (X_NAMES, Y_NAMES))
-    found = x + y if len(x) == len(y) == 1 else lonlat_columns(names) or names
+    found = (
+        _x_and_y(names, lambda name: [name.lower()])
+        or lonlat_columns(names)
+        or _x_and_y(names, words)
+        or names
+    )
     if len(found) != 2:
         raise InputError(
             f"It is not clear which of the domain's columns ({listing(names)}) are its coordinates; "
             "keep only those two, with x or longitude first."
         )
     return found
+
+
+def _x_and_y(names: Sequence[str], parts: Callable[[str], list[str]]) -> list[str] | None:
+    x, y = ([name for name in names if known.intersection(parts(name))] for known in (X_WORDS, Y_WORDS))
+    return x + y if len(x) == len(y) == 1 and x != y else None
 
 
 def _maps() -> Any:

@@ -36,13 +36,13 @@ def fill_hull(points: Points) -> Points:
     return Points(EARTH_RADIUS * _unit(fill_triangles(triangles)), lonlat=True)
 
 
-def fill_triangles(triangles: Floats) -> Floats:
+def fill_triangles(triangles: Floats, count: int = DOMAIN_POINTS) -> Floats:
     """A golden-ratio lattice of equal density over triangles of shape (triangles, 3, 2 or 3)."""
     apex, left, right = triangles.transpose(1, 0, 2)
     sides = np.pad([left - apex, right - apex], [(0, 0), (0, 0), (0, 3 - triangles.shape[2])])
     areas = np.linalg.norm(np.cross(*sides), axis=1)
     ends = np.cumsum(areas)
-    across, outward = _lattice()
+    across, outward = _lattice(count)
     which = np.searchsorted(ends, across * ends[-1])
     along = ((ends[which] - across * ends[-1]) / areas[which])[:, None]
     base = along * left[which] + (1 - along) * right[which]
@@ -104,9 +104,9 @@ def _globe() -> Points:
     return Points.of(np.column_stack([360 * turn, np.degrees(np.arcsin(2 * height - 1))]), lonlat=True)
 
 
-def _lattice() -> tuple[Floats, Floats]:
-    steps = np.arange(DOMAIN_POINTS) + 0.5
-    return steps / DOMAIN_POINTS, steps * GOLDEN_RATIO % 1
+def _lattice(count: int = DOMAIN_POINTS) -> tuple[Floats, Floats]:
+    steps = np.arange(count) + 0.5
+    return steps / count, steps * GOLDEN_RATIO % 1
 
 
 def _unit(vectors: Floats) -> Floats:

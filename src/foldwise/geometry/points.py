@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.geometry.projection import in_true_metres
+from foldwise.tables.coordinates import WGS84, reprojected
 
 EARTH_RADIUS = 6_371_010.0  # metres
 BLOCK = 2**18  # distances held at once; small enough to stay in the processor's cache
@@ -28,6 +30,7 @@ class Points:
 
     xyz: Floats
     lonlat: bool = False
+    metres: bool = False  # whether distances are known to be metres
 
     @classmethod
     def of(cls, coords: ArrayLike, *, lonlat: bool, what: str = "The coordinates") -> "Points":
@@ -52,19 +55,37 @@ class Points:
         lon = np.radians(lon - 360 * np.floor((lon + 180) / 360))
         ring = np.where(np.abs(lat) == 90, 0, np.cos(np.radians(lat)))
         unit = np.column_stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(np.radians(lat))])
-        return cls(EARTH_RADIUS * unit, lonlat=True)
+        return cls(EARTH_RADIUS * unit, lonlat=True, metres=True)
 
     @classmethod
     def of_rows(cls, data: Data, *, needed_by: str) -> "Points":
+        """With an EPSG code, distances are true metres: on the globe, unless the projection gives them."""
         if data.coords is None:
             raise InputError(f"{needed_by} needs to know where the rows are; name the coordinate columns.")
-        return cls.of(data.coords, lonlat=data.lonlat)
+        points = cls.of(data.coords, lonlat=data.lonlat)
+        if data.lonlat or data.epsg is None:
+            return points
+        outermost = data.coords[[*data.coords.argmin(axis=0), *data.coords.argmax(axis=0)]]
+        if in_true_metres(outermost, data.epsg):
+            return cls(points.xyz, metres=True)
+        return cls.of(reprojected(data.coords, data.epsg, WGS84, what="The coordinates"), lonlat=True)
+
+    def beside(self, coords: Floats, data: Data) -> "Points":
+        """Other places in the coordinates of `data`, put in the space of these points of its rows."""
+        if self.lonlat and not data.lonlat:
+            coords = reprojected(coords, data.epsg, WGS84, what="The domain's points")
+        return Points.of(coords, lonlat=self.lonlat)
+
+    @property
+    def width(self) -> float:
+        """A distance that no two of the points are further apart than."""
+        return float(self.distance(np.asarray(np.linalg.norm(np.ptp(self.xyz, axis=0)))))
 
     def __len__(self) -> int:
         return len(self.xyz)
 
     def take(self, rows: Ints | Bools) -> "Points":
-        return Points(self.xyz[rows], self.lonlat)
+        return Points(self.xyz[rows], self.lonlat, self.metres)
 
     def distance(self, chord: Floats) -> Floats:
         if not self.lonlat:
@@ -140,10 +161,14 @@ class Points:
             yield some, cdist(self.xyz[some], targets)
 
     def spell(self, distance: float) -> str:
-        """A distance for a sentence; planar coordinates are in units that only the user knows."""
-        if self.lonlat and distance >= 1000:
-            return f"{_rounded(distance / 1000)} km"
-        return _rounded(distance) + (" m" if self.lonlat else " units")
+        return spell_distance(distance, metres=self.metres)
+
+
+def spell_distance(distance: float, *, metres: bool) -> str:
+    """A distance for a sentence; planar coordinates without a code are in units that only the user knows."""
+    if metres and distance >= 1000:
+        return f"{_rounded(distance / 1000)} km"
+    return _rounded(distance) + (" m" if metres else " units")
 
 
 def tree(xyz: Floats) -> Any:

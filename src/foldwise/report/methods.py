@@ -87,10 +87,11 @@ def _test(result: Result) -> str:
     if not test:
         return text.seal_warning(result) or "The test set has not been used."
     times = "once" if opened <= 1 else f"{opened} times in all"
-    return (
+    score = (
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
         f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
     )
+    return " ".join([score, *result["test_caveats"]])
 
 
 def record(result: Result) -> dict[str, str]:

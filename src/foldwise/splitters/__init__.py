@@ -19,6 +19,7 @@ from foldwise.splitters.kfold import KFold
 from foldwise.splitters.leave_out import LeaveGroupOut, LeaveOneOut, LeavePOut
 from foldwise.splitters.parsing import SCHEMES, parse
 from foldwise.splitters.protocol import Splitter
+from foldwise.splitters.questions import by_roles, question_of
 from foldwise.splitters.sealing import TestSplit, draw_test
 from foldwise.splitters.temporal import Forward, TimeBlocks
 
@@ -36,6 +37,7 @@ __all__ = [
     "TestSplit",
     "TimeBlocks",
     "as_splitter",
+    "by_roles",
     "domain_of",
     "draw_test",
     "fold_column",
@@ -44,5 +46,6 @@ __all__ = [
     "is_listed",
     "make_folds",
     "parse",
+    "question_of",
     "random_counterpart",
 ]

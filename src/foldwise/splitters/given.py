@@ -15,6 +15,7 @@ from foldwise.errors import InputError, counted, unknown
 from foldwise.folds import Folds, Layout
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.leave_out import every_subset
+from foldwise.splitters.protocol import WholeUnits
 from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units
 
 
@@ -33,8 +34,13 @@ class Predefined:
                 "Predefined takes the name of a column; add the folds to the table, and name it."
             )
 
-    def folds(self, data: Data | HasData) -> Folds:
-        data = as_data(data)
+    def question(self, data: Data) -> str:
+        return f"other folds of the column {self.column!r}"
+
+    def whole_units(self, data: Data, share: float) -> WholeUnits:
+        return WholeUnits(self._labels(data), f"folds of the column {self.column!r}")
+
+    def _labels(self, data: Data) -> Ints:
         if self.column not in data.columns:
             if not data.columns:
                 raise InputError(
@@ -42,7 +48,11 @@ class Predefined:
                     "check its name, and keep it out of the predictors."
                 )
             raise unknown("fold column", self.column, data.columns)
-        labels = _fold_numbers(data.columns[self.column])
+        return _fold_numbers(data.columns[self.column])
+
+    def folds(self, data: Data | HasData) -> Folds:
+        data = as_data(data)
+        labels = self._labels(data)
         k = int(labels.max()) + 1
         if k == 0 or (k == 1 and labels.min() == 0):
             raise InputError(

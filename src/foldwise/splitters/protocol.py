@@ -2,10 +2,11 @@
 
 from dataclasses import is_dataclass, replace
 from numbers import Integral, Real
-from typing import Any, Protocol, cast, runtime_checkable
+from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 
+from foldwise.arrays import Ints
 from foldwise.data import Data, HasData
 from foldwise.errors import InputError
 from foldwise.folds import Folds
@@ -17,6 +18,28 @@ class Splitter(Protocol):
     """A small immutable value that makes folds. Random ones have `seed`; None is the study's seed, or 0."""
 
     def folds(self, data: Data | HasData) -> Folds: ...
+
+
+class WholeUnits(NamedTuple):
+    """The blocks, clusters or folds that test rows are drawn from."""
+
+    unit: Ints  # per row; -1 for rows that only train
+    name: str  # in the plural
+    buffer: float = 0  # rows this close to a test row don't train
+
+
+@runtime_checkable
+class HoldsOutUnits(Splitter, Protocol):
+    """A splitter that holds out units of its own making, and so needs whole ones as its test set."""
+
+    def question(self, data: Data) -> str:
+        """Its folds' `purpose`, with any settings that change the question in brackets."""
+
+    def whole_units(self, data: Data, share: float) -> WholeUnits: ...
+
+
+def map_purpose(domain: Any) -> str:
+    return "a map of the sampled area" if domain is None else "a map of the given domain"
 
 
 def with_defaults(splitter: Any, **given: Any) -> Splitter:

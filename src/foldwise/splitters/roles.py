@@ -10,6 +10,7 @@ from foldwise.splitters.timeline import Timeline
 NEW_ROWS = "new rows like these"
 NEW_GROUPS = "new sites or groups"
 LATER_DATES = "later dates"
+OTHER_DATES = "other dates"
 
 
 def independent_units(data: Data) -> dict[str, Any]:

@@ -1,5 +1,6 @@
-"""The draw of the test rows, which follows the data's structure as the folds do."""
+"""The draw of the test rows, which ask the same question as the folds."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import ceil, sqrt
 from typing import Any, ClassVar
@@ -9,14 +10,13 @@ import numpy as np
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted, listing
-from foldwise.splitters.balance import tabulate
-from foldwise.splitters.defaults import indivisible, maps_new_places
-from foldwise.splitters.groups import count_groups, numbered
-from foldwise.splitters.holdout import draw, draw_units
-from foldwise.splitters.kfold import wanted_strata
-from foldwise.splitters.protocol import check_share, generator
+from foldwise.splitters.cv import fold_column, make_folds
+from foldwise.splitters.defaults import indivisible
+from foldwise.splitters.groups import count_groups
+from foldwise.splitters.protocol import Splitter, check_share
+from foldwise.splitters.questions import Question, by_roles, question_of
+from foldwise.splitters.sites import draw_sites, lost_classes, typical_units
 from foldwise.splitters.timeline import Timeline, cut
-from foldwise.streams import Stream
 
 _MOST_UNSEEN = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
@@ -31,10 +31,16 @@ class TestSplit:
     train: Ints
     test: Ints
     description: str
+    question: str = ""  # what a score on the test rows is an estimate for
 
 
-def draw_test(data: Data | HasData, *, share: float, seed: int, domain: Any = None) -> TestSplit:
-    """Set aside about `share` of the rows: the last period, matched places, whole groups, or at random.
+def draw_test(
+    data: Data | HasData, *, share: float, seed: int, domain: Any = None, splitter: Splitter | None = None
+) -> TestSplit:
+    """Set aside about `share` of the rows, as the splitter would hold them out.
+
+    Without a splitter, or where it can't spare such rows and still make its folds, the roles decide: the
+    last period, matched places, whole groups, or at random.
 
     Training keeps enough groups and dates to validate on, and every class, but for rare ones that first
     appear in the last period.
@@ -49,12 +55,26 @@ def draw_test(data: Data | HasData, *, share: float, seed: int, domain: Any = No
             "Testing on new groups needs at least 3 (1 to test on, 2 to validate with), "
             f"but the data has {n_groups}; {remedy}."
         )
-    if data.time is not None:
-        split = _last_period(data, share, seed, domain)
+    usual = by_roles(data, domain)
+    if splitter is not None and (asked := question_of(splitter, data, domain)):
+        with suppress(InputError):  # if the splitter itself is at fault, making the folds will say so
+            if asked.in_words(data) != usual.in_words(data) or (asked.matched and asked.domain is not domain):
+                split = _draw(data, asked, share, seed)
+                rest = data.with_columns(fold_column(splitter)).take(split.train)
+                make_folds(splitter, rest, seed=seed, domain=domain)
+                return split
+    return _draw(data, usual, share, seed)
+
+
+def _draw(data: Data, question: Question, share: float, seed: int) -> TestSplit:
+    if question.dates is None:
+        sites = draw_sites(data, question, share, seed)
+        split = _split(sites.train, sites.test, sites.description, "near")
+    elif question.dates == "in order":
+        split = _in_time(replace(data, time=np.arange(1.0, len(data) + 1)), question, share, seed)
     else:
-        held = _places(data, share, seed, domain) if data.coords is not None else _random(data, share, seed)
-        split = _split(~held, held, _describe_sites(data, held))
-    roles = replace(data, X=data.X[:, :0], coords=data.coords if data.time is None else None)
+        split = _in_time(data, question, share, seed)
+    roles = replace(data, X=data.X[:, :0], coords=data.coords if data.time is None else None, columns={})
     left, noun = indivisible(roles.take(split.train)) if len(split.train) else (0, "row")
     if left < 2 or not len(split.test):
         raise InputError(
@@ -62,100 +82,73 @@ def draw_test(data: Data | HasData, *, share: float, seed: int, domain: Any = No
             f"{counted(left, noun)} to validate with; "
             f"choose another size, or {_NO_TEST}."
         )
-    return split
+    return replace(split, question=question.in_words(data))
 
 
-def _split(train: Bools, test: Bools, description: str) -> TestSplit:
+def _split(train: Bools, test: Bools, description: str, relation: str) -> TestSplit:
     if unused := int(np.count_nonzero(~train & ~test)):
-        description += f"; {counted(unused, 'row')} sharing a site or period with them left out"
+        description += f"; {counted(unused, 'row')} {relation} them left out"
     return TestSplit(np.flatnonzero(train), np.flatnonzero(test), description)
 
 
-def _describe_sites(data: Data, held: Bools) -> str:
-    matched = data.coords is not None
-    manner = "as far from the training rows as the area to be mapped" if matched else "drawn at random"
-    manner += ", stratified" if data.classes and not matched else ""
-    if data.groups is None:
-        return f"rows {manner}"
-    return f"{len(np.unique(data.groups[held])):,} of {count_groups(data.groups):,} whole groups, {manner}"
-
-
-def _random(data: Data, share: float, seed: int) -> Bools:
-    held = np.zeros(len(data), dtype=bool)
-    held[draw(data, share, wanted_strata(data, None), generator(seed, Stream.TEST_ROWS))] = True
-    return held
-
-
-def _places(data: Data, share: float, seed: int, domain: Any, usable: Bools | None = None) -> Bools:
-    """Distance-matched rows, less any place that holds the last `usable` rows of a class."""
-    from foldwise.splitters.spatial.holdout import matched_holdout
-
-    assert data.coords is not None
-    usable = np.ones(len(data), dtype=bool) if usable is None else usable
-    held = np.zeros(len(data), dtype=bool)
-    held[matched_holdout(replace(data, time=None), share=share, seed=seed, domain=domain)] = True
-    while lost := _lost_classes(data, usable & ~held, among=usable):
-        row = np.flatnonzero(usable & (data.y == lost[0]))[0]
-        unit = data.coords if data.groups is None else data.groups[:, None]
-        held[(unit == unit[row]).all(axis=1)] = False
-    return held
-
-
-def _lost_classes(data: Data, train: Bools, *, among: Bools) -> list[int]:
-    return np.setdiff1d(data.y[among], data.y[train]).tolist() if data.classes else []
-
-
-def _last_period(data: Data, share: float, seed: int, domain: Any) -> TestSplit:
-    line = Timeline.of(data)
+def _in_time(data: Data, question: Question, share: float, seed: int) -> TestSplit:
+    line, sharing = Timeline.of(data), "sharing a site or period with"
     if line.n_dates < 3:
         raise InputError(
             "Testing on later dates needs at least 3 distinct times (1 to test on, 2 to validate with), "
             f"but the data has {line.n_dates}; leave out the time role, or {_NO_TEST}."
         )
-    first = _first_test_date(data, line, share)
-    late, period = line.date >= first, f"the last period ({line.span(first, line.n_dates)})"
-    if data.groups is None and not maps_new_places(data, domain):
-        return _split(~late, late, period)
-    if data.groups is not None:
+    outside, within, period = _period(data, line, question, share, seed)
+    if not question.splits_sites(data):
+        return _split(outside, within, period, "in the gap beside")
+    if data.groups is not None and question.units is None:
         # Short-lived groups, such as visits or storms: the few that straddle the cut just leave training.
-        apart = ~np.isin(data.groups, data.groups[late])
-        if np.count_nonzero(~late & ~apart) <= late.sum() and _can_validate(data, apart, ~late):
-            return _split(apart, late, f"{period}, in groups that training lacks")
+        apart = outside & ~np.isin(data.groups, data.groups[within])
+        if np.count_nonzero(outside & ~apart) <= within.sum() and _can_validate(data, apart, outside):
+            return _split(apart, within, f"{period}, in groups that training lacks", sharing)
     # The test rows are a corner of the table of sites by dates, and training is the opposite corner.
     # With this share of each side, the test rows are `share` of the rows in use.
     side = sqrt(share) / (sqrt(share) + sqrt(1 - share))
-    first = _first_test_date(data, line, side)
-    late, period = line.date >= first, f"the last period ({line.span(first, line.n_dates)})"
-    held = (
-        _places(data, side, seed, domain, ~late)
-        if data.coords is not None
-        else _late_groups(data, late, side, seed)
-    )
-    return _split(~late & ~held, late & held, f"{period} in {_describe_sites(data, late & held)}")
+    outside, within, period = _period(data, line, question, side, seed)
+    sites = draw_sites(data, question, side, seed, within)
+    return _split(outside & sites.train, sites.test, f"{period} in {sites.description}", sharing)
+
+
+def _period(
+    data: Data, line: Timeline, question: Question, share: float, seed: int
+) -> tuple[Bools, Bools, str]:
+    """The rows beyond the test period and its gap, those within the period, and its name."""
+    if question.dates == "other":
+        block = line.blocks(min(line.n_dates, max(question.periods, round(1 / share))))
+        every = np.ones(len(data), dtype=bool)
+        within = typical_units(data, block, share, seed, every, every)
+        spans = [line.date[block == each] for each in np.unique(block[within])]
+        ends = [(int(each.min()), int(each.max()) + 1) for each in spans]
+        name = f"{len(ends):,} of {block.max() + 1:,} whole periods"
+    else:
+        ends = [(_first_test_date(data, line, share), line.n_dates)]
+        within = line.date >= ends[0][0]
+        name = f"the last {'rows' if question.dates == 'in order' else 'period'} ({line.span(*ends[0])})"
+    outside = ~within
+    for first, stop in ends:
+        before = line.dates_before(first, ("gap", question.gap, -1))
+        after = line.dates_before(stop - 1, ("gap", question.gap, 1), inclusive=True)
+        outside &= (line.date < before) | (line.date >= after)
+    if lost_classes(data, outside, among=~within):
+        raise InputError(f"A gap of {question.gap} beside {name} would leave a class out of training.")
+    return outside, within, name
 
 
 def _can_validate(data: Data, train: Bools, early: Bools) -> bool:
     roles = [role[train] for role in (data.groups, data.time) if role is not None]
-    return all(len(np.unique(role)) > 1 for role in roles) and not _lost_classes(data, train, among=early)
-
-
-def _late_groups(data: Data, late: Bools, share: float, seed: int) -> Bools:
-    assert data.groups is not None
-    group = numbered(data.groups)
-    stratum = data.y if data.classes else np.zeros(len(data), dtype=np.intp)
-    width = int(stratum.max()) + 1
-    counts = np.zeros((group.max() + 1, 2 * width), dtype=np.intp)
-    table = tabulate(group, stratum + width * late)
-    counts[:, : table.shape[1]] = table
-    rng = generator(seed, Stream.TEST_ROWS)
-    return draw_units(counts[:, width:], share, rng, staying=counts[:, :width])[group]
+    return all(len(np.unique(role)) > 1 for role in roles) and not lost_classes(data, train, among=early)
 
 
 def _first_test_date(data: Data, line: Timeline, share: float) -> int:
     wanted = max(1, ceil(round(share * len(data), 9)))
     first = max(2, int(cut(line.edges, np.array([max(1, len(data) - wanted), wanted]))[1]))
     late = line.date >= first
-    if not (lost := _lost_classes(data, ~late, among=late)):
+    if not (lost := lost_classes(data, ~late, among=late)):
         return first
     later = 1 + max(int(line.date[data.y == each].min()) for each in lost)
     if len(data) - line.edges[later] >= wanted / 2:

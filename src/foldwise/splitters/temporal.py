@@ -13,7 +13,7 @@ from foldwise.folds import Folds, Layout
 from foldwise.splitters.groups import count_groups, numbered, straddling
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_count, check_enough, with_defaults
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, independent_units
+from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, OTHER_DATES, independent_units
 from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
 
 SITE_FOLDS = 5
@@ -61,7 +61,7 @@ class TimeBlocks:
             after = line.dates_before(stop - 1, ("gap", self.gap, 1), inclusive=True)
             periods.append(_Period(first, stop, 0, min(before, first), max(after, stop)))
         description = f"cross-validation on {self.k} consecutive blocks of time"
-        return _build(self, data, line, periods, "timeblocks", description, "other dates")
+        return _build(self, data, line, periods, "timeblocks", description, OTHER_DATES)
 
 
 @dataclass(frozen=True)

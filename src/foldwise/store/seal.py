@@ -60,6 +60,7 @@ class Seal:
     absent: Mapping[str, int] = field(default_factory=dict)  # the sets of ids that left, should they return
     shared_roles: tuple[str, ...]  # those that the draw itself didn't keep apart, as a test column may not
     located: bool  # whether the draw knew of coordinates
+    question: str | None = None  # what the draw was made to ask; None if not drawn, or in format 1
     column: str | None = None  # the test column, if one marked the rows
     test_table: RowHashes | str | None = None  # where the test rows are a separate table; text in format 1
 

@@ -29,6 +29,7 @@ def put_seal(folder: StudyFolder, seal: Seal) -> dict[str, Any]:
         "id": seal.ids and seal.ids.column,
         "shared_roles": list(seal.shared_roles),
         "test_table": test_table,
+        "question": seal.question,
         **{name: getattr(seal, name) for name in _FACTS},
     }
 
@@ -48,6 +49,7 @@ def get_seal(folder: StudyFolder, entry: Mapping[str, Any]) -> Seal:
         absent=dict(absent),
         shared_roles=tuple(entry["shared_roles"]),
         test_table=test_table,
+        question=entry.get("question"),
         **{name: entry[name] for name in _FACTS},
     )
 

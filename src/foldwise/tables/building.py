@@ -13,7 +13,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, Kind
-from foldwise.tables.coordinates import Reference, beyond_degrees, find_reference, lonlat_columns
+from foldwise.tables.coordinates import Reference, find_reference
 from foldwise.tables.numeric import ArrayTable
 from foldwise.tables.options import option
 from foldwise.tables.roles import ROLE_NOUNS, Roles
@@ -102,7 +102,7 @@ def usable_rows(
     )
     notes += [
         *target.notes,
-        *([reference.note] if reference.note and not roles.adopt_coords else []),
+        *([reference.note] if reference.note else []),
         *on_dates,
     ]
     return UsableRows(
@@ -160,26 +160,6 @@ def _complete_rows(by_role: Mapping[str, Column], rows: int) -> tuple[Ints, list
         if role in _EXPECTED and (column.kind == "text" or (role != "time" and column.kind == "date")):
             raise InputError(f"Column {column.name!r} holds no numbers; choose another for that role.")
     return np.flatnonzero(usable), notes
-
-
-def with_adopted_coords(table: Table, roles: Roles) -> tuple[Roles, list[str]]:
-    """Take columns that are plainly longitude and latitude as the coordinates, if that was asked for."""
-    if not roles.adopt_coords:
-        return roles, []
-    unadopted = replace(roles, adopt_coords=False)
-    pair = lonlat_columns([name for name in table.names if name != roles.target])
-    if pair is None or roles.coords is not None:
-        return unadopted, []
-    both = f"{pair[0]!r} and {pair[1]!r}"
-    columns = [table.column(name) for name in pair]
-    # Rows without coordinates get dropped, and nobody asked to lose many.
-    if any(each.kind != "number" or each.problem or each.absent.mean() > 0.05 for each in columns) or (
-        roles.crs is None and beyond_degrees(np.column_stack([each.values for each in columns])) is not None
-    ):
-        note = f"{both} have gaps or aren't degrees, so only {option('coords')} makes them coordinates."
-        return unadopted, [note]
-    note = f"{both} also serve as coordinates; adopt_coords=False (--no-coords) turns that off."
-    return replace(roles, coords=pair), [note]
 
 
 def _predictors(

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isclose, radians
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from foldwise.errors import InputError
 from foldwise.tables.names import words
 from foldwise.tables.options import option
 
+WGS84 = 4326
 _FILLER = {"decimal", "dd", "deg", "degrees", "wgs84", "wgs", "84"}
 _AXES = {
     **dict.fromkeys(("lon", "long", "lng", "longitude", "decimallongitude"), "lon"),
@@ -47,7 +50,7 @@ def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, 
     axes = [axis(name) for name in names]
     beyond = beyond_degrees(coords)
     if crs is not None:
-        reference = _declared(crs)
+        reference = declared(crs)
     elif axes == ["lon", "lat"]:
         reference = Reference(
             lonlat=True, note=f"{both} are longitude and latitude; distances are in metres."
@@ -68,7 +71,7 @@ def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, 
     return reference
 
 
-def _declared(crs: str | int) -> Reference:
+def declared(crs: str | int) -> Reference:
     text = str(crs).strip().lower()
     if text in ("lonlat", "planar"):
         return Reference(lonlat=text == "lonlat")
@@ -76,7 +79,7 @@ def _declared(crs: str | int) -> Reference:
     if not match:
         raise InputError(f"{option('crs')} must be 'lonlat', 'planar' or an EPSG code, not {crs!r}.")
     code = int(match[1])
-    if code == 4326:
+    if code == WGS84:
         return Reference(lonlat=True, epsg=code)
     try:
         import pyproj
@@ -86,8 +89,33 @@ def _declared(crs: str | int) -> Reference:
             f"{option('crs', 'planar')} or {option('crs', 'lonlat')}."
         ) from None
     try:
-        return Reference(lonlat=pyproj.CRS.from_epsg(code).is_geographic, epsg=code)
+        system = pyproj.CRS.from_epsg(code)
     except pyproj.exceptions.CRSError:
         raise InputError(
             f"There is no EPSG code {code}; check it, or set {option('crs', 'planar')}."
         ) from None
+    return Reference(lonlat=in_degrees(system), epsg=code if on_earth(system) else None)
+
+
+def on_earth(crs: Any) -> bool:
+    """Whether a pyproj CRS can be reprojected, as a site's local grid can't."""
+    return bool(crs.is_geographic or crs.is_projected)
+
+
+def in_degrees(crs: Any) -> bool:
+    """Whether a pyproj CRS is longitude and latitude, and not in grads."""
+    return bool(crs.is_geographic) and isclose(crs.axis_info[0].unit_conversion_factor, radians(1))
+
+
+def reprojected(xy: Floats, source: Any, target: Any, *, what: str) -> Floats:
+    """Points in another coordinate system. Missing ones stay missing, and `what` opens the error."""
+    from pyproj import CRS, Transformer
+
+    moved = np.column_stack(Transformer.from_crs(source, target, always_xy=True).transform(*xy.T))
+    present = np.asarray(np.isfinite(xy).all(axis=1))
+    if not np.isfinite(moved[present]).all():
+        raise InputError(
+            f"{what} can't all be taken from {CRS(source).name} to {CRS(target).name}; "
+            "check the coordinate systems, and that x comes first."
+        )
+    return np.where(present[:, None], moved, np.nan)

@@ -1,5 +1,7 @@
 """Tables whose columns already have types: pandas and polars frames, and Parquet."""
 
+import json
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +12,8 @@ import polars as pl
 from foldwise import limits
 from foldwise.errors import InputError
 from foldwise.framing import ColumnType, Framing
+from foldwise.tables.coordinates import WGS84
+from foldwise.tables.geometry_column import GeometryColumn
 from foldwise.tables.names import distinct
 from foldwise.tables.numbers import decimal_mark_in
 from foldwise.tables.options import ReadOptions
@@ -52,16 +56,50 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
         for name, each in coded.items()
         if each.ordered or not each.categories.is_monotonic_increasing
     }
-    return replace(_table(frame, options), framing=Framing("pandas", types, categories, ordered))
+    geometry = None
+    if (active := getattr(source, "active_geometry_name", None)) in list(source.columns):
+        geometry = GeometryColumn(str(active), np.asarray(source.geometry), source.crs)
+    framing = Framing("pandas", types, categories, ordered)
+    return replace(_table(frame, options), framing=framing, geometry=geometry)
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
     try:
         scan = pl.scan_parquet(path.resolve(), glob=False)
         check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        return _table(scan.collect(), options)
+        frame, metadata = scan.collect(), pl.read_parquet_metadata(path.resolve())
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{path.name!r} is a damaged Parquet file; save or copy it again.") from error
+    geometry = None
+    if "geo" in metadata:
+        frame, geometry = _with_geometry(frame, json.loads(metadata["geo"]))
+    saved = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
+    # The name outlasts the metadata, in a file that other software has written again.
+    index = tuple(
+        name for name in frame.columns if name in saved or re.fullmatch(r"__index_level_\d+__", name)
+    )
+    return replace(_table(frame, options), index=index, geometry=geometry)
+
+
+def _with_geometry(frame: pl.DataFrame, geo: dict[str, Any]) -> tuple[pl.DataFrame, GeometryColumn]:
+    """A GeoParquet file's shapes. In the frame they become text, as a GeoDataFrame's do."""
+    try:
+        import pyproj
+        import shapely
+    except ImportError:
+        raise InputError("A GeoParquet file needs the geo extra; run pip install 'foldwise[geo]'.") from None
+    shapes = {}
+    for name, about in geo["columns"].items():
+        if about["encoding"] != "WKB":
+            raise InputError(
+                f"The shapes in {name!r} are not stored as WKB; save the file with that encoding."
+            )
+        shapes[name] = shapely.from_wkb(np.array(frame[name].to_list(), dtype=object))
+        text = shapely.to_wkt(shapes[name], rounding_precision=-1).tolist()
+        frame = frame.with_columns(pl.Series(name, text, dtype=pl.String))
+    name = geo["primary_column"]
+    crs = geo["columns"][name].get("crs", WGS84)  # null means unknown
+    return frame, GeometryColumn(name, shapes[name], crs and pyproj.CRS.from_user_input(crs))
 
 
 def _table(frame: pl.DataFrame, options: ReadOptions) -> Table:
@@ -91,8 +129,9 @@ def _from_pandas(column: Any) -> pl.Series:
     """Through NumPy, because polars' own conversion needs pyarrow for text."""
     kind = column.dtype.kind
     if kind == "M":
-        naive = column.dt.tz_convert(None) if column.dt.tz else column
-        return pl.Series(naive.to_numpy(dtype="datetime64[us]"))
+        from pandas import to_datetime
+
+        return pl.Series(to_datetime(column, utc=True).dt.tz_convert(None).to_numpy(dtype="datetime64[us]"))
     if kind == "m":
         return pl.Series(column.to_numpy(dtype="timedelta64[us]"))
     if kind in "biuf" and isinstance(column.dtype, np.dtype):

@@ -35,7 +35,6 @@ class Roles:
     id: str | None = None
     task: str | None = None
     positive: Label | None = None
-    adopt_coords: bool = False  # whether `coords` were found by their names, and so stay predictors
 
     def __post_init__(self) -> None:
         check_task(self.task)
@@ -81,6 +80,5 @@ class Roles:
     def predictors(self, names: tuple[str, ...]) -> list[str]:
         if self.features is not None:
             return [name for name in self.features if name not in self.drop]
-        coords = () if self.adopt_coords else self.coords or ()
-        taken = {self.target, self.groups, self.time, self.weights, self.id, *coords, *self.drop}
+        taken = {self.target, self.groups, self.time, self.weights, self.id, *(self.coords or ()), *self.drop}
         return [name for name in names if name not in taken]

@@ -12,7 +12,7 @@ from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing, unknown
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, label_text
-from foldwise.tables.coordinates import find_reference
+from foldwise.tables.coordinates import WGS84, find_reference
 from foldwise.tables.labels import code_labels, respell
 from foldwise.tables.names import find_all
 from foldwise.tables.numeric import ArrayTable, as_rows
@@ -128,7 +128,7 @@ class Schema:
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
-        table = self.adapt(read_like(source, self.options, options, [*self.features, target]))
+        table = self._located(self.adapt(read_like(source, self.options, options, [*self.features, target])))
         formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
         formats |= {name: self.formats[name] for name in self.features} | {
             target: self.role_formats["target"]
@@ -156,6 +156,8 @@ class Schema:
         """An adapted table's rows. Test rows have `role_columns`, and unseen classes follow the known."""
         if role_columns is not None and "target" in self.role_formats.keys() - role_columns.keys():
             raise InputError("The test rows have no target; name its column with target=.")
+        if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self._needed):
+            table = self._located(table)
         own = {role: name for role, name in (role_columns or {}).items() if role != "id"}
         needed_roles = {role: self.role_formats[role].name for role in self.needed_roles if role not in own}
         efforts = [] if self.effort is None else [self.effort]
@@ -189,6 +191,22 @@ class Schema:
                 )
         by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
         return self._with_roles(data, by_role, table.row_numbers)
+
+    def _located(self, table: Table) -> Table:
+        """A table's geometry stands in for the training rows' coordinate columns, in their system."""
+        geometry, names = table.geometry, self.coord_names
+        if geometry is None or not names:
+            return table
+        found = tuple(find_all(names, table.names).values())
+        if len(found) == 2 and found != geometry.copies_in(table.frame):
+            return table  # it has such columns, and they are not the geometry again
+        code = self.epsg or (WGS84 if self.lonlat else None)
+        if code is None and geometry.code and geometry.crs.is_geographic:
+            raise InputError(
+                f"The shapes in {geometry.name!r} are in degrees, but the training rows' projection is not "
+                "known; reproject them to it."
+            )
+        return table.with_coordinates(found if len(found) == 2 else names, code)
 
     @property
     def _needed(self) -> list[str]:

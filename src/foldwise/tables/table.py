@@ -1,6 +1,6 @@
 """A table's cells under their column names, wherever they came from."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +14,7 @@ from foldwise.errors import InputError
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, Kind, whole
 from foldwise.tables.conforming import conform
+from foldwise.tables.geometry_column import GeometryColumn
 from foldwise.tables.labels import respell
 from foldwise.tables.missing import without_codes
 from foldwise.tables.names import resolve, words
@@ -45,6 +46,8 @@ class Table:
     path: Path | None = None
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
     framing: Framing = field(default_factory=Framing)
+    index: tuple[str, ...] = ()  # the columns that were a pandas index before it was saved
+    geometry: GeometryColumn | None = None
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
     _tidied: "dict[str, Tidied]" = field(default_factory=dict, init=False, repr=False)
@@ -77,6 +80,15 @@ class Table:
         positions = rows if self.positions is None else self.positions[rows]
         whole = self if self._whole is None else self._whole
         return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=whole)
+
+    def with_coordinates(self, names: Sequence[str], code: int | None) -> "Table":
+        """With the geometry's x and y, in the system with this EPSG code, as the columns of these names."""
+        import polars as pl
+
+        assert self.geometry is not None
+        xy = zip(names, self.geometry.coords(code).T, strict=True)
+        columns = [pl.Series(name, values, nan_to_null=True) for name, values in xy]
+        return replace(self, frame=self.frame.with_columns(columns))
 
     def shown_decimal(self, names: Iterable[str]) -> str | None:
         """The decimal mark that the top rows of these columns point to."""

@@ -13,7 +13,8 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted, listing, unknown
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
-from foldwise.tables.building import UsableRows, usable_rows, with_adopted_coords
+from foldwise.tables.adopting import adopt_roles
+from foldwise.tables.building import UsableRows, usable_rows
 from foldwise.tables.column import Column
 from foldwise.tables.names import find, resolve
 from foldwise.tables.numeric import from_arrays
@@ -27,8 +28,9 @@ class Dataset:
     `table` is a path (CSV or other text, Excel, Parquet) or a pandas or polars frame. Every column without a
     role is a predictor, unless `features` lists them or `drop` leaves some out. `groups`, `time` and `coords`
     (x then y, with `crs` "lonlat", "planar" or an EPSG code) shape the folds and the test set. `id` names a
-    column that identifies the rows, so that a study recognises them after sorting. `adopt_coords` takes
-    columns named longitude and latitude as `coords`, and keeps them as predictors.
+    column that identifies the rows, so that a study recognises them after sorting. A GeoDataFrame's
+    geometry gives `coords` and `crs`. With `adopt_coords=True` so do columns named longitude and latitude,
+    and with False neither does.
 
     Any field of `ReadOptions` (`sheet`, `decimal`, `missing`, ...) is a keyword too. `notes` says what was
     understood.
@@ -61,13 +63,15 @@ class Dataset:
         id: str | None = None,
         task: str | None = None,
         positive: Label | None = None,
-        adopt_coords: bool = False,
+        adopt_coords: bool | None = None,
         options: ReadOptions | None = None,
         **reading: Any,
     ) -> None:
         known = [each.name for each in fields(ReadOptions)]
         if strange := sorted(reading.keys() - known):
-            raise unknown("option", strange[0], [*known, *(each.name for each in fields(Roles))])
+            raise unknown(
+                "option", strange[0], [*known, "adopt_coords", *(each.name for each in fields(Roles))]
+            )
         roles = Roles(
             target=target,
             features=None if features is None else texts(features),
@@ -80,10 +84,9 @@ class Dataset:
             id=id,
             task=task,
             positive=positive,
-            adopt_coords=adopt_coords,
         )
-        self.table = read_table(table, replace(options or ReadOptions(), **reading))
-        roles, self._adopted = with_adopted_coords(self.table, roles.resolved(self.table))
+        read = read_table(table, replace(options or ReadOptions(), **reading))
+        self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
         self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
 
     @classmethod
@@ -226,7 +229,14 @@ class Dataset:
                 f"The test table has no column {data.target!r}; name its target with --test-target "
                 f"(it has {listing(table.names)})."
             )
-        return Dataset(table, target or roles.target, features=features or None, task=data.task, **present)
+        return Dataset(
+            table,
+            target or roles.target,
+            features=features or None,
+            task=data.task,
+            adopt_coords=False,
+            **present,
+        )
 
     @property
     def group_labels(self) -> NDArray[Any] | None:

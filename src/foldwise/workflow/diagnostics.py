@@ -49,7 +49,7 @@ def spatial_summary(
     rows = as_data(data)
     if rows.coords is None:
         return None
-    points, fitted = Points.of(rows.coords, lonlat=rows.lonlat), None
+    points, fitted = Points.of_rows(rows, needed_by="This diagnostic"), None
     with suppress(InputError):
         fitted = target_variogram(rows, points)
     places = domain_points(domain, rows, points)

@@ -1,5 +1,6 @@
 """Training and test rows: from a new draw, a column, another table, or an earlier seal."""
 
+import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ from foldwise import splitters
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, SealError, counted, listing
+from foldwise.folds import Folds
 from foldwise.result import RowsDict
 from foldwise.splitters.protocol import check_count
 from foldwise.store.copied_rows import CopiedRows
@@ -25,8 +27,6 @@ SET_NAMES = {TRAIN: "train", TEST: "test", LEFT_OUT: "left out"}
 _CAVEATS = {
     "groups": "Some groups have both training and test rows, so the test score is not one for new groups.",
     "time": "The test rows are not all later than the others, so the test score is not a forecast's.",
-    "coords": "The test rows were drawn before the coordinates were declared, so the test score is not a "
-    "map's; a new study would draw them by place.",
 }
 
 
@@ -38,6 +38,7 @@ class TestRequest:
     column: str | None = None
     value: Any = "test"
     table: Dataset | None = None
+    cv: Any = None  # the folds that a new draw is to be like
 
     def __post_init__(self) -> None:
         if sum(each is not None for each in (self.size, self.column, self.table)) > 1:
@@ -54,6 +55,8 @@ class Division:
     notes: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
     earlier_positive: Label | None = None  # that of the study's latest selection
+    splitter: splitters.Splitter | None = None  # with its domain, once the training rows have one
+    domain: Floats | None = None
 
     @cached_property
     def train(self) -> Ints | None:
@@ -80,22 +83,46 @@ class Division:
     def sources(self) -> list[str]:
         return [each.path.name for each in (self.dataset, self.test_table) if each and each.path]
 
-    @cached_property
-    def caveats(self) -> list[str]:
-        """What the test score is not, where the test rows don't follow the roles."""
-        seal = self.seal
+    def caveats(self, folds: Folds) -> list[str]:
+        """What the test score is not, where the test rows don't follow the roles or these folds."""
+        seal, table = self.seal, self.test_table
         if seal is None or not self.counts["test"]:
             return []
-        if self.test_table is not None:
-            return [_CAVEATS[role] for role in _shared_roles(self.dataset, self.test_table)]
-        unplaced = self.dataset.data.coords is not None and not seal.located and seal.column is None
-        return [_CAVEATS[role] for role in (*seal.shared_roles, *["coords"] * unplaced)]
+        shared = seal.shared_roles if table is None else _shared_roles(self.dataset, table)
+        return [*(_CAVEATS[role] for role in shared), *filter(None, [self._other_question(seal, folds)])]
 
-    def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
+    def _other_question(self, seal: Seal, folds: Folds) -> str | None:
+        data, splitter = self.dataset.data, self.splitter
+        question = splitter and splitters.question_of(splitter, data, self.domain)
+        asked = question.in_words(data) if question else folds.purpose
+        if seal.column is not None or self.test_table is not None:
+            # The user's own test rows are what they are, but nothing put blocks or a buffer around them.
+            if not question or not question.units or splitters.fold_column(question.units):
+                return None
+            return (
+                f"The folds ask about {asked}, but the test rows were given and not drawn that way, so the "
+                "test score and the estimate may answer different questions."
+            )
+        drawn = seal.question
+        if drawn is None:  # format 1 always went by the roles
+            then = data if seal.located else replace(data, coords=None)
+            drawn = splitters.by_roles(then, self.domain).in_words(then)
+        if asked in (drawn, None if question else re.sub(r" \(.*?\)", "", drawn)):
+            return None
+        return (
+            f"The test rows were drawn to ask about {drawn}, but the folds ask about {asked}, so the test "
+            "score and the estimate answer different questions."
+        )
+
+    def with_splitter(self, cv: Any, domain: Floats | None) -> tuple["Division", splitters.Splitter]:
         """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
-        splitter = splitters.for_table(splitters.as_splitter(cv), self.dataset.data, self.dataset.column_name)
+        splitter = _for_table(cv, self.dataset)
         column = splitters.fold_column(splitter)
-        return (self if column is None else replace(self, dataset=self.dataset.without(column))), splitter
+        dataset = self.dataset if column is None else self.dataset.without(column)
+        other = replace(self, dataset=dataset, splitter=splitter, domain=domain)
+        if column is None and "training" in vars(self):  # reading the rows again would be slow
+            vars(other)["training"] = self.training
+        return other, splitter
 
     def test_rows(self, schema: Schema) -> Data | None:
         """The sealed rows, read as the training rows were."""
@@ -148,18 +175,29 @@ def divide(
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
         return _without(copies, Division(dataset, seal, table, _kept_notes(seal, request)))
+    question = None
     if marked is not None:
         sets, design = marked, f"the rows marked in the column {column!r}"
     elif table is not None:
         sets, design = np.zeros(len(data), dtype=np.int8), f"the separate table {table.name!r}"
     else:
         share = DEFAULT_SHARE if request.size is None else request.size
-        drawn = splitters.draw_test(data, share=share, seed=seed, domain=domain)
+        splitter = _for_table(request.cv, dataset)
+        # Clusters of predictors must not be made of identifiers, which only training leaves out.
+        rows = dataset.training().data if getattr(splitter, "on", None) == "predictors" else data
+        drawn = splitters.draw_test(rows, share=share, seed=seed, domain=domain, splitter=splitter)
+        question = drawn.question
         sets, design = np.full(len(data), LEFT_OUT, dtype=np.int8), drawn.description
         sets[drawn.train], sets[drawn.test] = TRAIN, TEST
     test_table = RowHashes.of(test_values) if test_values else None
-    seal = replace(Seal.of(data, values, ids, sets, design), column=column, test_table=test_table)
+    seal = replace(
+        Seal.of(data, values, ids, sets, design), column=column, test_table=test_table, question=question
+    )
     return _without(copies, Division(dataset, seal, table))
+
+
+def _for_table(cv: Any, dataset: Dataset) -> splitters.Splitter:
+    return splitters.for_table(splitters.as_splitter(cv), dataset.data, dataset.column_name)
 
 
 def _values(dataset: Dataset) -> TableValues:

@@ -9,10 +9,11 @@ from foldwise.errors import InputError, SealError, counted
 from foldwise.geometry.domain import read_domain
 from foldwise.models import Model, Models
 from foldwise.running import Progress, RunSettings
+from foldwise.splitters import Splitter, as_splitter
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import StudyRecord
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import TestRequest, check_dataset, divide
+from foldwise.workflow.division import Division, TestRequest, check_dataset, divide
 from foldwise.workflow.evaluation import Evaluation
 from foldwise.workflow.final import Final, check_testable, test_once
 from foldwise.workflow.planning import plan
@@ -23,11 +24,15 @@ from foldwise.workflow.stored_study import write_reports
 class Study:
     """Sets test rows aside, lets models be compared on the rest, and tests the chosen one once.
 
+    The test rows ask the same question as the folds: those of `cv`, or else of the first `evaluate`. They
+    are final once the study has been evaluated, or its `data` has been read.
+
     Args:
         data: The table and its roles, which decide how test rows are drawn.
         test_size: The share of rows to seal, 0.2 by default; 0 keeps no test set.
         test_column: Instead, a column whose `test_value` marks the test rows.
         test_data: Instead, a separate Dataset to test on.
+        cv: The folds that the test rows are drawn like, and that `evaluate` uses by default.
         seed: For the draw, the folds, the intervals, and estimators left unseeded.
         domain: With coordinates, where the model will predict: points, or a polygon or raster file.
         path: A folder to keep the study in. If it holds one already, that study's test rows are kept.
@@ -46,21 +51,32 @@ class Study:
         test_column: str | None = None,
         test_value: Any = "test",
         test_data: Dataset | None = None,
+        cv: Any = None,
         seed: int = 0,
         domain: Any = None,
         path: str | os.PathLike[str] | None = None,
     ) -> None:
-        request = TestRequest(size=test_size, column=test_column, value=test_value, table=test_data)
+        request = TestRequest(
+            size=test_size, column=test_column, value=test_value, table=test_data, cv=as_splitter(cv)
+        )
         check_dataset(data, seed)
         if test_data is not None:
             check_dataset(test_data, seed)
         self._seed, self._domain = seed, read_domain(domain, data)
         self._record = record = StudyRecord(None if path is None else StudyFolder(path))
+        self._request = request
         with record.locked():
-            division = divide(data, request, record.seal(), seed=seed, domain=self._domain)
-            self.division = replace(division, earlier_positive=record.positive)
-            if record.folder is not None and self.division.seal is not None:
-                record.save_seal(self.division.seal)
+            earlier = record.seal()
+            division = divide(data, request, earlier, seed=seed, domain=self._domain)
+            self._division = replace(division, earlier_positive=record.positive)
+            self._save_seal()
+        self._provisional = earlier is None and cv is None and test_column is None and test_data is None
+
+    @property
+    def division(self) -> Division:
+        """Whoever has seen the division may have seen the training rows, so it is final from then on."""
+        self._provisional = False
+        return self._division
 
     @property
     def data(self) -> Data:
@@ -88,7 +104,7 @@ class Study:
             models: Models or estimators by name, or a list of built-in names. By default: a baseline, a
                 linear model, KNN and a tree ensemble.
             cv: A splitter (ours or scikit-learn's), a number of folds, or (train, validation) pairs. By
-                default the Dataset's roles choose.
+                default the study's, or else the Dataset's roles choose.
             train_scores: Also score every candidate on the rows that it was fitted to.
             n_jobs: Cores to use; -1 for all.
             scheduler: The address of a Dask scheduler to run fits on.
@@ -99,9 +115,15 @@ class Study:
         settings = RunSettings(
             n_jobs=n_jobs, scheduler=scheduler, seed=self._seed, cache=cache, progress=progress
         )
-        division, procedure = plan(self.division, models, cv, self._domain, settings)
+        splitter = self._request.cv if cv is None else as_splitter(cv)
         with record.locked():
-            return Evaluation(division, record, procedure, train_scores=train_scores)
+            drawn = self._division_for(splitter)
+            division, procedure = plan(drawn, models, splitter, self._domain, settings)
+            evaluation = Evaluation(division, record, procedure, train_scores=train_scores)
+            if drawn is not self.division:  # only now, so that a refusal leaves the study as it was
+                self._division = drawn
+                self._save_seal()
+        return evaluation
 
     def test(self, selection: Selection, *, reopen: bool = False) -> Final:
         """Score the selection on the sealed rows. Another selection is refused, unless you `reopen`."""
@@ -127,9 +149,22 @@ class Study:
             write_reports(self._record)
 
     def __repr__(self) -> str:
-        counts = self.division.counts
+        counts = self._division.counts
         state = f"opened for {counted(self.opened, 'selection')}" if self.opened else "sealed"
         return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, {state}>"
+
+    def _division_for(self, splitter: Splitter) -> Division:
+        """Test rows like the splitter's folds, if nothing has yet been learned from the training rows."""
+        record, division = self._record, self._division
+        untouched = record.folder is None or (record.seal() is division.seal and record.selection is None)
+        if not (self._provisional and untouched) or splitter is self._request.cv:
+            return division
+        request = replace(self._request, cv=splitter)
+        return divide(division.dataset, request, None, seed=self._seed, domain=self._domain)
+
+    def _save_seal(self) -> None:
+        if self._record.folder is not None and self._division.seal is not None:
+            self._record.save_seal(self._division.seal)
 
     def _check_own(self, selection: Selection) -> None:
         if not isinstance(selection, Selection):

@@ -121,7 +121,8 @@ def header(division: Division, held_out: HeldOut, seed: int, command: str | None
     dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     efforts = {each.effort for each in held_out.candidates} - used
-    notes = [*division.training.notes, *division.notes, *division.caveats, *held_out.notes]
+    caveats = division.caveats(held_out.folds)
+    notes = [*division.training.notes, *division.notes, *caveats, *held_out.notes]
     return {
         "version": _versions()["foldwise"],
         "source": dataset.path.name if dataset.path else None,
@@ -143,7 +144,7 @@ def header(division: Division, held_out: HeldOut, seed: int, command: str | None
         "notes": list(dict.fromkeys(notes)),
         "features": [name for name in data.features if name not in efforts],
         "rows": division.counts,
-        "test_caveats": division.caveats,
+        "test_caveats": caveats,
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
     }
 

@@ -212,7 +212,7 @@ def test_an_unclustered_sample_gets_stratified_random_folds_and_test_rows():
     folds = KNNDM().folds(data)
     assert [(len(rows), data.y[rows].sum()) for _, rows in folds] == [(90, 10)] * 10
     assert folds.units is None
-    test = matched_holdout(data, share=0.2, seed=0)
+    test, _ = matched_holdout(data, share=0.2, seed=0)
     assert (len(test), data.y[test].sum()) == (180, 20)
 
 
@@ -246,7 +246,7 @@ def test_knndm_with_few_or_lopsided_places():
 def test_the_matched_holdout_is_near_its_share_and_keeps_every_class(seed, grouped):
     groups = np.arange(200) // 4 if grouped else None
     data = located(clumps(25, 8, seed=seed), [3] + [2] * 7 + [0, 1] * 96, groups=groups)
-    test = matched_holdout(data, share=0.2, seed=seed, domain=SQUARE)
+    test, _ = matched_holdout(data, share=0.2, seed=seed, domain=SQUARE)
     train = np.delete(np.arange(200), test)
     assert 32 <= len(test) <= 48
     assert len(set(data.y[train])) == 4
@@ -257,7 +257,7 @@ def test_the_matched_holdout_is_near_its_share_and_keeps_every_class(seed, group
 
 def test_the_seed_changes_the_matched_holdout():
     data = located(clumps(25, 8))
-    assert len({tuple(matched_holdout(data, share=0.2, seed=seed)) for seed in range(5)}) >= 4
+    assert len({tuple(matched_holdout(data, share=0.2, seed=seed)[0]) for seed in range(5)}) >= 4
 
 
 @pytest.mark.parametrize("count", [12, 40])
@@ -280,7 +280,7 @@ def test_a_hundred_thousand_points_need_little_memory(splitter):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (lambda: Buffered("5km"), "radius must be a distance"),
+        (lambda: Buffered("5 leagues"), "radius must be a distance"),
         (lambda: SpatialBlocks(size=0), "above 0"),
         (lambda: SpatialBlocks(shape="hexagons"), "did you mean 'hexagon'"),
         (lambda: SpatialBlocks(5, assignment="checkerboard"), "2 folds"),

@@ -12,21 +12,26 @@ from foldwise.folds import Folds
 from foldwise.geometry.grid import flatten, hexagons, squares
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import target_variogram
-from foldwise.splitters.protocol import check_count, check_switch, generator
+from foldwise.splitters.protocol import WholeUnits, check_count, check_switch, generator
 from foldwise.splitters.spatial.shared import (
+    Distance,
     about_balance,
     about_units,
     balance_table,
     balanced_folds,
     check_distance,
     group_positions,
+    length,
     number_cells,
+    units_of,
     within,
 )
 
 SHAPES = {"square": squares, "hexagon": hexagons}
 ASSIGNMENTS = ("random", "systematic", "checkerboard")
-MOST_ACROSS = 50  # blocks, when autocorrelation asks for no particular size
+# When autocorrelation asks for no particular size:
+MOST_ACROSS = 50  # blocks
+SPACINGS = 4  # a block's width, in distances between neighbours; about four evenly scattered places
 
 
 @dataclass(frozen=True)
@@ -36,8 +41,9 @@ class SpatialBlocks:
     Use it to ask how a model carries over to other areas. For the accuracy of a map of this area, blocks
     are often pessimistic and `KNNDM` is the better choice.
 
-    `size` is a block's width. By default it is the range of the target's autocorrelation, reduced if need be
-    to give each fold two blocks. `assignment="random"` searches for folds with equal shares of each class,
+    `size` is a block's width, such as "50km". By default it is the range of the target's autocorrelation,
+    or enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
+    `assignment="random"` searches for folds with equal shares of each class,
     or of the presences alone with `presence_background`; "systematic" takes the blocks in order, and
     "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
     goes whole to the block that holds its centre.
@@ -45,10 +51,10 @@ class SpatialBlocks:
 
     k: int | None = None
     _: KW_ONLY
-    size: float | None = None
+    size: Distance | None = None
     shape: Literal["square", "hexagon"] = "square"
     assignment: Literal["random", "systematic", "checkerboard"] = "random"
-    buffer: float = 0
+    buffer: Distance = 0
     presence_background: bool = False
     seed: int | None = None
 
@@ -74,7 +80,8 @@ class SpatialBlocks:
         points = Points.of_rows(data, needed_by="Blocking")
         k = self.k or (2 if self.assignment == "checkerboard" else 5)
         xy = group_positions(flatten(points), data)
-        size, basis = (self.size, "given") if self.size else self._size(data, points, xy, k)
+        size, basis = self._size(data, points, xy, k)
+        buffer = length("buffer", self.buffer, points)
         row, column = SHAPES[self.shape](xy, size)
         block = number_cells(row, column)
         counts = balance_table(block, data, presence_background=self.presence_background)
@@ -83,6 +90,8 @@ class SpatialBlocks:
                 f"{k:,} folds need at least {k:,} occupied blocks, but blocks of {points.spell(size)} give "
                 f"{len(counts):,}; use smaller blocks or fewer folds."
             )
+        if basis == "given" and not buffer:
+            _check_blocks_gather(points, size, len(counts))
         fold = self._assign(counts, block, row + column, k)
         folds = Folds.from_labels(
             fold[block],
@@ -90,16 +99,29 @@ class SpatialBlocks:
             description=f"{k}-fold cross-validation over {len(counts):,} {self.shape}s "
             f"of {points.spell(size)}"
             + ("" if self.assignment == "random" else f", {self.assignment}")
-            + (f", with a buffer of {points.spell(self.buffer)}" if self.buffer else "")
+            + (f", with a buffer of {points.spell(buffer)}" if buffer else "")
             + ("" if data.groups is None else ", with whole groups"),
             purpose="new areas",
             details={"k": int(k), "size": float(size), "size_from": basis, "shape": self.shape}
-            | {"blocks": len(counts), "buffer": float(self.buffer), **about_balance(counts, fold, k)},
+            | {"blocks": len(counts), "buffer": buffer, **about_balance(counts, fold, k)},
             **about_units(block, data, "spatial block"),
         )
-        return self._buffered(folds, points) if self.buffer else folds
+        return self._buffered(folds, points, buffer) if buffer else folds
+
+    def question(self, data: Data) -> str:
+        points = Points.of_rows(data, needed_by="Blocking")
+        sizes = {name: length(name, getattr(self, name) or 0, points) for name in ("size", "buffer")}
+        settings = ", ".join(f"block {name} {points.spell(each)}" for name, each in sizes.items() if each)
+        return f"new areas ({settings})" if settings else "new areas"
+
+    def whole_units(self, data: Data, share: float) -> WholeUnits:
+        folds, points = self.folds(data), Points.of_rows(data, needed_by="Blocking")
+        name = f"{self.shape}s of {points.spell(folds.details['size'])}"
+        return WholeUnits(units_of(folds), name, folds.details["buffer"])
 
     def _size(self, data: Data, points: Points, xy: Floats, k: int) -> tuple[float, str]:
+        if self.size is not None:
+            return length("size", self.size, points), "given"
         try:
             practical_range = target_variogram(data, points).range
         except InputError:
@@ -107,7 +129,9 @@ class SpatialBlocks:
                 f"The {len(data):,} rows have too few nearby places to choose a block size from; give a size."
             ) from None
         least = float(np.ptp(xy, axis=0).max()) / MOST_ACROSS or 1.0
-        size, basis = (practical_range, "autocorrelation") if practical_range > least else (least, "extent")
+        size, basis = max(
+            (practical_range, "autocorrelation"), (least, "extent"), (SPACINGS * _spacing(points), "spacing")
+        )
         while size > least and number_cells(*SHAPES[self.shape](xy, size)).max() + 1 < 2 * k:
             size, basis = 0.9 * size, "folds"
         return size, basis
@@ -124,11 +148,32 @@ class SpatialBlocks:
                 )
         return fold
 
-    def _buffered(self, folds: Folds, points: Points) -> Folds:
-        excluded = tuple(within(points, folds.layout, self.buffer, split) for split in range(len(folds)))
+    def _buffered(self, folds: Folds, points: Points, buffer: float) -> Folds:
+        excluded = tuple(within(points, folds.layout, buffer, split) for split in range(len(folds)))
         if emptied := sum(len(rows) == len(points) for rows in excluded):
             raise InputError(
-                f"A buffer of {points.spell(self.buffer)} leaves {emptied:,} of {len(folds):,} folds nothing "
+                f"A buffer of {points.spell(buffer)} leaves {emptied:,} of {len(folds):,} folds nothing "
                 "to train on; use a smaller buffer, larger blocks or more folds."
             )
         return replace(folds, excluding=excluded.__getitem__)
+
+
+def _spacing(points: Points) -> float:
+    """The median distance from a place to the nearest other one."""
+    places = points.take(points.distinct())
+    return float(np.median(places.spacing())) if len(places) > 1 else 0.0
+
+
+def _check_blocks_gather(points: Points, size: float, n_blocks: int) -> None:
+    """Blocks that gather no neighbours make random folds. The size is then likely to be in another unit."""
+    if n_blocks < 0.9 * len(points.distinct()):
+        return
+    spacing, one_row_each = _spacing(points), n_blocks >= 0.9 * len(points)
+    if size < (spacing if one_row_each else spacing / 100):  # a block for each site of many rows is of use
+        unit = "metres" if points.metres else "the coordinates' units"
+        larger = points.spell(SPACINGS * spacing).removesuffix("units").replace(" ", "").replace(",", "")
+        raise InputError(
+            f"Blocks of {points.spell(size)} gather no neighbours, which lie {points.spell(spacing)} apart: "
+            f"they make {n_blocks:,} blocks of {len(points):,} rows. A plain size is in {unit}; give a "
+            f"larger one, such as size={larger}, or leave it out."
+        )

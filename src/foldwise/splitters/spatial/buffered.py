@@ -11,11 +11,13 @@ from foldwise.folds import Folds, Layout
 from foldwise.geometry.grid import flatten, squares
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_switch
+from foldwise.splitters.protocol import WholeUnits, check_switch
 from foldwise.splitters.spatial.shared import (
+    Distance,
     about_units,
     check_distance,
     group_positions,
+    length,
     number_cells,
     presences,
     with_background,
@@ -32,7 +34,7 @@ class Buffered:
     validated with them, unless `validate_background=False`.
     """
 
-    radius: float
+    radius: Distance
     _: KW_ONLY
     presence_background: bool = False
     validate_background: bool = True
@@ -45,38 +47,51 @@ class Buffered:
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         points = Points.of_rows(data, needed_by="A buffer")
+        radius = length("radius", self.radius, points)
         unit = np.arange(len(data)) if data.groups is None else numbered(data.groups)
         if self.presence_background:
             unit = np.where(np.isin(unit, unit[presences(data)]), unit, -1)
         focal = Folds.from_labels(unit, scheme="buffered").layout
-        excluding = partial(within, points, focal, self.radius)
-        self._check_training(points, focal)
+        excluding = partial(within, points, focal, radius)
+        self._check_training(points, focal, radius)
         adding = self.presence_background and self.validate_background
         # Rows that share a buffer are related, so intervals resample squares as wide as one.
         xy = group_positions(flatten(points), data)
-        side = max(2 * self.radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
+        side = max(2 * radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
         what = "group" if data.groups is not None else "presence" if self.presence_background else "one"
         return Folds(
             scheme="buffered",
             n_rows=len(data),
             held_out=with_background(focal, excluding, data) if adding else focal,
             excluding=excluding,
-            description=f"leave-{what}-out with a buffer of {points.spell(self.radius)}",
-            purpose=f"places more than {points.spell(self.radius)} from the data",
-            details={"radius": float(self.radius)},
+            description=f"leave-{what}-out with a buffer of {points.spell(radius)}",
+            purpose=self.question(data),
+            details={"radius": radius},
             **about_units(number_cells(*squares(xy, side)), data, "spatial block"),
         )
 
-    def _check_training(self, points: Points, focal: Layout) -> None:
+    def question(self, data: Data) -> str:
+        points = Points.of_rows(data, needed_by="A buffer")
+        return f"places more than {points.spell(length('radius', self.radius, points))} from the data"
+
+    def whole_units(self, data: Data, share: float) -> WholeUnits:
+        """Squares, since a buffer around each of many scattered rows would leave little to train on."""
+        points = Points.of_rows(data, needed_by="A buffer")
+        radius, xy = length("radius", self.radius, points), group_positions(flatten(points), data)
+        extent = float(np.ptp(xy, axis=0).max())
+        side = float(np.clip(4 * radius, 1e-8 * extent, extent / 4)) or 1
+        return WholeUnits(number_cells(*squares(xy, side)), f"squares of {points.spell(side)}", radius)
+
+    def _check_training(self, points: Points, focal: Layout, radius: float) -> None:
         # A split that leaves any outermost point beyond its buffer has something to train on.
         maybe_empty = np.ones(focal.n_splits, dtype=bool)
         outermost = np.concatenate([points.xyz.argmin(axis=0), points.xyz.argmax(axis=0)])
         for _, chords in points.chord_blocks(outermost, focal.rows):
-            reached = points.distance(np.minimum.reduceat(chords, focal.offsets[:-1], axis=1)) <= self.radius
+            reached = points.distance(np.minimum.reduceat(chords, focal.offsets[:-1], axis=1)) <= radius
             maybe_empty &= reached.all(axis=0)
         for split in np.flatnonzero(maybe_empty).tolist():
-            if len(within(points, focal, self.radius, split)) == len(points):
+            if len(within(points, focal, radius, split)) == len(points):
                 raise InputError(
-                    f"A buffer of {points.spell(self.radius)} covers all {len(points):,} rows in split "
+                    f"A buffer of {points.spell(radius)} covers all {len(points):,} rows in split "
                     f"{split + 1:,}, which leaves nothing to train on; use a smaller radius."
                 )

@@ -1,6 +1,6 @@
 """Folds made of clusters, in space or in the predictors."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -12,13 +12,14 @@ from foldwise.folds import Folds
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.predictors import PredictorSpace
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
+from foldwise.splitters.protocol import WholeUnits, check_count, check_enough, check_switch, generator
 from foldwise.splitters.spatial.shared import (
     about_balance,
     about_units,
     balance_table,
     balanced_folds,
     group_positions,
+    units_of,
 )
 
 SPACES = ("coordinates", "predictors")
@@ -72,10 +73,18 @@ class SpatialClusters:
             scheme="clusters",
             description=f"{self.k}-fold cross-validation over {len(counts):,} {kind} clusters"
             + ("" if data.groups is None else ", with whole groups"),
-            purpose="new regions" if spatial else "new environments",
+            purpose=self.question(data),
             details={"k": int(self.k), "clusters": len(counts), **about_balance(counts, fold, self.k)},
             **about_units(cluster, data, f"{kind} cluster"),
         )
+
+    def question(self, data: Data) -> str:
+        return "new regions" if self.on == "coordinates" else "new environments"
+
+    def whole_units(self, data: Data, share: float) -> WholeUnits:
+        folds = replace(self, k=max(self.k, round(1 / share))).folds(data)
+        kind = "spatial" if self.on == "coordinates" else "environmental"
+        return WholeUnits(units_of(folds), f"{kind} clusters")
 
 
 def _k_means(places: Floats, rows: Ints, count: int, rng: np.random.Generator) -> Ints:

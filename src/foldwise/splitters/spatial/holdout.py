@@ -21,11 +21,12 @@ BALANCE = 0.5  # what uneven classes cost, beside W as a share of the domain's m
 
 def matched_holdout(
     data: Data | HasData, *, share: float, seed: int | None, domain: Domain | None = None
-) -> Ints:
-    """The positions of the test rows: whole clusters, chosen by the distance matching that kNNDM uses.
+) -> tuple[Ints, bool]:
+    """The test rows, by the distance matching that kNNDM uses, and whether the sample is clustered.
 
-    In order of importance, every class stays in training, the share is near `share`, and the distances and
-    class shares match. A sample that is not clustered gets a stratified random test set.
+    They are whole clusters. In order of importance, every class stays in training, the share is near
+    `share`, and the distances and class shares match. A sample that is not clustered gets a stratified
+    random test set.
     """
     data = as_data(data)
     check_share("The test share", share)
@@ -49,7 +50,7 @@ def matched_holdout(
             rank = (*rank[:2], cost + (mismatch(gaps) / scale if len(gaps) else 1e9))
         if rank < best_rank:
             best, best_rank = test, rank
-    return np.flatnonzero(best[sample.leaf])
+    return np.flatnonzero(best[sample.leaf]), sample.clustered
 
 
 def _candidates(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
 from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
-from foldwise.splitters.protocol import check_count, check_enough, check_share, generator
+from foldwise.splitters.protocol import check_count, check_enough, check_share, generator, map_purpose
 from foldwise.splitters.spatial.sample import SpatialSample
-from foldwise.splitters.spatial.shared import about_units, map_purpose
+from foldwise.splitters.spatial.shared import about_units
 
 RANDOM_DRAWS = 8
 CLOSE_ENOUGH = 0.1  # of the domain's mean distance: the W that may be given up to keep classes in training
@@ -33,6 +33,8 @@ class KNNDM:
     `k` is 10, or the number of places if that is less. `max_share` caps one fold's share of the rows; by
     default it is a half (three quarters for 2 folds), or as near to that as the data allows.
     """
+
+    matches_domain: ClassVar[bool] = True
 
     k: int | None = None
     _: KW_ONLY
@@ -55,15 +57,20 @@ class KNNDM:
         chosen = match_folds(sample, classes, k, self.max_share, generator(self.seed))
         labels = chosen.fold[sample.leaf]
         w = wasserstein(sample.points.separation(labels, some_of(len(data), MOST_ROWS)), sample.target)
+        whole = ", with whole groups" if sample.grouped else ""
         if chosen.clusters is not None:
-            manner = f"from {chosen.clusters:,} spatial clusters"
+            description = (
+                f"{k}-fold distance matching (kNNDM), from {chosen.clusters:,} spatial clusters{whole}"
+            )
         else:
-            manner = f"{'stratified ' if data.classes else ''}random, as the sample is not clustered"
+            description = (
+                f"{k}-fold {'stratified ' if data.classes else ''}random cross-validation{whole} "
+                "(a test against the area to be mapped found no spatial clustering)"
+            )
         return Folds.from_labels(
             labels,
             scheme="knndm",
-            description=f"{k}-fold distance matching (kNNDM), {manner}"
-            + (", with whole groups" if sample.grouped else ""),
+            description=description,
             purpose=map_purpose(self.domain),
             details={
                 "k": int(k),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,12 +18,13 @@ from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points, some_of
 from foldwise.limits import Limit
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_enough, check_switch
+from foldwise.splitters.protocol import check_enough, check_switch, map_purpose
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import (
+    Distance,
     about_units,
     check_distance,
-    map_purpose,
+    length,
     presences,
     with_background,
 )
@@ -42,8 +44,10 @@ class NNDM:
     background that a split leaves out is validated in it, unless `validate_background=False`.
     """
 
+    matches_domain: ClassVar[bool] = True
+
     domain: Domain | None = field(default=None, repr=False)
-    phi: float | None = None
+    phi: Distance | None = None
     min_train: float = 0.5
     presence_background: bool = False
     validate_background: bool = True
@@ -60,6 +64,7 @@ class NNDM:
         data = as_data(data)
         points = Points.of_rows(data, needed_by="NNDM")
         domain = domain_points(self.domain, data, points)
+        units = SpatialSample.against(points, domain, data.groups).units()
         focal = np.flatnonzero(presences(data)) if self.presence_background else np.arange(len(data))
         SPLITS.check(len(focal), subject="NNDM on this table")
         sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]
@@ -67,7 +72,7 @@ class NNDM:
             len(focal if groups is None else np.unique(groups)), "row" if groups is None else "group", 2
         )
         target = sample.nearest_chords(domain.xyz)
-        phi = np.inf if self.phi is None else points.chord(self.phi)
+        phi = np.inf if self.phi is None else points.chord(length("phi", self.phi, points))
         radii = _Sweep(sample, groups, np.sort(target)).radii(phi, self.min_train)
         excluding = partial(_nearer, points, data.groups, focal, radii)
         layout = Layout(focal, np.arange(len(focal) + 1), np.zeros(len(focal), dtype=np.intp))
@@ -86,7 +91,7 @@ class NNDM:
                 "median_domain_distance": float(np.median(points.distance(target))),
                 "domain": "hull" if self.domain is None else "given",
             },
-            **about_units(SpatialSample.against(points, domain, data.groups).units(), data),
+            **about_units(units, data),
         )
 
 

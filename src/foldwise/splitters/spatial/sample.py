@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.geometry.distances import SIGNIFICANCE, clustering_p
-from foldwise.geometry.domain import Domain, domain_points
+from foldwise.geometry.domain import Domain, distances_to_sample, domain_points
 from foldwise.geometry.points import Points, centres, tree
 from foldwise.geometry.ward import Hierarchy, ward
 from foldwise.splitters.groups import numbered
@@ -35,7 +35,7 @@ class SpatialSample:
     @classmethod
     def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "SpatialSample":
         leaf = points.site if groups is None else numbered(groups)
-        return cls(points, leaf, points.nearest(domain), grouped=groups is not None)
+        return cls(points, leaf, distances_to_sample(domain, points), grouped=groups is not None)
 
     @cached_property
     def sizes(self) -> Ints:

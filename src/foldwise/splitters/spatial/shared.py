@@ -1,32 +1,49 @@
 """Checks, wording and class bookkeeping that the spatial splitters share."""
 
+import re
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.folds import Layout
-from foldwise.geometry.domain import Domain
+from foldwise.folds import Folds, Layout
 from foldwise.geometry.points import Points, centres
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
 from foldwise.splitters.groups import numbered
+from foldwise.tables.options import option
+
+Distance: TypeAlias = float | str  # text has a unit, as in "50km"
+_METRES = {"m": 1, "km": 1000, "ft": 0.3048, "mi": 1609.344}
 
 
 def check_distance(name: str, value: object, *, zero: bool = True) -> None:
-    real = isinstance(value, Real) and not isinstance(value, bool)
-    if not real or not 0 <= value < np.inf or (value == 0 and not zero):  # type: ignore[operator]
+    size = _size(value)
+    if not 0 <= size < np.inf or (size == 0 and not zero):
         raise InputError(
-            f"{name} must be a distance {'of at least' if zero else 'above'} 0, in metres for longitude and "
-            f"latitude or else in the coordinates' units, but it is {value!r}."
+            f"{name} must be a distance {'of at least' if zero else 'above'} 0, but it is {value!r}; give "
+            "one such as 500m, 50km, 300ft or 2mi, or a plain number of metres (of the coordinates' own "
+            "units, if they are planar and have no EPSG code)."
         )
 
 
-def map_purpose(domain: Domain | None) -> str:
-    return "a map of the sampled area" if domain is None else "a map of the given domain"
+def length(name: str, value: Distance, points: Points) -> float:
+    """A checked distance, in the units that the points measure in."""
+    if isinstance(value, str) and not points.metres:
+        raise InputError(
+            f"{name} is {value}, but the coordinates' units are not known; give their EPSG code as "
+            f"{option('crs')}, or {name} as a plain number in those units."
+        )
+    return _size(value)
+
+
+def _size(value: object) -> float:
+    if isinstance(value, str) and (match := re.fullmatch(r"(\d*\.?\d+) ?([a-z]+)", value.strip().lower())):
+        return float(match[1]) * _METRES.get(match[2], np.nan)
+    return float(value) if isinstance(value, Real) and not isinstance(value, bool) else np.nan
 
 
 def about_units(units: Ints, data: Data, name: str = "spatial cluster") -> dict[str, Any]:
@@ -35,6 +52,10 @@ def about_units(units: Ints, data: Data, name: str = "spatial cluster") -> dict[
     if data.groups is not None and count == numbered(data.groups).max() + 1:
         return {"units": units, "unit": "group"}
     return {} if count == len(data) else {"units": units, "unit": name}
+
+
+def units_of(folds: Folds) -> Ints:
+    return np.arange(folds.n_rows) if folds.units is None else folds.units
 
 
 def group_positions(values: Floats, data: Data) -> Floats:

@@ -1,0 +1,97 @@
+"""The sites of a test set, whatever their dates: at random, matched to a domain, or in whole units."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Bools, Ints
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.geometry.points import Points
+from foldwise.splitters.groups import count_groups, numbered
+from foldwise.splitters.holdout import draw, draw_units
+from foldwise.splitters.kfold import wanted_strata
+from foldwise.splitters.protocol import HoldsOutUnits, generator, with_defaults
+from foldwise.splitters.questions import Question
+from foldwise.streams import Stream
+
+
+@dataclass(frozen=True, eq=False)
+class HeldSites:
+    train: Bools
+    test: Bools
+    description: str
+
+
+def draw_sites(
+    data: Data, question: Question, share: float, seed: int, period: Bools | None = None
+) -> HeldSites:
+    """Given the `period` that will be tested, the test rows lie within it, and classes must stay outside."""
+    tested = np.ones(len(data), dtype=bool) if period is None else period
+    staying = tested if period is None else ~period
+    if question.units is not None:
+        return _whole_units(data, question.units, share, seed, tested, staying)
+    manner = "drawn at random, stratified" if data.classes else "drawn at random"
+    if question.matched:
+        held, clustered = _matched(data, share, seed, question.domain, staying)
+        manner = "as far from the training rows as the area to be mapped" if clustered else manner
+    elif period is None:
+        held = np.zeros(len(data), dtype=bool)
+        held[draw(data, share, wanted_strata(data, None), generator(seed, Stream.TEST_ROWS))] = True
+    else:
+        assert data.groups is not None
+        held = typical_units(data, numbered(data.groups), share, seed, tested, staying)
+    test = held & tested
+    if data.groups is None:
+        return HeldSites(~held, test, f"rows {manner}")
+    groups = f"{len(np.unique(data.groups[test])):,} of {count_groups(data.groups):,} whole groups"
+    return HeldSites(~held, test, f"{groups}, {manner}")
+
+
+def lost_classes(data: Data, train: Bools, *, among: Bools) -> list[int]:
+    return np.setdiff1d(data.y[among], data.y[train]).tolist() if data.classes else []
+
+
+def _matched(data: Data, share: float, seed: int, domain: Any, staying: Bools) -> tuple[Bools, bool]:
+    """Distance-matched rows, less any place that holds the last `staying` rows of a class."""
+    from foldwise.splitters.spatial.holdout import matched_holdout
+
+    rows, clustered = matched_holdout(replace(data, time=None), share=share, seed=seed, domain=domain)
+    held = np.isin(np.arange(len(data)), rows)
+    assert data.coords is not None
+    while lost := lost_classes(data, staying & ~held, among=staying):
+        row = np.flatnonzero(staying & (data.y == lost[0]))[0]
+        unit = data.coords if data.groups is None else data.groups[:, None]
+        held[(unit == unit[row]).all(axis=1)] = False
+    return held, clustered
+
+
+def _whole_units(
+    data: Data, splitter: HoldsOutUnits, share: float, seed: int, tested: Bools, staying: Bools
+) -> HeldSites:
+    seeded: Any = with_defaults(splitter, seed=seed)
+    unit, name, buffer = seeded.whole_units(replace(data, time=None), share)
+    tested = tested & (unit >= 0)
+    held = typical_units(data, numbered(unit), share, seed, tested, staying)
+    test, near = held & tested, held
+    description = f"{len(np.unique(unit[test])):,} of {len(np.unique(unit[unit >= 0])):,} whole {name}"
+    if buffer:
+        points = Points.of_rows(data, needed_by="A buffer")
+        near = held | (points.nearest(points, np.flatnonzero(test)) <= buffer)
+        description += f", with a buffer of {points.spell(buffer)}"
+    if lost_classes(data, staying & ~near, among=staying):
+        raise InputError(f"A test set of {description} would leave a class out of training.")
+    return HeldSites(~near, test, description)
+
+
+def typical_units(data: Data, unit: Ints, share: float, seed: int, tested: Bools, staying: Bools) -> Bools:
+    """A share of the units that have `tested` rows, leaving each class some `staying` rows."""
+    stratum = data.y if data.classes else np.zeros(len(data), dtype=np.intp)
+
+    def counts(rows: Bools) -> Ints:
+        table = np.zeros((unit.max() + 1, stratum.max() + 1), dtype=np.intp)
+        np.add.at(table, (unit[rows], stratum[rows]), 1)
+        return table
+
+    return draw_units(counts(tested), share, generator(seed, Stream.TEST_ROWS), staying=counts(staying))[unit]
