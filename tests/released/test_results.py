@@ -20,11 +20,15 @@ from foldwise.cli import run
 RELEASED = Path(__file__).parent / "format-1"
 OPTIONS = json.loads((RELEASED / "commands.json").read_text())
 OF_THE_INSTALLATION = {"version", "versions", "command"}
+RESAMPLED = r"comparison|(estimate|baseline)\.(value|difference|low|high)"
 # Where a new run departs from the released one, because a fault was mended.
 MENDED = {
     "weights": r"\.baseline\.",  # by MAE, the baseline is the median
     "groups": r"\.cv\.description|\.test_design",  # an unclustered sample is said to be split at random
     "three-classes": r"\.test_caveats",  # the test rows are a map's, and the folds are random
+    # Trees get standardised predictors, so a value midway between two others may fall the other way.
+    "classes": rf"\.(candidates\[16\]|importance|findings\[0\]|{RESAMPLED})",
+    "time": rf"\.(candidates\[[23]\]|{RESAMPLED})",
 }
 REWORDED_NOTES = "'lon' and 'lat' |The test rows were drawn to ask"
 

@@ -46,9 +46,11 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
     data = fw.Dataset(
         gappy, target=target, features=features, task="regression" if target == "fish" else None
     )
-    stated = {"forest": "forest:trees=3,6", "boosting": "boosting:trees=3,6", "knn": "knn:k=1..6"}.get(
-        name, name
-    )
+    stated = {
+        "forest": "forest:trees=3,6,leaf=2,10",
+        "boosting": "boosting:trees=3,6",
+        "knn": "knn:k=1..6",
+    }.get(name, name)
     evaluation = fw.evaluate(data, [stated], cv=3)
     held_out = evaluation.held_out
     for line, candidate in enumerate(held_out.candidates):

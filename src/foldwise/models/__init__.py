@@ -3,7 +3,7 @@
 from foldwise.models.builtin import BUILT_INS, default_models
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.coefficients import Equation
-from foldwise.models.grids import check_neighbours, list_candidates, unordered_settings
+from foldwise.models.grids import beyond_grid, check_neighbours, list_candidates, unordered_settings
 from foldwise.models.model import Model
 from foldwise.models.parse import Models, named_models
 
@@ -14,6 +14,7 @@ __all__ = [
     "FittedCandidate",
     "Model",
     "Models",
+    "beyond_grid",
     "check_neighbours",
     "default_models",
     "list_candidates",

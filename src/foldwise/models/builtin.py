@@ -23,13 +23,17 @@ class Size:
     level: float  # its mean
 
 
+Beyond = Callable[[Any, bool, Size], list[Any]]  # from a grid's last value, whether that is its largest
+
+
 @dataclass(frozen=True)
 class BuiltIn:
     make: Callable[[bool], Any]  # given whether the task is classification
     grid: Callable[[Size], dict[str, list[Any]]] = lambda size: {}
     aliases: Mapping[str, str] = field(default_factory=dict)  # short grid keys
     only: Task | None = None
-    scaled: bool = True
+    trees: bool = False
+    beyond: Mapping[str, Beyond] = field(default_factory=dict)  # for the keys whose grid may be widened
 
 
 def _steps(low: float, high: float) -> list[float]:
@@ -41,6 +45,26 @@ def _steps(low: float, high: float) -> list[float]:
 def _neighbour_counts(size: Size) -> dict[str, list[Any]]:
     counts = range(1, 51) if size.rows <= 2_000 else (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
     return {"k": [k for k in counts if k <= max(1, size.rows // 2)]}
+
+
+def _further_penalties(last: float, largest: bool, size: Size) -> list[float]:
+    return _steps(last, last * 100)[1:] if largest else _steps(last / 100, last)[:-1]
+
+
+def _more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
+    counts = (round(last * factor) for factor in (1.2, 1.5, 2, 3))
+    return sorted({min(k, size.rows) for k in counts} - {last}) if largest else []
+
+
+def _further_leaves(last: int, largest: bool, size: Size) -> list[int]:
+    return [last * 3] if largest else [1] * (last > 1)
+
+
+def _more_trees(last: int, largest: bool, size: Size) -> list[int]:
+    return [last * 2, last * 3] if largest else []
+
+
+_ALPHA = {"alpha": _further_penalties}
 
 
 def _baseline(classify: bool) -> Any:
@@ -85,35 +109,43 @@ BUILT_INS = {
     "baseline": BuiltIn(_baseline),
     "linear": BuiltIn(_linear("LinearRegression"), only="regression"),
     "ridge": BuiltIn(
-        _linear("Ridge"), lambda size: {"alpha": _steps(0.01, 10 * size.rows)}, only="regression"
+        _linear("Ridge"),
+        lambda size: {"alpha": _steps(0.01, 10 * size.rows)},
+        only="regression",
+        beyond=_ALPHA,
     ),
     "lasso": BuiltIn(
         _linear("Lasso", tol=1e-8, max_iter=100_000),
         lambda size: {"alpha": _steps(size.spread / 1_000, size.spread)},
+        beyond=_ALPHA,
         only="regression",
     ),
     "logistic": BuiltIn(
         _linear("LogisticRegression", **_NEWTON),
         lambda size: {"C": _steps(0.001, 1_000)},
+        beyond={"C": _further_penalties},
         only="classification",
     ),
     "poisson": BuiltIn(
         _linear("PoissonRegressor", **_NEWTON),
         lambda size: {"alpha": _steps(size.level / 10_000, size.level)},
+        beyond=_ALPHA,
         only="regression",
     ),
-    "knn": BuiltIn(_knn, _neighbour_counts, {"k": "n_neighbors"}),
+    "knn": BuiltIn(_knn, _neighbour_counts, {"k": "n_neighbors"}, beyond={"k": _more_neighbours}),
     "forest": BuiltIn(
         _forest,
         lambda size: {"leaf": [2, 10] if size.rows >= 50 else [1, 3]},
         {"trees": "n_estimators", "leaf": "min_samples_leaf"},
-        scaled=False,
+        beyond={"leaf": _further_leaves},
+        trees=True,
     ),
     "boosting": BuiltIn(
         _boosting,
         lambda size: {"trees": [10, 25, 50, 100, 200, 300], "leaf": [min(20, max(2, size.rows // 10))]},
         {"trees": "max_iter", "leaf": "min_samples_leaf", "rate": "learning_rate"},
-        scaled=False,
+        beyond={"trees": _more_trees},
+        trees=True,
     ),
 }
 
@@ -145,21 +177,30 @@ def size_of(target: Any, smallest_training_set: int) -> Size:
     return Size(smallest_training_set, float(np.std(target)) or 1.0, abs(float(np.mean(target))) or 1.0)
 
 
-def pipeline(name: str, data: Data, features: Sequence[str], *, scale: bool, powers: bool) -> Any:
-    """The named model behind its imputing, scaling and encoding, for the given columns of `data.X`."""
+def pipeline(
+    name: str, data: Data, features: Sequence[str], *, scale: bool, powers: bool, any_units: bool
+) -> Any:
+    """The named model behind its imputing, scaling and encoding, for the given columns of `data.X`.
+
+    Without `any_units` it is as format 1 stored it: powers and trees take the predictors as they come.
+    """
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
+    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
 
     entry = built_in(name, data.task)
     estimator = entry.make(bool(data.classes))
     if name == "baseline":
         return estimator
     numeric = [("impute", SimpleImputer(keep_empty_features=True))]
+    if powers and any_units and scale:  # the powers of a year are nearly the same column
+        numeric.append(("centre", StandardScaler(with_std=False)))
     if powers:
         numeric.append(("powers", PolynomialFeatures(1, include_bias=False)))
-    if scale and entry.scaled:
+    if scale and (any_units or not entry.trees):
         numeric.append(("scale", StandardScaler()))
+    if any_units and entry.trees:  # so that a value midway between two others falls alike in any units
+        numeric.append(("round", FunctionTransformer(np.float32)))
     categories = [position for position, feature in enumerate(features) if feature in data.levels]
     if not categories:
         return Pipeline([*numeric, ("model", estimator)])

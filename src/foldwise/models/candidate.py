@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from itertools import product
 from typing import Any
@@ -18,6 +18,7 @@ from foldwise.models.coefficients import Equation
 from foldwise.models.model import Model
 from foldwise.models.recipe import from_recipe, to_recipe
 from foldwise.models.simplicity import complexity, flexibilities
+from foldwise.models.target import Units
 from foldwise.models.variants import Traits, Variant, Variants
 from foldwise.models.warned import collecting_warnings, diverting_warnings
 from foldwise.predictions import Predictions
@@ -39,6 +40,7 @@ class Candidate:
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
     config: Mapping[str, Any]  # scikit-learn's global settings that change its fit; empty at their defaults
+    units: Units | None  # None for your own estimator, and in format 1, whose models took all as it came
 
     @property
     def name(self) -> str:
@@ -124,6 +126,8 @@ class Candidate:
     def target(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
         """The target and weights that its estimator is given."""
         y, weights = target.fitted_target(self.source, data)
+        if self.units is not None:
+            y, weights = self.units.applied(y, weights)
         labels = self.labels(data)
         return y if labels is None else labels[y], weights
 
@@ -142,7 +146,9 @@ class Candidate:
         """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""
         effort = self.effort_in(data)
         rows = predictions.layout.rows
-        target.restore(self.source, predictions.predicted, None if effort is None else effort[rows])
+        target.restore(
+            self.source, self.units, predictions.predicted, None if effort is None else effort[rows]
+        )
 
     def within(self, data: Data) -> "Candidate":
         """The same candidate, using those of its predictors that `data` has."""
@@ -151,7 +157,7 @@ class Candidate:
             return self
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
         model = replace(self.source, grid=grid, features=kept)
-        return next(expand(self.model, model, model.grids, data, self.config))
+        return next(expand(self.model, model, model.grids, data, self.config, self.units))
 
     def to_recipe(self) -> dict[str, Any]:
         source = self.source
@@ -163,6 +169,7 @@ class Candidate:
             "transform": source.transform,
             "offset": source.offset,
             "scale": source.scale,
+            "units": self.units and asdict(self.units),
             **({"config": dict(self.config)} if self.config else {}),
         }
 
@@ -175,7 +182,8 @@ class Candidate:
             **{option: recipe[option] for option in ("transform", "offset", "scale")},
         )
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
-        return next(expand(recipe["model"], model, model.grids, data, config))
+        units = Units(**recipe["units"]) if recipe.get("units") else None
+        return next(expand(recipe["model"], model, model.grids, data, config, units))
 
 
 @dataclass(frozen=True, eq=False)
@@ -246,7 +254,12 @@ def _running(candidate: Candidate, action: str) -> Iterator[None]:
 
 
 def expand(
-    name: str, model: Model, grids: list[dict[str, list[Any]]], data: Data, config: Mapping[str, Any]
+    name: str,
+    model: Model,
+    grids: list[dict[str, list[Any]]],
+    data: Data,
+    config: Mapping[str, Any],
+    units: Units | None,
 ) -> Iterator[Candidate]:
     """A candidate for each point of the grids."""
     aliases = builtin.built_in(model.estimator, data.task).aliases if model.built_in else {}
@@ -273,7 +286,7 @@ def expand(
             categorical = any(feature in data.levels for feature in features)
             shape = features if categorical else ()  # all-numeric sets can share one pipeline, and one batch
             if shape not in variants:
-                variants[shape] = Variants(name, _estimator(model, data, features), aliases)
+                variants[shape] = Variants(name, _estimator(model, data, features, units), aliases)
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
                 settings, variant = variants[shape].resolve(params)
@@ -290,13 +303,16 @@ def expand(
                     variant=variant.estimator,
                     traits=traits,
                     config={} if model.built_in else config,
+                    units=units,
                 )
 
 
-def _estimator(model: Model, data: Data, features: tuple[str, ...]) -> Any:
+def _estimator(model: Model, data: Data, features: tuple[str, ...], units: Units | None) -> Any:
     if model.built_in:
         powers = any("degree" in grid for grid in model.grids)
-        return builtin.pipeline(model.estimator, data, features, scale=model.scale, powers=powers)
+        return builtin.pipeline(
+            model.estimator, data, features, scale=model.scale, powers=powers, any_units=units is not None
+        )
     return model.estimator
 
 

@@ -11,6 +11,7 @@ from foldwise.models import estimators
 
 INTERCEPT = "(intercept)"
 _CHECKED_ROWS = 200
+_MOST_TERMS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,12 @@ def equation(
         found = _probe(lambda rows: linear_part(as_input(rows), 0), X, features, levels)
         if found is not None:
             return found
-        # Linear in derived terms, such as powers: state it for those, with only the final scaling undone.
+        for part in estimators.parts(fitted):
+            if estimators.is_sklearn(part, "PolynomialFeatures") and (
+                found := _polynomial(lambda rows: linear_part(as_input(rows), 0), X, features, levels, part)
+            ):
+                return found
+        # Linear in other derived terms: state it for those, with only the final scaling undone.
         start = len(steps)
         while start and estimators.is_scaler(steps[start - 1]):
             start -= 1
@@ -58,6 +64,50 @@ def equation(
         return _probe(lambda rows: linear_part(rows, start), dense, list(names), {})
     except (ValueError, AttributeError, TypeError):  # a step that can't take the probes, or name its outputs
         return None
+
+
+def _polynomial(
+    function: Callable[[Floats], Floats],
+    X: Floats,
+    features: Sequence[str],
+    levels: Mapping[str, Sequence[str]],
+    powers: Any,
+) -> Equation | None:
+    """Solve for the terms about the predictors' means, which keeps their digits, and multiply them out."""
+    from scipy.special import comb
+
+    numeric = [at for at, name in enumerate(features) if name not in levels]
+    powers = estimators.unfitted_copy(powers).set_params(include_bias=True).set_output(transform="default")
+    if not numeric or powers.fit(np.zeros((1, len(numeric)))).n_output_features_ > _MOST_TERMS:
+        return None
+    exponents, rng = powers.powers_, np.random.default_rng(0)
+    mean, sd = np.nanmean(X[:, numeric], axis=0), np.nanstd(X[:, numeric], axis=0)
+    sd[sd == 0] = 1.0
+    rows = np.tile(np.nanmin(X, axis=0), (3 * len(exponents), 1))
+    rows[:, numeric] = mean + sd * (standard := rng.uniform(-2, 2, (len(rows), len(numeric))))
+    design, actual = powers.transform(standard), function(rows)
+    about_mean = np.linalg.lstsq(design, actual)[0]
+    if not np.allclose(design @ about_mean, actual, rtol=1e-9, atol=1e-7 * np.ptp(actual)):
+        return None
+    values = np.zeros_like(about_mean)
+    for exponent, value in zip(exponents, about_mean, strict=True):
+        within = (exponents <= exponent).all(axis=1)
+        factors = comb(exponent, exponents[within]) * (-mean) ** (exponent - exponents[within]) / sd**exponent
+        values[within] += factors.prod(axis=1)[:, None] * value
+    terms = [INTERCEPT, *powers.get_feature_names_out([features[at] for at in numeric])[1:]]
+    if len(numeric) == len(features):
+        return Equation(tuple(terms), values)
+
+    def at_means(codes: Floats) -> Floats:
+        full = np.empty((len(codes), len(features)))
+        full[:, numeric], full[:, others] = mean, codes
+        return function(full)
+
+    others = sorted(set(range(len(features))) - set(numeric))
+    categories = _probe(at_means, X[:, others], [features[at] for at in others], levels)
+    return categories and Equation(
+        (*terms, *categories.terms[1:]), np.vstack([values, categories.values[1:]])
+    )
 
 
 def _probe(

@@ -13,7 +13,7 @@ from foldwise.models import builtin, estimators
 from foldwise.models.candidate import Candidate, expand
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
-from foldwise.models.target import fitted_target
+from foldwise.models.target import Units, fitted_target
 from foldwise.models.variants import settings_key
 
 
@@ -26,7 +26,23 @@ def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_s
     CANDIDATES.check(count, subject="The comparison")
     output = get_config()["transform_output"]
     config = {} if output == "default" else {"transform_output": output}
-    return [each for name, model in models.items() for each in expand(name, model, grids[name], data, config)]
+    return [
+        each
+        for name, model in models.items()
+        for each in expand(name, model, grids[name], data, config, _units(model, data))
+    ]
+
+
+def beyond_grid(last: Candidate, key: str, largest: bool, data: Data, smallest: int) -> list[Candidate]:
+    """Further candidates past one at an end of its grid; none unless that grid is a built-in model's own."""
+    model = last.source
+    entry = builtin.built_in(model.estimator, data.task) if model.built_in else None
+    if entry is None or key not in entry.beyond or any(key in grid for grid in model.grids):
+        return []
+    size = builtin.size_of(fitted_target(model, data)[0], smallest)
+    grid = {name: [value] for name, value in last.params.items()}
+    grid[key] = entry.beyond[key](last.params[key], largest, size)
+    return list(expand(last.model, model, [grid], data, {}, last.units))
 
 
 def check_neighbours(candidates: Iterable[Candidate], smallest: int) -> None:
@@ -55,6 +71,12 @@ def unordered_settings(candidates: Iterable[Candidate]) -> list[str]:
                 if None in flexibilities(final, {full_key: value}).values():
                     unknown.add(key)
     return [key for key, values in seen.items() if len(values) > 1 and key in unknown]
+
+
+def _units(model: Model, data: Data) -> Units | None:
+    if not model.built_in:
+        return None
+    return Units.of(*fitted_target(model, data), trees=builtin.built_in(model.estimator, data.task).trees)
 
 
 def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:

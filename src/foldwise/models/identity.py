@@ -1,5 +1,6 @@
 """What makes two candidates the same model, however each was named or spelled."""
 
+from dataclasses import astuple
 from typing import Any
 
 from foldwise.models.candidate import Candidate
@@ -19,6 +20,7 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
         candidate.features,
         source.transform,
         source.offset,
+        candidate.units and astuple(candidate.units),
         dict(candidate.config),
         seed if candidate.is_random else None,
     ]

@@ -1,5 +1,6 @@
 """The scale that a model is fitted on, and the way back to the target's own."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,35 @@ from foldwise.errors import InputError, unknown
 from foldwise.models.model import Model
 
 _TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units:
+    """The constants that keep a built-in model's fit from depending on the units of weights or target.
+
+    They change no prediction of trees but for rounding, and only say what a penalty of 1 means.
+    """
+
+    weight: float  # the mean weight
+    trees: bool  # their splits have fixed tolerances, so they get a standardised target
+    centre: float = 0.0
+    spread: float = 1.0
+
+    @classmethod
+    def of(cls, y: NDArray[Any], weights: Floats | None, *, trees: bool) -> "Units":
+        weight = 1.0 if weights is None else float(weights.mean())
+        if not trees or y.dtype.kind != "f":
+            return cls(weight=weight, trees=trees)
+        return cls(weight=weight, trees=trees, centre=float(y.mean()), spread=float(y.std()) or 1.0)
+
+    def applied(self, y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
+        """For trees they are rounded, so that splits which are equally good stay so in any units."""
+        if self.trees and y.dtype.kind == "f":
+            y = np.round((y - self.centre) / self.spread * 2**24) / 2**24
+        if weights is not None:
+            weights = weights / self.weight
+            weights = weights.astype(np.float32).astype(np.float64) if self.trees else weights
+        return y, weights
 
 
 def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None]:
@@ -52,8 +82,11 @@ def checked_effort(name: str, values: NDArray[Any]) -> Floats:
     return values.astype(np.float64, copy=False)
 
 
-def restore(model: Model, predicted: Floats, effort: Floats | None) -> None:
+def restore(model: Model, units: Units | None, predicted: Floats, effort: Floats | None) -> None:
     """Put predictions back on the target's own scale, in place."""
+    if units is not None and units.trees and predicted.dtype.kind == "f":
+        predicted *= units.spread
+        predicted += units.centre
     if model.transform:
         with np.errstate(over="ignore"):
             _TRANSFORMS[model.transform][1](predicted, out=predicted)

@@ -25,6 +25,7 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None) -> Problem:
     imputed = False
     while steps and _only_fills_gaps(steps[0]):
         imputed = bool(steps.pop(0))
+    centred = _only_moves_origin(steps, plan) and bool(steps.pop(0))
     expansion = steps.pop(0) if steps and _is(steps[0], "PolynomialFeatures") else None
     scaler = steps.pop(0).template if steps and _is(steps[0], "StandardScaler") else None
     if steps:
@@ -36,7 +37,7 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None) -> Problem:
         work.X, np.ndarray
     )
     return Problem(
-        X=X if expansion is None else _expanded(X, expansion),
+        X=X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion),
         y=target,
         folds=work.folds,
         n_classes=work.n_classes,
@@ -134,6 +135,16 @@ def _only_fills_gaps(step: Step) -> bool:
     gap, settings = step.settings["missing_values"], step.settings
     plain = settings["strategy"] in ("mean", "median") and not settings["add_indicator"]
     return plain and isinstance(gap, float) and bool(np.isnan(gap))
+
+
+def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
+    """Least squares fits the same polynomial about any origin, so one origin serves every split."""
+    if len(steps) < 2 or not (_is(steps[0], "StandardScaler") and _is(steps[1], "PolynomialFeatures")):
+        return False
+    centring, settings = steps[0].settings, plan.settings
+    plain = _is(plan.final, "LinearRegression") and settings["fit_intercept"] and not settings["positive"]
+    complete = isinstance(steps[1].settings["degree"], int)
+    return bool(plain and complete and centring["with_mean"] and not centring["with_std"])
 
 
 def _expanded(X: Floats, step: Step) -> Floats:

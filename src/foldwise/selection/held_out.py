@@ -1,7 +1,7 @@
 """The held-out predictions of every candidate: all that a choice is made from."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 import numpy as np
@@ -51,7 +51,7 @@ class HeldOut:
             data=data,
             folds=folds,
             blocks=[each.predictions for each in outcomes],
-            simplicity=np.argsort(sorted(range(first), key=lambda index: candidates[index].complexity)),
+            simplicity=_simplicity(candidates),
             failures=failures,
             candidates=candidates,
             engines=[name for each in outcomes for name in each.engines],
@@ -61,6 +61,20 @@ class HeldOut:
 
     def __len__(self) -> int:
         return len(self.simplicity)
+
+    def followed_by(self, other: "HeldOut") -> "HeldOut":
+        """With more candidates, on the same rows and folds."""
+        candidates = [*self.candidates, *other.candidates]
+        return replace(
+            self,
+            blocks=[*self.blocks, *other.blocks],
+            simplicity=_simplicity(candidates),
+            failures={**self.failures, **{len(self) + at: why for at, why in other.failures.items()}},
+            candidates=candidates,
+            engines=[*self.engines, *other.engines],
+            declined=[*self.declined, *other.declined],
+            notes=[*self.notes, *other.notes],
+        )
 
     def with_only(self, predictions: Predictions) -> "HeldOut":
         """The same rows and folds, with these predictions as the one candidate."""
@@ -91,17 +105,21 @@ class HeldOut:
             index -= len(block)
         raise IndexError(index)
 
-    def scores(self, metric: Metric, thresholds: Floats | None = None) -> Scores:
+    def scores(self, metric: Metric, thresholds: Floats | None = None, *, per_split: bool = True) -> Scores:
         """Each candidate's, at its threshold unless that is NaN; NaN for those that failed."""
-        headline, per_split, reason = np.full(len(self), np.nan), np.empty((len(self), 0)), None
+        headline, by_split, reason = np.full(len(self), np.nan), np.empty((len(self), 0)), None
         chunks = self.chunks()
         if thresholds is not None and metric.reads == "labels":
             chunks = chain(self.chunks(~np.isnan(thresholds), thresholds), self.chunks(np.isnan(thresholds)))
         for indices, chunk in chunks:
-            scored = score(metric, self.data, chunk)
+            scored = score(metric, self.data, chunk, per_split=per_split)
             headline[indices], reason = scored.score, scored.reason or reason
             if scored.per_split.shape[1]:
-                if not per_split.shape[1]:
-                    per_split = np.full((len(self), scored.per_split.shape[1]), np.nan)
-                per_split[indices] = scored.per_split
-        return Scores(headline, per_split, reason)
+                if not by_split.shape[1]:
+                    by_split = np.full((len(self), scored.per_split.shape[1]), np.nan)
+                by_split[indices] = scored.per_split
+        return Scores(headline, by_split, reason)
+
+
+def _simplicity(candidates: Sequence[Candidate]) -> Ints:
+    return np.argsort(sorted(range(len(candidates)), key=lambda index: candidates[index].complexity))

@@ -18,6 +18,9 @@ from foldwise.selection.choice import Choice, choose
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold
+from foldwise.selection.widening import further_candidates
+
+_MOST_WIDENINGS = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -36,6 +39,11 @@ class Procedure:
     def seed(self) -> int:
         return self.settings.seed or 0
 
+    @property
+    def _quiet(self) -> RunSettings:
+        """For the many small runs of an analysis: no progress of their own, and no fits kept."""
+        return replace(self.settings, cache=None, progress=None)
+
     def check(self, data: Data) -> None:
         """Refuse now what `choose` would refuse only after all the fitting."""
         if self.metric is not None:
@@ -51,7 +59,7 @@ class Procedure:
         folds = self.folds(data)
         candidates = list_candidates(self.models, data, _smallest_training_set(folds))
         check_neighbours(candidates, _smallest_training_set(folds))
-        return _checked(HeldOut.run(candidates, data, folds, self.settings))
+        return _widened(candidates, data, folds, self.settings)
 
     def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
         """The same on other rows, quietly. If they are too few, folds are fewer, and a large K just fails."""
@@ -59,14 +67,13 @@ class Procedure:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
         candidates = list_candidates(self.models, data, _smallest_training_set(folds))
-        return _checked(self.cross_validate(candidates, data, folds))
+        return _widened(candidates, data, folds, self._quiet)
 
     def choose(self, held_out: HeldOut) -> Choice:
         return choose(held_out, self.metric, rule=self.rule, threshold=self.threshold)
 
     def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:
-        """For the many small runs of an analysis: no progress of their own, and no fits kept."""
-        return HeldOut.run(candidates, data, folds, replace(self.settings, cache=None, progress=None))
+        return HeldOut.run(candidates, data, folds, self._quiet)
 
     def refit(self, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
         """The chosen candidate's predictions on other rows and folds, at its threshold; None if it fails."""
@@ -92,10 +99,15 @@ def _smallest_training_set(folds: Folds) -> int:
     return folds.n_rows - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
 
 
-def _checked(held_out: HeldOut) -> HeldOut:
+def _widened(candidates: Sequence[Candidate], data: Data, folds: Folds, settings: RunSettings) -> HeldOut:
+    held_out = HeldOut.run(candidates, data, folds, settings)
     if len(held_out.failures) == len(held_out):
         raise InputError(
             f"Every candidate failed, so there is nothing to choose; mend {held_out.candidates[0].name}, "
             f"which stopped with: {held_out.failures[0]}"
         )
+    for _ in range(_MOST_WIDENINGS):
+        if not (further := further_candidates(held_out, _smallest_training_set(folds))):
+            break
+        held_out = held_out.followed_by(HeldOut.run(further, data, folds, settings))
     return held_out
