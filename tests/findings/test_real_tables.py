@@ -1,5 +1,6 @@
 import re
 
+import polars as pl
 import pytest
 
 import foldwise as fw
@@ -34,3 +35,26 @@ def test_every_code_is_documented(root):
     codes = set(re.findall(r'Finding\(\s+"([a-z-]+)",', source))
     codes |= {f"undeclared-{role}" for role in ("groups", "time", "coords")}
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/findings.md").read_text(), re.M)) == codes
+
+
+@pytest.mark.parametrize(
+    ("table", "target", "roles", "columns"),
+    [
+        ("cookfarm_30cm", "VW", {"groups": "SOURCEID"}, [["Date"]]),
+        ("cookfarm_30cm", "VW", {"time": "Date"}, [["SOURCEID"]]),
+        ("cookfarm_30cm", "VW", {"groups": "SOURCEID", "time": "Date"}, []),
+        ("portal_surveys", "weight", {"groups": "plot_id"}, []),
+        ("lter_pie_crab", "size", {"groups": "site"}, []),
+        ("meuse", "zinc", {"coords": ("x", "y"), "crs": "planar"}, []),
+        ("islp_auto", "mpg", {"time": "year"}, []),
+    ],
+)
+def test_structure_beside_a_declared_role(shared, table, target, roles, columns):
+    rows = pl.read_csv(shared / f"data/{table}.csv", null_values="NA", infer_schema_length=None)
+    rows = rows.sample(min(len(rows), 3000), seed=0)
+    found = findings(rows, target, ["forest:trees=15,leaf=3"], **roles)
+    assert [each["evidence"]["columns"] for code, each in found.items() if "undeclared" in code] == columns
+
+
+def test_the_numbers_of_maipos_fields_are_no_predictor(shared):
+    assert "field" not in fw.Dataset(shared / "data/maipo.csv", target="croptype").training().data.features

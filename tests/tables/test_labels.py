@@ -73,13 +73,13 @@ def positive(labels):
     return data.classes[data.positive]
 
 
-@pytest.mark.parametrize("pair", map(str.strip, NEGATED))
+@pytest.mark.parametrize("pair", [each.strip() for each in NEGATED])
 def test_the_label_that_is_not_the_negation_is_positive(pair):
     labels = pair.split("/")
     assert positive(labels) == positive(labels[::-1]) == labels[0]
 
 
-@pytest.mark.parametrize("pair", map(str.strip, UNRELATED))
+@pytest.mark.parametrize("pair", [each.strip() for each in UNRELATED])
 def test_otherwise_the_later_label_is(pair):
     assert positive(pair.split("/")) == max(pair.split("/"))
 

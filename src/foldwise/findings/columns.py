@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.tables.group_names import names_a_group
-from foldwise.tables.names import names_a_time
+from foldwise.tables.names import names_a_time, words
 
 _AXES = (("longitude", "latitude"), ("long?|lng", "lat"), ("easting", "northing"), ("x", "y"))
+_TAXA = {"species", "genus", "taxon", "taxa"}  # as predictors they are meant to be known
 _OTHER_COLUMNS = 12  # each must be read from the table
 
 
@@ -44,7 +45,9 @@ class ScreenedColumn:
 def columns_to_screen(data: Data) -> list[ScreenedColumn]:
     """The predictors, and the likeliest of the table's other columns."""
     found = [
-        ScreenedColumn(name, data.X[:, at], name not in data.levels) for at, name in enumerate(data.features)
+        ScreenedColumn(name, data.X[:, at], name not in data.levels)
+        for at, name in enumerate(data.features)
+        if _TAXA.isdisjoint(words(name))
     ]
     taken = {*data.features, data.target}
     others = [name for name in data.columns if name not in taken]

@@ -1,10 +1,11 @@
-"""Groups, time or coordinates that were not declared, and that inflate the score.
+"""Groups, time or coordinates that were not declared, and that inflate the score on the folds in use.
 
-Refitting confirms it, and is done only where a cheap screen finds that neighbours in some column have
-similar targets and often fall in different folds.
+Refitting confirms it, and is done only where a cheap screen finds that validation rows have similar targets
+to their neighbours, in some column, among the training rows.
 """
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from itertools import chain, islice
 from typing import TypeAlias
 
@@ -15,6 +16,7 @@ from foldwise.data import Data
 from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
+from foldwise.findings.splits import MergedSplit, crossed_folds, merged_splits
 from foldwise.folds import Folds
 from foldwise.rounding import figure
 from foldwise.tables.training import take
@@ -24,6 +26,8 @@ _REFITTED_ROWS = 2_000
 _FOLDS = 4
 _TRIED = 3  # columns of each kind
 _FEWEST_GROUPS = 8
+_FEWEST_COARSER_GROUPS = 5
+_FEWEST_UNNAMED_LABELS = 20
 _INFLATION = 1.15  # how much further from perfect the score must get
 
 
@@ -32,58 +36,74 @@ _INFLATION = 1.15  # how much further from perfect the score must get
 Rescore: TypeAlias = Callable[[Data, Folds], float]
 
 
+@dataclass(frozen=True, eq=False)
+class _Suspects:
+    model: ValidatedModel
+    columns: list[ScreenedColumn]
+    splits: list[MergedSplit]
+    rescore: Rescore
+
+
 def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> list[Finding]:
     """The first kind that refitting confirms: fields are also close together, and one remedy mends both."""
-    if model.data.structured or model.metric.better == "zero" or model.is_baseline:
+    if model.metric.better == "zero" or model.is_baseline:
         return []
-    columns = columns_to_screen(model.data)
-    found = chain.from_iterable(kind(model, columns, rescore) for kind in (_groups, _time, _coords))
-    return list(islice(found, 1))
+    data = model.data
+    suspects = _Suspects(model, columns_to_screen(data), merged_splits(model.folds, model.random()), rescore)
+    kinds = [_groups, *[_time] * (data.time is None), *[_coords] * (data.coords is None)]
+    return list(islice(chain.from_iterable(kind(suspects) for kind in kinds), 1))
 
 
-def _groups(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
-    data, rows = model.data, sample(len(model.data), _SCREENED_ROWS, model.random())
-    target, labels, similarity = SampledTarget.of(data, rows), np.empty(len(data)), {}
-    for column in columns:
-        labels[rows] = values = column.numbers(rows)
-        if (values % 1 > 0).any() or column.like_time or len(np.unique(values)) < _FEWEST_GROUPS:
+def _groups(suspects: _Suspects) -> Iterator[Finding]:
+    model, data = suspects.model, suspects.model.data
+    screened = sample(len(data), _SCREENED_ROWS, model.random())
+    target, labels, similarity = SampledTarget.of(data, screened), np.empty(len(data)), {}
+    evident = set()  # the columns that are labels by their names or their effects
+    for column in suspects.columns:
+        labels[screened] = values = column.numbers(screened)
+        coarser = data.groups is not None and column.named_like_groups
+        fewest = _FEWEST_COARSER_GROUPS if coarser else _FEWEST_GROUPS
+        if (values % 1 > 0).any() or column.like_time or len(np.unique(values)) < fewest:
             continue
-        pairs = RowPairs.in_order(labels, rows)
+        pairs = _neighbours(suspects, labels, screened)
         pairs = pairs.where(pairs.agree(labels))
-        if _similar_across_folds(model, target, pairs):
+        if _often_divided(suspects.splits[0].take(screened), values) and _similar(
+            data, target, pairs, labels
+        ):
             similarity[column] = target.similarity(pairs)
-    for column in sorted(similarity, key=lambda each: (not each.named_like_groups, -similarity[each]))[
-        :_TRIED
-    ]:
+            if column.named_like_groups or _order_is_idle(column, labels, screened, target):
+                evident.add(column)
+    for column in sorted(similarity, key=lambda each: (each not in evident, -similarity[each]))[:_TRIED]:
         name, group = column.name, np.unique(column.numbers(), return_inverse=True)[1]
         rows = _whole_groups(group, model.random())
         some = take(data, rows)
-        if not column.named_like_groups:
-            # A month or a species is a fair predictor. It marks groups if other predictors identify it.
+        if column not in evident:
+            # A month or a soil type is a fair predictor. It marks groups if other predictors identify it.
             some = some.keep([each for each in data.features if each != name])
-            if not _predictors_identify_groups(some, group[rows]):
+            if not _predictors_identify_groups(some, group[rows], suspects.splits[0].take(rows)):
                 continue
-        if scores := _scores_if_inflated(model, rescore, some, group[rows]):
+        if scores := _scores_if_inflated(suspects, some, rows, group[rows]):
             yield _finding(model, "groups", [name], f"Rows with the same {name!r}", "whole groups", scores)
 
 
-def _time(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
-    data = model.data
-    for column in [each for each in columns if each.like_time][:_TRIED]:
+def _time(suspects: _Suspects) -> Iterator[Finding]:
+    model, data = suspects.model, suspects.model.data
+    for column in [each for each in suspects.columns if each.like_time][:_TRIED]:
         name, time = column.name, column.numbers()
         rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, model.random())
         if len(np.unique(time[rows])) < _FEWEST_GROUPS:
             continue
-        if _similar_across_folds(model, SampledTarget.of(data, rows), RowPairs.in_order(time, rows)) and (
+        if _similar(data, SampledTarget.of(data, rows), _neighbours(suspects, time, rows), time) and (
             scores := _scores_if_inflated(
-                model, rescore, take(data, rows), _quantile_bins(time[rows], _FOLDS)
+                suspects, take(data, rows), rows, _quantile_bins(time[rows], _FOLDS)
             )
         ):
             yield _finding(model, "time", [name], f"Rows close in {name!r}", "whole periods", scores)
 
 
-def _coords(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Rescore) -> Iterator[Finding]:
-    data, quantities = model.data, {each.name: each for each in columns if each.quantity}
+def _coords(suspects: _Suspects) -> Iterator[Finding]:
+    model, data = suspects.model, suspects.model.data
+    quantities = {each.name: each for each in suspects.columns if each.quantity}
     for x, y in islice(axis_names(list(quantities)), _TRIED):
         points = np.column_stack([quantities[name].numbers() for name in (x, y)])
         rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, model.random())
@@ -92,9 +112,9 @@ def _coords(model: ValidatedModel, columns: list[ScreenedColumn], rescore: Resco
         across, up = (_quantile_bins(axis, _FOLDS) for axis in points[rows].T)
         if (across == up).mean() > 0.9:  # two sizes of one object, not a map
             continue
-        if _similar_across_folds(model, SampledTarget.of(data, rows), RowPairs.nearest(points, rows)) and (
-            scores := _scores_if_inflated(model, rescore, take(data, rows), across * _FOLDS + up)
-        ):
+        if _similar(
+            data, SampledTarget.of(data, rows), _neighbours(suspects, points, rows), points[:, 0]
+        ) and (scores := _scores_if_inflated(suspects, take(data, rows), rows, across * _FOLDS + up)):
             yield _finding(model, "coords", [x, y], f"Rows close in {x!r} and {y!r}", "whole areas", scores)
 
 
@@ -108,28 +128,48 @@ def _finding(
 ) -> Finding:
     new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
     random, blocked = (figure(each, abs(scores[1] - scores[0])) for each in scores)
+    option, too = f"--{role} {','.join(columns)}", " as well" * model.data.structured
+    if role == "groups" and model.data.groups is not None:
+        new, option = f"new values of {columns[0]!r}", f"{option} instead"
+    else:
+        option += too
     return Finding(
         f"undeclared-{role}",
         f"{rows} are alike and fall on both sides of a split, which flatters the score: in a quick check the "
-        f"{model.metric.title} went from {random} to {blocked} when {held_out} were held out.",
-        f"If you will predict for {new}, start a new study with --{role} {','.join(columns)}.",
+        f"{model.metric.title} went from {random} to {blocked} when {held_out} were held out{too}.",
+        f"If you will predict for {new}, start a new study with {option}.",
         {"columns": columns, "random_folds": scores[0], "blocked_folds": scores[1]},
     )
 
 
-def _similar_across_folds(model: ValidatedModel, target: SampledTarget, pairs: RowPairs) -> bool:
-    """Whether paired rows have more similar targets than chance allows, and are often in different folds."""
+def _neighbours(suspects: _Suspects, values: Floats, rows: Ints) -> RowPairs:
+    found = [split.neighbours(values, rows) for split in suspects.splits]
+    ends = np.hstack([np.sort([each.first, each.second], axis=0) for each in found])
+    return RowPairs(*np.divmod(np.unique(ends[0] * len(values) + ends[1]), len(values)))
+
+
+def _often_divided(split: MergedSplit, labels: Floats) -> bool:
+    shared = np.isin(labels[split.validation], labels[split.train])
+    return bool(shared.sum() > 0.3 * len(shared))
+
+
+def _similar(data: Data, target: SampledTarget, pairs: RowPairs, values: Floats) -> bool:
+    """Whether paired rows have more similar targets than chance allows."""
+    count = len(pairs)
+    if data.groups is not None:  # pairs from the same two groups, at the same value, say the same thing
+        groups = np.sort([data.groups[pairs.first], data.groups[pairs.second]], axis=0)
+        count = np.unique(np.vstack([groups, values[pairs.first]]), axis=1).shape[1]
     # A rare class makes for few pairs that could differ, and so for a noisier figure.
-    informative = len(pairs) * (min(1, 2 * target.chance) if target.classes else 1)
-    if informative < 20 or target.similarity(pairs) < max(0.1, 3.5 / informative**0.5):
-        return False
-    layout = model.held_out.layout
-    if model.folds.leave_out is not None:
-        return True
-    split = np.full(len(model.data), -1)
-    split[layout.rows] = layout.split
-    validated = pairs.where(split[pairs.first] >= 0)
-    return len(validated) > 0 and validated.agree(split).mean() < 0.7
+    informative = count * (min(1, 2 * target.chance) if target.classes else 1)
+    return informative >= 15 and target.similarity(pairs) >= max(0.1, 2.8 / informative**0.5)
+
+
+def _order_is_idle(column: ScreenedColumn, labels: Floats, rows: Ints, target: SampledTarget) -> bool:
+    """Whether equal numbers have similar targets and successive ones don't, as with labels."""
+    pairs = RowPairs.in_order(labels, rows[~np.isnan(labels[rows])])
+    equal, successive = pairs.where(pairs.agree(labels)), pairs.where(~pairs.agree(labels))
+    many = column.quantity and len(successive) >= _FEWEST_UNNAMED_LABELS
+    return many and target.similarity(successive) < target.similarity(equal) / 3
 
 
 def _whole_groups(group: Ints, random: np.random.Generator) -> Ints:
@@ -139,17 +179,16 @@ def _whole_groups(group: Ints, random: np.random.Generator) -> Ints:
     return sample(np.flatnonzero(np.isin(group, order[: max(int(enough), 40)])), _REFITTED_ROWS, random)
 
 
-def _predictors_identify_groups(data: Data, group: Ints) -> bool:
-    """Whether a row's nearest neighbour by its predictors is usually from its own group."""
-    if len(data.features) < 2:
+def _predictors_identify_groups(data: Data, group: Ints, split: MergedSplit) -> bool:
+    """Whether a validation row's nearest training row by its predictors is usually from its own group."""
+    asked, known = np.flatnonzero(split.validation)[:200], np.flatnonzero(split.train)
+    if len(data.features) < 2 or not len(asked) or not len(known):
         return False
     X = np.nan_to_num(data.X[:, :200])
     X = (X - X.mean(axis=0)) / np.where(X.std(axis=0) > 0, X.std(axis=0), 1)
-    asked = np.arange(min(len(X), 200))
-    distance = np.square(X).sum(axis=1) - 2 * X[asked] @ X.T
-    distance[asked, asked] = np.inf
+    nearest = known[(np.square(X[known]).sum(axis=1) - 2 * X[asked] @ X[known].T).argmin(axis=1)]
     chance = np.square(np.bincount(group) / len(group)).sum()
-    return bool((group[distance.argmin(axis=1)] == group[asked]).mean() > max(0.5, 4 * chance))
+    return bool((group[nearest] == group[asked]).mean() > max(0.5, 4 * chance))
 
 
 def _quantile_bins(values: Floats, count: int) -> Ints:
@@ -157,18 +196,22 @@ def _quantile_bins(values: Floats, count: int) -> Ints:
 
 
 def _scores_if_inflated(
-    model: ValidatedModel, rescore: Rescore, data: Data, block: Ints
+    suspects: _Suspects, data: Data, rows: Ints, block: Ints
 ) -> tuple[float, float] | None:
-    """The scores on random folds and on folds of whole blocks, if the second is clearly worse."""
-    random, block = model.random(), np.unique(block, return_inverse=True)[1]
+    """The scores of these `rows` without and with whole blocks held out, if the second is clearly worse."""
+    model, random = suspects.model, suspects.model.random()
+    block = np.unique(block, return_inverse=True)[1]
     if block.max() < 2:
         return None
-    whole = (random.permutation(block.max() + 1) % _FOLDS)[block]
-    mixed, blocked = (
-        rescore(data, Folds.from_labels(labels, scheme="predefined"))
-        for labels in (random.permutation(whole), whole)  # folds of the same sizes
-    )
-    # On a small table two partitions differ by chance; near a perfect score any ratio can occur.
-    ratio = max(_INFLATION, 1 + 2 / len(data) ** 0.5)
+    part = (random.permutation(block.max() + 1) % _FOLDS)[block]
+    if data.structured:
+        splits = [each.take(rows) for each in suspects.splits]
+        both = [crossed_folds(splits, part, shift=shift) for shift in (1, 0)]
+    else:
+        both = [Folds.from_labels(each, scheme="predefined") for each in (random.permutation(part), part)]
+    mixed, blocked = (np.nan if folds is None else suspects.rescore(data, folds) for folds in both)
+    # With few independent units two partitions differ by chance; near a perfect score any ratio can occur.
+    units = len(data) if data.groups is None else len(np.unique(data.groups * _FOLDS + part))
+    ratio = max(_INFLATION, 1 + 2 / units**0.5)
     slack = 3 / len(data) if data.classes else 1e-6 * float(data.y.std())
     return (mixed, blocked) if model.shortfall(blocked) > ratio * model.shortfall(mixed) + slack else None

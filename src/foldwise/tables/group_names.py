@@ -15,10 +15,11 @@ _UNITS = (
     "(sub)?(site|plot|block)|station|transect|quadrat|location|locality|region|cluster"
     "|subject|patient|participant|observer|batch"
 )
-# Under one of these it may also be a count, a size, a distance or a cover.
+# Under these it may also be a distance or an area, and under the others a count, a size or a cover.
+_PLACES = "lake|pond|river|stream|farm|school|hospital|village|catchment|watershed"
 _THINGS = (
-    "group|field|trap|lake|pond|river|stream|stand|farm|tree|nest|brood|clutch|litter|chick|colony|herd"
-    "|family|animal|individual|household|school|hospital|village|catchment|watershed"
+    f"{_PLACES}|group|field|trap|stand|tree|nest|brood|clutch|litter|chick|colony|herd|family|animal"
+    "|individual|household"
 )
 _GROUP = re.compile(rf"(^| )(id|({_UNITS}|{_THINGS})(id| name| code| number| num| no| nr)?)$")
 # The whole name, since "trees per plot" and "distance to station" are amounts.
@@ -42,7 +43,7 @@ def may_be_labels(name: str, values: Floats) -> bool:
 
 
 def are_labels(name: str, values: Floats) -> bool:
-    """Where the name leaves doubt, the numbers must look dealt out: many, close together and evenly used."""
+    """Where the name leaves doubt, the numbers must look dealt out: many, and about evenly used."""
     if not may_be_labels(name, values):
         return False
     if _LABEL.fullmatch(without_digits(name)):
@@ -50,6 +51,8 @@ def are_labels(name: str, values: Floats) -> bool:
     found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if _CODE.fullmatch(without_digits(name)):
         return len(found) <= min(_MOST_CODES, counts.sum() / 2)
+    if re.search(_PLACES, name.lower()) and np.median(np.diff(found)) > 1:
+        return False
     # A count or a size has a peak and thin tails.
     uneven = np.abs(np.cumsum(counts / counts.sum() - 1 / len(found))).max()
-    return bool(len(found) > FEW_LABELS and found[0] > 0 and np.median(np.diff(found)) == 1 and uneven < 0.1)
+    return bool(FEW_LABELS < len(found) <= counts.sum() / 2 and found[0] > 0 and uneven < 0.1)
