@@ -55,8 +55,6 @@ class Division:
     notes: tuple[str, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
     earlier_positive: Label | None = None  # that of the study's latest selection
-    splitter: splitters.Splitter | None = None  # with its domain, once the training rows have one
-    domain: Floats | None = None
 
     @cached_property
     def train(self) -> Ints | None:
@@ -83,17 +81,20 @@ class Division:
     def sources(self) -> list[str]:
         return [each.path.name for each in (self.dataset, self.test_table) if each and each.path]
 
-    def caveats(self, folds: Folds) -> list[str]:
+    def caveats(self, folds: Folds, splitter: splitters.Splitter, domain: Floats | None) -> list[str]:
         """What the test score is not, where the test rows don't follow the roles or these folds."""
         seal, table = self.seal, self.test_table
         if seal is None or not self.counts["test"]:
             return []
         shared = seal.shared_roles if table is None else _shared_roles(self.dataset, table)
-        return [*(_CAVEATS[role] for role in shared), *filter(None, [self._other_question(seal, folds)])]
+        other = self._other_question(seal, folds, splitter, domain)
+        return [*(_CAVEATS[role] for role in shared), *filter(None, [other])]
 
-    def _other_question(self, seal: Seal, folds: Folds) -> str | None:
-        data, splitter = self.dataset.data, self.splitter
-        question = splitter and splitters.question_of(splitter, data, self.domain)
+    def _other_question(
+        self, seal: Seal, folds: Folds, splitter: splitters.Splitter, domain: Floats | None
+    ) -> str | None:
+        data = self.dataset.data
+        question = splitters.question_of(splitter, data, domain)
         asked = question.in_words(data) if question else folds.purpose
         if seal.column is not None or self.test_table is not None:
             # The user's own test rows are what they are, but nothing put blocks or a buffer around them.
@@ -106,7 +107,8 @@ class Division:
         drawn = seal.question
         if drawn is None:  # format 1 always went by the roles
             then = data if seal.located else replace(data, coords=None)
-            drawn = splitters.by_roles(then, self.domain).in_words(then)
+            drawn = splitters.by_roles(then, domain).in_words(then)
+        # Folds from elsewhere give only their purpose, without the settings in brackets.
         if asked in (drawn, None if question else re.sub(r" \(.*?\)", "", drawn)):
             return None
         return (
@@ -114,15 +116,11 @@ class Division:
             "score and the estimate answer different questions."
         )
 
-    def with_splitter(self, cv: Any, domain: Floats | None) -> tuple["Division", splitters.Splitter]:
+    def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
         """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
         splitter = _for_table(cv, self.dataset)
         column = splitters.fold_column(splitter)
-        dataset = self.dataset if column is None else self.dataset.without(column)
-        other = replace(self, dataset=dataset, splitter=splitter, domain=domain)
-        if column is None and "training" in vars(self):  # reading the rows again would be slow
-            vars(other)["training"] = self.training
-        return other, splitter
+        return (self if column is None else replace(self, dataset=self.dataset.without(column))), splitter
 
     def test_rows(self, schema: Schema) -> Data | None:
         """The sealed rows, read as the training rows were."""

@@ -101,7 +101,7 @@ class Evaluation(Tabular):
         held_out = self.held_out
         metric = default_metric(held_out.data, held_out.blocks)
         result: EvaluationResult = {
-            **summary.header(self._division, held_out, self._procedure.seed),
+            **summary.header(self._division, held_out, self._procedure),
             "metric": metric.name,
             "cv": summary.folds(held_out.folds),
             "candidates": summary.candidates(held_out, metric, training=self._training),

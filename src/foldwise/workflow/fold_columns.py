@@ -18,7 +18,7 @@ def split_columns(
     division: Division, cv: Any, *, seed: int, domain: Floats | None
 ) -> tuple[Columns, list[str]]:
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
-    division, splitter = division.with_splitter(cv, domain)
+    division, splitter = division.with_splitter(cv)
     assert division.seal is not None
     folds = splitters.make_folds(splitter, division.training.data, seed=seed, domain=domain)
     of_training, meaning = _fold_columns(folds)
@@ -29,13 +29,8 @@ def split_columns(
     counts = division.counts
     test = f"{counts['test']:,} test rows ({division.seal.design})" if counts["test"] else "no test set"
     sets = f"{counts['train']:,} training rows and {test}."
-    return columns, [
-        *division.notes,
-        sets,
-        f"Folds: {folds.description}.",
-        *division.caveats(folds),
-        *meaning,
-    ]
+    caveats = division.caveats(folds, splitter, domain)
+    return columns, [*division.notes, sets, f"Folds: {folds.description}.", *caveats, *meaning]
 
 
 def _fold_columns(folds: Folds) -> tuple[Columns, list[str]]:

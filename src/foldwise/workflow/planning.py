@@ -21,7 +21,7 @@ def plan(
     settings: RunSettings,
 ) -> tuple[Division, Procedure]:
     """The division comes back without any fold column, and with every predictor that a model names."""
-    division, splitter = division.with_splitter(cv, domain)
+    division, splitter = division.with_splitter(cv)
     given = {} if models is None else named_models(models)
     # Copied, because the final fit comes later, and the caller may have changed the estimator by then.
     named = {

@@ -279,7 +279,7 @@ class Selection(Reported):
         )
 
     def _summarise(self, analyses: Analyses) -> UntestedResult:
-        header = summary.header(self.division, self.choice.held_out, self._procedure.seed, self._command)
+        header = summary.header(self.division, self.choice.held_out, self._procedure, self._command)
         return summary.summarise(
             header, self._procedure, self.choice, self.estimate, self.comparison, analyses, self._training
         )

@@ -116,12 +116,14 @@ def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
     )
 
 
-def header(division: Division, held_out: HeldOut, seed: int, command: str | None = None) -> ResultHeader:
+def header(
+    division: Division, held_out: HeldOut, procedure: Procedure, command: str | None = None
+) -> ResultHeader:
     """What was understood, and what it takes to repeat the run."""
     dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     efforts = {each.effort for each in held_out.candidates} - used
-    caveats = division.caveats(held_out.folds)
+    caveats = division.caveats(held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *caveats, *held_out.notes]
     return {
         "version": _versions()["foldwise"],
@@ -130,7 +132,7 @@ def header(division: Division, held_out: HeldOut, seed: int, command: str | None
         "task": data.task,
         "classes": list(data.classes),
         "positive": data.classes[data.positive] if len(data.classes) == 2 else None,
-        "seed": seed,
+        "seed": procedure.seed,
         "command": command,
         "versions": _versions(),
         "roles": {
