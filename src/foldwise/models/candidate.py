@@ -16,6 +16,7 @@ from foldwise.errors import InputError
 from foldwise.models import builtin, coefficients, estimators, fitting, target
 from foldwise.models.coefficients import Equation
 from foldwise.models.model import Model
+from foldwise.models.pipelines import pipeline
 from foldwise.models.recipe import from_recipe, to_recipe
 from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import Units
@@ -310,7 +311,7 @@ def expand(
 def _estimator(model: Model, data: Data, features: tuple[str, ...], units: Units | None) -> Any:
     if model.built_in:
         powers = any("degree" in grid for grid in model.grids)
-        return builtin.pipeline(
+        return pipeline(
             model.estimator, data, features, scale=model.scale, powers=powers, any_units=units is not None
         )
     return model.estimator
