@@ -24,8 +24,10 @@ class Limit:
 ROWS = Limit(20_000_000, "rows", "use a sample of them")
 COLUMNS = Limit(20_000, "columns", "keep only the columns that you need")
 CELLS = Limit(500_000_000, "cells", "use a sample of the rows, or fewer columns")
-CLASSES = Limit(200, "classes", "merge rare classes, or set the task to regression if it is a quantity")
-CATEGORIES = Limit(2_000, "categories", "merge rare ones, drop the column, or name it as the groups")
+CLASSES = Limit(200, "classes", "merge rare ones or, for amounts, set task='regression' (--task regression)")
+CATEGORIES = Limit(
+    2_000, "categories", "merge rare ones, or name the column in drop= (--drop) or groups= (--groups)"
+)
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")

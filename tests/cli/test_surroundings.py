@@ -65,3 +65,12 @@ def test_ctrl_c_leaves_the_study_as_it_was(foldwise, study, monkeypatch, content
     ending = foldwise(words, study, study.parent / "plots.csv")
     assert (ending.code, ending.out) == (130, "") and "Stopped" in ending.err
     assert before.items() <= contents(study).items()
+
+
+def test_targets_too_long_for_a_folder_name_get_a_study_each(foldwise, tmp_path):
+    names = ["ж" * 137, "ж" * 136 + "я"]
+    rows = "".join(f"{at},{at * at}.5,{at % 7}.5\n" for at in range(30))
+    (tmp_path / "a.csv").write_text(f"x,{','.join(names)}\n{rows}", encoding="utf-8")
+    for name in names:
+        assert foldwise("select a.csv --model linear --json --target", name).json["target"] == name
+    assert len(list(tmp_path.glob("a-ж*.study"))) == 2

@@ -1,12 +1,16 @@
 """From the commands' options to the library's values."""
 
 import csv
+import os
 import re
 from pathlib import Path
+from zlib import crc32
 
 from foldwise.cli.options import Columns, Reading
 from foldwise.tables import ReadOptions
 from foldwise.workflow.dataset import Dataset
+
+_LONGEST_NAME = 255  # bytes, on most file systems
 
 
 def read_dataset(path: Path, target: str | None, columns: Columns, reading: Reading) -> Dataset:
@@ -34,7 +38,11 @@ def read_options(reading: Reading) -> ReadOptions:
 
 def default_study(dataset: Dataset) -> Path:
     # The target's name is the user's text, and may hold a path separator.
-    return Path(re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", f"{dataset.name}-{dataset.data.target}.study"))
+    stem = re.sub(r'[\\/:*?"<>|\x00-\x1f]', "_", f"{dataset.name}-{dataset.data.target}")
+    spelled = os.fsencode(stem)
+    if len(spelled) > _LONGEST_NAME - len(".study"):
+        stem = f"{spelled[:200].decode(errors='ignore')}-{crc32(spelled):08x}"
+    return Path(f"{stem}.study")
 
 
 def _names(text: str | None) -> list[str] | None:

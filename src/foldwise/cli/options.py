@@ -82,7 +82,9 @@ class Reading:
     decimal: str | None = None
     """The decimal mark: point or comma."""
     date_order: str | None = None
-    """How to read 01/02/2024: dmy or mdy."""
+    """How to read 01/02/03: dmy, mdy or ymd."""
+    first_year: int | None = None
+    """The earliest year that two digits stand for, such as 1920."""
     missing: Values = ()
     """A value that means "missing", such as -999. May be repeated."""
     literal: Values = ()

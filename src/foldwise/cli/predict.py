@@ -37,6 +37,7 @@ def predict(study: Path, new_data: Path, /, *, output: Output, reading: Reading 
     blank = int(model.blank_rows(rows).sum())
     outside = int(columns["outside_area"].sum()) - blank
     say(
+        *table.layout_notes,
         f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
         f"{result['selected']['name']}.",
         f"{blank:,} of them have none of its predictors, and so no prediction." if blank else None,

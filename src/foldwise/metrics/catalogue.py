@@ -11,6 +11,7 @@ from foldwise.metrics.metric import Metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.metrics.scoring import unavailable
 from foldwise.predictions import Predictions
+from foldwise.tables.target import other_task
 
 _BY_TASK: dict[str, dict[str, Metric]] = {
     "classification": {metric.name: metric for metric in (*classification.METRICS, *ranking.METRICS)},
@@ -93,7 +94,7 @@ def _named(name: str, data: Data) -> Metric:
 def _wrong_task(name: str, data: Data) -> InputError:
     return InputError(
         f"The metric {name!r} is not for {data.task}, which is the task for {data.target!r}; "
-        f"choose from {listing(_BY_TASK[data.task], most=24)}."
+        f"choose from {listing(_BY_TASK[data.task], most=24)}{other_task(data)}."
     )
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.data import Data, Task
 from foldwise.errors import InputError, unknown
+from foldwise.tables.target import other_task
 
 FOREST_MOST_ROWS = 2_000  # beyond this, boosting is the default ensemble: many times quicker, and as good
 KNN_MOST_ROWS = 100_000  # beyond this, the search would take most of a default run
@@ -150,15 +151,17 @@ BUILT_INS = {
 }
 
 
-def built_in(name: str, task: Task) -> BuiltIn:
+def built_in(name: str, data: Data) -> BuiltIn:
     if name not in BUILT_INS:
         raise unknown("built-in model", name, BUILT_INS)
     entry = BUILT_INS[name]
-    if entry.only not in (None, task):
-        instead = "logistic" if task == "classification" else "ridge"
+    if entry.only not in (None, data.task):
+        instead = "logistic" if data.classes else "ridge"
+        if name == "lasso":
+            instead += ":l1_ratio=1,solver=saga,tol=0.0001,max_iter=5000"
         raise InputError(
-            f"The {name!r} model is for {entry.only}, but the task is {task}; use {instead!r}, "
-            "or set the task."
+            f"The {name!r} model is for {entry.only}, but the task is {data.task}; "
+            f"use {instead!r}{other_task(data)}."
         )
     return entry
 

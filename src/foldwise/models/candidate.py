@@ -263,7 +263,7 @@ def expand(
     units: Units | None,
 ) -> Iterator[Candidate]:
     """A candidate for each point of the grids."""
-    aliases = builtin.built_in(model.estimator, data.task).aliases if model.built_in else {}
+    aliases = builtin.built_in(model.estimator, data).aliases if model.built_in else {}
     constant = model.estimator == "baseline" or estimators.is_constant(model.estimator)
     variants: dict[tuple[str, ...], Variants] = {}
 

@@ -36,7 +36,7 @@ def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_s
 def beyond_grid(last: Candidate, key: str, largest: bool, data: Data, smallest: int) -> list[Candidate]:
     """Further candidates past one at an end of its grid; none unless that grid is a built-in model's own."""
     model = last.source
-    entry = builtin.built_in(model.estimator, data.task) if model.built_in else None
+    entry = builtin.built_in(model.estimator, data) if model.built_in else None
     if entry is None or key not in entry.beyond or any(key in grid for grid in model.grids):
         return []
     size = builtin.size_of(fitted_target(model, data)[0], smallest)
@@ -76,7 +76,7 @@ def unordered_settings(candidates: Iterable[Candidate]) -> list[str]:
 def _units(model: Model, data: Data) -> Units | None:
     if not model.built_in:
         return None
-    return Units.of(*fitted_target(model, data), trees=builtin.built_in(model.estimator, data.task).trees)
+    return Units.of(*fitted_target(model, data), trees=builtin.built_in(model.estimator, data).trees)
 
 
 def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:
@@ -84,7 +84,7 @@ def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[st
     target, _ = fitted_target(model, data)
     if not model.built_in:
         return model.grids
-    entry = builtin.built_in(model.estimator, data.task)
+    entry = builtin.built_in(model.estimator, data)
     if model.estimator == "poisson" and target.min() < 0:
         raise InputError(
             f"Poisson regression needs counts, but {data.target!r} has negative values; use 'ridge'."

@@ -20,7 +20,7 @@ def pipeline(
     from sklearn.pipeline import Pipeline
     from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
 
-    entry = built_in(name, data.task)
+    entry = built_in(name, data)
     estimator = entry.make(bool(data.classes))
     if name == "baseline":
         return estimator

@@ -12,6 +12,7 @@ from foldwise.errors import InputError, unknown
 from foldwise.framing import Form
 from foldwise.models import estimators, fitting
 from foldwise.models.simplicity import flexibilities
+from foldwise.tables.target import other_task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +47,7 @@ class Variant:
         if kind == ("regressor" if data.classes else "classifier"):
             raise InputError(
                 f"The model {model!r} is a {kind}, but the task for {data.target!r} is {data.task}; "
-                "use another model, or set the task."
+                f"use another model{other_task(data)}."
             )
         if estimators.cannot_be_reset(estimator):
             raise InputError(

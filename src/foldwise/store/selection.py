@@ -14,7 +14,7 @@ from foldwise.result import UntestedResult
 from foldwise.store.folder import StudyFolder
 from foldwise.store.key import TestKey, agree
 from foldwise.store.rows import get_data, put_data
-from foldwise.tables import Schema
+from foldwise.tables import ReadOptions, Schema
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.selection.fitted_model import FittedModel
@@ -107,6 +107,7 @@ class StoredSelection:
         candidate = Candidate.from_recipe(entry["recipe"], training)
         if entry["schema"] is None:  # format 1 kept only the coding
             schema = Schema.of(training, predictors=entry["predictors"])
+            schema = replace(schema, options=ReadOptions(first_year=1970))  # as its training rows were read
             schema = schema.for_model(candidate.features, effort=candidate.effort)
         else:
             schema = Schema.from_dict(entry["schema"])

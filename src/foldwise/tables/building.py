@@ -227,6 +227,6 @@ def _ids(column: Column, row_numbers: Ints) -> NDArray[Any]:
         raise InputError(
             f"Rows {row_numbers[first]} and {row_numbers[second]} share the id {ids[first]!r} in "
             f"{column.name!r}; make the ids unique or, if the rows belong together, use "
-            f"{option('groups', column.name)}."
+            f"{option('groups', column.name)} in place of the id."
         )
     return ids

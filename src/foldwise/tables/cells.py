@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Ints
-from foldwise.tables.column import Column, Kind, describe_cell
+from foldwise.tables.column import Column, Doubt, Kind, describe_cell
 from foldwise.tables.missing import gap_words
 from foldwise.tables.names import FORMULA, HARMLESS, INVISIBLE
 from foldwise.tables.options import ReadOptions, option
@@ -19,17 +19,14 @@ Tidied = tuple[pl.Series, NDArray[Any]]  # the distinct cells, and which of them
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Cells:
-    source: pl.Series  # the whole column
+    name: str
+    source: pl.Series  # the whole column, unnamed: polars takes a name such as ^a.*$ for a pattern
     positions: Ints | None  # which of its cells these are; None for all
     row_numbers: Ints
     options: ReadOptions
     decimal: str | None  # the table's
     separator: str | None
     tidied: dict[str, Tidied]  # of whole columns, by name; shared by all parts of a table
-
-    @property
-    def name(self) -> str:
-        return self.source.name
 
     @cached_property
     def series(self) -> pl.Series:
@@ -80,22 +77,21 @@ class DistinctCells:
         remedy = option("missing", value)
         return f"{opening}, which is not {expected}, or treat it as missing with {remedy}."
 
-    def ambiguous(self, at: int | None, readings: str, name: str, choices: tuple[str, str]) -> str | None:
-        """The message for a cell that reads two ways, which the option `name` chooses between."""
-        if at is None:
+    def ambiguous(self, doubt: Doubt | None) -> str | None:
+        if doubt is None:
             return None
-        _, opening = self._first(np.arange(len(self.text)) == at)
-        remedy = " or ".join(option(name, choice) for choice in choices)
-        return f"{opening}, which could have {readings}; settle it with {remedy}."
+        _, opening = self._first(np.arange(len(self.text)) == doubt.at)
+        remedy = " or ".join(option(doubt.option, choice) for choice in doubt.choices)
+        return f"{opening}, which could have {doubt.readings}; settle it with {remedy}."
 
     def _first(self, which: Bools) -> tuple[str, str]:
         position = int(np.argmax(which[self.index]))
         value = self.text[int(self.index[position])]
         return value, describe_cell(self.cells.name, self.cells.row_numbers[position], value)
 
-    def column(self, kind: Kind, values: NDArray[Any], note: str | None = None, **more: Any) -> Column:
+    def column(self, kind: Kind, values: NDArray[Any], *notes: str, **more: Any) -> Column:
         name = self.cells.name
-        notes = (f"{note} in {name!r}.",) if note else ()
+        notes = tuple(f"{note} in {name!r}." for note in notes)
         return Column(name=name, kind=kind, values=values[self.index], notes=notes, **more)
 
 

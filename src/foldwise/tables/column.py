@@ -23,6 +23,7 @@ class ColumnFormat:
     unit: str | None = None
     decimal: str | None = None  # None if it is the table's, or no cell has one
     date_order: str | None = None
+    first_year: int | None = None  # of the hundred that two-digit years stand for
     date_numbers: Literal["serial", "yyyymmdd"] | None = None  # for dates that are written as numbers
     span: tuple[float, float] | None = None  # the least and greatest number; none between is a missing code
 
@@ -100,6 +101,16 @@ class Column(ColumnFormat):
             notes=self.notes,
             problem=self.problem,
         )
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """A cell that reads in several ways, and the option that chooses between them."""
+
+    at: int
+    readings: str
+    option: str
+    choices: tuple[str | int, ...]
 
 
 def describe_cell(name: str, row: int, value: object) -> str:

@@ -1,14 +1,16 @@
 """Holding a column of new or test rows to the form that it had in the training rows."""
 
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from foldwise.arrays import Ints
+from foldwise.errors import InputError
 from foldwise.tables.column import Column, ColumnFormat, describe_cell, extremes, label_text, whole
 from foldwise.tables.missing import without_codes
 from foldwise.tables.names import words
-from foldwise.tables.options import ReadOptions
+from foldwise.tables.options import ReadOptions, option
 
 
 def conform(column: Column, known: ColumnFormat, options: ReadOptions, rows: Ints) -> Column:
@@ -41,6 +43,20 @@ def conform(column: Column, known: ColumnFormat, options: ReadOptions, rows: Int
             column, rows, "which may be a fraction, but the training rows were in '%'; write it with '%'"
         )
     return column
+
+
+def check_label_rows(label_rows: Mapping[int, Mapping[str, str]], known: Collection[str]) -> None:
+    """Words above a new table's numbers may be its first row, unless they are units or `known` labels."""
+    for number, cells in label_rows.items():
+        from foldwise.tables.numbers import is_unit
+
+        if cells and not any(cell in known or is_unit(cell) for cell in cells.values()):
+            name, cell = next(iter(cells.items()))
+            raise InputError(
+                f"{describe_cell(name, number, cell)}, which is not a number or a known unit; correct it, "
+                f"treat it as missing with {option('missing', cell)} or, if the row holds units, put them in "
+                "brackets."
+            )
 
 
 def _as_dates(column: Column, known: ColumnFormat) -> Column:

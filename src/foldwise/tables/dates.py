@@ -1,10 +1,12 @@
 """Dates in their usual spellings."""
 
 from dataclasses import dataclass, replace
+from datetime import date
 
+import numpy as np
 import polars as pl
 
-from foldwise.tables.column import Column, extremes, whole
+from foldwise.tables.column import Column, Doubt, extremes, whole
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = (
@@ -16,19 +18,30 @@ _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}[-/]\d{1,2}[-/]\d\d|\d\d\.\d
 _NAMED = rf"\d{{1,2}}[-/. ]*{_MONTH}[-/, ]*(?:\d\d){{1,2}}|{_MONTH}[- ](?:\d{{1,2}},?[- ])?\d{{4}}"
 _MONTHLY = r"(?:1[89]|20)\d\d-(?:0[1-9]|1[0-2])"
 _DATE = rf"(?i)^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_MONTHLY}){_CLOCK}$"
+_TIME_OF_DAY = r"(?i)^([01]?\d|2[0-4])[:.][0-5]\d[:.][0-5]\d$|^\d\d?:[0-5]\d(:[0-5]\d)?( ?[ap]m)?$"
+_FIRST = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
+_YEARS_AHEAD = 10  # how far past today a new row's two-digit year may lie
 _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S", 20: "%Y-%m-%d %H:%M:%SZ", 26: "%Y-%m-%d %H:%M:%S%.f"}
 
 
 @dataclass(frozen=True)
 class Dates:
     values: pl.Series  # in UTC where the text gives a zone; null where it is no date
-    doubtful: int | None = None  # the position of a date that reads two ways
-    note: str | None = None
+    doubt: Doubt | None = None
+    notes: tuple[str, ...] = ()
     order: str | None = None  # None if no cell needs one
+    first_year: int | None = None  # of the hundred that two digits stand for; None if no cell has two
 
 
 def date_like(text: pl.Series) -> pl.Series:
     return text.str.contains(_DATE)
+
+
+def are_times_of_day(text: pl.Series) -> bool:
+    """Whether the cells are clock times. Some of those, such as 10.11.12, look like dates."""
+    if not text.count() or not text.str.contains(_TIME_OF_DAY).all():
+        return False
+    return not date_like(text).any() or parse_dates(text, None, None).values.count() < 0.9 * text.count()
 
 
 def iso_dates(text: pl.Series) -> pl.Series | None:
@@ -43,7 +56,8 @@ def iso_dates(text: pl.Series) -> pl.Series | None:
     return values if values.null_count() == text.null_count() else None
 
 
-def parse_dates(text: pl.Series, order: str | None) -> Dates:
+def parse_dates(text: pl.Series, order: str | None, first_year: int | None) -> Dates:
+    """The cells settle the `order` and the `first_year` where those are None, or raise a doubt."""
     parts = text.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     day = (
         parts["day"]
@@ -53,31 +67,77 @@ def parse_dates(text: pl.Series, order: str | None) -> Dates:
         .str.replace(r"^(\d{4} \d\d)$", "$1 1")
         .str.replace(r"^([a-z]{3} \d{4})$", "1 $1")
     )
-    short = day.str.contains(r"^\w{1,3} \w+ \d\d$")
+    short = day.str.contains(r"^\w{1,3} \w+ \d\d$").fill_null(False)
 
     def read(spelling: str) -> pl.Series:
         # %Y would take 24 for the year 24.
         full = day.str.to_date(spelling, strict=False)
-        return day.str.to_date(spelling.replace("%Y", "%y"), strict=False).zip_with(
-            short.fill_null(False), full
-        )
+        return day.str.to_date(spelling.replace("%Y", "%y"), strict=False).zip_with(short, full)
 
     numeric = day.str.contains(r"^\d{1,2} \d").fill_null(False)
     readings = {"dmy": read("%d %m %Y"), "mdy": read("%m %d %Y"), "ymd": read("%Y %m %d")}
-    doubtful = note = None
-    if order is None:
-        failures = {each: int((readings[each].is_null() & numeric).sum()) for each in ("dmy", "mdy")}
-        order = min(failures, key=failures.__getitem__)
-        differing = (readings["dmy"].ne_missing(readings["mdy"]) & numeric).arg_true()
-        if failures["dmy"] == failures["mdy"] and len(differing):
-            doubtful = differing[0]
-        elif numeric.any():
-            note = f"Dates have the {'day' if order == 'dmy' else 'month'} first"
-    others = readings["ymd"].fill_null(read("%d %b %Y")).fill_null(read("%b %d %Y"))
-    days = readings[order].zip_with(numeric, others).cast(pl.Datetime("us"))
+    doubt, notes = None, []
+    if order is None and numeric.any():
+        order, rivals = _find_order({name: each.filter(numeric) for name, each in readings.items()})
+        if rivals:
+            differing = readings[order].ne_missing(readings[rivals[0]]) & numeric
+            either = " or ".join(_FIRST[each] for each in (order, *rivals))
+            doubt = Doubt(differing.arg_true()[0], f"{either} first", "date_order", (order, *rivals))
+        notes.append(f"Dates have {_FIRST[order]} first")
+    named = read("%Y %b %d").fill_null(read("%d %b %Y")) if order == "ymd" else read("%d %b %Y")
+    others = readings["ymd"].fill_null(named).fill_null(read("%b %d %Y"))
+    days = readings[order or "ymd"].zip_with(numeric, others)
+    short &= days.is_not_null()
+    if short.any():
+        years = days.dt.year().set(~short, None)
+        if first_year is None:
+            first_year, unsure = _find_first_year(years)
+            doubt = doubt or unsure
+            notes.append(f"Two-digit years stand for {first_year} to {first_year + 99}")
+        centuries = (first_year + (years - first_year) % 100 - years).fill_null(0)
+        days = days.dt.offset_by(centuries.cast(pl.String) + "y")
     return Dates(
-        days + parts.select(_time_of_day()).to_series(), doubtful, note, order if numeric.any() else None
+        days.cast(pl.Datetime("us")) + parts.select(_time_of_day()).to_series(),
+        doubt,
+        tuple(notes),
+        order if numeric.any() or order == "ymd" else None,
+        first_year if short.any() else None,
     )
+
+
+def _find_order(readings: dict[str, pl.Series]) -> tuple[str, list[str]]:
+    """The order that reads the most cells, and the others that can't be ruled out."""
+    failures = {name: each.null_count() for name, each in readings.items()}
+    usual, other = sorted(("dmy", "mdy"), key=failures.__getitem__)
+    if not failures["ymd"] and failures[usual] > max(1, len(readings[usual]) / 10):
+        return "ymd", []
+    rivals = [other] if failures[other] == failures[usual] else []
+    # Most dates with a two-digit year can be read backwards too, which spreads their days over 30 years.
+    if failures["ymd"] <= failures[usual] < len(readings[usual]) and (
+        rivals or _span(readings["ymd"]) <= _span(readings[usual])
+    ):
+        rivals.append("ymd")
+    return usual, [each for each in rivals if not readings[each].equals(readings[usual])]
+
+
+def _span(dates: pl.Series) -> int:
+    return int(np.ptp(dates.drop_nulls().to_physical().to_numpy()))
+
+
+def _find_first_year(years: pl.Series) -> tuple[int, Doubt | None]:
+    """Years are taken to be past ones. That is in doubt if it cuts a run of years in two."""
+    today = date.today().year
+    past = today - (today - years) % 100
+    found = past.drop_nulls().unique().sort().to_numpy()
+    gaps, earliest = np.diff(found), int(found[0])
+    cut = earliest + 100 - found[-1]
+    first_year = min(earliest, today + _YEARS_AHEAD - 99)
+    if cut > 20 or cut > gaps.max():
+        return first_year, None
+    later = int(found[np.argmax(gaps) + 1])
+    at = (past == earliest).arg_true()[0]
+    either = f"the year {earliest} or {earliest + 100}"
+    return first_year, Doubt(at, either, "first_year", tuple(dict.fromkeys((later - 100, earliest, later))))
 
 
 def _time_of_day() -> pl.Expr:

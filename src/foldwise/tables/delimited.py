@@ -16,10 +16,10 @@ import polars as pl
 from foldwise import limits
 from foldwise.errors import InputError
 from foldwise.tables.frames import check_size
-from foldwise.tables.layout import Header, Row, find_header
-from foldwise.tables.missing import gap_words
+from foldwise.tables.layout import Header, Row, find_header, is_figure
+from foldwise.tables.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.names import find
-from foldwise.tables.numbers import decimal_mark, plainly_fractional, plainly_whole
+from foldwise.tables.numbers import decimal_mark, is_unit, plainly_fractional, plainly_whole
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.separators import find_separator, tabbed
 from foldwise.tables.table import Table
@@ -53,10 +53,27 @@ def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool
         raise InputError(f"There is no encoding {encoding!r}; try {option('encoding', 'cp1250')}.") from None
     except UnicodeError:
         raise _undecodable(name, encoding) from None
+    usual_limit = csv.field_size_limit(limits.ROW_BYTES)
     try:
-        return _read_utf8(content, options, verbatim, every_row)
+        table = _read_utf8(content, options, verbatim, every_row)
     except UnicodeError:
         raise _undecodable(name, encoding) from None
+    finally:
+        csv.field_size_limit(usual_limit)
+    if options.encoding or encoding.lower().startswith("utf") or content.isascii():
+        return table
+    return replace(table, layout_notes=(_encoding_note(content, encoding), *table.layout_notes))
+
+
+def _encoding_note(content: bytes, encoding: str) -> str:
+    """One code page can't be told from another, but a reader can tell from a word."""
+    at = int(np.argmax(np.frombuffer(content, dtype=np.uint8) > 127))
+    words = re.split(r'[ \t\r\n,;|"]', content[max(at - 20, 0) : at + 40].decode(errors="ignore"))
+    word = next(each for each in words if not each.isascii())
+    return (
+        f"The text was read as {encoding}; if {word!r} is misspelled, name another encoding, "
+        f"as in {option('encoding', 'cp1250')}."
+    )
 
 
 def detect_encoding(content: bytes) -> str | None:
@@ -95,6 +112,8 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
         cells = _parse(body, {}) if cells is None else cells
     cells = _parse_leniently(body) if cells is None else cells
     check_size(*cells.shape)
+    if found == " ":
+        cells, header = _without_remarks(cells, header)
     parsed = set(cells.dtypes) != {pl.String}
     table = assemble(cells, header, options, every_row=every_row, sample=top if parsed else None)
     if found == " ":
@@ -222,8 +241,21 @@ def _parse_leniently(body: _Body) -> pl.DataFrame:
     return _frame(rows, width).select(pl.all().replace("", None))
 
 
+def _without_remarks(cells: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, Header]:
+    """In aligned text, words after a row's last number belong to no column."""
+    width = len(header.names)
+    if cells.width <= width or width - 1 not in header.figures:
+        return cells, header
+    remarked = cells[:, width - 1 :].filter(~blank_rows(cells, start=width)).cast(pl.String).unique()
+    words = sorted({row[1] or "" for row in remarked.rows()})
+    if not words or any(is_figure(word) or is_unit(word) or word.lower() in NUMBER_GAPS for word in words):
+        return cells, header
+    note = f"Remarks after the last column, such as {words[0]!r}, were skipped."
+    return cells[:, :width], replace(header, notes=(*header.notes, note))
+
+
 def _check_aligned(table: Table) -> None:
-    if table.names and (short := table.frame[table.names[-1]].is_null() & ~blank_rows(table.frame)).any():
+    if table.names and (short := table.frame[:, -1].alias("").is_null() & ~blank_rows(table.frame)).any():
         raise InputError(
             f"Row {table.row_numbers[short.arg_true()[0]]} has fewer than {len(table.names)} cells, and "
             f"spaces don't show which is missing; write NA there, or set {option('separator')}."

@@ -1,20 +1,23 @@
 """Where a table starts among a file's rows: below titles, comments, column names and units."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from foldwise.errors import InputError
 from foldwise.tables.missing import NUMBER_GAPS
 from foldwise.tables.names import tidy
+from foldwise.tables.numbers import FLAGS
 from foldwise.tables.options import ReadOptions, option
 
 Row = Sequence[str]
 
 _FIGURE = re.compile(
-    r"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?[)%]?|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+    rf"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?([)%]|{FLAGS})?"
+    r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
+_MOST_LABEL_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Header:
     figures: frozenset[int]  # the columns that hold numbers or dates
     notes: tuple[str, ...]
     named: bool = True
-    units: tuple[str, ...] = ()
+    label_rows: Mapping[int, Row] = field(default_factory=dict)  # below the names, by number; units first
 
 
 def is_figure(cell: str) -> bool:
@@ -61,18 +64,20 @@ def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -
     names, start, notes = _uncommented(rows[at]), at + 1, []
     if any(map(any, rows[:at])):
         notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
-    below = [["" if cell in options.missing else cell for cell in row] for row in rows[start : start + 1]]
-    units: tuple[str, ...] = ()
-    if below and _is_units(below[0], rows[start + 1 :], figures):
-        units = tuple("" if cell.lower() in NUMBER_GAPS else tidy(cell).strip("()[]") for cell in below[0])
+    label_rows: dict[int, Row] = {}
+    for row in rows[start : start + _MOST_LABEL_ROWS]:
+        row = ["" if cell in options.missing or cell.lower() in NUMBER_GAPS else cell for cell in row]
+        if not _is_labels(row, rows[start + 1 :], figures):
+            break
         start += 1
-        notes.append(f"Row {start} holds units, and was skipped.")
-    if not every_row:
-        start = next((at for at in range(start, len(rows)) if any(rows[at])), start)
+        notes.append(f"Row {start} holds {'labels' if label_rows else 'units'}, and was skipped.")
+        label_rows[start] = [tidy(cell) if at in figures else "" for at, cell in enumerate(row)]
+    if not every_row:  # a row of dashes says that no column has a unit
+        start = next((at for at in range(start, len(rows)) if "".join(rows[at]).strip("-–—")), start)
     data = [row for row in rows[start:] if any(row)]
     if _has_row_names(names, data):
         names = ["", *names]
-    return Header(tuple(map(tidy, names)), start, figures, tuple(notes), units=units)
+    return Header(tuple(map(tidy, names)), start, figures, tuple(notes), label_rows=label_rows)
 
 
 def filled(row: Row) -> int:
@@ -134,6 +139,9 @@ def _names_row(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]
         # Group names or details sit above a fuller row of names.
         after = rows[at + 1] if at + 1 in wide else []
         fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
+        # So does a logger's line about itself, which has serial numbers and a width of its own.
+        signs = any(map(is_figure, rows[at])) + (filled(rows[at]) > filled(after))
+        fuller |= len(set(after) - {""}) >= len(used) and signs + (at + 2 < len(rows) and naming(at + 2)) > 1
         if not (fuller and (naming(at + 1) or not figures) and not count_figures(after, figures)[0]):
             first = at
             break
@@ -153,7 +161,7 @@ def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
     return bool(row[0]) and list(row) != [str(at) for at in range(len(row))]
 
 
-def _is_units(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
+def _is_labels(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
     count, words = count_figures(row, figures)
     if count or not words:
         return False

@@ -7,7 +7,7 @@ import polars as pl
 
 from foldwise.tables.cells import Cells, DistinctCells
 from foldwise.tables.column import Column, ColumnFormat, Kind
-from foldwise.tables.dates import date_like, iso_dates, parse_dates
+from foldwise.tables.dates import are_times_of_day, date_like, iso_dates, parse_dates
 from foldwise.tables.labels import GENOTYPE
 from foldwise.tables.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.names import names_an_identifier, words
@@ -45,7 +45,10 @@ def read_known(cells: Cells, known: ColumnFormat) -> Column:
         return _labels(cells.distinct, keep_case=True)
     options = cells.options
     usual = replace(
-        options, decimal=options.decimal or known.decimal, date_order=options.date_order or known.date_order
+        options,
+        decimal=options.decimal or known.decimal,
+        date_order=options.date_order or known.date_order,
+        first_year=options.first_year or known.first_year,
     )
     column = _in_format(replace(cells, options=usual), known)
     if column.problem and usual != options:
@@ -76,12 +79,12 @@ def _typed(cells: Cells) -> Column | None:
     """A column that came with a type; None if it has to be read as text."""
     if cells.source.dtype in (pl.String, pl.Categorical, pl.Enum):
         return None
-    column = _from_series(cells.source)  # NumPy takes rows faster than polars does
-    return column.take(cells.positions) if column else _from_series(cells.series)
+    column = _from_series(cells.name, cells.source)  # NumPy takes rows faster than polars does
+    return column.take(cells.positions) if column else _from_series(cells.name, cells.series)
 
 
-def _from_series(series: pl.Series, decimal: str | None = None) -> Column | None:
-    name, dtype = series.name, series.dtype
+def _from_series(name: str, series: pl.Series, decimal: str | None = None) -> Column | None:
+    dtype = series.dtype
     if dtype in (pl.Date, pl.Datetime):
         return Column(name=name, kind="date", values=series.cast(pl.Datetime("us")).to_numpy())
     if dtype == pl.Duration:
@@ -108,6 +111,9 @@ def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
     filled = present.rows(present.text.is_not_null())
     if not text.count() or (expect == "number" and not filled):
         return distinct.column("number", np.full(len(text), np.nan))
+    if expect != "number" and are_times_of_day(present.text):
+        problem = f"Column {cells.name!r} holds times of day, not dates; name a column that has the date too."
+        return replace(_labels(present, keep_case=True), problem=problem) if expect else None
     if present.rows(date_like(present.text)) * 2 > filled:
         return _dates(present)
     if expect is None and (
@@ -115,9 +121,11 @@ def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
     ):
         return None
     unit = usual_unit(present.text)
-    form = f"a number in {unit!r}" if unit else "a number"
-    expected = f"{form}; correct it, read labels with {option('categorical', cells.name)}"
-    numbers, read = _numbers(present, unit, expected)
+    form = f"a number in {unit!r}" if unit else "a date or a number" if expect == "date" else "a number"
+    labels = "" if expect else f", read labels with {option('categorical', cells.name)}"
+    numbers, read = _numbers(present, unit, f"{form}; correct it{labels}")
+    if expect is not None and not read.any():
+        return None
     if expect is not None or read.sum() == present.text.count():
         return numbers
     if present.mostly(read | measured(present.text)) and not names_an_identifier(cells.name):
@@ -153,7 +161,7 @@ def _plain(cells: Cells) -> Column | None:
             return None
     elif not plainly_fractional(head, mark):
         dates = None if cells.options.missing else iso_dates(series)
-        return None if dates is None else _from_series(dates)
+        return None if dates is None else _from_series(cells.name, dates)
     elif mark == ".":
         numbers = series.str.strip_chars().cast(pl.Float64, strict=False)
     elif series.str.contains(".", literal=True).any():
@@ -162,7 +170,7 @@ def _plain(cells: Cells) -> Column | None:
         numbers = series.str.strip_chars().str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     if numbers.null_count() > series.null_count() and not series.filter(numbers.is_null()).is_in(gaps).all():
         return None
-    return _from_series(numbers, None if integers else mark)
+    return _from_series(cells.name, numbers, None if integers else mark)
 
 
 def _flags(cells: DistinctCells) -> Column | None:
@@ -181,27 +189,31 @@ def _numbers(distinct: DistinctCells, unit: str | None, expected: str) -> tuple[
         wary=cells.separator == ";",
         unit=unit,
     )
-    problem = distinct.unreadable(read.values, expected) or distinct.ambiguous(
-        read.doubtful, "a decimal or a thousands mark", "decimal", (",", ".")
-    )
+    problem = distinct.unreadable(read.values, expected) or distinct.ambiguous(read.doubt)
     column = distinct.column(
-        "number", read.values.to_numpy(), read.note, problem=problem, unit=read.unit, decimal=read.decimal
+        "number", read.values.to_numpy(), *read.notes, problem=problem, unit=read.unit, decimal=read.decimal
     )
     return column, read.values.is_not_null()
 
 
 def _dates(distinct: DistinctCells) -> Column:
-    read = parse_dates(distinct.text, distinct.cells.options.date_order)
-    expected = f"a date like the others; correct it, check {option('date_order')}"
-    problem = distinct.unreadable(read.values, expected) or distinct.ambiguous(
-        read.doubtful, "the day or the month first", "date_order", ("dmy", "mdy")
+    options = distinct.cells.options
+    read = parse_dates(distinct.text, options.date_order, options.first_year)
+    order = f", check {option('date_order')}" if read.order else ""
+    problem = distinct.unreadable(read.values, f"a date like the others; correct it{order}")
+    return distinct.column(
+        "date",
+        read.values.to_numpy(),
+        *read.notes,
+        problem=problem or distinct.ambiguous(read.doubt),
+        date_order=read.order,
+        first_year=read.first_year,
     )
-    return distinct.column("date", read.values.to_numpy(), read.note, problem=problem, date_order=read.order)
 
 
 def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:
     """Labels that differ only in case, or by a final full stop, become their commonest spelling."""
-    text, note = cells.text, None
+    text, notes = cells.text, []
     key = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
     if not keep_case and key.n_unique() < text.n_unique():
         key = text.zip_with(key.str.contains(GENOTYPE).fill_null(False), key)
@@ -210,7 +222,7 @@ def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:
         commonest = pl.col("text").sort_by("rows", "text", descending=True).first().over("key")
         usual = spellings.select(commonest).to_series()
         if len(changed := (usual != text).arg_true()):
-            note = f"Spellings such as {text[changed[0]]!r} and {usual[changed[0]]!r} count as one label"
+            notes = [f"Spellings such as {text[changed[0]]!r} and {usual[changed[0]]!r} count as one label"]
         text = usual
     codes = (text.rank("dense").cast(pl.Float64) - 1).to_numpy()
-    return cells.column("text", codes, note, levels=tuple(text.drop_nulls().unique().sort().to_list()))
+    return cells.column("text", codes, *notes, levels=tuple(text.drop_nulls().unique().sort().to_list()))

@@ -4,11 +4,22 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
+from foldwise.tables.column import Doubt
+
+FLAGS = "[*#†‡]+"  # after a value, they point to a footnote
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
 _UNITS = r"%|‰|[$€£]|°[CF]?|[kcmµμnd]?m[23?]?|[kmµμ]?g|[mµμ]?[lL]|ha|ft|in|lbs?|pp[mbt]|psu|[hk]?Pa|days|min"
 _MEASURE = rf"^[-+]?[\d.,]*\d ?((?:{_UNITS})(?:/\p{{L}}+[23?]?)?)$"
+# Under a column's name, more can be taken for a unit than after a number.
+_ANY_UNIT = (
+    rf"{_UNITS}|[CFKNVWhst]|[kMmµμ][VWSJs]|[mµμun]?mol|u[gm]|[km]?bar|mb|dB|NTU|PSU"
+    r"|[Dd]eg(rees?)?\.? ?[CFNE]?|[Cc]elsius|percent|count"
+    r"|(sec|second|minute|hour|hr|day|week|month|year|yr|met(er|re)|gram|knot)s?"
+)
+_UNIT_LABEL = re.compile(rf"[(\[].*[)\]]|({_ANY_UNIT})([ _]?[/^²³].*|[ _.].*\d|-\d)?")
 _OTHER = {".": ",", ",": "."}
 
 
@@ -20,10 +31,14 @@ def _spelling(mark: str) -> str:
 @dataclass(frozen=True)
 class Numbers:
     values: pl.Series  # null where the text is no number
-    doubtful: int | None = None  # the position of a value that reads two ways
-    note: str | None = None
+    doubt: Doubt | None = None
+    notes: tuple[str, ...] = ()
     unit: str | None = None
     decimal: str | None = None  # None if no cell has a point or a comma
+
+
+def is_unit(label: str) -> bool:
+    return _UNIT_LABEL.fullmatch(label) is not None
 
 
 def measured(text: pl.Series) -> pl.Series:
@@ -40,7 +55,7 @@ def decimal_mark(text: pl.Series) -> str | None:
 
 def decimal_mark_in(frame: pl.DataFrame) -> str | None:
     """The same, from the top of a frame's text columns."""
-    text = [column for column in frame.head(1000) if column.dtype == pl.String]
+    text = [column.alias("") for column in frame.head(1000) if column.dtype == pl.String]
     return decimal_mark(pl.concat(text)) if text else None
 
 
@@ -65,6 +80,7 @@ def _standard(text: pl.Series) -> pl.Series:
     return (
         text.str.replace_all(r"[\p{No}]", "?")  # or 10² would become 102
         .str.normalize("NFKC")
+        .str.replace(rf"(\d) ?{FLAGS}$", "$1")
         .str.replace_all("[−–]", "-")
         .str.replace(r"^\(([\d.,' ]+)\)$", "-$1")
         .str.replace(r"^([\d.,' ]+)-$", "-$1")
@@ -80,6 +96,7 @@ def parse_numbers(
     With `wary`, even 1.234 needs evidence, as in a file from a country that separates cells with semicolons.
     The `unit` is left off the numbers that have it.
     """
+    flags = text.str.extract(rf"\d ?({FLAGS})$").drop_nulls()
     text = _standard(text)
     if unit and text.str.contains(unit, literal=True).any():
         has_unit = (_units(text) == unit).fill_null(False)
@@ -89,7 +106,7 @@ def parse_numbers(
         unit = None
     point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
     mark = stated or ("," if comma > point else "." if point else None)
-    doubtful = None
+    doubt = None
     if mark is None:
         grouped = {mark: text.str.contains(_GROUPED[mark]) for mark in ".,"}
         seen = "," if grouped[","].any() else "."
@@ -98,27 +115,36 @@ def parse_numbers(
         mark = likely or "."
         settled = mark == seen and not (wary and small and likely is None)
         if grouped[seen].any() and not (settled or (likely not in (None, seen) and small)):
-            doubtful = grouped[seen].arg_true()[0]
+            doubt = Doubt(grouped[seen].arg_true()[0], "a decimal or a thousands mark", "decimal", (",", "."))
     thousands = text.str.contains(_OTHER[mark], literal=True)
     bare = text.str.replace_all(_OTHER[mark], "", literal=True).str.replace(mark, ".", literal=True)
     valid = text.str.contains(_spelling(mark) + r"|^(?i)[-+]?inf(inity)?$")
     values = bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
-    note = f"{unit!r} was left off the numbers" if unit else None
+    notes = [f"{each!r} was left off the numbers" for each in (unit, *flags.unique().sort()) if each]
     if (thousands & valid).any():
-        note = f"{_OTHER[mark]!r} separates thousands"
+        notes.append(f"{_OTHER[mark]!r} separates thousands")
     marked = point or comma or text.str.contains("[.,]").any()
-    return Numbers(values, doubtful, note, unit, mark if marked else None)
+    return Numbers(values, doubt, tuple(notes), unit, mark if marked else None)
 
 
 def usual_unit(text: pl.Series) -> str | None:
-    """The unit that most of the numbers have. A bare 0.1 beside 5% reads two ways."""
+    """The unit of the numbers, if the bare ones can be taken to have it. 0.1 beside 5% reads two ways."""
     if not text.str.contains(r"[^0-9.,eE+-]").any():
         return None
-    units = _units(_standard(text)).drop_nulls()
-    if not len(units):
+    text = _standard(text)
+    units = _units(text)
+    if not units.count():
         return None
-    unit: str = units.mode().sort()[0]
-    return unit if (units == unit).sum() >= text.count() * (1 if unit == "%" else 0.5) else None
+    unit: str = units.drop_nulls().mode().sort()[0]
+    if (units == unit).sum() >= text.count() * (1 if unit == "%" else 0.5):
+        return unit
+    # A few cells may have a unit just because it differs, as 1.2kg among grams does.
+    sizes = parse_numbers(text, stated=None, likely=None, wary=False, unit=unit).values.abs()
+    bare, given = (sizes.filter(each).drop_nulls().to_numpy() for each in (units.is_null(), units == unit))
+    if unit == "%" or not len(bare) or not len(given):
+        return None
+    low, high = np.quantile(bare, [0.1, 0.9])
+    return unit if low / 2 <= np.median(given) <= high * 2 else None
 
 
 def _units(text: pl.Series) -> pl.Series:

@@ -27,7 +27,9 @@ class ReadOptions:
     decimal: str | None = None
     """The decimal mark: "." or ","."""
     date_order: str | None = None
-    """How to read 01/02/2024: "dmy" or "mdy"."""
+    """How to read 01/02/03: "dmy", "mdy" or "ymd"."""
+    first_year: int | None = None
+    """The earliest year that two digits stand for: with 1920, 19 is 2019 and 20 is 1920."""
     missing: Sequence[str | float] = ()
     """More values that mean "missing", such as -999."""
     literal: Sequence[str | float] = ()
@@ -57,6 +59,8 @@ class ReadOptions:
             )
         if self.header is not None and self.header < 0:
             raise InputError(f"{option('header')} must be a row number, or 0 for none, not {self.header}.")
+        if self.first_year is not None and self.first_year not in range(1000, 9000):
+            raise InputError(f"{option('first_year')} must be a year such as 1950, not {self.first_year!r}.")
 
     def stated(self) -> dict[str, Any]:
         """The options that were given."""
@@ -65,7 +69,9 @@ class ReadOptions:
 
     def for_cells(self) -> "ReadOptions":
         """Those that hold for any table's cells, however it was saved."""
-        return ReadOptions(missing=self.missing, literal=self.literal, keep_case=self.keep_case)
+        return ReadOptions(
+            missing=self.missing, literal=self.literal, keep_case=self.keep_case, first_year=self.first_year
+        )
 
     def overridden_by(self, other: "ReadOptions | None") -> "ReadOptions":
         """Values that are `missing` or `literal` add up, unless `other` says the opposite of one."""

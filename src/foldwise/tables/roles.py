@@ -6,6 +6,7 @@ from typing import Any
 from foldwise.data import Label
 from foldwise.errors import InputError
 from foldwise.tables.coordinates import axis
+from foldwise.tables.names import find
 from foldwise.tables.options import option, texts
 from foldwise.tables.table import Table
 from foldwise.tables.target import check_task
@@ -47,6 +48,7 @@ class Roles:
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles in the table's own spelling."""
+        _check_one_target(self.target, table)
         found: dict[str, Any] = {}
         for role in ("target", "groups", "time", "weights", "id"):
             if (name := getattr(self, role)) is not None:
@@ -82,3 +84,14 @@ class Roles:
             return [name for name in self.features if name not in self.drop]
         taken = {self.target, self.groups, self.time, self.weights, self.id, *(self.coords or ()), *self.drop}
         return [name for name in names if name not in taken]
+
+
+def _check_one_target(target: object, table: Table) -> None:
+    if target is None or find(str(target), table.names):
+        return
+    names = target.split(",") if isinstance(target, str) else texts(target)
+    if len(names) > 1 and all(find(name, table.names) for name in names):
+        raise InputError(
+            f"A model has one target; run once for each, starting with {option('target', names[0].strip())}, "
+            "and leave the others out of the predictors."
+        )

@@ -12,6 +12,7 @@ from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing, unknown
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, label_text
+from foldwise.tables.conforming import check_label_rows
 from foldwise.tables.coordinates import WGS84, find_reference
 from foldwise.tables.labels import code_labels, respell
 from foldwise.tables.names import find_all
@@ -42,6 +43,7 @@ class Schema:
     epsg: int | None = None
     options: ReadOptions = field(default_factory=ReadOptions)  # with the separator and decimal mark as found
     numeric: tuple[str, ...] = ()  # the columns that can show a new table's decimal mark
+    header_labels: tuple[str, ...] = ()  # units and the like, from below the training table's column names
     framing: Framing = field(default_factory=lambda: Framing("array"))
 
     @classmethod
@@ -113,9 +115,7 @@ class Schema:
 
     def open(self, source: object, options: ReadOptions | None = None) -> Table:
         """The first half of `read`: a table that can be both read and written back."""
-        return self.adapt(
-            read_like(source, self.options, options, self._needed, verbatim=True, every_row=True)
-        )
+        return self._open(source, options, self._needed, verbatim=True, every_row=True)
 
     def read(self, source: object, options: ReadOptions | None = None) -> Data:
         """Every row of a path, Table, frame, array or list, in the training coding and without a target.
@@ -124,11 +124,11 @@ class Schema:
         """
         if isinstance(source, np.ndarray | list | tuple):
             return self.code(self._from_array(source, options))
-        return self.code(self.adapt(read_like(source, self.options, options, self._needed, every_row=True)))
+        return self.code(self._open(source, options, self._needed, every_row=True))
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
-        table = self._located(self.adapt(read_like(source, self.options, options, [*self.features, target])))
+        table = self._located(self._open(source, options, [*self.features, target]))
         formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
         formats |= {name: self.formats[name] for name in self.features} | {
             target: self.role_formats["target"]
@@ -213,6 +213,11 @@ class Schema:
         efforts = [] if self.effort is None else [self.effort]
         roles = [self.role_formats[role].name for role in self.needed_roles]
         return list(dict.fromkeys([*self.features, *efforts, *roles]))
+
+    def _open(self, source: object, options: ReadOptions | None, needed: Sequence[str], **how: bool) -> Table:
+        table = read_like(source, self.options, options, needed, **how)
+        check_label_rows(table.label_rows, self.header_labels)
+        return self.adapt(table)
 
     def _from_array(self, source: object, options: ReadOptions | None) -> Table | ArrayTable:
         X, needed = as_rows(source), self._needed

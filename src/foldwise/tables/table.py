@@ -39,6 +39,7 @@ class Table:
     separator: str | None = None  # None unless it is a text file
     decimal: str | None = None  # the mark that the table's cells point to, if they agree
     units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
+    label_rows: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # skipped words above numbers
     # If a text file's numbers were parsed as they were read: their mark, and the top rows as text.
     parsed_decimal: str | None = None
     sample: "pl.DataFrame | None" = None
@@ -129,6 +130,12 @@ class Table:
                     column = replace(
                         dates, notes=(*dates.notes, f"The numbers in {name!r} were read as dates.")
                     )
+            elif expect is None and column.span and 36_000 < column.span[0] < column.span[1] < 48_000:
+                note = (  # 1998 to 2031
+                    f"{name!r} is read as amounts; if it holds a spreadsheet's day numbers, "
+                    "put the word date in its name."
+                )
+                column = replace(column, notes=(*column.notes, note))
         return replace(column.as_text(), problem=None) if expect == "text" else column
 
     def read(self, name: str, known: ColumnFormat) -> Column:
@@ -168,7 +175,8 @@ class Table:
         from foldwise.tables.cells import Cells
 
         return Cells(
-            source=self.frame[name],
+            name=name,
+            source=self.frame[name].alias(""),
             positions=self.positions,
             row_numbers=self.row_numbers,
             options=self.options,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import limits
-from foldwise.data import Label
+from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing
 from foldwise.tables.column import Column, label_text, whole
 from foldwise.tables.names import find, resolve, words
@@ -63,6 +63,17 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Cod
 def default_positive(classes: tuple[Label, ...]) -> int:
     """Of two sorted classes the later, unless that is the negation of the other."""
     return 0 if len(classes) == 2 and is_negation(str(classes[1]), str(classes[0])) else 1
+
+
+def other_task(data: Data) -> str:
+    """The end of a remedy that offers the other task, if the target allows it."""
+    if data.classes:
+        possible = not isinstance(data.classes[0], str)
+    else:
+        possible = whole(data.y) and len(np.unique(data.y)) <= limits.CLASSES.most
+    return (
+        f", or set {option('task', 'regression' if data.classes else 'classification')}" if possible else ""
+    )
 
 
 def _infer_task(column: Column) -> tuple[str, list[str]]:

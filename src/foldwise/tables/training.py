@@ -8,7 +8,7 @@ import numpy as np
 from foldwise import limits
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, counted, listing
 from foldwise.tables.building import UsableRows
 from foldwise.tables.column import Column, ColumnFormat, label_text, recode, whole
 from foldwise.tables.group_names import FEW_LABELS, are_labels, may_be_labels, names_a_group
@@ -54,7 +54,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
     """The predictors in `keep` stay whatever they hold. Without a target nothing is fitted, or checked."""
     data, fitted = usable.data, roles.target is not None
     if fitted:
-        _check_varies(data)
+        _check_varies(usable)
     if roles.positive is not None:
         check_positive(data.classes, data.target)
     X, levels = data.X, dict(data.levels)
@@ -132,6 +132,7 @@ def _schema(usable: UsableRows, data: Data) -> Schema:
         formats=formats | _possible_efforts(table, [name for name in table.names if name not in formats]),
         options=replace(table.options, separator=table.separator, decimal=decimal),
         numeric=tuple(numeric),
+        header_labels=tuple(sorted({cell for row in table.label_rows.values() for cell in row.values()})),
     )
 
 
@@ -146,11 +147,15 @@ def _possible_efforts(table: Table, names: list[str]) -> dict[str, ColumnFormat]
     return formats
 
 
-def _check_varies(data: Data) -> None:
+def _check_varies(usable: UsableRows) -> None:
+    data = usable.data
     if len(data.classes) == 1:
+        remedy = "add rows of another class, or choose another target"
+        if gaps := int(usable.table.column(data.target).absent.sum()):
+            remedy = f"if a missing value means absence, write 0 or absent in those {counted(gaps, 'row')}"
         raise InputError(
             f"The target {data.target!r} has only one class, {data.classes[0]!r}, in the training rows; "
-            "add rows of another class, or choose another target."
+            f"{remedy}."
         )
     if data.y.min() == data.y.max():
         raise InputError(

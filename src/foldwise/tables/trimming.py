@@ -67,7 +67,11 @@ def assemble(
     if sample is not None:
         sample = sample[numbers[numbers < first_row + sample.height] - first_row]
         sample = pl.DataFrame({new: sample[old] for old, new in renamed.items()})
-    units = {renamed[str(at)]: unit for at, unit in enumerate(header.units) if unit and str(at) in renamed}
+    label_rows = {
+        number: {renamed[str(at)]: cell for at, cell in enumerate(row) if cell and str(at) in renamed}
+        for number, row in header.label_rows.items()
+    }
+    units = {name: cell.strip("()[]") for name, cell in next(iter(label_rows.values()), {}).items()}
     hint = (
         "" if header.named else f"No row names the columns; add one, or point to it with {option('header')}."
     )
@@ -78,6 +82,7 @@ def assemble(
         layout_notes=(*notes, *foot_notes),
         hint=hint,
         units=units,
+        label_rows=label_rows,
         sample=sample,
         every_row=every_row,
     )
@@ -87,6 +92,7 @@ def blank_rows(cells: pl.DataFrame, *, start: int = 0) -> pl.Series:
     """Which rows are empty from the column at `start` on."""
     blank = pl.repeat(True, cells.height, eager=True)
     for column in sorted(cells.get_columns()[start:], key=lambda column: column.dtype == pl.String):
+        column = column.alias("")  # polars takes some names for patterns
         empty = column.str.strip_chars() == "" if column.dtype == pl.String else column.is_null()
         blank &= empty.fill_null(True)
         if not blank.any():

@@ -89,7 +89,7 @@ def _typed(table: Table) -> "pl.DataFrame":
             exact = whole(column.values) and not (np.abs(column.values) > 2**53).any()
             columns.append(numbers.cast(pl.Int64) if exact else numbers)
         else:
-            columns.append(unescape(text))
+            columns.append(unescape(text.alias("")).alias(text.name))
     return pl.DataFrame(columns)
 
 
@@ -98,8 +98,8 @@ def _series(name: str, values: Any) -> "pl.Series":
 
     if isinstance(values, np.ndarray) and values.dtype == object:
         values = values.tolist()
-    series = pl.Series(name, values, strict=False)
-    return series.fill_nan(None) if series.dtype.is_float() else series
+    series = pl.Series(values, strict=False)
+    return (series.fill_nan(None) if series.dtype.is_float() else series).alias(name)
 
 
 def _escaped(column: "pl.Series") -> "pl.Series":
@@ -112,7 +112,7 @@ def _escaped(column: "pl.Series") -> "pl.Series":
         column = pl.Series(column.name, [None if each is None else str(each) for each in column.to_list()])
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
-    text = column.cast(pl.String)
+    text = column.cast(pl.String).alias("")  # polars takes some names for patterns
     formula = runs_as_formula(text)
     return ("'" + text).zip_with(formula, text) if formula.any() else text
 

@@ -226,8 +226,8 @@ class Dataset:
         features = [name for name in data.features if find(name, table.names)]
         if target is None and not find(data.target, table.names):
             raise InputError(
-                f"The test table has no column {data.target!r}; name its target with --test-target "
-                f"(it has {listing(table.names)})."
+                f"The test table has no column {data.target!r}; name its target with target= "
+                f"(--test-target). It has {listing(table.names)}."
             )
         return Dataset(
             table,
