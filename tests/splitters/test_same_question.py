@@ -191,3 +191,26 @@ def test_methods_say_that_an_unclustered_sample_was_split_at_random():
     assert "test set (rows drawn at random, stratified)" in words
     assert "by 10-fold stratified random cross-validation (a test" in words
     assert "kNNDM" not in words and "as far from" not in words
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [("window=30", "window of 30"), ("window=80", None), ("horizon=19", "80 to 99"), ("horizon=20", None)],
+)
+def test_a_window_or_horizon_that_the_test_exceeds_gets_a_caveat(options, named):
+    data, cv = dataset(time="day"), f"forward:3,{options}"
+    early, late = (dataset(TABLE.filter((pl.col("day") >= 80) == each), time="day") for each in (False, True))
+    for study in (fw.Study(data), fw.Study(early, test_data=late)):
+        caveats = study.evaluate("linear", cv=cv).to_dict()["test_caveats"]
+        assert [named in each for each in caveats] == ([True] if named else [])
+
+
+def test_another_domain_gets_a_caveat_but_another_sample_of_the_same_one_does_not(tmp_path):
+    def caveats(seed, east):
+        domain = np.random.default_rng(seed).uniform(0, 10_000, (2000, 2)) + np.array([east, 5_000_000])
+        study = fw.Study(dataset(**PLACED), domain=domain, path=tmp_path)
+        return study.evaluate("linear").to_dict()["test_caveats"]
+
+    assert caveats(0, 500_000) == caveats(1, 500_000) == []
+    (caveat,) = caveats(0, 504_000)
+    assert "another domain" in caveat

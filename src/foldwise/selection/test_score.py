@@ -1,6 +1,7 @@
 """A fitted model's scores on the test rows."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -13,11 +14,14 @@ from foldwise.predictions import Predictions
 from foldwise.result import RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule
 from foldwise.selection.fitted_model import FittedModel, describe_gaps
+from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.roles import independent_units
 
 
-def score_test(model: FittedModel, rows: Data, metric: Metric) -> tuple[RecordedTestDict, Data, Predictions]:
-    """The scores, and the rows and predictions to plot."""
+def score_test(
+    model: FittedModel, rows: Data, metric: Metric, tuned_for: Metric | None = None
+) -> tuple[RecordedTestDict, Data, Predictions]:
+    """The scores, and the rows and predictions to plot. `tuned_for` is the threshold's metric."""
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
     usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
@@ -25,10 +29,10 @@ def score_test(model: FittedModel, rows: Data, metric: Metric) -> tuple[Recorded
     def scored_by(each: Metric) -> tuple[Data, Predictions]:
         return all_classes if each.name in ("error", "accuracy") else usual
 
-    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **independent_units(rows))
+    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **_units(rows))
     scores: dict[str, float | None] = {
         each.name: float(score(each, *scored_by(each), per_split=False).score[0])
-        for each in (*applicable(usual[0]), metric)
+        for each in (*applicable(usual[0]), tuned_for or metric, metric)
     }
     result = RecordedTestDict(
         low=interval.low,
@@ -43,6 +47,13 @@ def score_test(model: FittedModel, rows: Data, metric: Metric) -> tuple[Recorded
         notes=[*describe_gaps(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
     )
     return strict(result), *usual
+
+
+def _units(rows: Data) -> dict[str, Any]:
+    copies = rows.columns.get(COPIES)
+    if copies is not None and not rows.structured:
+        return {"units": copies, "unit": DISTINCT_ROW}
+    return independent_units(with_copies_grouped(rows, copies))
 
 
 def _baseline_score(model: FittedModel, rows: Data, metric: Metric) -> float:

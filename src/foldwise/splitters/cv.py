@@ -9,6 +9,7 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.geometry.domain import Domain, read_domain
+from foldwise.splitters.copies import DISTINCT_ROW, find_copies
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.given import GivenFolds, GivenPairs, Predefined, ScikitLearnSplitter
 from foldwise.splitters.parsing import SCHEMES, parse
@@ -101,11 +102,12 @@ def make_folds(
 
 
 def _with_units(folds: Folds, splitter: Splitter, data: Data) -> Folds:
-    if (
-        folds.units is not None
-        or not data.structured
-        or isinstance(splitter, GivenPairs | ScikitLearnSplitter)
-    ):
+    if folds.units is not None:
+        return folds
+    if not data.structured:
+        copies = None if isinstance(splitter, ByRoles) else find_copies(data)  # the default has looked
+        return folds if copies is None else replace(folds, units=copies, unit=DISTINCT_ROW)
+    if isinstance(splitter, GivenPairs | ScikitLearnSplitter):
         return folds
     # Our splitters have already looked for units, but the spatial ones pay no heed to time.
     if folds.scheme in SCHEMES and data.time is None and not isinstance(splitter, GivenFolds):

@@ -8,9 +8,11 @@ import numpy as np
 from foldwise.data import Data, HasData, as_data
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points
+from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.groups import count_groups
-from foldwise.splitters.kfold import KFold
+from foldwise.splitters.kfold import WHOLE_GROUPS, KFold
 from foldwise.splitters.protocol import Splitter, check_count, with_defaults
+from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
@@ -23,7 +25,7 @@ class ByRoles:
     """Forward validation with time, else kNNDM with coordinates, else k-fold; groups always stay whole.
 
     It is what a number, or None, means as `cv`. By default there are 10 folds or 5 periods, or as many as a
-    small table allows.
+    small table allows. Copies of a row stay together.
     """
 
     k: int | None = None
@@ -36,7 +38,18 @@ class ByRoles:
             check_count("cv", self.k, least=2)
 
     def folds(self, data: Data | HasData) -> Folds:
-        data, k = as_data(data), self.k
+        data = as_data(data)
+        grouped = with_copies_grouped(data, find_copies(data))
+        folds = self._folds(grouped)
+        if grouped is data:
+            return folds
+        if data.groups is None:
+            description = folds.description.replace(WHOLE_GROUPS, "")
+            folds = replace(folds, description=description, purpose=NEW_ROWS, unit=DISTINCT_ROW)
+        return replace(folds, description=folds.description + TOGETHER)
+
+    def _folds(self, data: Data) -> Folds:
+        k = self.k
         splitter: Splitter
         if data.time is not None:
             by_place = maps_new_places(data, self.domain)

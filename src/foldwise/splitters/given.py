@@ -16,6 +16,7 @@ from foldwise.folds import Folds, Layout
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.leave_out import every_subset
 from foldwise.splitters.protocol import WholeUnits
+from foldwise.splitters.region import Region
 from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units
 
 
@@ -38,7 +39,8 @@ class Predefined:
         return f"other folds of the column {self.column!r}"
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
-        return WholeUnits(self._labels(data), f"folds of the column {self.column!r}")
+        name = f"folds of the column {self.column!r}"
+        return WholeUnits(self._labels(data), name, Region(column=self.column))
 
     def _labels(self, data: Data) -> Ints:
         if self.column not in data.columns:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
+from foldwise.geometry.points import centres
 
 
 def numbered(groups: Ints) -> Ints:
@@ -14,6 +16,14 @@ def numbered(groups: Ints) -> Ints:
 
 def count_groups(groups: Ints) -> int:
     return int(numbered(groups).max()) + 1
+
+
+def group_positions(values: Floats, data: Data) -> Floats:
+    """Per row, the mean over its group, so that whatever divides by position keeps groups whole."""
+    if data.groups is None:
+        return values
+    group = numbered(data.groups)
+    return centres(values, group)[group]
 
 
 def straddling(group: Ints, period: Ints) -> Bools:

@@ -15,6 +15,8 @@ from foldwise.splitters.protocol import check_count, check_enough, check_switch,
 from foldwise.splitters.roles import about_whole_groups
 from foldwise.splitters.timeline import cut, even_sizes
 
+WHOLE_GROUPS = ", with whole groups"
+
 
 @dataclass(frozen=True)
 class KFold:
@@ -79,7 +81,7 @@ def wanted_strata(data: Data, stratify: bool | None) -> Ints | None:
 
 def describe_manner(data: Data, stratum: Ints | None) -> str:
     stratified = ", stratified" if data.classes else ", stratified by quartile of the target"
-    return ("" if stratum is None else stratified) + ("" if data.groups is None else ", with whole groups")
+    return ("" if stratum is None else stratified) + ("" if data.groups is None else WHOLE_GROUPS)
 
 
 def _round_robin(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:

@@ -10,6 +10,7 @@ from foldwise.arrays import Ints
 from foldwise.data import Data, HasData
 from foldwise.errors import InputError
 from foldwise.folds import Folds
+from foldwise.splitters.region import Region
 from foldwise.streams import Stream
 
 
@@ -25,7 +26,7 @@ class WholeUnits(NamedTuple):
 
     unit: Ints  # per row; -1 for rows that only train
     name: str  # in the plural
-    buffer: float = 0  # rows this close to a test row don't train
+    region: Region  # their shape, and any buffer around them
 
 
 @runtime_checkable

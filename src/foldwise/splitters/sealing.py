@@ -1,7 +1,7 @@
 """The draw of the test rows, which ask the same question as the folds."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import ceil, sqrt
 from typing import Any, ClassVar
 
@@ -10,13 +10,16 @@ import numpy as np
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, counted, listing
+from foldwise.geometry.domain import read_domain
+from foldwise.splitters.copies import TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.cv import fold_column, make_folds
 from foldwise.splitters.defaults import indivisible
 from foldwise.splitters.groups import count_groups
 from foldwise.splitters.protocol import Splitter, check_share
 from foldwise.splitters.questions import Question, by_roles, question_of
-from foldwise.splitters.sites import draw_sites, lost_classes, typical_units
-from foldwise.splitters.timeline import Timeline, cut
+from foldwise.splitters.region import Region, outline
+from foldwise.splitters.sites import at_random, draw_sites, lost_classes, typical_units
+from foldwise.splitters.timeline import Timeline, cut, plain_duration
 
 _MOST_UNSEEN = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
@@ -32,6 +35,7 @@ class TestSplit:
     test: Ints
     description: str
     question: str = ""  # what a score on the test rows is an estimate for
+    region: Region = field(default_factory=Region)
 
 
 def draw_test(
@@ -40,7 +44,7 @@ def draw_test(
     """Set aside about `share` of the rows, as the splitter would hold them out.
 
     Without a splitter, or where it can't spare such rows and still make its folds, the roles decide: the
-    last period, matched places, whole groups, or at random.
+    last period, matched places, whole groups, or at random. Copies of a row stay together.
 
     Training keeps enough groups and dates to validate on, and every class, but for rare ones that first
     appear in the last period.
@@ -67,13 +71,20 @@ def draw_test(
 
 
 def _draw(data: Data, question: Question, share: float, seed: int) -> TestSplit:
+    # Blocks, folds of a column and the last rows are the user's own units, which copies don't overrule.
+    own_units = question.units is not None or question.dates == "in order"
+    grouped = data if own_units else with_copies_grouped(data, find_copies(data))
     if question.dates is None:
-        sites = draw_sites(data, question, share, seed)
-        split = _split(sites.train, sites.test, sites.description, "near")
+        sites = draw_sites(grouped, question, share, seed)
+        description = sites.description
+        if grouped is not data and data.groups is None:
+            description = f"rows {at_random(data)}"
+        split = replace(_split(sites.train, sites.test, description, "near"), region=sites.region)
     elif question.dates == "in order":
         split = _in_time(replace(data, time=np.arange(1.0, len(data) + 1)), question, share, seed)
     else:
-        split = _in_time(data, question, share, seed)
+        split = _in_time(grouped, question, share, seed)
+        split = replace(split, region=replace(split.region, gap=plain_duration("gap", question.gap)))
     roles = replace(data, X=data.X[:, :0], coords=data.coords if data.time is None else None, columns={})
     left, noun = indivisible(roles.take(split.train)) if len(split.train) else (0, "row")
     if left < 2 or not len(split.test):
@@ -82,7 +93,13 @@ def _draw(data: Data, question: Question, share: float, seed: int) -> TestSplit:
             f"{counted(left, noun)} to validate with; "
             f"choose another size, or {_NO_TEST}."
         )
-    return replace(split, question=question.in_words(data))
+    domain = outline(read_domain(question.domain, data)) if question.matched else None
+    return replace(
+        split,
+        description=split.description + ("" if grouped is data else TOGETHER),
+        question=question.in_words(data),
+        region=replace(split.region, domain=domain),
+    )
 
 
 def _split(train: Bools, test: Bools, description: str, relation: str) -> TestSplit:
@@ -111,7 +128,8 @@ def _in_time(data: Data, question: Question, share: float, seed: int) -> TestSpl
     side = sqrt(share) / (sqrt(share) + sqrt(1 - share))
     outside, within, period = _period(data, line, question, side, seed)
     sites = draw_sites(data, question, side, seed, within)
-    return _split(outside & sites.train, sites.test, f"{period} in {sites.description}", sharing)
+    split = _split(outside & sites.train, sites.test, f"{period} in {sites.description}", sharing)
+    return replace(split, region=sites.region)
 
 
 def _period(

@@ -14,6 +14,7 @@ from foldwise.splitters.holdout import draw, draw_units
 from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import HoldsOutUnits, generator, with_defaults
 from foldwise.splitters.questions import Question
+from foldwise.splitters.region import Region
 from foldwise.streams import Stream
 
 
@@ -22,6 +23,7 @@ class HeldSites:
     train: Bools
     test: Bools
     description: str
+    region: Region
 
 
 def draw_sites(
@@ -32,10 +34,11 @@ def draw_sites(
     staying = tested if period is None else ~period
     if question.units is not None:
         return _whole_units(data, question.units, share, seed, tested, staying)
-    manner = "drawn at random, stratified" if data.classes else "drawn at random"
+    manner, region = at_random(data), Region()
     if question.matched:
         held, clustered = _matched(data, share, seed, question.domain, staying)
         manner = "as far from the training rows as the area to be mapped" if clustered else manner
+        region = Region(buffer=0, clusters="coordinates" if clustered else None)
     elif period is None:
         held = np.zeros(len(data), dtype=bool)
         held[draw(data, share, wanted_strata(data, None), generator(seed, Stream.TEST_ROWS))] = True
@@ -44,9 +47,13 @@ def draw_sites(
         held = typical_units(data, numbered(data.groups), share, seed, tested, staying)
     test = held & tested
     if data.groups is None:
-        return HeldSites(~held, test, f"rows {manner}")
+        return HeldSites(~held, test, f"rows {manner}", region)
     groups = f"{len(np.unique(data.groups[test])):,} of {count_groups(data.groups):,} whole groups"
-    return HeldSites(~held, test, f"{groups}, {manner}")
+    return HeldSites(~held, test, f"{groups}, {manner}", region)
+
+
+def at_random(data: Data) -> str:
+    return "drawn at random, stratified" if data.classes else "drawn at random"
 
 
 def lost_classes(data: Data, train: Bools, *, among: Bools) -> list[int]:
@@ -71,18 +78,18 @@ def _whole_units(
     data: Data, splitter: HoldsOutUnits, share: float, seed: int, tested: Bools, staying: Bools
 ) -> HeldSites:
     seeded: Any = with_defaults(splitter, seed=seed)
-    unit, name, buffer = seeded.whole_units(replace(data, time=None), share)
+    unit, name, region = seeded.whole_units(replace(data, time=None), share)
     tested = tested & (unit >= 0)
     held = typical_units(data, numbered(unit), share, seed, tested, staying)
     test, near = held & tested, held
     description = f"{len(np.unique(unit[test])):,} of {len(np.unique(unit[unit >= 0])):,} whole {name}"
-    if buffer:
+    if buffer := region.buffer:
         points = Points.of_rows(data, needed_by="A buffer")
         near = held | (points.nearest(points, np.flatnonzero(test)) <= buffer)
         description += f", with a buffer of {points.spell(buffer)}"
     if lost_classes(data, staying & ~near, among=staying):
         raise InputError(f"A test set of {description} would leave a class out of training.")
-    return HeldSites(~near, test, description)
+    return HeldSites(~near, test, description, region)
 
 
 def typical_units(data: Data, unit: Ints, share: float, seed: int, tested: Bools, staying: Bools) -> Bools:

@@ -105,6 +105,25 @@ class Forward:
         description += "all earlier dates" if self.window is None else f"a sliding window of {self.window}"
         return _build(self, data, line, periods, "forward", description, LATER_DATES)
 
+    def unlike(self, line: Timeline, train: Bools, test: Bools) -> list[str]:
+        """How a test on these rows, of a model fitted to all of those, differs from each of the folds."""
+        first, last, found = int(line.date[test].min()), int(line.date[test].max()), []
+        if self.window is not None:
+            oldest = line.dates_before(first, ("gap", self.gap, -1), ("window", self.window, -1))
+            if (start := int(line.date[train].min())) < oldest:
+                found.append(
+                    f"The folds train on a window of {self.window}, but the tested model is fitted to every "
+                    f"training row since {line.label(start)}"
+                )
+        if self.horizon is not None:
+            within = line.dates_before(last, ("horizon", self.horizon, -1), inclusive=True)
+            if first < min(within, last):
+                found.append(
+                    f"The folds look ahead by a horizon of {self.horizon}, but the test rows run from "
+                    f"{line.span(first, last + 1)}"
+                )
+        return found
+
     def _firsts(self, line: Timeline) -> list[int]:
         if line.n_dates <= self.k:
             most = line.n_dates - 1

@@ -54,6 +54,12 @@ def amount(name: str, duration: Duration) -> tuple[float, str]:
     return size, kind
 
 
+def plain_duration(name: str, duration: Duration) -> str | float:
+    """The same length of time as a JSON value."""
+    size, kind = amount(name, duration)
+    return size if kind == "plain" else f"{size:f} {kind}"
+
+
 def cut(edges: Ints, sizes: Ints) -> Ints:
     """Divide runs of rows (run i is edges[i]:edges[i + 1]) into parts of about the given sizes.
 

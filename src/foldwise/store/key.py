@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.data import Data
 from foldwise.fingerprint import fingerprint
-from foldwise.metrics import Metric
+from foldwise.metrics import Metric, applicable
 from foldwise.metrics.own import OwnMetric
 from foldwise.store.folder import digest_of
 from foldwise.store.row_hashes import scrambled, value_bits
@@ -53,12 +53,15 @@ class TestKey:
         return same and agree(self.predictions, other.predictions)
 
 
-def scoring_key(metric: Metric, data: Data) -> str:
+def scoring_key(metric: Metric, data: Data, tuned_for: Metric | None = None) -> str:
     """Tells apart the ways in which one model can be tested; a metric's name alone doesn't."""
     own = (
         [fingerprint(metric.function) or uuid4().hex, metric.reads] if isinstance(metric, OwnMetric) else None
     )
-    return digest_of([metric.name, own, int(data.positive)])
+    # Two costs can lead to one threshold, and a test reports only the one that it was tuned for.
+    usual = tuned_for is None or tuned_for.name in [each.name for each in (metric, *applicable(data))]
+    further = [scoring_key(tuned_for, data)] if tuned_for and not usual else []
+    return digest_of([metric.name, own, int(data.positive), *further])
 
 
 def agree(first: Sequence[float], second: Sequence[float]) -> bool:

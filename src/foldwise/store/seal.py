@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
 from foldwise.errors import SealError, counted
+from foldwise.splitters.region import Region
 from foldwise.store import format_1
 from foldwise.store.row_hashes import (
     TARGET,
@@ -61,6 +62,7 @@ class Seal:
     shared_roles: tuple[str, ...]  # those that the draw itself didn't keep apart, as a test column may not
     located: bool  # whether the draw knew of coordinates
     question: str | None = None  # what the draw was made to ask; None if not drawn, or in format 1
+    region: Region = field(default_factory=Region)
     column: str | None = None  # the test column, if one marked the rows
     test_table: RowHashes | str | None = None  # where the test rows are a separate table; text in format 1
 
@@ -128,6 +130,8 @@ class Seal:
             )
         if added.any() and isinstance(self.rows, RowHashes):
             sets[added & self._may_be_test_rows(self.rows, rows, sets, was)] = LEFT_OUT
+        if added.any():
+            sets[added & self.region.covers(data, sets == TEST, (sets == TRAIN) & ~added)] = LEFT_OUT
         for role, dependent in _dependent_rows(data, sets).items():
             if role not in self.shared_roles:
                 sets[added & dependent] = LEFT_OUT

@@ -1,11 +1,13 @@
 """A seal as a manifest's entry and its files."""
 
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.splitters.region import Region
 from foldwise.store import format_1
 from foldwise.store.folder import StudyFolder
 from foldwise.store.row_hashes import RowHashes
@@ -30,6 +32,7 @@ def put_seal(folder: StudyFolder, seal: Seal) -> dict[str, Any]:
         "shared_roles": list(seal.shared_roles),
         "test_table": test_table,
         "question": seal.question,
+        "region": asdict(seal.region),
         **{name: getattr(seal, name) for name in _FACTS},
     }
 
@@ -50,6 +53,7 @@ def get_seal(folder: StudyFolder, entry: Mapping[str, Any]) -> Seal:
         shared_roles=tuple(entry["shared_roles"]),
         test_table=test_table,
         question=entry.get("question"),
+        region=Region(**entry.get("region", {})),
         **{name: entry[name] for name in _FACTS},
     )
 

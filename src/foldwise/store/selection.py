@@ -1,5 +1,6 @@
 """A selection as a manifest's entry and its files: enough to report, test and predict without its table."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -33,6 +34,8 @@ class AnySelection(Protocol):
     def scoring(self) -> str: ...
     @property
     def metric(self) -> Metric: ...
+    @property
+    def tuned_for(self) -> Metric | None: ...
     @property
     def test_rows(self) -> Data | None: ...
     def fit(self) -> "FittedModel": ...
@@ -97,6 +100,14 @@ class StoredSelection:
                 "stores code; test it in Python, with study.test(selection)."
             )
         return get_metric(self.result["metric"], self._training)
+
+    @property
+    def tuned_for(self) -> Metric | None:
+        """The metric that the threshold was tuned for, unless it is the user's own code."""
+        if name := self.result["selected"]["tuned_for"]:
+            with suppress(InputError):
+                return get_metric(name, self._training)
+        return None
 
     def fit(self) -> "FittedModel":
         """Refit from the recipe, and check that this gives the model that was validated."""

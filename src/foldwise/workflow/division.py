@@ -1,6 +1,7 @@
 """Training and test rows: from a new draw, a column, another table, or an earlier seal."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,8 +13,12 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, SealError, counted, listing
 from foldwise.folds import Folds
+from foldwise.geometry.domain import read_domain
 from foldwise.result import RowsDict
+from foldwise.splitters.copies import COPIES, find_copies
 from foldwise.splitters.protocol import check_count
+from foldwise.splitters.region import Region
+from foldwise.splitters.timeline import Timeline
 from foldwise.store.copied_rows import CopiedRows
 from foldwise.store.row_hashes import RowHashes, TableValues
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
@@ -28,6 +33,7 @@ _CAVEATS = {
     "groups": "Some groups have both training and test rows, so the test score is not one for new groups.",
     "time": "The test rows are not all later than the others, so the test score is not a forecast's.",
 }
+_DIFFERENT = ", so the test score and the estimate answer different questions."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,8 +93,41 @@ class Division:
         if seal is None or not self.counts["test"]:
             return []
         shared = seal.shared_roles if table is None else _shared_roles(self.dataset, table)
-        other = self._other_question(seal, folds, splitter, domain)
-        return [*(_CAVEATS[role] for role in shared), *filter(None, [other])]
+        others = [self._other_question(seal, folds, splitter, domain), self._copies_across()]
+        unlike = [each + _DIFFERENT for each in self._unlike_forward(seal, splitter)]
+        return [*(_CAVEATS[role] for role in shared), *filter(None, others), *unlike]
+
+    @cached_property
+    def _copies(self) -> Ints | None:
+        return self._copies_in(self.dataset.data)
+
+    def _copies_in(self, data: Data) -> Ints | None:
+        """Going by the columns that training keeps as predictors."""
+        kept = self.training.data.features
+        return find_copies(data.keep([name for name in data.features if name in kept]))
+
+    def _copies_across(self) -> str | None:
+        """A draw keeps copies together, but a column or an older study may not have."""
+        if self.seal is None or self.test_table is not None or self._copies is None:
+            return None
+        copies, sets = self._copies, self.seal.sets
+        if not (count := int(np.isin(copies[sets == TEST], copies[sets == TRAIN]).sum())):
+            return None
+        return (
+            f"The training rows hold exact copies of {counted(count, 'test row')}, which flatters the test "
+            "score."
+        )
+
+    def _unlike_forward(self, seal: Seal, splitter: splitters.Splitter) -> list[str]:
+        data, table = self.dataset.data, self.test_table
+        if not isinstance(splitter, splitters.Forward) or data.time is None:
+            return []
+        time, sets = data.time, seal.sets
+        if table is not None:
+            if table.data.time is None or table.data.time.dtype != time.dtype:
+                return []
+            time, sets = np.append(time, table.data.time), np.append(sets, np.full(len(table), TEST))
+        return splitter.unlike(Timeline.of(replace(data, time=time)), sets == TRAIN, sets == TEST)
 
     def _other_question(
         self, seal: Seal, folds: Folds, splitter: splitters.Splitter, domain: Floats | None
@@ -109,12 +148,13 @@ class Division:
             then = data if seal.located else replace(data, coords=None)
             drawn = splitters.by_roles(then, domain).in_words(then)
         # Folds from elsewhere give only their purpose, without the settings in brackets.
-        if asked in (drawn, None if question else re.sub(r" \(.*?\)", "", drawn)):
-            return None
-        return (
-            f"The test rows were drawn to ask about {drawn}, but the folds ask about {asked}, so the test "
-            "score and the estimate answer different questions."
-        )
+        if asked not in (drawn, None if question else re.sub(r" \(.*?\)", "", drawn)):
+            return (
+                f"The test rows were drawn to ask about {drawn}, but the folds ask about {asked}{_DIFFERENT}"
+            )
+        if question and question.matched and seal.region.has_other_domain(read_domain(question.domain, data)):
+            return f"The test rows were matched to another domain than the folds are{_DIFFERENT}"
+        return None
 
     def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
         """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
@@ -127,8 +167,13 @@ class Division:
         if self.seal is None or not self.counts["test"]:
             return None
         if self.test_table is not None:
-            return self.test_table.read_as(schema)
-        return self.dataset.read_as(schema, np.flatnonzero(self.seal.sets == TEST))
+            rows, copies = self.test_table.read_as(schema), self._copies_in(self.test_table.data)
+        else:
+            test = np.flatnonzero(self.seal.sets == TEST)
+            rows = self.dataset.read_as(schema, test)
+            copies = None if self._copies is None else self._copies[test]
+        # The model's own predictors may be too few to show which rows are copies.
+        return rows if copies is None else replace(rows, columns={**rows.columns, COPIES: copies})
 
     def check_still(self, stored: Seal | None) -> None:
         """Another process may have replaced the study since this division was made."""
@@ -173,7 +218,7 @@ def divide(
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
         return _without(copies, Division(dataset, seal, table, _kept_notes(seal, request)))
-    question = None
+    question, region = None, Region()
     if marked is not None:
         sets, design = marked, f"the rows marked in the column {column!r}"
     elif table is not None:
@@ -181,16 +226,17 @@ def divide(
     else:
         share = DEFAULT_SHARE if request.size is None else request.size
         splitter = _for_table(request.cv, dataset)
-        # Clusters of predictors must not be made of identifiers, which only training leaves out.
-        rows = dataset.training().data if getattr(splitter, "on", None) == "predictors" else data
+        # Identifiers, which only training leaves out, would hide copies and shape clusters of predictors.
+        rows = data
+        with suppress(InputError):  # it is for the training rows alone to be refused
+            rows = dataset.training().data if share else data
         drawn = splitters.draw_test(rows, share=share, seed=seed, domain=domain, splitter=splitter)
-        question = drawn.question
+        question, region = drawn.question, drawn.region
         sets, design = np.full(len(data), LEFT_OUT, dtype=np.int8), drawn.description
         sets[drawn.train], sets[drawn.test] = TRAIN, TEST
     test_table = RowHashes.of(test_values) if test_values else None
-    seal = replace(
-        Seal.of(data, values, ids, sets, design), column=column, test_table=test_table, question=question
-    )
+    seal = Seal.of(data, values, ids, sets, design)
+    seal = replace(seal, column=column, test_table=test_table, question=question, region=region)
     return _without(copies, Division(dataset, seal, table))
 
 

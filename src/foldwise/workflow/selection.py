@@ -90,7 +90,7 @@ class Selection(Reported):
         self._analysed: tuple[UntestedResult, Evidence] | None = None
         winner = choice.candidate
         self.name, self.model, self.params = winner.name, winner.model, dict(winner.params)
-        self.score, self.threshold = choice.score, choice.threshold
+        self.score, self.threshold, self.tuned_for = choice.score, choice.threshold, choice.tuned_for
 
     def analyse(self) -> Self:
         """Refit the winner for its checks, importance and final model, and make the result. It runs once."""
@@ -240,7 +240,7 @@ class Selection(Reported):
 
     @cached_property
     def scoring(self) -> str:
-        return scoring_key(self.metric, self.choice.held_out.data)
+        return scoring_key(self.metric, self.choice.held_out.data, self.tuned_for)
 
     @cached_property
     def _few_folds(self) -> Folds:

@@ -9,10 +9,12 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, unknown
 from foldwise.folds import Folds
-from foldwise.geometry.grid import flatten, hexagons, squares
+from foldwise.geometry.grid import SHAPES, flatten
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import target_variogram
+from foldwise.splitters.groups import group_positions
 from foldwise.splitters.protocol import WholeUnits, check_count, check_switch, generator
+from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
     Distance,
     about_balance,
@@ -20,14 +22,12 @@ from foldwise.splitters.spatial.shared import (
     balance_table,
     balanced_folds,
     check_distance,
-    group_positions,
     length,
     number_cells,
     units_of,
     within,
 )
 
-SHAPES = {"square": squares, "hexagon": hexagons}
 ASSIGNMENTS = ("random", "systematic", "checkerboard")
 # When autocorrelation asks for no particular size:
 MOST_ACROSS = 50  # blocks
@@ -117,7 +117,8 @@ class SpatialBlocks:
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         folds, points = self.folds(data), Points.of_rows(data, needed_by="Blocking")
         name = f"{self.shape}s of {points.spell(folds.details['size'])}"
-        return WholeUnits(units_of(folds), name, folds.details["buffer"])
+        grid = grid_of(data, points, self.shape, folds.details["size"])
+        return WholeUnits(units_of(folds), name, Region(grid=grid, buffer=folds.details["buffer"]))
 
     def _size(self, data: Data, points: Points, xy: Floats, k: int) -> tuple[float, str]:
         if self.size is not None:

@@ -10,13 +10,13 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.geometry.grid import flatten, squares
 from foldwise.geometry.points import Points
-from foldwise.splitters.groups import numbered
+from foldwise.splitters.groups import group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits, check_switch
+from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
     Distance,
     about_units,
     check_distance,
-    group_positions,
     length,
     number_cells,
     presences,
@@ -80,7 +80,8 @@ class Buffered:
         radius, xy = length("radius", self.radius, points), group_positions(flatten(points), data)
         extent = float(np.ptp(xy, axis=0).max())
         side = float(np.clip(4 * radius, 1e-8 * extent, extent / 4)) or 1
-        return WholeUnits(number_cells(*squares(xy, side)), f"squares of {points.spell(side)}", radius)
+        region = Region(grid=grid_of(data, points, "square", side), buffer=radius)
+        return WholeUnits(number_cells(*squares(xy, side)), f"squares of {points.spell(side)}", region)
 
     def _check_training(self, points: Points, focal: Layout, radius: float) -> None:
         # A split that leaves any outermost point beyond its buffer has something to train on.

@@ -11,14 +11,14 @@ from foldwise.errors import unknown
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.predictors import PredictorSpace
-from foldwise.splitters.groups import numbered
+from foldwise.splitters.groups import group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits, check_count, check_enough, check_switch, generator
+from foldwise.splitters.region import Region
 from foldwise.splitters.spatial.shared import (
     about_balance,
     about_units,
     balance_table,
     balanced_folds,
-    group_positions,
     units_of,
 )
 
@@ -84,7 +84,8 @@ class SpatialClusters:
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         folds = replace(self, k=max(self.k, round(1 / share))).folds(data)
         kind = "spatial" if self.on == "coordinates" else "environmental"
-        return WholeUnits(units_of(folds), f"{kind} clusters")
+        region = Region(clusters=self.on, features=list(data.features) if self.on == "predictors" else [])
+        return WholeUnits(units_of(folds), f"{kind} clusters", region)
 
 
 def _k_means(places: Floats, rows: Ints, count: int, rng: np.random.Generator) -> Ints:

@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
-from foldwise.geometry.points import Points, centres
+from foldwise.geometry.points import Points
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
 from foldwise.splitters.groups import numbered
 from foldwise.tables.options import option
@@ -56,14 +56,6 @@ def about_units(units: Ints, data: Data, name: str = "spatial cluster") -> dict[
 
 def units_of(folds: Folds) -> Ints:
     return np.arange(folds.n_rows) if folds.units is None else folds.units
-
-
-def group_positions(values: Floats, data: Data) -> Floats:
-    """Per row, the mean over its group, so that whatever divides by position keeps groups whole."""
-    if data.groups is None:
-        return values
-    group = numbered(data.groups)
-    return centres(values, group)[group]
 
 
 def presences(data: Data) -> Bools:
