@@ -77,8 +77,14 @@ class CandidateDict(NamedCandidateDict):
     metrics: dict[str, MetricDict]
 
 
+class MemberDict(TypedDict):
+    name: str
+    weight: float
+
+
 class SelectedDict(NamedCandidateDict):
     features: list[str]
+    members: NotRequired[list[MemberDict] | None]  # of a blend; absent from results of format 1
     score: float
     index: int
     rule: str
@@ -233,6 +239,7 @@ class ResultHeader(TypedDict):
     source: str | None
     target: str
     task: Literal["classification", "regression"]
+    counts: NotRequired[bool]  # whether the target is; absent from results of format 1
     classes: list[str | int | float | bool]
     positive: str | int | float | bool | None
     seed: int

@@ -65,7 +65,7 @@ def sealed(says, table, options, earlier):
 
 
 ID, NUMBERED, RENUMBERED = {"id": "tag"}, text(tag=ROWS), text(tag=np.roll(ROWS, 7))
-TIMES = {"time": "t"}
+TIMES, WITH_TIME = {"time": "t"}, {"model": ["linear:with=time"]}
 XY = {"coords": ["e", "n"]}
 CASES = [
     # Files
@@ -141,6 +141,22 @@ CASES = [
     Case("'planar' or an EPSG code, not", text(**PLACES), XY | {"crs": "utm"}, [{"crs": "32633"}]),
     Case("There is no EPSG code", text(**PLACES), XY | {"crs": "99"}),
     Case("needs the geo extra (pip", text(**PLACES), XY | {"crs": "4269"}),
+    Case(
+        "write time, coords, time+coords", text(t=ROWS), TIMES | {"model": ["linear:with=date"]}, [WITH_TIME]
+    ),
+    Case("has no such column", text(t=ROWS), WITH_TIME, [TIMES]),
+    Case(
+        "has no predictors; name",
+        frame(t=ROWS).select("t", "y").write_csv(),
+        TIMES | {"model": ["linear"]},
+        [WITH_TIME],
+    ),
+    Case(
+        "a lognormal loss needs",
+        text(y=(A - 2).clip(0)),
+        {"model": ["gam:loss=lognormal"]},
+        [{"model": ["gam:loss=poisson"]}],
+    ),
     Case("has no id", text(tag=with_cell("", ROWS)), ID, [{"id": None}]),
     Case("share the id", text(tag=ROWS // 2), ID, also={"id": None}),
     Case(

@@ -10,7 +10,7 @@ from numpy.polynomial import Polynomial
 import foldwise as fw
 from foldwise.models import BUILT_INS
 
-SMALLER = {"forest": ":trees=10", "boosting": ":trees=10"}
+SMALLER = {"forest": ":trees=10", "boosting": ":trees=10", "lightgbm": ":trees=10"}
 MODELS = [
     *(
         (name + SMALLER.get(name, ""), task)
@@ -60,6 +60,14 @@ def test_trees_take_tiny_values_and_large_offsets(model, column, factor, shift):
     table = survey(0, "regression").with_columns(w=1.0)
     found = scores(table.with_columns(pl.col(column) * factor + shift), model)
     assert found / (factor if column == "y" else 1) == pytest.approx(scores(table, model), rel=1e-4)
+
+
+@pytest.mark.parametrize("model", ["forest:trees=20", "boosting:trees=20", "lightgbm:trees=20"])
+def test_one_wild_value_costs_trees_no_detail(model):
+    table = survey(0, "regression").with_columns(w=1.0)
+    largest = pl.col("depth") == pl.col("depth").max()
+    wild = table.with_columns(depth=pl.when(largest).then(1e25).otherwise("depth"))
+    assert scores(wild, model) == pytest.approx(scores(table, model), rel=0.02)
 
 
 def test_a_stored_study_keeps_the_units(tmp_path):

@@ -9,6 +9,7 @@ from foldwise.data import Data
 from foldwise.folds import Layout
 from foldwise.metrics import score
 from foldwise.models import FittedCandidate
+from foldwise.models.role_terms import roles_of
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice
 from foldwise.selection.threshold import apply_threshold
@@ -23,23 +24,28 @@ class Importance:
     feature: str
     value: float
     sd: float | None
+    is_role: bool = False  # time or coords, and no column of the predictors
 
 
 def predict_shuffled(
     fitted: FittedCandidate, data: Data, rows: Ints, shuffles: int, rng: np.random.Generator
 ) -> Predictions:
-    """One line for the rows as they are, then `shuffles` lines for each predictor.
+    """One line for the rows as they are, then `shuffles` lines for each predictor, time and coords too.
 
     Values are drawn from all rows, not the fold's own: a fold that is one site or one period may hold a
     single value of a predictor, which shuffling within it would leave in place.
     """
-    columns = [None, *np.repeat(data.positions(fitted.candidate.features), shuffles)]
+    inputs = [*data.positions(fitted.candidate.features), *sorted(roles_of(fitted.candidate.terms))]
+    columns = [None, *(each for each in inputs for _ in range(shuffles))]
     parts, step = [], max(1, _CELLS_AT_ONCE // max(1, len(rows) * len(data.features)))
     for start in range(0, len(columns), step):
         some = columns[start : start + step]
         copies = data.take(np.tile(rows, len(some)))
         for first, column in zip(range(0, len(copies), len(rows)), some, strict=True):
-            if column is not None:
+            if isinstance(column, str):
+                drawn = getattr(data, column)[rng.integers(len(data), size=len(rows))]
+                getattr(copies, column)[first : first + len(rows)] = drawn
+            elif column is not None:
                 drawn = data.X[rng.integers(len(data), size=len(rows)), column]
                 copies.X[first : first + len(rows), column] = drawn
         parts.append(fitted.predict(copies))
@@ -53,6 +59,7 @@ def predict_shuffled(
 def importance(choice: Choice, shuffled: Predictions, shuffles: int) -> list[Importance]:
     """From the lines of `predict_shuffled`, the greatest first."""
     metric, data, features = choice.metric, choice.held_out.data, choice.candidate.features
+    n_predictors, features = len(features), (*features, *sorted(roles_of(choice.candidate.terms)))
     scores = score(metric, data, apply_threshold(data, shuffled, choice.threshold))
     if np.isnan(scores.score).any():
         return []
@@ -64,7 +71,7 @@ def importance(choice: Choice, shuffled: Predictions, shuffles: int) -> list[Imp
 
     by_split = rise(scores.per_split[:, ~np.isnan(scores.per_split).any(axis=0)])
     found = [
-        Importance(name, float(value), float(each.std(ddof=1)) if len(each) > 1 else None)
-        for name, value, each in zip(features, rise(scores.score), by_split, strict=True)
+        Importance(name, float(value), float(each.std(ddof=1)) if len(each) > 1 else None, at >= n_predictors)
+        for at, (name, value, each) in enumerate(zip(features, rise(scores.score), by_split, strict=True))
     ]
     return sorted(found, key=lambda each: -each.value)

@@ -1,6 +1,7 @@
 """One more fit of the chosen candidate on each split: its training scores, importance and coefficients."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.limits import LISTED_SPLITS
-from foldwise.models import Candidate, Equation
+from foldwise.models import Blend, Candidate, Equation
 from foldwise.predictions import Predictions
 from foldwise.result import CoefficientsDict, TermDict
 from foldwise.selection.choice import Choice
@@ -20,6 +21,7 @@ from foldwise.streams import Stream
 
 _MOST_SPLITS, _FEW_SPLITS = 30, 3
 _LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows
+_VERY_LARGE, _ENOUGH_ROWS = 10_000, 200  # costly fits stop once this many rows have been held out
 _ROWS_IF_QUICK = 2_000_000  # over all the splits whose training rows are scored
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
@@ -34,7 +36,7 @@ class Inspection:
     @property
     def weights(self) -> dict[str, float] | None:
         """Of the predictors, in the area of applicability."""
-        weights = {each.feature: max(each.value, 0.0) for each in self.importance}
+        weights = {each.feature: max(each.value, 0.0) for each in self.importance if not each.is_role}
         return weights if any(weights.values()) else None
 
 
@@ -117,8 +119,11 @@ def _on_some_training_sets(
 
 def _affordable_splits(choice: Choice) -> int:
     """On a large table, each split has rows enough to stand for the others."""
+    n_rows, folds = len(choice.held_out.data), choice.held_out.folds
+    if isinstance(choice.candidate, Blend) or (n_rows > _VERY_LARGE and not choice.is_quick):
+        return min(ceil(_ENOUGH_ROWS * folds.n_splits / len(folds.layout.rows)), _MOST_SPLITS)
     large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
-    return _FEW_SPLITS if len(choice.held_out.data) > large else _MOST_SPLITS
+    return _FEW_SPLITS if n_rows > large else _MOST_SPLITS
 
 
 def _spaced(folds: Folds, most: int) -> Folds:

@@ -5,13 +5,16 @@ from importlib import import_module
 from typing import Any
 
 from foldwise.engines.protocol import Engine, SharedFitEngine
+from foldwise.models.blend import BLEND
 from foldwise.models.estimators import module_of
 
 REFIT = "refit"  # in place of an engine's name, where the estimator itself made every fit
-ENSEMBLE = "ensemble"
+ENSEMBLE, PENALTIES = "ensemble", "penalty-path"
 
 # Keyed by the estimator's module, so that a job imports only the engines that it can use.
 _HOMES = {
+    "foldwise.models": "foldwise.engines.penalties",
+    "lightgbm.sklearn": "foldwise.engines.lightgbm",
     "sklearn.dummy": "foldwise.engines.baseline",
     "sklearn.ensemble": "foldwise.engines.ensembles",
     "sklearn.linear_model": "foldwise.engines.linear",
@@ -31,4 +34,4 @@ def engine_for(estimator: type[Any]) -> Engine | SharedFitEngine | None:
 
 def is_quick(engine: str) -> bool:
     """Whether the engine of this name fits a candidate for next to nothing."""
-    return engine not in (REFIT, ENSEMBLE)
+    return engine not in (REFIT, ENSEMBLE, PENALTIES, BLEND)

@@ -97,6 +97,10 @@ class SharedFitEngine(ABC):
     def to_fit(self, estimator: type[Any], settings: Sequence[Mapping[str, Any]]) -> int:
         """Which of them to fit."""
 
+    def fit(self, fit: Callable[..., Any]) -> Any:
+        """What `predict` is given. Calling `fit` makes the real fit, and passes on any arguments."""
+        return fit()
+
     @abstractmethod
     def predict(
         self,

@@ -1,28 +1,16 @@
-"""The built-in models: scikit-learn pipelines, with grids that suit the size of the data."""
+"""The built-in models: their estimators, and which grids they try."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from math import ceil, floor, log10
-from typing import Any
-
-import numpy as np
+from functools import cache
+from importlib import import_module
+from typing import Any, Literal
 
 from foldwise.data import Data, Task
 from foldwise.errors import InputError, unknown
+from foldwise.models import default_grids as grids
+from foldwise.models.default_grids import Size, Values, steps
 from foldwise.tables.target import other_task
-
-FOREST_MOST_ROWS = 2_000  # beyond this, boosting is the default ensemble: many times quicker, and as good
-KNN_MOST_ROWS = 100_000  # beyond this, the search would take most of a default run
-
-
-@dataclass(frozen=True)
-class Size:
-    """What a default grid may depend on."""
-
-    rows: int  # in the smallest training set
-    spread: float  # of the target as it is fitted
-    level: float  # its mean
-
 
 Beyond = Callable[[Any, bool, Size], list[Any]]  # from a grid's last value, whether that is its largest
 
@@ -30,42 +18,16 @@ Beyond = Callable[[Any, bool, Size], list[Any]]  # from a grid's last value, whe
 @dataclass(frozen=True)
 class BuiltIn:
     make: Callable[[bool], Any]  # given whether the task is classification
-    grid: Callable[[Size], dict[str, list[Any]]] = lambda size: {}
+    grid: Callable[[Size], Values] = lambda size: {}
     aliases: Mapping[str, str] = field(default_factory=dict)  # short grid keys
     only: Task | None = None
-    trees: bool = False
+    trees: Literal["forest", "boosting", "lightgbm"] | None = None
     beyond: Mapping[str, Beyond] = field(default_factory=dict)  # for the keys whose grid may be widened
+    worthwhile: float = 0.005  # the share of the loss that the grid's last step must gain to be widened
+    floored: bool = False  # whether its predictions of counts are kept above 0
 
 
-def _steps(low: float, high: float) -> list[float]:
-    """1, 3, 10, 30, ... from about `low` to about `high`."""
-    powers = range(floor(log10(low)), ceil(log10(high)))
-    return [float(f"{lead}e{power}") for power in powers for lead in (1, 3)] + [float(f"1e{powers.stop}")]
-
-
-def _neighbour_counts(size: Size) -> dict[str, list[Any]]:
-    counts = range(1, 51) if size.rows <= 2_000 else (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
-    return {"k": [k for k in counts if k <= max(1, size.rows // 2)]}
-
-
-def _further_penalties(last: float, largest: bool, size: Size) -> list[float]:
-    return _steps(last, last * 100)[1:] if largest else _steps(last / 100, last)[:-1]
-
-
-def _more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
-    counts = (round(last * factor) for factor in (1.2, 1.5, 2, 3))
-    return sorted({min(k, size.rows) for k in counts} - {last}) if largest else []
-
-
-def _further_leaves(last: int, largest: bool, size: Size) -> list[int]:
-    return [last * 3] if largest else [1] * (last > 1)
-
-
-def _more_trees(last: int, largest: bool, size: Size) -> list[int]:
-    return [last * 2, last * 3] if largest else []
-
-
-_ALPHA = {"alpha": _further_penalties}
+_ALPHA = {"alpha": grids.further_penalties}
 
 
 def _baseline(classify: bool) -> Any:
@@ -104,6 +66,69 @@ def _boosting(classify: bool) -> Any:
     )
 
 
+def _lightgbm(classify: bool) -> Any:
+    if reason := why_no_lightgbm():
+        raise InputError(
+            f"The model 'lightgbm' can't be used, so name 'boosting' instead, or mend it: {reason}"
+        )
+    from lightgbm import LGBMClassifier, LGBMRegressor
+
+    # At one thread its sums have one order, and splits can run side by side instead.
+    return (LGBMClassifier if classify else LGBMRegressor)(
+        num_leaves=10,
+        learning_rate=0.15,
+        colsample_bytree=0.7,
+        subsample=0.7,
+        subsample_freq=1,
+        min_child_samples=5,
+        reg_lambda=0.3,
+        min_data_in_bin=6,
+        max_cat_to_onehot=8,
+        min_data_per_group=10,
+        cat_smooth=5,
+        force_col_wise=True,
+        n_jobs=1,
+        verbose=-1,
+    )
+
+
+@cache
+def why_no_lightgbm() -> str | None:
+    """Its wheel needs the system's OpenMP library."""
+    try:
+        import_module("lightgbm")
+    except OSError:
+        return "its library can't load. Install OpenMP: `brew install libomp`, or `apt install libgomp1`."
+    except ImportError:
+        return "it is not installed. Run `pip install lightgbm`."
+    return None
+
+
+def _kernel(classify: bool) -> Any:
+    from foldwise.models.kernel import KernelClassifier, KernelRegressor
+
+    return KernelClassifier() if classify else KernelRegressor()
+
+
+def _gam(classify: bool) -> Any:
+    return _linear("LogisticRegression", **_NEWTON)(True) if classify else gam_estimator("squared_error")
+
+
+@cache
+def gam_estimator(loss: str) -> Any:
+    """One object for each loss, never fitted, so that candidates can tell that they share it."""
+    from foldwise.models.penalised import LognormalRidge
+
+    losses = {
+        "squared_error": _linear("Ridge")(False),
+        "poisson": _linear("PoissonRegressor", **_NEWTON)(False),
+        "lognormal": LognormalRidge(),
+    }
+    if loss not in losses:
+        raise unknown("loss of 'gam' called", str(loss), losses)
+    return losses[loss]
+
+
 _NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 
 BUILT_INS = {
@@ -111,49 +136,79 @@ BUILT_INS = {
     "linear": BuiltIn(_linear("LinearRegression"), only="regression"),
     "ridge": BuiltIn(
         _linear("Ridge"),
-        lambda size: {"alpha": _steps(0.01, 10 * size.rows)},
+        lambda size: {"alpha": steps(0.01, 10 * size.rows)},
         only="regression",
         beyond=_ALPHA,
     ),
     "lasso": BuiltIn(
         _linear("Lasso", tol=1e-8, max_iter=100_000),
-        lambda size: {"alpha": _steps(size.spread / 1_000, size.spread)},
+        lambda size: {"alpha": steps(size.spread / 1_000, size.spread)},
         beyond=_ALPHA,
         only="regression",
     ),
     "logistic": BuiltIn(
         _linear("LogisticRegression", **_NEWTON),
-        lambda size: {"C": _steps(0.001, 1_000)},
-        beyond={"C": _further_penalties},
+        lambda size: {"C": steps(0.001, 1_000)},
+        beyond={"C": grids.further_penalties},
         only="classification",
     ),
     "poisson": BuiltIn(
         _linear("PoissonRegressor", **_NEWTON),
-        lambda size: {"alpha": _steps(size.level / 10_000, size.level)},
+        lambda size: {"alpha": steps(size.level / 10_000, size.level)},
         beyond=_ALPHA,
         only="regression",
     ),
-    "knn": BuiltIn(_knn, _neighbour_counts, {"k": "n_neighbors"}, beyond={"k": _more_neighbours}),
+    "knn": BuiltIn(_knn, grids.knn, {"k": "n_neighbors"}, beyond={"k": grids.more_neighbours}),
+    "gam": BuiltIn(
+        _gam,
+        grids.gam,
+        {"knots": "n_knots"},
+        beyond=dict.fromkeys(("alpha", "C"), grids.one_further_penalty),
+        floored=True,
+    ),
+    "kernel": BuiltIn(
+        _kernel,
+        lambda size: {"alpha": [0.001, 0.01, 0.1, 1.0]},
+        beyond={"alpha": grids.one_further_penalty},
+        worthwhile=0.02,
+        floored=True,
+    ),
+    "lightgbm": BuiltIn(
+        _lightgbm,
+        grids.lightgbm,
+        {
+            "trees": "n_estimators",
+            "leaves": "num_leaves",
+            "leaf": "min_child_samples",
+            "rate": "learning_rate",
+            "loss": "objective",
+        },
+        beyond={"trees": grids.more_trees},
+        worthwhile=0.03,
+        trees="lightgbm",
+        floored=True,
+    ),
     "forest": BuiltIn(
         _forest,
         lambda size: {"leaf": [2, 10] if size.rows >= 50 else [1, 3]},
         {"trees": "n_estimators", "leaf": "min_samples_leaf"},
-        beyond={"leaf": _further_leaves},
-        trees=True,
+        beyond={"leaf": grids.further_leaves},
+        trees="forest",
     ),
     "boosting": BuiltIn(
         _boosting,
         lambda size: {"trees": [10, 25, 50, 100, 200, 300], "leaf": [min(20, max(2, size.rows // 10))]},
         {"trees": "max_iter", "leaf": "min_samples_leaf", "rate": "learning_rate"},
-        beyond={"trees": _more_trees},
-        trees=True,
+        beyond={"trees": grids.more_trees},
+        trees="boosting",
+        worthwhile=0.01,
     ),
 }
 
 
 def built_in(name: str, data: Data) -> BuiltIn:
     if name not in BUILT_INS:
-        raise unknown("built-in model", name, BUILT_INS)
+        raise unknown("built-in model", name, [*BUILT_INS, "blend"])
     entry = BUILT_INS[name]
     if entry.only not in (None, data.task):
         instead = "logistic" if data.classes else "ridge"
@@ -166,15 +221,11 @@ def built_in(name: str, data: Data) -> BuiltIn:
     return entry
 
 
-def default_models(data: Data) -> list[str]:
-    """A baseline, a linear model, neighbours and a tree ensemble."""
-    return [
-        "baseline",
-        "logistic" if data.classes else "ridge",
-        *(["knn"] if len(data) <= KNN_MOST_ROWS else []),
-        "forest" if len(data) <= FOREST_MOST_ROWS else "boosting",
-    ]
-
-
-def size_of(target: Any, smallest_training_set: int) -> Size:
-    return Size(smallest_training_set, float(np.std(target)) or 1.0, abs(float(np.mean(target))) or 1.0)
+def as_settings(name: Any, params: dict[str, Any], data: Data) -> dict[str, Any]:
+    """An additive model's loss is its last step."""
+    if not (isinstance(name, str) and name == "gam") or data.classes:
+        return params
+    return {
+        ("model" if key == "loss" else key): gam_estimator(each) if key == "loss" else each
+        for key, each in params.items()
+    }

@@ -18,12 +18,14 @@ from foldwise.models.coefficients import Equation
 from foldwise.models.model import Model
 from foldwise.models.pipelines import pipeline
 from foldwise.models.recipe import from_recipe, to_recipe
+from foldwise.models.role_terms import roles_of, terms_for, with_terms
 from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import Units
 from foldwise.models.variants import Traits, Variant, Variants
 from foldwise.models.warned import collecting_warnings, diverting_warnings
 from foldwise.predictions import Predictions
 
+COLUMN_KEYS = ("features", "with")  # of a grid: they choose its columns, and are no settings
 _EQUATION_ROWS = 5_000
 
 
@@ -37,6 +39,7 @@ class Candidate:
     estimator: Any  # unfitted, and shared with the candidates that can run in one batch
     settings: Mapping[str, Any]  # `params` under scikit-learn's keys
     features: tuple[str, ...]
+    terms: tuple[str, ...]  # further predictors, made from time or coordinates
     complexity: tuple[float, ...]
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
@@ -45,12 +48,18 @@ class Candidate:
 
     @property
     def name(self) -> str:
-        stated = ", ".join(f"{key}={_shown(key, value)}" for key, value in self.params.items())
+        shown = [(key, value) for key, value in self.params.items() if (key, value is None) != ("with", True)]
+        stated = ", ".join(f"{key}={_shown(key, value)}" for key, value in shown)
         return f"{self.model} ({stated})" if stated else self.model
 
     @property
     def family(self) -> str:
         return self.traits.family
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """All that its estimator is given."""
+        return (*self.features, *self.terms)
 
     @property
     def by_name(self) -> bool:
@@ -72,7 +81,7 @@ class Candidate:
     @property
     def reads_to_predict(self) -> frozenset[str]:
         """Those of `reads` that new rows must bring."""
-        return self.traits.roles_to_predict | ({"effort"} if self.effort else set())
+        return self.traits.roles_to_predict | roles_of(self.terms) | ({"effort"} if self.effort else set())
 
     @property
     def is_random(self) -> bool:
@@ -108,12 +117,19 @@ class Candidate:
         X, roles = self.inputs(_predictors(self, data), data), self.roles_in(data, self.traits.roles)
         with _running(self, "be fitted to these rows"):
             estimator = fitting.fit(self.build(seed), X, y, weights, roles)
-        coding = replace(data, columns={}).take(np.arange(0)).keep(self.features)
-        return FittedCandidate(self, estimator, coding)
+        return FittedCandidate(self, estimator, self.coding(data))
+
+    def coding(self, data: Data) -> Data:
+        return replace(data, columns={}).take(np.arange(0)).keep(self.features)
+
+    def table(self, data: Data) -> Data:
+        """The rows with just its `columns` as their predictors."""
+        self.roles_in(data, roles_of(self.terms))
+        return with_terms(data.keep(self.features), self.terms)
 
     def inputs(self, X: Floats, coding: Data) -> Any:
         """Rows of its predictors, in the form that its estimator takes."""
-        return coding.framing.restore(X, self.features, coding.levels, self.traits.form)
+        return coding.framing.restore(X, self.columns, coding.levels, self.traits.form)
 
     def labels(self, data: Data) -> NDArray[Any] | None:
         """The classes as the estimator knows them. A user's sees the labels, which its settings may name."""
@@ -157,8 +173,10 @@ class Candidate:
         if kept == self.features:
             return self
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
-        model = replace(self.source, grid=grid, features=kept)
-        return next(expand(self.model, model, model.grids, data, self.config, self.units))
+        model = replace(self.source, grid=grid, features=kept or None)
+        return next(
+            expand(self.model, model, model.grids, data.keep(kept), self.config, self.units, self.terms)
+        )
 
     def to_recipe(self) -> dict[str, Any]:
         source = self.source
@@ -167,6 +185,7 @@ class Candidate:
             "estimator": to_recipe(source.estimator),
             "params": {key: to_recipe(value) for key, value in self.params.items()},
             "features": list(self.features),
+            "terms": list(self.terms),
             "transform": source.transform,
             "offset": source.offset,
             "scale": source.scale,
@@ -184,7 +203,9 @@ class Candidate:
         )
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
         units = Units(**recipe["units"]) if recipe.get("units") else None
-        return next(expand(recipe["model"], model, model.grids, data, config, units))
+        return next(
+            expand(recipe["model"], model, model.grids, data, config, units, tuple(recipe.get("terms", ())))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -215,12 +236,13 @@ class FittedCandidate:
         candidate, coding = self.candidate, self.coding
         if not candidate.has_equation:
             return None
+        data = candidate.table(data)
         X = data.X if coding.levels else data.X[:_EQUATION_ROWS]  # every level must appear
         with _running(candidate, "give its equation"):
             found = coefficients.equation(
                 self.estimator,
-                X[:, data.positions(candidate.features)],
-                candidate.features,
+                X,
+                candidate.columns,
                 coding.levels,
                 lambda rows: candidate.inputs(rows, coding),
             )
@@ -233,9 +255,8 @@ class FittedCandidate:
 
 def _predictors(candidate: Candidate, data: Data) -> Floats:
     """A copy, since a step with copy=False would overwrite the table."""
-    if candidate.features == data.features:
-        return data.X.copy(order="K")
-    return data.X[:, data.positions(candidate.features)]
+    X = candidate.table(data).X
+    return X.copy(order="K") if X is data.X else X
 
 
 @contextmanager
@@ -261,8 +282,9 @@ def expand(
     data: Data,
     config: Mapping[str, Any],
     units: Units | None,
+    terms: tuple[str, ...] | None = None,
 ) -> Iterator[Candidate]:
-    """A candidate for each point of the grids."""
+    """A candidate for each point of the grids. `terms` are those of `with`, if they have been settled."""
     aliases = builtin.built_in(model.estimator, data).aliases if model.built_in else {}
     constant = model.estimator == "baseline" or estimators.is_constant(model.estimator)
     variants: dict[tuple[str, ...], Variants] = {}
@@ -278,29 +300,42 @@ def expand(
         return variant.traits(name, data, form), told
 
     for grid in grids:
-        keys = [key for key in grid if key != "features"]
-        for features in map(tuple, grid.get("features", [model.predictors(data)])):
+        keys = [
+            key for key in grid if key != "features" and (key != "with" or constant or not model.built_in)
+        ]
+        sets = map(tuple, grid.get("features", [model.predictors(data)]))
+        for features, roles in product(sets, [None] if "with" in keys else grid.get("with", [None])):
+            own = terms_for(roles, name, data) if terms is None else terms
             if constant:
                 features = ()
-            elif not len(data.positions(features)):
-                raise InputError(f"The model {name!r} has no predictors; name some with `features`.")
+            elif not len(data.positions(features)) and not own:
+                raise InputError(
+                    f"The model {name!r} has no predictors; name some with `features`, or let it predict "
+                    "from time or coordinates, as in ridge:with=time."
+                )
             categorical = any(feature in data.levels for feature in features)
-            shape = features if categorical else ()  # all-numeric sets can share one pipeline, and one batch
+            shape = (*features, *own) if categorical else ()  # all-numeric sets can share one pipeline
             if shape not in variants:
-                variants[shape] = Variants(name, _estimator(model, data, features, units), aliases)
+                variants[shape] = Variants(name, _estimator(model, data, (*features, *own), units), aliases)
+            columns = {"features": features} if "features" in grid else {}
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
-                settings, variant = variants[shape].resolve(params)
+                settings, variant = variants[shape].resolve(
+                    builtin.as_settings(model.estimator, params, data)
+                )
                 traits, told = examined(variant, shape)
                 flexibility = flexibilities(variant.final, settings)
                 yield Candidate(
                     model=name,
-                    params=params | {"features": features} if "features" in grid else params,
+                    params={**({"with": roles} if "with" in grid else {}), **params, **columns},
                     source=model,
                     estimator=variants[shape].template,
                     settings=settings | told,
                     features=features,
-                    complexity=complexity(traits.family, len(features), variant.flexibility | flexibility),
+                    terms=own,
+                    complexity=complexity(
+                        traits.family, len(features) + len(own), variant.flexibility | flexibility
+                    ),
                     variant=variant.estimator,
                     traits=traits,
                     config={} if model.built_in else config,

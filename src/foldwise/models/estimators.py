@@ -57,6 +57,10 @@ def is_sklearn(estimator: Any, *names: str) -> bool:
     return _class_of(estimator).__name__ in names and library_of(estimator) == "sklearn"
 
 
+def _is_own(estimator: Any, *names: str) -> bool:
+    return _class_of(estimator).__name__ in names and library_of(estimator) == "foldwise"
+
+
 def _extends(estimator: Any, *names: str) -> bool:
     return not _lineage(estimator.__class__)[0].isdisjoint(names)
 
@@ -244,6 +248,8 @@ def usual_setting(final: Any, name: str, value: Any) -> tuple[str, Any]:
 
 def family_of(estimator: Any) -> str:
     last = final_step(estimator)[1]
+    if any(_is_own(part, "Splines") for part in parts(estimator)):
+        return "other"
     return (
         "linear"
         if is_sklearn(last, "LinearSVC", "LinearSVR")
@@ -264,6 +270,10 @@ def is_constant(estimator: Any) -> bool:
 
 def is_forest(estimator: Any) -> bool:
     return is_sklearn(estimator, *_FORESTS)
+
+
+def is_lightgbm(estimator: Any) -> bool:
+    return library_of(estimator) == "lightgbm"
 
 
 def is_boosting(estimator: Any) -> bool:
@@ -297,7 +307,7 @@ def _draws(part: Any) -> bool:
 
 
 def has_equation(estimator: Any) -> bool:
-    return module_of(final_step(estimator)[1]) == "sklearn.linear_model"
+    return module_of(final_step(estimator)[1]) == "sklearn.linear_model" and family_of(estimator) == "linear"
 
 
 def link_of(estimator: Any) -> str | None:
@@ -337,8 +347,13 @@ def own_scoring(final: Any) -> str | None:
 
 
 def labels_by_probability(final: Any) -> bool:
-    """A forest's `predict` would only find its probabilities again, and Maxent's gives no labels."""
-    return is_forest(final) or _comes_from(_innermost(final), "elapid")
+    """For some, `predict` would only find their probabilities again, and Maxent's gives no labels."""
+    repeats = is_forest(final) or _is_own(final, "KernelClassifier")
+    return (
+        repeats
+        or (is_lightgbm(final) and not callable(final.objective))
+        or _comes_from(_innermost(final), "elapid")
+    )
 
 
 def scores_pairs(final: Any) -> bool:

@@ -45,9 +45,14 @@ def build(template: Any, params: Mapping[str, Any], seed: int | None, *, path: s
 
 
 def fit(
-    estimator: Any, X: Any, y: Any, weights: Floats | None = None, roles: RoleValues | None = None
+    estimator: Any,
+    X: Any,
+    y: Any,
+    weights: Floats | None = None,
+    roles: RoleValues | None = None,
+    **arguments: Any,
 ) -> Any:
-    """Fit it in place. Weights are for the last step, and roles for the parts that ask."""
+    """Fit it in place. Weights and `arguments` are for the last step, and roles for the parts that ask."""
     *transformers, (_, final) = estimators.steps(estimator, estimators.is_plain_pipeline)
     for _, transformer in transformers:
         X = fit_transform(transformer, X, y, roles or {})
@@ -58,7 +63,7 @@ def fit(
     }
     if weights is not None and estimators.weighted_parts(final):
         asked["sample_weight"] = weights.copy()  # Maxent multiplies them in place
-    _call_fit(final, "fit", X, y, asked, roles or {})
+    _call_fit(final, "fit", X, y, asked | arguments, roles or {})
     return estimator
 
 

@@ -1,8 +1,8 @@
 """Spells out the models' grids as candidates for one table."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import replace
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.limits import CANDIDATES
 from foldwise.models import builtin, estimators
-from foldwise.models.candidate import Candidate, expand
+from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand
+from foldwise.models.default_grids import Size, Values, gam_losses
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
-from foldwise.models.target import Units, fitted_target
+from foldwise.models.target import Units, are_counts, count_floor, fitted_target, is_skewed
 from foldwise.models.variants import settings_key
 
 
@@ -29,19 +30,20 @@ def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_s
     return [
         each
         for name, model in models.items()
-        for each in expand(name, model, grids[name], data, config, _units(model, data))
+        for each in expand(name, model, grids[name], data, config, _units(model, grids[name], data))
     ]
 
 
-def beyond_grid(last: Candidate, key: str, largest: bool, data: Data, smallest: int) -> list[Candidate]:
-    """Further candidates past one at an end of its grid; none unless that grid is a built-in model's own."""
-    model = last.source
-    entry = builtin.built_in(model.estimator, data) if model.built_in else None
-    if entry is None or key not in entry.beyond or any(key in grid for grid in model.grids):
+def beyond_grid(
+    last: Candidate, key: str, data: Data, smallest: int, *, largest: bool, gain: float
+) -> list[Candidate]:
+    """More candidates past one at an end of a built-in grid, if the `gain` of its last step is enough."""
+    model, entry = last.source, builtin.built_in(last.source.estimator, data)
+    stated = {entry.aliases.get(each, each).rpartition("__")[2] for grid in model.grids for each in grid}
+    if key not in entry.beyond or entry.aliases.get(key, key) in stated or gain <= entry.worthwhile:
         return []
-    size = builtin.size_of(fitted_target(model, data)[0], smallest)
     grid = {name: [value] for name, value in last.params.items()}
-    grid[key] = entry.beyond[key](last.params[key], largest, size)
+    grid[key] = entry.beyond[key](last.params[key], largest, _size(model, data, smallest))
     return list(expand(last.model, model, [grid], data, {}, last.units))
 
 
@@ -65,36 +67,59 @@ def unordered_settings(candidates: Iterable[Candidate]) -> list[str]:
     unknown = set()
     for candidate in candidates:
         final = estimators.final_step(candidate.variant)[1]
-        for (key, value), full_key in zip(candidate.params.items(), candidate.settings, strict=False):
-            if key != "features":
-                seen.setdefault(key, set()).add(settings_key({key: value}))
-                if None in flexibilities(final, {full_key: value}).values():
-                    unknown.add(key)
+        params = {key: value for key, value in candidate.params.items() if key not in COLUMN_KEYS}
+        for (key, value), full_key in zip(params.items(), candidate.settings, strict=False):
+            seen.setdefault(key, set()).add(settings_key({key: value}))
+            if None in flexibilities(final, {full_key: value}).values():
+                unknown.add(key)
     return [key for key, values in seen.items() if len(values) > 1 and key in unknown]
 
 
-def _units(model: Model, data: Data) -> Units | None:
+def _units(model: Model, grids: list[Values], data: Data) -> Units | None:
     if not model.built_in:
         return None
-    return Units.of(*fitted_target(model, data), trees=builtin.built_in(model.estimator, data).trees)
+    entry, (y, weights) = builtin.built_in(model.estimator, data), fitted_target(model, data)
+    units = Units(weight=1.0 if weights is None else float(weights.mean()), trees=bool(entry.trees))
+    if entry.trees and not data.classes:
+        keys = {key.rpartition("__")[2] for grid in grids for key in grid}
+        centred = keys.isdisjoint(("loss", "objective", "criterion"))
+        units = replace(units, centre=float(y.mean()) * centred, spread=float(y.std()) or 1.0)
+    floored = entry.floored and not (data.classes or model.transform)
+    return replace(units, floor=count_floor(data.y, y)) if floored else units
 
 
-def _grids(model: Model, data: Data, smallest_training_set: int) -> list[dict[str, list[Any]]]:
+def _size(model: Model, data: Data, smallest_training_set: int) -> Size:
+    target, as_is = fitted_target(model, data)[0], not (data.classes or model.transform)
+    return Size(
+        rows=smallest_training_set,
+        columns=len(model.predictors(data)),
+        classes=len(data.classes),
+        spread=float(np.std(target)) or 1.0,
+        level=abs(float(np.mean(target))) or 1.0,
+        counts=as_is and are_counts(data.y),
+        skewed=as_is and is_skewed(target),
+    )
+
+
+def _grids(model: Model, data: Data, smallest_training_set: int) -> list[Values]:
     """The stated grids; a built-in model adds its own values for the settings that they leave out."""
     target, _ = fitted_target(model, data)
     if not model.built_in:
         return model.grids
-    entry = builtin.built_in(model.estimator, data)
-    if model.estimator == "poisson" and target.min() < 0:
+    entry, size = builtin.built_in(model.estimator, data), _size(model, data, smallest_training_set)
+    losses = {each for grid in model.grids for each in grid.get("loss", ()) if isinstance(each, str)}
+    if "poisson" in (model.estimator, *losses) and target.min() < 0:
         raise InputError(
             f"Poisson regression needs counts, but {data.target!r} has negative values; use 'ridge'."
         )
-    defaults = entry.grid(builtin.size_of(target, smallest_training_set))
+    stated = model.grids
+    if model.estimator == "gam" and not data.classes:  # its penalties depend on its loss
+        stated = [{**grid, "loss": [loss]} for grid in stated for loss in grid.get("loss", gam_losses(size))]
     completed = []
-    for grid in model.grids:
-        stated = {entry.aliases.get(key, key).rpartition("__")[2] for key in grid}
-        missing = {
-            key: values for key, values in defaults.items() if entry.aliases.get(key, key) not in stated
-        }
-        completed.append(grid | missing)
+    for grid in stated:
+        defaults = entry.grid(replace(size, loss=grid["loss"][0]) if "loss" in grid else size)
+        named = {entry.aliases.get(key, key).rpartition("__")[2] for key in grid}
+        completed.append(
+            grid | {key: each for key, each in defaults.items() if entry.aliases.get(key, key) not in named}
+        )
     return completed

@@ -3,6 +3,7 @@
 from dataclasses import astuple
 from typing import Any
 
+from foldwise.models.blend import Blend
 from foldwise.models.candidate import Candidate
 
 _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it doesn't for max_features
@@ -10,6 +11,8 @@ _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it d
 
 def identity(candidate: Candidate, seed: int | None) -> list[Any]:
     """Values that differ whenever the same rows could give another fit."""
+    if isinstance(candidate, Blend):
+        return [[identity(each, seed) for each in candidate.members], candidate.weights, candidate.floor]
     estimator, source = candidate.build(None), candidate.source
     settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
     for key, value in settings.items():
@@ -17,7 +20,7 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
             estimator.set_params(**{key: float(value)})
     return [
         estimator,
-        candidate.features,
+        candidate.columns,
         source.transform,
         source.offset,
         candidate.units and astuple(candidate.units),

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from foldwise.data import Data
 from foldwise.models.builtin import built_in
 
@@ -18,12 +16,15 @@ def pipeline(
     """
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import Pipeline
-    from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, PolynomialFeatures, StandardScaler
+    from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
     entry = built_in(name, data)
     estimator = entry.make(bool(data.classes))
     if name == "baseline":
         return estimator
+    categories = [position for position, feature in enumerate(features) if feature in data.levels]
+    if entry.trees and any_units and not powers:
+        return _for_trees(estimator, entry.trees, tuple(categories))
     numeric = [("impute", SimpleImputer(keep_empty_features=True))]
     if powers and any_units and scale:  # the powers of a year are nearly the same column
         numeric.append(("centre", StandardScaler(with_std=False)))
@@ -31,9 +32,10 @@ def pipeline(
         numeric.append(("powers", PolynomialFeatures(1, include_bias=False)))
     if scale and (any_units or not entry.trees):
         numeric.append(("scale", StandardScaler()))
-    if any_units and entry.trees:  # so that a value midway between two others falls alike in any units
-        numeric.append(("round", FunctionTransformer(np.float32)))
-    categories = [position for position, feature in enumerate(features) if feature in data.levels]
+    if name == "gam":
+        from foldwise.models.splines import Splines
+
+        numeric.append(("splines", Splines()))
     if not categories:
         return Pipeline([*numeric, ("model", estimator)])
 
@@ -46,3 +48,17 @@ def pipeline(
         [("numbers", Pipeline(numeric), numbers), ("categories", encoder, categories)]
     )
     return Pipeline([("prepare", prepare), ("model", estimator)])
+
+
+def _for_trees(estimator: Any, kind: str, categories: tuple[int, ...]) -> Any:
+    from sklearn.pipeline import Pipeline
+
+    from foldwise.models.tree_columns import TreeColumns
+
+    most_levels = None
+    if categories and kind == "boosting":
+        most_levels = estimator.set_params(categorical_features=list(categories)).max_bins
+    elif categories and kind == "lightgbm":
+        estimator.set_params(categorical_column=categories)
+    columns = TreeColumns(categories, native=kind != "forest", most_levels=most_levels)
+    return Pipeline([("prepare", columns), ("model", estimator)])

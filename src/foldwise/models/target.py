@@ -23,24 +23,35 @@ class Units:
 
     weight: float  # the mean weight
     trees: bool  # their splits have fixed tolerances, so they get a standardised target
-    centre: float = 0.0
+    centre: float = 0.0  # 0 too where the loss needs a positive target
     spread: float = 1.0
-
-    @classmethod
-    def of(cls, y: NDArray[Any], weights: Floats | None, *, trees: bool) -> "Units":
-        weight = 1.0 if weights is None else float(weights.mean())
-        if not trees or y.dtype.kind != "f":
-            return cls(weight=weight, trees=trees)
-        return cls(weight=weight, trees=trees, centre=float(y.mean()), spread=float(y.std()) or 1.0)
+    floor: float | None = None  # for counts: the least that is predicted
 
     def applied(self, y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
         """For trees they are rounded, so that splits which are equally good stay so in any units."""
         if self.trees and y.dtype.kind == "f":
-            y = np.round((y - self.centre) / self.spread * 2**24) / 2**24
+            y = (y - self.centre) / self.spread
+            y = np.round(y * 2**24) / 2**24 if self.centre else y.astype(np.float32).astype(np.float64)
         if weights is not None:
             weights = weights / self.weight
             weights = weights.astype(np.float32).astype(np.float64) if self.trees else weights
         return y, weights
+
+
+def are_counts(y: Floats) -> bool:
+    """Whole numbers that come near 0 and mostly lie low, as rounded sizes and percentages don't."""
+    low = 0 <= y.min() <= min(5, y.mean() / 2) and y.mean() < y.max() / 2
+    return bool(low and y.max() > 1 and np.array_equal(y, y.round()))
+
+
+def is_skewed(y: Floats) -> bool:
+    """Whether it is positive with a long right tail, so that effects may multiply."""
+    return bool(y.min() > 0 and np.mean((y - y.mean()) ** 3) > 0.8 * y.std() ** 3)
+
+
+def count_floor(y: Floats, rates: Floats | None = None) -> float | None:
+    """For counts, a prediction as good as 0 that still has a deviance; for their `rates`, if given."""
+    return float((y if rates is None else rates).mean()) / 500 if are_counts(y) else None
 
 
 def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None]:
@@ -87,6 +98,8 @@ def restore(model: Model, units: Units | None, predicted: Floats, effort: Floats
     if units is not None and units.trees and predicted.dtype.kind == "f":
         predicted *= units.spread
         predicted += units.centre
+    if units is not None and units.floor is not None:
+        np.maximum(predicted, units.floor, out=predicted)
     if model.transform:
         with np.errstate(over="ignore"):
             _TRANSFORMS[model.transform][1](predicted, out=predicted)

@@ -114,10 +114,10 @@ class Variants:
         for full in (path + self._aliases.get(key, key), key):
             if full in known:
                 return full
-        earlier = [each for each in known if each.endswith(f"__{key}")]
+        earlier = [each for each in known if each.endswith(f"__{self._aliases.get(key, key)}")]
         if len(earlier) == 1:
             return earlier[0]
-        name = key.removeprefix(path)
+        name = self._aliases.get(key, key).removeprefix(path)
         if "__" not in name and estimators.takes_unlisted(variant.final, name):
             return path + name
         options = [*self._aliases, *(each.removeprefix(path) for each in known if each.startswith(path))]

@@ -30,7 +30,7 @@ def gather(
     held_out: Predictions,
     *,
     seed: int,
-    predict: Callable[[Floats], Predictions],
+    predict: Callable[[Floats], Predictions] | None,
     domain: Floats | None = None,
 ) -> Evidence:
     """What the plots need from the training rows. `held_out` is the selected candidate's alone."""
@@ -38,7 +38,7 @@ def gather(
     evidence: Evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
-    if data.classes and len(data.features) == 2 and not data.levels:
+    if predict and data.classes and len(data.features) == 2 and not data.levels:
         evidence["boundary"] = _boundary(data, predict, random)
     return evidence
 

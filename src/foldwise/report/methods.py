@@ -56,6 +56,8 @@ def _selection(result: Result) -> str:
     else:
         reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
         words = f"We selected {selected['name']}, because {reason}."
+    if selected.get("members"):
+        words += f" It was {text.members(result)}, with weights learned from held-out predictions."
     if selected["threshold"] is not None:
         words += f" The probability threshold was {text.threshold(result)}."
     return words.strip()

@@ -114,7 +114,11 @@ def by_fold(result: Result) -> TextTable | None:
 
 def _metrics(result: Result, *, brief: bool) -> list[str]:
     metrics = text.chosen(result)["metrics"]
-    usual = ("error", "auc") if result["task"] == "classification" else ("rmse", "mae", "r2")
+    usual = (
+        ("error", "auc")
+        if result["task"] == "classification"
+        else ("rmse", "mae", "r2", *["poisson_deviance"] * result.get("counts", False))
+    )
     names = [result["metric"], *text.threshold_metrics(result), *usual, *(() if brief else metrics)]
     return [name for name in dict.fromkeys(names) if name in metrics and metrics[name]["score"] is not None]
 

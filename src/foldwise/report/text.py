@@ -125,9 +125,21 @@ def choice(result: Result) -> str:
     """Why the winner won; follows its name."""
     selected = result["selected"]
     text = f"because {selected['reason']}."
+    if selected.get("members"):
+        single = next(each for each in best_of_each(result) if each is not chosen(result))
+        own, its = (figure(each["score"], spread(result)) for each in (selected, single))
+        text += (
+            f" It is {members(result)}. The best single model, {single['name']}, scored {its} to its {own}."
+        )
     if selected["threshold"] is not None:
         text += f" It predicts {str(result['positive'])!r} from a probability of {threshold(result)}."
     return text
+
+
+def members(result: Result) -> str:
+    """What a blend is made of."""
+    parts = [f"{each['weight']:.0%} {each['name']}" for each in result["selected"].get("members") or ()]
+    return predictors(parts, most=len(parts))
 
 
 def mistakes(result: Result) -> str:

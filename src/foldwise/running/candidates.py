@@ -1,13 +1,14 @@
 """Runs candidates on a table: gives each its columns and target, and collects what it predicts."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from sklearn import get_config
 
 from foldwise.data import Data
 from foldwise.folds import Folds
-from foldwise.models import Candidate, FittedCandidate
+from foldwise.models import BLEND, Blend, Candidate, FittedCandidate
 from foldwise.models.estimators import final_step
 from foldwise.running.schedule import run
 from foldwise.running.work import Outcome, RunSettings, Work
@@ -19,7 +20,13 @@ def cross_validate(
 ) -> list[Outcome]:
     """Held-out predictions, in one Outcome for each run of candidates that can share a batch."""
     batches = groupby(
-        candidates, lambda each: (each.model, id(each.estimator), each.by_name and each.features, each.traits)
+        candidates,
+        lambda each: (
+            each.model,
+            id(each.estimator),
+            (each.by_name or each.terms) and each.columns,
+            each.traits,
+        ),
     )
     return [_run_batch(list(batch), data, folds, settings) for _, batch in batches]
 
@@ -31,15 +38,26 @@ def fit(candidate: Candidate, data: Data, settings: RunSettings) -> FittedCandid
         return candidate.fit(data, settings.seed)
 
 
+def _run_blend(blend: Blend, data: Data, folds: Folds, settings: RunSettings) -> Outcome:
+    """With the weights that it has."""
+    members = [_run_batch([each], data, folds, settings) for each in blend.members]
+    if failed := next((each for each in members if each.failures), None):
+        return replace(failed, engines=(BLEND,))
+    found = blend.combine([each.predictions for each in members])
+    return Outcome(predictions=found, engines=(BLEND,), declined=(None,), weighted=True)
+
+
 def _run_batch(batch: list[Candidate], data: Data, folds: Folds, settings: RunSettings) -> Outcome:
     first = batch[0]
+    if isinstance(first, Blend):
+        return _run_blend(first, data, folds, settings)
     varied = any(each.features != first.features for each in batch)
     y, weights = first.target(data)
     work = Work(
         name=first.model,
         estimator=first.estimator,
         grid=[each.settings for each in batch],
-        X=data.X if varied else first.inputs(data.keep(first.features).X, data),
+        X=data.X if varied else first.inputs(first.table(data).X, data),
         y=y,
         classes=first.labels(data),
         folds=folds,

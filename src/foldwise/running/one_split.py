@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -71,10 +72,12 @@ class _Preprocessed:
             try:
                 fitted, weights = self._build(plan.final, plan.own), work.weights
                 weights = None if weights is None else weights[self._train]
-                fitting.fit(fitted, train, work.y[self._train], weights, work.roles_of(self._train))
+                y, roles = work.y[self._train], work.roles_of(self._train)
+                fit = partial(fitting.fit, fitted, train, y, weights, roles)
                 if isinstance(engine, SharedFitEngine):
-                    found = engine.predict(fitted, held_out, settings, work.classes, **wanted)
+                    found = engine.predict(engine.fit(fit), held_out, settings, work.classes, **wanted)
                 else:
+                    fit()
                     found = fitting.predict(
                         fitted, held_out, work.classes, work.roles_of(self._held_out), **wanted
                     )

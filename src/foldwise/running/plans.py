@@ -57,7 +57,7 @@ class Step:
 
 @cache
 def _constraints(kind: Any, key: str) -> list[Any]:
-    stated = kind._parameter_constraints.get(key, "no_validation")
+    stated = getattr(kind, "_parameter_constraints", {}).get(key, "no_validation")
     return [] if stated == "no_validation" else [make_constraint(each) for each in stated]
 
 

@@ -17,7 +17,7 @@ import joblib
 from joblib.parallel import get_active_backend
 
 from foldwise.errors import InputError
-from foldwise.models.estimators import is_forest
+from foldwise.models.estimators import is_forest, is_lightgbm
 from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask, Tasks
@@ -66,7 +66,8 @@ class Workers:
         forests = all(is_forest(plan.final.kind) for plan in tasks.plans)
         backend, _ = get_active_backend()
         by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
-        growing = by_default and forests and n_cells >= CELLS_PER_THREAD * count
+        growing = forests and n_cells >= CELLS_PER_THREAD * count
+        growing = by_default and (growing or all(is_lightgbm(plan.final.kind) for plan in tasks.plans))
         threads = count > 1 and (growing or getattr(backend, "uses_threads", False))
         with one_blas_thread if threads or n_cells < SMALL_CELLS else nullcontext():
             if count <= 1:

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.utils.metaestimators import available_if
 
 from foldwise.errors import InputError
+from foldwise.models.estimators import settings_of
 
 
 class _Adapter(BaseEstimator):  # type: ignore[misc]
@@ -16,7 +17,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
 
     @property
     def inner(self) -> Any:
-        """The estimator that was fitted. It takes rows in foldwise's coding."""
+        """The estimator that was fitted. It takes rows in foldwise's coding. A blend has a list of them."""
         return self.model.fitted.estimator
 
     def fit(self, X: Any, y: Any = None) -> None:
@@ -26,7 +27,7 @@ class _Adapter(BaseEstimator):  # type: ignore[misc]
         return np.asarray(self.model.predict(X))
 
     def get_params(self, deep: bool = True) -> Any:
-        return self.inner.get_params(deep=deep)
+        return settings_of(self.inner, deep=deep)
 
     def __getitem__(self, step: Any) -> Any:
         return self.inner[step]
@@ -56,6 +57,6 @@ class ClassifierAdapter(ClassifierMixin, _Adapter):  # type: ignore[misc]
     def classes_(self) -> NDArray[Any]:
         return np.array(self.model.classes)
 
-    @available_if(lambda self: hasattr(self.inner, "predict_proba"))  # type: ignore[untyped-decorator]
+    @available_if(lambda self: self.model.fitted.candidate.traits.probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Any) -> NDArray[Any]:
         return np.asarray(self.model.predict_proba(X))

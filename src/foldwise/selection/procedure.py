@@ -14,6 +14,7 @@ from foldwise.metrics import Costs, Metric, get_metric, score
 from foldwise.models import Candidate, Model, check_neighbours, list_candidates
 from foldwise.predictions import Predictions
 from foldwise.running import RunSettings
+from foldwise.selection.blending import with_blend
 from foldwise.selection.choice import Choice, choose
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule
@@ -28,6 +29,7 @@ class Procedure:
     """It holds nothing that was learned from rows: grids and folds are made anew for each run."""
 
     models: Mapping[str, Model]
+    blend: str | None = None  # the name of their blend, if there is to be one
     splitter: splitters.Splitter
     domain: Floats | None
     settings: RunSettings  # of which only the seed can change a result
@@ -59,7 +61,7 @@ class Procedure:
         folds = self.folds(data)
         candidates = list_candidates(self.models, data, _smallest_training_set(folds))
         check_neighbours(candidates, _smallest_training_set(folds))
-        return _widened(candidates, data, folds, self.settings)
+        return self._blended(_widened(candidates, data, folds, self.settings))
 
     def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
         """The same on other rows, quietly. If they are too few, folds are fewer, and a large K just fails."""
@@ -67,7 +69,10 @@ class Procedure:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
         candidates = list_candidates(self.models, data, _smallest_training_set(folds))
-        return _widened(candidates, data, folds, self._quiet)
+        return self._blended(_widened(candidates, data, folds, self._quiet))
+
+    def _blended(self, held_out: HeldOut) -> HeldOut:
+        return held_out if self.blend is None else with_blend(held_out, self.blend)
 
     def choose(self, held_out: HeldOut) -> Choice:
         return choose(held_out, self.metric, rule=self.rule, threshold=self.threshold)

@@ -8,7 +8,6 @@ from foldwise.metrics import default_metric
 from foldwise.models import Candidate, beyond_grid
 from foldwise.selection.held_out import HeldOut
 
-_WORTHWHILE = 0.005  # of the loss, over the last tenth of the grid
 _STEPS_AHEAD = 3  # a model that this many more such gains wouldn't make the best is left as it is
 
 
@@ -30,8 +29,10 @@ def further_candidates(held_out: HeldOut, smallest_training_set: int) -> list[Ca
             if len(line) > 1 and index in (line[0], line[-1]):
                 steps, largest = ceil(len(line) / 10), index == line[-1]
                 gain = losses[line[-1 - steps if largest else steps]] - losses[index]
-                if gain > _WORTHWHILE * losses[index] and losses[index] - _STEPS_AHEAD * gain < losses.min():
-                    further += beyond_grid(last, key, largest, data, smallest_training_set)
+                if losses[index] > 0 and losses[index] - _STEPS_AHEAD * gain < losses.min():
+                    further += beyond_grid(
+                        last, key, data, smallest_training_set, largest=largest, gain=gain / losses[index]
+                    )
     return further
 
 

@@ -16,7 +16,7 @@ from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
-FOLDS = 10
+FOLDS, FOLDS_IF_LARGE, LARGE = 10, 5, 10_000
 PERIODS = 5
 
 
@@ -56,7 +56,7 @@ class ByRoles:
             across = self._knndm(_affordable_folds(data, SITE_FOLDS)) if by_place else None
             splitter = Forward(k or _affordable_periods(data), across=across)
         else:
-            splitter = KFold(k or _affordable_folds(data, FOLDS)) if data.coords is None else self._knndm(k)
+            splitter = KFold(k or _random_folds(data)) if data.coords is None else self._knndm(k)
         return with_defaults(splitter, seed=self.seed).folds(data)
 
     def _knndm(self, k: int | None) -> Splitter:
@@ -68,7 +68,7 @@ class ByRoles:
 def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
     """Plain stratified k-fold that ignores the roles, for the figure shown beside a structured estimate."""
     plain = replace(as_data(data), groups=None, time=None, coords=None)
-    return KFold(_affordable_folds(plain, FOLDS), seed=seed).folds(plain)
+    return KFold(_random_folds(plain), seed=seed).folds(plain)
 
 
 def maps_new_places(data: Data, domain: Any) -> bool:
@@ -87,6 +87,11 @@ def indivisible(data: Data) -> tuple[int, str]:
     if data.coords is None:
         return len(data), "row"
     return int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1, "distinct location"
+
+
+def _random_folds(data: Data) -> int:
+    """From many rows or groups, a model learns nearly as much from four fifths as from nine tenths."""
+    return FOLDS_IF_LARGE if indivisible(data)[0] > LARGE else _affordable_folds(data, FOLDS)
 
 
 def _affordable_folds(data: Data, most: int) -> int:

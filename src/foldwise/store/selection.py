@@ -111,11 +111,11 @@ class StoredSelection:
 
     def fit(self) -> "FittedModel":
         """Refit from the recipe, and check that this gives the model that was validated."""
-        from foldwise.models import Candidate
+        from foldwise.models import candidate_from_recipe
         from foldwise.selection.fitted_model import Area, FittedModel
 
         entry, training = self.entry, self._training
-        candidate = Candidate.from_recipe(entry["recipe"], training)
+        candidate = candidate_from_recipe(entry["recipe"], training)
         if entry["schema"] is None:  # format 1 kept only the coding
             schema = Schema.of(training, predictors=entry["predictors"])
             schema = replace(schema, options=ReadOptions(first_year=1970))  # as its training rows were read

@@ -91,7 +91,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
     ]
     if fitted:
         notes += [_on_numbered_labels(name, data) for name in numbered]
-    if fitted and not data.features:
+    if fitted and not data.features and data.time is None and data.coords is None:
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
     return TrainingRows(data, _schema(usable, data), (*usable.notes, *notes))

@@ -6,7 +6,8 @@ from typing import Any
 
 from foldwise import splitters
 from foldwise.arrays import Floats
-from foldwise.models import Model, Models, default_models, named_models
+from foldwise.errors import InputError
+from foldwise.models import BLEND, Model, Models, default_models, named_models
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
@@ -33,12 +34,28 @@ def plan(
         # One model may name a column that would be left out; the others still don't get it.
         named = {name: replace(each, features=each.predictors(data) or None) for name, each in named.items()}
         division = replace(division, keep=frozenset(wanted))
+    blend, named = _without_blend(named)
+    if not named:
+        named, notes = default_models(data)
+        blend, division = blend or BLEND, replace(division, notes=(*division.notes, *notes))
     return division, Procedure(
-        models=named or named_models(default_models(data)),
+        models=named,
+        blend=blend,
         splitter=splitter,
         domain=splitters.domain_of(splitter, domain),
         settings=settings,
     )
+
+
+def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Model]]:
+    """The blend's name, and the models that it is made from."""
+    blends = [name for name, each in models.items() if each.built_in and each.estimator == BLEND]
+    for blend in map(models.__getitem__, blends):
+        if any((*blend.grids, blend.features, blend.transform, blend.offset, len(blends) > 1)):
+            raise InputError(
+                "A blend is made from all the other models, and has no settings; name it once, as 'blend'."
+            )
+    return next(iter(blends), None), {name: each for name, each in models.items() if name not in blends}
 
 
 def _named_features(model: Model) -> list[str]:

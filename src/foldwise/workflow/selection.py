@@ -291,6 +291,16 @@ class Selection(Reported):
             return model.fitted.predict(replace(data.take(np.zeros(len(X), dtype=np.intp)), X=X))
 
         folds, chosen = self.choice.held_out.folds, self.choice.predictions
+        flat = (
+            not self.choice.candidate.reads_to_predict
+        )  # or a boundary would hold for only one time or place
         return strict(
-            gather(data, folds, chosen, seed=procedure.seed, predict=predict, domain=procedure.domain)
+            gather(
+                data,
+                folds,
+                chosen,
+                seed=procedure.seed,
+                predict=predict if flat else None,
+                domain=procedure.domain,
+            )
         )

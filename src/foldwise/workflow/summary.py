@@ -15,7 +15,8 @@ from foldwise.arrays import Floats
 from foldwise.folds import Folds
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
-from foldwise.models import unordered_settings
+from foldwise.models import Blend, Candidate, are_counts, unordered_settings
+from foldwise.models.role_terms import roles_of
 from foldwise.predictions import Predictions
 from foldwise.result import (
     BaselineDict,
@@ -23,6 +24,7 @@ from foldwise.result import (
     CoefficientsDict,
     ComparisonDict,
     FoldsDict,
+    MemberDict,
     MetricDict,
     ResultHeader,
     SelectedDict,
@@ -34,6 +36,7 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
+from foldwise.tables.roles import Roles
 from foldwise.workflow.division import Division
 
 
@@ -112,7 +115,7 @@ def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
         metric=choice.metric,
         held_out=choice.predictions,
         seed=seed,
-        is_baseline=not choice.candidate.features,
+        is_baseline=not choice.candidate.columns,
     )
 
 
@@ -130,6 +133,7 @@ def header(
         "source": dataset.path.name if dataset.path else None,
         "target": data.target,
         "task": data.task,
+        "counts": not data.classes and are_counts(data.y),
         "classes": list(data.classes),
         "positive": data.classes[data.positive] if len(data.classes) == 2 else None,
         "seed": procedure.seed,
@@ -144,11 +148,20 @@ def header(
             "id": roles.id,
         },
         "notes": list(dict.fromkeys(notes)),
-        "features": [name for name in data.features if name not in efforts],
+        "features": [name for name in data.features if name not in efforts] + _roles_tried(held_out, roles),
         "rows": division.counts,
         "test_caveats": caveats,
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
     }
+
+
+def _roles_tried(held_out: HeldOut, roles: Roles) -> list[str]:
+    """The columns of time and coordinates that some candidate predicts from."""
+    tried = roles_of({term for each in held_out.candidates for term in each.terms})
+    names = [roles.time or "time"] * ("time" in tried) + list(roles.coords or ("x", "y")) * (
+        "coords" in tried
+    )
+    return [name for name in names if name not in held_out.data.features]
 
 
 def folds(folds: Folds) -> FoldsDict:
@@ -202,7 +215,8 @@ def _selected(choice: Choice) -> SelectedDict:
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": list(winner.features),
+        "features": list(winner.columns),
+        "members": _members(winner),
         "score": choice.score,
         "index": choice.winner,
         "rule": choice.rule,
@@ -211,6 +225,13 @@ def _selected(choice: Choice) -> SelectedDict:
         "threshold": choice.threshold,
         "tuned_for": choice.tuned_for.name if choice.tuned_for else None,
     }
+
+
+def _members(candidate: Candidate) -> list[MemberDict] | None:
+    if not isinstance(candidate, Blend):
+        return None
+    pairs = zip(candidate.members, candidate.weights, strict=True)
+    return [{"name": member.name, "weight": weight} for member, weight in pairs]
 
 
 def _unordered_settings(choice: Choice) -> list[str]:

@@ -1,0 +1,82 @@
+"""The settings that built-in models try unless told otherwise, and those beyond them."""
+
+from dataclasses import dataclass
+from math import ceil, floor, log10, sqrt
+from typing import Any, TypeAlias
+
+Values: TypeAlias = dict[str, list[Any]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Size:
+    """What a default grid may depend on."""
+
+    rows: int  # in the smallest training set
+    columns: int
+    classes: int
+    spread: float  # of the target as it is fitted
+    level: float  # its mean
+    counts: bool
+    skewed: bool  # and above 0
+    loss: str | None = None  # for a model that has several
+
+
+def steps(low: float, high: float) -> list[float]:
+    """1, 3, 10, 30, ... from about `low` to about `high`."""
+    powers = range(floor(log10(low)), ceil(log10(high)))
+    return [float(f"{lead}e{power}") for power in powers for lead in (1, 3)] + [float(f"1e{powers.stop}")]
+
+
+def knn(size: Size) -> Values:
+    counts = range(1, 51) if size.rows <= 2_000 else (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
+    return {"k": [k for k in counts if k <= max(1, size.rows // 2)]}
+
+
+def gam_losses(size: Size) -> list[str]:
+    return ["poisson"] if size.counts else ["squared_error", *["lognormal"] * size.skewed]
+
+
+def gam(size: Size) -> Values:
+    if size.classes:
+        return {"C": [0.01, 0.1, 1.0, 10.0]}
+    if size.loss == "poisson":  # it penalises the mean loss, and ridge the sum
+        return {"alpha": [float(f"{each * size.level / size.rows:.0e}") for each in (0.1, 1, 10, 100, 1_000)]}
+    return {"alpha": steps(0.1, 1_000)}
+
+
+def lightgbm(size: Size) -> Values:
+    """Small tables gain from shallow trees and random splits, and large ones from deep trees."""
+    grid: Values
+    if size.rows <= 2_000:
+        grid = {"extra_trees": [False, True], "trees": [12, 25, 50, 100, 200]}
+    else:
+        leaves = 31 if size.rows <= 10_000 else 63 if size.rows <= 100_000 else 127
+        rate = 0.2 if size.counts else 0.12  # LightGBM halves the steps of a Poisson loss
+        grid = {"leaves": [leaves], "rate": [rate], "subsample": [1], "trees": [12, 25, 50, 100, 150, 250]}
+    if size.classes > 4:  # each round grows a tree for every class
+        grid["trees"] = [each for each in grid["trees"] if each <= (100 if size.classes <= 20 else 25)]
+    if size.columns > 100:
+        grid["colsample_bytree"] = [float(f"{4 / sqrt(size.columns):.1g}")]
+    return {"loss": ["poisson"], **grid} if size.counts else grid
+
+
+def further_penalties(last: float, largest: bool, size: Size) -> list[float]:
+    further = steps(last, last * 100) if largest else steps(last / 100, last)
+    return [each for each in further if (each > last * 1.5 if largest else each < last / 1.5)]
+
+
+def one_further_penalty(last: float, largest: bool, size: Size) -> list[float]:
+    return [float(f"{last * 10 if largest else last / 10:g}")]
+
+
+def more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
+    counts = (round(last * factor) for factor in (1.2, 1.5, 2, 3))
+    return sorted({min(k, size.rows) for k in counts} - {last}) if largest else []
+
+
+def further_leaves(last: int, largest: bool, size: Size) -> list[int]:
+    return [last * 3] if largest else [1] * (last > 1)
+
+
+def more_trees(last: int, largest: bool, size: Size) -> list[int]:
+    return [last * 2, last * 3] if largest and last <= 300 else []

@@ -1,0 +1,116 @@
+"""Learning a blend's weights from held-out predictions (Caruana and others 2004).
+
+The blend's own held-out predictions use weights that were learned without those rows. Every score, threshold
+and interval then allows for the weights, as it does for any model's coefficients.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.models import BLEND, Blend, Candidate, as_blend, count_floor
+from foldwise.selection.held_out import HeldOut
+
+_STEPS = 20  # so weights are multiples of 5%
+_MOST_PARTS, _FEWEST_PARTS = 10, 4
+_MOST_CANDIDATES = 300  # the best of them; the work grows with their square
+_MOST_CELLS = 100_000  # of each part's predictions, per candidate
+
+
+def with_blend(held_out: HeldOut, name: str) -> HeldOut:
+    """The same candidates, and then their blend, which fails where there is nothing to blend."""
+    data, eligible = held_out.data, _eligible(held_out)
+    floor = None if data.classes else count_floor(data.y)
+    if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
+        needs = "two candidates" + " with probabilities" * bool(data.classes)
+        reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
+        first = min(set(range(len(held_out))) - held_out.failures.keys())
+        blend = Blend.of(name, [held_out.candidates[first]], [1.0], floor, data)
+        return held_out.followed_by(replace(_only(held_out, blend, first), failures={0: reason}))
+
+    entries = [np.flatnonzero(part == each) for each in np.unique(part)]
+    grams = [_error_products(held_out, eligible, each) for each in entries]
+    lines = np.unique([_line(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
+    whole = np.sum(grams, axis=0)
+    weights = _greedy_weights(whole, lines)
+    chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
+    members = [held_out.candidates[each] for each in eligible[chosen]]
+    blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
+    found = _only(held_out, blend, int(eligible[chosen[0]]))
+    if len(members) == 1:  # it is that candidate, which wins the tie
+        return held_out.followed_by(found)
+    values = np.zeros(_values(held_out, eligible[0]).shape)
+    for own, gram in zip(entries, grams, strict=True):
+        others = _greedy_weights(whole - gram, lines)
+        for at in np.flatnonzero(others):
+            values[own] += others[at] * _values(held_out, eligible[at])[own]
+    return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
+
+
+def _only(held_out: HeldOut, blend: Blend, like: int) -> HeldOut:
+    alone = held_out.with_only(held_out.predictions(like))
+    return replace(alone, candidates=[blend], engines=[BLEND], declined=[None])
+
+
+def _eligible(held_out: HeldOut) -> Ints:
+    """Those with finite values or probabilities. A new row can bring only one column of effort."""
+    data, candidates, losses = held_out.data, held_out.candidates, {}
+    effort = next((each.effort for each in candidates if each.effort), None)
+    for indices, block in held_out.chunks():
+        if block.mass is None and (block.proba is not None or not data.classes):
+            for index in indices.tolist():
+                if candidates[index].effort in (None, effort):
+                    errors = _errors(held_out, index, _thinned(np.arange(len(block.layout.rows)), held_out))
+                    if np.isfinite(errors @ errors + _values(held_out, index).sum()):
+                        losses[index] = errors @ errors
+    best = sorted(losses, key=losses.__getitem__)[:_MOST_CANDIDATES]
+    return np.array(sorted(best, key=lambda index: held_out.simplicity[index]), dtype=np.intp)
+
+
+def _parts(held_out: HeldOut) -> Ints:
+    """For each held-out entry, the part whose weights come from the others. A unit is in only one."""
+    layout, units = held_out.folds.layout, held_out.folds.units
+    unit = layout.rows if units is None else units[layout.rows]
+    _, first, unit = np.unique(unit, return_index=True, return_inverse=True)
+    by_split = layout.split[first] % _MOST_PARTS
+    return np.asarray(by_split[unit] if len(np.unique(by_split)) >= _FEWEST_PARTS else unit % _MOST_PARTS)
+
+
+def _values(held_out: HeldOut, index: int) -> Floats:
+    found = held_out.predictions(index)
+    return np.asarray(found.predicted[0] if found.proba is None else found.proba[0])
+
+
+def _errors(held_out: HeldOut, index: int, entries: Ints) -> Floats:
+    """Weighted so that their squares add up to the squared error, or the Brier score's."""
+    data, rows = held_out.data, held_out.folds.layout.rows[entries]
+    errors = _values(held_out, index)[entries].reshape(len(rows), -1).astype(np.float64)
+    errors -= data.y[rows, None] == np.arange(len(data.classes)) if data.classes else data.y[rows, None]
+    return (errors if data.weights is None else errors * np.sqrt(data.weights[rows, None])).ravel()
+
+
+def _thinned(entries: Ints, held_out: HeldOut) -> Ints:
+    return entries[:: len(entries) * max(1, len(held_out.data.classes)) // _MOST_CELLS + 1]
+
+
+def _error_products(held_out: HeldOut, eligible: Ints, entries: Ints) -> Floats:
+    some = _thinned(entries, held_out)
+    errors = np.array([_errors(held_out, each, some) for each in eligible])
+    return np.asarray(errors @ errors.T * (len(entries) / len(some)))
+
+
+def _line(candidate: Candidate) -> str:
+    """Equal for candidates that differ only in numbers, such as a penalty. Each line gives one member."""
+    words = {key: each for key, each in candidate.plain_params.items() if type(each) not in (int, float)}
+    return repr((candidate.model, words))
+
+
+def _greedy_weights(gram: Floats, lines: Ints) -> Floats:
+    """Add the candidate that most lowers the squared error of the mean, again and again."""
+    losses, counts = gram.diagonal(), np.zeros(len(gram))
+    order = np.argsort(losses, kind="stable")
+    best = np.sort(order[np.unique(lines[order], return_index=True)[1]])
+    for _ in range(_STEPS):
+        counts[best[np.argmin(2 * gram[best] @ counts + losses[best])]] += 1
+    return counts / _STEPS
