@@ -120,7 +120,8 @@ class NestedDict(EstimateDict):
 
 class BaselineDict(BoundsDict):
     score: float
-    rule: NotRequired[str]  # absent from results of format 1
+    rule: NotRequired[str]  # these two are absent from results of format 1
+    effort: NotRequired[str | None]
     difference: float | None
     beaten: bool | None
 

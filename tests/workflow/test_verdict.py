@@ -102,7 +102,7 @@ def test_the_table_of_models_and_the_verdict_agree(metric):
         selection = fw.evaluate(fw.Dataset(table, target="y"), ["baseline", "ridge", "knn"]).select(metric)
         result = selection.to_dict()
         beaten = result["baseline"]["beaten"]
-        (row,) = (each for each in tables.ranking(result).rows if each[0] == "baseline")
+        (row,) = (each for each in tables.ranking(result).rows if each[0].startswith("baseline"))
         (line,) = (each for each in result["comparison"] if each["model"] == "baseline")
         assert (row[-1] == "worse") == beaten == (line["low"] > 0)
         assert (
@@ -121,3 +121,23 @@ def test_a_metric_that_one_class_makes_perfect_is_said_to_be_unbeatable():
         if each["code"] == "no-better-than-baseline"
     )
     assert "No model can beat it on recall" in finding["remedy"]
+
+
+def test_an_effort_that_any_candidate_names_is_the_baselines_too():
+    rng = np.random.default_rng(0)
+    hours = rng.uniform(1, 20, 300)
+    table = pl.DataFrame({"hours": hours, "a": rng.normal(size=300), "y": rng.poisson(2 * hours)})
+    study = fw.Study(fw.Dataset(table, target="y", task="regression"))
+    selection = study.evaluate(["knn:k=1,offset=hours", "linear"]).select()
+    assert (selection.name, selection.baseline.beats) == ("linear", False)
+    assert selection.baseline.rule == "predicts the mean rate times 'hours'"
+    test = study.test(selection).to_dict()["test"]
+    assert test["baseline"] == pytest.approx(test["score"], rel=0.05)
+
+
+def test_a_baseline_that_is_clearly_better_is_said_to_be():
+    result = fw.evaluate(noise(0, rare), ["baseline", "knn:k=1"]).select("recall").to_dict()
+    assert tables.ranking(result).rows[0][::3] == ["baseline that always predicts 'yes'", "better"]
+    assert "clearly worse" in text.gist(result) and "clearly worse" in text.verdict(result)
+    alone = fw.evaluate(noise(0, rare), ["baseline", "logistic:C=1e-6"]).select("recall").to_dict()
+    assert "One that always predicts 'yes' scores 1." in text.verdict(alone)

@@ -8,9 +8,9 @@ from foldwise.selection.procedure import Procedure
 
 
 def baseline_index(choice: Choice) -> int | None:
-    """Among the candidates. It knows the effort if the winner does: working longer is no skill."""
+    """Among the candidates, with the choice's effort."""
     for index, each in enumerate(choice.held_out.candidates):
-        if each.is_plain_baseline and each.effort == choice.candidate.effort:
+        if each.is_plain_baseline and each.effort == choice.effort:
             return None if index in choice.held_out.failures else index
     return None
 
@@ -21,7 +21,7 @@ def against_baseline(procedure: Procedure, choice: Choice) -> BaselineComparison
     if held_out.folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
         return None
     if index is None:
-        data, model = held_out.data, Model("baseline", offset=choice.candidate.effort)
+        data, model = held_out.data, Model("baseline", offset=choice.effort)
         held_out = procedure.cross_validate(
             list_candidates({"baseline": model}, data, len(data)), data, held_out.folds
         )

@@ -47,8 +47,17 @@ def ranking(result: Result) -> TextTable:
                 remark = "better, but less simple"
             if candidate["model"] == "baseline" and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
+                remark = "better" if text.baseline_wins(result) else remark
         others = [_beside(result, candidate, name) for name in beside]
-        rows.append([candidate["name"], figure(candidate["score"], text.spread(result)), *others, remark])
+        rule = candidate["params"].get("rule") if candidate["model"] == "baseline" else None
+        rows.append(
+            [
+                candidate["name"] + (f" that {rule}" if rule else ""),
+                figure(candidate["score"], text.spread(result)),
+                *others,
+                remark,
+            ]
+        )
     columns = ["Model", *(text.capital(title(name)) for name in (result["metric"], *beside)), ""]
     return TextTable(
         heading=f"The best of each model, by validation {text.measure(result)}",

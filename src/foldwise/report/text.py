@@ -63,7 +63,11 @@ def best_of_each(result: Result) -> list[CandidateDict]:
     if (rival := result["baseline"]) and "baseline" in best and not chose_baseline(result):
         plain = best["baseline"]  # the rule that suits the metric stands in for it, as in the verdict
         same = plain["score"] is not None and isclose(plain["score"], rival["score"], rel_tol=1e-6)
-        best["baseline"] = plain if same else {**plain, "score": rival["score"], "metrics": {}}
+        best["baseline"] = (
+            plain
+            if same
+            else {**plain, "score": rival["score"], "metrics": {}, "params": {"rule": rival.get("rule")}}
+        )
     return sorted(best.values(), key=loss)
 
 
@@ -210,16 +214,29 @@ def _no_interval(interval: EstimateDict | TestDict) -> list[str]:
     return [sentence(f"No interval is given: {interval['reason']}")] if withheld else []
 
 
+def baseline_wins(result: Result) -> bool:
+    """Whether the whole interval of the difference is on the baseline's side."""
+    baseline = result["baseline"]
+    if not baseline or baseline["low"] is None or baseline["high"] is None:
+        return False
+    return baseline["high"] < 0 if result["better"] == "higher" else baseline["low"] > 0
+
+
 def _against_baseline(result: Result) -> list[str]:
     baseline = result["baseline"]
     if not baseline:
         return []
-    if chose_baseline(result):
-        return ["This is the baseline, which ignores every predictor."]
-    outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
-    if baseline["low"] is None:
-        outcome = "can't be tested against it"
     score = figure(baseline["score"], spread(result))
+    if chose_baseline(result):
+        other = (
+            f" One that {baseline['rule']} scores {score}."
+            if baseline["difference"] and "rule" in baseline
+            else ""
+        )
+        return [f"This is the baseline, which ignores every predictor.{other}"]
+    outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
+    if baseline["low"] is None or baseline_wins(result):
+        outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
     rule = f" and {baseline['rule']}" if "rule" in baseline else ""
     return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
 
@@ -319,7 +336,8 @@ def gist(result: Result) -> str:
     elif baseline and baseline["low"] is not None:
         words = f"Use {selected['name']}: it clearly beats the baseline."
         if not baseline["beaten"]:
-            words = f"The choice is {selected['name']}, but it doesn't clearly beat the baseline."
+            outcome = "does clearly worse than" if baseline_wins(result) else "doesn't clearly beat"
+            words = f"The choice is {selected['name']}, but it {outcome} the baseline."
     if value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."

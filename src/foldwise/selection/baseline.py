@@ -8,6 +8,8 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.metrics import Metric, score
+from foldwise.models import Model
+from foldwise.models.target import effort_of
 from foldwise.predictions import Predictions
 from foldwise.selection.rules import near_best
 
@@ -39,14 +41,13 @@ class BaselineRule:
         losses = metric.loss([score(metric, some, line, per_split=False).score[0] for line in lines])
         return rules[int(np.argmax(near_best(losses)))]
 
-    def describe(self, data: Data) -> str:
+    def describe(self, data: Data, effort: str | None) -> str:
         if self.label is not None:
             return f"always predicts {str(data.classes[self.label])!r}"
         if data.classes:
             return "guesses by the class shares" if self.guesses else "gives every row the class shares"
-        if self.quantile is None:
-            return "predicts the mean"
-        return "predicts the median" if self.quantile == 0.5 else f"predicts the {self.quantile:g} quantile"
+        level = {None: "mean", 0.5: "median"}.get(self.quantile) or f"{self.quantile:g} quantile"
+        return f"predicts the {level}" + (f" rate times {effort!r}" if effort else "")
 
     def predict(self, training: Data, effort: Floats | None, rows: Data, own: Floats | None) -> Predictions:
         """For `rows`, whose effort is `own`."""
@@ -91,6 +92,10 @@ class BaselineRule:
                 labels[members] = np.searchsorted(np.cumsum(shares)[:-1], turns)
         proba = np.broadcast_to(shares, (1, len(observed), len(shares)))
         return Predictions(layout=layout, predicted=labels[None], proba=proba)
+
+
+def effort_values(effort: str | None, data: Data) -> Floats | None:
+    return effort_of(Model("baseline", offset=effort), data)
 
 
 def _shares(data: Data) -> Floats:

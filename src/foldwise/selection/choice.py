@@ -46,6 +46,14 @@ class Choice:
         return self.held_out.predictions(self.winner, self.threshold)
 
     @property
+    def effort(self) -> str | None:
+        """The column of effort that the baseline knows: working longer is no skill, whichever model won."""
+        candidates = self.held_out.candidates
+        return next(
+            (each.effort for each in (*candidates[self.winner :][:1], *candidates) if each.effort), None
+        )
+
+    @property
     def is_quick(self) -> bool:
         """Whether an engine refits the winner for next to nothing."""
         return running.is_quick(self.held_out.engines[self.winner])

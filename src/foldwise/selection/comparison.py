@@ -15,7 +15,7 @@ from foldwise.inference import (
 )
 from foldwise.metrics import Held, defined_mean, score
 from foldwise.predictions import Predictions
-from foldwise.selection.baseline import BaselineRule
+from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
 from foldwise.selection.choice import Choice, choose, rounding_floor
 from foldwise.selection.estimate import expected_score
@@ -44,6 +44,7 @@ class BaselineComparison:
     baseline: float | None  # the baseline's own expected score
     gain: Estimate  # above 0 is better than the baseline, whichever way the metric runs
     rule: str = ""  # what the baseline does, as in "predicts the median"
+    effort: str | None = None
 
     @property
     def beats(self) -> bool | None:
@@ -98,7 +99,7 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
         of=f"the chosen model's gain in {metric.title} over the baseline on {held_out.folds.purpose}",
         unit=unit,
     )
-    effort = choice.candidate.effort_in(data) if held_out.candidates else None
+    effort = effort_values(choice.effort, data)
     rule, rules = BaselineRule.best(metric, data, effort), [(BaselineRule(), baseline)]
     if rule != BaselineRule() or metric.reads == "ranking":
         rules.insert(0, (rule, rule.cross_validate(data, effort, held_out.folds)))
@@ -135,7 +136,9 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
             defined_mean((gaps - defined_mean(gaps)) ** 2)
         )
         about = replace(about, low=gain - half_width, high=gain + half_width)
-    return BaselineComparison(baseline=float(expected[0]), gain=about, rule=rule.describe(data))
+    return BaselineComparison(
+        baseline=float(expected[0]), gain=about, rule=rule.describe(data, choice.effort), effort=choice.effort
+    )
 
 
 def with_baseline(compared: Comparison, choice: Choice, index: int, versus: BaselineComparison) -> Comparison:

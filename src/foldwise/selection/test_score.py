@@ -7,21 +7,21 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data
-from foldwise.errors import counted, listing
+from foldwise.errors import InputError, counted, listing
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
 from foldwise.predictions import Predictions
 from foldwise.result import RecordedTestDict, strict
-from foldwise.selection.baseline import BaselineRule
+from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.fitted_model import FittedModel, describe_gaps
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.roles import independent_units
 
 
 def score_test(
-    model: FittedModel, rows: Data, metric: Metric, tuned_for: Metric | None = None
+    model: FittedModel, rows: Data, metric: Metric, tuned_for: Metric | None = None, effort: str | None = None
 ) -> tuple[RecordedTestDict, Data, Predictions]:
-    """The scores, and the rows and predictions to plot. `tuned_for` is the threshold's metric."""
+    """The scores, and what to plot. `tuned_for` is the threshold's metric, and `effort` the baseline's."""
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
     usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
@@ -40,7 +40,7 @@ def score_test(
         method=interval.method,
         reason=interval.reason,
         score=scores[metric.name],
-        baseline=_baseline_score(model, scored_by(metric)[0], metric),
+        baseline=_baseline_score(model, scored_by(metric)[0], metric, effort),
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
@@ -56,11 +56,14 @@ def _units(rows: Data) -> dict[str, Any]:
     return independent_units(with_copies_grouped(rows, copies))
 
 
-def _baseline_score(model: FittedModel, rows: Data, metric: Metric) -> float:
-    """The rule is chosen and fitted on the training rows."""
-    training, effort_in = model.training, model.fitted.candidate.effort_in
-    rule = BaselineRule.best(metric, training, effort_in(training))
-    predictions = rule.predict(training, effort_in(training), rows, effort_in(rows))
+def _baseline_score(model: FittedModel, rows: Data, metric: Metric, effort: str | None) -> float | None:
+    """The rule is chosen and fitted on the training rows. None if some row's effort isn't at hand."""
+    training, effort = model.training, effort or model.fitted.candidate.effort
+    try:
+        known, own = effort_values(effort, training), effort_values(effort, rows)
+    except InputError:
+        return None
+    predictions = BaselineRule.best(metric, training, known).predict(training, known, rows, own)
     return float(score(metric, rows, _with_all_classes(predictions, rows), per_split=False).score[0])
 
 

@@ -52,6 +52,7 @@ def test_once(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> 
         metric, rows, model = selection.metric, selection.test_rows, selection.fit()
         assert rows is not None
         record.open_test(selection)
-        result, scored, predictions = score_test(model, rows, metric, selection.tuned_for)
+        effort = baseline.get("effort") if (baseline := selection.result["baseline"]) else None
+        result, scored, predictions = score_test(model, rows, metric, selection.tuned_for, effort)
         record.close_test(selection, {"result": result, "evidence": strict(summarise(scored, predictions))})
     return Final(record, selection)

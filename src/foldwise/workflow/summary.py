@@ -256,6 +256,7 @@ def _baseline(versus: BaselineComparison | None, metric: Metric) -> BaselineDict
     return {
         "score": versus.baseline,
         "rule": versus.rule,
+        "effort": versus.effort,
         "difference": value,
         "low": low,
         "high": high,
