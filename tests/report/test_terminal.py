@@ -50,7 +50,8 @@ def result():
         ],
         "selected": {
             "name": "logistic (C=1)",
-            "model": "logistic",
+            "params": {},
+        "model": "logistic",
             "features": ["nitrate"],
             "index": 3,
             "reason": "it has the lowest Brier score",

@@ -11,7 +11,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.limits import LISTED_SPLITS
-from foldwise.models import Blend, Candidate, Equation
+from foldwise.models import Candidate, Equation
 from foldwise.predictions import Predictions
 from foldwise.result import CoefficientsDict, TermDict
 from foldwise.selection.choice import Choice
@@ -120,7 +120,7 @@ def _on_some_training_sets(
 def _affordable_splits(choice: Choice) -> int:
     """On a large table, each split has rows enough to stand for the others."""
     n_rows, folds = len(choice.held_out.data), choice.held_out.folds
-    if isinstance(choice.candidate, Blend) or (n_rows > _VERY_LARGE and not choice.is_quick):
+    if not choice.is_quick and (choice.candidate.source.built_in or n_rows > _VERY_LARGE):
         return min(ceil(_ENOUGH_ROWS * folds.n_splits / len(folds.layout.rows)), _MOST_SPLITS)
     large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
     return _FEW_SPLITS if n_rows > large else _MOST_SPLITS

@@ -48,7 +48,7 @@ def lightgbm(size: Size) -> Values:
     """Small tables gain from shallow trees and random splits, and large ones from deep trees."""
     grid: Values
     if size.rows <= 2_000:
-        grid = {"extra_trees": [False, True], "trees": [12, 25, 50, 100, 200]}
+        grid = {"extra_trees": [False, True], "trees": [12, 25, 50, 100, 160]}
     else:
         leaves = 31 if size.rows <= 10_000 else 63 if size.rows <= 100_000 else 127
         rate = 0.2 if size.counts else 0.12  # LightGBM halves the steps of a Poisson loss

@@ -38,7 +38,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         grid = _roles_to_try(data, quick=name not in ("kernel", "knn", trees))
         if name == "gam" and counts and not newton:
             grid["loss"] = ["squared_error"]
-        models[name] = Model(name, grid=grid)
+        models[name] = Model(name, grid=grid | {"weights": ["distance"]} if name == "knn" else grid)
     return models, notes
 
 
