@@ -13,7 +13,7 @@ def candidate(name, brier, error, *, fitted=(None, None), failure=None):
         metric: {"score": score, "mean": score, "sd": 0.05, "train_mean": train, "train_sd": 0.01}
         for metric, score, train in zip(("brier", "error"), (brier, error), fitted, strict=True)
     }
-    about = {"name": name, "model": name.split()[0], "threshold": 0.4}
+    about = {"name": name, "model": name.split()[0], "params": {}, "threshold": 0.4}
     return about | {"score": brier, "failure": failure, "metrics": metrics}
 
 
