@@ -118,6 +118,17 @@ CASES = [
     Case(
         "the day or the year first", text(t=[f"21.{4 + at // 20:02}.{at % 20 + 5:02}" for at in ROWS]), TIMES
     ),
+    Case("the day or the year first", text(t=[f"{13 + at // 12}-{at % 12 + 1:02}-01" for at in ROWS]), TIMES),
+    Case(
+        "the day or the year first",
+        text(t=[f"21-{['Apr', 'May'][at // 20]}-{at % 20 + 1:02}" for at in ROWS]),
+        TIMES,
+    ),
+    Case(
+        "the day or the month first", text(t=[f"01{at % 12 + 1:02}{2013 + at // 12}" for at in ROWS]), TIMES
+    ),
+    Case("a day that needs its year", text(t=[f"Jun-{at // 2 + 1:02}" for at in ROWS]), TIMES),
+    Case("as its heading says", text(**{"depth (mm)": with_cell("4cm")})),
     Case("which could have the year", text(t=[f"15-Jun-{10 + 2 * at}" for at in ROWS]), TIMES),
     Case(
         "a decimal or a thousands mark",

@@ -56,7 +56,8 @@ def test_two_digit_years(load, days, spelling, options):
         (SEASON, "%y.%m.%d", "'21.04.08' in row 2.*--date-order dmy.*--date-order ymd"),
         (SEASON[:1] * 5, "%y.%m.%d", "--date-order ymd"),
         (summers(2001, 2020), "%d.%m.%y", "the day or the year first"),
-        (summers(THIS_YEAR - 9, THIS_YEAR + 2), "%d-%b-%y", f"--first-year {THIS_YEAR - 9}"),
+        (summers(2001, 2020), "%d-%b-%y", "the day or the year first"),
+        (summers(THIS_YEAR - 39, THIS_YEAR + 2), "%d-%b-%y", f"--first-year {THIS_YEAR - 39}"),
         (summers(THIS_YEAR - 109, THIS_YEAR - 60), "%d-%b-%y", f"--first-year {THIS_YEAR - 109}"),
     ],
 )
@@ -167,6 +168,43 @@ def test_a_unit_on_some_numbers(load):
     assert load(content).data.y.tolist() == weights
     with pytest.raises(InputError, match=r"'0\.04kg' in row 2"):
         load(content.replace("g\n", "\n").replace("0,30", "0,0.04kg", 1))
+
+
+def measurements(heading, cell, count=2):
+    return f"{heading}\n" + "".join(f"{cell if at < count else 30 + at},{at}.5\n" for at in range(40))
+
+
+@pytest.mark.parametrize("count", [2, 40])
+@pytest.mark.parametrize("heading", ["depth (mm),y", "depth [mm],y", "depth_mm,y", "depth (millimetres),y"])
+def test_a_cell_in_another_unit_than_its_name_is_refused(load, heading, count):
+    with pytest.raises(InputError, match=r"'40cm' in row 2.*as its heading says"):
+        load(measurements(heading, "40cm", count))
+
+
+def test_a_cell_in_another_unit_than_the_row_of_units_is_refused(load, save):
+    with pytest.raises(InputError, match=r"'40cm' in row 3.*in 'mm'"):
+        load(measurements("depth,y\nmm,g", "40cm"))
+    schema = stored(load(measurements("depth,y\nmm,g", "40mm")))
+    with pytest.raises(InputError, match=r"'40mm' in row 3.*in 'cm'"):
+        schema.read(save(measurements("depth,y\ncm,g", "40mm"), "new.csv"))
+
+
+@pytest.mark.parametrize(
+    ("heading", "unit"),
+    [
+        ("depth,y\nmetres,g", "m"),
+        ("air,y\nDeg C,g", "°C"),
+        ("rain (mm/day),y", "mm"),
+        ("area (m²),y", "m2"),
+        ("volume (mL),y", "ml"),
+        ("air (min),y", "°C"),
+        ("snow_2_m,y", "cm"),
+        ("cover_m,y", "g"),
+        ("depth (dry),y", "cm"),
+    ],
+)
+def test_a_unit_that_the_heading_allows(load, heading, unit):
+    assert load(measurements(heading, f"40{unit}")).data.X[:3, 0].tolist() == [40, 40, 32]
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,10 @@ NEGATED = [
     " agree/disagree",
     " Positive control/negative control",
     " Symptomatic/asymptomatic",
+    *(f"presence/{other}" for other in ("pseudoabs", "random", "survey point")),
+    *("Detected/ND", "lead/n.d.", "case/referent", "occupied/open", "Used/available", "Yes/unsure"),
+    *("disease/diseasefree", "ice/icefree", "bleaching/nil", "damage/zero damage", "Fledged/didn't fledge"),
+    *("Breeding/not present", "Sample/positive control", "Bird present/bird heard"),
 ]
 UNRELATED = [
     "inland/land",
@@ -65,6 +69,8 @@ UNRELATED = [
     " no. 2/no. 1",
     " unlogged/unburned",
     " 5-10/0-5",
+    "lower case/upper case",
+    "present/detected",
 ]
 
 
@@ -136,3 +142,35 @@ def test_counts_years_ages_and_ratings_stay_quantities(seed):
     frame = pl.DataFrame(columns | {"y": rng.normal(size=300)})
     data = fw.Dataset(frame, "y").training().data
     assert data.features == tuple(columns) and not data.levels
+
+
+@pytest.mark.parametrize("name", ["tree", "tree_500", "field_1000", "litter", "plot_2019", "block_500"])
+@pytest.mark.parametrize("shape", ["trend", "weak", "hump", "classes"])
+@pytest.mark.parametrize("in_order", [False, True])
+def test_numbers_whose_order_tells_stay_a_quantity(name, shape, in_order):
+    rng = np.random.default_rng(0)
+    values, noise = rng.integers(1, 21 if name == "litter" else 100, 400), rng.normal(size=400)
+    values = np.sort(values) if in_order else values
+    z = (values - values.mean()) / values.std()
+    y = {"trend": values + noise, "weak": z / 2 + noise, "hump": noise - z**2, "classes": z > noise}[shape]
+    rows = fw.Dataset(pl.DataFrame({name: values, "y": y}), "y").training()
+    assert rows.data.X[:, 0].tolist() == values.tolist() and not rows.data.levels
+    assert "is fitted as a quantity" in rows.notes[0]
+
+
+def test_a_doubtful_name_needs_evidence():
+    rng = np.random.default_rng(0)
+    values, x, noise = rng.integers(1, 41, 400), *rng.normal(size=(2, 400))
+
+    def kept(name, values, y):
+        return name in fw.Dataset(pl.DataFrame({name: values, "x": x, "y": y}), "y").training().data.features
+
+    assert kept("nest", values, noise) and not kept("plot", values, noise)
+    assert not kept("nest", np.sort(values), noise)
+    assert not kept("nest", values, noise + rng.normal(size=41)[values])
+    assert not kept("field", np.sort(values), np.array(["maize", "oats", "rye"])[np.sort(values) // 14])
+    drifting = np.arange(41) / 10 + rng.normal(size=41)
+    assert not kept("brood", np.sort(values), noise + drifting[np.sort(values)])
+    assert kept("station", values, values + noise) and not kept(
+        "station", np.sort(values), np.sort(values) + noise
+    )

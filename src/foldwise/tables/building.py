@@ -172,6 +172,8 @@ def _predictors(
     understood, dates = list[str](), []
     for name in names:
         column = table.column(name)
+        if name == roles.time and (time := table.column(name, expect="date")).kind == "date":
+            column = time  # one column has one reading
         if column.kind == "date":
             dates.append(name)
         # Without a target nothing will be fitted, so nothing needs to be clear.

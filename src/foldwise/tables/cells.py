@@ -26,6 +26,7 @@ class Cells:
     options: ReadOptions
     decimal: str | None  # the table's
     separator: str | None
+    unit: str | None  # from a row of units
     tidied: dict[str, Tidied]  # of whole columns, by name; shared by all parts of a table
 
     @cached_property

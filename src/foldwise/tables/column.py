@@ -11,6 +11,7 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.errors import InputError
 
 Kind: TypeAlias = Literal["number", "flag", "date", "text"]
+DigitLayout: TypeAlias = Literal["mm.yyyy", "mmyyyy", "ddmmyy", "ddmmyyyy", "ddmmyyyyhhmm"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +25,7 @@ class ColumnFormat:
     decimal: str | None = None  # None if it is the table's, or no cell has one
     date_order: str | None = None
     first_year: int | None = None  # of the hundred that two-digit years stand for
-    date_numbers: Literal["serial", "yyyymmdd"] | None = None  # for dates that are written as numbers
+    date_numbers: Literal["serial", "yyyymmdd"] | DigitLayout | None = None  # for dates written as numbers
     span: tuple[float, float] | None = None  # the least and greatest number; none between is a missing code
 
     def to_dict(self) -> dict[str, Any]:

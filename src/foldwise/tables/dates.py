@@ -6,6 +6,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 
+from foldwise.arrays import Ints
 from foldwise.tables.column import Column, Doubt, extremes, whole
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -18,6 +19,8 @@ _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}[-/]\d{1,2}[-/]\d\d|\d\d\.\d
 _NAMED = rf"\d{{1,2}}[-/. ]*{_MONTH}[-/, ]*(?:\d\d){{1,2}}|{_MONTH}[- ](?:\d{{1,2}},?[- ])?\d{{4}}"
 _MONTHLY = r"(?:1[89]|20)\d\d-(?:0[1-9]|1[0-2])"
 _DATE = rf"(?i)^(?P<day>{_YEAR_FIRST}|{_YEAR_LAST}|{_NAMED}|{_MONTHLY}){_CLOCK}$"
+_MONTH_AND_YEAR = r"^(0?[1-9]|1[0-2])[-/.]((?:1[89]|20)\d\d)$"
+_SHORT_MONTH = rf"(?i)^({_MONTH})[-/ ']*(\d\d)$"  # Jan-13, as spreadsheets write months
 _TIME_OF_DAY = r"(?i)^([01]?\d|2[0-4])[:.][0-5]\d[:.][0-5]\d$|^\d\d?:[0-5]\d(:[0-5]\d)?( ?[ap]m)?$"
 _FIRST = {"dmy": "the day", "mdy": "the month", "ymd": "the year"}
 _YEARS_AHEAD = 10  # how far past today a new row's two-digit year may lie
@@ -56,8 +59,37 @@ def iso_dates(text: pl.Series) -> pl.Series | None:
     return values if values.null_count() == text.null_count() else None
 
 
-def parse_dates(text: pl.Series, order: str | None, first_year: int | None) -> Dates:
-    """The cells settle the `order` and the `first_year` where those are None, or raise a doubt."""
+def month_like(text: pl.Series) -> pl.Series:
+    """Cells such as Jan-13 and 04/2021, which are labels unless a date is expected."""
+    return text.str.contains(_SHORT_MONTH) | text.str.contains(_MONTH_AND_YEAR)
+
+
+def parse_months(text: pl.Series, first_year: int | None, rows: Ints) -> Dates:
+    """Each month's first day. Jan-13 may also be a day in January, unless the cells show otherwise."""
+    spelled = text.str.replace(_MONTH_AND_YEAR, "$2-$1-01").str.replace(_SHORT_MONTH, "01 $1 $2")
+    months = parse_dates(spelled.set(~month_like(text).fill_null(False), None), "dmy", first_year)
+    short = text.str.contains(_SHORT_MONTH).fill_null(False)
+    if first_year is not None or months.first_year is None:
+        return months
+    days = parse_dates(text.str.replace(_SHORT_MONTH, "$2 $1 2000"), "dmy", None).values
+    if days.filter(short).has_nulls() or _better_ordered(months.values, days, rows):
+        return months
+    either = "a year, or a day that needs its year written too"
+    return replace(months, doubt=Doubt(short.arg_true()[0], either, "first_year", (months.first_year,)))
+
+
+def parse_dates(
+    text: pl.Series,
+    order: str | None,
+    first_year: int | None,
+    rows: Ints | None = None,
+    *,
+    year_last: bool = False,
+) -> Dates:
+    """The cells settle the `order` and the `first_year` where those are None, or raise a doubt.
+
+    `rows` says which cell each row holds, and `year_last` that two-digit years are known to come last.
+    """
     parts = text.str.to_lowercase().str.extract_groups(_DATE).struct.unnest()
     day = (
         parts["day"]
@@ -75,18 +107,25 @@ def parse_dates(text: pl.Series, order: str | None, first_year: int | None) -> D
         return day.str.to_date(spelling.replace("%Y", "%y"), strict=False).zip_with(short, full)
 
     numeric = day.str.contains(r"^\d{1,2} \d").fill_null(False)
-    readings = {"dmy": read("%d %m %Y"), "mdy": read("%m %d %Y"), "ymd": read("%Y %m %d")}
+    unsettled = numeric | day.str.contains(r"^\d\d [a-z]{3} \d\d$").fill_null(False)
+    named = read("%d %b %Y")
+    readings = {
+        "dmy": read("%d %m %Y").fill_null(named),
+        "mdy": read("%m %d %Y").fill_null(named),
+        "ymd": read("%Y %m %d").fill_null(read("%Y %b %d")),
+    }
     doubt, notes = None, []
-    if order is None and numeric.any():
-        order, rivals = _find_order({name: each.filter(numeric) for name, each in readings.items()})
+    if order is None and (numeric if year_last else unsettled).any():
+        rows = np.arange(len(text)) if rows is None else rows
+        among = (np.cumsum(unsettled.to_numpy()) - 1)[rows[unsettled.to_numpy()[rows]]]
+        order, rivals = _find_order({name: each.filter(unsettled) for name, each in readings.items()}, among)
         if rivals:
-            differing = readings[order].ne_missing(readings[rivals[0]]) & numeric
+            differing = readings[order].ne_missing(readings[rivals[0]]) & unsettled
             either = " or ".join(_FIRST[each] for each in (order, *rivals))
             doubt = Doubt(differing.arg_true()[0], f"{either} first", "date_order", (order, *rivals))
         notes.append(f"Dates have {_FIRST[order]} first")
-    named = read("%Y %b %d").fill_null(read("%d %b %Y")) if order == "ymd" else read("%d %b %Y")
-    others = readings["ymd"].fill_null(named).fill_null(read("%b %d %Y"))
-    days = readings[order or "ymd"].zip_with(numeric, others)
+    others = named.fill_null(readings["ymd"]).fill_null(read("%b %d %Y"))
+    days = readings[order or "dmy"].zip_with(unsettled, others)
     short &= days.is_not_null()
     if short.any():
         years = days.dt.year().set(~short, None)
@@ -105,23 +144,43 @@ def parse_dates(text: pl.Series, order: str | None, first_year: int | None) -> D
     )
 
 
-def _find_order(readings: dict[str, pl.Series]) -> tuple[str, list[str]]:
+def _find_order(readings: dict[str, pl.Series], rows: Ints) -> tuple[str, list[str]]:
     """The order that reads the most cells, and the others that can't be ruled out."""
     failures = {name: each.null_count() for name, each in readings.items()}
     usual, other = sorted(("dmy", "mdy"), key=failures.__getitem__)
     if not failures["ymd"] and failures[usual] > max(1, len(readings[usual]) / 10):
         return "ymd", []
-    rivals = [other] if failures[other] == failures[usual] else []
-    # Most dates with a two-digit year can be read backwards too, which spreads their days over 30 years.
+    tied = failures[other] == failures[usual] and not readings[other].equals(readings[usual])
+    rivals = [other] if tied else []
     if failures["ymd"] <= failures[usual] < len(readings[usual]) and (
-        rivals or _span(readings["ymd"]) <= _span(readings[usual])
+        rivals or not _year_is_last(readings[usual], readings["ymd"], rows)
     ):
         rivals.append("ymd")
     return usual, [each for each in rivals if not readings[each].equals(readings[usual])]
 
 
-def _span(dates: pl.Series) -> int:
-    return int(np.ptp(dates.drop_nulls().to_physical().to_numpy()))
+def _year_is_last(last: pl.Series, first: pl.Series, rows: Ints) -> bool:
+    """Whether the cells rule out the year first, which most dates with a two-digit year allow.
+
+    Order alone never shows that the year is first, since any dates that were sorted as text have that order.
+    """
+    own, other = (np.unique(each.drop_nulls().to_physical().to_numpy()) for each in (last, first))
+    gaps = np.diff(other)
+    if np.ptp(other) <= np.ptp(own) or gaps.max() <= 1.2 * gaps.min():  # a monthly or yearly series
+        return False
+    future = (first.dt.year() > date.today().year).any()
+    return _better_ordered(last, first, rows) or (future and not _better_ordered(first, last, rows))
+
+
+def _better_ordered(one: pl.Series, other: pl.Series, rows: Ints) -> bool:
+    """Whether the rows run through time one way, perhaps site by site, and less so by the `other` reading."""
+
+    def turns(dates: pl.Series) -> tuple[int, int]:
+        steps = np.diff(dates.gather(rows).drop_nulls().to_physical().to_numpy())
+        return min(int((steps < 0).sum()), int((steps > 0).sum())), int(np.count_nonzero(steps))
+
+    (own, steps), (others, _) = turns(one), turns(other)
+    return steps >= 4 and own <= steps / 5 and others > 1.25 * own
 
 
 def _find_first_year(years: pl.Series) -> tuple[int, Doubt | None]:

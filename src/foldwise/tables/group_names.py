@@ -5,8 +5,10 @@ import re
 import numpy as np
 
 from foldwise.arrays import Floats
+from foldwise.data import Data
 from foldwise.tables.column import whole
-from foldwise.tables.names import without_digits
+from foldwise.tables.label_evidence import LabelEvidence
+from foldwise.tables.names import without_digits, words
 
 FEW_LABELS = 10  # as many as are a factor of the design, like its blocks
 
@@ -42,10 +44,22 @@ def may_be_labels(name: str, values: Floats) -> bool:
     return whole(present) and len(np.unique(present)) > 2 and present.min() >= 0
 
 
-def are_labels(name: str, values: Floats) -> bool:
-    """Where the name leaves doubt, the numbers must look dealt out: many, and about evenly used."""
-    if not may_be_labels(name, values):
+def are_labels(name: str, values: Floats, data: Data) -> bool:
+    """The training rows must bear the name out, since losing a quantity is worse than keeping a label."""
+    if not may_be_labels(name, values) or not _look_like_labels(name, values):
         return False
+    if len(np.unique(values[~np.isnan(values)])) <= FEW_LABELS:
+        return True  # as categories, so few lose nothing
+    shown = LabelEvidence.of(values, data)
+    # Digits in a name, as in plot_2019 or block_500, are often the year or the radius of a measurement.
+    plain = bool(_LABEL.fullmatch(" ".join(words(name))))
+    if shown.ordered:
+        return shown.in_runs and (plain or shown.dealt)
+    return plain or shown.in_runs or shown.differ or bool(_CODE.fullmatch(without_digits(name)))
+
+
+def _look_like_labels(name: str, values: Floats) -> bool:
+    """Where the name leaves doubt, the numbers must look dealt out: many, and about evenly used."""
     if _LABEL.fullmatch(without_digits(name)):
         return True
     found, counts = np.unique(values[~np.isnan(values)], return_counts=True)

@@ -6,13 +6,23 @@ import numpy as np
 import polars as pl
 
 from foldwise.tables.cells import Cells, DistinctCells
-from foldwise.tables.column import Column, ColumnFormat, Kind
-from foldwise.tables.dates import are_times_of_day, date_like, iso_dates, parse_dates
+from foldwise.tables.column import Column, ColumnFormat, Kind, describe_cell
+from foldwise.tables.dates import (
+    Dates,
+    are_times_of_day,
+    date_like,
+    iso_dates,
+    month_like,
+    parse_dates,
+    parse_months,
+)
+from foldwise.tables.digit_dates import LAYOUTS, find_layout, lack_a_part, with_marks
 from foldwise.tables.labels import GENOTYPE
 from foldwise.tables.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.names import names_an_identifier, words
 from foldwise.tables.numbers import measured, parse_numbers, plainly_fractional, plainly_whole, usual_unit
 from foldwise.tables.options import option
+from foldwise.tables.units import contradicted
 
 _CODE = r"^(0\d{2,}|\d{16,})$"  # 007, or more digits than a float holds
 _SET_NAMES = ("test", "train", "training", "validation")  # beside fold numbers
@@ -58,12 +68,50 @@ def read_known(cells: Cells, known: ColumnFormat) -> Column:
     return column
 
 
+def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = None) -> Column:
+    """A time's numbers as dates, if they are like 08042021 or, with `known`, if the training rows' were."""
+    if column.kind != "number" or column.problem:
+        return column
+    if known is None:
+        padded = cells.series.dtype == pl.String and cells.series.str.contains(r"^\s*0").any()
+        layout = find_layout(column.values, padded=padded)
+    else:
+        layout = next((each for each in LAYOUTS if each == known.date_numbers), None)
+    if layout is None:
+        if known is not None or not lack_a_part(column.values):
+            return column
+        at = int(np.argmin(column.absent))
+        cell = describe_cell(cells.name, cells.row_numbers[at], str(cells.series[at]))
+        problem = f"{cell}, which looks like part of a date; write the dates in full, as in 2021-04-08."
+        return replace(column, problem=problem)
+    distinct, options = cells.distinct, cells.options
+    numbers = np.full(len(distinct.text), np.nan)
+    numbers[distinct.index] = column.values
+    read = parse_dates(
+        with_marks(numbers, layout),
+        options.date_order or (known.date_order if known else None),
+        options.first_year or (known.first_year if known else None),
+        distinct.index,
+    )
+    present = replace(distinct, text=distinct.text.set(pl.Series(np.isnan(numbers)), None))
+    dates = _dates(present, read)
+    notes = (*column.notes, f"The numbers in {cells.name!r} were read as dates.", *dates.notes)
+    return replace(dates, notes=notes, date_numbers=layout)
+
+
 def _in_format(cells: Cells, known: ColumnFormat) -> Column:
     if plain := _plain(cells) or _flags(cells.distinct):
         return plain
     present = _without_gaps(cells)
-    if known.kind == "date" and date_like(present.text).any():
-        return _dates(present)
+    options, text = cells.options, present.text
+    if known.kind == "date" and date_like(text).any():
+        year_last = known.first_year is not None
+        return _dates(
+            present,
+            parse_dates(text, options.date_order, options.first_year, present.index, year_last=year_last),
+        )
+    if known.kind == "date" and month_like(text).any():
+        return _dates(present, parse_months(text, options.first_year, present.index))
     form = (
         "a date"
         if known.kind == "date"
@@ -72,6 +120,8 @@ def _in_format(cells: Cells, known: ColumnFormat) -> Column:
         else "a plain number"
     )
     unit = known.unit or next(reversed(words(cells.name)), None)  # as in rain_mm
+    if stated := contradicted(usual_unit(text), "", cells.unit):
+        return _numbers(present, stated, f"a number in {stated!r}, as its heading says; correct it")[0]
     return _numbers(present, unit, f"{form}, as in the training rows; correct it")[0]
 
 
@@ -114,17 +164,22 @@ def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
     if expect != "number" and are_times_of_day(present.text):
         problem = f"Column {cells.name!r} holds times of day, not dates; name a column that has the date too."
         return replace(_labels(present, keep_case=True), problem=problem) if expect else None
+    order, first_year = cells.options.date_order, cells.options.first_year
     if present.rows(date_like(present.text)) * 2 > filled:
-        return _dates(present)
+        return _dates(present, parse_dates(present.text, order, first_year, present.index))
+    if expect == "date" and present.rows(month_like(present.text)) * 2 > filled:
+        return _dates(present, parse_months(present.text, first_year, present.index))
     if expect is None and (
         _are_codes(text) or not present.mostly(present.text.str.contains(r"^[^\p{L}]*\d"))
     ):
         return None
     unit = usual_unit(present.text)
     form = f"a number in {unit!r}" if unit else "a date or a number" if expect == "date" else "a number"
+    if stated := contradicted(unit, cells.name, cells.unit):
+        unit, form = stated, f"a number in {stated!r}, as its heading says"
     labels = "" if expect else f", read labels with {option('categorical', cells.name)}"
     numbers, read = _numbers(present, unit, f"{form}; correct it{labels}")
-    if expect is not None and not read.any():
+    if expect is not None and not read.any() and not stated:
         return None
     if expect is not None or read.sum() == present.text.count():
         return numbers
@@ -196,9 +251,7 @@ def _numbers(distinct: DistinctCells, unit: str | None, expected: str) -> tuple[
     return column, read.values.is_not_null()
 
 
-def _dates(distinct: DistinctCells) -> Column:
-    options = distinct.cells.options
-    read = parse_dates(distinct.text, options.date_order, options.first_year)
+def _dates(distinct: DistinctCells, read: Dates) -> Column:
     order = f", check {option('date_order')}" if read.order else ""
     problem = distinct.unreadable(read.values, f"a date like the others; correct it{order}")
     return distinct.column(

@@ -11,11 +11,11 @@ from foldwise.tables.column import Doubt
 
 FLAGS = "[*#†‡]+"  # after a value, they point to a footnote
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
-_UNITS = r"%|‰|[$€£]|°[CF]?|[kcmµμnd]?m[23?]?|[kmµμ]?g|[mµμ]?[lL]|ha|ft|in|lbs?|pp[mbt]|psu|[hk]?Pa|days|min"
-_MEASURE = rf"^[-+]?[\d.,]*\d ?((?:{_UNITS})(?:/\p{{L}}+[23?]?)?)$"
+UNITS = r"%|‰|[$€£]|°[CF]?|[kcmµμnd]?m[23?]?|[kmµμ]?g|[mµμ]?[lL]|ha|ft|in|lbs?|pp[mbt]|psu|[hk]?Pa|days|min"
+_MEASURE = rf"^[-+]?[\d.,]*\d ?((?:{UNITS})(?:/\p{{L}}+[23?]?)?)$"
 # Under a column's name, more can be taken for a unit than after a number.
 _ANY_UNIT = (
-    rf"{_UNITS}|[CFKNVWhst]|[kMmµμ][VWSJs]|[mµμun]?mol|u[gm]|[km]?bar|mb|dB|NTU|PSU"
+    rf"{UNITS}|[CFKNVWhst]|[kMmµμ][VWSJs]|[mµμun]?mol|u[gm]|[km]?bar|mb|dB|NTU|PSU"
     r"|[Dd]eg(rees?)?\.? ?[CFNE]?|[Cc]elsius|percent|count"
     r"|(sec|second|minute|hour|hr|day|week|month|year|yr|met(er|re)|gram|knot)s?"
 )

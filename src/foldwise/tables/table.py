@@ -122,6 +122,12 @@ class Table:
             column = without_codes(column, self.options, self.decimal, self.row_numbers)
             own = None if column.decimal == self.decimal else column.decimal
             column = replace(column, unit=column.unit or self.units.get(name), decimal=own)
+            if expect == "date":
+                from foldwise.tables.meaning import digits_as_dates
+
+                column = digits_as_dates(self._cells(name), column)
+                if column.kind == "date":
+                    return column
             dated = "date" in words(name)
             if (dated or expect == "date") and expect != "text":
                 from foldwise.tables.dates import numbered_dates
@@ -140,12 +146,15 @@ class Table:
 
     def read(self, name: str, known: ColumnFormat) -> Column:
         """The named column, read as the training rows' was."""
-        from foldwise.tables.meaning import read_known
+        from foldwise.tables.meaning import digits_as_dates, read_known
 
         cells = self._cells(name)
         if known.kind != "text":
             column = read_known(cells, known)
             column = replace(column, unit=column.unit or self.units.get(name))
+            if known.date_numbers and column.kind == "number":
+                column = without_codes(column, self.options, known.decimal, self.row_numbers)
+                column = digits_as_dates(cells, column, known)
             column = conform(column, known, self.options, self.row_numbers)
             if not (column.problem and known.levels):  # a new class or group may be any text
                 return column
@@ -182,6 +191,7 @@ class Table:
             options=self.options,
             decimal=self.decimal,
             separator=self.separator,
+            unit=self.units.get(name),
             tidied=(self._whole or self)._tidied,
         )
 

@@ -77,7 +77,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
             limits.CATEGORIES.check(len(levels[name]), subject=f"Column {name!r}")
         elif not usable.predictors[name].unit and may_be_labels(name, values):
             numbered.append(name)
-            if name in keep or not are_labels(name, values):
+            if name in keep or not are_labels(name, values, data):
                 continue
             if _fits_as_categories(name, values, data):
                 labels = Column(name=name, kind="number", values=values).as_text()
@@ -98,7 +98,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
 
 
 def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:
-    """A study whose positive class is a negation keeps it, or its scores would change their meaning."""
+    """A study keeps the later label as its positive class, or its scores would change their meaning."""
     classes = rows.data.classes
     if default_positive(classes) == 1 or earlier != classes[1]:
         return rows

@@ -1,0 +1,117 @@
+"""A time column is read as the dates that were written, or gets a question. Plain numbers stay numbers."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from foldwise.errors import InputError
+from foldwise.tables import Schema
+from foldwise.workflow.dataset import Dataset
+
+DAYS = pd.date_range("2020-10-08", periods=400)
+MONTHS = pd.date_range("2013-01-01", "2024-12-01", freq="MS")
+SURVEYS = pd.DatetimeIndex([f"{2001 + at // 3}-06-{10 + at * 7 % 10}" for at in range(72)])
+SERIES = {
+    "days": DAYS,
+    "weeks": DAYS[::7],
+    "one year": DAYS[85:],
+    "months": MONTHS,
+    "mid-months": MONTHS + pd.Timedelta(days=14),
+    "months, one by one": MONTHS[np.argsort(MONTHS.month, kind="stable")],
+    "surveys": SURVEYS,
+}
+
+
+def table(cells, name="date"):
+    return pd.DataFrame({name: cells, "x": np.arange(len(cells)) % 7, "y": np.arange(len(cells)) + 0.5})
+
+
+@pytest.mark.parametrize("series", SERIES)
+@pytest.mark.parametrize("rows", ["as given", "reversed", "shuffled", "by site", "as text"])
+@pytest.mark.parametrize(
+    "spelling", ["%y-%m-%d", "%d/%m/%y", "%m/%d/%y", "%y-%b-%d", "%d-%b-%y", "%d%m%y", "%m%d%y", "%d%m%Y"]
+)
+def test_dates_are_right_or_the_right_order_is_offered(load, series, rows, spelling):
+    days = SERIES[series]
+    days = {
+        "as given": days,
+        "reversed": days[::-1],
+        "shuffled": days[np.random.default_rng(0).permutation(len(days))],
+        "by site": days.append([days] * 3),
+        "as text": days[np.argsort(days.strftime(spelling))],
+    }[rows]
+    content = table(days.strftime(spelling)).to_csv(index=False)
+    order = "".join(filter(str.isalpha, spelling)).lower().replace("b", "m")
+    try:
+        time = load(content, time="date").data.time
+    except InputError as error:
+        assert f"--date-order {order}" in str(error)
+        time = load(content, time="date", date_order=order).data.time
+    np.testing.assert_array_equal(time, days.to_numpy())
+
+
+@pytest.mark.parametrize(
+    ("days", "spelling"),
+    [
+        *((DAYS, each) for each in ("%d%m%Y", "%m%d%Y", "%d%m%y", "%m%d%y", "%d-%b-%y", "%d.%m.%y")),
+        *((MONTHS, each) for each in ("%m.%Y", "%m%Y", "%m/%Y", "%b-%y")),
+        (DAYS + pd.Timedelta(minutes=615), "%d%m%Y%H%M"),
+    ],
+)
+@pytest.mark.parametrize("name", ["date", "t"])
+def test_read_without_asking_and_again_in_other_rows(save, days, spelling, name):
+    path = save(table(days.strftime(spelling), name).to_csv(index=False))
+    for source in (path, pd.read_csv(path)):  # pandas drops the zeros in front
+        dataset = Dataset(source, "y", time=name, features=[name, "x"])
+        np.testing.assert_array_equal(dataset.data.time, days.to_numpy())
+        schema = Schema.from_dict(dataset.training(np.arange(100)).schema.to_dict())
+        sealed = dataset.read_as(schema, np.arange(100, len(days)))
+        np.testing.assert_array_equal(sealed.time, days[100:].to_numpy())
+        new = table(pd.DatetimeIndex(["2022-03-01"]).strftime(spelling), name).to_csv(index=False)
+        assert schema.read(save(new, "new.csv")).X[0, 0] == 19_052
+
+
+@pytest.mark.parametrize(
+    "numbers",
+    [
+        np.arange(1950, 2025),
+        np.arange(1, 366),
+        np.arange(10_101, 11_200),
+        np.arange(41_001, 41_299),
+        np.arange(39_990, 43_000, 7),
+        np.arange(100_101, 100_900),
+        np.arange(0, 900_000, 3600),
+        2_459_000 + np.arange(400),
+        (2000 + np.arange(200) / 12).round(3),
+        (1.01 + np.arange(900) / 100).round(2),
+        np.arange(1.25, 12, 0.5),
+        1_600_000_000 + 86_400 * np.arange(300),
+        1_600_000_000_000 + 60_000 * np.arange(300),
+        MONTHS.year * 100 + MONTHS.month,
+        DAYS.year * 1000 + DAYS.dayofyear,
+        np.array([year * 100 + week for year in range(2001, 2013) for week in range(1, 53)]),
+    ],
+)
+def test_plain_numbers_stay_numbers(load, numbers):
+    dataset = load(table(numbers, "t").to_csv(index=False), time="t")
+    assert dataset.data.time.tolist() == list(numbers) and not dataset.notes
+
+
+@pytest.mark.parametrize(
+    ("cells", "message"),
+    [
+        (DAYS[:80].strftime("%d.%m"), "part of a date"),
+        (MONTHS.strftime("%m.%y"), "part of a date"),
+        (DAYS[100:200].strftime("%b-%d"), "a day that needs its year"),
+        (["31042021", *DAYS.strftime("%d%m%Y")], "'31042021' in row 2, which is not a date"),
+        (["45132021", *DAYS.strftime("%d%m%Y")], "'45132021' in row 2, which is not a date"),
+    ],
+)
+def test_what_is_no_whole_date_is_refused(load, cells, message):
+    with pytest.raises(InputError, match=message):
+        load(table(cells).to_csv(index=False), time="date")
+
+
+def test_a_missing_code_among_digits(load):
+    dataset = load(table(["-9999", *DAYS.strftime("%d%m%Y")]).to_csv(index=False), time="date")
+    np.testing.assert_array_equal(dataset.data.time, DAYS.to_numpy())
