@@ -51,7 +51,7 @@ def result():
         "selected": {
             "name": "logistic (C=1)",
             "params": {},
-        "model": "logistic",
+            "model": "logistic",
             "features": ["nitrate"],
             "index": 3,
             "reason": "it has the lowest Brier score",
