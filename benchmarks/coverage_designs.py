@@ -1,13 +1,15 @@
-"""Simulated tables whose truth is known, for coverage_study.py."""
+"""Tables whose truth is known, for coverage_study.py: simulated ones, and samples of large real ones."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
+import polars as pl
+from real_tables import TABLES, RealTable
 from scipy.signal import lfilter
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from foldwise.data import Data
 
@@ -58,6 +60,17 @@ def clustered(rng, n, p, *, clusters, reach):
     return World(X[:n], X[n:], fields[:n, 0], fields[n:, 0], {"coords": places}, domain[:500])
 
 
+def sites_by_years(rng, n, p, *, sites, site_sd, year_sd):
+    """Each site is seen every year. Fresh rows are new sites in other years."""
+    site, year = np.indices((sites, n // sites)).reshape(2, -1)
+    hidden = site_sd * rng.normal(size=sites)[site] + year_sd * rng.normal(size=n // sites)[year]
+    fresh, roles = (
+        np.hypot(site_sd, year_sd) * _standard(rng.normal(size=FRESH)),
+        {"groups": site, "time": year * 1.0},
+    )
+    return World(rng.normal(size=(n, p)), rng.normal(size=(FRESH, p)), hidden, fresh, roles)
+
+
 def _standard(values):
     return (values - values.mean()) / values.std()
 
@@ -65,9 +78,9 @@ def _standard(values):
 @dataclass(frozen=True)
 class Sample:
     data: Data
-    fresh: np.ndarray
-    expected: np.ndarray  # per fresh row: the target's mean, or the chance of the positive class
-    domain: np.ndarray | None
+    fresh: Data  # rows to predict
+    outcomes: Data  # their targets: the rows again for each possible one, weighted by its chance
+    domain: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Design:
     name: str
     n: int
     metrics: tuple[str, ...]
-    models: dict[str, int]  # how many candidates of each
+    models: dict[str, int] | tuple[str, ...] | None  # how many candidates of each; built-in ones; the default
     world: Callable[..., World] = independent
     p: int = 3
     signal: float = 1.0  # the sd of the part that the predictors explain
@@ -85,6 +98,10 @@ class Design:
     tails: float | None = None  # the degrees of freedom of t-distributed noise
     cv: str | None = None  # None for the default
     tunes_threshold: bool = False
+    rule: str = "best"
+    n_classes: int = 2
+    weighted: bool = False
+    costly: bool = False  # it gets a third as many samples
     tuning: bool = False  # whether the method's constants were set on it
 
     @property
@@ -104,22 +121,94 @@ class Design:
             world = self.world(rng, self.n, self.p)
             mean, n = self._mean(world.X, world.hidden), len(world.X)
             if self.classifies:
-                y = (rng.random(n) < mean).astype(np.intp)
+                y = (rng.random(n)[:, None] < mean[:, ::-1].cumsum(axis=1)[:, :-1]).sum(axis=1)
             elif self.tails:
                 y = mean + rng.standard_t(self.tails, n) * np.sqrt(1 - 2 / self.tails)
             else:
                 y = mean + rng.normal(size=n)
-            if not self.classifies or 10 <= y.sum() <= n - 10:
+            if not self.classifies or np.bincount(y, minlength=self.n_classes).min() >= 20 / self.n_classes:
                 break
-        features, classes = tuple(f"x{each}" for each in range(self.p)), (0, 1) if self.classifies else ()
-        data = Data(X=world.X, y=y, features=features, classes=classes, **world.roles)
-        return Sample(data, world.fresh, self._mean(world.fresh, world.fresh_hidden), world.domain)
+        coding = {
+            "features": tuple(f"x{each}" for each in range(self.p)),
+            "classes": tuple(range(self.n_classes)) if self.classifies else (),
+        }
+        weights = rng.lognormal(sigma=0.8, size=n) if self.weighted else None
+        data, expected = (
+            Data(X=world.X, y=y, weights=weights, **coding, **world.roles),
+            self._mean(world.fresh, world.fresh_hidden),
+        )
+        if self.classifies:
+            y, weights = np.repeat(np.arange(self.n_classes), len(expected)), expected.T.ravel()
+        else:
+            # Two points with the noise's variance are exact for squared errors; MAE needs its shape.
+            noise = _standard(np.random.default_rng(0).normal(size=len(expected)))
+            y, weights = np.append(expected - noise, expected + noise), None
+        fresh = Data(X=world.fresh, y=np.zeros(len(expected)), **coding)
+        outcomes = Data(X=np.empty((len(y), 0)), y=y, features=(), classes=data.classes, weights=weights)
+        return Sample(data, fresh, outcomes, world.domain)
 
     def _mean(self, X, hidden):
+        """The target's, or each class's chance."""
         slopes = 0.7 ** np.arange(self.p)
         curve = (X[:, 1] ** 2 - 1) / np.sqrt(2)
         mean = self.signal * (0.95 * X @ slopes / np.linalg.norm(slopes) + 0.3 * curve) + hidden
-        return expit(mean + self.offset) if self.classifies else mean
+        if not self.classifies:
+            return mean
+        if self.n_classes == 2:
+            return expit(np.outer(mean + self.offset, [-1, 1]))
+        angles = 2 * np.pi * np.arange(self.n_classes) / self.n_classes
+        return softmax(
+            np.outer(mean, np.cos(angles)) + self.signal * np.outer(X[:, 2], np.sin(angles)), axis=1
+        )
+
+
+@dataclass(frozen=True)
+class RealDesign:
+    """Random rows of a real table. The truth is found on up to 10,000 of its other rows."""
+
+    table: RealTable
+    n: int
+    tuning: bool = False
+    cv, tunes_threshold, rule, costly, kind = None, False, "best", False, "real"
+
+    @property
+    def name(self):
+        return self.table.name
+
+    @property
+    def label(self):
+        return f"{self.name}, {self.n} rows"
+
+    @property
+    def metrics(self):
+        return ("brier", "error") if self.table.classes else ("rmse", "mae")
+
+    @property
+    def models(self):
+        return ("logistic:C=0.01,0.1,1,10" if self.table.classes else "ridge", "knn:k=1,2,3,5,7,10,15,20,30")
+
+    @property
+    def classifies(self):
+        return self.table.classes
+
+    def draw(self, rng):
+        everyone = _population(self.table)
+        while True:
+            order = rng.permutation(len(everyone))
+            data, fresh = everyone.take(order[: self.n]), everyone.take(order[self.n :][:10_000])
+            if not data.classes or np.bincount(data.y, minlength=len(data.classes)).min() >= 3:
+                return Sample(data, fresh, fresh)
+
+
+@cache
+def _population(table):
+    rows = table.read().drop_nulls().unique(maintain_order=True)
+    rows = rows.drop("y").to_dummies(pl.selectors.string()).with_columns(y=rows["y"])
+    classes = tuple(sorted(rows["y"].unique())) if table.classes else ()
+    y = np.searchsorted(classes, rows["y"].to_numpy()) if classes else rows["y"].to_numpy()
+    return Data(
+        X=rows.drop("y").to_numpy().astype(float), y=y, features=tuple(rows.columns[:-1]), classes=classes
+    )
 
 
 CLASSES, RMSE = ("error", "brier", "auc"), ("rmse",)
@@ -129,6 +218,10 @@ BOTH, MIXED = {"logistic": 5, "knn": 25}, {"ridge": 10, "knn": 20}
 
 def groups(count, **options):
     return partial(grouped, groups=count, **options)
+
+
+def years(sites, site_sd, year_sd):
+    return partial(sites_by_years, sites=sites, site_sd=site_sd, year_sd=year_sd)
 
 
 def memory(value):
@@ -156,6 +249,8 @@ DESIGNS = (
     tuning("AR(1) 0.8", 300, RMSE, MIXED, memory(0.8)),
     tuning("20 clusters", 200, RMSE, MIXED, clusters(20, 0.1)),
     tuning("noise", 70, CLASSES, BOTH, signal=0),
+    tuning("signal", 120, ("rmse", "mae", "r2"), {"ridge": 1}, p=15),
+    tuning("clear signal", 150, ("error", "brier", "log_loss"), BOTH, signal=3),
     Design("faint signal", 150, ("brier", "log_loss"), {"logistic": 1}, p=10, signal=0.3),
     Design("noise", 250, ("error", "brier"), {"knn": 200}, signal=0),
     Design("noise, unstratified", 100, CLASSES, {"knn": 30}, signal=0, cv="kfold:stratify=false"),
@@ -184,4 +279,58 @@ DESIGNS = (
     Design("AR(1) 0.8, time blocks", 200, RMSE, MIXED, memory(0.8), cv="timeblocks"),
     Design("10 clusters", 200, RMSE, MIXED, clusters(10, 0.15)),
     Design("30 clusters", 300, CLASSES, {"knn": 30}, clusters(30, 0.1)),
+    Design("default list", 150, RMSE, None, signal=2, costly=True),
+    Design("default list", 200, ("brier", "error"), None, signal=2, costly=True),
+    Design("default list, 25 groups", 200, RMSE, None, groups(25), costly=True),
+    Design(
+        "ensembles",
+        150,
+        RMSE,
+        ("forest:trees=20,leaf=3", "lightgbm:trees=20,60,extra_trees=false"),
+        costly=True,
+    ),
+    Design("5 classes", 200, ("brier", "error"), {"logistic": 3, "knn": 25}, signal=1.5, n_classes=5),
+    Design("20 classes", 400, ("brier", "error"), {"knn": 30}, signal=3, n_classes=20),
+    Design("weights", 200, ("rmse", "mae"), MIXED, weighted=True),
+    Design("weights", 200, ("brier", "error"), BOTH, signal=1.5, weighted=True),
+    Design("one-se", 120, RMSE, MIXED, rule="one-se"),
+    Design("one-se", 150, ("brier", "error"), BOTH, signal=1.5, rule="one-se"),
+    Design("30 sites x 20 years, year effects", 600, RMSE, {"ridge": 5}, years(30, 0, 1)),
+    Design("30 sites x 20 years, both effects", 600, RMSE, {"ridge": 5}, years(30, 1, 1)),
+    Design("15 sites x 30 years, site effects", 450, RMSE, {"ridge": 5}, years(15, 1, 0)),
+    Design(
+        "AR(1) 0.5, 30 forecasts of one step",
+        150,
+        RMSE,
+        {"ridge": 5},
+        memory(0.5),
+        cv="forward:k=30,horizon=1",
+    ),
 )
+
+_NAMED = {table.name: table for table in TABLES}
+_POPULATIONS = (
+    *(
+        _NAMED[name]
+        for name in ("house values", "bike hires", "diamonds", "computer activity", "loan default")
+    ),
+    RealTable("Amazon biomass", "amazon_agb_grid.csv", False, "ABG1"),
+    RealTable("earthquake magnitudes", "earthquakes_global.csv", False, "Magnitude", ("Date",)),
+    RealTable("soil water", "cookfarm_30cm.csv", False, "VW", ("SOURCEID", "Date", "altitude")),
+    RealTable(
+        "rodent weights",
+        "portal_surveys.csv",
+        False,
+        "weight",
+        ("record_id", "species_id", "genus", "species", "taxa"),
+    ),
+    RealTable("casual riders", "islp_bikeshare.csv", False, "casual", ("registered", "bikers")),
+    RealTable(
+        "district populations",
+        "california_housing.csv",
+        False,
+        "population",
+        ("total_rooms", "total_bedrooms"),
+    ),
+)
+REAL_DESIGNS = tuple(RealDesign(table, n) for table in _POPULATIONS for n in (100, 400, 1_600))

@@ -34,7 +34,7 @@ class RealTable:
                 "\n".join(lines).replace(", ", ",").encode(),
                 separator=self.separator,
                 has_header=self.target is not None,
-                null_values=["NA", "?"],
+                null_values=["NA", "?", ""],
                 infer_schema_length=None,
             )
         target = self.target or table.columns[-1]

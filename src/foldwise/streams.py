@@ -11,6 +11,7 @@ class Stream(IntEnum):
     TEST_ROWS = 1
     BOOTSTRAP_BINS = 1  # harmless to share: it only merges units that are already chosen
     BOOTSTRAP = 2
+    TAIL = 3
     FINDINGS = 7
     EVIDENCE = 8
     PERMUTATION = 11

@@ -77,6 +77,9 @@ def found(refits):
             data=data, folds=folds, metric=metric, seed=0, held_out=predictions, is_baseline=False
         )
         undeclared = refit_for_undeclared_structure(validated, rescore)
-        return {finding.code: finding for finding in check(validated, result, undeclared)}
+        return {
+            finding.code: finding
+            for finding in check(validated, result, undeclared, lambda rows: list(map(str, rows)))
+        }
 
     return run

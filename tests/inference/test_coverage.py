@@ -15,7 +15,7 @@ def simulate(root, monkeypatch):
     def run(label, samples):
         (design,) = (design for design in study.DESIGNS if design.label == label)
         first = replace(design, metrics=design.metrics[:1])
-        return study.simulate(first, samples=samples, seed=7, z_every=0)[design.metrics[0]]
+        return study.simulate(first, samples=samples, seed=7)[design.metrics[0]]
 
     return run
 
@@ -29,7 +29,6 @@ def test_the_winners_luck_is_removed_under_stratified_folds(simulate):
     assert found["best"] - found["truth"] < -0.06
     assert abs(found["value"] - found["truth"]) < 0.03
     assert found["naive"] < 0.8 < plausibly_at_least(0.93, 100) <= found["covered"]
-    assert found["claimed"] <= 0.06
 
 
 @pytest.mark.parametrize(
@@ -38,6 +37,7 @@ def test_the_winners_luck_is_removed_under_stratified_folds(simulate):
         ("heavy tails (t, 5 df), 50 rows, rmse", 150, 0.93),
         ("10 groups, 200 rows, rmse", 150, 0.93),
         ("AR(1) 0.5, 150 rows, rmse", 100, 0.9),
+        ("30 sites x 20 years, year effects, 600 rows, rmse", 40, 0.9),
         ("10 clusters, 200 rows, rmse", 40, 0.9),
     ],
 )

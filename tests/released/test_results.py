@@ -28,8 +28,9 @@ MENDED = {
     "three-classes": r"\.test_caveats",  # the test rows are a map's, and the folds are random
     # Trees get standardised predictors, so a value midway between two others may fall the other way.
     "classes": r"\.(?!candidates\[(\d|1[0-5])\]\.score|rows|cv\.(scheme|splits)|selected\.name)",
-    "time": rf"\.(candidates\[[23]\]|{RESAMPLED})",
+    "time": rf"\.(candidates\[[23]\]|estimate\.units|{RESAMPLED})",
 }
+INTERVALS = r".*\.(low|high)$|\.indistinguishable|\.comparison\[\d\]\.indistinguishable"  # they adapt now
 REWORDED_NOTES = "'lon' and 'lat' |The test rows were drawn to ask"
 
 pytestmark = pytest.mark.parametrize("name", OPTIONS)
@@ -67,7 +68,7 @@ def assert_as_released(name, printed, *, new_run=True):
     released, today = (json.loads(re.sub(r"\d+ (different whole numbers)", r"\1", each)) for each in texts)
     for result in (released, today):
         result["notes"] = [each for each in result["notes"] if not re.match(REWORDED_NOTES, each)]
-    mended = MENDED.get(name) if new_run else None
+    mended = "|".join(filter(None, [MENDED.get(name), INTERVALS])) if new_run else None
     assert [each for each in differences(released, today) if not (mended and re.match(mended, each[0]))] == []
 
 

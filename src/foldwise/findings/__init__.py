@@ -1,8 +1,10 @@
 """Coded checks on an evaluation. Each finding carries its evidence and a remedy."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
+from foldwise.arrays import Ints
 from foldwise.findings.classes import never_predicted, rare_class, small_test_set
+from foldwise.findings.concentration import concentrated_loss
 from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.leak import target_leak
@@ -15,16 +17,22 @@ from foldwise.result import UntestedResult
 __all__ = ["Finding", "ValidatedModel", "after_test", "check", "refit_for_undeclared_structure"]
 
 
-def check(model: ValidatedModel, result: UntestedResult, undeclared: Sequence[Finding]) -> list[Finding]:
+def check(
+    model: ValidatedModel,
+    result: UntestedResult,
+    undeclared: Sequence[Finding],
+    describe: Callable[[Ints], list[str]],
+) -> list[Finding]:
     """Everything that is worth a look, starting with what puts the estimate in doubt. Nothing is fitted.
 
-    `undeclared` is what `refit_for_undeclared_structure` found. The result's own findings are not read.
+    `undeclared` is what `refit_for_undeclared_structure` found, and `describe` names training rows.
     """
     found = [
         *target_leak(model),
         *duplicate_rows(model),
         *undeclared,
         *domain_out_of_reach(result),
+        *concentrated_loss(model, describe),
         *no_skill(model, result),
         *rare_class(model),
         *never_predicted(model),

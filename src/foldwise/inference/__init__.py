@@ -1,31 +1,36 @@
 """Intervals and comparisons: arrays and a rule in, numbers out."""
 
-from foldwise.inference.bootstrap import Draws, bootstrap_interval, refitting_factor, widen_to_chance_level
-from foldwise.inference.bounds import half_width_multiplier, unobserved_error_share, why_no_interval
+from foldwise.inference.bootstrap import Draws, bootstrap_interval, widen_to_chance_level
+from foldwise.inference.bounds import why_no_interval
 from foldwise.inference.classical import conservative_z, corrected_t
 from foldwise.inference.estimate import LEVEL, Estimate, half_width
+from foldwise.inference.instability import UNKNOWN, instability, refitting_factor
 from foldwise.inference.paired import simultaneous_half_widths
+from foldwise.inference.periods import period_half_widths
 from foldwise.inference.single import estimate_test, sampling_error, standard_error
 from foldwise.inference.stratification import stratification_correction
+from foldwise.inference.tails import UnitLosses
 from foldwise.inference.units import Resampling
 
 __all__ = [
     "LEVEL",
+    "UNKNOWN",
     "Draws",
     "Estimate",
     "Resampling",
+    "UnitLosses",
     "bootstrap_interval",
     "conservative_z",
     "corrected_t",
     "estimate_test",
     "half_width",
-    "half_width_multiplier",
+    "instability",
+    "period_half_widths",
     "refitting_factor",
     "sampling_error",
     "simultaneous_half_widths",
     "standard_error",
     "stratification_correction",
-    "unobserved_error_share",
     "why_no_interval",
     "widen_to_chance_level",
 ]

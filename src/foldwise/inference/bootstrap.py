@@ -1,18 +1,23 @@
 """Bootstrap bias correction (Tsamardinos, Greasidou and Borboudakis 2018), with a calibrated interval."""
 
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import hypot, sqrt
 
 import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data
-from foldwise.inference.bounds import bounds, half_width_multiplier, why_no_interval
+from foldwise.inference.bounds import unobserved_error_share, why_no_interval, wilson_bounds
 from foldwise.inference.estimate import Estimate
+from foldwise.inference.periods import period_half_widths
+from foldwise.inference.tails import UnitLosses
 from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, defined_mean
 from foldwise.predictions import Predictions
 
+# Each draw chooses on two thirds of the units, so the correction for the choice errs on the large side. The
+# interval allows for this share of it being wrong, as set on the coverage benchmark's tuning designs.
+_DOUBTED = 0.25
 _MOST_CLASSES = 20  # the score by chance takes a pass for each
 
 
@@ -37,35 +42,41 @@ class Draws:
         return np.stack([in_bag, centred, np.broadcast_to(variance[:, None], in_bag.shape)])
 
 
-def refitting_factor(metric: Metric) -> float:
-    """How much more a cross-validated score varies than resampling its rows shows.
-
-    Each row also trains the models that score the others, which held-out predictions can't reveal (Bates,
-    Hastie and Tibshirani 2023). That matters less for predicted classes, where each row's own luck is most
-    of the variance. Both factors were set on the tuning designs of benchmarks/coverage_study.py.
-    """
-    return 1.2 if metric.reads == "labels" else 1.35
-
-
 def bootstrap_interval(
     value: float,
     draws: Draws,
     metric: Metric,
     resampling: Resampling,
+    data: Data,
+    predictions: Predictions,
     *,
-    factor: float,
-    unobserved: float,
+    factor: float = 1.0,
+    uncorrected: float | None = None,
     method: str,
     of: str,
     unit: str,
 ) -> Estimate:
-    """`value` with an interval from the draws' standard error times `factor`, or with why it has none."""
+    """`value` with an interval from the draws' standard error times `factor`, or with why it has none.
+
+    `predictions` give the interval its shape. `uncorrected` is their score, if `value` allows for a choice.
+    """
     value = float(np.clip(value, *metric.bounds))
     reason = why_no_interval(metric, resampling, unit, float(np.isnan(draws.in_bag).mean()))
     low = high = None
     if reason is None:
-        half_width = half_width_multiplier(resampling) * factor * sqrt(defined_mean(draws.variance))
-        low, high = bounds(metric, value, half_width, unobserved)
+        losses = UnitLosses.of(metric, data, predictions, resampling)
+        error = factor * sqrt(defined_mean(draws.variance))
+        periods = period_half_widths(
+            data, resampling, unit, lambda each: each.draw(metric, data, predictions)
+        )[0]
+        if np.isfinite(metric.bounds).all():
+            unobserved = unobserved_error_share(metric, data, predictions, resampling)
+            low, high = wilson_bounds(metric, value, hypot(losses.multiplier * error, periods), unobserved)
+        else:
+            low, high = losses.bounds(value, error, factor)
+            low, high = value - hypot(value - low, periods), value + hypot(high - value, periods)
+        towards = 0.0 if uncorrected is None else _DOUBTED * (uncorrected - value)
+        low, high = np.clip([low + min(towards, 0), high + max(towards, 0)], *metric.bounds).tolist()
     return Estimate(
         value=value,
         low=low,

@@ -1,7 +1,7 @@
 """From a value and its standard error to bounds that respect the metric's range and skew."""
 
 from dataclasses import replace
-from math import exp, inf, isfinite, sqrt
+from math import inf, sqrt
 
 import numpy as np
 
@@ -13,21 +13,12 @@ from foldwise.predictions import Predictions
 
 FEWEST_UNITS = 4
 _MOST_UNDEFINED = 0.1  # of the draws; reached when a class has two units or fewer
-_DF_PER_UNIT = (
-    0.6  # losses have long tails, so a unit tells less about their variance than a normal value would
-)
 
 
 def t_quantile(df: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(df, (1 + LEVEL) / 2))
-
-
-def half_width_multiplier(resampling: Resampling) -> float:
-    """How many bootstrap standard errors a 95% interval spans each way: 1.96 for many units, more for few."""
-    units = resampling.effective
-    return t_quantile(_DF_PER_UNIT * (units - 1)) * sqrt(units / (units - 1))
 
 
 def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined: float = 0.0) -> str | None:
@@ -43,30 +34,20 @@ def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined
     return None
 
 
-def bounds(metric: Metric, value: float, half_width: float, unobserved: float = 0.0) -> tuple[float, float]:
-    """`value` ± `half_width`, skewed away from the ends of the range, where a score's spread shrinks.
+def wilson_bounds(metric: Metric, value: float, half_width: float, unobserved: float) -> tuple[float, float]:
+    """`value` ± `half_width`, skewed away from the two ends of the range, where a score's spread shrinks.
 
-    Between two ends that is Wilson's score interval, and beside one end a log scale. The interval also
-    reaches at least the share `unobserved` of the range in from each end.
+    The interval also reaches at least the share `unobserved` of the range in from each end.
     """
     least, most = metric.bounds
-    if isfinite(least) and isfinite(most):
-        span = most - least
-        share, half = (value - least) / span, half_width / span
-        variance = max(share * (1 - share), half / 4)
-        k = half**2 / variance if half else 0.0
-        root = sqrt(k * share * (1 - share) + k**2 / 4)
-        low, high = (share + k / 2 - root) / (1 + k), (share + k / 2 + root) / (1 + k)
-        low, high = max(min(low, 1 - unobserved), 0), min(max(high, unobserved), 1)
-        return min(least + span * low, value), max(least + span * high, value)
-    end = least if isfinite(least) else most
-    if not isfinite(end) or abs(value - end) < half_width / 10:
-        return max(value - half_width, least), min(value + half_width, most)
-    if value == end:
-        return end, end
-    factor = exp(half_width / abs(value - end))
-    low, high = sorted([end + (value - end) / factor, end + (value - end) * factor])
-    return low, high
+    span = most - least
+    share, half = (value - least) / span, half_width / span
+    variance = max(share * (1 - share), half / 4)
+    k = half**2 / variance if half else 0.0
+    root = sqrt(k * share * (1 - share) + k**2 / 4)
+    low, high = (share + k / 2 - root) / (1 + k), (share + k / 2 + root) / (1 + k)
+    low, high = max(min(low, 1 - unobserved), 0), min(max(high, unobserved), 1)
+    return min(least + span * low, value), max(least + span * high, value)
 
 
 def unobserved_error_share(

@@ -3,19 +3,18 @@
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.inference.bounds import half_width_multiplier, t_quantile
+from foldwise.inference.bounds import t_quantile
 from foldwise.inference.estimate import LEVEL
-from foldwise.inference.units import Resampling
 from foldwise.metrics import defined_mean
 
 _MOST_CELLS = 10_000_000  # pairs x draws; past it, every candidate is paired with only the leading ones
 
 
-def simultaneous_half_widths(drawn: Floats, losses: Floats, reference: int, resampling: Resampling) -> Floats:
+def simultaneous_half_widths(drawn: Floats, losses: Floats, reference: int, multiplier: float) -> Floats:
     """Half the width of each line's interval for its difference from line `reference`.
 
     The reference was itself picked from the data, so the intervals are made to hold for every pair
-    together: the multiplier is a quantile of the largest standardised difference in a draw.
+    together: `multiplier`, which suits one pair, grows with the largest standardised difference in a draw.
     """
     noise = np.nan_to_num(drawn - defined_mean(drawn)[:, None])
     rivals = {reference, *np.argsort(losses)[: max(_MOST_CELLS // noise.size, 8)].tolist()}
@@ -27,6 +26,4 @@ def simultaneous_half_widths(drawn: Floats, losses: Floats, reference: int, resa
         gaps *= np.divide(1, error, out=np.zeros_like(error), where=error > rounding)[:, None]
         np.maximum(largest, gaps.max(axis=0), out=largest)
     z = t_quantile(np.inf)
-    return np.asarray(
-        errors[reference] * max(float(np.quantile(largest, LEVEL)), z) * half_width_multiplier(resampling) / z
-    )
+    return np.asarray(errors[reference] * max(float(np.quantile(largest, LEVEL)), z) * multiplier / z)

@@ -8,13 +8,10 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds
 from foldwise.inference.bootstrap import Draws, bootstrap_interval
-from foldwise.inference.bounds import unobserved_error_share
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, Scores, defined_mean, score, unavailable
 from foldwise.predictions import Predictions
-
-_LONG_TAIL_FACTOR = 1.1  # a sample that lacks the rare large losses understates its own spread too
 
 
 def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predictions) -> float:
@@ -30,9 +27,7 @@ def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predic
     if usable and k >= 2 and (metric.per_row or split_size >= 5):
         return float(scores.sd[0] / np.sqrt(k))
     resampling = Resampling.of(data, layout.rows, folds.units, [metric], seed=0)
-    drawn = metric.resample(
-        Held.of(data, predictions), resampling.bins(layout), resampling.counts[: resampling.draws]
-    )[0]
+    drawn = resampling.draw(metric, data, predictions)[0]
     drawn = drawn[~np.isnan(drawn)]
     return float(drawn.std()) if len(drawn) else 0.0
 
@@ -81,8 +76,8 @@ def estimate_test(
         Draws(*Draws.stack(drawn)[:, 0]),
         metric,
         resampling,
-        factor=1.0 if metric.reads == "labels" else _LONG_TAIL_FACTOR,
-        unobserved=unobserved_error_share(metric, data, predictions, resampling),
+        data,
+        predictions,
         method="bootstrap",
         of=of,
         unit=unit,

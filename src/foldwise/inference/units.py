@@ -1,15 +1,17 @@
 """The independent units of some held-out rows, and bootstrap draws of them."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from math import sqrt
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Layout
-from foldwise.metrics import Bins, Metric, SumMetric
+from foldwise.metrics import Bins, Held, Metric, SumMetric
+from foldwise.predictions import Predictions
 from foldwise.streams import Stream
 
 DRAWS = 1000
@@ -51,6 +53,22 @@ class Resampling:
     def effective(self) -> float:
         """How many equal units these are worth (Kish 1965): one that dwarfs the rest counts as about one."""
         return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
+
+    @property
+    def small_sample_factor(self) -> float:
+        """By how much resampling few units understates a standard error."""
+        return sqrt(self.effective / (self.effective - 1))
+
+    def by(self, data: Data, unit: Ints) -> "Resampling":
+        """The same rows in other units, one for each entry of `rows`."""
+        weights = np.bincount(unit, None if data.weights is None else data.weights[self.rows])
+        return replace(self, unit=unit, weights=weights.astype(np.float64))
+
+    def draw(self, metric: Metric, data: Data, predictions: Predictions) -> Floats:
+        """Scores (candidates, draws)."""
+        return metric.resample(
+            Held.of(data, predictions), self.bins(predictions.layout), self.counts[: self.draws]
+        )
 
     def bins(self, layout: Layout) -> Bins:
         return Bins(self._bin_of_row[layout.rows], self._n_bins)

@@ -65,7 +65,14 @@ def within(tolerance: float, name: str) -> SumMetric:
 
 METRICS = (
     _mean(name="mse", title="MSE", tally=partial(tally_mean, _squared)),
-    _mean(name="rmse", title="RMSE", tally=partial(tally_mean, _squared), combine=_root_ratio, per_row=False),
+    _mean(
+        name="rmse",
+        title="RMSE",
+        tally=partial(tally_mean, _squared),
+        combine=_root_ratio,
+        per_row=False,
+        power=2,
+    ),
     _mean(name="mae", title="MAE", tally=partial(tally_mean, _absolute)),
     _mean(
         name="mbe",

@@ -1,19 +1,22 @@
 """Is the winner really better: than the other candidates, and than a baseline?"""
 
 from dataclasses import dataclass, replace
-from math import sqrt
+from math import hypot, sqrt
 
 import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.inference import (
+    UNKNOWN,
     Estimate,
-    half_width_multiplier,
+    Resampling,
+    UnitLosses,
+    period_half_widths,
     refitting_factor,
     simultaneous_half_widths,
     why_no_interval,
 )
-from foldwise.metrics import Held, defined_mean, score
+from foldwise.metrics import defined_mean, score
 from foldwise.predictions import Predictions
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
@@ -59,19 +62,22 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
     resampling = resampling_for(choice, metric, seed)
     ranked = ~np.isnan(choice.scores)
     half_widths = np.full(len(held_out), np.nan)
+
+    def drawn(each: Resampling) -> Floats:
+        blocks = held_out.chunks(ranked, choice.thresholds if metric.reads == "labels" else None)
+        scores = np.concatenate([each.draw(metric, data, block) for _, block in blocks])
+        return np.abs(scores) if metric.better == "zero" else scores
+
     reason = why_no_interval(metric, resampling, unit)
     if reason is None:
-        drawn, counts = [], resampling.counts[: resampling.draws]
-        for _, block in held_out.chunks(ranked, choice.thresholds if metric.reads == "labels" else None):
-            drawn.append(metric.resample(Held.of(data, block), resampling.bins(block.layout), counts))
-        scores, winner = np.concatenate(drawn), int(ranked[: choice.winner].sum())
+        scores, winner = drawn(resampling), int(ranked[: choice.winner].sum())
         reason = why_no_interval(metric, resampling, unit, float(np.isnan(scores[winner]).mean()))
     if reason is None:
-        scores = np.abs(scores) if metric.better == "zero" else scores
-        losses = metric.loss(choice.scores[ranked])
-        half_widths[ranked] = refitting_factor(metric) * simultaneous_half_widths(
-            scores, losses, winner, resampling
-        )
+        # Like models differ mostly by the luck of their fits, so a difference is as unstable as can be.
+        multiplier = UnitLosses.of(metric, data, choice.predictions, resampling).multiplier
+        own = simultaneous_half_widths(scores, metric.loss(choice.scores[ranked]), winner, multiplier)
+        periods = period_half_widths(data, resampling, unit, lambda each: _less(drawn(each), winner))
+        half_widths[ranked] = np.hypot(refitting_factor(metric, UNKNOWN) * own, periods)
     behind = metric.loss(choice.scores) - metric.loss(choice.score)
     worse = behind > half_widths + _rounding(choice)
     differences = np.where(ranked, -behind if metric.better == "higher" else behind, np.nan) + 0.0
@@ -114,9 +120,9 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
         if not why_not:
             its_choice = choose(held_out.with_only(predictions), metric)
             its = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
-            rivals.append((expected_score(its_choice, metric, its), its, rule))
+            rivals.append((expected_score(its_choice, metric, its), its, rule, predictions))
     best = near_best(metric.loss([rival[0] for rival in rivals]))
-    to_beat, its, rule = rivals[int(np.argmax(best))]
+    to_beat, its, rule, predictions = rivals[int(np.argmax(best))]
     expected = np.array([to_beat, expected_score(choice, metric, ours)])
     if np.isnan(expected).any():
         reason = f"too few {unit}s were held out both to choose by and to score on"
@@ -129,12 +135,21 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
     )
     about = replace(about, value=gain, units=ours.resampling.n_units, reason=reason)
     if reason is None:
-        # Scores on the units left out vary about as much more as `refitting_factor` allows, and include the
-        # luck of the choice.
-        gaps = ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag
-        half_width = half_width_multiplier(ours.resampling) * sqrt(
-            defined_mean((gaps - defined_mean(gaps)) ** 2)
+        # Scores on the units left out vary a third more, as an unstable learner's do, and include the luck
+        # of the choice.
+        gaps, pair = (
+            ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag,
+            (choice.predictions, predictions),
         )
+        own, other = (UnitLosses.of(metric, data, each, ours.resampling) for each in pair)
+        multiplier = replace(own, values=own.values - other.values).multiplier
+        periods = period_half_widths(
+            data,
+            ours.resampling,
+            unit,
+            lambda each: np.subtract(*(each.draw(metric, data, one) for one in pair)),
+        )
+        half_width = hypot(multiplier * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0])
         about = replace(about, low=gain - half_width, high=gain + half_width)
     return BaselineComparison(
         baseline=float(expected[0]), gain=about, rule=rule.describe(data, choice.effort), effort=choice.effort
@@ -153,6 +168,10 @@ def with_baseline(compared: Comparison, choice: Choice, index: int, versus: Base
     return replace(
         compared, differences=differences, low=low, high=high, indistinguishable=tuple(sorted(alike))
     )
+
+
+def _less(scores: Floats, line: int) -> Floats:
+    return np.asarray(scores - scores[line])
 
 
 def _rounding(choice: Choice) -> float:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from foldwise.inference import (
+    UNKNOWN,
     Estimate,
     bootstrap_interval,
     refitting_factor,
     stratification_correction,
-    unobserved_error_share,
     widen_to_chance_level,
 )
 from foldwise.metrics import Metric, defined_mean, get_metric, score
@@ -17,10 +17,13 @@ from foldwise.selection.choice import Choice
 _METHOD = "bias-corrected bootstrap"
 
 
-def estimate(choice: Choice, metric: str | Metric | None = None, *, seed: int = 0) -> Estimate:
+def estimate(
+    choice: Choice, metric: str | Metric | None = None, *, seed: int = 0, instability: float = UNKNOWN
+) -> Estimate:
     """The chosen candidate's expected score, corrected for having been chosen, with its 95% interval.
 
-    `metric` is the one that it was chosen by, unless you name another.
+    `metric` is the one that it was chosen by, unless you name another. Without the learner's measured
+    `instability`, the interval allows for the most that there can be.
     """
     data, folds = choice.held_out.data, choice.held_out.folds
     metric = choice.metric if metric is None else get_metric(metric, data)
@@ -37,8 +40,10 @@ def estimate(choice: Choice, metric: str | Metric | None = None, *, seed: int = 
                 draws.of(draws.winners),
                 metric,
                 draws.resampling,
-                factor=refitting_factor(metric),
-                unobserved=unobserved_error_share(metric, data, chosen, draws.resampling),
+                data,
+                chosen,
+                factor=refitting_factor(metric, instability),
+                uncorrected=float(score(metric, data, chosen, per_split=False).score[0]),
                 method=_METHOD,
                 of=of,
                 unit=folds.unit,

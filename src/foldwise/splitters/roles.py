@@ -3,6 +3,7 @@
 from math import isqrt
 from typing import Any
 
+from foldwise.arrays import Ints
 from foldwise.data import Data
 from foldwise.splitters.groups import earliest_period, numbered, straddling
 from foldwise.splitters.timeline import Timeline
@@ -11,19 +12,26 @@ NEW_ROWS = "new rows like these"
 NEW_GROUPS = "new sites or groups"
 LATER_DATES = "later dates"
 OTHER_DATES = "other dates"
+TIME_BLOCK = "time block"
 
 
-def independent_units(data: Data) -> dict[str, Any]:
+def time_blocks(data: Data) -> Ints:
+    """Long blocks outlast more of the autocorrelation, but an interval needs ten or so."""
+    line = Timeline.of(data)
+    return line.blocks(min(line.n_dates, max(10, min(20, isqrt(line.n_dates)))))
+
+
+def independent_units(data: Data, validated: Ints | None = None) -> dict[str, Any]:
     """`units` and `unit` for a Folds. They follow the roles, since no splitter makes rows independent."""
     group = None if data.groups is None else numbered(data.groups)
     if data.time is not None:
-        line = Timeline.of(data)
-        # Long blocks outlast more of the autocorrelation, but an interval needs ten or so.
-        block = line.blocks(min(line.n_dates, max(10, min(20, isqrt(line.n_dates)))))
+        block = time_blocks(data)
+        if validated is not None and group is None:  # the other rows only train, and need no unit
+            block[validated] = time_blocks(data.take(validated))
         if group is None:
-            return {"units": block, "unit": "time block"}
+            return {"units": block, "unit": TIME_BLOCK}
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
-            return {"units": numbered(earliest_period(group, block)), "unit": "time block"}
+            return {"units": numbered(earliest_period(group, block)), "unit": TIME_BLOCK}
     if data.coords is not None:
         from foldwise.splitters.spatial.sample import spatial_units
         from foldwise.splitters.spatial.shared import about_units

@@ -209,7 +209,7 @@ def _build(
         description=description + (f", with a gap of {splitter.gap}" if gapped else ""),
         purpose=purpose,
         details={"k": len(periods), **details},
-        **independent_units(data),
+        **independent_units(data, np.flatnonzero(label[line.date] >= 0)),
     )
     across = splitter.across
     if across is None and data.groups is not None:

@@ -156,6 +156,17 @@ class Division:
             return f"The test rows were matched to another domain than the folds are{_DIFFERENT}"
         return None
 
+    def describe(self, rows: Ints) -> list[str]:
+        """Training rows as the user knows them: by id, or by their numbers in the table."""
+        dataset, usable = self.dataset, rows if self.train is None else self.train[rows]
+        if dataset.ids is not None:
+            return [f"{dataset.roles.id or 'id'} {each}" for each in dataset.ids[usable].tolist()]
+        positions = dataset.kept[usable]
+        return [
+            f"row {each}"
+            for each in (positions if dataset.table is None else dataset.table.row_numbers[positions])
+        ]
+
     def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
         """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
         splitter = _for_table(cv, self.dataset)

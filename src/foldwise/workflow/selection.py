@@ -11,6 +11,7 @@ from foldwise.analyses.baseline import against_baseline, baseline_index
 from foldwise.analyses.classical_intervals import check_interval, classical_interval
 from foldwise.analyses.importance import Importance
 from foldwise.analyses.inspection import Inspection, coefficients, few_folds, inspect
+from foldwise.analyses.instability import measured_instability
 from foldwise.analyses.learning_curve import LearningPoint, is_affordable, learning_curve
 from foldwise.analyses.nested import Nested, validate_nested
 from foldwise.analyses.permutation import PermutationTest, check_permutations, permutation_test
@@ -20,6 +21,7 @@ from foldwise.evidence import Evidence
 from foldwise.folds import Folds
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric
+from foldwise.models import FittedCandidate
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
@@ -43,7 +45,7 @@ if TYPE_CHECKING:  # it loads SciPy
 
 _NOT_ANALYSED = (
     "Not yet analysed: call analyse() for the checks that refit (the baseline, random folds, undeclared "
-    "groups, time or place, and overfitting)."
+    "groups, time or place, and overfitting). It may also narrow the interval."
 )
 
 
@@ -111,7 +113,7 @@ class Selection(Reported):
                     summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
                 ),
             )
-            self._analysed = self._summarise(analyses), self._gather_evidence(self.fit())
+            self._analysed = self._summarise(analyses, self.estimate), self._gather_evidence(self.fit())
         return self
 
     @property
@@ -137,7 +139,7 @@ class Selection(Reported):
 
     def estimate_of(self, metric: str | Metric) -> Estimate:
         """The same for a metric other than the one that it was chosen by."""
-        return estimate(self.choice, metric, seed=self._procedure.seed)
+        return estimate(self.choice, metric, seed=self._procedure.seed, instability=self._instability)
 
     def interval(self, method: str) -> Estimate:
         """The "corrected-t" or "conservative-z" interval. Neither allows for the model having been chosen."""
@@ -255,11 +257,19 @@ class Selection(Reported):
         return rows_for(self.choice.candidate, self.choice.held_out.data)
 
     @cached_property
+    def _fitted(self) -> FittedCandidate:
+        return running.fit(self.choice.candidate, self._rows, self._procedure.settings)
+
+    @cached_property
+    def _instability(self) -> float:
+        return measured_instability(self.choice, lambda: self._fitted)
+
+    @cached_property
     def _model(self) -> FittedModel:
         winner, area = self.choice.candidate, self.applicability
         roles = sorted(winner.reads_to_predict - {"effort"})
         return FittedModel(
-            fitted=running.fit(winner, self._rows, self._procedure.settings),
+            fitted=self._fitted,
             schema=self.division.training.schema.for_model(
                 winner.features, effort=winner.effort, roles=roles
             ),
@@ -274,14 +284,21 @@ class Selection(Reported):
         """The result; or, before `analyse`, as much of it as the held-out predictions give."""
         if self._analysed is not None:
             return self._analysed[0]
+        cautious = vars(self).get("estimate") or estimate(self.choice, seed=self._procedure.seed)
         return self._summarise(
-            Analyses(baseline=None if baseline_index(self.choice) is None else self.baseline)
+            Analyses(baseline=None if baseline_index(self.choice) is None else self.baseline), cautious
         )
 
-    def _summarise(self, analyses: Analyses) -> UntestedResult:
-        header = summary.header(self.division, self.choice.held_out, self._procedure, self._command)
+    def _summarise(self, analyses: Analyses, expected: Estimate) -> UntestedResult:
         return summary.summarise(
-            header, self._procedure, self.choice, self.estimate, self.comparison, analyses, self._training
+            self.division,
+            self._command,
+            self._procedure,
+            self.choice,
+            expected,
+            self.comparison,
+            analyses,
+            self._training,
         )
 
     def _gather_evidence(self, model: FittedModel) -> Evidence:

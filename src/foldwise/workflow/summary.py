@@ -57,7 +57,8 @@ class Analyses:
 
 
 def summarise(
-    header: ResultHeader,
+    division: Division,
+    command: str | None,
     procedure: Procedure,
     choice: Choice,
     estimate: Estimate,
@@ -68,6 +69,7 @@ def summarise(
     """`training` has every candidate's predictions of its own training rows, if those were asked for."""
     held_out, metric, curve = choice.held_out, choice.metric, analyses.learning_curve
     data, purpose = held_out.data, held_out.folds.purpose
+    about = header(division, held_out, procedure, command)
     entries = candidates(held_out, metric, training=training, choice=choice)
     if training is None and analyses.winner_on_training is not None:
         for each in (*applicable(data), metric, choice.tuned_for or metric):
@@ -76,8 +78,8 @@ def summarise(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     result: UntestedResult = {
-        **header,
-        "notes": [*header["notes"], *_unordered_settings(choice)],
+        **about,
+        "notes": [*about["notes"], *_unordered_settings(choice)],
         "metric": metric.name,
         "better": metric.better,
         "cv": {
@@ -104,7 +106,9 @@ def summarise(
         "findings": [],
     }
     result = strict(result)
-    found = findings.check(validated_model(choice, procedure.seed), result, analyses.undeclared)
+    found = findings.check(
+        validated_model(choice, procedure.seed), result, analyses.undeclared, division.describe
+    )
     return {**result, "findings": [each.to_dict() for each in found]}
 
 

@@ -1,0 +1,25 @@
+"""How unstable the chosen learner is, from its final fit."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.errors import InputError
+from foldwise.folds import Layout
+from foldwise.inference import UNKNOWN, instability
+from foldwise.models import FittedCandidate
+from foldwise.selection.choice import Choice
+
+_MOST_ROWS = 2_000
+
+
+def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> float:
+    data, held_out = choice.held_out.data, choice.held_out.predictions(choice.winner)
+    rows = np.unique(held_out.layout.rows)
+    rows = rows[:: len(rows) // _MOST_ROWS + 1]
+    try:
+        on_training = fit().predict(data.take(rows))
+    except InputError:  # an estimate needs no final model
+        return UNKNOWN
+    return instability(data, held_out, replace(on_training, layout=Layout.of([rows])))
