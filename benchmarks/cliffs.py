@@ -78,17 +78,23 @@ def large():
 
     for levels in (5, 500):
         write_table("table.csv", rows=200_000, columns=8, levels=levels)
-        yield row(f"ridge, 200,000 x 8 and {levels} levels", *select(sys.executable, "table.csv", "--model=ridge"))
+        yield row(
+            f"ridge, 200,000 x 8 and {levels} levels", *select(sys.executable, "table.csv", "--model=ridge")
+        )
     write_table("table.csv", **YARDSTICK)
     select(sys.executable, "table.csv", "--model=knn")
     write_table("new.csv", rows=1_000_000, columns=8)
-    yield row("KNN predicts 1,000,000 x 8", *run(sys.executable, "predict", "study", "new.csv", "-o", "out.csv"))
+    yield row(
+        "KNN predicts 1,000,000 x 8", *run(sys.executable, "predict", "study", "new.csv", "-o", "out.csv")
+    )
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--earlier", required=True, metavar="PYTHON", help="one that has the earlier release")
-    earlier = os.path.abspath(shutil.which(parser.parse_args().earlier) or sys.exit("That Python was not found."))
+    earlier = os.path.abspath(
+        shutil.which(parser.parse_args().earlier) or sys.exit("That Python was not found.")
+    )
     reference = os.environ.get("FOLDWISE_REFERENCE")
     diamonds = reference and next(Path(reference).resolve().rglob("diamonds.csv"), None)
     with tempfile.TemporaryDirectory() as folder:

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from foldwise import running, splitters
-from foldwise.analyses.importance import Importance, importance, predict_shuffled
+from foldwise.analyses.importance import Importance, importance, predict_shuffled, shortlist
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
@@ -67,17 +67,21 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
         rows = data.take(train := folds.train(split))
         fitted = running.fit(winner, rows, procedure.settings)
         equations.append(fitted.equation(rows))
+        if not split:
+            features = shortlist(winner.features, rows, equations[0])
         if own:
             scored.append(_sample(train, most_scored(winner), rng))
-            on_training.append(fitted.predict(data.take(scored[-1])))
-        on_shuffled.append(predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], shuffles, rng))
+            on_training.append(running.predict(fitted, data.take(scored[-1])))
+        on_shuffled.append(
+            predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], features, shuffles, rng)
+        )
     training: Predictions | None
     if own:
         joined = Predictions.join(on_training, Layout.of(scored, folds.layout.repeat))
         training = apply_threshold(data, joined, choice.threshold)
     else:
         training = _on_some_training_sets(procedure, choice, rng)
-    ranked = importance(choice, Predictions.join(on_shuffled, shuffled), shuffles)
+    ranked = importance(choice, Predictions.join(on_shuffled, shuffled), features, shuffles)
     return Inspection(training, ranked, [each for each in equations if each is not None])
 
 

@@ -15,7 +15,7 @@ from foldwise.selection.procedure import Procedure
 from foldwise.streams import Stream
 
 SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
-_MOST_ROWS_UNASKED = 5_000
+_MOST_ROWS_UNASKED, _MOST_CELLS_UNASKED = 5_000, 500_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,9 @@ class LearningPoint:
 
 def is_affordable(choice: Choice) -> bool:
     """Whether a result has a curve without being asked."""
-    return choice.is_quick and len(choice.held_out.data) <= _MOST_ROWS_UNASKED
+    data = choice.held_out.data
+    width = sum(len(data.levels[name]) if name in data.levels else 1 for name in choice.candidate.features)
+    return choice.is_quick and len(data) <= _MOST_ROWS_UNASKED and len(data) * width <= _MOST_CELLS_UNASKED
 
 
 def learning_curve(procedure: Procedure, choice: Choice, folds: Folds) -> list[LearningPoint]:

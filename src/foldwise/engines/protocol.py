@@ -7,7 +7,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
 
@@ -18,6 +18,15 @@ class Scaling:
 
     centre: bool = True
     scale: bool = True
+    columns: int | None = None  # how many of the first columns it takes, if not all
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """Missing numbers, which each split fills with its training rows' mean, ahead of any scaler."""
+
+    missing: Bools  # (rows, columns); X holds the table's mean there
+    moves: Floats  # (splits, columns): from that to the split's mean; small beside the column's spread
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -30,8 +39,11 @@ class Problem:
     n_classes: int = 0  # 0 for regression; a training set may lack some
     weights: Floats | None = None  # the estimator's `sample_weight`
     scaling: Scaling | None = None
+    gaps: Gaps | None = None  # with these, or with a scaling of some columns, candidates use every column
+    irregular: Sequence[int] = ()  # splits that it misstates, whose predictions will be replaced
     integers: bool = False  # whether the estimator itself would be given integers
     row_major: bool = True  # False if the scaler may get its rows column by column, as from a frame
+    column_major: bool = False  # True if it surely does
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -63,6 +75,7 @@ class Engine(ABC):
     name: str
     estimators: tuple[type[Any], ...]  # the exact classes that it takes; subclasses don't count
     densifies = False  # whether the estimator solves sparse rows as it does dense ones
+    fills_gaps = False  # whether it takes a problem with `gaps`
 
     @abstractmethod
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:

@@ -1,6 +1,6 @@
 """A blend: a candidate that predicts a weighted mean of its members' predictions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data
+from foldwise.models import fitting
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.model import Model
 from foldwise.models.variants import Traits
@@ -97,8 +98,8 @@ class FittedBlend(FittedCandidate):
     candidate: Blend
     members: tuple[FittedCandidate, ...]
 
-    def predict(self, data: Data) -> Predictions:
-        return self.candidate.combine([each.predict(data) for each in self.members])
+    def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
+        return self.candidate.combine([each.predict(data, ask) for each in self.members])
 
 
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:

@@ -110,6 +110,12 @@ def _kernel(classify: bool) -> Any:
     return KernelClassifier() if classify else KernelRegressor()
 
 
+def _pls(classify: bool) -> Any:
+    from foldwise.models.pls import PLSClassifier, PLSRegressor
+
+    return PLSClassifier() if classify else PLSRegressor()
+
+
 def _gam(classify: bool) -> Any:
     return _linear("LogisticRegression", **_NEWTON)(True) if classify else gam_estimator("squared_error")
 
@@ -157,6 +163,9 @@ BUILT_INS = {
         lambda size: {"alpha": steps(size.level / 10_000, size.level)},
         beyond=_ALPHA,
         only="regression",
+    ),
+    "pls": BuiltIn(
+        _pls, grids.pls, {"components": "n_components"}, beyond={"components": grids.more_components}
     ),
     "knn": BuiltIn(_knn, grids.knn, {"k": "n_neighbors"}, beyond={"k": grids.more_neighbours}),
     "gam": BuiltIn(

@@ -1,6 +1,6 @@
 """Candidates: one point of a Model's grid, which fits and predicts on `Data`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import cache
@@ -216,13 +216,13 @@ class FittedCandidate:
     estimator: Any
     coding: Data  # no rows: the predictors, levels, classes and framing of those that it was fitted to
 
-    def predict(self, data: Data) -> Predictions:
+    def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
         """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
         candidate = self.candidate
         X = candidate.inputs(_predictors(candidate, data), self.coding)
         roles = candidate.roles_in(data, candidate.traits.roles_to_predict)
         with _running(candidate, "predict these rows"):
-            predictions = fitting.predict(self.estimator, X, candidate.labels(self.coding), roles)
+            predictions = ask(self.estimator, X, candidate.labels(self.coding), roles)
         if predictions.proba is not None:
             predictions = replace(predictions, proba=predictions.proba.astype(np.float64, copy=False))
         candidate.restore(predictions, data)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from foldwise.models import estimators
 INTERCEPT = "(intercept)"
 _CHECKED_ROWS = 200
 _MOST_TERMS = 1_000
+_MOST_PROBED = 100  # predictors; moving each alone takes time in their square
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,14 +40,23 @@ def equation(
         return None
     steps = [step for step in earlier if hasattr(step, "transform")]
 
-    def linear_part(rows: Any, start: int) -> Floats:
+    def terms(rows: Any, start: int) -> Any:
         for step in steps[start:]:
             rows = step.transform(rows)
-        values = rows if hasattr(rows, "tocsr") else np.asarray(rows, dtype=np.float64)
-        return np.asarray(values @ np.atleast_2d(last.coef_).T + last.intercept_)
+        return rows if hasattr(rows, "tocsr") else np.asarray(rows, dtype=np.float64)
+
+    def linear_part(rows: Any, start: int) -> Floats:
+        return np.asarray(terms(rows, start) @ np.atleast_2d(last.coef_).T + last.intercept_)
+
+    def effects(rows: Floats) -> Floats:
+        """What each term that differs between two rows adds to the second."""
+        both = terms(as_input(rows), 0)
+        change = np.diff(both.toarray() if hasattr(both, "toarray") else both, axis=0)[0]
+        return np.asarray((np.atleast_2d(last.coef_) * change).T[change != 0])
 
     try:
-        found = _probe(lambda rows: linear_part(as_input(rows), 0), X, features, levels)
+        probe = partial(_probe, lambda rows: linear_part(as_input(rows), 0), X, features, levels)
+        found = (probe(effects) if len(features) > _MOST_PROBED else None) or probe()
         if found is not None:
             return found
         for part in estimators.parts(fitted):
@@ -115,28 +126,43 @@ def _probe(
     X: Floats,
     features: Sequence[str],
     levels: Mapping[str, Sequence[str]],
+    effects: Callable[[Floats], Floats] | None = None,
 ) -> Equation | None:
-    """Move one predictor at a time from a base row, then check that this explains real rows."""
-    base = np.zeros(len(features))
+    """Move one predictor at a time from a base row, then check that this explains real rows.
+
+    With `effects`, the numbers move all at once, which works where each makes one term and they keep their order.
+    """
+    known = ~np.isnan(X)
+    counts = known.sum(axis=0)
+    base = np.where(counts, np.sum(X, axis=0, where=known) / np.maximum(counts, 1), np.nan)
+    spreads = np.sqrt(np.sum((X - base) ** 2, axis=0, where=known) / np.maximum(counts, 1))
     moves: list[tuple[str, int, float]] = []
     for column, name in enumerate(features):
-        known = X[~np.isnan(X[:, column]), column]
-        if not len(known):
-            base[column] = np.nan
-        elif name in levels:
-            base[column], *others = np.unique(known)
+        if not counts[column]:
+            continue
+        if name in levels:
+            base[column], *others = np.unique(X[known[:, column], column])
             first = levels[name][int(base[column])]
             moves += [(f"{name}: {levels[name][int(code)]} vs {first}", column, code) for code in others]
         else:
-            base[column] = known.mean()
-            moves.append((name, column, base[column] + (known.std() or 1.0)))
+            varies = spreads[column] > 1e-12 * abs(base[column])
+            moves.append((name, column, base[column] + (spreads[column] if varies else 1.0)))
     columns = np.array([column for _, column, _ in moves], dtype=np.intp)
     targets = np.array([value for _, _, value in moves])
     numeric = np.array([features[column] not in levels for column in columns], dtype=bool)
-    probes = np.tile(base, (len(moves) + 1, 1))
-    probes[np.arange(1, len(probes)), columns] = targets
+    alone = ~numeric if effects else np.ones(len(moves), dtype=bool)
+    probes = np.tile(base, (alone.sum() + 1, 1))
+    probes[np.arange(1, len(probes)), columns[alone]] = targets[alone]
     responses = function(probes)
-    slopes = (responses[1:] - responses[0]) / np.where(numeric, targets - base[columns], 1.0)[:, None]
+    rises = np.empty((len(moves), responses.shape[1]))
+    rises[alone] = responses[1:] - responses[0]
+    if effects:
+        pair = np.tile(base, (2, 1))
+        pair[1, columns[numeric]] = targets[numeric]
+        if len(together := effects(pair)) != numeric.sum():
+            return None
+        rises[numeric] = together
+    slopes = rises / np.where(numeric, targets - base[columns], 1.0)[:, None]
     intercept = responses[0] - base[columns[numeric]] @ slopes[numeric]
 
     rows = np.where(np.isnan(X[:_CHECKED_ROWS]), base, X[:_CHECKED_ROWS])

@@ -13,6 +13,7 @@ class Size:
 
     rows: int  # in the smallest training set
     columns: int
+    levels: int  # of its categories, beyond the first of each
     classes: int
     spread: float  # of the target as it is fitted
     level: float  # its mean
@@ -30,6 +31,13 @@ def steps(low: float, high: float) -> list[float]:
 def knn(size: Size) -> Values:
     counts = range(1, 51) if size.rows <= 2_000 else (1, 2, 3, 5, 7, 10, 15, 20, 30, 50, 70, 100)
     return {"k": [k for k in counts if k <= max(1, size.rows // 2)]}
+
+
+def pls(size: Size) -> Values:
+    most = max(1, min(size.columns + size.levels, size.rows - 1))
+    return {
+        "components": [each for each in (*range(1, 11), 12, 15, 20) if each < most] + [most] * (most <= 20)
+    }
 
 
 def gam_losses(size: Size) -> list[str]:
@@ -72,6 +80,11 @@ def one_further_penalty(last: float, largest: bool, size: Size) -> list[float]:
 def more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
     counts = (round(last * factor) for factor in (1.2, 1.5, 2, 3))
     return sorted({min(k, size.rows) for k in counts} - {last}) if largest else []
+
+
+def more_components(last: int, largest: bool, size: Size) -> list[int]:
+    most = min(size.columns + size.levels, size.rows - 1)
+    return sorted({min(round(last * factor), most) for factor in (1.25, 1.5, 2)} - {last}) if largest else []
 
 
 def further_leaves(last: int, largest: bool, size: Size) -> list[int]:

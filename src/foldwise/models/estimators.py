@@ -26,6 +26,7 @@ _FAMILY_OF_MODULE = {
     "lightgbm.sklearn": "ensemble",
     "xgboost.sklearn": "ensemble",
 }
+_OWN_LINEAR = ("LargeRidge", "LargeLasso", "LargePoisson", "LargeLogistic", "PLSRegressor", "PLSClassifier")
 _FORESTS = ("RandomForestClassifier", "RandomForestRegressor", "ExtraTreesClassifier", "ExtraTreesRegressor")
 _HISTOGRAM_BOOSTING = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
 _COMMITTEES = ("VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor")
@@ -252,7 +253,7 @@ def family_of(estimator: Any) -> str:
         return "other"
     return (
         "linear"
-        if is_sklearn(last, "LinearSVC", "LinearSVR")
+        if is_sklearn(last, "LinearSVC", "LinearSVR") or _is_own(last, *_OWN_LINEAR)
         else _FAMILY_OF_MODULE.get(module_of(last), "other")
     )
 
@@ -287,6 +288,12 @@ def counts_neighbours(step: Any) -> bool:
     return _extends(step, "KNeighborsClassifier", "KNeighborsRegressor")
 
 
+def rows_held(fitted: Any) -> tuple[Any, Any] | None:
+    """The training rows of nearest neighbours, and their values or positions in `classes_`."""
+    plain = is_sklearn(fitted, "KNeighborsClassifier", "KNeighborsRegressor")
+    return (fitted._fit_X, fitted._y) if plain and {"_fit_X", "_y"} <= vars(fitted).keys() else None
+
+
 def is_scaler(step: Any) -> bool:
     return is_sklearn(step, "StandardScaler", "MinMaxScaler", "MaxAbsScaler", "RobustScaler")
 
@@ -301,13 +308,17 @@ def _draws(part: Any) -> bool:
         return False
     # Linear models and baselines have a seed that they seldom use.
     methods = [getattr(part, name) for name in _METHOD_SETTINGS if hasattr(part, name)]
-    if methods and module_of(part) in ("sklearn.linear_model", "sklearn.dummy"):
+    if methods and (
+        module_of(part) in ("sklearn.linear_model", "sklearn.dummy") or _is_own(part, *_OWN_LINEAR)
+    ):
         return any(method in _RANDOM_METHODS for method in methods)
     return True
 
 
 def has_equation(estimator: Any) -> bool:
-    return module_of(final_step(estimator)[1]) == "sklearn.linear_model" and family_of(estimator) == "linear"
+    last = final_step(estimator)[1]
+    linear = module_of(last) == "sklearn.linear_model" or _is_own(last, *_OWN_LINEAR)
+    return linear and family_of(estimator) == "linear"
 
 
 def link_of(estimator: Any) -> str | None:
@@ -315,8 +326,10 @@ def link_of(estimator: Any) -> str | None:
     last = final_step(estimator)[1]
     if is_sklearn(last, "TweedieRegressor"):
         return "log" if last.link == "log" or (last.link == "auto" and last.power > 0) else None
-    if is_sklearn(last, "PoissonRegressor", "GammaRegressor"):
+    if is_sklearn(last, "PoissonRegressor", "GammaRegressor") or _is_own(last, "LargePoisson"):
         return "log"
+    if _is_own(last, "LargeLogistic", "PLSClassifier"):
+        return "logit"
     return "logit" if is_sklearn(last, "LogisticRegression", "LogisticRegressionCV") else None
 
 

@@ -6,6 +6,9 @@ from typing import Any
 from foldwise.data import Data
 from foldwise.models.builtin import built_in
 
+_MOST_DENSE_LEVELS = 100
+_MOST_CLASSES, _MOST_CLASS_COEFFICIENTS, _MOST_COEFFICIENTS = 8, 200, 1_000  # for whole Hessians to be quick
+
 
 def pipeline(
     name: str, data: Data, features: Sequence[str], *, scale: bool, powers: bool, any_units: bool
@@ -25,6 +28,9 @@ def pipeline(
     categories = [position for position, feature in enumerate(features) if feature in data.levels]
     if entry.trees and any_units and not powers:
         return _for_trees(estimator, entry.trees, tuple(categories))
+    sparse = False
+    if any_units:
+        estimator, sparse = _for_size(name, estimator, data, features)
     numeric = [("impute", SimpleImputer(keep_empty_features=True))]
     if powers and any_units and scale:  # the powers of a year are nearly the same column
         numeric.append(("centre", StandardScaler(with_std=False)))
@@ -43,11 +49,32 @@ def pipeline(
 
     # Indicators are left unscaled: standardising would put a rare category far from every other row.
     numbers = sorted(set(range(len(features))) - set(categories))
-    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=False)
+    encoder = OneHotEncoder(handle_unknown="ignore", sparse_output=sparse)
     prepare = ColumnTransformer(
-        [("numbers", Pipeline(numeric), numbers), ("categories", encoder, categories)]
+        [("numbers", Pipeline(numeric), numbers), ("categories", encoder, categories)],
+        **({"sparse_threshold": 1.0} if sparse else {}),
     )
     return Pipeline([("prepare", prepare), ("model", estimator)])
+
+
+def _for_size(name: str, estimator: Any, data: Data, features: Sequence[str]) -> tuple[Any, bool]:
+    """The same linear model with a solver that suits the table, and whether its indicators are sparse."""
+    levels = [len(data.levels[feature]) for feature in features if feature in data.levels]
+    numbers, indicators = len(features) - len(levels), sum(levels)
+    width, lines = numbers + indicators, max(1, len(data.classes) - 1)
+    sparse, wide = indicators > max(_MOST_DENSE_LEVELS, numbers), width > max(64, len(data) / 2)
+    many = width * lines > (_MOST_CLASS_COEFFICIENTS if lines > 1 else _MOST_COEFFICIENTS)
+    large = {
+        "ridge": sparse,
+        "lasso": wide and not sparse,
+        "poisson": sparse or wide or many,
+        "logistic": sparse or wide or many or len(data.classes) > _MOST_CLASSES,
+    }
+    if large.get(name):
+        from foldwise.models.large_linear import BY_NAME
+
+        estimator = BY_NAME[name](**estimator.get_params())
+    return estimator, sparse and name in large
 
 
 def _for_trees(estimator: Any, kind: str, categories: tuple[int, ...]) -> Any:

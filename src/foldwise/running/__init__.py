@@ -2,10 +2,11 @@
 
 from foldwise.engines import is_quick
 from foldwise.running.candidates import cross_validate, fit
+from foldwise.running.predicting import predict
 from foldwise.running.schedule import run
 from foldwise.running.work import Cache, Notice, Outcome, Progress, RunSettings, Work
 
 __all__ = [
     "Cache", "Notice", "Outcome", "Progress", "RunSettings", "Work",
-    "cross_validate", "fit", "is_quick", "run",
+    "cross_validate", "fit", "is_quick", "predict", "run",
 ]  # fmt: skip

@@ -1,6 +1,7 @@
 """Turns a table into the dense, finite arrays that engines take, or says why it can't be."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,42 +10,64 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 
 from foldwise.arrays import Floats, Ints
-from foldwise.engines.protocol import DeclinedError, Problem, Scaling
+from foldwise.engines.protocol import DeclinedError, Engine, Gaps, Problem, Scaling
 from foldwise.folds import Folds, Layout
 from foldwise.models import estimators
+from foldwise.running import whole_table
 from foldwise.running.plans import Plan, Step
 from foldwise.running.work import Work, take
 
 MOST_EXPANDED_CELLS = 2**28
 _MOST_DENSE_COLUMNS, _MOST_DENSE_CELLS = 300, 2**25
+_FEW_SPLITS = 30  # up to here, gaps are filled split by split
 
 
-def for_all_splits(work: Work, plan: Plan, columns: Ints | None) -> Problem:
-    """Possible where the preprocessing learns nothing but a scale, which engines learn for each split."""
-    steps = list(plan.preprocessing)
-    imputed = False
+def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool = True) -> Problem:
+    """Possible where the preprocessing learns nothing but a scale, which engines learn for each split.
+
+    If the splits are `listed`, it may also learn levels, and means for the gaps.
+    """
+    steps, table, codes = list(plan.preprocessing), take(work.X, columns, axis=1), None
+    outputs = {estimators.output_setting(step.template) for step in steps}
+    framed = {work.config["transform_output"], *outputs} - {None, "default"} or not isinstance(
+        work.X, np.ndarray
+    )
+    if listed and len(steps) == 1 and not framed and (parts := whole_table.opened(steps[0], table)):
+        steps, table, codes = parts
+    imputers, column_major = [], codes is not None and table.flags.f_contiguous
     while steps and _only_fills_gaps(steps[0]):
-        imputed = bool(steps.pop(0))
+        imputers.append(steps.pop(0))
     centred = _only_moves_origin(steps, plan) and bool(steps.pop(0))
     expansion = steps.pop(0) if steps and _is(steps[0], "PolynomialFeatures") else None
     scaler = steps.pop(0).template if steps and _is(steps[0], "StandardScaler") else None
     if steps:
         raise DeclinedError(f"{steps[0].kind.__name__} is fitted anew for each split")
-    target = _target(work)
-    X, integers = as_matrix(take(work.X, columns, axis=1))
-    outputs = {estimators.output_setting(step.template) for step in plan.preprocessing}
-    framed = {work.config["transform_output"], *outputs} - {None, "default"} or not isinstance(
-        work.X, np.ndarray
-    )
+    target, gaps, irregular = _target(work), None, np.zeros(1, dtype=bool)
+    if listed and not (expansion or framed) and _can_share_gaps(work, plan, imputers, table):
+        table, gaps, irregular = whole_table.filled(table, work.folds)
+    X, integers = as_matrix(table)
+    X = X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion)
+    scaling = scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std))
+    if codes is not None:
+        indicators, lacking = whole_table.indicators(codes, work.folds)
+        scaling, irregular = scaling and replace(scaling, columns=X.shape[1]), irregular | lacking
+        added = [(0, 0), (0, indicators.shape[1])]
+        gaps = gaps and Gaps(np.pad(gaps.missing, added), np.pad(gaps.moves, added))
+        X = as_matrix(np.hstack([X, indicators]))[0]
+    if irregular.mean() > 0.5 or (gaps and X.shape[1] > len(X)):
+        raise DeclinedError("the levels or the means for the gaps are learned anew for each split")
     return Problem(
-        X=X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion),
+        X=X,
         y=target,
         folds=work.folds,
         n_classes=work.n_classes,
         weights=_weights(work, plan),
-        scaling=scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std)),
-        integers=integers and not (imputed or expansion or scaler),
-        row_major=not framed and (expansion is None or expansion.settings["order"] == "C"),
+        scaling=scaling,
+        gaps=gaps,
+        irregular=np.flatnonzero(irregular).tolist(),
+        integers=integers and not (imputers or expansion or scaler),
+        row_major=not framed and codes is None and (expansion is None or expansion.settings["order"] == "C"),
+        column_major=column_major and expansion is None,
     )
 
 
@@ -78,7 +101,9 @@ def serves_any_columns(work: Work, plan: Plan) -> bool:
         as_matrix(work.X)
     except DeclinedError:
         return False
-    return not any(_is(step, "PolynomialFeatures") for step in plan.preprocessing)
+    return not any(
+        _is(step, "PolynomialFeatures") or _is(step, "ColumnTransformer") for step in plan.preprocessing
+    )
 
 
 def as_matrix(X: Any) -> tuple[Floats, bool]:
@@ -135,6 +160,13 @@ def _only_fills_gaps(step: Step) -> bool:
     gap, settings = step.settings["missing_values"], step.settings
     plain = settings["strategy"] in ("mean", "median") and not settings["add_indicator"]
     return plain and isinstance(gap, float) and bool(np.isnan(gap))
+
+
+def _can_share_gaps(work: Work, plan: Plan, imputers: Sequence[Step], table: Any) -> bool:
+    by_mean = [(each.settings["strategy"], each.settings["keep_empty_features"]) for each in imputers]
+    taken = isinstance(plan.engine, Engine) and plan.engine.fills_gaps and work.folds.n_splits > _FEW_SPLITS
+    plain = type(table) is np.ndarray and table.dtype == np.float64 and table.ndim == 2
+    return bool(by_mean == [("mean", True)] and taken and plain and np.isnan(table).any())
 
 
 def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from foldwise import limits
-from foldwise.engines.protocol import DeclinedError, Engine
+from foldwise.engines.protocol import DeclinedError, Engine, Handback
 from foldwise.errors import InputError
 from foldwise.models.estimators import weighted_parts
 from foldwise.models.fitting import reason_of
@@ -77,8 +77,8 @@ def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list
             yield from ((each, False) for each in grouped(alike, lambda plan: plan.columns_key))
 
 
-def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool) -> Assignment:
-    problem = problems.for_all_splits(work, plans[0], None if by_columns else plans[0].columns)
+def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> Assignment:
+    problem = problems.for_all_splits(work, plans[0], None if by_columns else plans[0].columns, listed=listed)
     return Assignment(plans, problem, work, by_columns=by_columns)
 
 
@@ -90,7 +90,7 @@ def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
         try:
             if work.transformed:
                 raise DeclinedError("its predictions are on another scale than they are scored on")
-            taken = _assign(alike, work, by_columns=by_columns)
+            taken = _assign(alike, work, by_columns=by_columns, listed=False)
             if not taken.declined:
                 found = taken.engine.leave_p_out(taken.batch, taken.problem)
                 return Outcome(
@@ -122,6 +122,12 @@ def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: C
 
     fits, handbacks = assignment.run(out, ALL_SPLITS, advance)
     collector.add(fits, in_place=in_place)
+    irregular, reason = set(assignment.problem.irregular), "the split has levels or means of its own"
+    handbacks = [each for each in handbacks if each.split not in irregular] + [
+        Handback(place, split, reason, needs_real_scaler=True)
+        for place in range(len(out))
+        for split in irregular
+    ]
     left = []
     for own in grouped(handbacks, lambda each: each.candidate):
         plan = assignment.plans[own[0].candidate]

@@ -8,6 +8,7 @@ from uuid import uuid4
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise import running
 from foldwise.arrays import Bools, Floats
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted
@@ -93,7 +94,7 @@ class FittedModel:
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""
-        return apply_threshold(self.training, self.fitted.predict(data), self.threshold)
+        return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
 
     def columns_for(self, data: Data) -> dict[str, NDArray[Any]]:
         predicted, proba = self._answers(data)

@@ -23,8 +23,8 @@ STRETCH = 0.5  # the most that a split may change a column's variance; it bounds
 
 def suits(family: PenaltyPath, problem: Problem) -> bool:
     """Whether the splits are many and small, and are all fitted about one origin."""
-    moving_origin = not family.intercept and centres(problem)
-    if problem.folds.layout.n_splits <= FEW_SPLITS or moving_origin or family.repeats_a_column:
+    moving = problem.gaps is not None or (not family.intercept and centres(problem))
+    if problem.folds.layout.n_splits <= FEW_SPLITS or moving or family.repeats_a_column:
         return False
     return bool(np.median(len(problem.X) - problem.folds.train_sizes) <= _most_omitted(family, problem))
 

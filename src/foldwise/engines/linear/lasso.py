@@ -29,7 +29,7 @@ class LassoEngine(Engine):
 
     name = "lasso-path"
     estimators = (Lasso, ElasticNet)
-    densifies = True
+    densifies = fills_gaps = True
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
         if reason := unsuited(settings, KNOWN[estimator], problem, classifies=False):

@@ -26,6 +26,7 @@ class LeastSquaresEngine(Engine):
 
     name = "least-squares"
     estimators = (LinearRegression, Ridge)
+    fills_gaps = True
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
         if reason := unsuited(settings, KNOWN[estimator], problem, classifies=False):

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.adapter import Output, PenaltyPath, columns_of
+from foldwise.engines.linear.filling import Filling
 from foldwise.engines.linear.moments import Moments, MomentSums
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.scaler import Scaler, Scalers
@@ -24,9 +25,13 @@ class Frame:
     columns: Ints  # in the table
     origin: Floats  # of those columns, then y
     scale: Floats
+    filling: Filling | None
 
     def seen(self, place: int, rows: Ints) -> Floats:
-        X = columns_of(self.table.predictors(rows), self.columns)
+        X = self.table.predictors(rows)
+        if self.filling:
+            self.filling.fill(X, int(self.wave.splits[place]))
+        X = columns_of(X, self.columns)
         X -= self.origin[place, :-1]
         X /= self.scale[place]
         return X
@@ -64,12 +69,15 @@ class Fitter:
         self.problem, self.group = problem, group
         used = np.unique(np.concatenate([family.columns for family in group]))
         self.table = ShiftedRows.of(columns_of(problem.X, used), problem.y)
+        self.filling = Filling(self.table, problem.gaps) if problem.gaps else None
+        self.table = self.filling.table if self.filling else self.table
         self.places = [np.searchsorted(used, family.columns) for family in group]
         self.members = np.concatenate([family.members for family in group])
         self.tally = MomentSums(
             self.table, problem.weights, products=not is_wide(len(group[0].columns), problem)
         )
         self.scaler = Scaler(self.table, problem)
+        self._unweighted = MomentSums(self.table, None, products=True)
         width, lines = self.table.n_columns + 2, len(self.members)
         stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
         self._cells_per_split = width * (width * self.tally.products + lines) + stacked
@@ -83,8 +91,7 @@ class Fitter:
             output.finished(len(wave) * len(self.members))
 
     def fit(self, wave: Wave, solve: Solver, output: Output, *, reason: str) -> None:
-        moments = self.tally.training(wave)
-        scalers = self.scaler.fit(wave, moments)
+        moments, scalers = self._moments(wave)
         usable: Bools = (moments.weight > 0) & np.isfinite(moments.squares.sum(1) + scalers.scale.sum(1))
         if not usable.all():
             unfit = np.repeat(~usable[:, None], len(self.members), axis=1)
@@ -104,8 +111,19 @@ class Fitter:
             else:
                 slopes[:, lines, columns] = own
             intercepts[:, lines] = frame.origin[:, -1:] - (own @ frame.origin[:, :-1, None])[:, :, 0]
+        if self.filling:
+            self.filling.extend(slopes, wave.splits)
         output.hand_back(wave, self.members, ~np.isfinite(intercepts), reason)
         output.write(self.members, self.table.scores(wave, slopes, intercepts + self.table.shift[-1]))
+
+    def _moments(self, wave: Wave) -> tuple[Moments, Scalers]:
+        moments = self.tally.training(wave)
+        if not self.filling:
+            return moments, self.scaler.fit(wave, moments)
+        moments = self.filling.moments(moments, wave.splits)
+        if self.problem.weights is None:
+            return moments, self.scaler.of(moments)
+        return moments, self.scaler.of(self.filling.moments(self._unweighted.training(wave), wave.splits))
 
     def _pose(
         self, wave: Wave, columns: Ints, moments: Moments, scalers: Scalers, *, intercept: bool
@@ -122,6 +140,7 @@ class Fitter:
             columns=columns,
             origin=origin[:, with_y],
             scale=scale,
+            filling=self.filling,
         )
         if not self.tally.products:
             return frame, None

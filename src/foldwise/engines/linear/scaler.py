@@ -35,13 +35,16 @@ class Scaler:
 
     def of(self, moments: Moments) -> Scalers:
         found = self._identity(len(moments.weight))
-        if self.scaling is not None and self.scaling.centre:
-            found.centre[:] = moments.mean[:, :-1]
-        if self.scaling is not None and self.scaling.scale:
+        if self.scaling is None:
+            return found
+        taken = slice(self.scaling.columns)
+        if self.scaling.centre:
+            found.centre[:, taken] = moments.mean[:, :-1][:, taken]
+        if self.scaling.scale:
             count = moments.weight[:, None]
             mean, variance = (moments.mean + self.table.shift)[:, :-1], moments.squares[:, :-1] / count
             varies = variance > count * EPS * variance + (count * mean * EPS) ** 2  # scikit-learn's rule
-            np.sqrt(variance, out=found.scale, where=varies)
+            np.sqrt(variance[:, taken], out=found.scale[:, taken], where=varies[:, taken])
         return found
 
     def _identity(self, n_splits: int) -> Scalers:

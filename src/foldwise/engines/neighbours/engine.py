@@ -22,6 +22,7 @@ class NeighboursEngine(Engine):
 
     name = "knn"
     estimators = (KNeighborsClassifier, KNeighborsRegressor)
+    fills_gaps = True
 
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
         if settings.keys() != KNOWN:

@@ -31,7 +31,11 @@ def predict(family: Family, out: Predictions, handbacks: list[Handback]) -> Iter
         folds, span = _part(problem.folds, start, min(start + step, n_splits))
         proba = None if out.proba is None else out.proba[:, span]
         window = Predictions(layout=folds.layout, predicted=out.predicted[:, span], proba=proba)
-        yield from _predict(replace(family, problem=replace(problem, folds=folds)), window, handbacks, start)
+        gaps = problem.gaps and replace(problem.gaps, moves=problem.gaps.moves[start : start + step])
+        part = replace(
+            problem, folds=folds, gaps=gaps, irregular=[each - start for each in problem.irregular]
+        )
+        yield from _predict(replace(family, problem=part), window, handbacks, start)
 
 
 def _part(folds: Folds, start: int, stop: int) -> tuple[Folds, slice]:
@@ -110,6 +114,8 @@ def _settle(family: Family, candidates: Ints, entries: Ints, out: Predictions) -
     """Write the real estimator's answers, and yield each candidate and split that has no single answer."""
     problem, layout, proba = family.problem, family.problem.folds.layout, out.proba is not None
     for split, in_split in grouped(layout.split[entries]):
+        if split in problem.irregular:
+            continue
         tie_breakers = [
             TieBreaker(family.batch.estimator, problem, split, family.power, order)
             for order in scaler_orders(problem)

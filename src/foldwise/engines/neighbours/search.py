@@ -77,6 +77,7 @@ class Search:
                 near, splits = near[again], layout.split[block] - wave.start
                 horizon = horizon[again]
                 horizon = np.where(horizon < FAR, horizon * shrinks[splits], FAR)
+                horizon = space.narrowed(horizon, layout.split[block])
                 barred_here = self._barred.take(near + splits[:, None] * self._folds.n_rows)
                 lists, left = self._settled(self._rank(block, near, horizon, barred_here), horizon)
                 unsettled.append(left)
@@ -90,14 +91,19 @@ class Search:
         space, rows = self._space, self._layout.rows
         index = Index(space.X, self._folds.train(split), space.stretch[split], space.power)
         length = self._depth + SPARE
+
+        def shortlist(block: Ints, length: int, *, precise: bool) -> tuple[Ints, Floats]:
+            near, horizon = index.shortlist(rows[block], length, precise=precise)
+            return near, space.narrowed(horizon, np.array([split]))
+
         unsettled = [entries[:0]]
         for block in self._blocks(entries, length):
-            near, horizon = index.shortlist(rows[block], length, precise=False)
+            near, horizon = shortlist(block, length, precise=False)
             lists, left = self._settled(self._rank(block, near, horizon), horizon)
             unsettled.append(left)
             yield lists
         for block in self._blocks(np.concatenate(unsettled), WIDER * length):
-            yield self._rank(block, *index.shortlist(rows[block], WIDER * length, precise=True))
+            yield self._rank(block, *shortlist(block, WIDER * length, precise=True))
 
     def _blocks(self, entries: Ints, length: int) -> Iterator[Ints]:
         step = max(64, LIST_CELLS // min(length, self._folds.n_rows))
@@ -122,16 +128,19 @@ class Search:
     def _measure(self, entries: Ints, near: Ints) -> Floats:
         """Distances from differences of the raw values, so that equal rows are exactly zero apart."""
         X, power = self._space.X, self._space.power
-        own = X[self._layout.rows[entries], None, :]
-        factors = self._space.stretch[self._layout.split[entries], :, None] ** power
+        rows, splits, gaps = self._layout.rows[entries], self._layout.split[entries], self._space.gaps
+        own, factors = X[rows, None, :], self._space.stretch[splits, :, None] ** power
         sums = np.empty((*near.shape, 1))
         step = max(1, LIST_CELLS // (near.shape[1] * X.shape[1]))
         for start in range(0, len(entries), step):
             block = slice(start, start + step)
-            gaps = X.take(near[block], axis=0)
-            gaps -= own[block]
-            (np.square if power == 2 else np.abs)(gaps, out=gaps)
-            np.matmul(gaps, factors[block], out=sums[block])
+            apart = X.take(near[block], axis=0)
+            apart -= own[block]
+            if gaps:
+                moved = np.subtract(gaps.missing[near[block]], gaps.missing[rows[block], None], dtype=np.int8)
+                apart += moved * gaps.moves[splits[block], None]
+            (np.square if power == 2 else np.abs)(apart, out=apart)
+            np.matmul(apart, factors[block], out=sums[block])
         return np.sqrt(sums[:, :, 0]) if power == 2 else sums[:, :, 0]
 
     def _settled(self, lists: Lists, horizon: Floats) -> tuple[Lists, Ints]:

@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.engines.neighbours.space import EPS, FAR
 
 BLOCK_CELLS = 2**19  # distances held at once
 FEWEST_QUERIES = 24  # below this, a matrix product waits on memory
+SPARSE_SHARE, FEWEST_SPARSE = 0.02, 50  # of rows that aren't zero; of such columns, to multiply them apart
 
 
 class Index:
@@ -23,11 +25,16 @@ class Index:
     def __init__(self, X: Floats, members: Ints, stretch: Floats, power: int) -> None:
         self._X, self._members, self._power = X, members, power
         points = X[members]
-        self._centre = points.mean(axis=0)
+        self._sparse = np.zeros(X.shape[1], dtype=bool)
+        if X.shape[1] >= FEWEST_SPARSE:
+            rare = np.count_nonzero(points, axis=0) < SPARSE_SHARE * len(points)
+            self._sparse = rare & (rare.sum() >= FEWEST_SPARSE)
+        self._centre = np.where(self._sparse, 0, points.mean(axis=0))
         # No coordinate exceeds 1, so that single precision can't overflow.
         self._unit = float(((X.max(axis=0) - X.min(axis=0)) * stretch).max()) or 1.0
         self._stretch = stretch / self._unit
-        self._points = (points - self._centre) * self._stretch
+        points -= self._centre
+        self._points = np.multiply(points, self._stretch, out=points)
         self._factors: dict[type, NDArray[Any]] = {}
 
     def shortlist(self, rows: Ints, length: int, *, precise: bool) -> tuple[Ints, Floats]:
@@ -56,18 +63,31 @@ class Index:
     def _tree(self) -> KDTree:
         return KDTree(self._points, leafsize=32, balanced_tree=False)
 
+    @cached_property
+    def _sparse_factors(self) -> Any:
+        return _only(self._points, self._sparse).T.tocsr()
+
     def _by_products(self, queries: Floats, length: int, dtype: type[np.floating]) -> tuple[Ints, Floats]:
         squares = np.einsum("ij,ij->i", queries, queries)
-        left = np.column_stack([-2 * queries, np.ones(len(queries)), squares]).astype(dtype)
+        left = np.column_stack([-2 * queries[:, ~self._sparse], np.ones(len(queries)), squares]).astype(dtype)
         if dtype not in self._factors:
             lengths = np.einsum("ij,ij->i", self._points, self._points)
-            self._factors[dtype] = np.vstack([self._points.T, lengths, np.ones(len(lengths))]).astype(
-                dtype, "C"
-            )
+            self._factors[dtype] = np.vstack(
+                [self._points.T[~self._sparse], lengths, np.ones(len(lengths))]
+            ).astype(dtype, "C")
         right = self._factors[dtype]
-        found, beyond = self._scan(lambda block, out: np.matmul(left[block], right, out=out), left, length)
+        rest = -2 * _only(queries, self._sparse) if self._sparse.any() else None
+
+        def measure(block: slice, out: Floats) -> Floats:
+            np.matmul(left[block], right, out=out)
+            if rest is not None:
+                shared = (rest[block] @ self._sparse_factors).tocoo()
+                out[shared.row, shared.col] += shared.data
+            return out
+
+        found, beyond = self._scan(measure, left, length)
         # Rounding moves a squared distance d² by under noise * (|q| + |p|)², and |p| <= |q| + d.
-        noise = (len(right) + 4) * float(np.finfo(dtype).eps) / 2
+        noise = (len(right) + 4 + (rest is not None)) * float(np.finfo(dtype).eps) / 2
         least = (beyond - 8 * noise * squares - float(np.finfo(dtype).tiny) / noise) / (1 + 2 * noise)
         return found, np.sqrt(np.maximum(least, 0))
 
@@ -83,6 +103,12 @@ class Index:
             block = slice(start, start + step)
             found[block], horizon[block] = smallest(measure(block, buffer[: n_queries - start]), length)
         return found, horizon
+
+
+def _only(rows: Floats, columns: Bools) -> Any:
+    """A sparse copy, with zeros in the other columns."""
+    cells = np.divmod(np.flatnonzero((rows != 0) & columns), rows.shape[1])
+    return csr_array((rows[cells], cells), shape=rows.shape)
 
 
 def smallest(values: NDArray[Any], count: int) -> tuple[Ints, Floats]:

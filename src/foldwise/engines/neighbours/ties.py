@@ -10,7 +10,7 @@ from sklearn.neighbors import BallTree, KDTree
 
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.neighbours.chunks import same_positions, same_threads
-from foldwise.engines.neighbours.space import Order, fit_scaler
+from foldwise.engines.neighbours.space import Order, RealPreprocessing
 from foldwise.engines.protocol import Problem
 from foldwise.models.fitting import aligned
 
@@ -29,7 +29,10 @@ def scaler_orders(problem: Problem) -> tuple[Order, ...]:
 
     The order changes the last bits of its sums, and so how ties fall.
     """
-    return ("C",) if problem.scaling is None or problem.row_major or problem.X.shape[1] == 1 else ("C", "F")
+    if problem.column_major:
+        return ("F",)
+    unchanged = problem.scaling is None and problem.gaps is None
+    return ("C",) if unchanged or problem.row_major or problem.X.shape[1] == 1 else ("C", "F")
 
 
 class TieBreaker:
@@ -38,11 +41,8 @@ class TieBreaker:
     def __init__(self, estimator: type[Any], problem: Problem, split: int, power: int, order: Order) -> None:
         train, validation = problem.folds.train(split), problem.folds.validation(split)
         self._estimator, self._n_classes, self._power = estimator, problem.n_classes, power
-        self._train, self._held_out = problem.X[train], problem.X[validation]
-        self._y = problem.y[train]
-        if problem.scaling is not None:
-            scaler = fit_scaler(problem, train, order)
-            self._train, self._held_out = scaler.transform(self._train), scaler.transform(self._held_out)
+        rows = RealPreprocessing(problem, train, order).transform(np.concatenate([train, validation]))
+        self._train, self._held_out, self._y = rows[: len(train)], rows[len(train) :], problem.y[train]
         self._fitted: dict[tuple[Any, ...], Any] = {}
 
     def predict(

@@ -1,0 +1,134 @@
+"""scikit-learn's linear models, with solvers for very many columns, levels or classes.
+
+Each finds the same optimum as the class that it extends, which takes over for any unusual setting.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import copy
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge, lars_path
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import validate_data
+
+from foldwise.arrays import Floats
+from foldwise.models.design_matrix import DesignMatrix
+from foldwise.models.truncated_newton import PenalisedLikelihood
+
+Solve = Callable[[float], tuple[Any, Any]]  # from a value of the penalty's setting to coef_ and intercept_
+
+
+class LargeLinear:
+    """Keeps its rows while it lives, to be solved again for other penalties."""
+
+    path_setting = "alpha"
+    _usual: Mapping[str, Any]  # the settings that its solver stands in for
+
+    @classmethod
+    def solves(cls, settings: Mapping[str, Any]) -> bool:
+        penalty = settings[cls.path_setting]
+        usual = all(settings[name] == value for name, value in cls._usual.items())
+        return (
+            usual and settings["fit_intercept"] and isinstance(penalty, int | float) and 0 < penalty < np.inf
+        )
+
+    def fit(self: Any, X: Any, y: Any, sample_weight: Floats | None = None) -> Any:
+        self._solve, self._rows = None, (X, y, sample_weight)
+        if self.solves(self.get_params()):
+            X, y = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
+            self._solve = self._solver(X, y, np.ones(len(y)) if sample_weight is None else sample_weight)
+        if self._solve is None:
+            return super().fit(X.toarray() if issparse(X) else X, y, sample_weight)  # type: ignore[misc]
+        self.coef_, self.intercept_ = self._solve(getattr(self, self.path_setting))
+        return self
+
+    def along_path(self: Any, values: Sequence[float]) -> list[Self]:
+        """Fitted copies with these penalties; quickest from the strongest to the weakest."""
+        copies = [copy(self).set_params(**{self.path_setting: value}) for value in values]
+        for each, value in zip(copies, values, strict=True):
+            if self._solve is None:
+                each.fit(*self._rows)
+            elif value != getattr(self, self.path_setting):
+                each.coef_, each.intercept_ = self._solve(value)
+        return copies
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: each for name, each in vars(self).items() if name not in ("_solve", "_rows")}
+
+
+class LargeRidge(LargeLinear, Ridge):  # type: ignore[misc]
+    _usual = {"solver": "auto", "positive": False}
+
+    def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve:
+        design, mean = DesignMatrix(X), np.average(y, weights=weights)
+        grams, cross = design.grams(weights[None]), design.sums((weights * (y - mean))[None])
+
+        def solve(alpha: float) -> tuple[Floats, float]:
+            slopes, intercepts = design.on_table(grams.solver(alpha)(cross))
+            return slopes[0], intercepts[0] + mean
+
+        return solve
+
+
+class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
+    """Coordinate descent crawls on a wide table, so it only finishes what least angle regression finds."""
+
+    _usual = {"positive": False, "precompute": False}
+
+    def _solver(self, X: Floats, y: Floats, weights: Floats) -> Solve:
+        centre, mean = np.average(X, axis=0, weights=weights), np.average(y, weights=weights)
+        root = np.sqrt(weights / weights.mean())
+        X, y = np.asfortranarray((X - centre) * root[:, None]), (y - mean) * root
+        settings = self.get_params() | {"fit_intercept": False, "warm_start": True, "copy_X": False}
+        unit = y.std() or 1.0  # its tolerances are absolute
+        knots, _, path = lars_path(X, y / unit, method="lasso", max_iter=10 * len(y))
+
+        def solve(alpha: float) -> tuple[Floats, float]:
+            place = np.interp(-alpha / unit, -knots, np.arange(len(knots)))
+            before, after = path[:, int(place)], path[:, int(np.ceil(place))]
+            descent = Lasso(**settings | {"alpha": alpha})
+            descent.coef_ = unit * (before + place % 1 * (after - before))
+            slopes = descent.fit(X, y).coef_
+            return slopes, mean - centre @ slopes
+
+        return solve
+
+
+class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
+    _usual = {"solver": "newton-cholesky"}
+
+    def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve | None:
+        if y.min() < 0 or not y @ weights > 0:
+            return None
+        likelihood = PenalisedLikelihood(DesignMatrix(X), y[None].astype(np.float64), weights, "log")
+        self._base_loss = self._get_loss()  # `predict` takes its link from there
+
+        def solve(alpha: float) -> tuple[Floats, float]:
+            slopes, intercepts = likelihood.design.on_table(likelihood.solve(alpha * weights.sum()))
+            return slopes[0], intercepts[0]
+
+        return solve
+
+
+class LargeLogistic(LargeLinear, LogisticRegression):  # type: ignore[misc]
+    path_setting = "C"
+    _usual = {"solver": "newton-cholesky", "l1_ratio": 0, "dual": False, "penalty": "deprecated"}
+
+    def _solver(self, X: Any, y: Any, weights: Floats) -> Solve | None:
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2 or not np.bincount(codes, weights).all():
+            return None
+        by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y, sample_weight=weights)
+        targets, two = np.eye(len(self.classes_))[:, codes], len(self.classes_) == 2
+        likelihood = PenalisedLikelihood(
+            DesignMatrix(X),
+            np.ascontiguousarray(targets[1:] if two else targets),
+            weights * by_class[codes],
+            "logit" if two else "softmax",
+        )
+        return lambda C: likelihood.design.on_table(likelihood.solve(1 / C))
+
+
+BY_NAME = {"ridge": LargeRidge, "lasso": LargeLasso, "poisson": LargePoisson, "logistic": LargeLogistic}
