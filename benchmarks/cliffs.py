@@ -92,9 +92,9 @@ def large():
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--earlier", required=True, metavar="PYTHON", help="one that has the earlier release")
-    earlier = os.path.abspath(
+    earlier = Path(
         shutil.which(parser.parse_args().earlier) or sys.exit("That Python was not found.")
-    )
+    ).absolute()
     reference = os.environ.get("FOLDWISE_REFERENCE")
     diamonds = reference and next(Path(reference).resolve().rglob("diamonds.csv"), None)
     with tempfile.TemporaryDirectory() as folder:

@@ -49,7 +49,7 @@ class PathEngine(SharedFitEngine):
             for value, each in zip(path, fitted.along_path(path), strict=True)
         }
         first = found[path[0]]
-        arrays = {
+        arrays: dict[str, Any] = {
             name: np.concatenate([found[value].arrays[name] for value in values]) for name in first.arrays
         }
         return Predictions(layout=first.layout, **arrays)

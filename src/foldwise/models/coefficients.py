@@ -130,7 +130,7 @@ def _probe(
 ) -> Equation | None:
     """Move one predictor at a time from a base row, then check that this explains real rows.
 
-    With `effects`, the numbers move all at once, which works where each makes one term and they keep their order.
+    With `effects`, the numbers move all at once, which works if each makes one term, in order.
     """
     known = ~np.isnan(X)
     counts = known.sum(axis=0)

@@ -35,7 +35,7 @@ class DesignMatrix:
 
     def scores(self, coefficients: Floats) -> Floats:
         """(lines, rows)."""
-        found = coefficients[:, : len(self.dense)] @ self.dense
+        found: Floats = coefficients[:, : len(self.dense)] @ self.dense
         if self.sparse.nnz:
             found += (self.sparse @ coefficients[:, len(self.dense) :].T).T
         return found

@@ -5,7 +5,7 @@ Each finds the same optimum as the class that it extends, which takes over for a
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
-from typing import Any, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
@@ -24,7 +24,7 @@ class LargeLinear:
     """Keeps its rows while it lives, to be solved again for other penalties."""
 
     path_setting = "alpha"
-    _usual: Mapping[str, Any]  # the settings that its solver stands in for
+    _usual: ClassVar[Mapping[str, Any]]  # the settings that its solver stands in for
 
     @classmethod
     def solves(cls, settings: Mapping[str, Any]) -> bool:
@@ -44,7 +44,7 @@ class LargeLinear:
         self.coef_, self.intercept_ = self._solve(getattr(self, self.path_setting))
         return self
 
-    def along_path(self: Any, values: Sequence[float]) -> list[Self]:
+    def along_path(self: Any, values: Sequence[float]) -> list[Any]:
         """Fitted copies with these penalties; quickest from the strongest to the weakest."""
         copies = [copy(self).set_params(**{self.path_setting: value}) for value in values]
         for each, value in zip(copies, values, strict=True):
@@ -59,7 +59,7 @@ class LargeLinear:
 
 
 class LargeRidge(LargeLinear, Ridge):  # type: ignore[misc]
-    _usual = {"solver": "auto", "positive": False}
+    _usual: ClassVar = {"solver": "auto", "positive": False}
 
     def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve:
         design, mean = DesignMatrix(X), np.average(y, weights=weights)
@@ -75,7 +75,7 @@ class LargeRidge(LargeLinear, Ridge):  # type: ignore[misc]
 class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
     """Coordinate descent crawls on a wide table, so it only finishes what least angle regression finds."""
 
-    _usual = {"positive": False, "precompute": False}
+    _usual: ClassVar = {"positive": False, "precompute": False}
 
     def _solver(self, X: Floats, y: Floats, weights: Floats) -> Solve:
         centre, mean = np.average(X, axis=0, weights=weights), np.average(y, weights=weights)
@@ -97,7 +97,7 @@ class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
 
 
 class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
-    _usual = {"solver": "newton-cholesky"}
+    _usual: ClassVar = {"solver": "newton-cholesky"}
 
     def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve | None:
         if y.min() < 0 or not y @ weights > 0:
@@ -114,7 +114,7 @@ class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
 
 class LargeLogistic(LargeLinear, LogisticRegression):  # type: ignore[misc]
     path_setting = "C"
-    _usual = {"solver": "newton-cholesky", "l1_ratio": 0, "dual": False, "penalty": "deprecated"}
+    _usual: ClassVar = {"solver": "newton-cholesky", "l1_ratio": 0, "dual": False, "penalty": "deprecated"}
 
     def _solver(self, X: Any, y: Any, weights: Floats) -> Solve | None:
         self.classes_, codes = np.unique(y, return_inverse=True)

@@ -7,6 +7,7 @@ from foldwise.data import Data
 from foldwise.models.builtin import built_in
 
 _MOST_DENSE_LEVELS = 100
+_MOST_DENSE_WORK = 2e8  # rows x indicators²; dense ridge shares more of its work among splits
 _MOST_CLASSES, _MOST_CLASS_COEFFICIENTS, _MOST_COEFFICIENTS = 8, 200, 1_000  # for whole Hessians to be quick
 
 
@@ -63,6 +64,7 @@ def _for_size(name: str, estimator: Any, data: Data, features: Sequence[str]) ->
     numbers, indicators = len(features) - len(levels), sum(levels)
     width, lines = numbers + indicators, max(1, len(data.classes) - 1)
     sparse, wide = indicators > max(_MOST_DENSE_LEVELS, numbers), width > max(64, len(data) / 2)
+    sparse &= name != "ridge" or len(data) * indicators**2 > _MOST_DENSE_WORK
     many = width * lines > (_MOST_CLASS_COEFFICIENTS if lines > 1 else _MOST_COEFFICIENTS)
     large = {
         "ridge": sparse,

@@ -23,7 +23,7 @@ class _PartialLeastSquares(BaseEstimator):  # type: ignore[misc]
 
     @classmethod
     def solves(cls, settings: dict[str, Any]) -> bool:
-        return isinstance(settings["n_components"], int | np.integer) and settings["n_components"] > 0
+        return isinstance(count := settings["n_components"], int | np.integer) and bool(count > 0)
 
     def fit(self, X: Any, y: Any, sample_weight: Floats | None = None) -> Self:
         if not self.solves(self.get_params()):
@@ -75,7 +75,7 @@ class PLSRegressor(RegressorMixin, _PartialLeastSquares):  # type: ignore[misc]
 
 
 class PLSClassifier(ClassifierMixin, _PartialLeastSquares):  # type: ignore[misc]
-    """The components come from the classes' indicators, and probabilities from logistic regression on them."""
+    """Components come from the classes' indicators, and probabilities from logistic regression on them."""
 
     def predict_proba(self, X: Any) -> Floats:
         scores = self._linear_part(X)

@@ -22,7 +22,7 @@ class PenalisedLikelihood:
 
     def __init__(self, design: DesignMatrix, targets: Floats, weights: Floats, link: Link) -> None:
         self.design, self._targets, self._weights, self._link = design, targets, weights, link
-        self._slopes = np.arange(design.width) > 0
+        self._slopes = np.append(0.0, np.ones(design.width - 1))
         self._solved: list[tuple[float, Floats]] = []
 
     def solve(self, penalty: float) -> Floats:

@@ -50,7 +50,7 @@ def indicators(codes: Floats, folds: Folds) -> tuple[Floats, Bools]:
 
 
 def filled(X: Floats, folds: Folds) -> tuple[Floats, Gaps, Bools]:
-    """The table with its means in the gaps, and the splits whose own means are too far from those to serve."""
+    """The table with its means in the gaps, and the splits whose own means are far from those."""
     missing = np.isnan(X)
     gapped = missing.any(axis=0)
     known = ~missing[:, gapped]

@@ -87,7 +87,7 @@ class Index:
 
         found, beyond = self._scan(measure, left, length)
         # Rounding moves a squared distance d² by under noise * (|q| + |p|)², and |p| <= |q| + d.
-        noise = (len(right) + 4 + (rest is not None)) * float(np.finfo(dtype).eps) / 2
+        noise = (queries.shape[1] + 6) * float(np.finfo(dtype).eps) / 2
         least = (beyond - 8 * noise * squares - float(np.finfo(dtype).tiny) / noise) / (1 + 2 * noise)
         return found, np.sqrt(np.maximum(least, 0))
 

@@ -129,7 +129,7 @@ def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
     mean, variance = centre + offset, sums[:, n_columns:] / sizes - offset**2
     if gaps := problem.gaps:
         share, moves = (
-            training_sums(folds, gaps.missing[:, :n_columns] * 1.0) / sizes,
+            training_sums(folds, gaps.missing[:, :n_columns].astype(np.float64)) / sizes,
             gaps.moves[:, :n_columns],
         )
         mean, variance = mean + share * moves, variance - share * (1 - share) * moves**2
