@@ -13,7 +13,7 @@ class Size:
 
     rows: int  # in the smallest training set
     columns: int
-    levels: int  # of its categories, beyond the first of each
+    dimensions: int  # the numbers, and each category's levels but one
     classes: int
     spread: float  # of the target as it is fitted
     level: float  # its mean
@@ -34,7 +34,7 @@ def knn(size: Size) -> Values:
 
 
 def pls(size: Size) -> Values:
-    most = max(1, min(size.columns + size.levels, size.rows - 1))
+    most = max(1, min(size.dimensions, size.rows - 1))
     return {
         "components": [each for each in (*range(1, 11), 12, 15, 20) if each < most] + [most] * (most <= 20)
     }
@@ -83,7 +83,7 @@ def more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
 
 
 def more_components(last: int, largest: bool, size: Size) -> list[int]:
-    most = min(size.columns + size.levels, size.rows - 1)
+    most = min(size.dimensions, size.rows - 1)
     return sorted({min(round(last * factor), most) for factor in (1.25, 1.5, 2)} - {last}) if largest else []
 
 

@@ -93,7 +93,9 @@ def _size(model: Model, data: Data, smallest_training_set: int) -> Size:
     return Size(
         rows=smallest_training_set,
         columns=len(model.predictors(data)),
-        levels=sum(len(data.levels[name]) - 1 for name in model.predictors(data) if name in data.levels),
+        dimensions=sum(
+            len(data.levels[name]) - 1 if name in data.levels else 1 for name in model.predictors(data)
+        ),
         classes=len(data.classes),
         spread=float(np.std(target)) or 1.0,
         level=abs(float(np.mean(target))) or 1.0,
