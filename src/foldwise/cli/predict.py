@@ -1,6 +1,7 @@
 """`foldwise predict`."""
 
 from pathlib import Path
+from typing import Literal
 
 from foldwise.cli.options import (
     Output,
@@ -8,7 +9,15 @@ from foldwise.cli.options import (
 )
 
 
-def predict(study: Path, new_data: Path, /, *, output: Output, reading: Reading = Reading()) -> None:
+def predict(
+    study: Path,
+    new_data: Path,
+    /,
+    *,
+    output: Output,
+    rows: Literal["training", "all"] | None = None,
+    reading: Reading = Reading(),
+) -> None:
     """Add the chosen model's predictions to a new table.
 
     Parameters
@@ -19,6 +28,8 @@ def predict(study: Path, new_data: Path, /, *, output: Output, reading: Reading 
         A table with the model's predictors, under the same names.
     output
         The file to write: CSV, or TSV or Parquet if its name says so.
+    rows
+        The rows that the model learns from. By default the training rows, and all once the test is opened.
     """
     from foldwise.cli.inputs import read_options
     from foldwise.cli.output import check_writable, say, untested_note
@@ -29,23 +40,24 @@ def predict(study: Path, new_data: Path, /, *, output: Output, reading: Reading 
 
     stored = open_study(study)
     check_writable(output, stored.record)
-    result, model = stored.to_dict(), stored.fit()
+    result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
     table = model.schema.open(new_data, read_options(reading))
-    rows = model.schema.read(table)
-    columns = model.columns_for(rows)
+    new = model.schema.read(table)
+    columns = model.columns_for(new)
     names = write_table(table, columns, output)
-    blank = int(model.blank_rows(rows).sum())
+    blank = int(model.blank_rows(new).sum())
     outside = int(columns["outside_area"].sum()) - blank
     say(
         *table.layout_notes,
         f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
         f"{result['selected']['name']}.",
+        learned,
         f"{blank:,} of them have none of its predictors, and so no prediction." if blank else None,
         f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
         "so the estimate doesn't hold for them."
         if outside
         else None,
-        *describe_gaps(rows),
+        *describe_gaps(new),
         seal_warning(result),
         untested_note(stored.record),
     )

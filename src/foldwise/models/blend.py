@@ -86,6 +86,9 @@ class Blend(Candidate):
         shares = [each / sum(weights.values()) for each in weights.values()]
         return self.of(self.model, list(weights), shares, self.floor, data)
 
+    def for_rows(self, data: Data) -> "Blend":
+        return replace(self, members=tuple(each.for_rows(data) for each in self.members))
+
     def to_recipe(self) -> dict[str, Any]:
         members = [each.to_recipe() for each in self.members]
         return {"model": self.model, "members": members, "weights": list(self.weights), "floor": self.floor}

@@ -170,8 +170,13 @@ class Candidate:
     def within(self, data: Data) -> "Candidate":
         """The same candidate, using those of its predictors that `data` has."""
         kept = tuple(name for name in self.features if name in data.features)
-        if kept == self.features:
-            return self
+        return self if kept == self.features else self._expanded(data, kept)
+
+    def for_rows(self, data: Data) -> "Candidate":
+        """The same candidate, for rows that may have further categories or classes."""
+        return replace(self._expanded(data, self.features), params=self.params)
+
+    def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
         model = replace(self.source, grid=grid, features=kept or None)
         return next(

@@ -47,6 +47,12 @@ class FittedModel:
     training: Data  # from `rows_for`
     area: Area | None  # None without predictors
     seed: int
+    origin: str | None = None  # `learned_from`, unless that is the training rows
+
+    @property
+    def learned_from(self) -> str:
+        """Which rows it was fitted to, in words."""
+        return self.origin or f"the {counted(len(self.training), 'training row')}"
 
     @property
     def estimator(self) -> Any:
@@ -90,7 +96,7 @@ class FittedModel:
         return describe_gaps(self.schema.read(rows, options))
 
     def __repr__(self) -> str:
-        return f"<FittedModel: {self.fitted.candidate.name}>"
+        return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""

@@ -6,12 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.evidence import Evidence
 from foldwise.framing import Framing
 from foldwise.metrics import Metric, get_metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.result import UntestedResult
+from foldwise.selection.all_rows import FurtherRows
 from foldwise.store.folder import StudyFolder
 from foldwise.store.key import TestKey, agree
 from foldwise.store.rows import get_data, put_data
@@ -38,6 +39,8 @@ class AnySelection(Protocol):
     def tuned_for(self) -> Metric | None: ...
     @property
     def test_rows(self) -> Data | None: ...
+    @property
+    def further_rows(self) -> FurtherRows | None: ...
     def fit(self) -> "FittedModel": ...
 
 
@@ -48,7 +51,7 @@ class StoredSelection:
 
     @classmethod
     def put(cls, folder: StudyFolder, selection: AnySelection, sources: list[str]) -> "StoredSelection":
-        model, test_rows = selection.fit(), selection.test_rows
+        model, test_rows, further = selection.fit(), selection.test_rows, selection.further_rows
         entry = {
             **selection.key.to_dict(),
             "scoring": selection.scoring,
@@ -64,6 +67,7 @@ class StoredSelection:
             "evidence": folder.put_json("evidence", selection.evidence),
             "train": put_data(folder, "train", model.training),
             "test": None if test_rows is None else put_data(folder, "test", test_rows),
+            "further": further and {**vars(further), "data": put_data(folder, "further", further.data)},
         }
         return cls(folder, entry)
 
@@ -91,6 +95,20 @@ class StoredSelection:
     @cached_property
     def test_rows(self) -> Data | None:
         return get_data(self.folder, self.entry["test"]) if self.entry["test"] else None
+
+    @property
+    def further_rows(self) -> FurtherRows | None:
+        if entry := self.entry.get("further"):
+            data = get_data(self.folder, entry["data"])
+            return FurtherRows(**{**entry, "data": data, "groups": tuple(entry["groups"])})
+        if (test := self.test_rows) is None:
+            return None
+        # Format 1 kept the test rows alone, in the training rows' categories.
+        lost = [f"the {counted(count, 'row')} left out"] if (count := self.result["rows"]["left_out"]) else []
+        if any((test.X[:, test.features.index(name)] >= len(own)).any() for name, own in test.levels.items()):
+            lost.append("categories that only test rows have")
+        caveat = f"which an earlier foldwise stored{' without ' * bool(lost)}{' or '.join(lost)}"
+        return FurtherRows(data=test, caveat=caveat)
 
     @property
     def metric(self) -> Metric:

@@ -113,6 +113,37 @@ class Schema:
             framing=self.framing.keep(features),
         )
 
+    def extended(self, table: Table | ArrayTable, role_columns: Mapping[str, str]) -> "Schema":
+        """With the categories and groups that only an adapted table's rows have, after the known ones."""
+
+        def with_unseen(known: ColumnFormat, column: Column) -> ColumnFormat:
+            return replace(known, levels=(*known.levels, *code_labels(column, known.levels)[1]))
+
+        formats, role_formats = dict(self.formats), dict(self.role_formats)
+        for name, own in find_all(self.levels, table.names).items():
+            formats[name] = with_unseen(formats[name], self._column(table, own, formats[name]))
+        if "groups" in role_formats and "groups" in role_columns:
+            groups = self._role(table, "groups", role_columns["groups"])
+            role_formats["groups"] = with_unseen(role_formats["groups"], groups)
+        return replace(self, formats=formats, role_formats=role_formats)
+
+    def coded_as(self, data: Data, groups: tuple[str, ...]) -> "Schema":
+        """With the categories and classes of these rows, and these labels for their groups."""
+        labels = {"target": tuple(map(label_text, data.classes)), "groups": groups}
+        return replace(
+            self,
+            formats={
+                name: replace(each, levels=data.levels.get(name, each.levels))
+                for name, each in self.formats.items()
+            },
+            role_formats={
+                role: replace(each, levels=labels.get(role) or each.levels)
+                for role, each in self.role_formats.items()
+            },
+            classes=data.classes,
+            positive=data.positive,
+        )
+
     def open(self, source: object, options: ReadOptions | None = None) -> Table:
         """The first half of `read`: a table that can be both read and written back."""
         return self._open(source, options, self._needed, verbatim=True, every_row=True)

@@ -17,7 +17,7 @@ from foldwise.tables.adopting import adopt_roles
 from foldwise.tables.building import UsableRows, usable_rows
 from foldwise.tables.column import Column
 from foldwise.tables.names import find, resolve
-from foldwise.tables.numeric import from_arrays
+from foldwise.tables.numeric import ArrayTable, from_arrays
 from foldwise.tables.options import option, texts
 from foldwise.tables.training import training_rows
 
@@ -200,13 +200,22 @@ class Dataset:
 
     def read_as(self, schema: Schema, rows: Ints | None = None) -> Data:
         """Usable rows (all by default) with their target and roles, read as the training rows were."""
+        return schema.code(self._adapted(schema, rows), self._role_columns)
+
+    def read_extending(self, schema: Schema, rows: Ints | None = None) -> tuple[Data, Schema]:
+        """The same, but a category that the training rows lack keeps its label, in the schema too."""
+        table = self._adapted(schema, rows)
+        schema = schema.extended(table, self._role_columns)
+        return schema.code(table, self._role_columns), schema
+
+    def _adapted(self, schema: Schema, rows: Ints | None) -> Table | ArrayTable:
         table = self._usable.table
         if isinstance(table, Table):
             # Sealed rows share their file with the training rows, and can't have another decimal mark.
             table = schema.adapt(table, same_file=rows is not None)
         if rows is not None or len(self) < self.rows_read:
             table = table.take(self.kept if rows is None else self.kept[rows])
-        return schema.code(table, self._role_columns)
+        return table
 
     def read_test_table(
         self, source: object, target: str | None = None, options: ReadOptions | None = None

@@ -15,6 +15,7 @@ from foldwise.errors import InputError, SealError, counted, listing
 from foldwise.folds import Folds
 from foldwise.geometry.domain import read_domain
 from foldwise.result import RowsDict
+from foldwise.selection.all_rows import FurtherRows
 from foldwise.splitters.copies import COPIES, find_copies
 from foldwise.splitters.protocol import check_count
 from foldwise.splitters.region import Region
@@ -185,6 +186,25 @@ class Division:
             copies = None if self._copies is None else self._copies[test]
         # The model's own predictors may be too few to show which rows are copies.
         return rows if copies is None else replace(rows, columns={**rows.columns, COPIES: copies})
+
+    def further_rows(self, schema: Schema) -> FurtherRows | None:
+        """What a model of all rows learns from besides the training rows."""
+        if self.seal is None or not self.counts["test"]:
+            return None
+        sets, left_out, caveat = self.seal.sets, 0, None
+        if self.test_table is not None:  # the rows left out are in this table too
+            data, schema = self.test_table.read_extending(schema)
+        else:
+            try:
+                data, schema = self.dataset.read_extending(schema, np.flatnonzero(sets != TRAIN))
+                left_out = self.counts["left_out"]
+            except InputError as error:  # a row that nothing else reads must not stop a selection
+                data, schema = self.dataset.read_extending(schema, np.flatnonzero(sets == TEST))
+                caveat = (
+                    f"but not those left out between them, which can't be read ({str(error).rstrip('.')})"
+                )
+        groups = schema.role_formats["groups"].levels if "groups" in schema.role_formats else ()
+        return FurtherRows(data=data, groups=groups, left_out=left_out, caveat=caveat)
 
     def check_still(self, stored: Seal | None) -> None:
         """Another process may have replaced the study since this division was made."""

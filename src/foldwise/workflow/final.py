@@ -1,12 +1,18 @@
 """The last step: a selection is scored on the sealed rows, once."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, SealError
 from foldwise.result import strict
+from foldwise.selection.all_rows import refit_on_all_rows
 from foldwise.store.record import StudyRecord
 from foldwise.store.selection import AnySelection
 from foldwise.workflow.export import Reported
+
+if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.selection.fitted_model import FittedModel
+
+Rows: TypeAlias = Literal["training", "all"]
 
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
 
@@ -33,6 +39,27 @@ class Final(Reported):
             }
             for name, each in result["candidates"][result["selected"]["index"]]["metrics"].items()
         ]
+
+
+def final_model(record: StudyRecord, selection: AnySelection, rows: Rows) -> "FittedModel":
+    if rows not in ("training", "all"):
+        raise InputError(f"A model learns from the rows 'training' or 'all', not {rows!r}.")
+    if rows == "training" or not selection.result["rows"]["test"]:
+        return selection.fit()
+    if record.is_sealed:
+        raise SealError(
+            "A model of all rows would learn from the test rows, which are still sealed; test the selection "
+            "first (`foldwise test`, or study.test(selection))."
+        )
+    model, further = selection.fit(), selection.further_rows
+    assert further is not None
+    try:
+        return refit_on_all_rows(model, further)
+    except InputError as error:
+        raise InputError(
+            f"The model can't learn from all rows. {str(error).rstrip('.')}. For the model that was tested, "
+            "use --rows training (rows='training')."
+        ) from error
 
 
 def check_testable(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> None:

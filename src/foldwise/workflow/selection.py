@@ -26,6 +26,7 @@ from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
 from foldwise.result import CoefficientsDict, FindingDict, Result, UntestedResult, strict
+from foldwise.selection.all_rows import FurtherRows
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
@@ -38,6 +39,7 @@ from foldwise.store.record import StudyRecord
 from foldwise.workflow import summary
 from foldwise.workflow.division import Division
 from foldwise.workflow.export import Reported, candidate_records
+from foldwise.workflow.final import Rows, final_model
 from foldwise.workflow.summary import Analyses
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -200,9 +202,9 @@ class Selection(Reported):
             return None
         return find_applicability(self._rows, self._few_folds, weights=self._inspection.weights)
 
-    def fit(self) -> FittedModel:
-        """The selected model, refitted on all training rows."""
-        return self._model
+    def fit(self, rows: Rows = "training") -> FittedModel:
+        """The selected model, refitted on the training rows or, once the test is opened, on "all" rows."""
+        return self._model if rows == "training" else final_model(self.record, self, rows)
 
     def to_dict(self) -> Result:
         result = super().to_dict()
@@ -231,6 +233,10 @@ class Selection(Reported):
     @cached_property
     def test_rows(self) -> Data | None:
         return self.division.test_rows(self.fit().schema)
+
+    @property
+    def further_rows(self) -> FurtherRows | None:
+        return self.division.further_rows(self.fit().schema)
 
     @cached_property
     def key(self) -> TestKey:

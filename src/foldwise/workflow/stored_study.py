@@ -9,7 +9,7 @@ from foldwise.errors import InputError
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, StudyFolder
 from foldwise.store.record import StudyRecord
 from foldwise.workflow.export import Reported
-from foldwise.workflow.final import Final, test_once
+from foldwise.workflow.final import Final, Rows, final_model, test_once
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.selection.fitted_model import FittedModel
@@ -28,8 +28,22 @@ class StoredStudy(Reported):
         self.report_path: Path = folder.path / REPORT
         self._latest = record.untested or record.selection
 
-    def fit(self) -> "FittedModel":
-        return self._selection.fit()
+    def fit(self, rows: Rows = "training") -> "FittedModel":
+        """Its model, refitted on the training rows or, once the test is opened, on "all" rows."""
+        return final_model(self.record, self._selection, rows)
+
+    def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
+        """By default from as many rows as the seal allows. With a sentence on which they were."""
+        remark = ""
+        if rows is None and not self.record.is_sealed:
+            try:
+                model = self.fit("all")
+                remark = " --rows training gives the model of the training rows alone."
+            except InputError as error:
+                model, remark = self.fit(), f" It can't learn from all rows: {error.__cause__}"
+        else:
+            model = self.fit(rows or "training")
+        return model, f"It learned from {model.learned_from}.{remark}"
 
     def test(self, *, reopen: bool = False) -> Final:
         """Score the latest stored selection on the sealed rows, as `Study.test` does."""
