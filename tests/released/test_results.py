@@ -72,8 +72,8 @@ def assert_as_released(name, printed, *, new_run=True):
     assert [each for each in differences(released, today) if not (mended and re.match(mended, each[0]))] == []
 
 
-def assert_predicts_as_released(foldwise, name, study):
-    foldwise(f"predict {study} later.csv -o out.csv")
+def assert_predicts_as_released(foldwise, name, study, options=""):
+    foldwise(f"predict {study} later.csv -o out.csv {options}")
     released = pl.read_csv(f"{name}/predicted.csv")
     assert_frame_equal(pl.read_csv("out.csv").select(released.columns), released)
 
@@ -85,7 +85,7 @@ def test_a_new_study_gives_the_released_results(foldwise, name):
         name, foldwise(f"select survey.csv {OPTIONS[name]} --study new --jobs 1 --test --json")
     )
     if name != "classes":
-        assert_predicts_as_released(foldwise, name, "new")
+        assert_predicts_as_released(foldwise, name, "new", "--rows training")  # the upgrade step
 
 
 def test_a_released_study_opens_and_predicts_as_before(foldwise, name):

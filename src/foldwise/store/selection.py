@@ -80,6 +80,10 @@ class StoredSelection:
         return str(self.entry["scoring"])
 
     @property
+    def is_format_1(self) -> bool:
+        return self.entry["schema"] is None
+
+    @property
     def sources(self) -> list[str]:
         """The names of the files that its rows came from."""
         return list(self.entry["sources"] or filter(None, [self.result["source"]]))
@@ -134,7 +138,7 @@ class StoredSelection:
 
         entry, training = self.entry, self._training
         candidate = candidate_from_recipe(entry["recipe"], training)
-        if entry["schema"] is None:  # format 1 kept only the coding
+        if self.is_format_1:  # it kept only the coding
             schema = Schema.of(training, predictors=entry["predictors"])
             schema = replace(schema, options=ReadOptions(first_year=1970))  # as its training rows were read
             schema = schema.for_model(candidate.features, effort=candidate.effort)

@@ -34,8 +34,13 @@ class StoredStudy(Reported):
 
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
         """By default from as many rows as the seal allows. With a sentence on which they were."""
-        remark = ""
-        if rows is None and not self.record.is_sealed:
+        remark, by_default = "", rows is None and not self.record.is_sealed
+        if by_default and self.record.selection and self.record.selection.is_format_1:
+            model = self.fit()
+            remark = (
+                " An earlier foldwise made this study, so it predicts as then; --rows all adds its test rows."
+            )
+        elif by_default:
             try:
                 model = self.fit("all")
                 remark = " --rows training gives the model of the training rows alone."
