@@ -216,6 +216,14 @@ class FindingDict(TypedDict):
     evidence: dict[str, Any]
 
 
+class PredictionIntervalsDict(TypedDict):
+    level: float
+    held: int | None  # of the test rows
+    coverage: float | None  # the same, as a share
+    median_width: float | None
+    reason: str | None  # why there are none
+
+
 class RecordedTestDict(BoundsDict):
     """A test as the study stores it."""
 
@@ -223,6 +231,7 @@ class RecordedTestDict(BoundsDict):
     reason: str | None
     score: float | None
     baseline: NotRequired[float | None]  # on the same rows; absent from tests of format 1
+    prediction_intervals: NotRequired[PredictionIntervalsDict | None]  # None for classes; absent likewise
     metrics: dict[str, float | None]
     selection: str
     rows: int

@@ -11,7 +11,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError, unknown
 from foldwise.models.model import Model
 
-_TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
+TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None
             f"A transform or an offset needs a numeric target, but {data.target!r} holds classes."
         )
     if model.transform:
-        forward, _, floor = _TRANSFORMS[model.transform]
+        forward, _, floor = TRANSFORMS[model.transform]
         if (lowest := data.y.min()) <= floor:
             remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
             raise InputError(
@@ -102,6 +102,6 @@ def restore(model: Model, units: Units | None, predicted: Floats, effort: Floats
         np.maximum(predicted, units.floor, out=predicted)
     if model.transform:
         with np.errstate(over="ignore"):
-            _TRANSFORMS[model.transform][1](predicted, out=predicted)
+            TRANSFORMS[model.transform][1](predicted, out=predicted)
     elif effort is not None:
         predicted *= effort

@@ -252,7 +252,23 @@ def test_remarks(result: Result, test: TestDict) -> list[str]:
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
-    return [*lines, *test["notes"], *result["test_caveats"]]
+    return [*lines, *_prediction_intervals(test), *test["notes"], *result["test_caveats"]]
+
+
+def _prediction_intervals(test: TestDict) -> list[str]:
+    if not (found := test.get("prediction_intervals")):
+        return []
+    if found["reason"]:
+        return [no_prediction_intervals(found["reason"])]
+    return [
+        f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
+        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}), "
+        f"with a median width of {figure(found['median_width'])}."
+    ]
+
+
+def no_prediction_intervals(reason: str) -> str:
+    return f"There are no prediction intervals: {reason}."
 
 
 def by_importance(result: Result) -> list[ImportanceDict]:

@@ -16,12 +16,15 @@ from foldwise.fingerprint import fingerprint
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.predictions import Predictions
+from foldwise.selection.calibration import Calibration
+from foldwise.selection.prediction_intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.selection.threshold import apply_threshold
 from foldwise.tables import ReadOptions, Schema
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
 
+PREDICTION_LEVEL = 0.9
 _SAMPLED_ROWS = 100
 
 
@@ -46,6 +49,7 @@ class FittedModel:
     threshold: float | None
     training: Data  # from `rows_for`
     area: Area | None  # None without predictors
+    calibration: Calibration | None  # None for classes, and from a study of format 1
     seed: int
     origin: str | None = None  # `learned_from`, unless that is the training rows
 
@@ -83,13 +87,42 @@ class FittedModel:
             raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
         return proba
 
+    def predict_interval(
+        self, rows: object, level: float = PREDICTION_LEVEL, options: ReadOptions | None = None
+    ) -> Floats:
+        """A low and a high for every row, between which its value lies with probability `level`.
+
+        They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
+        places or dates. A row without a prediction gets NaN.
+        """
+        if reason := self.why_no_interval(level):
+            raise InputError(f"There are no prediction intervals: {reason}.")
+        data = self.schema.read(rows, options)
+        return self.intervals_for(data, self._answers(data)[0], level)
+
+    def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
+        """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
+        check_level(level)
+        if self.classes:
+            return f"they are for numbers, and {self.training.target!r} holds classes; use its probabilities"
+        if self.calibration is None:
+            return (
+                "an earlier foldwise made this study, and kept no held-out predictions; run `foldwise "
+                "select` on it again, with --replace if it has been tested"
+            )
+        return why_too_few(self.calibration, level)
+
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
         """The rows that are less like the training rows than validation rows were."""
         return self._outside(self.schema.read(rows, options))
 
-    def columns(self, rows: object, options: ReadOptions | None = None) -> dict[str, NDArray[Any]]:
-        """The prediction, each class's probability and `outside_area`, as `foldwise predict` writes them."""
-        return self.columns_for(self.schema.read(rows, options))
+    def columns(
+        self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
+    ) -> dict[str, NDArray[Any]]:
+        """What `foldwise predict` writes: the prediction, each class's probability, `outside_area`, and
+        `low` and `high` where there are intervals.
+        """
+        return self.columns_for(self.schema.read(rows, options), level)
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
         """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
@@ -102,11 +135,18 @@ class FittedModel:
         """For rows that the schema has read, just as validation rows were predicted."""
         return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
 
-    def columns_for(self, data: Data) -> dict[str, NDArray[Any]]:
+    def intervals_for(self, data: Data, predicted: Floats, level: float) -> Floats:
+        """Around its predictions for rows that the schema has read, unless `why_no_interval`."""
+        return self._intervals.around(predicted, data, level)
+
+    def columns_for(self, data: Data, level: float = PREDICTION_LEVEL) -> dict[str, NDArray[Any]]:
         predicted, proba = self._answers(data)
         by_class = () if proba is None else zip(self.classes, proba.T, strict=True)
         shares = {f"probability_{label}": values for label, values in by_class}
-        return {"predicted": predicted, **shares, "outside_area": self._outside(data)}
+        columns = {"predicted": predicted, **shares, "outside_area": self._outside(data)}
+        if not self.why_no_interval(level):
+            columns["low"], columns["high"] = self.intervals_for(data, predicted, level).T
+        return columns
 
     def values_read(self, data: Data) -> list[NDArray[Any]]:
         """All in these rows that could change the model's fit to them, or its score on them."""
@@ -161,6 +201,11 @@ class FittedModel:
         margin = np.where([name in data.levels for name in self.features] | (low == high), np.inf, high - low)
         low, high = low - margin, high + margin
         return np.asarray(outside | (np.less(data.X, low) | np.greater(data.X, high)).any(axis=1))
+
+    @cached_property
+    def _intervals(self) -> PredictionIntervals:
+        assert self.calibration is not None
+        return PredictionIntervals.learn(self.fitted.candidate, self.training, self.calibration, self.seed)
 
     @cached_property
     def _applicability(self) -> "Applicability | None":

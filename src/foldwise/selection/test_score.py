@@ -11,9 +11,9 @@ from foldwise.errors import InputError, counted, listing
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
 from foldwise.predictions import Predictions
-from foldwise.result import RecordedTestDict, strict
+from foldwise.result import PredictionIntervalsDict, RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule, effort_values
-from foldwise.selection.fitted_model import FittedModel, describe_gaps
+from foldwise.selection.fitted_model import PREDICTION_LEVEL, FittedModel, describe_gaps
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.roles import independent_units
 
@@ -41,12 +41,22 @@ def score_test(
         reason=interval.reason,
         score=scores[metric.name],
         baseline=_baseline_score(model, scored_by(metric)[0], metric, effort),
+        prediction_intervals=None if model.classes else _held(model, rows, predictions.predicted[0]),
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
         notes=[*describe_gaps(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
     )
     return strict(result), *usual
+
+
+def _held(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
+    level = PREDICTION_LEVEL
+    if reason := model.why_no_interval(level):
+        return {"level": level, "held": None, "coverage": None, "median_width": None, "reason": reason}
+    low, high = model.intervals_for(rows, predicted, level).T
+    held, width = int(np.sum((low <= rows.y) & (rows.y <= high))), float(np.median(high - low))
+    return {"level": level, "held": held, "coverage": held / len(rows), "median_width": width, "reason": None}
 
 
 def _units(rows: Data) -> dict[str, Any]:

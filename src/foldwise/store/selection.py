@@ -15,10 +15,11 @@ from foldwise.result import UntestedResult
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.store.folder import StudyFolder
 from foldwise.store.key import TestKey, agree
-from foldwise.store.rows import get_data, put_data
+from foldwise.store.rows import get_columns, get_data, put_columns, put_data
 from foldwise.tables import ReadOptions, Schema
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.selection.calibration import Calibration
     from foldwise.selection.fitted_model import FittedModel
 
 
@@ -63,6 +64,7 @@ class StoredSelection:
             "schema": model.schema.to_dict(),
             "frame": model.training.framing.to_dict(),
             "area": model.area and asdict(model.area),
+            "calibration": model.calibration and _put_calibration(folder, model.calibration),
             "result": folder.put_json("result", selection.result),
             "evidence": folder.put_json("evidence", selection.evidence),
             "train": put_data(folder, "train", model.training),
@@ -150,6 +152,7 @@ class StoredSelection:
             threshold=entry["threshold"],
             training=training,
             area=entry["area"] and Area(**entry["area"]),
+            calibration=_get_calibration(self.folder, entry.get("calibration")),
             seed=entry["seed"],
         )
         if entry["predictions"] and not agree(entry["predictions"], model.sample_predictions):
@@ -165,3 +168,17 @@ class StoredSelection:
         return replace(
             get_data(self.folder, self.entry["train"]), framing=Framing.from_dict(self.entry["frame"])
         )
+
+
+def _put_calibration(folder: StudyFolder, calibration: "Calibration") -> dict[str, Any]:
+    columns = asdict(calibration)
+    facts = {name: columns.pop(name) for name in ("count", "noun")}
+    return {"file": put_columns(folder, "calibration", columns), **facts}
+
+
+def _get_calibration(folder: StudyFolder, entry: dict[str, Any] | None) -> "Calibration | None":
+    from foldwise.selection.calibration import Calibration
+
+    if entry is None:
+        return None
+    return Calibration(**get_columns(folder, entry["file"]), count=entry["count"], noun=entry["noun"])

@@ -27,6 +27,7 @@ from foldwise.report import text
 from foldwise.report.evidence import gather
 from foldwise.result import CoefficientsDict, FindingDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
+from foldwise.selection.calibration import Calibration
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
@@ -273,6 +274,7 @@ class Selection(Reported):
     @cached_property
     def _model(self) -> FittedModel:
         winner, area = self.choice.candidate, self.applicability
+        data, folds = self.choice.held_out.data, self.choice.held_out.folds
         roles = sorted(winner.reads_to_predict - {"effort"})
         return FittedModel(
             fitted=self._fitted,
@@ -282,6 +284,7 @@ class Selection(Reported):
             threshold=self.threshold,
             training=self._rows,
             area=Area(area.threshold, self._inspection.weights) if area else None,
+            calibration=None if data.classes else Calibration.of(data, folds, self.choice.predictions),
             seed=self._procedure.seed,
         )
 

@@ -1,0 +1,180 @@
+"""Where a model's errors lie and how large they are, learned from its held-out residuals."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Floats, Ints
+from foldwise.inference.conformal import independent_count
+
+_ROUNDS, _PARTS = 16, 3  # in a round, each part of the folds is left out of one tree
+_LEAF = 5  # independent rows
+_MOST_TRIED = 24  # columns, for each split of a tree
+_POOLED = 0.05  # of the mean spread is added to each row's, as a few small residuals may be luck
+_MOST_STRETCH = 1.5  # a power of the forest's spread, which averaging has flattened
+_JITTER = 0.25  # of a typical residual
+_LEAST_ROWS = 30  # fewer say nothing of which rows are hard
+
+
+@dataclass(frozen=True, eq=False)
+class Clues:
+    """What may tell how hard some rows are."""
+
+    predicted: Floats
+    X: Floats
+    sizes: Floats  # a positive column for each thing that errors may grow with, at most in proportion
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ResidualModel:
+    """A residual is `centre + spread * error`, where the error is alike for all rows.
+
+    The spread is a product of powers of the sizes, which carries it beyond the rows seen, and of a forest's
+    correction. Each forest counts as far as it proved right in folds that it hadn't seen.
+    """
+
+    size_powers: Floats  # an intercept, then one for each size
+    percentiles: Floats  # of the predictions
+    median: float
+    bias: "_Forest"
+    bias_share: float
+    spread: "_Forest"
+    spread_powers: Floats
+
+    def predict(self, clues: Clues) -> tuple[Floats, Floats]:
+        """Each row's centre and spread."""
+        X = _columns(clues.X, clues.predicted, self.percentiles)
+        bias = self.bias.predict(X) if self.bias_share else np.zeros(len(X))
+        return self._combined(clues.sizes, bias, self.spread.predict(X))
+
+    def _combined(self, sizes: Floats, bias: Floats, spread: Floats) -> tuple[Floats, Floats]:
+        scale = _scale(self.size_powers, sizes)
+        correction = _scale(self.spread_powers, _pooled(spread, self.spread.mean))
+        return scale * (self.median + self.bias_share * bias), scale * correction
+
+
+def fit_residuals(
+    residuals: Floats, clues: Clues, *, weights: Floats, folds: Ints, units: Ints, centred: bool, seed: int
+) -> tuple[ResidualModel, Floats, Floats]:
+    """The model, and each row's centre and spread from the trees that saw nothing of its fold.
+
+    If `centred`, every centre is 0.
+    """
+    units = np.unique(units, return_inverse=True)[1]
+    rng, learns = np.random.default_rng(seed), len(residuals) >= _LEAST_ROWS
+    rounds, shifts = _ROUNDS if learns and np.ptp(folds) else 0, learns and not centred
+    size_powers = _powers(np.abs(residuals), clues.sizes, weights, units, most=float(learns))
+    scale = _scale(size_powers, clues.sizes)
+    # Exact predictions betray their residuals: leaving out a high value lowers the mean that predicts it.
+    blurred = clues.predicted + _JITTER * scale * rng.normal(size=len(scale))
+    percentiles = np.quantile(clues.predicted, np.linspace(0, 1, 101))
+    X, scaled = _columns(clues.X, blurred, percentiles), residuals / scale
+
+    median = float(np.quantile(scaled, 0.5, weights=weights, method="inverted_cdf")) if shifts else 0.0
+    scaled -= median
+    bias, held_bias = _grow(X, scaled, weights, folds, units, rounds if shifts else 0, rng)
+    bias_share = _slope(scaled, held_bias, weights, units) if bias.trees else 0.0
+
+    left = np.abs(scaled - bias_share * held_bias)
+    spread, held_spread = _grow(X, left, weights, folds, units, rounds, rng)
+    model = ResidualModel(
+        size_powers=size_powers,
+        percentiles=percentiles,
+        median=median,
+        bias=bias,
+        bias_share=bias_share,
+        spread=spread,
+        spread_powers=_powers(left, _pooled(held_spread, spread.mean), weights, units, most=_MOST_STRETCH),
+    )
+    return model, *model._combined(clues.sizes, held_bias, held_spread)
+
+
+def _columns(X: Floats, predicted: Floats, percentiles: Floats) -> Any:
+    return _single(np.column_stack([X, np.interp(predicted, percentiles, np.arange(len(percentiles)))]))
+
+
+def _pooled(spread: Floats, mean: float) -> Floats:
+    return spread[:, None] / (mean or 1.0) + _POOLED
+
+
+def _scale(powers: Floats, sizes: Floats) -> Floats:
+    return np.asarray(np.exp(powers[0] + np.log(sizes) @ powers[1:]))
+
+
+def _powers(errors: Floats, sizes: Floats, weights: Floats, units: Ints, *, most: float) -> Floats:
+    """An intercept and a power for each size, by the likelihood of Laplace errors."""
+    from scipy.optimize import minimize
+
+    shares, logs = weights / weights.sum(), np.log(sizes)
+    if not (unit := shares @ errors):
+        return np.zeros(1 + sizes.shape[1])
+    means = shares @ logs
+    design = np.column_stack([np.ones(len(logs)), logs - means])
+
+    def loss(powers: Floats) -> tuple[float, Floats]:
+        log_scale = design @ powers
+        ratio = errors / unit * np.exp(-log_scale)
+        return shares @ (log_scale + ratio), design.T @ (shares * (1 - ratio))
+
+    bounds = [(None, None), *[(0.0, most)] * len(means)]
+    best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
+    surprise = shares * (errors / unit * np.exp(-design @ best) - 1)
+    influence = surprise[:, None] * design @ np.linalg.pinv(design.T @ (shares[:, None] * design))
+    powers = np.array([_shrunk(best[at], influence[:, at], units) for at in range(1, len(best))])
+    return np.array([np.log(shares @ (errors * np.exp(-logs @ powers))), *powers])
+
+
+def _slope(y: Floats, x: Floats, weights: Floats, units: Ints) -> float:
+    """Through the origin, and from 0 to 1."""
+    if not (squares := weights @ x**2):
+        return 0.0
+    slope = weights @ (x * y) / squares
+    return min(1.0, _shrunk(slope, weights * x * (y - slope * x) / squares, units))
+
+
+def _shrunk(estimate: float, influence: Floats, units: Ints) -> float:
+    """Towards 0, which it reaches at one standard error: a few units can fake any pattern."""
+    variance = np.square(np.bincount(units, influence)).sum()
+    return float(max(0.0, estimate - variance / estimate)) if estimate > 0 else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class _Forest:
+    trees: list[Any]
+    mean: float  # what it predicts without trees
+
+    def predict(self, X: Floats) -> Floats:
+        if not self.trees:
+            return np.full(len(X), self.mean)
+        return np.asarray(sum(tree.predict(X, check_input=False) for tree in self.trees) / len(self.trees))
+
+
+def _grow(
+    X: Floats, y: Floats, weights: Floats, folds: Ints, units: Ints, rounds: int, rng: np.random.Generator
+) -> tuple[_Forest, Floats]:
+    """Extremely randomised trees, and their predictions for the folds that each was grown without."""
+    from sklearn.tree import ExtraTreeRegressor
+
+    mean = float(np.average(y, weights=weights))
+    fold = np.unique(folds, return_inverse=True)[1]
+    leaf = _LEAF / independent_count(y, weights, units)  # as a share of the rows
+    trees, held_out = [], np.full(len(y), 0.0 if rounds else mean)
+    # Rounded, so that splits which are equally good stay so in any units.
+    y, weights = np.round(y * 2**20) / 2**20, _single(weights / weights.mean())
+    for _ in range(rounds):
+        part = (rng.permutation(fold.max() + 1) % _PARTS)[fold]
+        for out in (part == each for each in np.unique(part)):
+            tree = ExtraTreeRegressor(
+                min_samples_leaf=max(1, round(leaf * len(y))),
+                max_features=min(X.shape[1], _MOST_TRIED),
+                random_state=int(rng.integers(2**31)),
+            )
+            trees.append(tree.fit(X[~out], y[~out], sample_weight=weights[~out]))
+            held_out[out] += tree.predict(X[out], check_input=False) / rounds
+    return _Forest(trees, mean), held_out
+
+
+def _single(values: Floats) -> Any:
+    """In the precision that trees work in."""
+    return np.ascontiguousarray(np.clip(values, -1e30, 1e30), dtype=np.float32)
