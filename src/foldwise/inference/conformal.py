@@ -8,7 +8,7 @@ import numpy as np
 from foldwise.arrays import Bools, Floats, Ints
 
 _TAIL = 0.05  # the quantiles that set the ratio of the two sides, at every level
-_EVEN_SIDES = 20  # with this many independent errors, the sides differ by half of what they seem to
+_EVEN_SIDES = 50  # with this many independent errors, the sides differ by half of what they seem to
 
 
 def fewest_units(level: float) -> int:

@@ -36,7 +36,6 @@ class ResidualModel:
 
     size_powers: Floats  # an intercept, then one for each size
     percentiles: Floats  # of the predictions
-    median: float
     bias: "_Forest"
     bias_share: float
     spread: "_Forest"
@@ -51,7 +50,7 @@ class ResidualModel:
     def _combined(self, sizes: Floats, bias: Floats, spread: Floats) -> tuple[Floats, Floats]:
         scale = _scale(self.size_powers, sizes)
         correction = _scale(self.spread_powers, _pooled(spread, self.spread.mean))
-        return scale * (self.median + self.bias_share * bias), scale * correction
+        return scale * self.bias_share * bias, scale * correction
 
 
 def fit_residuals(
@@ -63,7 +62,7 @@ def fit_residuals(
     """
     units = np.unique(units, return_inverse=True)[1]
     rng, learns = np.random.default_rng(seed), len(residuals) >= _LEAST_ROWS
-    rounds, shifts = _ROUNDS if learns and np.ptp(folds) else 0, learns and not centred
+    rounds = _ROUNDS if learns and np.ptp(folds) and np.ptp(clues.X, axis=0).any() else 0
     size_powers = _powers(np.abs(residuals), clues.sizes, weights, units, most=float(learns))
     scale = _scale(size_powers, clues.sizes)
     # Exact predictions betray their residuals: leaving out a high value lowers the mean that predicts it.
@@ -71,9 +70,7 @@ def fit_residuals(
     percentiles = np.quantile(clues.predicted, np.linspace(0, 1, 101))
     X, scaled = _columns(clues.X, blurred, percentiles), residuals / scale
 
-    median = float(np.quantile(scaled, 0.5, weights=weights, method="inverted_cdf")) if shifts else 0.0
-    scaled -= median
-    bias, held_bias = _grow(X, scaled, weights, folds, units, rounds if shifts else 0, rng)
+    bias, held_bias = _grow(X, scaled, weights, folds, units, 0 if centred else rounds, rng)
     bias_share = _slope(scaled, held_bias, weights, units) if bias.trees else 0.0
 
     left = np.abs(scaled - bias_share * held_bias)
@@ -81,7 +78,6 @@ def fit_residuals(
     model = ResidualModel(
         size_powers=size_powers,
         percentiles=percentiles,
-        median=median,
         bias=bias,
         bias_share=bias_share,
         spread=spread,
@@ -126,11 +122,11 @@ def _powers(errors: Floats, sizes: Floats, weights: Floats, units: Ints, *, most
 
 
 def _slope(y: Floats, x: Floats, weights: Floats, units: Ints) -> float:
-    """Through the origin, and from 0 to 1."""
+    """Through the origin, and from 0 to 1. It takes two standard errors, since a false shift costs coverage."""
     if not (squares := weights @ x**2):
         return 0.0
-    slope = weights @ (x * y) / squares
-    return min(1.0, _shrunk(slope, weights * x * (y - slope * x) / squares, units))
+    slope = float(weights @ (x * y) / squares)
+    return min(1.0, _shrunk(slope, 2 * weights * x * (y - slope * x) / squares, units))
 
 
 def _shrunk(estimate: float, influence: Floats, units: Ints) -> float:
