@@ -109,6 +109,12 @@ def test_they_follow_a_trend_past_100(rng):
     assert np.ptp(model.predict_interval(pl.DataFrame(future)), axis=1).max() < 12
 
 
+def test_forecasts_for_a_few_stations_get_them(rng):
+    east, x = np.tile([0.0, 500, 900], 200), rng.normal(size=600)
+    columns = {"day": np.arange(600) // 3, "e": east, "n": east**0.5, "x": x, "y": x + rng.normal(size=600)}
+    assert 0.86 < held(fit(columns, time="day", coords=("e", "n")), columns).mean() < 0.95
+
+
 def test_a_percentage_stays_within_its_range_where_the_model_does_not(rng):
     x = rng.normal(size=400)
     model = fit({"x": x, "y": np.clip(50 + 40 * x + rng.normal(0, 10, 400), 0, 100)})
@@ -190,6 +196,11 @@ def test_every_route_agrees_and_the_test_counts_what_they_held(survey, capsys, m
     assert (
         json.loads(command(capsys, "test study --json")[1])["test"]["prediction_intervals"]["held"] == inside
     )
+
+    command(capsys, "predict study new.csv -o out.csv --level 0.8")
+    refitted = fw.open_study("study").fit(rows="all").predict_interval(new, 0.8)
+    assert_allclose(pl.read_csv("out.csv").select("low", "high").to_numpy(), refitted)
+    assert np.nanmedian(np.ptp(refitted, axis=1) / np.ptp(bounds, axis=1)) == pytest.approx(1, abs=0.25)
 
 
 def test_too_few_groups_get_the_reason_and_still_their_predictions(survey, capsys):

@@ -122,7 +122,7 @@ def _powers(errors: Floats, sizes: Floats, weights: Floats, units: Ints, *, most
 
 
 def _slope(y: Floats, x: Floats, weights: Floats, units: Ints) -> float:
-    """Through the origin, and from 0 to 1. It takes two standard errors, since a false shift costs coverage."""
+    """Through the origin, from 0 to 1. It takes two standard errors, as a false shift costs coverage."""
     if not (squares := weights @ x**2):
         return 0.0
     slope = float(weights @ (x * y) / squares)

@@ -1,6 +1,6 @@
 """The held-out predictions that a fitted model keeps, to learn its prediction intervals from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,7 +38,9 @@ class Calibration:
             weights = weights[held_out] / sizes[group]
         else:
             weights = weights[held_out]
-        count, noun = indivisible(data.keep(()).with_columns().take(held_out))
+        roles = data.keep(()).with_columns().take(held_out)
+        # Forecasts are for the same places, however few.
+        count, noun = indivisible(roles if data.time is None else replace(roles, coords=None))
         some = some_of(len(entries), _MOST_ROWS)
         rows, split = held_out[some], layout.split[entries[some]]
         units = rows if folds.units is None else folds.units[rows]
