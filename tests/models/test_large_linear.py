@@ -58,6 +58,7 @@ def as_format_1(candidate, data):
         ("poisson:alpha=0.001,1", WIDE),
         ("poisson:alpha=0.0001,0.1,1", LEVELS),
         ("lasso:alpha=0.01,0.1,100,tol=1e-12", WIDE),
+        ("lasso:alpha=0.003,0.01,0.1,tol=1e-12", {"rows": 900, "levels": (110, 3)}),
         ("ridge:alpha=0.01,1,1000", {"rows": 1_500, "levels": (400, 30)}),
         ("ridge:alpha=0.01,1", {"rows": 1_500, "numbers": 0, "levels": (400,)}),
     ],

@@ -70,6 +70,12 @@ class Grams:
     mixed: Floats | None = None  # (lines, sparse columns, dense columns)
     sparse: Any = None  # block-diagonal, with a block for each line
 
+    def whole(self) -> Floats:
+        """As one matrix, for a single line."""
+        if self.mixed is None:
+            return np.asarray(self.dense[0])
+        return np.block([[self.dense[0], self.mixed[0].T], [self.mixed[0], self.sparse.toarray()]])
+
     def solver(self, penalty: float) -> Callable[[Floats], Floats]:
         """Solves each line's equations, with the penalty on all but the intercept.
 

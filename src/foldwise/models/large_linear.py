@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge, lars_path
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge, enet_path, lars_path
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
@@ -73,11 +73,30 @@ class LargeRidge(LargeLinear, Ridge):  # type: ignore[misc]
 
 
 class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
-    """Coordinate descent crawls on a wide table, so it only finishes what least angle regression finds."""
+    """Coordinate descent crawls on a wide table, and passes over every row for each sparse column."""
 
     _usual: ClassVar = {"positive": False, "precompute": False}
 
-    def _solver(self, X: Floats, y: Floats, weights: Floats) -> Solve:
+    def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve:
+        return self._on_products(X, y, weights) if issparse(X) else self._from_least_angles(X, y, weights)
+
+    def _on_products(self, X: Any, y: Floats, weights: Floats) -> Solve:
+        design, shares = DesignMatrix(X), weights / weights.sum()
+        mean, gram = shares @ y, design.grams(shares[None]).whole()
+        centre, cross = gram[0, 1:], design.sums((shares * (y - mean))[None])[0, 1:]
+        gram = gram[1:, 1:] - np.outer(centre, centre)
+        # Given the products, the solver reads only the number of rows from X, and only the length of y.
+        stand_ins = np.zeros((1, len(cross))), np.sqrt([shares @ (y - mean) ** 2])
+        given = {"precompute": gram, "Xy": cross, "tol": self.tol, "max_iter": self.max_iter}
+
+        def solve(alpha: float) -> tuple[Floats, float]:
+            found = enet_path(*stand_ins, l1_ratio=1, alphas=[alpha], check_input=False, **given)[1][:, 0]
+            slopes, intercepts = design.on_table(np.append(mean - centre @ found, found)[None])
+            return slopes[0], intercepts[0]
+
+        return solve
+
+    def _from_least_angles(self, X: Floats, y: Floats, weights: Floats) -> Solve:
         centre, mean = np.average(X, axis=0, weights=weights), np.average(y, weights=weights)
         root = np.sqrt(weights / weights.mean())
         X, y = np.asfortranarray((X - centre) * root[:, None]), (y - mean) * root

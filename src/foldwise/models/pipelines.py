@@ -6,7 +6,7 @@ from typing import Any
 from foldwise.data import Data
 from foldwise.models.builtin import built_in
 
-_MOST_DENSE_LEVELS = 100
+_MOST_DENSE_LEVELS, _MOST_GRAM_COLUMNS = 100, 5_000
 _MOST_DENSE_WORK = 2e8  # rows x indicators²; dense ridge shares more of its work among splits
 _MOST_CLASSES, _MOST_CLASS_COEFFICIENTS, _MOST_COEFFICIENTS = 8, 200, 1_000  # for whole Hessians to be quick
 
@@ -68,7 +68,7 @@ def _for_size(name: str, estimator: Any, data: Data, features: Sequence[str]) ->
     many = width * lines > (_MOST_CLASS_COEFFICIENTS if lines > 1 else _MOST_COEFFICIENTS)
     large = {
         "ridge": sparse,
-        "lasso": wide and not sparse,
+        "lasso": width <= _MOST_GRAM_COLUMNS if sparse else wide,
         "poisson": sparse or wide or many,
         "logistic": sparse or wide or many or len(data.classes) > _MOST_CLASSES,
     }
