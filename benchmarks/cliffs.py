@@ -46,7 +46,8 @@ def write_table(path, *, rows, columns, classes=0, levels=0, gaps=0.0):
 def run(python, *words):
     """CPU seconds and peak megabytes."""
     command = [python, "-m", "foldwise", *words]
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | ONE_THREAD)
+    own_path = {} if python == sys.executable else {"PYTHONPATH": ""}  # so that it finds its own release
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, env=os.environ | ONE_THREAD | own_path)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed")
