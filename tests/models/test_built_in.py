@@ -141,7 +141,7 @@ def test_the_default_list_fits_the_table():
     many = fw.evaluate(dataset(X, np.array([f"c{each % 12}" for each in range(120)])), cv=2)
     assert "forest" in models_of(many) and "lightgbm" not in models_of(many)
     wide = models_of(fw.evaluate(dataset(rng.normal(size=(120, 300)), y), cv=2))
-    assert "gam" not in wide
+    assert "gam" not in wide and "pls" in wide
 
 
 def test_counts_get_poisson_losses_and_their_deviance_is_shown():

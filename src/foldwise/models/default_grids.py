@@ -65,6 +65,8 @@ def lightgbm(size: Size) -> Values:
         grid["trees"] = [each for each in grid["trees"] if each <= (100 if size.classes <= 20 else 25)]
     if size.columns > 100:
         grid["colsample_bytree"] = [float(f"{4 / sqrt(size.columns):.1g}")]
+    if size.columns > 1_000:  # binning them again costs more than a second kind of tree gains
+        grid.pop("extra_trees", None)
     return {"loss": ["poisson"], **grid} if size.counts else grid
 
 

@@ -28,6 +28,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
     suits = {
         "logistic" if data.classes else "ridge": True,
         "poisson": counts and numbers + indicators < len(data) / 2,
+        "pls": numbers > max(50, len(data) / 10) and len(data.classes) <= 2,
         "gam": curves and narrow and (newton or not data.classes),
         "kernel": small,
         "knn": not small and len(data) <= _KNN_MOST_ROWS and numbers + indicators <= _KNN_MOST_COLUMNS,

@@ -16,6 +16,7 @@ from foldwise.models.penalised import PenalisedEstimator, solve_penalised
 _PILOT_ROWS, _PILOT_ALPHA = 400, 0.05  # of the fit whose slopes weigh the predictors
 _CALIBRATED_ROWS = 5_000
 _QUANTILES = 33
+_MOST_EVENED = 500  # among more columns, no single one's skew matters
 _CELLS_AT_ONCE = 2**21
 
 
@@ -87,6 +88,8 @@ class _Kernel(PenalisedEstimator):
 
     def _evened(self, X: Floats) -> Floats:
         """Halfway to their ranks, so that a skewed predictor's many small values still differ."""
+        if X.shape[1] > _MOST_EVENED:
+            return X
         X, quantiles = X.copy(), self.quantiles_
         rises = np.diff(quantiles, axis=0, prepend=-np.inf) > 1e-9
         ranks = np.linspace(-np.sqrt(3), np.sqrt(3), len(quantiles))
