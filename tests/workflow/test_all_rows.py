@@ -54,6 +54,19 @@ def test_it_learns_from_the_test_rows_and_the_gap_with_their_own_categories(surv
         assert "all 120 rows" in repr(model) and "10 left out" in model.learned_from
 
 
+def test_it_keeps_its_prediction_intervals(survey, tmp_path):
+    table = from_year(survey, 2011, habitat="algae")
+    selection = opened(table, "mass", "linear", path=tmp_path / "s", test_size=0.2, cv="forward:k=6")
+    model = selection.fit(rows="all")
+    low, high = model.predict_interval(table, 0.8).T
+    predicted = model.predict(table).clip(0)
+    assert ((low <= predicted) & (predicted <= high)).all()
+    assert 0.7 < np.mean((low <= table["mass"].to_numpy()) & (table["mass"].to_numpy() <= high)) < 0.98
+    assert fw.open_study(tmp_path / "s").fit(rows="all").predict_interval(table, 0.8)[:, 0] == pytest.approx(
+        low
+    )
+
+
 def test_a_separate_test_table_counts_a_shared_row_once_and_needs_no_weights(survey):
     data = fw.Dataset(survey[:81], target="mass", features=PREDICTORS, weights="hours")
     study = fw.Study(data, test_data=fw.Dataset(survey[80:], target="mass", features=PREDICTORS))

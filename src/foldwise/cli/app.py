@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from foldwise.cli.held_out import held_out
 from foldwise.cli.predict import predict
 from foldwise.cli.report import report
 from foldwise.cli.select import select
@@ -27,7 +28,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 
-_COMMANDS: list[Callable[..., None]] = [select, test, predict, report, split]
+_COMMANDS: list[Callable[..., None]] = [select, test, predict, held_out, report, split]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 

@@ -65,7 +65,8 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 "error-runs-in-time",
                 f"The errors come in runs: for up to {longest:,} times in a row the model is off in the same "
                 f"direction (correlation with the previous error {figure(correlation, 0.1)}).",
-                "Something that changes slowly is missing from the model; try a trend, a season or a lag.",
+                "Something that changes slowly is missing from the model; try a trend, a season or a lag. "
+                "`foldwise held-out` (or selection.predictions()) lists the errors by date.",
                 {"correlation": correlation, "longest_run": longest},
             )
     if data.coords is not None and len(rows) > 2:
@@ -80,7 +81,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 f"The errors come in patches: {share(agree)} of neighbouring places are off in the same "
                 f"direction (correlation {figure(correlation, 0.1)}).",
                 "Something that varies from place to place is missing from the model; "
-                "map the errors to look for it.",
+                "to look for it, map the errors that `foldwise held-out` (or selection.predictions()) lists.",
                 {"correlation": correlation, "share_same_sign": agree},
             )
 

@@ -13,7 +13,7 @@ from foldwise.rounding import figure, share
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
 
-_MOST_RECORDS = 60
+MOST_RECORDS = 60
 _BY_FOLD: dict[_Figure, str] = {
     "mean": "Mean of folds",
     "sd": "SD between folds",
@@ -184,20 +184,16 @@ def wins(result: Result, *, most: int) -> TextTable | None:
     )
 
 
-def html_table(records: Sequence[Mapping[str, object]]) -> str:
-    """Records as a table for a notebook. A long one is cut short, and says so."""
-    shown = records[:_MOST_RECORDS]
+def html_table(records: Sequence[Mapping[str, object]], total: int = 0) -> str:
+    """Records as a table for a notebook. A long one, or the start of a `total`, is cut short and says so."""
+    shown, total = records[:MOST_RECORDS], total or len(records)
     columns = list(dict.fromkeys(key for record in shown for key in record))
     head = "".join(f"<th>{_cell(column)}</th>" for column in columns)
     body = "".join(
         "<tr>" + "".join(f"<td>{_cell(record.get(column))}</td>" for column in columns) + "</tr>"
         for record in shown
     )
-    more = (
-        f"<caption>The first {len(shown)} of {len(records):,} rows</caption>"
-        if len(records) > len(shown)
-        else ""
-    )
+    more = f"<caption>The first {len(shown)} of {total:,} rows</caption>" if total > len(shown) else ""
     # The classes stop MathJax from reading $...$ as a formula.
     opening = '<table class="tex2jax_ignore mathjax_ignore">'
     return f"{opening}{more}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"

@@ -5,18 +5,23 @@ from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol, cast
 
+import numpy as np
+
 from foldwise.data import Data
 from foldwise.errors import InputError, counted
 from foldwise.evidence import Evidence
 from foldwise.framing import Framing
 from foldwise.metrics import Metric, get_metric
 from foldwise.metrics.own import OwnMetric
+from foldwise.predictions import Predictions
 from foldwise.result import UntestedResult
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.store.folder import StudyFolder
+from foldwise.store.held_out_rows import get_predictions, get_source, put_predictions, put_source
 from foldwise.store.key import TestKey, agree
 from foldwise.store.rows import get_columns, get_data, put_columns, put_data
-from foldwise.tables import ReadOptions, Schema
+from foldwise.tables import ReadOptions, Schema, Table, read_table
+from foldwise.tables.source_rows import SourceRows
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.selection.calibration import Calibration
@@ -42,6 +47,12 @@ class AnySelection(Protocol):
     def test_rows(self) -> Data | None: ...
     @property
     def further_rows(self) -> FurtherRows | None: ...
+    @property
+    def id_column(self) -> str | None: ...
+    @property
+    def has_test_table(self) -> bool: ...
+    def held_out(self) -> tuple[Data, Predictions]: ...
+    def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows: ...
     def fit(self) -> "FittedModel": ...
 
 
@@ -70,6 +81,13 @@ class StoredSelection:
             "train": put_data(folder, "train", model.training),
             "test": None if test_rows is None else put_data(folder, "test", test_rows),
             "further": further and {**vars(further), "data": put_data(folder, "further", further.data)},
+            "by_row": {
+                "predictions": put_predictions(folder, selection.held_out()[1]),
+                "train": put_source(folder, selection.source_rows(to_store=True)),
+                "test": test_rows and put_source(folder, selection.source_rows(test=True, to_store=True)),
+                "id": selection.id_column,
+                "test_table": selection.has_test_table,
+            },
         }
         return cls(folder, entry)
 
@@ -115,6 +133,44 @@ class StoredSelection:
             lost.append("categories that only test rows have")
         caveat = f"which an earlier foldwise stored{' without ' * bool(lost)}{' or '.join(lost)}"
         return FurtherRows(data=test, caveat=caveat)
+
+    @property
+    def id_column(self) -> str | None:
+        return cast(str | None, self._by_row["id"])
+
+    @property
+    def has_test_table(self) -> bool:
+        return bool(self._by_row["test_table"])
+
+    def held_out(self) -> tuple[Data, Predictions]:
+        return self._training, get_predictions(self.folder, self._by_row["predictions"])
+
+    def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows:
+        return get_source(self.folder, self._by_row["test" if test else "train"])
+
+    def open_source(self, source: object) -> Table:
+        """The table that it was made from, provided that its training rows are where they were."""
+        positions, training = self.source_rows().positions, self._training
+        schema = Schema.from_dict(self.entry["schema"])
+        table = read_table(source, schema.options)
+        if positions.max() < len(table):
+            found = schema.adapt(table, same_file=True).take(positions)
+            rows = schema.code(found, {"target": table.column_name(schema.target)})
+            if np.array_equal(rows.y, training.y) and np.array_equal(rows.X, training.X, equal_nan=True):
+                return table
+        raise InputError(
+            "That table's rows are not those that the study was made from, in the same order; give the table "
+            "as it was, run `foldwise select` on it again, or leave it out."
+        )
+
+    @property
+    def _by_row(self) -> dict[str, Any]:
+        if "by_row" not in self.entry:
+            raise InputError(
+                "An earlier foldwise made this study, and kept no predictions by row; run the same "
+                "`foldwise select` again, with --replace if it has been tested."
+            )
+        return dict(self.entry["by_row"])
 
     @property
     def metric(self) -> Metric:

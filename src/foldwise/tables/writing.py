@@ -49,7 +49,7 @@ def write_table(
     frame = _typed(table) if _is_parquet(target) else as_written(table).frame
     taken = [*frame.columns, *(name.lower() for name in frame.columns)]
     names = dict(zip(extra_columns, distinct(extra_columns, taken=taken), strict=True))
-    added = [_series(names[name], values) for name, values in extra_columns.items()]
+    added = [as_series(names[name], values) for name, values in extra_columns.items()]
     if rows is not None:
         sources = pl.repeat(None, len(table), dtype=pl.Int64, eager=True).scatter(rows, np.arange(len(rows)))
         added = [column.gather(sources) for column in added]
@@ -64,7 +64,7 @@ def write_results(results: "pl.DataFrame | Mapping[str, Any]", path: str | os.Pa
     import polars as pl
 
     if isinstance(results, Mapping):
-        results = pl.DataFrame([_series(name, values) for name, values in results.items()])
+        results = pl.DataFrame([as_series(name, values) for name, values in results.items()])
     check_output(path)
     _write(results, Path(path).expanduser(), decimal_comma=False)
 
@@ -85,7 +85,7 @@ def _typed(table: Table) -> "pl.DataFrame":
     for text in as_written(table).frame:
         column = table.column(text.name)
         if column.kind == "number" and not (column.problem or column.notes):
-            numbers = _series(text.name, column.values)
+            numbers = as_series(text.name, column.values)
             exact = whole(column.values) and not (np.abs(column.values) > 2**53).any()
             columns.append(numbers.cast(pl.Int64) if exact else numbers)
         else:
@@ -93,7 +93,7 @@ def _typed(table: Table) -> "pl.DataFrame":
     return pl.DataFrame(columns)
 
 
-def _series(name: str, values: Any) -> "pl.Series":
+def as_series(name: str, values: Any) -> "pl.Series":
     import polars as pl
 
     if isinstance(values, np.ndarray) and values.dtype == object:

@@ -19,6 +19,7 @@ from foldwise.tables.column import Column
 from foldwise.tables.names import find, resolve
 from foldwise.tables.numeric import ArrayTable, from_arrays
 from foldwise.tables.options import option, texts
+from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
 
 
@@ -246,6 +247,26 @@ class Dataset:
             adopt_coords=False,
             **present,
         )
+
+    @property
+    def id_column(self) -> str | None:
+        return self._role_columns.get("id")
+
+    def source_rows(self, rows: Ints | None, only: Collection[str] | None = None) -> SourceRows:
+        """Usable rows with every column of the table but the target, or with the roles' and `only` these."""
+        table, by_role = self._usable.table, self._role_columns
+        if only is None:
+            only = table.names if isinstance(table, Table) else table.others
+        wanted = {*by_role.values(), *only} - {by_role.get("target")}
+        labels = [by_role[role] for role in ("id", "groups") if role in by_role]
+        positions = self.kept if rows is None else self.kept[rows]
+        return SourceRows.of(table, positions, [name for name in table.names if name in wanted], labels)
+
+    def column(self, name: str, rows: Ints | None) -> Column:
+        """Any column for these usable rows, judged as if there were no others."""
+        table = self._usable.table.take(self.kept if rows is None else self.kept[rows])
+        column = table.column(name, expect="date" if name == self.roles.time else None)
+        return table.column(name, expect="text") if column.problem else column
 
     @property
     def group_labels(self) -> NDArray[Any] | None:

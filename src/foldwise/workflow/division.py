@@ -1,6 +1,7 @@
 """Training and test rows: from a new draw, a column, another table, or an earlier seal."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,6 +26,7 @@ from foldwise.store.row_hashes import RowHashes, TableValues
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.column import label_text
+from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import keeping_positive
 from foldwise.workflow.dataset import Dataset
 
@@ -186,6 +188,16 @@ class Division:
             copies = None if self._copies is None else self._copies[test]
         # The model's own predictors may be too few to show which rows are copies.
         return rows if copies is None else replace(rows, columns={**rows.columns, COPIES: copies})
+
+    def source_rows(self, *, test: bool = False, only: Collection[str] | None = None) -> SourceRows:
+        """The training or test rows as their table has them. See `Dataset.source_rows`."""
+        if not test:
+            return self.dataset.source_rows(self.train, only)
+        if self.test_table is None:
+            assert self.seal is not None
+            return self.dataset.source_rows(np.flatnonzero(self.seal.sets == TEST), only)
+        id = self.dataset.id_column
+        return self.test_table.source_rows(None, only if only is None or id is None else [*only, id])
 
     def further_rows(self, schema: Schema) -> FurtherRows | None:
         """What a model of all rows learns from besides the training rows."""

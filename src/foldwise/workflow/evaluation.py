@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
+from foldwise.errors import InputError, unknown
 from foldwise.folds import Folds
 from foldwise.geometry.domain import read_domain
 from foldwise.metrics import Costs, Metric, Scores, default_metric, get_metric
@@ -20,6 +21,7 @@ from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division, check_dataset
 from foldwise.workflow.export import Tabular, candidate_records
 from foldwise.workflow.planning import plan
+from foldwise.workflow.row_predictions import RowPredictions
 from foldwise.workflow.selection import Requested, Selection
 from foldwise.workflow.stored_study import write_reports
 
@@ -52,6 +54,26 @@ class Evaluation(Tabular):
         data = found.data
         return found.scores(
             default_metric(data, found.blocks) if metric is None else get_metric(metric, data)
+        )
+
+    def predictions(self, name: str) -> RowPredictions:
+        """One candidate's held-out prediction of each row in each split, with the table's own columns.
+
+        `name` is among `names`, or is that of a model with only one candidate.
+        """
+        held_out, division = self.held_out, self._division
+        found = [at for at, each in enumerate(held_out.candidates) if name in (each.name, each.model)]
+        if not found:
+            raise unknown("candidate", name, self.names)
+        if len(found) > 1:
+            raise InputError(
+                f"{name!r} has {len(found):,} candidates; name one, such as {self.names[found[0]]!r}."
+            )
+        if failure := held_out.failures.get(found[0]):
+            raise InputError(f"{name} has no predictions, so name another; it stopped with: {failure}")
+        predictions = held_out.predictions(found[0])
+        return RowPredictions.of(
+            held_out.data, predictions, division.source_rows(), division.dataset.id_column
         )
 
     def select(

@@ -8,6 +8,7 @@ from foldwise.selection.all_rows import refit_on_all_rows
 from foldwise.store.record import StudyRecord
 from foldwise.store.selection import AnySelection
 from foldwise.workflow.export import Reported
+from foldwise.workflow.row_predictions import RowPredictions
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.selection.fitted_model import FittedModel
@@ -27,6 +28,10 @@ class Final(Reported):
         test = recorded["result"]
         self.score, self.low, self.high = test["score"], test["low"], test["high"]
         self.metrics, self.opened = dict(test["metrics"]), record.opened
+
+    def predictions(self) -> RowPredictions:
+        """Each test row's prediction by the model that was tested, with the table's own columns."""
+        return RowPredictions.tested(self._selection)
 
     def to_records(self) -> list[dict[str, Any]]:
         result = self._selection.result

@@ -37,10 +37,12 @@ from foldwise.selection.procedure import Procedure
 from foldwise.selection.test_score import score_test
 from foldwise.store.key import TestKey, scoring_key
 from foldwise.store.record import StudyRecord
+from foldwise.tables.source_rows import SourceRows
 from foldwise.workflow import summary
 from foldwise.workflow.division import Division
 from foldwise.workflow.export import Reported, candidate_records
 from foldwise.workflow.final import Rows, final_model
+from foldwise.workflow.row_predictions import RowPredictions
 from foldwise.workflow.summary import Analyses
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -207,6 +209,10 @@ class Selection(Reported):
         """The selected model, refitted on the training rows or, once the test is opened, on "all" rows."""
         return self._model if rows == "training" else final_model(self.record, self, rows)
 
+    def predictions(self) -> RowPredictions:
+        """Each training row's held-out prediction in each split, with the table's own columns."""
+        return RowPredictions.held_out(self)
+
     def to_dict(self) -> Result:
         result = super().to_dict()
         if (kept := self.record.selection) and self.record.keeps_another(self):
@@ -238,6 +244,22 @@ class Selection(Reported):
     @property
     def further_rows(self) -> FurtherRows | None:
         return self.division.further_rows(self.fit().schema)
+
+    @property
+    def id_column(self) -> str | None:
+        return self.division.dataset.id_column
+
+    @property
+    def has_test_table(self) -> bool:
+        return self.division.test_table is not None
+
+    def held_out(self) -> tuple[Data, Predictions]:
+        return self.choice.held_out.data, self.choice.predictions
+
+    def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows:
+        """A study may be shared, so it stores no column that it had no use for."""
+        used = [name for name in (self.choice.effort,) if name]
+        return self.division.source_rows(test=test, only=used if to_store else None)
 
     @cached_property
     def key(self) -> TestKey:

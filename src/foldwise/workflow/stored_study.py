@@ -8,8 +8,11 @@ from typing import TYPE_CHECKING
 from foldwise.errors import InputError
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, StudyFolder
 from foldwise.store.record import StudyRecord
+from foldwise.store.selection import StoredSelection
+from foldwise.tables.source_rows import SourceRows
 from foldwise.workflow.export import Reported
 from foldwise.workflow.final import Final, Rows, final_model, test_once
+from foldwise.workflow.row_predictions import RowPredictions
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.selection.fitted_model import FittedModel
@@ -49,6 +52,28 @@ class StoredStudy(Reported):
         else:
             model = self.fit(rows or "training")
         return model, f"It learned from {model.learned_from}.{remark}"
+
+    def predictions(self, table: object = None, *, test: bool = True) -> RowPredictions:
+        """The held-out predictions by row and then, once it has been tested, those of the test rows.
+
+        Give the `table` that the study was made from to add all of its columns.
+        """
+        selection = self._selection
+        assert isinstance(selection, StoredSelection)
+        whole = None if table is None else selection.open_source(table)
+
+        def source(*, test: bool) -> SourceRows:
+            kept = selection.source_rows(test=test)
+            if whole is None or (test and selection.has_test_table):
+                return kept
+            names = [name for name in whole.names if name != whole.column_name(selection.result["target"])]
+            columns = SourceRows.of(whole, kept.positions, names, ()).columns
+            return SourceRows(kept.positions, {**columns, **kept.columns})
+
+        lines = RowPredictions.held_out(selection, source(test=False))
+        if test and self.record.recorded_test(selection):
+            return lines.followed_by(RowPredictions.tested(selection, source(test=True)))
+        return lines
 
     def test(self, *, reopen: bool = False) -> Final:
         """Score the latest stored selection on the sealed rows, as `Study.test` does."""

@@ -1,0 +1,44 @@
+"""`foldwise held-out`."""
+
+from pathlib import Path
+
+from foldwise.cli.options import Output
+
+
+def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> None:
+    """Write the chosen model's prediction for each row that it was validated or tested on.
+
+    Parameters
+    ----------
+    study
+        The study's folder.
+    output
+        The file to write: CSV, or TSV or Parquet if its name says so.
+    data
+        The table that the study was made from, to add all of its columns. Without it you get the id, groups,
+        time, coordinates, weights, effort and --by columns.
+    """
+    from foldwise.cli.output import check_writable, say, untested_note
+    from foldwise.errors import InputError, counted
+    from foldwise.report.text import seal_warning
+    from foldwise.workflow.stored_study import open_study
+
+    stored = open_study(study)
+    check_writable(output, stored.record, data)
+    result = stored.to_dict()
+    tested, never = result["rows"]["test"], result["cv"]["never_validated"]
+    on_test = f"The split 'test' holds the {counted(tested, 'test row')}."
+    try:
+        lines = stored.predictions(data)
+    except InputError as error:  # only the test rows need a refit, which a model of your own code can't have
+        lines, on_test = stored.predictions(data, test=False), f"The test rows are left out. {error}"
+    lines.to_csv(output)
+    say(
+        f"Wrote {counted(len(lines), 'prediction')} of {result['selected']['name']} to {output}, each made "
+        "without its own row.",
+        f"The folds never held out {counted(never, 'training row')}." if never else None,
+        on_test if result["test"] else None,
+        "The test rows are left out until this model is tested." if tested and not result["test"] else None,
+        seal_warning(result),
+        untested_note(stored.record),
+    )

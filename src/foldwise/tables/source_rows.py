@@ -1,0 +1,33 @@
+"""Rows as the user knows them: where they are in their table, and their own cells."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from foldwise.arrays import Ints
+from foldwise.tables.numeric import ArrayTable
+from foldwise.tables.reading import as_written
+from foldwise.tables.table import Table
+from foldwise.tables.writing import as_series
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class SourceRows:
+    positions: Ints  # among the table's rows, from 0
+    columns: Mapping[str, "pl.Series"]
+
+    @classmethod
+    def of(
+        cls, table: Table | ArrayTable, positions: Ints, names: Collection[str], labels: Collection[str]
+    ) -> "SourceRows":
+        """The columns in `labels` keep their spelling, since plot 1.10 is not plot 1.1."""
+        if isinstance(table, ArrayTable):
+            values = {name: table.column(name).take(positions).plain() for name in names}
+            return cls(positions, {name: as_series(name, each) for name, each in values.items()})
+        parsed = {name for name in labels if name in names and table.frame[name].dtype.is_float()}
+        written = as_written(table) if parsed else table
+        columns = {name: (written if name in parsed else table).frame[name] for name in names}
+        return cls(positions, {name: each.gather(positions) for name, each in columns.items()})
