@@ -1,6 +1,7 @@
 """`foldwise select`."""
 
 import dataclasses
+import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -84,7 +85,8 @@ def select(
     from foldwise.cli import inputs, output
     from foldwise.cli.progress import progress_display
     from foldwise.geometry.domain import read_domain
-    from foldwise.report import terminal
+    from foldwise.models.storable import check_storable
+    from foldwise.report import terminal, text
     from foldwise.running import RunSettings
     from foldwise.store.folder import StudyFolder
     from foldwise.store.record import StudyRecord
@@ -125,6 +127,8 @@ def select(
         requested.check(division.training.data)
         if test and not division.counts["test"]:
             raise InputError(NO_TEST_SET)
+        for note in check_storable(procedure.models, division.training.data):
+            print(text.plain(note), file=sys.stderr)
 
         # Run, then analyse and summarise. Nothing after this fits.
         choice = procedure.choose(procedure.run(division.training.data))

@@ -17,7 +17,7 @@ from foldwise.models import builtin, coefficients, estimators, fitting, target
 from foldwise.models.coefficients import Equation
 from foldwise.models.model import Model
 from foldwise.models.pipelines import pipeline
-from foldwise.models.recipe import from_recipe, to_recipe
+from foldwise.models.recipe import from_recipe, restored_settings, to_recipe
 from foldwise.models.role_terms import roles_of, terms_for, with_terms
 from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import Units
@@ -208,9 +208,10 @@ class Candidate:
         )
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
         units = Units(**recipe["units"]) if recipe.get("units") else None
-        return next(
+        found = next(
             expand(recipe["model"], model, model.grids, data, config, units, tuple(recipe.get("terms", ())))
         )
+        return replace(found, settings=restored_settings(found.build(None), found.settings))
 
 
 @dataclass(frozen=True, eq=False)

@@ -398,10 +398,10 @@ def input_form(estimator: Any, kind: str, *, categorical: bool) -> Form:
     if kind == "polars":  # as files are too. These libraries can't read all of such a frame, or any.
         if not categorical and not any(map(_needs_names, parts(estimator))):
             return "array"
-        if categorical and all(_is_booster(each) and not _needs_names(each) for each in readers):
+        if categorical and all(is_booster(each) and not _needs_names(each) for each in readers):
             return "codes"
         if any(
-            _comes_from(each, "elapid") or _resamples(each) or (categorical and _is_booster(each))
+            _comes_from(each, "elapid") or _resamples(each) or (categorical and is_booster(each))
             for each in readers
         ):
             return "pandas"
@@ -454,12 +454,12 @@ def _readers(estimator: Any, path: str = "") -> Iterator[tuple[str, Any]]:
             return
 
 
-def _is_booster(part: Any) -> bool:
+def is_booster(part: Any) -> bool:
     return _comes_from(part, "lightgbm", "xgboost")
 
 
 def _reads_category_type(part: Any) -> bool:
-    return _is_booster(part) or _comes_from(part, "elapid") or _extends(part, *_HISTOGRAM_BOOSTING)
+    return is_booster(part) or _comes_from(part, "elapid") or _extends(part, *_HISTOGRAM_BOOSTING)
 
 
 def _may_read_names(part: Any) -> bool:

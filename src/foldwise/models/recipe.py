@@ -1,25 +1,21 @@
-"""Estimators as JSON, so that a study can refit its model under any scikit-learn version.
+"""Estimators as JSON, so that a study can refit its model under later releases of their libraries.
 
-A recipe names scikit-learn's own estimator classes and plain settings, and nothing else: reading one runs
-none of its author's code.
+A recipe names plain settings and what `allow_list` has, and nothing else: reading one runs none of its
+author's code.
 """
 
-from importlib import import_module
+from collections.abc import Iterator, Mapping
+from functools import partial
+from inspect import Parameter, signature
 from math import isfinite
 from typing import Any
 
 import numpy as np
 
 from foldwise.errors import InputError
-from foldwise.models import estimators
+from foldwise.models import allow_list, estimators
 
-_MODULES = (
-    "calibration", "cluster", "compose", "cross_decomposition", "decomposition", "discriminant_analysis",
-    "dummy", "ensemble", "feature_selection", "gaussian_process", "impute", "isotonic",
-    "kernel_approximation", "kernel_ridge", "linear_model", "multiclass", "naive_bayes", "neighbors",
-    "neural_network", "pipeline", "preprocessing", "svm", "tree",
-)  # fmt: skip
-_NUMBER_TYPES = {"float64": np.float64, "float32": np.float32, "int64": np.int64, "int32": np.int32}
+_INDEX = ("pandas", "Index")  # as in frame.columns[:3]
 
 
 def to_recipe(value: Any) -> Any:
@@ -34,14 +30,21 @@ def to_recipe(value: Any) -> Any:
         return [to_recipe(item) for item in value]
     if isinstance(value, tuple):
         return {"tuple": to_recipe(list(value))}
-    if isinstance(value, np.ndarray):
+    if isinstance(value, slice):
+        return {"slice": to_recipe([value.start, value.stop, value.step])}
+    if isinstance(value, np.ndarray) or (estimators.library_of(value), type(value).__name__) == _INDEX:
         return {"array": to_recipe(value.tolist())}
     if isinstance(value, dict):
         return {"pairs": [[to_recipe(key), to_recipe(item)] for key, item in value.items()]}
-    if isinstance(value, type) and value in _NUMBER_TYPES.values():
+    if isinstance(value, type) and value in allow_list.TYPES.values():
         return {"type": value.__name__}
-    if hasattr(value, "get_params") and not isinstance(value, type):
-        return _estimator_recipe(value)
+    if type(value) is partial and not value.args:
+        return {"partial": to_recipe(value.func), "keywords": to_recipe(value.keywords)}
+    if not isinstance(value, type):
+        if kind := allow_list.path_of(type(value)):
+            return _estimator_recipe(value, kind)
+        if path := allow_list.path_of(value):
+            return {"function": path}
     return {"foreign": getattr(value, "__qualname__", None) or _class_name(value)}
 
 
@@ -53,55 +56,88 @@ def from_recipe(recipe: Any) -> Any:
             return float(text)
         case {"tuple": items}:
             return tuple(from_recipe(items))
+        case {"slice": [_, _, _] as ends}:
+            return slice(*from_recipe(ends))
         case {"array": items}:
             return np.array(from_recipe(items))
         case {"pairs": pairs}:
             return {from_recipe(key): from_recipe(item) for key, item in pairs}
-        case {"type": name} if name in _NUMBER_TYPES:
-            return _NUMBER_TYPES[name]
-        case {"estimator": str(path), "settings": dict(settings)} if kind := _allowed(path):
+        case {"type": str(name)} if name in allow_list.TYPES:
+            return allow_list.TYPES[name]
+        case {"function": str(path)} if function := allow_list.function_named(path):
+            return function
+        case {"partial": function, "keywords": keywords}:
+            return partial(from_recipe(function), **from_recipe(keywords))
+        case {"estimator": str(path), "settings": dict(settings)} if kind := allow_list.class_named(path):
             estimator = _build(kind, {name: from_recipe(item) for name, item in settings.items()})
             if "output" in recipe:
                 estimators.restore_output_setting(estimator, str(recipe["output"]))
             return estimator
         case dict():
-            name = recipe.get("foreign") or recipe.get("estimator")
+            unknown = recipe.get("foreign") or recipe.get("estimator") or recipe.get("function")
             raise InputError(
-                f"The stored model uses {name!r}, which is not one of scikit-learn's estimators, and a study "
-                "never runs stored code; use the Python script that defines it, with study.test(selection) "
-                "or selection.fit()."
+                f"The stored model uses {unknown!r}, which is not something that a study can hold, and a "
+                "study never runs stored code; use the Python script that defines it, with "
+                "study.test(selection) or selection.fit()."
             )
     return recipe
 
 
+def foreign_names(recipe: Any) -> Iterator[str]:
+    """What `from_recipe` would refuse."""
+    if isinstance(recipe, dict) and isinstance(recipe.get("foreign"), str):
+        yield recipe["foreign"]
+    elif isinstance(recipe, dict | list):
+        for item in recipe.values() if isinstance(recipe, dict) else recipe:
+            yield from foreign_names(item)
+
+
+def restored_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Those of a grid's settings that a study gives back to the estimator, which has them set."""
+    inner = {f"{key}__": each for key, each in estimators.settings_of(estimator).items()}
+    owners = {"": estimator} | {path: each for path, each in inner.items() if hasattr(each, "set_params")}
+    paths = {key: max(filter(key.startswith, owners), key=len) for key in settings}
+    return {
+        key: value
+        for key, value in settings.items()
+        if allow_list.restores(owners[paths[key]], key.removeprefix(paths[key]), value)
+    }
+
+
+def stated_settings(estimator: Any) -> dict[str, Any]:
+    """Only what the user set: a later release may have dropped a parameter that they never touched."""
+    kind = type(estimator)
+    defaults = {name: each.default for name, each in signature(kind).parameters.items()}
+    if hasattr(estimator, "get_params"):
+        given = estimator.get_params(deep=False)
+    else:  # a splitter or a column selector; a repeated splitter keeps its number of folds apart
+        held = vars(estimator) | getattr(estimator, "cvargs", {})
+        given = {name: held[name] for name in defaults}
+    if any(each.kind is Parameter.VAR_KEYWORD for each in signature(kind).parameters.values()):
+        defaults = kind().get_params()
+    return {
+        name: value
+        for name, value in given.items()
+        if name not in defaults or not _is_default(value, defaults[name])
+    }
+
+
 def _build(kind: type[Any], settings: dict[str, Any]) -> Any:
-    if settings.get("memory") is not None:
-        settings["memory"] = None  # a pipeline's cache folder is read with pickle
     try:
-        return kind(**settings)
+        return kind(
+            **{name: each for name, each in settings.items() if allow_list.restores(kind, name, each)}
+        )
     except TypeError as error:
         raise InputError(
-            f"The installed scikit-learn no longer takes the stored settings ({error}); "
+            f"The installed {kind.__name__} no longer takes the stored settings ({error}); "
             "run the selection again."
         ) from error
 
 
-def _estimator_recipe(estimator: Any) -> dict[str, Any]:
-    from inspect import signature
-
-    kind = type(estimator)
-    path = f"{estimators.module_of(kind)}.{kind.__name__}"
-    if _allowed(path) is not kind:
-        return {"foreign": _class_name(estimator)}
-    if estimators.holds_more_than_settings(estimator):
-        return {"foreign": f"{kind.__name__} with metadata requests or callbacks"}
-    defaults = {name: each.default for name, each in signature(kind).parameters.items()}
-    # Only what the user set: a later scikit-learn may have dropped a parameter that they never touched.
-    settings = {
-        name: to_recipe(value)
-        for name, value in estimator.get_params(deep=False).items()
-        if not _is_default(value, defaults[name])
-    }
+def _estimator_recipe(estimator: Any, path: str) -> dict[str, Any]:
+    if hasattr(estimator, "fit") and estimators.holds_more_than_settings(estimator):
+        return {"foreign": f"{type(estimator).__name__} with metadata requests or callbacks"}
+    settings = {name: to_recipe(value) for name, value in stated_settings(estimator).items()}
     output = estimators.output_setting(estimator)
     return {"estimator": path, "settings": settings, **({"output": output} if output else {})}
 
@@ -109,17 +145,6 @@ def _estimator_recipe(estimator: Any) -> dict[str, Any]:
 def _is_default(value: Any, default: Any) -> bool:
     stated = repr(to_recipe(value))
     return value is default or (stated == repr(to_recipe(default)) and "'foreign'" not in stated)
-
-
-def _allowed(path: str) -> type[Any] | None:
-    from sklearn.base import BaseEstimator
-
-    match path.split("."):
-        case ["sklearn", module, name] if module in _MODULES:
-            kind = getattr(import_module(f"sklearn.{module}"), name, None)
-            if isinstance(kind, type) and issubclass(kind, BaseEstimator):
-                return kind
-    return None
 
 
 def _class_name(value: Any) -> str:

@@ -212,10 +212,12 @@ class StoredSelection:
             seed=entry["seed"],
         )
         if entry["predictions"] and not agree(entry["predictions"], model.sample_predictions):
+            versions = self.result["versions"]
+            libraries = [name for name in ("scikit-learn", "lightgbm", "xgboost") if name in versions]
             raise InputError(
                 f"Refitting {candidate.name} doesn't give the predictions that it gave when it was chosen, "
-                f"under scikit-learn {self.result['versions']['scikit-learn']}; install that release, use "
-                "the Python script that made it, or run the selection again."
+                f"under {' and '.join(f'{name} {versions[name]}' for name in libraries)}; install the same, "
+                "use the Python script that made it, or run the selection again."
             )
         return model
 

@@ -22,6 +22,7 @@ from foldwise.folds import Folds
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
+from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
@@ -321,7 +322,7 @@ class Selection(Reported):
         )
 
     def _summarise(self, analyses: Analyses, expected: Estimate) -> UntestedResult:
-        return summary.summarise(
+        result = summary.summarise(
             self.division,
             self._command,
             self._procedure,
@@ -331,6 +332,9 @@ class Selection(Reported):
             analyses,
             self._training,
         )
+        if self.record.folder is not None:
+            result["notes"] += storage_notes([self.choice.candidate])
+        return result
 
     def _gather_evidence(self, model: FittedModel) -> Evidence:
         data, procedure = self.choice.held_out.data.with_columns(), self._procedure

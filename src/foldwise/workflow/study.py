@@ -1,6 +1,7 @@
 """A table with its test rows sealed."""
 
 import os
+import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError, SealError, counted
 from foldwise.geometry.domain import read_domain
 from foldwise.models import Model, Models
+from foldwise.models.storable import check_storable
 from foldwise.running import Progress, RunSettings
 from foldwise.splitters import Splitter, as_splitter
 from foldwise.store.folder import StudyFolder
@@ -119,6 +121,9 @@ class Study:
         with record.locked():
             drawn = self._division_for(splitter)
             division, procedure = plan(drawn, models, splitter, self._domain, settings)
+            if record.folder is not None:
+                for note in check_storable(procedure.models, division.training.data):
+                    warnings.warn(note, stacklevel=2)
             evaluation = Evaluation(division, record, procedure, train_scores=train_scores)
             if drawn is not self.division:  # only now, so that a refusal leaves the study as it was
                 self._division = drawn

@@ -1,5 +1,6 @@
 """The result, made from a choice and its analyses. Nothing here fits."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +16,7 @@ from foldwise.arrays import Floats
 from foldwise.folds import Folds
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
-from foldwise.models import Blend, Candidate, are_counts, unordered_settings
+from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
 from foldwise.models.role_terms import roles_of
 from foldwise.predictions import Predictions
 from foldwise.result import (
@@ -142,7 +143,7 @@ def header(
         "positive": data.classes[data.positive] if len(data.classes) == 2 else None,
         "seed": procedure.seed,
         "command": command,
-        "versions": _versions(),
+        "versions": _versions() | _booster_versions(held_out),
         "roles": {
             "groups": roles.groups,
             "time": roles.time,
@@ -293,6 +294,13 @@ def _spatial(held_out: HeldOut, domain: Floats | None) -> SpatialDict | None:
 
     found = spatial_summary(held_out.data, held_out.folds, domain)
     return found.to_dict() if found else None
+
+
+def _booster_versions(held_out: HeldOut) -> dict[str, str]:
+    variants = {id(each.variant): each.variant for each in held_out.candidates}.values()
+    boosters = (part for each in variants for part in estimators.parts(each) if estimators.is_booster(part))
+    used = {estimators.library_of(each) for each in boosters}
+    return {name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost") if name in used}
 
 
 @cache

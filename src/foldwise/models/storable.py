@@ -1,0 +1,55 @@
+"""Whether a study could fit a model again from its recipe."""
+
+from collections.abc import Iterable, Mapping
+from numbers import Real
+
+from foldwise.data import Data
+from foldwise.errors import listing
+from foldwise.models import allow_list, estimators
+from foldwise.models.blend import Blend
+from foldwise.models.candidate import Candidate
+from foldwise.models.grids import list_candidates
+from foldwise.models.model import Model
+from foldwise.models.recipe import foreign_names, stated_settings
+
+
+def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
+    """A sentence for each model that a study can't hold whole. It fits nothing."""
+    stated = {name: each for name, each in models.items() if not each.built_in or any(each.grids)}
+    return storage_notes(list_candidates(stated, data, len(data))) if stated else []
+
+
+def storage_notes(candidates: Iterable[Candidate]) -> list[str]:
+    """The same for candidates, and the members of blends."""
+    members = (one for each in candidates for one in (each.members if isinstance(each, Blend) else [each]))
+    unlike = {
+        (
+            each.model,
+            *((key, isinstance(value, Real) or id(value)) for key, value in each.settings.items()),
+        ): each
+        for each in members
+    }  # any number can be stored
+    return list(dict.fromkeys(filter(None, map(_note, unlike.values()))))
+
+
+def _note(candidate: Candidate) -> str | None:
+    if foreign := list(dict.fromkeys(foreign_names(candidate.to_recipe()))):
+        return (
+            f"The model {candidate.model!r} can't be stored, because a study never stores code and it uses "
+            f"{listing(foreign)}. If it is chosen, `foldwise predict` and `foldwise test` will refuse; use "
+            "selection.fit() and study.test(selection) in the script that defines it."
+        )
+    dropped = [
+        name
+        for part in estimators.parts(candidate.build(None))
+        if estimators.is_booster(part)
+        for name, value in stated_settings(part).items()
+        if not allow_list.restores(part, name, value)
+    ]
+    if not dropped:
+        return None
+    return (
+        f"The model {candidate.model!r} can't be stored whole, because a study restores only settings that "
+        f"are known to name no file, host or plugin, and not {listing(dropped)}. If the fit depends on that, "
+        "`foldwise predict` and `foldwise test` will refuse; leave it out, or use selection.fit() in Python."
+    )
