@@ -1,6 +1,6 @@
 """The types of the numbers behind the plots, which `report.evidence` gathers and a study stores as JSON."""
 
-from typing import NotRequired, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 
 class SplitParts(TypedDict):
@@ -76,9 +76,24 @@ class PredictionSummary(TypedDict):
     time: NotRequired[TimeSeries]
 
 
+class ResponseCurve(TypedDict):
+    predictor: str
+    kind: str  # "number", "category" or "date"
+    values: list[Any]
+    rug: list[Any]  # evenly spaced quantiles of the training rows' values
+    scale: str  # what is averaged: "value", "probability", "decision", or the "share" given a class
+    outcomes: list[str | int | float | bool | None]  # classes; the next three have a line for each
+    predicted: list[list[float | None]]
+    low: list[list[float | None]]
+    high: list[list[float | None]]
+    rows: int  # averaged over
+    folds: int  # whose fits `low` and `high` span
+
+
 class Evidence(TypedDict):
     folds: FoldDiagram
     validation: PredictionSummary
     map: NotRequired[FoldMap]
     boundary: NotRequired[DecisionBoundary | None]
+    responses: NotRequired[list[ResponseCurve]]
     test: NotRequired[PredictionSummary | None]  # stored with the test, and added for a report

@@ -153,6 +153,7 @@ class ImportanceDict(TypedDict):
     feature: str
     value: float
     sd: float | None
+    cluster: NotRequired[str]  # the leader of the correlated predictors that it was shuffled with
 
 
 class LearningPointDict(TypedDict):

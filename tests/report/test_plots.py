@@ -32,21 +32,21 @@ def opened(data, models, cv=None, **options):
 CASES = {
     "dated and dense": (
         lambda: opened(arrays(Y, 900, time=DAYS, weights=1 + X[:, 0] ** 2), ["linear"]),
-        "losses observed tolerance time importance coefficients folds",
+        "losses observed tolerance time importance response coefficients folds",
     ),
     "leave-one-out, no probabilities": (
         lambda: fw.evaluate(arrays(Y > 0, 20), {"svm": LinearSVC()}, cv=fw.LeaveOneOut()).select(),
-        "losses confusion boundary importance folds",
+        "losses confusion boundary importance response folds",
     ),
     "more splits than can be listed": (
         lambda: fw.evaluate(arrays(Y > 0), UNSCALED, cv=fw.LeavePOut(20)).select("error"),
-        "validation_curve losses confusion boundary importance folds",
+        "validation_curve losses confusion boundary importance response folds",
     ),
     "many classes": (
         lambda: opened(
             arrays(np.array(list("abcdefghij"))[np.argsort(Y[:200]).argsort() // 20], 200), KNN, 3
         ),
-        "validation_curve losses confusion roc calibration importance folds",
+        "validation_curve losses confusion roc calibration importance response folds",
     ),
     "only the baseline": (
         lambda: fw.evaluate(arrays(Y), ["baseline"], cv=fw.Holdout()).select("mbe"),
@@ -54,7 +54,7 @@ CASES = {
     ),
     "groups, nested": (
         lambda: opened(arrays(Y, groups=np.arange(900) // 9), {**KNN, "line": "linear"}, 3, nested=True),
-        "comparison validation_curve losses observed tolerance importance coefficients folds",
+        "comparison validation_curve losses observed tolerance importance response coefficients folds",
     ),
 }
 

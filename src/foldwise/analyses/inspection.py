@@ -1,17 +1,19 @@
 """One more fit of the chosen candidate on each split: its training scores, importance and coefficients."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
-from math import ceil
+from math import ceil, sqrt
 
 import numpy as np
 
 from foldwise import running, splitters
-from foldwise.analyses.importance import Importance, importance, predict_shuffled, shortlist
+from foldwise.analyses.clusters import clusters
+from foldwise.analyses.importance import Importance, importance, predict_shuffled
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.limits import LISTED_SPLITS
-from foldwise.models import Candidate, Equation
+from foldwise.models import Candidate, Equation, FittedCandidate
 from foldwise.predictions import Predictions
 from foldwise.result import CoefficientsDict, TermDict
 from foldwise.selection.choice import Choice
@@ -25,6 +27,7 @@ _VERY_LARGE, _ENOUGH_ROWS = 10_000, 200  # costly fits stop once this many rows 
 _ROWS_IF_QUICK = 2_000_000  # over all the splits whose training rows are scored
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
+_KEPT_FITS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +35,17 @@ class Inspection:
     on_training: Predictions | None
     importance: list[Importance]
     equations: list[Equation]  # per split; none unless the model is linear
+    fits: list[FittedCandidate]  # of a few splits, for the spread of response curves
 
     @property
     def weights(self) -> dict[str, float] | None:
-        """Of the predictors, in the area of applicability."""
-        weights = {each.feature: max(each.value, 0.0) for each in self.importance if not each.is_role}
+        """Of the predictors, in the area of applicability. A cluster counts for as much as one predictor."""
+        sizes = Counter(each.cluster for each in self.importance if each.cluster)
+        weights = {
+            each.feature: max(each.value, 0.0) / sqrt(sizes[each.cluster] if each.cluster else 1)
+            for each in self.importance
+            if not each.is_role
+        }
         return weights if any(weights.values()) else None
 
 
@@ -62,18 +71,21 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     shuffles = min(
         max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(winner.features))), _MOST_SHUFFLES
     )
-    scored, on_training, on_shuffled, equations = [], [], [], []
+    scored, on_training, on_shuffled, equations, fits = [], [], [], [], []
+    kept = np.linspace(0, folds.n_splits - 1, _KEPT_FITS).round()
     for split in procedure.with_progress("inspecting the choice", folds.n_splits):
         rows = data.take(train := folds.train(split))
         fitted = running.fit(winner, rows, procedure.settings)
         equations.append(fitted.equation(rows))
+        if split in kept:
+            fits.append(fitted)
         if not split:
-            features = shortlist(winner.features, rows, equations[0])
+            together = clusters(winner.features, rows, equations[0])
         if own:
             scored.append(_sample(train, most_scored(winner), rng))
             on_training.append(running.predict(fitted, data.take(scored[-1])))
         on_shuffled.append(
-            predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], features, shuffles, rng)
+            predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], together, shuffles, rng)
         )
     training: Predictions | None
     if own:
@@ -81,8 +93,8 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
         training = apply_threshold(data, joined, choice.threshold)
     else:
         training = _on_some_training_sets(procedure, choice, rng)
-    ranked = importance(choice, Predictions.join(on_shuffled, shuffled), features, shuffles)
-    return Inspection(training, ranked, [each for each in equations if each is not None])
+    ranked = importance(choice, Predictions.join(on_shuffled, shuffled), together, shuffles)
+    return Inspection(training, ranked, [each for each in equations if each is not None], fits)
 
 
 def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> CoefficientsDict:

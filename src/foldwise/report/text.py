@@ -1,6 +1,7 @@
 """The sentences that the terminal, the page and reprs share."""
 
 import re
+from collections import Counter
 from math import isclose
 
 from foldwise.errors import counted
@@ -272,7 +273,16 @@ def no_prediction_intervals(reason: str) -> str:
 
 
 def by_importance(result: Result) -> list[ImportanceDict]:
-    known = [each for each in result["importance"] or () if each["value"] is not None]
+    """The greatest first, with one entry for each cluster, named for its leader."""
+    entries = [each for each in result["importance"] or () if each["value"] is not None]
+    sizes = Counter(each.get("cluster") for each in entries)
+    known: list[ImportanceDict] = [
+        {**each, "feature": f"{each['feature']} (+{sizes[each['feature']] - 1:,} alike)"}
+        if "cluster" in each
+        else each
+        for each in entries
+        if each.get("cluster", each["feature"]) == each["feature"]
+    ]
     return sorted(known, key=lambda each: -each["value"])
 
 

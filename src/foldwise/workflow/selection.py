@@ -1,5 +1,6 @@
 """The chosen candidate, and all that can be said about it without the test rows."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
@@ -9,14 +10,15 @@ import numpy as np
 from foldwise import findings, running
 from foldwise.analyses.baseline import against_baseline, baseline_index
 from foldwise.analyses.classical_intervals import check_interval, classical_interval
-from foldwise.analyses.importance import Importance
 from foldwise.analyses.inspection import Inspection, coefficients, few_folds, inspect
 from foldwise.analyses.instability import measured_instability
 from foldwise.analyses.learning_curve import LearningPoint, is_affordable, learning_curve
 from foldwise.analyses.nested import Nested, validate_nested
 from foldwise.analyses.permutation import PermutationTest, check_permutations, permutation_test
 from foldwise.analyses.random_splits import Spread, holdout_spread, score_on_random_folds
+from foldwise.analyses.response import Responses
 from foldwise.data import Data
+from foldwise.errors import InputError
 from foldwise.evidence import Evidence
 from foldwise.folds import Folds
 from foldwise.inference import Estimate
@@ -26,7 +28,7 @@ from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
-from foldwise.result import CoefficientsDict, FindingDict, Result, UntestedResult, strict
+from foldwise.result import CoefficientsDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.selection.calibration import Calibration
 from foldwise.selection.choice import Choice
@@ -44,6 +46,7 @@ from foldwise.workflow.division import Division
 from foldwise.workflow.export import Reported, candidate_records
 from foldwise.workflow.final import Rows, final_model
 from foldwise.workflow.row_predictions import RowPredictions
+from foldwise.workflow.shown import Coefficients, FindingList, ImportanceList, Response
 from foldwise.workflow.summary import Analyses
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -110,7 +113,7 @@ class Selection(Reported):
                 random_folds=score_on_random_folds(procedure, choice),
                 winner_on_training=self._inspection.on_training,
                 importance=self.importance,
-                coefficients=self.coefficients,
+                coefficients=self._coefficients,
                 learning_curve=self.learning_curve if curve else None,
                 nested=self.nested if requested.nested else None,
                 permutation=self.permutation_test(requested.permutations) if requested.permutations else None,
@@ -135,8 +138,8 @@ class Selection(Reported):
         return self._analysed[1]
 
     @property
-    def findings(self) -> list[FindingDict]:
-        return self.to_dict()["findings"]
+    def findings(self) -> FindingList:
+        return FindingList(self.to_dict()["findings"])
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -182,13 +185,23 @@ class Selection(Reported):
         return holdout_spread(self._procedure, self.choice, repeats)
 
     @property
-    def importance(self) -> list[Importance]:
-        """Permutation importance on held-out rows, the greatest first."""
-        return self._inspection.importance
+    def importance(self) -> ImportanceList:
+        """Permutation importance on held-out rows, the greatest first. Correlated predictors share theirs."""
+        return ImportanceList(self._inspection.importance)
+
+    def response(self, predictor: str) -> Response:
+        """What the model predicts along one predictor, its time or a coordinate: its partial dependence."""
+        with suppress(InputError):  # the refusal below names those that the model reads
+            predictor = self.division.dataset.column_name(predictor)
+        return Response(self._responses.along(predictor), self._rows.target)
+
+    @property
+    def coefficients(self) -> Coefficients | None:
+        """A linear model's equation in the original units, with each term's sd over the folds."""
+        return None if self._coefficients is None else Coefficients(self._coefficients)
 
     @cached_property
-    def coefficients(self) -> CoefficientsDict | None:
-        """A linear model's equation in the original units, with each term's sd over the folds."""
+    def _coefficients(self) -> CoefficientsDict | None:
         if not self.choice.candidate.has_equation:
             return None
         model = self.fit()
@@ -282,6 +295,10 @@ class Selection(Reported):
     def _inspection(self) -> Inspection:
         return inspect(self._procedure, self.choice, self._few_folds)
 
+    @property
+    def _responses(self) -> Responses:
+        return Responses(self._fitted, self._inspection.fits, self._rows, self.division.dataset.roles.time)
+
     @cached_property
     def _rows(self) -> Data:
         return rows_for(self.choice.candidate, self.choice.held_out.data)
@@ -346,13 +363,14 @@ class Selection(Reported):
         flat = (
             not self.choice.candidate.reads_to_predict
         )  # or a boundary would hold for only one time or place
-        return strict(
-            gather(
-                data,
-                folds,
-                chosen,
-                seed=procedure.seed,
-                predict=predict if flat else None,
-                domain=procedure.domain,
-            )
+        evidence = gather(
+            data,
+            folds,
+            chosen,
+            seed=procedure.seed,
+            predict=predict if flat else None,
+            domain=procedure.domain,
         )
+        with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
+            evidence["responses"] = self._responses.leading(self.importance)
+        return strict(evidence)

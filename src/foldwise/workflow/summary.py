@@ -96,10 +96,7 @@ def summarise(
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
         "coefficients": analyses.coefficients,
-        "importance": [
-            {"feature": each.feature, "value": each.value, "sd": each.sd} for each in analyses.importance
-        ]
-        or None,
+        "importance": [each.to_dict() for each in analyses.importance] or None,
         "learning_curve": None if curve is None else [each.to_dict() for each in curve],
         "nested": analyses.nested.to_dict() if analyses.nested else None,
         "permutation": analyses.permutation.to_dict() if analyses.permutation else None,

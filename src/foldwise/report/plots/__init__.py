@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from foldwise.errors import InputError, listing, unknown
 from foldwise.evidence import Evidence
 from foldwise.report import text
-from foldwise.report.plots import choosing, classes, design, values
+from foldwise.report.plots import choosing, classes, design, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.result import Result
 
@@ -81,6 +81,13 @@ PLOTS = {
         choosing.importance,
         lambda result, _: text.by_importance(result),
         "the importance to have been computed",
+    ),
+    "response": Plot(
+        "How the prediction responds",
+        "model",
+        responses.response,
+        lambda _, evidence: evidence.get("responses"),
+        "a model with predictors, chosen by this release",
     ),
     "coefficients": Plot(
         "Coefficients", "", choosing.coefficients, lambda result, _: choosing.slopes(result), "a linear model"

@@ -29,7 +29,7 @@ WEIGHT = {"validation": 2.8, "test": 1.2}  # both show where they overlap, and i
 
 WIDTH, HEIGHT = 4.6, 3.2  # inches; legible when shrunk to a phone
 SIZE = 9  # points
-_CHARACTER = 0.068  # inches, on average
+CHARACTER = 0.068  # inches, on average
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def panel(
     """One set of axes under a line for the legend. `names` label its rows, from the top."""
     figure = Figure(figsize=(WIDTH, height))
     shown = [label(name, 26) for name in names]
-    left = 0.2 + 0.2 * bool(y) + _CHARACTER * max(map(len, shown)) if names else 0.72
+    left = 0.2 + 0.2 * bool(y) + CHARACTER * max(map(len, shown)) if names else 0.72
     axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)
     axes.set_xlabel(label(x), size=SIZE, color=INK)
     axes.set_ylabel(label(y, 40), size=SIZE, color=INK, va="top")
@@ -104,9 +104,9 @@ def legend(figure: Figure, entries: Sequence[tuple[str, str, str]], *, left: flo
     """A line above the plot that names what it shows: a symbol, its colour and its meaning for each."""
     room = (WIDTH - 0.1) / len(entries) - 0.32
     names = [
-        label(name, int(room / _CHARACTER)) if len(entries) > 3 else label(name, 24) for *_, name in entries
+        label(name, int(room / CHARACTER)) if len(entries) > 3 else label(name, 24) for *_, name in entries
     ]
-    widths = [0.32 + _CHARACTER * len(name) for name in names]
+    widths = [0.32 + CHARACTER * len(name) for name in names]
     x, y = max(0.05, min(left, WIDTH - sum(widths))), figure.get_figheight() - 0.18
     for (symbol, colour, _), name, width in zip(entries, names, widths, strict=True):
         figure.text(x, y, symbol, color=colour, size=SIZE, transform=figure.dpi_scale_trans)

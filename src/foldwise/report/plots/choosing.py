@@ -142,11 +142,11 @@ def learning_curve(result: Result, evidence: Evidence) -> Drawn:
 def importance(result: Result, evidence: Evidence) -> Drawn:
     ranked = text.by_importance(result)[:_MOST_ROWS]
     names = [each["feature"] for each in ranked]
+    together = " Closely correlated predictors are shuffled together, as one cluster."
     return Drawn(
         _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
         "How much worse the validation score gets when one predictor is shuffled. "
-        f"{_FOLD_SPREAD} "
-        "Predictors that say the same thing can hide each other.",
+        f"{_FOLD_SPREAD}{together if any('cluster' in each for each in ranked) else ''}",
     )
 
 
