@@ -26,6 +26,17 @@ class FoldMap(SplitParts):
     domain: NotRequired[DomainCells]
 
 
+class PlaceValues(TypedDict):
+    """A mean of the held-out rows at each place."""
+
+    x: list[float]
+    y: list[float]
+    values: list[float | None]
+    lonlat: bool
+    gridded: bool  # then a place is a cell of a grid
+    outside: NotRequired[float]  # the share of rows beyond the area of applicability
+
+
 class DecisionBoundary(TypedDict):
     extent: list[float]
     probability: NotRequired[list[list[float]]]  # for two classes; otherwise `predicted`
@@ -94,6 +105,8 @@ class Evidence(TypedDict):
     folds: FoldDiagram
     validation: PredictionSummary
     map: NotRequired[FoldMap]
+    errors: NotRequired[PlaceValues]
+    applicability: NotRequired[PlaceValues]
     boundary: NotRequired[DecisionBoundary | None]
     responses: NotRequired[list[ResponseCurve]]
     test: NotRequired[PredictionSummary | None]  # stored with the test, and added for a report

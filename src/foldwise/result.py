@@ -77,6 +77,12 @@ class CandidateDict(NamedCandidateDict):
     metrics: dict[str, MetricDict]
 
 
+class ModelDict(TypedDict):
+    estimator: str  # a built-in model's name, or your estimator's steps with their settings
+    transform: str | None
+    offset: str | None
+
+
 class MemberDict(TypedDict):
     name: str
     weight: float
@@ -278,6 +284,7 @@ class UntestedResult(ResultHeader):
     better: Literal["lower", "higher", "zero"]
     cv: CvDict
     candidates: list[CandidateDict]
+    models: NotRequired[dict[str, ModelDict]]  # by name; absent from results of format 1
     selected: SelectedDict
     estimate: IntervalDict
     intervals: list[IntervalDict]

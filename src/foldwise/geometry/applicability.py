@@ -37,6 +37,7 @@ class Applicability:
     reference: Floats  # the training rows in that space, or a sample of them
     mean_distance: float
     training_index: Floats  # of held-out rows against their own training sets, split after split
+    training_rows: Ints  # the row of each, where there were folds
     n_rows: int
 
     @cached_property
@@ -116,6 +117,7 @@ def find_applicability(
     narrow = len(space.source) <= TREE_COLUMNS
     kept = some_of(n, n if narrow else SCANNED_ROWS)
     points = Points(space.transform(data.X[kept]))
+    held_out = [np.empty(0, dtype=np.intp)]
     if threshold is not None:
         found = []
     elif folds is None and narrow:
@@ -130,6 +132,7 @@ def find_applicability(
         for train, rows in measured_splits(folds, n, most=MEASURED_ROWS):
             among, queries = place[train][place[train] >= 0], space.transform(data.X[rows])
             if len(among):
+                held_out.append(rows)
                 found.append(
                     points.nearest_chords(queries, among) if narrow else _scan(queries, points.xyz[among])
                 )
@@ -139,6 +142,7 @@ def find_applicability(
         reference=points.xyz,
         mean_distance=mean,
         training_index=np.concatenate(found) / mean if threshold is None else np.array([threshold]),
+        training_rows=np.concatenate(held_out),
         n_rows=n,
     )
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from itertools import combinations, islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,12 @@ from foldwise.evidence import DecisionBoundary, Evidence, FoldDiagram, FoldMap
 from foldwise.findings.pairs import sample
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
+from foldwise.report.places import area_by_place, errors_by_place
 from foldwise.report.summaries import listed, summarise
 from foldwise.streams import Stream
+
+if TYPE_CHECKING:  # it loads SciPy
+    from foldwise.geometry.applicability import Applicability
 
 TRAINING, VALIDATION, UNUSED = "t", "v", "-"
 _SPLITS = 20
@@ -32,12 +36,16 @@ def gather(
     seed: int,
     predict: Callable[[Floats], Predictions] | None,
     domain: Floats | None = None,
+    area: "Applicability | None" = None,
 ) -> Evidence:
     """What the plots need from the training rows. `held_out` is the selected candidate's alone."""
     random = Stream.EVIDENCE.generator(seed)
     evidence: Evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
+        evidence["errors"] = errors_by_place(data, held_out)
+        if area and (places := area_by_place(data, area)):
+            evidence["applicability"] = places
     if predict and data.classes and len(data.features) == 2 and not data.levels:
         evidence["boundary"] = _boundary(data, predict, random)
     return evidence

@@ -1,17 +1,31 @@
 """The methods paragraph of a paper, and what it takes to repeat the work."""
 
-from collections import Counter
-
 from foldwise.errors import counted
 from foldwise.findings.wording import title
-from foldwise.report import text
+from foldwise.report import model_words, text
 from foldwise.result import Result
 from foldwise.rounding import figure
 
+_PAPER_OF_SCHEME = {
+    "nndm": "Milà et al. 2022",
+    **dict.fromkeys(("blocks", "buffered", "clusters"), "Roberts et al. 2017"),
+}
+
 
 def paragraph(result: Result) -> str:
-    parts = (_data(result), _candidates(result), _selection(result), _estimate(result), _test(result))
-    using = f" with scikit-learn {result['versions']['scikit-learn']}"
+    parts = (
+        _data(result),
+        _candidates(result),
+        _selection(result),
+        _estimate(result),
+        _test(result),
+        _inspection(result),
+    )
+    versions = result["versions"]
+    boosters = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
+    libraries = [f"{words} {versions[name]}" for name, words in boosters.items() if name in versions]
+    libraries.append(f"scikit-learn {versions['scikit-learn']} (Pedregosa et al. 2011)")
+    using = f" with {text.predictors(libraries, most=len(libraries))}"
     closing = f"The analysis used foldwise {result['version']}{using}, and random seed {result['seed']}."
     return " ".join(filter(None, (*parts, closing)))
 
@@ -39,14 +53,18 @@ def _data(result: Result) -> str:
 
 
 def _candidates(result: Result) -> str:
-    sizes = Counter(each["model"] for each in result["candidates"])
-    models = "; ".join(name if size == 1 else f"{name}, {size:,} settings" for name, size in sizes.items())
+    names = dict.fromkeys(each["model"] for each in result["candidates"])
+    models = [model_words.compared(result, name) for name in names]
     cv, total = result["cv"], len(result["candidates"])
-    compared = f"compared {total:,} candidate models ({models})" if total > 1 else f"evaluated {models}"
-    return (
+    compared = f"compared {total:,} candidate models" if total > 1 else f"evaluated {models[0]}"
+    matched = cv["scheme"] == "knndm" and cv["details"].get("clusters")
+    paper = "Linnenbrink et al. 2024" if matched else _PAPER_OF_SCHEME.get(cv["scheme"])
+    words = (
         f"On the {result['rows']['train']:,} training observations we {compared} by "
-        f"{cv['description'] or cv['scheme']}, fitting each anew in every split."
+        f"{cv['description'] or cv['scheme']}{f' ({paper})' if paper else ''}, fitting each anew in every split."
     )
+    listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else models[0]
+    return f"{words} They were {listed}." if total > 1 else words
 
 
 def _selection(result: Result) -> str:
@@ -55,9 +73,14 @@ def _selection(result: Result) -> str:
         words = ""
     else:
         reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
-        words = f"We selected {selected['name']}, because {reason}."
-    if selected.get("members"):
-        words += f" It was {text.members(result)}, with weights learned from held-out predictions."
+        words = f"We selected {model_words.described(result, selected)}, because {reason}."
+    if members := selected.get("members"):
+        by_name = {each["name"]: each for each in result["candidates"]}
+        parts = [
+            f"{each['weight']:.0%} {model_words.described(result, by_name[each['name']])}" for each in members
+        ]
+        parts = [part.replace("% a ", "% ").replace("% the ", "% ") for part in parts]
+        words += f" Its weights, learned from held-out predictions, were: {'; '.join(parts)}."
     if selected["threshold"] is not None:
         words += f" The probability threshold was {text.threshold(result)}."
     return words.strip()
@@ -72,13 +95,16 @@ def _estimate(result: Result) -> str:
         f"Its expected {title(result['metric'])} for {estimate['purpose']} was "
         f"{value}, estimated by {estimate['method']}"
     )
+    if estimate["method"].startswith("bias-corrected bootstrap"):
+        words += " (Tsamardinos et al. 2018)"
     if baseline and not text.chose_baseline(result):
         words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
     if nested := result["nested"]:
         value = text.with_interval(nested["value"], nested, text.spread(result))
-        words += f". Nested cross-validation gave {value}"
+        words += f". Nested cross-validation (Varma and Simon 2006) gave {value}"
     if test := result["permutation"]:
-        words += f". A test with {test['permutations']:,} permutations gave p = {figure(test['p_value'])}"
+        words += f". A test with {test['permutations']:,} permutations (Ojala and Garriga 2010)"
+        words += f" gave p = {figure(test['p_value'])}"
     return f"{words}."
 
 
@@ -94,6 +120,20 @@ def _test(result: Result) -> str:
         f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
     )
     return " ".join([score, *result["test_caveats"]])
+
+
+def _inspection(result: Result) -> str:
+    if not (importance := result["importance"]):
+        return ""
+    words = "Importance was measured by permuting predictors in held-out observations (Breiman 2001)"
+    if any("cluster" in each for each in importance):
+        words += ", closely correlated ones together"
+    if "models" not in result:  # format 1 has neither curves nor a map of the area
+        return f"{words}."
+    words += ", and response curves are partial dependences (Friedman 2001)."
+    if result["spatial"] and result["selected"]["features"]:
+        words += " The area of applicability was set by held-out observations' dissimilarity (Meyer and Pebesma 2021)."
+    return words
 
 
 def record(result: Result) -> dict[str, str]:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from foldwise.evidence import Evidence
 from foldwise.findings.wording import title
-from foldwise.report import methods, plots, tables, text
+from foldwise.report import methods, plots, references, tables, text
 from foldwise.result import BoundsDict, Result
 from foldwise.rounding import figure
 
@@ -47,6 +47,7 @@ def render(result: Result, evidence: Evidence) -> str:
         lstrip_blocks=True,
         finalize=lambda value: value if isinstance(value, Markup) else text.plain(value),
     )
+    paragraph = methods.paragraph(result)
     return environment.get_template("report.html").render(
         target=result["target"],
         source=result["source"],
@@ -68,7 +69,8 @@ def render(result: Result, evidence: Evidence) -> str:
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
         notes=result["notes"],
-        methods=methods.paragraph(result),
+        methods=paragraph,
+        references=references.cited_in(paragraph),
         record=methods.record(result),
         command=result["command"],
     )

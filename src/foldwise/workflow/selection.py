@@ -370,6 +370,7 @@ class Selection(Reported):
             seed=procedure.seed,
             predict=predict if flat else None,
             domain=procedure.domain,
+            area=self.applicability,
         )
         with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
             evidence["responses"] = self._responses.leading(self.importance)

@@ -17,6 +17,7 @@ from foldwise.folds import Folds
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
+from foldwise.models.description import describe
 from foldwise.models.role_terms import roles_of
 from foldwise.predictions import Predictions
 from foldwise.result import (
@@ -78,6 +79,7 @@ def summarise(
             entries[choice.winner]["metrics"][each.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
+    sources = {each.model: each.source for each in held_out.candidates}
     result: UntestedResult = {
         **about,
         "notes": [*about["notes"], *_unordered_settings(choice)],
@@ -88,6 +90,7 @@ def summarise(
             "sampling_error": sampling_error(metric, data, choice.predictions)[0],
         },
         "candidates": entries,
+        "models": {name: describe(source) for name, source in sources.items()},
         "selected": _selected(choice),
         "estimate": {**estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from foldwise.errors import InputError, listing, unknown
 from foldwise.evidence import Evidence
 from foldwise.report import text
-from foldwise.report.plots import choosing, classes, design, responses, values
+from foldwise.report.plots import choosing, classes, design, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.result import Result
 
@@ -87,7 +87,17 @@ PLOTS = {
         "model",
         responses.response,
         lambda _, evidence: evidence.get("responses"),
-        "a model with predictors, chosen by this release",
+        "a model with predictors (select again if the study is an older one)",
+    ),
+    "errors": Plot(
+        "Where it goes wrong", "model", maps.errors, lambda _, evidence: evidence.get("errors"), "coordinates"
+    ),
+    "applicability": Plot(
+        "The area of applicability",
+        "model",
+        maps.applicability,
+        lambda _, evidence: evidence.get("applicability"),
+        "coordinates, and a model with predictors",
     ),
     "coefficients": Plot(
         "Coefficients", "", choosing.coefficients, lambda result, _: choosing.slopes(result), "a linear model"

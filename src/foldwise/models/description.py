@@ -1,0 +1,39 @@
+"""What a model is, for a result's readers."""
+
+from typing import Any
+
+from foldwise.models import allow_list, estimators
+from foldwise.models.model import Model
+from foldwise.models.recipe import stated_settings
+from foldwise.result import ModelDict
+
+_UNSTATED = ("n_jobs", "verbose", "verbosity", "memory")  # they don't change the fit
+
+
+def describe(model: Model) -> ModelDict:
+    """A built-in model's name; or your estimator's steps, with the plain settings that you gave them."""
+    estimator = model.estimator
+    if not model.built_in:
+        varied = {key.rpartition("__")[2] for grid in model.grids for key in grid}
+        estimator = " then ".join(_step(step, varied) for _, step in estimators.steps(estimator))
+    return ModelDict(estimator=estimator, transform=model.transform, offset=model.offset)
+
+
+def _step(step: Any, varied: set[str]) -> str:
+    stated = stated_settings(step) if allow_list.path_of(type(step)) else {}
+    settings = [
+        f"{name}={shown}"
+        for name, value in stated.items()
+        if name not in {*_UNSTATED, *varied} and (shown := _value(value))
+    ]
+    return type(step).__name__ + (f"({', '.join(settings)})" if settings else "")
+
+
+def _value(value: Any) -> str | None:
+    if value is None or isinstance(value, int | float | str):
+        return str(value)
+    return (
+        _step(value, set())
+        if hasattr(value, "get_params") and not isinstance(value, type)
+        else getattr(value, "__name__", None)
+    )

@@ -1,0 +1,49 @@
+"""The papers that the methods paragraph may cite, under the words that cite them."""
+
+REFERENCES = {
+    "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning 45, 5–32.",
+    "Caruana et al. 2004": "Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble "
+    "selection from libraries of models. Proceedings of the 21st International Conference on Machine "
+    "Learning.",
+    "Chen and Guestrin 2016": "Chen, T. and Guestrin, C. (2016). XGBoost: a scalable tree boosting system. "
+    "Proceedings of the 22nd ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, "
+    "785–794.",
+    "Friedman 2001": "Friedman, J. H. (2001). Greedy function approximation: a gradient boosting machine. "
+    "Annals of Statistics 29, 1189–1232.",
+    "Hastie and Tibshirani 1986": "Hastie, T. and Tibshirani, R. (1986). Generalized additive models. "
+    "Statistical Science 1, 297–310.",
+    "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation "
+    "for nonorthogonal problems. Technometrics 12, 55–67.",
+    "Ke et al. 2017": "Ke, G., Meng, Q., Finley, T., Wang, T., Chen, W., Ma, W., Ye, Q. and Liu, T.-Y. "
+    "(2017). LightGBM: a highly efficient gradient boosting decision tree. Advances in Neural Information "
+    "Processing Systems 30.",
+    "Linnenbrink et al. 2024": "Linnenbrink, J., Milà, C., Ludwig, M. and Meyer, H. (2024). kNNDM CV: k-fold "
+    "nearest-neighbour distance matching cross-validation for map accuracy estimation. Geoscientific Model "
+    "Development 17, 5897–5912.",
+    "Meyer and Pebesma 2021": "Meyer, H. and Pebesma, E. (2021). Predicting into unknown space? Estimating "
+    "the area of applicability of spatial prediction models. Methods in Ecology and Evolution 12, 1620–1633.",
+    "Milà et al. 2022": "Milà, C., Mateu, J., Pebesma, E. and Meyer, H. (2022). Nearest neighbour distance "
+    "matching leave-one-out cross-validation for map validation. Methods in Ecology and Evolution 13, "
+    "1304–1316.",
+    "Ojala and Garriga 2010": "Ojala, M. and Garriga, G. C. (2010). Permutation tests for studying "
+    "classifier performance. Journal of Machine Learning Research 11, 1833–1863.",
+    "Pedregosa et al. 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in Python. Journal "
+    "of Machine Learning Research 12, 2825–2830.",
+    "Phillips et al. 2006": "Phillips, S. J., Anderson, R. P. and Schapire, R. E. (2006). Maximum entropy "
+    "modeling of species geographic distributions. Ecological Modelling 190, 231–259.",
+    "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
+    "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
+    "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of "
+    "the Royal Statistical Society, Series B 58, 267–288.",
+    "Tsamardinos et al. 2018": "Tsamardinos, I., Greasidou, E. and Borboudakis, G. (2018). Bootstrapping the "
+    "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922.",
+    "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using "
+    "cross-validation for model selection. BMC Bioinformatics 7, 91.",
+    "Wold et al. 2001": "Wold, S., Sjöström, M. and Eriksson, L. (2001). PLS-regression: a basic tool of "
+    "chemometrics. Chemometrics and Intelligent Laboratory Systems 58, 109–130.",
+}
+
+
+def cited_in(paragraph: str) -> list[str]:
+    """In the order of their authors."""
+    return [full for short, full in REFERENCES.items() if f"{short})" in paragraph]
