@@ -63,6 +63,20 @@ class TimeSeries(TypedDict):
     averaged: bool
 
 
+class Band(TypedDict):
+    at: list[float]
+    low: list[float | None]
+    high: list[float | None]
+
+
+class IntervalBands(TypedDict):
+    """The mean ends of the rows' prediction intervals."""
+
+    level: float
+    by_prediction: Band
+    by_time: NotRequired[Band]  # `at` is as in the time series
+
+
 class CalibrationCurve(TypedDict):
     stated: list[float]
     observed: list[float]
@@ -85,6 +99,7 @@ class PredictionSummary(TypedDict):
     calibration: NotRequired[CalibrationCurve]
     threshold: NotRequired[ThresholdRates]
     time: NotRequired[TimeSeries]
+    intervals: NotRequired[IntervalBands]
 
 
 class ResponseCurve(TypedDict):

@@ -36,6 +36,7 @@ def result():
         "rows": {"read": 302, "used": 300, "train": 240, "test": 60, "left_out": 0},
         "test_design": "whole groups",
         "cv": {
+            "scheme": "kfold",
             "description": "10-fold cross-validation",
             "purpose": "new groups",
             "never_validated": 0,
@@ -175,16 +176,21 @@ def test_a_test(tested):
 
 
 def test_the_methods_paragraph(tested):
+    for each, params in zip(tested["candidates"][1:], ({"k": 1}, {"k": 9}, {"C": 1}), strict=False):
+        each["params"] = params
+    tested["selected"]["params"] = {"C": 1}
     assert paragraph(tested) == (
         "We modelled status (positive class: kelp) from nitrate, using 300 observations (2 more could not "
         "be used). Before any fitting, 60 were set aside as a test set (whole groups). On the 240 training "
-        "observations we compared 5 candidate models (baseline; knn, 2 settings; logistic; svm) by 10-fold "
-        "cross-validation, fitting each anew in every split. We selected logistic (C=1), because it had the"
-        " lowest Brier score. The probability threshold was 0.419, tuned for TSS. Its expected Brier score "
-        "for new groups was 0.182 (95% interval 0.141 to 0.223), estimated by bootstrap of groups; a "
-        "baseline without predictors scored 0.247. Refitted to all training observations, it had a test "
-        "Brier score of 0.210 (95% interval 0.151 to 0.282). The test set was used 2 times in all. The "
-        "analysis used foldwise 1.0 with scikit-learn 1.9, and random seed 0."
+        "observations we compared 5 candidate models by 10-fold cross-validation, fitting each anew in "
+        "every split. They were a baseline without predictors; k-nearest neighbours (k = 1 or 9); penalised"
+        " logistic regression (an inverse penalty of 1); and svm. We selected penalised logistic regression"
+        " with an inverse penalty of 1, because it had the lowest Brier score. The probability threshold "
+        "was 0.419, tuned for TSS. Its expected Brier score for new groups was 0.182 (95% interval 0.141 to"
+        " 0.223), estimated by bootstrap of groups; a baseline without predictors scored 0.247. Refitted to"
+        " all training observations, it had a test Brier score of 0.210 (95% interval 0.151 to 0.282). The "
+        "test set was used 2 times in all. The analysis used foldwise 1.0 with scikit-learn 1.9 (Pedregosa "
+        "et al. 2011), and random seed 0."
     )
 
 

@@ -24,7 +24,8 @@ _CELLS_AT_ONCE = 2_000_000
 _RANKED_ROWS = 300
 _ALL_ROWS, _COMPARED_ROWS = 10_000, 500
 _MOST_SHOWN, _LEVELS_SHOWN = 4, 8
-_PREDICTIONS, _PREDICTIONS_IF_QUICK, _CELLS = 2_500, 40_000, 1_000_000  # that the page's curves may spend
+# What the page's curves may spend on the final fit, and about as much again on the folds.
+_PREDICTIONS, _PREDICTIONS_IF_SLOW, _PREDICTIONS_IF_LINEAR, _CELLS = 10_000, 2_500, 40_000, 1_000_000
 _FEWEST_ROWS = 12
 
 
@@ -102,8 +103,9 @@ class Responses:
         if not (points := sum(map(len, grids.values()))):
             return []
         width = 1 + len(self.data.features) + sum(map(len, self.data.levels.values()))
-        quick = self.final.candidate.family == "linear"
-        budget = min(_PREDICTIONS_IF_QUICK if quick else _PREDICTIONS, _CELLS // width)
+        candidate = self.final.candidate
+        budget = _PREDICTIONS_IF_LINEAR if candidate.family == "linear" else _PREDICTIONS
+        budget = min(_PREDICTIONS_IF_SLOW if candidate.slow_to_predict else budget, _CELLS // width)
         rows = self._typical_rows(max(_FEWEST_ROWS, budget // points))
         compared = max(_FEWEST_ROWS // 2, budget // points // 5)
         return self._curves({known[name]: grid for name, grid in grids.items() if len(grid)}, rows, compared)

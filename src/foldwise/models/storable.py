@@ -7,7 +7,7 @@ from foldwise.data import Data
 from foldwise.errors import listing
 from foldwise.models import allow_list, estimators
 from foldwise.models.blend import Blend
-from foldwise.models.candidate import Candidate
+from foldwise.models.candidate import COLUMN_KEYS, Candidate
 from foldwise.models.grids import list_candidates
 from foldwise.models.model import Model
 from foldwise.models.recipe import foreign_names, stated_settings
@@ -15,7 +15,11 @@ from foldwise.models.recipe import foreign_names, stated_settings
 
 def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
     """A sentence for each model that a study can't hold whole. It fits nothing."""
-    stated = {name: each for name, each in models.items() if not each.built_in or any(each.grids)}
+    stated = {
+        name: each
+        for name, each in models.items()
+        if not each.built_in or any(grid.keys() - COLUMN_KEYS for grid in each.grids)
+    }
     return storage_notes(list_candidates(stated, data, len(data))) if stated else []
 
 

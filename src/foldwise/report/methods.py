@@ -47,7 +47,7 @@ def _data(result: Result) -> str:
         words += f", weighted by {weights}"
     if not rows["test"]:
         return f"{words}."
-    design = f" ({result['test_design']})" if result["test_design"] else ""
+    design = text.test_design(result)
     apart = f", and {rows['left_out']:,} were left out to separate the two sets" if rows["left_out"] else ""
     return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
 
@@ -59,9 +59,10 @@ def _candidates(result: Result) -> str:
     compared = f"compared {total:,} candidate models" if total > 1 else f"evaluated {models[0]}"
     matched = cv["scheme"] == "knndm" and cv["details"].get("clusters")
     paper = "Linnenbrink et al. 2024" if matched else _PAPER_OF_SCHEME.get(cv["scheme"])
+    scheme = (cv["description"] or cv["scheme"]) + (f" ({paper})" if paper else "")
     words = (
         f"On the {result['rows']['train']:,} training observations we {compared} by "
-        f"{cv['description'] or cv['scheme']}{f' ({paper})' if paper else ''}, fitting each anew in every split."
+        f"{scheme}, fitting each anew in every split."
     )
     listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else models[0]
     return f"{words} They were {listed}." if total > 1 else words
@@ -119,6 +120,11 @@ def _test(result: Result) -> str:
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
         f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
     )
+    if (held := test.get("prediction_intervals")) and not held["reason"]:
+        score += (
+            f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "
+            f"{held['coverage']:.0%} of the test observations."
+        )
     return " ".join([score, *result["test_caveats"]])
 
 
@@ -132,7 +138,7 @@ def _inspection(result: Result) -> str:
         return f"{words}."
     words += ", and response curves are partial dependences (Friedman 2001)."
     if result["spatial"] and result["selected"]["features"]:
-        words += " The area of applicability was set by held-out observations' dissimilarity (Meyer and Pebesma 2021)."
+        words += " The area of applicability followed Meyer and Pebesma (2021)."
     return words
 
 

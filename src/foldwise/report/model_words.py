@@ -64,7 +64,8 @@ def compared(result: Result, name: str) -> str:
 def described(result: Result, candidate: NamedCandidateDict) -> str:
     """One candidate, with all of its settings."""
     model = _model(result, candidate["model"])
-    settings = list(filter(None, (_setting(model, key, [each]) for key, each in candidate["params"].items())))
+    params = sorted(candidate["params"].items(), key=lambda each: each[0] == "with")
+    settings = list(filter(None, (_setting(model, key, [each]) for key, each in params)))
     words = _kind(model, candidate["model"])
     return f"{words} with {text.predictors(settings, most=len(settings))}" if settings else words
 

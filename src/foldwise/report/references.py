@@ -46,4 +46,5 @@ REFERENCES = {
 
 def cited_in(paragraph: str) -> list[str]:
     """In the order of their authors."""
-    return [full for short, full in REFERENCES.items() if f"{short})" in paragraph]
+    plain = paragraph.replace(" (", " ")
+    return [full for short, full in REFERENCES.items() if f"{short})" in plain]

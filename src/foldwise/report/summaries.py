@@ -7,7 +7,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data
-from foldwise.evidence import CalibrationCurve, FitScatter, PredictionSummary, ThresholdRates, TimeSeries
+from foldwise.evidence import (
+    Band,
+    CalibrationCurve,
+    FitScatter,
+    IntervalBands,
+    PredictionSummary,
+    ThresholdRates,
+    TimeSeries,
+)
 from foldwise.metrics import Held
 from foldwise.predictions import Predictions
 
@@ -17,6 +25,7 @@ THRESHOLDS = np.linspace(0, 1, 201)
 SHARES = np.linspace(0, 0.99, 100)
 _CELLS = 50
 _TIMES = 300
+_BAND_STEPS = 12
 _ROC_SPLITS = 100
 _ROC_CLASSES = 12
 
@@ -49,6 +58,21 @@ def summarise(data: Data, predictions: Predictions) -> PredictionSummary:
     return summary
 
 
+def interval_bands(rows: Data, predicted: Floats, bounds: Floats, level: float) -> IntervalBands:
+    """`bounds` has a low and a high for each of the rows."""
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+    edges = np.quantile(predicted, np.linspace(0, 1, _BAND_STEPS + 1)[1:-1])
+    steps = np.searchsorted(edges, predicted) + 1
+    steps[predicted.argmin()], steps[predicted.argmax()] = 0, _BAND_STEPS + 1  # so that it spans them all
+    at, low, high = _means(steps, weights, predicted, *bounds.T)
+    bands = IntervalBands(level=level, by_prediction=Band(at=at, low=low, high=high))
+    if rows.time is not None:
+        when, steps = _time_steps(rows.time)
+        at, low, high = _means(steps, weights, when, *bounds.T)
+        bands["by_time"] = Band(at=at, low=low, high=high)
+    return bands
+
+
 def _fit(observed: Floats, predicted: Floats, weights: Floats) -> FitScatter:
     if len(observed) <= POINTS:
         return {"observed": listed(observed), "predicted": listed(predicted)}
@@ -70,7 +94,8 @@ def _tolerance(observed: Floats, predicted: Floats, weights: Floats) -> list[flo
     return list(errors.tolist())  # a caption quotes them, and beside the largest the median may be tiny
 
 
-def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> TimeSeries:
+def _time_steps(time: NDArray[Any]) -> tuple[Floats, Ints]:
+    """Times as numbers, and the step that each is averaged in."""
     dated = time.dtype.kind == "M"
     when = (time - np.datetime64(0, "us")) / np.timedelta64(1, "D") if dated else time
     distinct = np.unique(when)
@@ -79,19 +104,22 @@ def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weigh
         if len(distinct) <= _TIMES
         else np.linspace(distinct[0], distinct[-1], _TIMES, endpoint=False)
     )
-    at, seen, expected = _means(
-        np.searchsorted(edges, when, side="right"), weights, when, observed, predicted
-    )
+    return when, np.searchsorted(edges, when, side="right")
+
+
+def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> TimeSeries:
+    when, steps = _time_steps(time)
+    at, seen, expected = _means(steps, weights, when, observed, predicted)
     return {
         "at": at,
         "observed": seen,
         "predicted": expected,
-        "dated": dated,
+        "dated": time.dtype.kind == "M",
         "averaged": len(at) < len(when),
     }
 
 
-def _means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[float]]:
+def _means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[Any]]:
     totals = np.bincount(bins, weights)
     return [listed(np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0]) for each in values]
 

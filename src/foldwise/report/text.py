@@ -109,12 +109,17 @@ def rows(result: Result) -> str:
     counts = result["rows"]
     parts = [f"{counts['train']:,} for training and validation"]
     if counts["test"]:
-        design = f" ({result['test_design']})" if result["test_design"] else ""
-        parts.append(f"{counts['test']:,} sealed for the test{design}")
+        parts.append(f"{counts['test']:,} sealed for the test{test_design(result)}")
     if counts["left_out"]:
         parts.append(f"{counts['left_out']:,} left out to keep those apart")
     used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
     return f"{used} rows: {', '.join(parts)}."
+
+
+def test_design(result: Result) -> str:
+    """In one pair of brackets."""
+    design = result["test_design"]
+    return f" ({design.replace(' (', ', ').replace(')', '')})" if design else ""
 
 
 def folds(result: Result) -> str:
@@ -190,7 +195,8 @@ def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
     lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
-    if (random := result["random_folds"]) and random["score"] is not None:
+    already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
+    if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
             f"Random folds give {figure(random['score'], uncertainty)}, "
             "which holds only for new rows from among those sampled."

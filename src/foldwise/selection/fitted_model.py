@@ -139,6 +139,12 @@ class FittedModel:
         """Around its predictions for rows that the schema has read, unless `why_no_interval`."""
         return self._intervals.around(predicted, data, level)
 
+    def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
+        """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
+        assert self.calibration is not None
+        rows, predicted = self.training.take(self.calibration.rows), self.calibration.predicted
+        return rows, predicted, self._intervals.around_held_out(predicted, rows, level)
+
     def columns_for(self, data: Data, level: float = PREDICTION_LEVEL) -> dict[str, NDArray[Any]]:
         predicted, proba = self._answers(data)
         by_class = () if proba is None else zip(self.classes, proba.T, strict=True)

@@ -42,6 +42,7 @@ class PredictionIntervals:
     residuals: ResidualModel
     conformal: Conformal
     target_range: TargetRange
+    distances: Floats  # of the calibration's rows from those of other folds
 
     @classmethod
     def learn(
@@ -64,7 +65,7 @@ class PredictionIntervals:
         between = (residuals >= np.minimum(centre, 0)) & (residuals <= np.maximum(centre, 0))
         errors = (residuals - centre) / spread
         conformal = Conformal.of(errors, held=between, weights=weights, units=calibration.units)
-        return cls(describer, model, conformal, target_range)
+        return cls(describer, model, conformal, target_range, distances)
 
     def around(self, predicted: Floats, data: Data, level: float) -> Floats:
         """A low and a high for each row; NaN where it has no finite prediction."""
@@ -75,10 +76,16 @@ class PredictionIntervals:
             bounds[some] = self._bounds(predicted[some], data.take(some), reach)
         return bounds
 
-    def _bounds(self, predicted: Floats, rows: Data, reach: Floats) -> Floats:
+    def around_held_out(self, predicted: Floats, rows: Data, level: float) -> Floats:
+        """The same for the calibration's own rows, each as far from the others as it was when held out."""
+        return self._bounds(predicted, rows, self.conformal.reach(level), self.distances)
+
+    def _bounds(
+        self, predicted: Floats, rows: Data, reach: Floats, distances: Floats | None = None
+    ) -> Floats:
         candidate, (least, most) = self.describer.candidate, self.target_range.limits(predicted)
         predicted = np.clip(predicted, least, most)
-        centre, spread = self.residuals.predict(self.describer.describe(rows, predicted))
+        centre, spread = self.residuals.predict(self.describer.describe(rows, predicted, distances))
         low, high = _back(candidate, _forward(candidate, predicted) + centre + reach[:, None] * spread)
         return np.column_stack([np.clip(low, least, predicted), np.clip(high, predicted, most)])
 

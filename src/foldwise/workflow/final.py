@@ -77,7 +77,7 @@ def check_testable(record: StudyRecord, selection: AnySelection, *, reopen: bool
 def test_once(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> Final:
     """Score it and record that, unless it has been done. The caller holds the lock."""
     if not record.recorded_test(selection):
-        from foldwise.report.summaries import summarise
+        from foldwise.report.summaries import interval_bands, summarise
         from foldwise.selection.test_score import score_test  # a recorded test needs no scikit-learn
 
         check_testable(record, selection, reopen=reopen)
@@ -86,5 +86,10 @@ def test_once(record: StudyRecord, selection: AnySelection, *, reopen: bool) -> 
         record.open_test(selection)
         effort = baseline.get("effort") if (baseline := selection.result["baseline"]) else None
         result, scored, predictions = score_test(model, rows, metric, selection.tuned_for, effort)
-        record.close_test(selection, {"result": result, "evidence": strict(summarise(scored, predictions))})
+        evidence = summarise(scored, predictions)
+        if (held := result["prediction_intervals"]) and not held["reason"]:
+            predicted, level = predictions.predicted[0], held["level"]
+            bounds = model.intervals_for(rows, predicted, level)
+            evidence["intervals"] = interval_bands(rows, predicted, bounds, level)
+        record.close_test(selection, {"result": result, "evidence": strict(evidence)})
     return Final(record, selection)

@@ -28,13 +28,14 @@ from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
+from foldwise.report.summaries import interval_bands
 from foldwise.result import CoefficientsDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.selection.calibration import Calibration
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
-from foldwise.selection.fitted_model import Area, FittedModel, rows_for
+from foldwise.selection.fitted_model import PREDICTION_LEVEL, Area, FittedModel, rows_for
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
 from foldwise.selection.test_score import score_test
@@ -374,4 +375,7 @@ class Selection(Reported):
         )
         with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
             evidence["responses"] = self._responses.leading(self.importance)
+        if not model.why_no_interval():
+            held_out = model.held_out_intervals(PREDICTION_LEVEL)
+            evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
         return strict(evidence)

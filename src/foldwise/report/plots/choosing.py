@@ -14,10 +14,11 @@ from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
-from foldwise.result import CandidateDict, ComparisonDict, ImportanceDict, Result, TermDict
+from foldwise.result import CandidateDict, ComparisonDict, ImportanceDict, Result, SelectedDict, TermDict
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
+_LONGEST_NAME = 26  # that a row's label has room for
 _FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they are not confidence intervals."
 
 
@@ -29,7 +30,10 @@ def rivals(result: Result) -> list[ComparisonDict]:
 
 def comparison(result: Result, evidence: Evidence) -> Drawn:
     others = rivals(result)
-    names = [result["selected"]["name"], *(each["name"] for each in others)]
+    entries: list[SelectedDict | ComparisonDict] = [result["selected"], *others]
+    models = [each["model"] for each in entries]
+    short = len(set(models)) == len(models) and max(len(each["name"]) for each in entries) > _LONGEST_NAME
+    names = models if short else [each["name"] for each in entries]
     figure, axes = canvas.panel(
         f"Difference in {title(result['metric'])}", names=names, height=canvas.rows_high(len(names) + 3)
     )
@@ -87,6 +91,13 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
         axes.axhline(result["selected"]["score"], color=GREY, linewidth=0.8, linestyle="--", zorder=1)
         panels.append(axes)
     shown = np.array([axes.dataLim.intervaly for axes in panels])
+    if result["baseline"] and result["better"] != "zero":  # one wild setting must not flatten the rest
+        best = result["selected"]["score"]
+        nearest = np.abs(shown - best).min(axis=1).max()
+        if reach := 2 * max(abs(result["baseline"]["score"] - best), nearest):
+            shown = shown.clip(
+                *((None, best + reach) if result["better"] == "lower" else (best - reach, None))
+            )
     margin = 0.07 * np.ptp(shown) or 0.1
     for axes in panels:
         axes.set_ylim(shown.min() - margin, shown.max() + margin)
@@ -104,7 +115,7 @@ def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
         axes.xaxis.set_minor_locator(NullLocator())
     marks = values[np.unique(np.linspace(0, len(values) - 1, ticks).round().astype(int))]
     axes.set_xticks(marks, [canvas.tick(float(f"{mark:.3g}")) for mark in marks])
-    axes.margins(x=0.1)
+    axes.margins(x=0.1 if ticks > 3 else 0.17)
 
 
 def losses(result: Result, evidence: Evidence) -> Drawn:

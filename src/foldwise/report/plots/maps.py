@@ -55,7 +55,8 @@ def applicability(result: Result, evidence: Evidence) -> Drawn:
 
 
 def _how(places: PlaceValues) -> str:
-    return f"North is up, and rows {'in one cell of a grid' if places['gridded'] else 'at one place'} are averaged."
+    where = "in one cell of a grid" if places["gridded"] else "at one place"
+    return f"North is up, and rows {where} are averaged."
 
 
 def _map(

@@ -72,9 +72,11 @@ def panels(curves: Sequence[ResponseCurve], target: str) -> Figure:
                 axes.fill([*x, *x[::-1]], [*low, *high[::-1]], color=colour, alpha=0.2, linewidth=0)
                 axes.plot(x, y, color=colour, linewidth=1.6, marker="o" if len(x) < 4 else "", markersize=4)
     what = {"value": f"Predicted {target}", "decision": "Decision value"}.get(curves[0]["scale"])
-    what = what or curves[0]["scale"].capitalize() + (f" of {outcomes[0]}" if len(outcomes) == 1 else "")
+    what = what or curves[0]["scale"].capitalize() + (
+        f" of class {str(outcomes[0])!r}" if len(outcomes) == 1 else ""
+    )
     middle = (figure.get_figheight() + _BELOW - _ABOVE) / 2
-    _write(axes, 0.04, middle, canvas.label(what, 36), rotation=90, ha="left", va="center")
+    _write(axes, 0.04, middle, canvas.label(what, 40), rotation=90, ha="left", va="center")
     axes.set(xlim=(0, canvas.WIDTH), ylim=(0, figure.get_figheight()))
     if len(colours) > 1:
         canvas.legend(figure, [("━", colour, str(outcomes[at])) for at, colour in colours.items()])
@@ -86,7 +88,7 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
     letters, rug = int(width / canvas.CHARACTER), np.empty(0)
     if curve["kind"] == "category":
         x = marks = (np.arange(len(curve["values"])) + 0.5) / len(curve["values"])
-        names = [canvas.label(each, max(2, letters // len(x))) for each in curve["values"]]
+        names = [canvas.label(each, max(2, letters // len(x) - (len(x) < 5))) for each in curve["values"]]
     else:
         values, rug = (
             np.array(each, dtype="M8[s]").astype(float) if curve["kind"] == "date" else floats(each)

@@ -1,10 +1,13 @@
 """Plots of predicted quantities."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from foldwise.evidence import Evidence
+from foldwise.evidence import Band, Evidence
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
 from foldwise.report.summaries import SHARES
@@ -35,12 +38,22 @@ def observed(result: Result, evidence: Evidence) -> Drawn:
         else:
             continue  # one density would hide the other
         shown.append(stage)
+    if bands := evidence["validation"].get("intervals"):
+        band = bands["by_prediction"]
+        _shade(axes, band["at"], band, VALIDATION)
+        caption += (
+            f" Shading is the usual {bands['level']:.0%} prediction interval for a prediction of that size."
+        )
     low, high = min(ends), max(ends)
     margin = 0.03 * (high - low) or 1
     canvas.diagonal(axes, low, high)
     axes.set(xlim=(low - margin, high + margin), ylim=(low - margin, high + margin))
     canvas.stage_legend(figure, shown, "●▲")
     return Drawn(figure, caption)
+
+
+def _shade(axes: Axes, at: Any, band: Band, colour: str) -> None:
+    axes.fill_between(at, floats(band["low"]), floats(band["high"]), color=colour, alpha=0.16, linewidth=0)
 
 
 def tolerance(result: Result, evidence: Evidence) -> Drawn:
@@ -61,10 +74,20 @@ def through_time(result: Result, evidence: Evidence) -> Drawn:
     target = f"Share {result['positive']}" if result["classes"] else result["target"]
     figure, axes = canvas.panel(result["roles"]["time"] or "Time", target)
     shown = canvas.stages(evidence, lambda summary: summary.get("time"))
+    caption = "Each prediction comes from a model that had not seen that row."
+
+    def times(at: list[float]) -> Any:
+        return np.datetime64(0, "s") + (floats(at) * 86_400).astype("m8[s]") if shown[0][2]["dated"] else at
+
+    levels = []
+    for _, colour, bands in canvas.stages(evidence, lambda summary: summary.get("intervals")):
+        if band := bands.get("by_time"):
+            _shade(axes, times(band["at"]), band, colour)
+            levels.append(bands["level"])
+    if levels:
+        caption += f" Shading is the {levels[0]:.0%} prediction interval for a single row."
     for _, colour, series in shown:
-        at = floats(series["at"])
-        if series["dated"]:
-            at = np.datetime64(0, "s") + (at * 86_400).astype("m8[s]")
+        at = times(series["at"])
         canvas.dots(axes, at, series["observed"], GREY, size=2.5 if len(at) > 60 else 4)
         axes.plot(at, series["predicted"], color=colour, linewidth=1.2, marker="o" if len(at) == 1 else "")
     if shown[0][2]["dated"]:
@@ -73,4 +96,4 @@ def through_time(result: Result, evidence: Evidence) -> Drawn:
         axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     canvas.legend(figure, [("●", GREY, "observed"), *(("━", colour, name) for name, colour, _ in shown)])
     averaged = " Rows close in time are averaged." if any(series["averaged"] for *_, series in shown) else ""
-    return Drawn(figure, f"Each prediction comes from a model that had not seen that row.{averaged}")
+    return Drawn(figure, caption + averaged)
