@@ -28,6 +28,7 @@ CLASSES = Limit(200, "classes", "merge rare ones or, for amounts, set task='regr
 CATEGORIES = Limit(
     2_000, "categories", "merge rare ones, or name the column in drop= (--drop) or groups= (--groups)"
 )
+SUBGROUPS = Limit(2_000, "different values", "score by a column with fewer")
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")

@@ -249,6 +249,21 @@ class TestDict(RecordedTestDict):
     opened: int
 
 
+class SubgroupDict(BoundsDict):
+    value: str
+    rows: int  # that were held out
+    score: float | None
+    baseline: float | None
+    unit: str  # what its interval resamples
+    reason: str | None  # why it has no score, or no interval
+
+
+class ScoresByDict(TypedDict):
+    column: str
+    metric: str
+    subgroups: list[SubgroupDict]
+
+
 class ResultHeader(TypedDict):
     """The entries that open the result of an evaluation and of a selection."""
 
@@ -298,6 +313,7 @@ class UntestedResult(ResultHeader):
     nested: NestedDict | None
     permutation: PermutationDict | None
     spatial: SpatialDict | None
+    scores_by: NotRequired[list[ScoresByDict]]  # absent from results of format 1
     findings: list[FindingDict]
 
 

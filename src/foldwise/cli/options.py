@@ -106,3 +106,5 @@ class FurtherAnalyses:
     """Add a learning curve to the report. By default there is one where it is quick."""
     intervals: Annotated[Values, Parameter(name="--interval")] = ()
     """Also give the interval of corrected-t or conservative-z. May be repeated."""
+    by: Values = ()
+    """Also give the score for each value of this column, such as a site or year. May be repeated."""

@@ -124,7 +124,7 @@ def select(
         division, procedure = plan(division, model or None, splitting.cv, domain, settings)
         procedure = dataclasses.replace(procedure, metric=metric, rule=rule, threshold=threshold)
         procedure.check(division.training.data)
-        requested.check(division.training.data)
+        requested.check(division)
         if test and not division.counts["test"]:
             raise InputError(NO_TEST_SET)
         for note in check_storable(procedure.models, division.training.data):

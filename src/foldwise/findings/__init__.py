@@ -22,10 +22,12 @@ def check(
     result: UntestedResult,
     undeclared: Sequence[Finding],
     describe: Callable[[Ints], list[str]],
+    subgroups: Sequence[Finding] = (),
 ) -> list[Finding]:
     """Everything that is worth a look, starting with what puts the estimate in doubt. Nothing is fitted.
 
-    `undeclared` is what `refit_for_undeclared_structure` found, and `describe` names training rows.
+    `undeclared` is what `refit_for_undeclared_structure` found, `subgroups` what `failed_subgroups` did, and
+    `describe` names training rows.
     """
     found = [
         *target_leak(model),
@@ -34,6 +36,7 @@ def check(
         *domain_out_of_reach(result),
         *concentrated_loss(model, describe),
         *no_skill(model, result),
+        *subgroups,
         *rare_class(model),
         *never_predicted(model),
         *overfitting(model, result),

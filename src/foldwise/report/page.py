@@ -17,6 +17,7 @@ from foldwise.result import BoundsDict, Result
 from foldwise.rounding import figure
 
 _MOST_TERMS = 60
+_MOST_SUBGROUPS = 60
 _UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
 _INDENTS = re.compile(r"\n\s*")
 _LONG_DECIMALS = re.compile(r"(?<=\d\.\d\d)\d+")
@@ -65,6 +66,7 @@ def render(result: Result, evidence: Evidence) -> str:
         ranking=tables.ranking(result),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
+        scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),
         by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",

@@ -8,7 +8,7 @@ from typing import Literal
 from foldwise.errors import counted
 from foldwise.findings.wording import title
 from foldwise.report import text
-from foldwise.result import CandidateDict, Result
+from foldwise.result import CandidateDict, Result, ScoresByDict, SubgroupDict
 from foldwise.rounding import figure, share
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
@@ -97,6 +97,49 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         rows=rows,
         note="" if brief else "Validation pools the held-out rows. Training is a mean over the folds.",
     )
+
+
+def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
+    """In the column's own order. Of more than `most`, the worst that have an interval."""
+
+    def badness(each: SubgroupDict) -> tuple[bool, float]:
+        value = each["score"] or 0.0
+        return each["low"] is not None, {"lower": value, "higher": -value}.get(better, abs(value))
+
+    found, notes = scores["subgroups"], []
+    if len(found) > most:
+        notes.append(f"The {most} worst of {len(found):,}; --json and scores_by have them all.")
+        found = sorted(found, key=badness, reverse=True)[:most]
+    if lacking := next((each for each in found if each["reason"]), None):
+        notes.append(text.sentence(f"for {lacking['value']}, {lacking['reason']}"))
+    margins = sorted(
+        (high - low) / 2
+        for each in found
+        if (high := each["high"]) is not None and (low := each["low"]) is not None
+    )
+    margin = margins[len(margins) // 2] if margins else None
+    rows = [
+        [
+            each["value"],
+            f"{each['rows']:,}",
+            figure(each["score"], margin),
+            "–"
+            if each["low"] is None
+            else f"{figure(each['low'], margin)} to {figure(each['high'], margin)}",
+            figure(each["baseline"], margin),
+        ]
+        for each in found
+    ]
+    return TextTable(
+        heading=f"Validation {title(scores['metric'])} by {scores['column']}",
+        columns=[scores["column"], "Rows", "Model", "95% interval", "Baseline"],
+        rows=rows,
+        note=" ".join(notes),
+    )
+
+
+def scores_by(result: Result, *, most: int) -> list[TextTable]:
+    return [subgroups(each, result["better"], most=most) for each in result.get("scores_by", [])]
 
 
 def by_fold(result: Result) -> TextTable | None:

@@ -11,6 +11,7 @@ from foldwise.report import tables, text
 from foldwise.result import Result
 
 _WIDEST = 100
+_MOST_SUBGROUPS = 6
 _MOST_TERMS = 10
 
 
@@ -26,6 +27,8 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
     _table(console, tables.scores(result, brief=True))
     _indented(console, text.insights(result), "dim")
     _table(console, tables.coefficients(result, most=_MOST_TERMS))
+    for table in tables.scores_by(result, most=_MOST_SUBGROUPS):
+        _table(console, table)
     _table(console, tables.wins(result, most=5))
     _answer(console, result, in_full=True)
     _close(console, result, next_steps)

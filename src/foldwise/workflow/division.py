@@ -17,6 +17,7 @@ from foldwise.folds import Folds
 from foldwise.geometry.domain import read_domain
 from foldwise.result import RowsDict
 from foldwise.selection.all_rows import FurtherRows
+from foldwise.selection.subgroups import Subgroups
 from foldwise.splitters.copies import COPIES, find_copies
 from foldwise.splitters.protocol import check_count
 from foldwise.splitters.region import Region
@@ -188,6 +189,12 @@ class Division:
             copies = None if self._copies is None else self._copies[test]
         # The model's own predictors may be too few to show which rows are copies.
         return rows if copies is None else replace(rows, columns={**rows.columns, COPIES: copies})
+
+    def subgroups(self, column: str) -> Subgroups:
+        """Of the training rows."""
+        name, roles = self.dataset.column_name(column), self.dataset.roles
+        labelled = name == roles.groups or name in self.training.data.levels
+        return Subgroups.of(self.dataset.column(name, self.train), are_labels=labelled)
 
     def source_rows(self, *, test: bool = False, only: Collection[str] | None = None) -> SourceRows:
         """The training or test rows as their table has them. See `Dataset.source_rows`."""

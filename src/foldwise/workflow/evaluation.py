@@ -1,5 +1,6 @@
 """Every candidate on the same folds."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold
 from foldwise.store.record import StudyRecord
+from foldwise.tables.options import texts
 from foldwise.workflow import summary
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division, check_dataset
@@ -86,8 +88,9 @@ class Evaluation(Tabular):
         permutations: int = 0,
         learning_curve: bool | None = None,
         intervals: str | tuple[str, ...] = (),
+        by: str | Sequence[str] = (),
     ) -> Selection:
-        """Choose one candidate. The last four options add analyses to its result and report.
+        """Choose one candidate. The last five options add analyses to its result and report.
 
         Choosing fits nothing. If you ask for an analysis, or the study has a `path`, the selection is also
         analysed at once. Such a study then stores it, unless it holds another that has been tested.
@@ -100,10 +103,11 @@ class Evaluation(Tabular):
             permutations: Also run a permutation test with this many shuffles.
             learning_curve: Whether to add one; by default, there is one where it is quick.
             intervals: Also give the intervals of "corrected-t" or "conservative-z".
+            by: Also give the score for each value of this column, or of each of these.
         """
         methods = (intervals,) if isinstance(intervals, str) else intervals
-        requested = Requested(nested, permutations, learning_curve, methods)
-        requested.check(self.held_out.data)
+        requested = Requested(nested, permutations, learning_curve, methods, texts(by))
+        requested.check(self._division)
         procedure, record = (
             replace(self._procedure, metric=metric, rule=rule, threshold=threshold),
             self._record,

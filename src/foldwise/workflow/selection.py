@@ -20,6 +20,7 @@ from foldwise.analyses.response import Responses
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.evidence import Evidence
+from foldwise.findings.subgroups import failed_subgroups
 from foldwise.folds import Folds
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric
@@ -38,6 +39,7 @@ from foldwise.selection.estimate import estimate
 from foldwise.selection.fitted_model import PREDICTION_LEVEL, Area, FittedModel, rows_for
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
+from foldwise.selection.subgroups import scores_by
 from foldwise.selection.test_score import score_test
 from foldwise.store.key import TestKey, scoring_key
 from foldwise.store.record import StudyRecord
@@ -47,6 +49,7 @@ from foldwise.workflow.division import Division
 from foldwise.workflow.export import Reported, candidate_records
 from foldwise.workflow.final import Rows, final_model
 from foldwise.workflow.row_predictions import RowPredictions
+from foldwise.workflow.scores_by import ScoresBy
 from foldwise.workflow.shown import Coefficients, FindingList, ImportanceList, Response
 from foldwise.workflow.summary import Analyses
 
@@ -67,13 +70,16 @@ class Requested:
     permutations: int = 0
     learning_curve: bool | None = None
     intervals: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
 
-    def check(self, data: Data) -> None:
+    def check(self, division: Division) -> None:
         """Refuse now what would otherwise fail only after the fitting."""
+        for column in self.by:
+            division.subgroups(column)
         if self.permutations:
             check_permutations(self.permutations)
         for method in self.intervals:
-            check_interval(method, data)
+            check_interval(method, division.training.data)
 
 
 class Selection(Reported):
@@ -109,6 +115,7 @@ class Selection(Reported):
         if self._analysed is None:
             procedure, choice, requested = self._procedure, self.choice, self._requested
             curve = is_affordable(choice) if requested.learning_curve is None else requested.learning_curve
+            asked = [self.division.subgroups(column) for column in self._by]
             analyses = Analyses(
                 baseline=self.baseline,
                 random_folds=score_on_random_folds(procedure, choice),
@@ -119,6 +126,8 @@ class Selection(Reported):
                 nested=self.nested if requested.nested else None,
                 permutation=self.permutation_test(requested.permutations) if requested.permutations else None,
                 intervals=[self.interval(method) for method in requested.intervals],
+                scores_by=[scores_by(choice, each, procedure.seed) for each in asked],
+                failed_subgroups=list(failed_subgroups(choice, asked)),
                 undeclared=findings.refit_for_undeclared_structure(
                     summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
                 ),
@@ -228,6 +237,11 @@ class Selection(Reported):
         """Each training row's held-out prediction in each split, with the table's own columns."""
         return RowPredictions.held_out(self)
 
+    def scores_by(self, column: str) -> ScoresBy:
+        """The held-out score for each value of any column, with its interval and the baseline's score."""
+        found = scores_by(self.choice, self.division.subgroups(column), self._procedure.seed)
+        return ScoresBy(found, self.metric.better)
+
     def to_dict(self) -> Result:
         result = super().to_dict()
         if (kept := self.record.selection) and self.record.keeps_another(self):
@@ -273,7 +287,7 @@ class Selection(Reported):
 
     def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows:
         """A study may be shared, so it stores no column that it had no use for."""
-        used = [name for name in (self.choice.effort,) if name]
+        used = [name for name in (self.choice.effort, *self._by) if name]
         return self.division.source_rows(test=test, only=used if to_store else None)
 
     @cached_property
@@ -287,6 +301,10 @@ class Selection(Reported):
     @cached_property
     def scoring(self) -> str:
         return scoring_key(self.metric, self.choice.held_out.data, self.tuned_for)
+
+    @property
+    def _by(self) -> list[str]:
+        return list(dict.fromkeys(map(self.division.dataset.column_name, self._requested.by)))
 
     @cached_property
     def _few_folds(self) -> Folds:

@@ -29,6 +29,7 @@ from foldwise.result import (
     MemberDict,
     MetricDict,
     ResultHeader,
+    ScoresByDict,
     SelectedDict,
     SpatialDict,
     UntestedResult,
@@ -56,6 +57,8 @@ class Analyses:
     permutation: PermutationTest | None = None
     intervals: Sequence[Estimate] = ()
     undeclared: Sequence[findings.Finding] = ()
+    scores_by: Sequence[ScoresByDict] = ()
+    failed_subgroups: Sequence[findings.Finding] = ()
 
 
 def summarise(
@@ -104,11 +107,16 @@ def summarise(
         "nested": analyses.nested.to_dict() if analyses.nested else None,
         "permutation": analyses.permutation.to_dict() if analyses.permutation else None,
         "spatial": _spatial(held_out, procedure.domain),
+        "scores_by": list(analyses.scores_by),
         "findings": [],
     }
     result = strict(result)
     found = findings.check(
-        validated_model(choice, procedure.seed), result, analyses.undeclared, division.describe
+        validated_model(choice, procedure.seed),
+        result,
+        analyses.undeclared,
+        division.describe,
+        analyses.failed_subgroups,
     )
     return {**result, "findings": [each.to_dict() for each in found]}
 

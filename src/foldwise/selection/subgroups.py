@@ -1,0 +1,131 @@
+"""The chosen candidate's held-out score within each value of a column, beside the baseline's."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data
+from foldwise.folds import Folds, Layout
+from foldwise.inference import estimate_test
+from foldwise.inference.bounds import FEWEST_UNITS
+from foldwise.limits import LISTED_SPLITS, SUBGROUPS
+from foldwise.metrics import Metric, score
+from foldwise.predictions import Predictions
+from foldwise.result import ScoresByDict, SubgroupDict, strict
+from foldwise.selection.baseline import BaselineRule, effort_values
+from foldwise.selection.choice import Choice
+from foldwise.splitters.roles import TIME_BLOCK, time_blocks
+from foldwise.tables.column import Column, label_text, whole
+
+MISSING = "(missing)"
+_FEW_VALUES, _RANGES = 20, 5
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroups:
+    column: str
+    labels: tuple[str, ...]
+    of_row: Ints  # per training row, a position in `labels`
+
+    @classmethod
+    def of(cls, column: Column, *, are_labels: bool = False) -> "Subgroups":
+        """One for each value. Measurements, which hardly repeat, are cut into ranges of about equal size."""
+        present = ~column.absent
+        values, codes = np.unique(column.values[present], return_inverse=True)
+        if column.kind == "text":
+            labels = [column.levels[int(each)] for each in values]
+        else:
+            measured = len(values) > len(codes) * 0.6 or (column.kind == "number" and not whole(values))
+            first = last = values
+            if measured and len(values) > _FEW_VALUES and not are_labels:
+                below = np.cumsum(counts := np.bincount(codes)) - counts
+                _, starts, ranges = np.unique(
+                    below * _RANGES // len(codes), return_index=True, return_inverse=True
+                )
+                first, last, codes = values[starts], values[np.append(starts[1:], 0) - 1], ranges[codes]
+            ends = zip(_written(column, first), _written(column, last), strict=True)
+            labels = [low if low == high else f"{low} to {high}" for low, high in ends]
+        SUBGROUPS.check(len(labels), subject=f"Column {column.name!r}")
+        of_row = np.full(len(present), len(labels))
+        of_row[present] = codes
+        return cls(column.name, (*labels, *[MISSING] * (not present.all())), of_row)
+
+    @classmethod
+    def of_category(cls, data: Data, name: str) -> "Subgroups":
+        labels, codes = data.levels[name], data.X[:, data.features.index(name)]
+        return cls(name, (*labels, MISSING), np.nan_to_num(codes, nan=len(labels)).astype(np.intp))
+
+
+def baseline_predictions(choice: Choice, metric: Metric) -> Predictions:
+    """One rule for all subgroups: it knows no more of them than of any predictor."""
+    data, folds = choice.held_out.data, choice.held_out.folds
+    effort = effort_values(choice.effort, data)
+    rule = BaselineRule.best(metric, data, effort)
+    if folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
+        return rule.predict(data, effort, data, effort)
+    return rule.cross_validate(data, effort, folds)
+
+
+def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
+    """Subgroups that were never held out are not listed."""
+    data, folds, metric = choice.held_out.data.keep(()).with_columns(), choice.held_out.folds, choice.metric
+    both = choice.predictions, baseline_predictions(choice, metric)
+    entries = (_entries_of_each(subgroups, each.layout) for each in both)
+    found = []
+    for label, ours, theirs in zip(subgroups.labels, *entries, strict=True):
+        if not len(ours):
+            continue
+        rows = np.unique(both[0].layout.rows[ours])
+        some, (units, unit) = data.take(rows), units_within(data, folds, rows)
+        estimate = estimate_test(
+            metric, some, _within(both[0], ours, rows), units=units, unit=unit, seed=seed
+        )
+        found.append(
+            SubgroupDict(
+                value=label,
+                rows=len(rows),
+                score=estimate.value,
+                low=estimate.low,
+                high=estimate.high,
+                baseline=score(metric, some, _within(both[1], theirs, rows), per_split=False).score[0],
+                unit=unit,
+                reason=estimate.reason,
+            )
+        )
+    return strict(ScoresByDict(column=subgroups.column, metric=metric.name, subgroups=found))
+
+
+def units_within(data: Data, folds: Folds, rows: Ints) -> tuple[Ints, str]:
+    """The folds' units. One site or year has too few, so its interval is for more rows of that same one."""
+    if folds.units is not None and len(np.unique(folds.units[rows])) >= FEWEST_UNITS:
+        return folds.units[rows], folds.unit
+    if data.time is not None and len(np.unique(data.time[rows])) >= FEWEST_UNITS:
+        return time_blocks(data.keep(()).with_columns().take(rows)), TIME_BLOCK
+    if data.groups is not None and len(np.unique(data.groups[rows])) >= FEWEST_UNITS:
+        return data.groups[rows], "group"
+    return np.arange(len(rows)), "row"
+
+
+def _entries_of_each(subgroups: Subgroups, layout: Layout) -> list[Ints]:
+    codes = subgroups.of_row[layout.rows]
+    ends = np.cumsum(np.bincount(codes, minlength=len(subgroups.labels)))
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
+def _within(predictions: Predictions, entries: Ints, rows: Ints) -> Predictions:
+    """These entries, pointing at positions in `rows`, and without the splits that have none of them."""
+    layout = predictions.layout
+    splits, sizes = np.unique(layout.split[entries], return_counts=True)
+    repeat = np.unique(layout.repeat[splits], return_inverse=True)[1]
+    own = Layout(np.searchsorted(rows, layout.rows[entries]), np.append(0, np.cumsum(sizes)), repeat)
+    return replace(
+        predictions, layout=own, **{name: it[:, entries] for name, it in predictions.arrays.items()}
+    )
+
+
+def _written(column: Column, values: Any) -> list[str]:
+    if column.kind == "date":
+        return list(np.datetime_as_string(values, unit="auto").tolist())
+    return [label_text(bool(each) if column.kind == "flag" else float(f"{each:.12g}")) for each in values]
