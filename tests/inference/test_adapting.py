@@ -45,7 +45,7 @@ def test_instability_is_twice_the_parameters_per_row(estimator, columns, expecte
     data = fw.Dataset.from_arrays(rng.normal(size=(400, columns)), rng.normal(size=400))
     selection = fw.evaluate(data, estimator).select()
     found = measured_instability(selection.choice, lambda: selection.fit().fitted)
-    assert found == pytest.approx(expected, rel=0.2, abs=0.015)
+    assert found.variance == pytest.approx(expected, rel=0.2, abs=0.015)
 
 
 def test_periods_that_all_sites_share_widen_a_test_interval():

@@ -217,3 +217,36 @@ def test_with_coords_equals_naming_them_as_predictors():
     assert both.scores().score[1] == pytest.approx(named.scores().score[0])
     assert both.scores().score[1] < both.scores().score[0]
     assert both.select().importance[0].feature == "coords"
+
+
+@pytest.mark.parametrize("model", ["baseline", "linear:with=time"])
+def test_a_model_without_ordinary_predictors_writes_its_columns(model):
+    table = series(np.arange(0, 2900, 10))[0]
+    columns = fw.evaluate(fw.Dataset(table, target="y", time="date"), model).select().fit().columns(table)
+    assert not columns["outside_area"].any() and np.isfinite(columns["predicted"]).all()
+
+
+def test_a_missing_or_wild_time_is_outside_the_area():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame(
+        {"year": np.arange(1950.0, 2020), "a": rng.normal(size=70), "y": rng.normal(size=70)}
+    )
+    model = fw.evaluate(fw.Dataset(table, target="y", time="year"), "linear:with=time").select().fit()
+    new = pl.DataFrame({"year": [2021, None, 21], "a": [0.0] * 3})
+    assert model.outside_area(new).tolist() == [False, True, True]
+    assert model.gaps(new) == ["The predictor 'time' is missing in 1 of 3 rows."]
+
+
+def test_surveys_in_one_month_have_no_season():
+    dates = [datetime(year, 6, day) for year in range(1990, 2020) for day in (2, 28)]
+    data = fw.Dataset(pl.DataFrame({"date": dates, "y": np.arange(60) / 7}), target="y", time="date")
+    assert fw.evaluate(data, "linear:with=time").held_out.candidates[0].terms == ("time (years)",)
+
+
+@pytest.mark.parametrize("model", ["gam", "kernel:transform=log1p", "lightgbm:trees=50"])
+@pytest.mark.parametrize("whole", [True, False])
+def test_amounts_that_are_often_none_are_never_predicted_below_it(model, whole):
+    X, y, _ = rows()
+    amounts = np.maximum(5 * y, 0)
+    data = dataset(X, amounts.round() if whole else amounts, task="regression")
+    assert fw.evaluate(data, model, cv=3).select().fit().predict(3 * X).min() >= 0

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from foldwise.data import Data
 from foldwise.folds import Folds
-from foldwise.inference import Resampling
+from foldwise.inference import Instability, Resampling
 from foldwise.metrics import Held, applicable, get_metric, own_metric
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import choose
@@ -88,7 +88,7 @@ def test_repeats_and_copies_within_a_group_add_no_rows():
 def test_a_score_worse_than_chance_does_not_rule_chance_out():
     y = np.arange(200) % 2
     held_out = held_out_of(y, [0.51 - 0.02 * y], k=200, **TWO)
-    found = estimate(choose(held_out, "brier"))
+    found = estimate(choose(held_out, "brier"), instability=Instability(1.0, 0.0))
     assert found.value == pytest.approx(0.51**2)
     assert found.low == pytest.approx(0.25 + 0.01**2, abs=1e-6)
 

@@ -7,14 +7,14 @@ import numpy as np
 
 from foldwise.errors import InputError
 from foldwise.folds import Layout
-from foldwise.inference import UNKNOWN, instability
+from foldwise.inference import UNKNOWN, Instability
 from foldwise.models import FittedCandidate
 from foldwise.selection.choice import Choice
 
 _MOST_ROWS = 2_000
 
 
-def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> float:
+def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> Instability:
     data, held_out = choice.held_out.data, choice.held_out.predictions(choice.winner)
     rows = np.unique(held_out.layout.rows)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]
@@ -22,4 +22,4 @@ def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> 
         on_training = fit().predict(data.take(rows))
     except InputError:  # an estimate needs no final model
         return UNKNOWN
-    return instability(data, held_out, replace(on_training, layout=Layout.of([rows])))
+    return Instability.of(data, held_out, replace(on_training, layout=Layout.of([rows])))

@@ -39,7 +39,7 @@ def predict(
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.errors import InputError
     from foldwise.report.text import no_prediction_intervals, seal_warning
-    from foldwise.selection.fitted_model import PREDICTION_LEVEL, describe_gaps
+    from foldwise.selection.fitted_model import PREDICTION_LEVEL
     from foldwise.tables import write_table
     from foldwise.workflow.stored_study import open_study
 
@@ -59,6 +59,8 @@ def predict(
     names = write_table(table, columns, output)
     blank = int(model.blank_rows(new).sum())
     outside = int(columns["outside_area"].sum()) - blank
+    predicted = columns["predicted"]
+    impossible = 0 if reason else int(((predicted < columns["low"]) | (predicted > columns["high"])).sum())
     say(
         *table.layout_notes,
         f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
@@ -68,13 +70,16 @@ def predict(
         if reason
         else f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
         f"between {names['low']} and {names['high']}.",
+        f"{impossible:,} predictions are beyond what the target can be; their intervals keep within it."
+        if impossible
+        else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
         f"{blank:,} of them have none of its predictors, and so no prediction." if blank else None,
         f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
         "so the estimate doesn't hold for them."
         if outside
         else None,
-        *describe_gaps(new),
+        *model.gaps_in(new),
         seal_warning(result),
         untested_note(stored.record),
     )

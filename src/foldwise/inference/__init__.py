@@ -4,7 +4,7 @@ from foldwise.inference.bootstrap import Draws, bootstrap_interval, widen_to_cha
 from foldwise.inference.bounds import why_no_interval
 from foldwise.inference.classical import conservative_z, corrected_t
 from foldwise.inference.estimate import LEVEL, Estimate, half_width
-from foldwise.inference.instability import UNKNOWN, instability, refitting_factor
+from foldwise.inference.instability import UNKNOWN, Instability
 from foldwise.inference.paired import simultaneous_half_widths
 from foldwise.inference.periods import period_half_widths
 from foldwise.inference.single import estimate_test, sampling_error, standard_error
@@ -17,6 +17,7 @@ __all__ = [
     "UNKNOWN",
     "Draws",
     "Estimate",
+    "Instability",
     "Resampling",
     "UnitLosses",
     "bootstrap_interval",
@@ -24,9 +25,7 @@ __all__ = [
     "corrected_t",
     "estimate_test",
     "half_width",
-    "instability",
     "period_half_widths",
-    "refitting_factor",
     "sampling_error",
     "simultaneous_half_widths",
     "standard_error",

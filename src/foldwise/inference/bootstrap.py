@@ -51,6 +51,7 @@ def bootstrap_interval(
     predictions: Predictions,
     *,
     factor: float = 1.0,
+    gain: float = 0.0,
     uncorrected: float | None = None,
     method: str,
     of: str,
@@ -59,6 +60,7 @@ def bootstrap_interval(
     """`value` with an interval from the draws' standard error times `factor`, or with why it has none.
 
     `predictions` give the interval its shape. `uncorrected` is their score, if `value` allows for a choice.
+    `gain` is how far the score may move when the model is fitted to all the rows.
     """
     value = float(np.clip(value, *metric.bounds))
     reason = why_no_interval(metric, resampling, unit, float(np.isnan(draws.in_bag).mean()))
@@ -76,7 +78,10 @@ def bootstrap_interval(
             low, high = losses.bounds(value, error, factor)
             low, high = value - hypot(value - low, periods), value + hypot(high - value, periods)
         towards = 0.0 if uncorrected is None else _DOUBTED * (uncorrected - value)
-        low, high = np.clip([low + min(towards, 0), high + max(towards, 0)], *metric.bounds).tolist()
+        moves = np.array([towards, gain])
+        low, high = np.clip(
+            [low + moves[moves < 0].sum(), high + moves[moves > 0].sum()], *metric.bounds
+        ).tolist()
     return Estimate(
         value=value,
         low=low,

@@ -5,6 +5,7 @@ smoother that adds 2 x loss x optimism / n to the variance of the mean squared e
 the held-out loss less the training loss. It can at most double the variance.
 """
 
+from dataclasses import dataclass
 from math import pi, sqrt
 
 import numpy as np
@@ -14,21 +15,41 @@ from foldwise.data import Data
 from foldwise.metrics import Held, Metric
 from foldwise.predictions import Predictions
 
-UNKNOWN = 1.0  # the most that it can be
+
+@dataclass(frozen=True)
+class Instability:
+    variance: float  # that addition, as a share of the variance
+    optimism: float  # as a share of the held-out loss
+
+    @classmethod
+    def of(cls, data: Data, held_out: Predictions, on_training: Predictions) -> "Instability":
+        """From the same rows, held out and trained on."""
+        rows = on_training.layout.rows
+        (loss, variance), (fitted, _) = (
+            _moments(Held.of(data, each), rows) for each in (held_out, on_training)
+        )
+        if not (np.isfinite(loss + fitted + variance) and variance > 0):
+            return UNKNOWN
+        optimism = max(1 - fitted / loss, 0.0)
+        return cls(min(2 * loss**2 * optimism / variance, 1.0), optimism)
+
+    def factor(self, metric: Metric) -> float:
+        """On the standard error. A predicted class keeps only a score's sign, and 2/π of its covariance."""
+        return sqrt(1 + self.variance * (2 / pi if metric.reads == "labels" else 1))
+
+    def gain(self, metric: Metric, value: float, unused: float) -> float:
+        """The most that a score should move when the share `unused` of the rows, held out so far, train too.
+
+        The optimism bounds the part of the loss that is due to few rows, which falls no faster than 1/n.
+        """
+        perfect = metric.bounds[metric.better == "higher"]
+        if metric.better == "zero" or not np.isfinite(perfect):
+            return 0.0
+        left = 1 - self.optimism * unused
+        return (perfect - value) * (1 - (sqrt(left) if metric.name in ("rmse", "mae") else left))
 
 
-def instability(data: Data, held_out: Predictions, on_training: Predictions) -> float:
-    """That addition as a share of the variance, from the same rows held out and trained on."""
-    rows = on_training.layout.rows
-    (loss, variance), (fitted, _) = (_moments(Held.of(data, each), rows) for each in (held_out, on_training))
-    if not np.isfinite(loss + fitted + variance):
-        return UNKNOWN
-    return float(np.clip(2 * loss * (loss - fitted) / variance, 0, 1)) if variance > 0 else UNKNOWN
-
-
-def refitting_factor(metric: Metric, instability: float) -> float:
-    """On the standard error. A predicted class keeps only a score's sign, and so 2/π of its covariance."""
-    return sqrt(1 + instability * (2 / pi if metric.reads == "labels" else 1))
+UNKNOWN = Instability(1.0, 1.0)  # the most that there can be
 
 
 def _moments(held: Held, rows: Ints) -> tuple[float, float]:

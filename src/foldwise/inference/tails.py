@@ -61,6 +61,14 @@ class UnitLosses:
         low, high = np.quantile(ratios, _ENDS).clip(-n, n) * self.resampling.small_sample_factor
         return float(high), float(-low)
 
+    def sides(self) -> Floats:
+        """The multipliers below and above: long tails widen only the side that they lie on."""
+        return np.clip(self.studentised(), self._plain, self.multiplier)
+
+    @property
+    def _plain(self) -> float:
+        return t_quantile(self.resampling.effective - 1) * self.resampling.small_sample_factor
+
     def unseen_excess(self) -> float:
         """How much higher the mean loss could be, if its tail goes on past the largest in the sample.
 
@@ -82,7 +90,7 @@ class UnitLosses:
         """For a metric without two ends. The standard `error` includes `factor`."""
         metric, (below, above) = self.metric, self.studentised()
         level, error = value**metric.power, error * metric.power * value ** (metric.power - 1)
-        plain = t_quantile(self.resampling.effective - 1) * self.resampling.small_sample_factor
+        plain = self._plain
         down, up = (max(each, plain) * error for each in (below, above))
         if metric.better == "lower" and metric.bounds[0] == 0:
             # Near 0 a loss's spread shrinks with it, so the plain interval is on a log scale.

@@ -8,7 +8,7 @@ from foldwise.models.defaults import default_models
 from foldwise.models.grids import beyond_grid, check_neighbours, list_candidates, unordered_settings
 from foldwise.models.model import Model
 from foldwise.models.parse import Models, named_models
-from foldwise.models.target import are_counts, count_floor
+from foldwise.models.target import are_counts, natural_floor
 
 __all__ = [
     "BLEND",
@@ -24,9 +24,9 @@ __all__ = [
     "beyond_grid",
     "candidate_from_recipe",
     "check_neighbours",
-    "count_floor",
     "default_models",
     "list_candidates",
     "named_models",
+    "natural_floor",
     "unordered_settings",
 ]

@@ -14,7 +14,7 @@ from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand
 from foldwise.models.default_grids import Size, Values, gam_losses
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
-from foldwise.models.target import Units, are_counts, count_floor, fitted_target, is_skewed
+from foldwise.models.target import Units, are_counts, fitted_target, is_skewed, natural_floor
 from foldwise.models.variants import settings_key
 
 
@@ -84,8 +84,9 @@ def _units(model: Model, grids: list[Values], data: Data) -> Units | None:
         keys = {key.rpartition("__")[2] for grid in grids for key in grid}
         centred = keys.isdisjoint(("loss", "objective", "criterion"))
         units = replace(units, centre=float(y.mean()) * centred, spread=float(y.std()) or 1.0)
-    floored = entry.floored and not (data.classes or model.transform)
-    return replace(units, floor=count_floor(data.y, y)) if floored else units
+    if data.classes or not entry.floored:
+        return units
+    return replace(units, floor=natural_floor(data.y, None if model.transform else y))
 
 
 def _size(model: Model, data: Data, smallest_training_set: int) -> Size:

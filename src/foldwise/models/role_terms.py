@@ -35,7 +35,7 @@ _TERMS: dict[str, dict[str, Callable[[Any], Floats]]] = {
 
 
 def terms_for(value: Any, model: str, data: Data) -> tuple[str, ...]:
-    """The terms that a value of `with` stands for. Dates have a season if they vary within the year."""
+    """The terms that a value of `with` stands for. Dates have a season if they spread over the year."""
     roles = [] if value is None else str(value).lower().split("+")
     for role in roles:
         if role not in _TERMS:
@@ -50,11 +50,17 @@ def terms_for(value: Any, model: str, data: Data) -> tuple[str, ...]:
         terms.append("time (trend)")
     elif "time" in roles:
         terms.append("time (years)")
-        if np.ptp(_year(data.time)) > 0.5 and len(np.unique((_fraction(data.time, "Y") * 12).round())) > 1:
+        if np.ptp(_year(data.time)) > 0.5 and _covers_cycle(data.time, "Y"):
             terms += _SEASON
-        if len(np.unique((_fraction(data.time, "D") * 24).round())) > 2:
+        if _covers_cycle(data.time, "D"):
             terms += _TIME_OF_DAY
     return (*terms, *(_TERMS["coords"] if "coords" in roles else ()))
+
+
+def _covers_cycle(time: Any, unit: str) -> bool:
+    """A wave that is fitted to a quarter of its cycle or less would be wild in the rest."""
+    rising = np.unique(_fraction(time, unit))
+    return bool(np.diff(rising, append=rising[0] + 1).max() < 0.75)
 
 
 def roles_of(terms: Iterable[str]) -> frozenset[str]:

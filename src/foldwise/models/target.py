@@ -25,7 +25,7 @@ class Units:
     trees: bool  # their splits have fixed tolerances, so they get a standardised target
     centre: float = 0.0  # 0 too where the loss needs a positive target
     spread: float = 1.0
-    floor: float | None = None  # for counts: the least that is predicted
+    floor: float | None = None  # the least that is predicted
 
     def applied(self, y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
         """For trees they are rounded, so that splits which are equally good stay so in any units."""
@@ -49,9 +49,11 @@ def is_skewed(y: Floats) -> bool:
     return bool(y.min() > 0 and np.mean((y - y.mean()) ** 3) > 0.8 * y.std() ** 3)
 
 
-def count_floor(y: Floats, rates: Floats | None = None) -> float | None:
-    """For counts, a prediction as good as 0 that still has a deviance; for their `rates`, if given."""
-    return float((y if rates is None else rates).mean()) / 500 if are_counts(y) else None
+def natural_floor(y: Floats, rates: Floats | None = None) -> float | None:
+    """0 for an amount that is often none. For counts or their `rates`, a little more, to have a deviance."""
+    if are_counts(y):
+        return float((y if rates is None else rates).mean()) / 500
+    return 0.0 if y.min() == 0 and np.count_nonzero(y == 0) > 2 else None
 
 
 def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None]:
@@ -98,10 +100,10 @@ def restore(model: Model, units: Units | None, predicted: Floats, effort: Floats
     if units is not None and units.trees and predicted.dtype.kind == "f":
         predicted *= units.spread
         predicted += units.centre
-    if units is not None and units.floor is not None:
-        np.maximum(predicted, units.floor, out=predicted)
     if model.transform:
         with np.errstate(over="ignore"):
             TRANSFORMS[model.transform][1](predicted, out=predicted)
-    elif effort is not None:
+    if units is not None and units.floor is not None:
+        np.maximum(predicted, units.floor, out=predicted)
+    if effort is not None:
         predicted *= effort

@@ -267,9 +267,10 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
+    weighted = "" if isclose((found["held"] or 0) / test["rows"], found["coverage"] or 0) else " by weight"
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
-        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}), "
+        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}{weighted}), "
         f"with a median width of {figure(found['median_width'])}."
     ]
 

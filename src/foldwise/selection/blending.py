@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.models import BLEND, Blend, Candidate, as_blend, count_floor
+from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
 from foldwise.selection.held_out import HeldOut
 
 _STEPS = 20  # so weights are multiples of 5%
@@ -21,7 +21,7 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     """The same candidates, and then their blend, which fails where there is nothing to blend."""
     data, eligible = held_out.data, _eligible(held_out)
-    floor = None if data.classes else count_floor(data.y)
+    floor = None if data.classes else natural_floor(data.y)
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
         needs = "two candidates" + " with probabilities" * bool(data.classes)
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"

@@ -1,7 +1,7 @@
 """Is the winner really better: than the other candidates, and than a baseline?"""
 
 from dataclasses import dataclass, replace
-from math import hypot, sqrt
+from math import sqrt
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from foldwise.inference import (
     Resampling,
     UnitLosses,
     period_half_widths,
-    refitting_factor,
     simultaneous_half_widths,
     why_no_interval,
 )
@@ -77,7 +76,7 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
         multiplier = UnitLosses.of(metric, data, choice.predictions, resampling).multiplier
         own = simultaneous_half_widths(scores, metric.loss(choice.scores[ranked]), winner, multiplier)
         periods = period_half_widths(data, resampling, unit, lambda each: _less(drawn(each), winner))
-        half_widths[ranked] = np.hypot(refitting_factor(metric, UNKNOWN) * own, periods)
+        half_widths[ranked] = np.hypot(UNKNOWN.factor(metric) * own, periods)
     behind = metric.loss(choice.scores) - metric.loss(choice.score)
     worse = behind > half_widths + _rounding(choice)
     differences = np.where(ranked, -behind if metric.better == "higher" else behind, np.nan) + 0.0
@@ -142,15 +141,16 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
             (choice.predictions, predictions),
         )
         own, other = (UnitLosses.of(metric, data, each, ours.resampling) for each in pair)
-        multiplier = replace(own, values=own.values - other.values).multiplier
+        gains = (other.values - own.values) * (-1 if metric.better == "higher" else 1)
+        sides = replace(own, values=gains).sides()
         periods = period_half_widths(
             data,
             ours.resampling,
             unit,
             lambda each: np.subtract(*(each.draw(metric, data, one) for one in pair)),
         )
-        half_width = hypot(multiplier * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0])
-        about = replace(about, low=gain - half_width, high=gain + half_width)
+        down, up = np.hypot(sides * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0]).tolist()
+        about = replace(about, low=gain - down, high=gain + up)
     return BaselineComparison(
         baseline=float(expected[0]), gain=about, rule=rule.describe(data, choice.effort), effort=choice.effort
     )

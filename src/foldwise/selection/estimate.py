@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from foldwise.folds import Folds
 from foldwise.inference import (
     UNKNOWN,
     Estimate,
+    Instability,
     bootstrap_interval,
-    refitting_factor,
     stratification_correction,
     widen_to_chance_level,
 )
@@ -14,11 +15,12 @@ from foldwise.metrics import Metric, defined_mean, get_metric, score
 from foldwise.selection.bias_correction import BootstrapChoices, bootstrap_choices
 from foldwise.selection.choice import Choice
 
+_SIZED_SPLITS = 30
 _METHOD = "bias-corrected bootstrap"
 
 
 def estimate(
-    choice: Choice, metric: str | Metric | None = None, *, seed: int = 0, instability: float = UNKNOWN
+    choice: Choice, metric: str | Metric | None = None, *, seed: int = 0, instability: Instability = UNKNOWN
 ) -> Estimate:
     """The chosen candidate's expected score, corrected for having been chosen, with its 95% interval.
 
@@ -42,7 +44,8 @@ def estimate(
                 draws.resampling,
                 data,
                 chosen,
-                factor=refitting_factor(metric, instability),
+                factor=instability.factor(metric),
+                gain=instability.gain(metric, value, 1 - _mean_training_size(folds) / len(data)),
                 uncorrected=float(score(metric, data, chosen, per_split=False).score[0]),
                 method=_METHOD,
                 of=of,
@@ -51,6 +54,13 @@ def estimate(
             return widen_to_chance_level(found, metric, data, chosen)
         reason = f"too few {folds.unit}s were held out both to choose by and to score on"
     return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
+
+
+def _mean_training_size(folds: Folds) -> float:
+    if folds.leave_out:
+        return folds.n_rows - folds.leave_out
+    some = range(0, folds.n_splits, folds.n_splits // _SIZED_SPLITS + 1)
+    return float(np.mean([len(folds.train(split)) for split in some]))
 
 
 def expected_score(choice: Choice, metric: Metric, draws: BootstrapChoices) -> float:

@@ -15,6 +15,7 @@ from foldwise.errors import InputError, counted
 from foldwise.fingerprint import fingerprint
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.identity import identity
+from foldwise.models.role_terms import roles_of
 from foldwise.predictions import Predictions
 from foldwise.selection.calibration import Calibration
 from foldwise.selection.prediction_intervals import PredictionIntervals, check_level, why_too_few
@@ -126,10 +127,28 @@ class FittedModel:
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
         """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
-        return describe_gaps(self.schema.read(rows, options))
+        return self.gaps_in(self.schema.read(rows, options))
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
+
+    def gaps_in(self, data: Data, *, least: float = 0.0) -> list[str]:
+        """Gaps in no more than the share `least` of the rows go unmentioned."""
+        roles, sentences = sorted(roles_of(self.fitted.candidate.terms)), []
+        columns = {
+            **dict(zip(data.features, data.X.T, strict=True)),
+            **{role: getattr(data, role) for role in roles},
+        }
+        for name, values in columns.items():
+            counts = {"is missing": np.isnan(values).reshape(len(data), -1).any(axis=1).sum()}
+            if name in data.levels:
+                counts["has a category that no training row had"] = np.sum(values == len(data.levels[name]))
+            sentences += [
+                f"The predictor {name!r} {state} in {count:,} of {counted(len(data), 'row')}."
+                for state, count in counts.items()
+                if count > least * len(data)
+            ]
+        return sentences
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""
@@ -193,20 +212,31 @@ class FittedModel:
 
     def blank_rows(self, data: Data) -> Bools:
         """The rows without any predictor, unless that was a category in training, as for a tick box."""
-        training = self.training
-        if len(training.levels) == len(self.features) and np.isnan(training.X).all(axis=1).any():
+        training = self._training_table
+        if len(training.levels) == len(training.features) and np.isnan(training.X).all(axis=1).any():
             return np.zeros(len(data), dtype=bool)
-        return np.asarray(np.isnan(data.X).all(axis=1))
+        return np.asarray(np.isnan(self.fitted.candidate.table(data).X).all(axis=1))
 
     def _outside(self, data: Data) -> Bools:
-        outside = self.blank_rows(data)
+        outside, training, X = (
+            self.blank_rows(data),
+            self._training_table,
+            self.fitted.candidate.table(data).X,
+        )
         if self._applicability is not None:
             outside |= ~self._applicability.inside(data.X)
+        outside |= np.isnan(X[:, len(self.features) :]).any(
+            axis=1
+        )  # no training row lacked its time or place
         # The area gives an unimportant predictor no weight, yet a wild value of it can sway a prediction.
-        low, high = np.fmin.reduce(self.training.X), np.fmax.reduce(self.training.X)
-        margin = np.where([name in data.levels for name in self.features] | (low == high), np.inf, high - low)
-        low, high = low - margin, high + margin
-        return np.asarray(outside | (np.less(data.X, low) | np.greater(data.X, high)).any(axis=1))
+        low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
+        categories = np.array([name in data.levels for name in training.features], dtype=bool)
+        margin = np.where(categories | (low == high), np.inf, high - low)
+        return np.asarray(outside | (np.less(X, low - margin) | np.greater(X, high + margin)).any(axis=1))
+
+    @cached_property
+    def _training_table(self) -> Data:
+        return self.fitted.candidate.table(self.training)
 
     @cached_property
     def _intervals(self) -> PredictionIntervals:
@@ -227,18 +257,3 @@ def rows_for(candidate: Candidate, data: Data) -> Data:
     effort, data = candidate.effort_in(data), data.keep(candidate.features)
     columns = {} if effort is None else {str(candidate.effort): effort}
     return replace(data, X=np.ascontiguousarray(data.X), columns=columns)
-
-
-def describe_gaps(data: Data, *, least: float = 0.0) -> list[str]:
-    """Gaps in no more than the share `least` of the rows go unmentioned."""
-    sentences = []
-    for name, values in zip(data.features, data.X.T, strict=True):
-        counts = {"is missing": np.isnan(values).sum()}
-        if name in data.levels:
-            counts["has a category that no training row had"] = np.sum(values == len(data.levels[name]))
-        sentences += [
-            f"The predictor {name!r} {state} in {count:,} of {counted(len(data), 'row')}."
-            for state, count in counts.items()
-            if count > least * len(data)
-        ]
-    return sentences

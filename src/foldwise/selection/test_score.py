@@ -13,7 +13,7 @@ from foldwise.metrics import Metric, applicable, score
 from foldwise.predictions import Predictions
 from foldwise.result import PredictionIntervalsDict, RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule, effort_values
-from foldwise.selection.fitted_model import PREDICTION_LEVEL, FittedModel, describe_gaps
+from foldwise.selection.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.roles import independent_units
 
@@ -45,7 +45,7 @@ def score_test(
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
-        notes=[*describe_gaps(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
+        notes=[*model.gaps_in(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
     )
     return strict(result), *usual
 
@@ -55,8 +55,14 @@ def _held(model: FittedModel, rows: Data, predicted: Floats) -> PredictionInterv
     if reason := model.why_no_interval(level):
         return {"level": level, "held": None, "coverage": None, "median_width": None, "reason": reason}
     low, high = model.intervals_for(rows, predicted, level).T
-    held, width = int(np.sum((low <= rows.y) & (rows.y <= high))), float(np.median(high - low))
-    return {"level": level, "held": held, "coverage": held / len(rows), "median_width": width, "reason": None}
+    held = (low <= rows.y) & (rows.y <= high)
+    return {
+        "level": level,
+        "held": int(held.sum()),
+        "coverage": float(np.average(held, weights=rows.weights)),
+        "median_width": float(np.median(high - low)),
+        "reason": None,
+    }
 
 
 def _units(rows: Data) -> dict[str, Any]:

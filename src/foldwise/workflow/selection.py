@@ -22,7 +22,7 @@ from foldwise.errors import InputError
 from foldwise.evidence import Evidence
 from foldwise.findings.subgroups import failed_subgroups
 from foldwise.folds import Folds
-from foldwise.inference import Estimate
+from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
 from foldwise.models.storable import storage_notes
@@ -327,7 +327,7 @@ class Selection(Reported):
         return running.fit(self.choice.candidate, self._rows, self._procedure.settings)
 
     @cached_property
-    def _instability(self) -> float:
+    def _instability(self) -> Instability:
         return measured_instability(self.choice, lambda: self._fitted)
 
     @cached_property
