@@ -71,6 +71,25 @@ def test_the_shading_is_the_known_interval_and_the_models_own():
     assert page.render(result, evidence).count("90% prediction interval") >= 3  # two plots and the methods
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("case", ["constant", "transect", "exact", "gaps", "one level"])
+def test_degenerate_tables_still_get_a_page(case):
+    X, y, coords = survey(40)
+    table = pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "east": coords[:, 0], "north": coords[:, 1], "y": y})
+    changes = {
+        "constant": {"a": pl.col("a") > 2.2, "b": pl.col("b") > 1.9},
+        "transect": {"north": pl.lit(5.0)},
+        "exact": {"y": pl.col("a") * 2},
+        "gaps": {"a": pl.when(pl.col("a") > 1.2).then(pl.col("a"))},
+        "one level": {"a": pl.when(pl.col("a") > 0).then(pl.lit("yes"))},
+    }
+    data = fw.Dataset(table.with_columns(**changes[case]), target="y", coords=("east", "north"), crs="planar")
+    html = page.render(
+        *fw.evaluate(data, "linear", cv=fw.KFold(3)).select(learning_curve=False).report_values()
+    )
+    assert 'id="plot-response"' in html and 'id="plot-errors"' in html and not re.search(r"\bnan\b", html)
+
+
 def test_methods_name_models_in_words_and_list_just_the_papers_cited():
     X, y, _ = survey(60)
     models = {

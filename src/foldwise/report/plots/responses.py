@@ -15,6 +15,7 @@ from foldwise.report.plots.canvas import CLASSES, FAINT, GREY, INK, SIZE, TRAINI
 from foldwise.result import Result
 
 _LEFT, _GAP, _BELOW, _ABOVE = 0.72, 0.22, 0.56, 0.3  # inches
+_UPRIGHT_LETTERS = 20
 _MOST_CLASSES = 5  # that a legend has room for
 
 
@@ -26,6 +27,8 @@ def response(result: Result, evidence: Evidence) -> Drawn:
         f"The mean prediction when one predictor is set to each value in {which}.",
         f"Shading spans the fits to {counted(folds, 'fold')}; it is not a confidence interval.",
     ]
+    if result["cv"]["scheme"] == "forward":
+        words.append("Early folds learned from few dates, and stray most.")
     if any(each["rug"] for each in curves):
         words.append("Ticks show where the data lie.")
     if len(curves[0]["outcomes"]) > _MOST_CLASSES:
@@ -88,7 +91,12 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
     letters, rug = int(width / canvas.CHARACTER), np.empty(0)
     if curve["kind"] == "category":
         x = marks = (np.arange(len(curve["values"])) + 0.5) / len(curve["values"])
-        names = [canvas.label(each, max(2, letters // len(x) - (len(x) < 5))) for each in curve["values"]]
+        names = [canvas.label(each, _UPRIGHT_LETTERS) for each in curve["values"]]
+        if max(map(len, curve["values"])) >= letters // len(x):  # too long to sit side by side
+            for mark, name in zip(marks, names, strict=True):
+                upright = {"rotation": 90, "ha": "right", "va": "bottom", "size": SIZE - 2, "color": GREY}
+                axes.text(left + width * mark - 0.04, bottom + 0.04, name, **upright)  # type: ignore[arg-type]
+            names = [""] * len(x)
     else:
         values, rug = (
             np.array(each, dtype="M8[s]").astype(float) if curve["kind"] == "date" else floats(each)

@@ -41,9 +41,9 @@ def observed(result: Result, evidence: Evidence) -> Drawn:
     if bands := evidence["validation"].get("intervals"):
         band = bands["by_prediction"]
         _shade(axes, band["at"], band, VALIDATION)
-        caption += (
-            f" Shading is the usual {bands['level']:.0%} prediction interval for a prediction of that size."
-        )
+        for end in (band["low"], band["high"]):  # shading alone is lost on a density
+            axes.plot(band["at"], floats(end), color=canvas.INK, linewidth=0.7, linestyle=":")
+        caption += f" Dotted lines bound the usual {bands['level']:.0%} prediction interval for a prediction of that size."
     low, high = min(ends), max(ends)
     margin = 0.03 * (high - low) or 1
     canvas.diagonal(axes, low, high)
