@@ -101,6 +101,16 @@ def test_dates_never_draw_a_wave_that_is_not_there(step):
     assert "when" in [each["predictor"] for each in selection.evidence["responses"]] and found.plot().axes
 
 
+@pytest.mark.parametrize("roles", [{}, {"time": "when"}])
+def test_a_predictor_that_is_a_date_has_a_curve_along_dates(roles):
+    table = TABLE.assign(when=pd.date_range("2001-01-01", periods=N), y=SIGNAL + np.arange(N))
+    data = fw.Dataset(table, target="y", features=["a", "when"], **roles)
+    selection = fw.evaluate(data, "linear", cv=3).select()
+    found = selection.response("when")
+    expected = [selection.fit().predict(table.assign(when=each)).mean() for each in found.values]
+    np.testing.assert_allclose(found.predicted, expected, atol=1e-3)
+
+
 def test_rewriting_sealed_rows_changes_nothing():
     table = TABLE.assign(y=SIGNAL, part=np.where(np.arange(N) % 5, "train", "test"), e=HOURS, n=YEAR)
     table["twin"] = table["a"] + table["b"] / 10

@@ -48,7 +48,10 @@ class Varied:
     def set_in(self, data: Data, rows: slice, value: Any) -> None:
         self.values_in(data)[rows] = value
         if self.column is not None:
-            data.X[rows, self.column] = value
+            dated = isinstance(value, np.datetime64)
+            data.X[rows, self.column] = (
+                (value - np.datetime64(0, "s")) / np.timedelta64(1, "D") if dated else value
+            )
 
 
 def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[str, Varied]:
@@ -57,8 +60,7 @@ def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[s
     found = {name: Varied(name, at) for name, at in columns.items()}
     if "time" in candidate.reads_to_predict and data.time is not None:
         name = time_name or "time"
-        if data.time.dtype.kind != "M" or name not in columns:
-            found[name] = Varied(name, columns.get(name), time=True)
+        found[name] = Varied(name, columns.get(name), time=True)
     if "coords" in candidate.reads_to_predict:
         for at, name in enumerate(data.coord_names or ("x", "y")):
             found[name] = Varied(name, columns.get(name), coordinate=at)
@@ -73,6 +75,7 @@ class Responses:
     by_fold: Sequence[FittedCandidate]
     data: Data  # the final fit's rows
     time_name: str | None
+    dated: frozenset[str]  # the predictors that are dates, held as days since 1970
 
     def along(self, name: str) -> ResponseCurve:
         """Averaged over every training row, or an even sample of very many."""
@@ -200,6 +203,8 @@ class Responses:
         rug = np.unique(
             values[_evenly(np.ones(len(values)), min(_RUG, len(values)))] if len(values) else values
         )
+        if varied.name in self.dated and grid.dtype.kind != "M":
+            grid, rug = ((each * 86_400).round().astype("M8[s]") for each in (grid, rug))
         if grid.dtype.kind == "M":
             at, marks = (each.astype("M8[s]").astype(str).tolist() for each in (grid, rug))
             return {"kind": "date", "values": at, "rug": marks}

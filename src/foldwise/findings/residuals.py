@@ -81,7 +81,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 f"The errors come in patches: {share(agree)} of neighbouring places are off in the same "
                 f"direction (correlation {figure(correlation, 0.1)}).",
                 "Something that varies from place to place is missing from the model; "
-                "to look for it, map the errors that `foldwise held-out` (or selection.predictions()) lists.",
+                "look for it on the report's map of the errors, which `foldwise held-out` lists by row.",
                 {"correlation": correlation, "share_same_sign": agree},
             )
 

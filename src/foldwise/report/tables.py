@@ -145,10 +145,11 @@ def scores_by(result: Result, *, most: int) -> list[TextTable]:
 def by_fold(result: Result) -> TextTable | None:
     """A table of its own, since a spread beside a score would be taken for its standard error."""
     winner = text.chosen(result)
+    keys = [key for key in _BY_FOLD if key != "train_sd" or _score(winner, result["metric"], key) is not None]
     rows = [
         [
             text.capital(title(name)),
-            *(figure(_score(winner, name, key), text.spread(result, name)) for key in _BY_FOLD),
+            *(figure(_score(winner, name, key), text.spread(result, name)) for key in keys),
         ]
         for name in _metrics(result, brief=False)
         if winner["metrics"][name]["sd"] is not None
@@ -157,7 +158,7 @@ def by_fold(result: Result) -> TextTable | None:
         return None
     return TextTable(
         heading="How much one fold differs from the next",
-        columns=["", *_BY_FOLD.values()],
+        columns=["", *(_BY_FOLD[key] for key in keys)],
         rows=rows,
         note="These describe single folds, and are not standard errors. "
         "The interval in the verdict says how sure the score is.",

@@ -147,8 +147,12 @@ def choice(result: Result) -> str:
 
 
 def members(result: Result) -> str:
-    """What a blend is made of."""
-    parts = [f"{each['weight']:.0%} {each['name']}" for each in result["selected"].get("members") or ()]
+    """What a blend is made of, model by model. The methods paragraph has the settings."""
+    model_of, weights = {each["name"]: each["model"] for each in result["candidates"]}, dict[str, float]()
+    for each in result["selected"].get("members") or ():
+        model = model_of[each["name"]]
+        weights[model] = weights.get(model, 0) + each["weight"]
+    parts = [f"{weights[model]:.0%} {model}" for model in sorted(weights, key=lambda model: -weights[model])]
     return predictors(parts, most=len(parts))
 
 

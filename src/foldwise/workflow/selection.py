@@ -316,7 +316,9 @@ class Selection(Reported):
 
     @property
     def _responses(self) -> Responses:
-        return Responses(self._fitted, self._inspection.fits, self._rows, self.division.dataset.roles.time)
+        formats, time = self.division.training.schema.formats, self.division.dataset.roles.time
+        dated = frozenset(name for name, each in formats.items() if each.kind == "date")
+        return Responses(self._fitted, self._inspection.fits, self._rows, time, dated)
 
     @cached_property
     def _rows(self) -> Data:

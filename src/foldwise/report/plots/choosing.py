@@ -110,7 +110,7 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
 
 
 def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
-    if values[0] > 0 and values[-1] / values[0] > 60:
+    if values[0] > 0 and (values[-1] / values[0] > 60 or values[len(values) // 2] < values[-1] / 3):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
     marks = values[np.unique(np.linspace(0, len(values) - 1, ticks).round().astype(int))]

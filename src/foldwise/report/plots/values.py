@@ -43,7 +43,7 @@ def observed(result: Result, evidence: Evidence) -> Drawn:
         _shade(axes, band["at"], band, VALIDATION)
         for end in (band["low"], band["high"]):  # shading alone is lost on a density
             axes.plot(band["at"], floats(end), color=canvas.INK, linewidth=0.7, linestyle=":")
-        caption += f" Dotted lines bound the usual {bands['level']:.0%} prediction interval for a prediction of that size."
+        caption += f" Dotted lines bound the usual {bands['level']:.0%} prediction interval."
     low, high = min(ends), max(ends)
     margin = 0.03 * (high - low) or 1
     canvas.diagonal(axes, low, high)
