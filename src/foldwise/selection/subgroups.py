@@ -69,15 +69,15 @@ def baseline_predictions(choice: Choice, metric: Metric) -> Predictions:
 
 
 def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
-    """Subgroups that were never held out are not listed."""
+    """Subgroups that were never held out, or have no weight, are not listed."""
     data, folds, metric = choice.held_out.data.keep(()).with_columns(), choice.held_out.folds, choice.metric
     both = choice.predictions, baseline_predictions(choice, metric)
     entries = (_entries_of_each(subgroups, each.layout) for each in both)
     found = []
     for label, ours, theirs in zip(subgroups.labels, *entries, strict=True):
-        if not len(ours):
-            continue
         rows = np.unique(both[0].layout.rows[ours])
+        if not (len(rows) if data.weights is None else data.weights[rows].any()):
+            continue
         some, (units, unit) = data.take(rows), units_within(data, folds, rows)
         estimate = estimate_test(
             metric, some, _within(both[0], ours, rows), units=units, unit=unit, seed=seed
