@@ -1,0 +1,63 @@
+"""The how-to pages' commands, on made-up tables whose truth is known."""
+
+import re
+import shlex
+
+import numpy as np
+import polars as pl
+import pytest
+
+import foldwise as fw
+from foldwise.cli import run
+
+
+@pytest.fixture
+def follow(root, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def commands_of(page):
+        blocks = re.findall(
+            r"^```sh\n(.*?)^```", (root / "docs" / page).read_text("utf-8"), flags=re.M | re.S
+        )
+        for line in "".join(blocks).splitlines():
+            assert run(shlex.split(line)[1:]) == 0, line
+
+    return commands_of
+
+
+def visits(sites, seed):
+    """Six at each site, with the count to expect."""
+    rng, site = np.random.default_rng(seed), np.repeat(np.arange(sites), 6)
+    depth, habitat = rng.uniform(2, 30, sites).round(1)[site], rng.choice(["reef", "sand"], sites)[site]
+    hours = rng.uniform(0.5, 4, len(site)).round(1)
+    expected = hours * np.exp(2.5 - 0.05 * depth + 0.7 * (habitat == "reef"))
+    table = {"site": [f"s{seed}-{each}" for each in site], "hours": hours, "depth": depth, "habitat": habitat}
+    return pl.DataFrame(table), expected, rng.poisson(expected * rng.lognormal(0, 0.1, sites)[site])
+
+
+def test_counts_at_sites(follow):
+    table, _, fish = visits(40, seed=0)
+    table.with_columns(fish=fish).with_row_index("visit").write_csv("counts.csv")
+    new, expected, fish = visits(30, seed=1)
+    new.write_csv("new-sites.csv")
+    follow("how-to-counts-at-sites.md")
+    (by_site,) = fw.open_study("fish.study").to_dict()["scores_by"]
+    assert len(by_site["subgroups"]) == pl.read_csv("held-out.csv")["site"].n_unique() == 32
+    found = pl.read_csv("predictions.csv")
+    assert found["predicted"].to_numpy() == pytest.approx(expected, rel=0.2)
+    assert 0.8 < np.mean((found["low"].to_numpy() <= fish) & (fish <= found["high"].to_numpy())) < 0.99
+
+
+def test_a_forecast(follow):
+    year, lake = np.repeat(np.arange(1965, 2026), 2), np.tile(["Long", "Round"], 61)
+    expected = 130 - 0.7 * (year - 1965) + 12 * (lake == "Round")
+    ice = (expected + np.random.default_rng(0).normal(0, 5, len(year))).round()
+    table = pl.DataFrame({"lake": lake, "year": year, "ice_days": ice})
+    table[:-2].write_csv("ice.csv")
+    table[-2:].drop("ice_days").write_csv("next-year.csv")
+    follow("how-to-forecast.md")
+    found = pl.read_csv("forecast.csv")
+    assert found["predicted"].to_numpy() == pytest.approx(expected[-2:], abs=3)
+    assert (found["low"] < expected[-2:]).all() and (found["high"] > expected[-2:]).all()
+    assert (found["high"] - found["low"]).is_between(10, 30).all()  # the truth is 16
+    assert "year" in pl.read_csv("errors.csv").columns
