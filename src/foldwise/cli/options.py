@@ -28,15 +28,16 @@ Values = Annotated[
 @dataclass(frozen=True, kw_only=True)
 class Columns:
     features: str | None = None
-    """The predictors, as A,B. By default, every column without a role."""
+    """The predictors, as A,B, a range such as B1:B7, or a pattern such as 'band_*'.
+    By default, every column without a role."""
     drop: str | None = None
-    """Columns to leave out, as A,B."""
+    """Columns to leave out, named in the same ways."""
     id: str | None = None
     """A column that identifies each row, so that the study survives sorting and added rows."""
     weights: str | None = None
     """A column of weights, for fitting and scoring."""
     groups: str | None = None
-    """A column of sites, plots or subjects, each of which stays whole."""
+    """A column of sites, plots or subjects, each of which stays whole. With A,B, each combination does."""
     time: str | None = None
     """A column of dates or years; models are then validated on later rows."""
     coords: str | None = None

@@ -18,7 +18,7 @@ from foldwise.errors import InputError
 from foldwise.tables.frames import check_size
 from foldwise.tables.layout import Header, Row, find_header, is_figure
 from foldwise.tables.missing import NUMBER_GAPS, gap_words
-from foldwise.tables.names import find
+from foldwise.tables.names import find, matching
 from foldwise.tables.numbers import decimal_mark, is_unit, plainly_fractional, plainly_whole
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.separators import find_separator, tabbed
@@ -184,7 +184,8 @@ def _parse_typed(
     columns = list(zip_longest(*sample, *(line.split(body.separator) for line in last if '"' not in line)))
     gaps = gap_words(options)
     names = list(dict.fromkeys(header.names))
-    categorical = {find(name, names) for name in options.categorical}
+    categorical = {find(each, names) for each in options.categorical}
+    categorical |= {name for each in options.categorical for name in matching(each, names)}
     types: dict[int, pl.DataType] = {}
     for at, (cells, name) in enumerate(zip(columns, header.names, strict=False)):
         present = [cell for cell in cells if cell and cell not in gaps]

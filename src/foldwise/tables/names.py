@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from fnmatch import fnmatchcase
 
 from foldwise.errors import InputError, listing, unknown
 
@@ -61,6 +62,19 @@ def resolve(name: object, known: Sequence[str], *, kind: str = "column") -> str:
     if found is None:
         raise unknown(kind, str(name), known)
     return found
+
+
+def matching(entry: str, known: Sequence[str]) -> list[str]:
+    """The names from `first:last`, or those that fit a pattern with * or ?. None, if a name is spelled so."""
+    if not re.search(r"[:*?]", entry) or find(entry, known):
+        return []
+    for colon in re.finditer(":", entry):
+        first, last = find(entry[: colon.start()], known), find(entry[colon.end() :], known)
+        if first and last:
+            start, end = sorted([known.index(first), known.index(last)])
+            return list(known[start : end + 1])
+    pattern = folded(entry).replace("[", "[[]")  # as in "depth [m]"
+    return [name for name in known if fnmatchcase(folded(name), pattern)]
 
 
 def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:

@@ -34,7 +34,7 @@ def read_table(
         table = from_frame(source, options)
     if not len(table):
         raise InputError("The table has column names but no rows; give one with at least a row of data.")
-    categorical = [table.column_name(name) for name in options.categorical]
+    categorical = table.column_names(options.categorical)
     return replace(table, options=replace(options, categorical=categorical))
 
 
@@ -45,7 +45,8 @@ def as_written(table: Table) -> Table:
     again = read_table(table.path, table.options, verbatim=True, every_row=table.every_row)
     if again.stamp != table.stamp or len(again) != len(table):
         raise InputError(f"{table.path.name!r} changed while it was in use; run this again.")
-    return replace(table, frame=again.frame, parsed_decimal=None, sample=None)
+    frame = again.frame.hstack([table.frame[name] for name in table.added])
+    return replace(table, frame=frame, parsed_decimal=None, sample=None)
 
 
 def read_like(

@@ -29,6 +29,7 @@ class Roles:
     features: tuple[str, ...] | None = None  # None: every column without another role
     drop: tuple[str, ...] = ()
     groups: str | None = None
+    group_columns: tuple[str, ...] = ()  # if `groups` is the combination of several
     time: str | None = None
     coords: tuple[str, ...] | None = None
     crs: str | int | None = None
@@ -53,9 +54,13 @@ class Roles:
         for role in ("target", "groups", "time", "weights", "id"):
             if (name := getattr(self, role)) is not None:
                 found[role] = table.column_name(name)
-        for role in ("features", "drop", "coords"):
+        taken = [*found.values(), *self.group_columns]
+        if self.coords is not None:
+            found["coords"] = tuple(dict.fromkeys(map(table.column_name, self.coords)))
+            taken += found["coords"]
+        for role in ("features", "drop"):
             if (names := getattr(self, role)) is not None:
-                found[role] = tuple(dict.fromkeys(map(table.column_name, names)))
+                found[role] = table.column_names(names, besides=taken)
         if [axis(name) for name in found.get("coords", ())] == ["lat", "lon"]:
             found["coords"] = found["coords"][::-1]
         roles = replace(self, **found)
@@ -83,7 +88,7 @@ class Roles:
         if self.features is not None:
             return [name for name in self.features if name not in self.drop]
         taken = {self.target, self.groups, self.time, self.weights, self.id, *(self.coords or ()), *self.drop}
-        return [name for name in names if name not in taken]
+        return [name for name in names if name not in taken and name not in self.group_columns]
 
 
 def _check_one_target(target: object, table: Table) -> None:

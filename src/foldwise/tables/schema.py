@@ -12,6 +12,7 @@ from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing, unknown
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, label_text
+from foldwise.tables.combined_groups import with_combination
 from foldwise.tables.conforming import check_label_rows
 from foldwise.tables.coordinates import WGS84, find_reference
 from foldwise.tables.labels import code_labels, respell
@@ -38,6 +39,7 @@ class Schema:
     effort: str | None = None
     role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     needed_roles: tuple[str, ...] = ()  # those that new rows must have too
+    group_columns: tuple[str, ...] = ()  # if the groups are the combinations of several
     coord_names: tuple[str, ...] = ()
     lonlat: bool = False
     epsg: int | None = None
@@ -189,6 +191,8 @@ class Schema:
             raise InputError("The test rows have no target; name its column with target=.")
         if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self._needed):
             table = self._located(table)
+        if isinstance(table, Table) and role_columns is None and "groups" in self.needed_roles:
+            table = self._grouped(table)
         own = {role: name for role, name in (role_columns or {}).items() if role != "id"}
         needed_roles = {role: self.role_formats[role].name for role in self.needed_roles if role not in own}
         efforts = [] if self.effort is None else [self.effort]
@@ -222,6 +226,11 @@ class Schema:
                 )
         by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
         return self._with_roles(data, by_role, table.row_numbers)
+
+    def _grouped(self, table: Table) -> Table:
+        if not self.group_columns or (name := self.role_formats["groups"].name) in table.names:
+            return table
+        return with_combination(table, name, [table.column_name(each) for each in self.group_columns])
 
     def _located(self, table: Table) -> Table:
         """A table's geometry stands in for the training rows' coordinate columns, in their system."""

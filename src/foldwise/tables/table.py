@@ -1,6 +1,6 @@
 """A table's cells under their column names, wherever they came from."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +17,7 @@ from foldwise.tables.conforming import conform
 from foldwise.tables.geometry_column import GeometryColumn
 from foldwise.tables.labels import respell
 from foldwise.tables.missing import without_codes
-from foldwise.tables.names import resolve, words
+from foldwise.tables.names import matching, resolve, words
 from foldwise.tables.options import SEPARATORS, ReadOptions
 
 if TYPE_CHECKING:  # polars is imported only once there is a table
@@ -48,6 +48,7 @@ class Table:
     stamp: tuple[int, int] | None = None  # the file's size and time when it was read
     framing: Framing = field(default_factory=Framing)
     index: tuple[str, ...] = ()  # the columns that were a pandas index before it was saved
+    added: tuple[str, ...] = ()  # the columns that were made from others, and that its file lacks
     geometry: GeometryColumn | None = None
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
@@ -76,6 +77,16 @@ class Table:
         except InputError as error:
             raise InputError(f"{error} {self.hint}".strip()) from None
 
+    def column_names(self, entries: Iterable[str], *, besides: Collection[str] = ()) -> tuple[str, ...]:
+        """The columns that names, ranges and patterns stand for. Only a name reaches those in `besides`."""
+        found = []
+        for entry in entries:
+            several = matching(entry, self.names)
+            found += (
+                [name for name in several if name not in besides] if several else [self.column_name(entry)]
+            )
+        return tuple(dict.fromkeys(found))
+
     def take(self, rows: Ints) -> "Table":
         """Some of the rows, whose columns are judged as if there were no others. No cell is copied."""
         positions = rows if self.positions is None else self.positions[rows]
@@ -98,6 +109,7 @@ class Table:
         from foldwise.tables.numbers import decimal_mark_in
 
         types = self.frame.schema
+        names = [name for name in names if name not in self.added]
         names = [name for name in names if self.sample is not None or types[name] == pl.String]
         if not names:
             return None

@@ -94,7 +94,8 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
     if fitted and not data.features and data.time is None and data.coords is None:
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
-    return TrainingRows(data, _schema(usable, data), (*usable.notes, *notes))
+    schema = replace(_schema(usable, data), group_columns=roles.group_columns)
+    return TrainingRows(data, schema, (*usable.notes, *notes))
 
 
 def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:

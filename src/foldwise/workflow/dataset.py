@@ -16,7 +16,8 @@ from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, rea
 from foldwise.tables.adopting import adopt_roles
 from foldwise.tables.building import UsableRows, usable_rows
 from foldwise.tables.column import Column
-from foldwise.tables.names import find, resolve
+from foldwise.tables.combined_groups import group_columns, with_combination
+from foldwise.tables.names import distinct, find, matching, resolve
 from foldwise.tables.numeric import ArrayTable, from_arrays
 from foldwise.tables.options import option, texts
 from foldwise.tables.source_rows import SourceRows
@@ -27,7 +28,8 @@ class Dataset:
     """The first step of every analysis: say what to predict, and how the rows depend on each other.
 
     `table` is a path (CSV or other text, Excel, Parquet) or a pandas or polars frame. Every column without a
-    role is a predictor, unless `features` lists them or `drop` leaves some out. `groups`, `time` and `coords`
+    role is a predictor, unless `features` lists them or `drop` leaves some out, by name, by a range ("b1:b7")
+    or by a pattern ("band_*"). `groups` (one column, or several to combine), `time` and `coords`
     (x then y, with `crs` "lonlat", "planar" or an EPSG code) shape the folds and the test set. `id` names a
     column that identifies the rows, so that a study recognises them after sorting. A GeoDataFrame's
     geometry gives `coords` and `crs`. With `adopt_coords=True` so do columns named longitude and latitude,
@@ -56,7 +58,7 @@ class Dataset:
         *,
         features: Sequence[str] | None = None,
         drop: Sequence[str] | None = None,
-        groups: str | None = None,
+        groups: str | Sequence[str] | None = None,
         time: str | None = None,
         coords: Sequence[str] | None = None,
         crs: str | int | None = None,
@@ -71,13 +73,18 @@ class Dataset:
         known = [each.name for each in fields(ReadOptions)]
         if strange := sorted(reading.keys() - known):
             raise unknown(
-                "option", strange[0], [*known, "adopt_coords", *(each.name for each in fields(Roles))]
+                "option",
+                strange[0],
+                [
+                    *known,
+                    "adopt_coords",
+                    *(each.name for each in fields(Roles) if each.name != "group_columns"),
+                ],
             )
         roles = Roles(
             target=target,
             features=None if features is None else texts(features),
             drop=texts(drop),
-            groups=groups,
             time=time,
             coords=None if coords is None else texts(coords),
             crs=crs,
@@ -87,6 +94,14 @@ class Dataset:
             positive=positive,
         )
         read = read_table(table, replace(options or ReadOptions(), **reading))
+        if len(parts := group_columns(groups, read)) > 1:
+            (name,) = distinct([" / ".join(parts)], taken=read.names)
+            read, roles = (
+                with_combination(read, name, parts),
+                replace(roles, groups=name, group_columns=parts),
+            )
+        elif parts:
+            roles = replace(roles, groups=parts[0])
         self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
         self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
 
@@ -149,6 +164,16 @@ class Dataset:
         if self.table is None:
             return resolve(name, list(dict.fromkeys([*self.data.features, *self.data.columns])))
         return self.table.column_name(name)
+
+    def column_names(self, entries: Sequence[str]) -> tuple[str, ...]:
+        """The same for names, ranges and patterns, of which the last two reach only the predictors."""
+        if self.table is None:
+            features = self.data.features
+            return tuple(
+                name for each in entries for name in matching(each, features) or [self.column_name(each)]
+            )
+        besides = {*self.table.names} - {*self.data.features}
+        return self.table.column_names(entries, besides=besides)
 
     def without(self, *columns: str) -> "Dataset":
         """The same rows, with these columns (a test, fold or effort column) no longer predictors."""
@@ -231,6 +256,8 @@ class Dataset:
             for role in ("groups", "time", "weights")
             if (name := getattr(roles, role)) and find(name, table.names)
         }
+        if roles.group_columns and all(find(name, table.names) for name in roles.group_columns):
+            present["groups"] = roles.group_columns
         if roles.coords and all(find(name, table.names) for name in roles.coords):
             present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if data.lonlat else "planar")}
         features = [name for name in data.features if find(name, table.names)]
@@ -257,7 +284,7 @@ class Dataset:
         table, by_role = self._usable.table, self._role_columns
         if only is None:
             only = table.names if isinstance(table, Table) else table.others
-        wanted = {*by_role.values(), *only} - {by_role.get("target")}
+        wanted = {*by_role.values(), *self.roles.group_columns, *only} - {by_role.get("target")}
         labels = [by_role[role] for role in ("id", "groups") if role in by_role]
         positions = self.kept if rows is None else self.kept[rows]
         return SourceRows.of(table, positions, [name for name in table.names if name in wanted], labels)

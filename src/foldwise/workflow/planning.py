@@ -69,7 +69,7 @@ def _spelled(model: Model, dataset: Dataset) -> Model:
         return model
 
     def names(features: Any) -> list[str]:
-        return [dataset.column_name(name) for name in features]
+        return list(dataset.column_names(features))
 
     return replace(
         model,
