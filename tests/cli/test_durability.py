@@ -68,14 +68,16 @@ def test_a_full_disk_is_named_and_loses_nothing(foldwise, monkeypatch, plain_rep
 def test_every_damaged_file_is_named_and_all_but_the_seal_are_remade(foldwise, plain_report):
     foldwise(FIRST)
     shutil.copytree("study", "intact")
+    readers = ["test study", "held-out study -o out.csv", "predict study kelp.csv -o out.csv"]
     for file in [Path("study/study.json"), *Path("study/files").iterdir()]:
         shutil.rmtree("study")
         shutil.copytree("intact", "study")
         file.write_bytes(file.read_bytes().replace(b"a", b"b"))
         sealed = file.name.startswith(("study", "seal"))
-        ending = foldwise(FIRST if sealed else "test study")
+        endings = (foldwise(each) for each in ([FIRST] if sealed else readers))
+        ending = next(each for each in endings if each.code)
         assert ending.code == 2 and file.name in ending.err
-        assert sealed or (foldwise(FIRST).code, foldwise("test study").code) == (0, 0)
+        assert sealed or not any(foldwise(each).code for each in (FIRST, *readers))
 
 
 def test_a_lost_manifest_never_means_a_new_test_set(foldwise, plain_report):

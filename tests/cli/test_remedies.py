@@ -3,6 +3,7 @@
 import ast
 import re
 import shlex
+import shutil
 import sys
 from dataclasses import dataclass, field, fields
 from pathlib import Path
@@ -14,6 +15,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import foldwise as fw
+from foldwise.cli import run
 from foldwise.errors import FoldwiseError
 from foldwise.tables import ReadOptions, Roles
 from foldwise.workflow import diagnostics
@@ -397,6 +399,22 @@ def variogram(lonlat):
     return diagnostics.variogram(fw.Dataset(frame(**PLACES), "y", crs="planar", **XY), lonlat=lonlat)
 
 
+def fit_with_a_sealed_zero(rows):
+    table = frame(y=[*A[:-1], 0.0], set=SEALED)
+    study = fw.Study(fw.Dataset(table, "y"), test_column="set")
+    selection = study.evaluate("linear:transform=log").select()
+    study.test(selection)
+    selection.fit(rows=rows)
+
+
+def held_out_of_format_1(select_again):
+    study = shutil.copytree(Path(__file__).parents[1] / "store/format-1", f"copy-{select_again}") + "/study"
+    if select_again:
+        roles = "--target status --id plot --groups site --model logistic:C=3 --replace"
+        assert run(f"select {study}/../plots.csv --study {study} {roles}".split()) == 0
+    fw.open_study(study).predictions()
+
+
 # What the refusal says, a call, the argument that it refuses, and the one that it asks for.
 CALLS = [
     ("wrap it first", fw.Study, frame(), fw.Dataset(frame(), target="y")),
@@ -408,6 +426,8 @@ CALLS = [
         "y",
     ),
     ("The test rows have no target", read_with_target, None, "y"),
+    ("For the model that was tested", fit_with_a_sealed_zero, "all", "training"),
+    ("kept no predictions by row", held_out_of_format_1, False, True),
     ("no folder to be saved in", saved, None, "study"),
     ("contradicts the Dataset's crs", variogram, True, None),
     ("scale=False is for built-in", lambda scale: fw.Model(LinearRegression(), scale=scale), False, True),

@@ -28,10 +28,13 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
     result = stored.to_dict()
     tested, never = result["rows"]["test"], result["cv"]["never_validated"]
     on_test = f"The split 'test' holds the {counted(tested, 'test row')}."
+    with_test = result["test"] is not None
     try:
-        lines = stored.predictions(data)
+        if with_test:
+            stored.fit()
     except InputError as error:  # only the test rows need a refit, which a model of your own code can't have
-        lines, on_test = stored.predictions(data, test=False), f"The test rows are left out. {error}"
+        with_test, on_test = False, f"The test rows are left out. {error}"
+    lines = stored.predictions(data, test=with_test)
     lines.to_csv(output)
     say(
         f"Wrote {counted(len(lines), 'prediction')} of {result['selected']['name']} to {output}, each made "

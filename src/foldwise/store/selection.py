@@ -190,6 +190,10 @@ class StoredSelection:
         return None
 
     def fit(self) -> "FittedModel":
+        return self._model
+
+    @cached_property
+    def _model(self) -> "FittedModel":
         """Refit from the recipe, and check that this gives the model that was validated."""
         from foldwise.models import candidate_from_recipe
         from foldwise.selection.fitted_model import Area, FittedModel

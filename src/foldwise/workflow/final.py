@@ -18,6 +18,10 @@ Rows: TypeAlias = Literal["training", "all"]
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
 
 
+class AllRowsError(InputError):
+    """The tested model can't be fitted to the other rows. Its cause says why."""
+
+
 class Final(Reported):
     """A selection with its test: `score`, the interval from `low` to `high`, and all `metrics`."""
 
@@ -61,7 +65,7 @@ def final_model(record: StudyRecord, selection: AnySelection, rows: Rows) -> "Fi
     try:
         return refit_on_all_rows(model, further)
     except InputError as error:
-        raise InputError(
+        raise AllRowsError(
             f"The model can't learn from all rows. {str(error).rstrip('.')}. For the model that was tested, "
             "use --rows training (rows='training')."
         ) from error

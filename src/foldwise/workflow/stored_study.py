@@ -11,7 +11,7 @@ from foldwise.store.record import StudyRecord
 from foldwise.store.selection import StoredSelection
 from foldwise.tables.source_rows import SourceRows
 from foldwise.workflow.export import Reported
-from foldwise.workflow.final import Final, Rows, final_model, test_once
+from foldwise.workflow.final import AllRowsError, Final, Rows, final_model, test_once
 from foldwise.workflow.row_predictions import RowPredictions
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
@@ -47,7 +47,7 @@ class StoredStudy(Reported):
             try:
                 model = self.fit("all")
                 remark = " --rows training gives the model of the training rows alone."
-            except InputError as error:
+            except AllRowsError as error:
                 model, remark = self.fit(), f" It can't learn from all rows: {error.__cause__}"
         else:
             model = self.fit(rows or "training")
