@@ -432,7 +432,7 @@ CALLS = [
     ("contradicts the Dataset's crs", variogram, True, None),
     ("scale=False is for built-in", lambda scale: fw.Model(LinearRegression(), scale=scale), False, True),
 ]
-SPLIT = "matched by their target"
+SPLIT, LEVEL = "matched by their target", "--level is for a numeric target"
 
 
 @pytest.mark.parametrize(("says", "call", "refused", "remedy"), CALLS, ids=[each[0] for each in CALLS])
@@ -448,6 +448,12 @@ def test_the_remedy_works_in_split(attempt, foldwise):
     assert foldwise("split table --study study -o out.csv --target y").code == 0
 
 
+def test_the_remedy_works_in_predict(attempt, foldwise):
+    assert attempt("command", text(y=LABELS), {"study": "study"}) is None
+    assert LEVEL in foldwise("predict study table -o out.csv --level 0.8").err
+    assert foldwise("predict study table -o out.csv").code == 0
+
+
 def refusals_naming_an_option(source):
     for node in ast.walk(ast.parse(source.read_bytes())):
         code = ast.unparse(node) if isinstance(node, ast.Raise | ast.Return | ast.Assign) else ""
@@ -460,7 +466,7 @@ def refusals_naming_an_option(source):
 
 
 def test_every_refusal_that_names_an_option_has_a_case():
-    said = [SPLIT, *(case.says for case in CASES), *(each[0] for each in CALLS)]
+    said = [SPLIT, LEVEL, *(case.says for case in CASES), *(each[0] for each in CALLS)]
     sources = Path(fw.__file__).parent.rglob("*.py")
     found = dict(each for source in sources for each in refusals_naming_an_option(source))
     assert len(found) > 60
