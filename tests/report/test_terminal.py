@@ -181,7 +181,8 @@ def test_the_methods_paragraph(tested):
     tested["selected"]["params"] = {"C": 1}
     assert paragraph(tested) == (
         "We modelled status (positive class: kelp) from nitrate, using 300 observations (2 more could not "
-        "be used). Before any fitting, 60 were set aside as a test set (whole groups). On the 240 training "
+        "be used), grouped by reef. Before any fitting, 60 were set aside as a test set (whole groups). "
+        "On the 240 training "
         "observations we compared 5 candidate models by 10-fold cross-validation, fitting each anew in "
         "every split. They were a baseline without predictors; k-nearest neighbours (k = 1 or 9); penalised"
         " logistic regression (an inverse penalty of 1); and svm. We selected penalised logistic regression"

@@ -94,6 +94,28 @@ def test_the_command_adds_the_test_rows_only_once_they_are_opened(gappy, tmp_pat
     assert run(["held-out", "s", "-o", "t.csv"]) == 2
 
 
+@pytest.mark.parametrize("edit", ["insert", "delete", "tied", "gap"])
+def test_a_table_whose_rows_have_moved_is_not_joined(tmp_path, edit):
+    rows = np.arange(60)
+    table = pl.DataFrame({"year": 1960 + rows, "x": rows % 2 * 1.0, "y": rows % 2 + rows // 20 / 2})
+    table = table.with_columns(remark=pl.format("r{}", pl.int_range(60)))
+    table.write_csv(tmp_path / "t.csv")
+    study = fw.Study(
+        fw.Dataset(tmp_path / "t.csv", target="y", features=["x"], time="year"), path=tmp_path / "s"
+    )
+    study.test(study.evaluate("linear").select())
+    edited = {
+        "insert": pl.concat([table[:55], table[54:]]),
+        "delete": table[:-1],
+        "tied": table.with_columns(table["remark"][[2, 1, 0, *rows[3:].tolist()]]),
+        "gap": table.with_columns(y=pl.when(pl.col("year") != 1970).then("y")),
+    }
+    stored = fw.open_study(tmp_path / "s")
+    assert stored.predictions(table.with_columns(more=1)).to_polars()["remark"][-1] == "r59"
+    with pytest.raises(fw.InputError, match="not those that the study was made from"):
+        stored.predictions(edited[edit])
+
+
 def test_a_separate_test_table_has_its_own_positions_and_ids(survey, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     survey[:90].write_csv("t.csv")

@@ -32,8 +32,8 @@ def _step(step: Any, varied: set[str]) -> str:
 def _value(value: Any) -> str | None:
     if value is None or isinstance(value, int | float | str):
         return str(value)
-    return (
-        _step(value, set())
-        if hasattr(value, "get_params") and not isinstance(value, type)
-        else getattr(value, "__name__", None)
-    )
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        return " then ".join(_step(step, set()) for _, step in estimators.steps(value))
+    if isinstance(value, list) and all(isinstance(each, tuple) and len(each) > 1 for each in value):
+        return " and ".join(filter(None, (_value(each[1]) for each in value)))  # named steps
+    return getattr(value, "__name__", None)

@@ -43,6 +43,8 @@ def _data(result: Result) -> str:
     )
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
+    if groups := result["roles"]["groups"]:
+        words += f", grouped by {groups}"
     if weights := result["roles"]["weights"]:
         words += f", weighted by {weights}"
     if not rows["test"]:
@@ -64,7 +66,7 @@ def _candidates(result: Result) -> str:
         f"On the {result['rows']['train']:,} training observations we {compared} by "
         f"{scheme}, fitting each anew in every split."
     )
-    listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else models[0]
+    listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else f"all {models[0]}"
     return f"{words} They were {listed}." if total > 1 else words
 
 
@@ -99,7 +101,10 @@ def _estimate(result: Result) -> str:
     if estimate["method"].startswith("bias-corrected bootstrap"):
         words += " (Tsamardinos et al. 2018)"
     if baseline and not text.chose_baseline(result):
-        words += f"; a baseline without predictors scored {figure(baseline['score'], text.spread(result))}"
+        rule = f", which {baseline['rule']}," if "rule" in baseline else ""
+        words += (
+            f"; a baseline without predictors{rule} scored {figure(baseline['score'], text.spread(result))}"
+        )
     if nested := result["nested"]:
         value = text.with_interval(nested["value"], nested, text.spread(result))
         words += f". Nested cross-validation (Varma and Simon 2006) gave {value}"

@@ -20,8 +20,6 @@ _BUILT_IN = {
     "forest": ("a random forest", "Breiman 2001"),
     "boosting": ("gradient-boosted trees", "Friedman 2001"),
     "lightgbm": ("LightGBM's gradient-boosted trees", "Ke et al. 2017"),
-    "kriging": ("kriging", None),
-    "maxent": ("Maxent", "Phillips et al. 2006"),
     "blend": ("a weighted blend of the other models", "Caruana et al. 2004"),
 }
 _LIBRARIES = {"LGBM": "Ke et al. 2017", "XGB": "Chen and Guestrin 2016", "RandomForest": "Breiman 2001"}
@@ -101,6 +99,8 @@ def _setting(model: ModelDict, key: str, values: Sequence[Any]) -> str:
         span = f"{_number(min(values))} to {_number(max(values))}"
     else:
         span = " or ".join(_LOSSES.get(shown, shown) for shown in map(_number, values))
+    if built_in and key == "components" and span == "1":
+        return "1 component"
     return (_SETTINGS[key] if built_in and key in _SETTINGS else "{1} = {0}").format(span, key)
 
 

@@ -29,8 +29,6 @@ REFERENCES = {
     "classifier performance. Journal of Machine Learning Research 11, 1833–1863.",
     "Pedregosa et al. 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in Python. Journal "
     "of Machine Learning Research 12, 2825–2830.",
-    "Phillips et al. 2006": "Phillips, S. J., Anderson, R. P. and Schapire, R. E. (2006). Maximum entropy "
-    "modeling of species geographic distributions. Ecological Modelling 190, 231–259.",
     "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
     "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of "

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
+from math import inf
 from typing import Literal
 
 from foldwise.errors import counted
@@ -100,11 +101,11 @@ def scores(result: Result, *, brief: bool) -> TextTable:
 
 
 def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
-    """In the column's own order. Of more than `most`, the worst that have an interval."""
+    """In the column's own order. Of more than `most`, the worst."""
 
-    def badness(each: SubgroupDict) -> tuple[bool, float]:
-        value = each["score"] or 0.0
-        return each["low"] is not None, {"lower": value, "higher": -value}.get(better, abs(value))
+    def badness(each: SubgroupDict) -> float:
+        value = each["score"]
+        return -inf if value is None else {"lower": value, "higher": -value}.get(better, abs(value))
 
     found, notes = scores["subgroups"], []
     if len(found) > most:

@@ -20,7 +20,7 @@ from foldwise.store.folder import StudyFolder
 from foldwise.store.held_out_rows import get_predictions, get_source, put_predictions, put_source
 from foldwise.store.key import TestKey, agree
 from foldwise.store.rows import get_columns, get_data, put_columns, put_data
-from foldwise.tables import ReadOptions, Schema, Table, read_table
+from foldwise.tables import ReadOptions, Schema, read_table
 from foldwise.tables.source_rows import SourceRows
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
@@ -86,6 +86,10 @@ class StoredSelection:
                 "train": put_source(folder, selection.source_rows(to_store=True)),
                 "test": test_rows and put_source(folder, selection.source_rows(test=True, to_store=True)),
                 "id": selection.id_column,
+                "cells": {
+                    "train": _cells(selection.source_rows(), selection.id_column),
+                    "test": test_rows and _cells(selection.source_rows(test=True), selection.id_column),
+                },
                 "test_table": selection.has_test_table,
             },
         }
@@ -148,16 +152,32 @@ class StoredSelection:
     def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows:
         return get_source(self.folder, self._by_row["test" if test else "train"])
 
-    def open_source(self, source: object) -> Table:
-        """The table that it was made from, provided that its training rows are where they were."""
-        positions, training = self.source_rows().positions, self._training
-        schema = Schema.from_dict(self.entry["schema"])
+    def source_rows_in(self, source: object, *, test: bool) -> SourceRows:
+        """With every column of the table that it was made from, provided that these rows are as they were."""
+        kept, stored = self.source_rows(test=test), self._by_row["cells"]["test" if test else "train"]
+        rows, schema = self.test_rows if test else self._training, Schema.from_dict(self.entry["schema"])
         table = read_table(source, schema.options)
-        if positions.max() < len(table):
-            found = schema.adapt(table, same_file=True).take(positions)
-            rows = schema.code(found, {"target": table.column_name(schema.target)})
-            if np.array_equal(rows.y, training.y) and np.array_equal(rows.X, training.X, equal_nan=True):
-                return table
+        assert rows is not None
+        if kept.positions.max() < len(table):
+            labels = [name for name, each in kept.columns.items() if not each.dtype.is_numeric()]
+            target = table.column_name(schema.target)
+            found = SourceRows.of(
+                table, kept.positions, [each for each in table.names if each != target], labels
+            )
+            # A role's column may have been made from others, as groups of several columns are.
+            columns = dict(found.columns) | {
+                name: each for name, each in kept.columns.items() if name not in found.columns
+            }
+            known = SourceRows(
+                kept.positions, {name: columns[name] for name in stored["columns"] if name in columns}
+            )
+            with suppress(InputError):
+                read = schema.code(
+                    schema.adapt(table, same_file=True).take(kept.positions), {"target": target}
+                )
+                same = np.array_equal(read.y, rows.y) and np.array_equal(read.X, rows.X, equal_nan=True)
+                if same and _cells(known, self.id_column) == stored:
+                    return SourceRows(kept.positions, columns)
         raise InputError(
             "That table's rows are not those that the study was made from, in the same order; give the table "
             "as it was, run `foldwise select` on it again, or leave it out."
@@ -230,6 +250,11 @@ class StoredSelection:
         return replace(
             get_data(self.folder, self.entry["train"]), framing=Framing.from_dict(self.entry["frame"])
         )
+
+
+def _cells(rows: SourceRows, id: str | None) -> dict[str, Any]:
+    """Enough to know the rows again, without keeping their columns."""
+    return {"columns": sorted(rows.columns), "digest": rows.digest(whole=[id] if id else [])}
 
 
 def _put_calibration(folder: StudyFolder, calibration: "Calibration") -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from foldwise.arrays import Ints
@@ -12,6 +13,8 @@ from foldwise.tables.writing import as_series
 
 if TYPE_CHECKING:
     import polars as pl
+
+_MOST_CELLS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,3 +34,18 @@ class SourceRows:
         written = as_written(table) if parsed else table
         columns = {name: (written if name in parsed else table).frame[name] for name in names}
         return cls(positions, {name: each.gather(positions) for name, each in columns.items()})
+
+    def digest(self, *, whole: Collection[str]) -> str:
+        """Of the `whole` columns' cells, and of the others' in evenly spaced rows."""
+        import polars as pl
+
+        found, step = sha256(), len(self.positions) * len(self.columns) // _MOST_CELLS + 1
+        for name in sorted(self.columns):
+            cells = self.columns[name].gather_every(1 if name in whole else step)
+            if cells.dtype.is_numeric():
+                found.update(
+                    cells.cast(pl.Float64).fill_nan(None).fill_null(float("inf")).to_numpy().tobytes()
+                )
+            elif not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration)):
+                found.update(cells.cast(pl.String).fill_null("").str.join("\0").item().encode())
+        return found.hexdigest()

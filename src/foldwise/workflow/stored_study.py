@@ -60,15 +60,11 @@ class StoredStudy(Reported):
         """
         selection = self._selection
         assert isinstance(selection, StoredSelection)
-        whole = None if table is None else selection.open_source(table)
 
         def source(*, test: bool) -> SourceRows:
-            kept = selection.source_rows(test=test)
-            if whole is None or (test and selection.has_test_table):
-                return kept
-            names = [name for name in whole.names if name != whole.column_name(selection.result["target"])]
-            columns = SourceRows.of(whole, kept.positions, names, ()).columns
-            return SourceRows(kept.positions, {**columns, **kept.columns})
+            if table is None or (test and selection.has_test_table):
+                return selection.source_rows(test=test)
+            return selection.source_rows_in(table, test=test)
 
         lines = RowPredictions.held_out(selection, source(test=False))
         if test and self.record.recorded_test(selection):
