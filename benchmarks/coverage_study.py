@@ -1,6 +1,6 @@
 """Does the 95% interval hold the chosen model's true score 95% of the time?
 
-    python benchmarks/coverage_study.py [--samples 300] [--seed 3] [--jobs 2] [--only WORD] > docs/coverage.md
+    python benchmarks/coverage_study.py [--samples 300] [--seed 4] [--jobs 2] [--only WORD] > docs/coverage.md
 
 Each sample goes through foldwise's own splitters, engines, choice and estimate. The truth is the chosen
 candidate, refitted on the whole sample, on fresh rows. The real tables need FOLDWISE_REFERENCE.
@@ -131,7 +131,7 @@ Written by `python benchmarks/coverage_study.py --samples {samples} --seed {seed
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--samples", type=int, default=300)
-    parser.add_argument("--seed", type=int, default=3)
+    parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--only", default="", help="a word of the designs' names or kinds, or 'tuning'")
     options = parser.parse_args()

@@ -69,6 +69,14 @@ class UnitLosses:
     def _plain(self) -> float:
         return t_quantile(self.resampling.effective - 1) * self.resampling.small_sample_factor
 
+    @property
+    def _as_for_a_variance(self) -> float:
+        """The exact upper multiplier for squared normal errors. A few units can look tamer by luck."""
+        from scipy.special import chdtri
+
+        df = self.resampling.effective - 1
+        return float((df / chdtri(df, _ENDS[1]) - 1) * sqrt(df / 2)) * self.resampling.small_sample_factor
+
     def unseen_excess(self) -> float:
         """How much higher the mean loss could be, if its tail goes on past the largest in the sample.
 
@@ -95,6 +103,8 @@ class UnitLosses:
         if metric.better == "lower" and metric.bounds[0] == 0:
             # Near 0 a loss's spread shrinks with it, so the plain interval is on a log scale.
             down = max(below * error, level * -np.expm1(-plain * error / (level or 1.0)))
-            up = max(up, factor * self.unseen_excess())
+            up = max(
+                up, factor * self.unseen_excess(), self._as_for_a_variance * error * (metric.name != "mae")
+            )
         low, high = np.clip([level - down, level + up], *np.power(metric.bounds, metric.power))
         return (sqrt(low), sqrt(high)) if metric.power == 2 else (float(low), float(high))
