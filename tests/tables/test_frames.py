@@ -100,7 +100,7 @@ def test_the_commands_select_test_and_predict_with_geoparquet(tmp_path, monkeypa
     words = "select a.parquet --target y --features a,geometry_y --model linear --test-data b.parquet --test"
     assert run([*words.split(), "--study", "s", "--json"]) == 0
     result = json.loads(capsys.readouterr().out)
-    assert run(["predict", "s", "b.parquet", "-o", "out.csv"]) == 0
+    assert run(["predict", "s", "b.parquet", "-o", "out.csv", "--rows", "training"]) == 0
     written = pd.read_csv("out.csv")
     assert result["cv"]["scheme"] == "knndm" and written["geometry"][0].startswith("POINT")
     assert np.sqrt(np.mean((written["predicted"] - written["y"]) ** 2)) == pytest.approx(

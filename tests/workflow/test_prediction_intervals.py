@@ -176,7 +176,8 @@ def test_every_route_agrees_and_the_test_counts_what_they_held(survey, capsys, m
     features = ["depth", "cover", "habitat"]
     study = fw.Study(fw.Dataset(survey, target="fish", features=features, **roles), path="study")
     selection = study.evaluate(models, n_jobs=1).select()
-    new = pl.concat([survey, survey[:1].with_columns(pl.lit(None).alias(name) for name in features)])
+    blank = survey[:1].with_columns(pl.lit(None).alias(name) for name in [*features, "year"])
+    new = pl.concat([survey, blank])
     new.write_csv("new.csv")
     copy, bounds = pickle.loads(pickle.dumps(selection.fit())), selection.fit().predict_interval(new, 0.8)
     assert np.isnan(bounds[-1]).all() and (bounds[:-1, 1] > bounds[:-1, 0]).all()
