@@ -56,7 +56,7 @@ def select(
     model
         A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated.
         The names are baseline, linear, ridge, lasso, logistic, poisson, pls, gam, kernel, knn, forest,
-        boosting, lightgbm, pls and blend. By default, those that suit the table.
+        boosting, lightgbm and blend. By default, those that suit the table.
     metric
         What to choose by: the Brier score or RMSE by default.
     rule
