@@ -127,6 +127,11 @@ class Folds:
         return np.array([len(self.train(split)) for split in range(self.n_splits)], dtype=np.intp)
 
     @property
+    def smallest_training_set(self) -> int:
+        """Leave-p-out gives it without listing its splits."""
+        return self.n_rows - self.leave_out if self.leave_out else int(self.train_sizes.min())
+
+    @property
     def never_validated(self) -> Ints:
         """The rows that no split holds out."""
         if self.leave_out is not None:

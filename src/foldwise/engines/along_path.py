@@ -48,11 +48,7 @@ class PathEngine(SharedFitEngine):
             value: fitting.predict(each, X, classes, proba=proba, decision=decision)
             for value, each in zip(path, fitted.along_path(path), strict=True)
         }
-        first = found[path[0]]
-        arrays: dict[str, Any] = {
-            name: np.concatenate([found[value].arrays[name] for value in values]) for name in first.arrays
-        }
-        return Predictions(layout=first.layout, **arrays)
+        return fitting.stacked([found[value] for value in values])
 
 
 ENGINES = (

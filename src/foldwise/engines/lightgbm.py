@@ -57,9 +57,8 @@ class LightGBMEngine(SharedFitEngine):
         (model, kept), lines = fitted, []
         for each in settings:
             model.booster_.best_iteration = kept[each["n_estimators"] - 1]  # what its predictions use
-            lines.append(fitting.predict(model, X, classes, proba=proba, decision=decision).arrays)
-        stacked = {name: [line[name][0] for line in lines] for name in lines[0]}
-        return fitting.as_lines(**stacked)
+            lines.append(fitting.predict(model, X, classes, proba=proba, decision=decision))
+        return fitting.stacked(lines)
 
 
 ENGINES = (LightGBMEngine(),)

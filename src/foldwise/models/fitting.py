@@ -1,6 +1,6 @@
 """Copying, fitting and asking one estimator. This defines the right answer, which engines give sooner."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any, TypeAlias
 from zlib import crc32
@@ -147,6 +147,11 @@ def as_lines(
         proba=None if proba is None else np.array(proba),
         decision=None if decision is None else np.array(decision),
     )
+
+
+def stacked(lines: Sequence[Predictions]) -> Predictions:
+    """What `predict` gave for several candidates on the same rows, as one."""
+    return as_lines(**{name: [each.arrays[name][0] for each in lines] for name in lines[0].arrays})
 
 
 def positions(labels: Any, classes: NDArray[Any]) -> Ints:

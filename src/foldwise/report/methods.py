@@ -25,7 +25,7 @@ def paragraph(result: Result) -> str:
     boosters = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
     libraries = [f"{words} {versions[name]}" for name, words in boosters.items() if name in versions]
     libraries.append(f"scikit-learn {versions['scikit-learn']} (Pedregosa et al. 2011)")
-    using = f" with {text.predictors(libraries, most=len(libraries))}"
+    using = f" with {text.joined(libraries)}"
     closing = f"The analysis used foldwise {result['version']}{using}, and random seed {result['seed']}."
     return " ".join(filter(None, (*parts, closing)))
 

@@ -65,7 +65,7 @@ def described(result: Result, candidate: NamedCandidateDict) -> str:
     params = sorted(candidate["params"].items(), key=lambda each: each[0] == "with")
     settings = list(filter(None, (_setting(model, key, [each]) for key, each in params)))
     words = _kind(model, candidate["model"])
-    return f"{words} with {text.predictors(settings, most=len(settings))}" if settings else words
+    return f"{words} with {text.joined(settings)}" if settings else words
 
 
 def _model(result: Result, name: str) -> ModelDict:

@@ -8,6 +8,7 @@ from typing import Literal
 
 from foldwise.errors import counted
 from foldwise.findings.wording import title
+from foldwise.inference import half_width
 from foldwise.report import text
 from foldwise.result import CandidateDict, Result, ScoresByDict, SubgroupDict
 from foldwise.rounding import figure, share
@@ -113,11 +114,7 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
         found = sorted(found, key=badness, reverse=True)[:most]
     if lacking := next((each for each in found if each["reason"]), None):
         notes.append(text.sentence(f"for {lacking['value']}, {lacking['reason']}"))
-    margins = sorted(
-        (high - low) / 2
-        for each in found
-        if (high := each["high"]) is not None and (low := each["low"]) is not None
-    )
+    margins = sorted(each for each in map(half_width, found) if each is not None)
     margin = margins[len(margins) // 2] if margins else None
     rows = [
         [

@@ -26,6 +26,11 @@ def sentence(phrase: str) -> str:
     return capital(phrase).rstrip(".") + "."
 
 
+def joined(phrases: list[str]) -> str:
+    """As in "a, b and c"."""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
+
+
 def spread(result: Result, metric: str | None = None) -> float | None:
     """The uncertainty that all figures of a metric, by default the selecting one, are rounded to."""
     own = margin(result["estimate"], result["test"]) if metric in (None, result["metric"]) else None
@@ -91,7 +96,7 @@ def predictors(features: list[str], *, most: int) -> str:
     """Their names, or their number if there are more than `most`."""
     if not 0 < len(features) <= most:
         return counted(len(features), "predictor")
-    return " and ".join(filter(None, [", ".join(features[:-1]), features[-1]]))
+    return joined(features)
 
 
 def subject(result: Result) -> str:
@@ -153,7 +158,7 @@ def members(result: Result) -> str:
         model = model_of[each["name"]]
         weights[model] = weights.get(model, 0) + each["weight"]
     parts = [f"{weights[model]:.0%} {model}" for model in sorted(weights, key=lambda model: -weights[model])]
-    return predictors(parts, most=len(parts))
+    return joined(parts)
 
 
 def mistakes(result: Result) -> str:

@@ -18,7 +18,6 @@ from foldwise.predictions import Predictions
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
 ALL_SPLITS = -1
-ARRAYS = ("predicted", "proba", "decision")  # of Predictions
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +97,7 @@ class Fits:
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
-        return {name: each for name in ARRAYS if (each := getattr(self.predictions, name, None)) is not None}
+        return {} if self.predictions is None else self.predictions.arrays
 
 
 @dataclass(frozen=True)

@@ -59,8 +59,8 @@ class Procedure:
     def run(self, data: Data) -> HeldOut:
         """Cross-validate every candidate, with progress, and resuming where a study has kept fits."""
         folds = self.folds(data)
-        candidates = list_candidates(self.models, data, _smallest_training_set(folds))
-        check_neighbours(candidates, _smallest_training_set(folds))
+        candidates = list_candidates(self.models, data, folds.smallest_training_set)
+        check_neighbours(candidates, folds.smallest_training_set)
         return self._blended(_widened(candidates, data, folds, self.settings))
 
     def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
@@ -68,7 +68,7 @@ class Procedure:
         if folds is None:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
-        candidates = list_candidates(self.models, data, _smallest_training_set(folds))
+        candidates = list_candidates(self.models, data, folds.smallest_training_set)
         return self._blended(_widened(candidates, data, folds, self._quiet))
 
     def _blended(self, held_out: HeldOut) -> HeldOut:
@@ -100,10 +100,6 @@ class Procedure:
                 yield done
 
 
-def _smallest_training_set(folds: Folds) -> int:
-    return folds.n_rows - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
-
-
 def _widened(candidates: Sequence[Candidate], data: Data, folds: Folds, settings: RunSettings) -> HeldOut:
     held_out = HeldOut.run(candidates, data, folds, settings)
     if len(held_out.failures) == len(held_out):
@@ -112,7 +108,7 @@ def _widened(candidates: Sequence[Candidate], data: Data, folds: Folds, settings
             f"which stopped with: {held_out.failures[0]}"
         )
     for _ in range(_MOST_WIDENINGS):
-        if not (further := further_candidates(held_out, _smallest_training_set(folds))):
+        if not (further := further_candidates(held_out, folds.smallest_training_set)):
             break
         held_out = held_out.followed_by(HeldOut.run(further, data, folds, settings))
     return held_out

@@ -9,8 +9,8 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
-from foldwise.splitters.groups import count_groups
-from foldwise.splitters.kfold import WHOLE_GROUPS, KFold
+from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
+from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_count, with_defaults
 from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward

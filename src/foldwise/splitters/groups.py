@@ -6,6 +6,8 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.geometry.points import centres
 
+WHOLE_GROUPS = ", with whole groups"  # in the description of folds
+
 
 def numbered(groups: Ints) -> Ints:
     """Groups numbered from 0 without gaps, which a subset of the rows leaves."""

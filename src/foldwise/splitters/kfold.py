@@ -10,12 +10,10 @@ from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.limits import HELD_OUT
 from foldwise.splitters.balance import assign, shuffled_by_stratum, strata, tabulate
-from foldwise.splitters.groups import numbered
+from foldwise.splitters.groups import WHOLE_GROUPS, numbered
 from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
 from foldwise.splitters.roles import about_whole_groups
 from foldwise.splitters.timeline import cut, even_sizes
-
-WHOLE_GROUPS = ", with whole groups"
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from foldwise.data import Data
+from foldwise.splitters.cv import domain_of
 from foldwise.splitters.defaults import ByRoles, maps_new_places
 from foldwise.splitters.given import ScikitLearnSplitter
 from foldwise.splitters.holdout import Holdout, MonteCarlo
@@ -48,7 +49,7 @@ class Question:
 
 def question_of(splitter: Splitter, data: Data, domain: Any) -> Question | None:
     """None for a splitter from elsewhere, which only its folds can speak for."""
-    domain = domain if getattr(splitter, "domain", None) is None else splitter.domain  # type: ignore[attr-defined]
+    domain = domain_of(splitter, domain)
     if isinstance(splitter, ByRoles):
         return by_roles(data, domain)
     if isinstance(splitter, _RANDOM):

@@ -30,16 +30,20 @@ class ColumnFormat:
 
     def to_dict(self) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value}
-        return {"name": self.name} | {
-            name: list(each) if isinstance(each, tuple) else each for name, each in given.items()
-        }
+        return {"name": self.name} | with_lists(given)
 
     @staticmethod
     def from_dict(stored: Mapping[str, Any]) -> "ColumnFormat":
-        parts: dict[str, Any] = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
-        }
-        return ColumnFormat(**parts)
+        return ColumnFormat(**with_tuples(stored))
+
+
+def with_lists(values: Mapping[str, Any]) -> dict[str, Any]:
+    """As JSON holds them; `with_tuples` is the way back."""
+    return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
+
+
+def with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

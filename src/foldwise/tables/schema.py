@@ -11,7 +11,7 @@ from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, listing, unknown
 from foldwise.framing import Framing
-from foldwise.tables.column import Column, ColumnFormat, label_text
+from foldwise.tables.column import Column, ColumnFormat, label_text, with_lists, with_tuples
 from foldwise.tables.combined_groups import with_combination
 from foldwise.tables.conforming import check_label_rows
 from foldwise.tables.coordinates import WGS84, find_reference
@@ -67,9 +67,6 @@ class Schema:
         )
 
     def to_dict(self) -> dict[str, Any]:
-        def with_lists(values: Mapping[str, Any]) -> dict[str, Any]:
-            return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
-
         return with_lists(vars(self)) | {
             "formats": [each.to_dict() for each in self.formats.values()],
             "role_formats": {role: each.to_dict() for role, each in self.role_formats.items()},
@@ -79,9 +76,7 @@ class Schema:
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
-        parts: dict[str, Any] = {
-            name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()
-        }
+        parts = with_tuples(stored)
         parts["formats"] = {each["name"]: ColumnFormat.from_dict(each) for each in stored["formats"]}
         parts["role_formats"] = {
             role: ColumnFormat.from_dict(each) for role, each in stored["role_formats"].items()

@@ -39,13 +39,12 @@ class NeighboursEngine(Engine):
             return "the estimator takes no sample weights"
         if not problem.X.shape[1]:
             return "there are no predictors"
-        if problem.integers:  # brute force breaks ties one way for integers and another for floats
-            folds = problem.folds
-            fewest = folds.n_rows - folds.leave_out if folds.leave_out else int(folds.train_sizes.min())
-            if algorithm(settings, fewest, problem.X.shape[1]) == "brute":
-                return (
-                    "the predictors are integers, whose ties are broken differently; convert them to floats"
-                )
+        # Brute force breaks ties one way for integers and another for floats.
+        if (
+            problem.integers
+            and algorithm(settings, problem.folds.smallest_training_set, problem.X.shape[1]) == "brute"
+        ):
+            return "the predictors are integers, whose ties are broken differently; convert them to floats"
         return None
 
     def run(

@@ -12,7 +12,7 @@ from foldwise.folds import Folds
 from foldwise.geometry.grid import SHAPES, flatten
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import target_variogram
-from foldwise.splitters.groups import group_positions
+from foldwise.splitters.groups import WHOLE_GROUPS, group_positions
 from foldwise.splitters.protocol import WholeUnits, check_count, check_switch, generator
 from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
@@ -100,7 +100,7 @@ class SpatialBlocks:
             f"of {points.spell(size)}"
             + ("" if self.assignment == "random" else f", {self.assignment}")
             + (f", with a buffer of {points.spell(buffer)}" if buffer else "")
-            + ("" if data.groups is None else ", with whole groups"),
+            + ("" if data.groups is None else WHOLE_GROUPS),
             purpose="new areas",
             details={"k": int(k), "size": float(size), "size_from": basis, "shape": self.shape}
             | {"blocks": len(counts), "buffer": buffer, **about_balance(counts, fold, k)},

@@ -11,7 +11,7 @@ from foldwise.errors import unknown
 from foldwise.folds import Folds
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.predictors import PredictorSpace
-from foldwise.splitters.groups import group_positions, numbered
+from foldwise.splitters.groups import WHOLE_GROUPS, group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits, check_count, check_enough, check_switch, generator
 from foldwise.splitters.region import Region
 from foldwise.splitters.spatial.shared import (
@@ -72,7 +72,7 @@ class SpatialClusters:
             fold[cluster],
             scheme="clusters",
             description=f"{self.k}-fold cross-validation over {len(counts):,} {kind} clusters"
-            + ("" if data.groups is None else ", with whole groups"),
+            + ("" if data.groups is None else WHOLE_GROUPS),
             purpose=self.question(data),
             details={"k": int(self.k), "clusters": len(counts), **about_balance(counts, fold, self.k)},
             **about_units(cluster, data, f"{kind} cluster"),

@@ -14,6 +14,7 @@ from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
 from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
+from foldwise.splitters.groups import WHOLE_GROUPS
 from foldwise.splitters.protocol import check_count, check_enough, check_share, generator, map_purpose
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units
@@ -57,7 +58,7 @@ class KNNDM:
         chosen = match_folds(sample, classes, k, self.max_share, generator(self.seed))
         labels = chosen.fold[sample.leaf]
         w = wasserstein(sample.points.separation(labels, some_of(len(data), MOST_ROWS)), sample.target)
-        whole = ", with whole groups" if sample.grouped else ""
+        whole = WHOLE_GROUPS if sample.grouped else ""
         if chosen.clusters is not None:
             description = (
                 f"{k}-fold distance matching (kNNDM), from {chosen.clusters:,} spatial clusters{whole}"
