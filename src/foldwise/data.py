@@ -30,6 +30,7 @@ class Data:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     classes: tuple[Label, ...] = ()
     positive: int = 1  # position in `classes`; only meaningful when there are two
+    presence_background: bool = False  # whether the other class is background, and not absence
     weights: Floats | None = None
     groups: Ints | None = None
     time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
@@ -37,6 +38,7 @@ class Data:
     coord_names: tuple[str, ...] = ()  # the columns that `coords` came from, if it came from a table
     lonlat: bool = False
     epsg: int | None = None
+    domain: Floats | None = None  # where the model will predict, unless told otherwise; from its rasters
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
     framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
 

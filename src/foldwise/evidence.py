@@ -37,6 +37,17 @@ class PlaceValues(TypedDict):
     outside: NotRequired[float]  # the share of rows beyond the area of applicability
 
 
+class PredictionMap(TypedDict):
+    """Evenly spaced cells of the rasters, from the top left."""
+
+    band: str
+    values: list[list[float | None]]
+    outside: list[str]  # per row, an x for each cell beyond the area of applicability
+    aspect: float  # its height over its width
+    x: list[float]  # of some training rows, or presences, as shares of those
+    y: list[float]
+
+
 class DecisionBoundary(TypedDict):
     extent: list[float]
     probability: NotRequired[list[list[float]]]  # for two classes; otherwise `predicted`
@@ -107,7 +118,7 @@ class ResponseCurve(TypedDict):
     kind: str  # "number", "category" or "date"
     values: list[Any]
     rug: list[Any]  # evenly spaced quantiles of the training rows' values
-    scale: str  # what is averaged: "value", "probability", "decision", or the "share" given a class
+    scale: str  # averaged: "value", "probability", "suitability", "decision", or the "share" given a class
     outcomes: list[str | int | float | bool | None]  # classes; the next three have a line for each
     predicted: list[list[float | None]]
     low: list[list[float | None]]
@@ -120,6 +131,7 @@ class Evidence(TypedDict):
     folds: FoldDiagram
     validation: PredictionSummary
     map: NotRequired[FoldMap]
+    prediction_map: NotRequired[PredictionMap]
     errors: NotRequired[PlaceValues]
     applicability: NotRequired[PlaceValues]
     boundary: NotRequired[DecisionBoundary | None]

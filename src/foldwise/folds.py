@@ -142,6 +142,14 @@ class Folds:
         """Other splits of the same rows and units. Without `training`, each trains on the rest."""
         return replace(self, held_out=held_out, training=training, excluding=None, leave_out=None)
 
+    def among(self, rows: Ints) -> "Folds":
+        """What the splits do with just these rows, which are numbered anew."""
+        number = np.full(self.n_rows, -1)
+        number[rows] = np.arange(len(rows))
+        pairs = ([own[own >= 0] for own in (number[train], number[held_out])] for train, held_out in self)
+        kept = ((train, held_out) for train, held_out in pairs if len(train) and len(held_out))
+        return Folds.from_pairs(kept, len(rows), scheme=self.scheme)
+
     def on_training_rows(self) -> "Folds":
         """The same splits, each scored on the rows that it was fitted to."""
         layout = Layout.of(map(self.train, range(self.n_splits)), self.layout.repeat)

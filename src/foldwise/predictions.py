@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.arrays import Bools, Floats, Ints
+from foldwise.data import Data
 from foldwise.folds import Layout
 
 
@@ -23,6 +24,8 @@ class Predictions:
     predicted: NDArray[Any]  # float64 values, or integer positions in the classes
     proba: Floats | None = None  # (candidates, entries, classes); 0 for a class that the split never saw
     decision: Floats | None = None  # the same shape, for classifiers that only rank; higher is likelier
+    # With presence-background rows: the percentage of the fit's training presences that score no higher.
+    percentile: Floats | None = None
     # Leave-p-out without enumeration has one split that lists each row once for every prediction that it
     # can get, with that prediction's probability as its mass.
     mass: Floats | None = None
@@ -41,15 +44,23 @@ class Predictions:
 
         proba = joined([each.proba for each in parts])
         ranks = [each.decision if each.proba is None else each.proba for each in parts]
-        predicted = joined([each.predicted for each in parts])
         return cls(
-            layout=layout, predicted=predicted, proba=proba, decision=joined(ranks) if proba is None else None
+            layout=layout,
+            predicted=joined([each.predicted for each in parts]),
+            proba=proba,
+            decision=joined(ranks) if proba is None else None,
+            percentile=joined([each.percentile for each in parts]),
         )
+
+    def scores_of(self, label: int) -> Floats | None:
+        """Per candidate and entry, a number that is higher where this class is likelier."""
+        ranks = self.decision if self.proba is None else self.proba
+        return None if ranks is None else ranks[..., label]
 
     @property
     def arrays(self) -> dict[str, Any]:
         """Those that it has, by name."""
-        names = ("predicted", "proba", "decision", "mass")
+        names = ("predicted", "proba", "decision", "percentile", "mass")
         return {name: values for name in names if (values := getattr(self, name)) is not None}
 
     def take(self, candidates: slice | Ints) -> "Predictions":
@@ -62,3 +73,15 @@ class Predictions:
 
     def _indexed(self, index: Any, layout: Layout) -> "Predictions":
         return replace(self, layout=layout, **{name: each[index] for name, each in self.arrays.items()})
+
+
+def percentiles(scores: Floats, among: Floats) -> Floats:
+    """For each score, the percentage of `among` that are no higher."""
+    return np.asarray(100 * np.searchsorted(np.sort(among), scores, side="right") / max(len(among), 1))
+
+
+def class_columns(data: Data, proba: Floats) -> dict[str, NDArray[Any]]:
+    """Under the names that users see. There is none for a class that only test rows have."""
+    if data.presence_background:
+        return {"suitability": proba[:, data.positive]}
+    return {f"probability_{label}": values for label, values in zip(data.classes, proba.T, strict=False)}

@@ -29,6 +29,12 @@ class RolesDict(TypedDict):
     crs: str | int | None
     weights: str | None
     id: str | None
+    presence_background: NotRequired[bool]  # absent from results of format 1
+
+
+class RastersDict(TypedDict):
+    layers: list[str]
+    drawn: int  # cells of background
 
 
 class RowsDict(TypedDict):
@@ -278,6 +284,7 @@ class ResultHeader(TypedDict):
     command: str | None
     versions: dict[str, str]
     roles: RolesDict
+    rasters: NotRequired[RastersDict | None]  # absent likewise
     notes: list[str]
     features: list[str]
     rows: RowsDict
@@ -304,6 +311,7 @@ class UntestedResult(ResultHeader):
     estimate: IntervalDict
     intervals: list[IntervalDict]
     baseline: BaselineDict | None
+    geographic_null: NotRequired[BaselineDict | None]  # by AUC; absent from results of format 1
     comparison: list[ComparisonDict]
     indistinguishable: list[str]
     random_folds: RandomFoldsDict | None

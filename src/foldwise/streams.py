@@ -17,6 +17,7 @@ class Stream(IntEnum):
     PERMUTATION = 11
     IMPORTANCE = 12
     LEARNING_CURVE = 13
+    BACKGROUND = 14  # its seed is a raster's row
 
     def generator(self, seed: int) -> np.random.Generator:
         return np.random.default_rng([seed, self.value])

@@ -15,6 +15,8 @@ _MOST_ROWS = 2_000
 
 
 def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> Instability:
+    if choice.held_out.data.presence_background:  # squared errors would speak only of the background
+        return UNKNOWN
     data, held_out = choice.held_out.data, choice.held_out.predictions(choice.winner)
     rows = np.unique(held_out.layout.rows)
     rows = rows[:: len(rows) // _MOST_ROWS + 1]

@@ -128,7 +128,7 @@ class Responses:
             for each in self.by_fold
         ]
         low, high = np.fmin.reduce([mean, *folds]), np.fmax.reduce([mean, *folds])
-        if scale in ("probability", "share"):
+        if scale in ("probability", "suitability", "share"):
             low, high = low.clip(0, 1), high.clip(0, 1)
         elif (final >= 0).all():
             low = low.clip(0)
@@ -217,7 +217,7 @@ def _answers(found: Predictions, data: Data) -> tuple[str, list[Label | None], F
         return "value", [None], found.predicted[0][:, None].astype(np.float64)
     shown = [data.positive] if len(data.classes) == 2 else list(range(len(data.classes)))
     if found.proba is not None:
-        scale, values = "probability", found.proba[0]
+        scale, values = "suitability" if data.presence_background else "probability", found.proba[0]
     elif found.decision is not None:
         scale, values = "decision", np.where(found.decision[0] == NEVER_SEEN, np.nan, found.decision[0])
     else:

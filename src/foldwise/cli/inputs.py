@@ -17,23 +17,26 @@ def read_dataset(path: Path, target: str | None, columns: Columns, reading: Read
     return Dataset(
         path,
         target,
-        features=_names(columns.features),
-        drop=_names(columns.drop),
+        features=names_in(columns.features),
+        drop=names_in(columns.drop),
         groups=columns.groups,
         time=columns.time,
-        coords=_names(columns.coords),
+        coords=names_in(columns.coords),
         crs=columns.crs,
         weights=columns.weights,
         id=columns.id,
         task=columns.task,
         positive=columns.positive,
+        presence_background=columns.presence_background,
+        rasters=columns.rasters or None,
+        draw_background=columns.draw_background,
         adopt_coords=not columns.no_coords,
         options=read_options(reading),
     )
 
 
 def read_options(reading: Reading) -> ReadOptions:
-    return ReadOptions(**{**vars(reading), "categorical": _names(reading.categorical) or ()})
+    return ReadOptions(**{**vars(reading), "categorical": names_in(reading.categorical) or ()})
 
 
 def default_study(dataset: Dataset) -> Path:
@@ -45,7 +48,7 @@ def default_study(dataset: Dataset) -> Path:
     return Path(f"{stem}.study")
 
 
-def _names(text: str | None) -> list[str] | None:
+def names_in(text: str | None) -> list[str] | None:
     """A,B as a list. A name that holds a comma goes in double quotes."""
     if text is None:
         return None

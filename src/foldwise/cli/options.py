@@ -48,6 +48,12 @@ class Columns:
     """Don't take columns named longitude and latitude as coordinates."""
     domain: Path | None = None
     """Where the model will predict: a table of points, or a polygon or raster file."""
+    rasters: Values = ()
+    """A raster or a folder of them, whose layers are read at each row as predictors. May be repeated."""
+    draw_background: int | None = None
+    """Take the rows as presences, and draw this many cells of the rasters as background, such as 10000."""
+    presence_background: bool = False
+    """The negative class is background, not absence."""
     task: str | None = None
     """classification or regression, where the target could be either."""
     positive: str | None = None

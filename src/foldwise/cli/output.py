@@ -35,7 +35,9 @@ def say(*lines: str | None) -> None:
         print(plain(line))
 
 
-def check_writable(path: Path, record: StudyRecord, *inputs: Path | None) -> None:
+def check_writable(
+    path: Path, record: StudyRecord, *inputs: Path | None, allowing: Sequence[str] = ()
+) -> None:
     """Refuse, before any work, to write over a study's own files or the tables that it was made from."""
     target = path.expanduser().resolve()
     if is_study_file(target):
@@ -46,7 +48,8 @@ def check_writable(path: Path, record: StudyRecord, *inputs: Path | None) -> Non
         raise InputError(
             f"{str(path)!r} has the name of a table that the study was made from; write to another file."
         )
-    check_output(path)
+    if target.suffix.lower() not in allowing:
+        check_output(path)
 
 
 def untested_note(record: StudyRecord) -> str | None:
@@ -65,5 +68,6 @@ def _next_steps(result: Result, record: StudyRecord) -> list[str]:
     if record.untested is not None:
         return [f"open {shlex.quote(str(path / UNTESTED_REPORT))} in a browser"]
     test = [f"foldwise test {folder}"] if result["rows"]["test"] and record.is_sealed else []
-    predict = f"foldwise predict {folder} NEW.csv -o predictions.csv"
+    new = "RASTERS -o map.tif" if result.get("rasters") else "NEW.csv -o predictions.csv"
+    predict = f"foldwise predict {folder} {new}"
     return [*test, predict, f"open {shlex.quote(str(path / REPORT))} in a browser"]

@@ -1,12 +1,17 @@
 """`foldwise predict`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from foldwise.cli.options import (
-    Output,
-    Reading,
-)
+from cyclopts import Parameter
+
+from foldwise.cli.options import Output, Reading, Values
+from foldwise.errors import InputError, counted
+
+if TYPE_CHECKING:
+    from foldwise.selection.fitted_model import FittedModel
+    from foldwise.tables import Table
 
 
 def predict(
@@ -17,34 +22,58 @@ def predict(
     output: Output,
     rows: Literal["training", "all"] | None = None,
     level: float | None = None,
+    rasters: Values = (),
+    bands: str | None = None,
+    at: Values = (),
+    jobs: Annotated[int, Parameter(allow_leading_hyphen=True)] = -1,
     reading: Reading = Reading(),
 ) -> None:
-    """Add the chosen model's predictions to a new table.
+    """Add the chosen model's predictions to a new table, or make a map from rasters.
 
     Parameters
     ----------
     study
         The study's folder.
     new_data
-        A table with the model's predictors, under the same names.
+        A table with the model's predictors, under the same names; or a raster, or a folder of them.
     output
-        The file to write: CSV, or TSV or Parquet if its name says so.
+        The file to write: CSV, or TSV or Parquet if its name says so. For rasters, a .tif.
     rows
         The rows that the model learns from. By default the training rows, and all once the test is opened.
     level
         For a numeric target: the share of new values that should lie between the columns low and high.
         By default 0.9.
+    rasters
+        More rasters for a map; or those to read a table's predictors from. May be repeated.
+    bands
+        For a map: only these bands, as A,B, which is quicker.
+    at
+        For a map: one value for every cell, as in hours=1 or year=2030. May be repeated.
+    jobs
+        For a map: how many cores to use. By default all of them.
     """
-    from foldwise.cli.inputs import read_options
+    from foldwise.cli.inputs import names_in, read_options
     from foldwise.cli.output import check_writable, say, untested_note
-    from foldwise.errors import InputError
+    from foldwise.cli.progress import progress_display
+    from foldwise.geometry import geotiff
+    from foldwise.geometry.rasters import SUFFIXES
     from foldwise.report.text import no_prediction_intervals, seal_warning
     from foldwise.selection.fitted_model import PREDICTION_LEVEL
-    from foldwise.tables import write_table
     from foldwise.workflow.stored_study import open_study
 
-    stored = open_study(study)
-    check_writable(output, stored.record)
+    stored, options = open_study(study), read_options(reading)
+    as_map = new_data.expanduser().is_dir() or new_data.suffix.lower() in SUFFIXES
+    if as_map != (output.suffix.lower() in geotiff.SUFFIXES) or (not as_map and (bands or at)):
+        raise InputError(
+            f"{str(new_data)!r} holds rasters, which make a map; end the output's name in .tif."
+            if as_map
+            else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is "
+            "no raster "
+            "or folder; check the path, or write a table "
+            "such as "
+            "predictions.csv."
+        )
+    check_writable(output, stored.record, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
     asked, level = level is not None, PREDICTION_LEVEL if level is None else level
     reason = model.why_no_interval(level)
@@ -53,33 +82,86 @@ def predict(
             f"--level is for a numeric target, and {result['target']!r} holds classes; leave it out, and "
             "read each class's probability."
         )
-    table = model.schema.open(new_data, read_options(reading))
-    new = model.schema.read(table)
-    columns = model.columns_for(new, level)
-    names = write_table(table, columns, output)
-    blank = int(model.blank_rows(new).sum())
-    outside = int(columns["outside_area"].sum()) - blank
-    predicted = columns["predicted"]
-    impossible = 0 if reason else int(((predicted < columns["low"]) | (predicted > columns["high"])).sum())
+    if as_map:
+        with progress_display() as progress:
+            made = model.predict_raster(
+                [new_data, *rasters],
+                output,
+                bands=names_in(bands),
+                level=level,
+                at=dict(map(_name_and_value, at)),
+                options=options,
+                n_jobs=jobs,
+                progress=progress,
+            )
+        names, wrote, outside = {name: name for name in made.bands}, counted(made.cells, "cell"), made.outside
+        before: list[str] = []
+        remarks = [f"{made.no_data:,} more lack a value in some layer, and have none."] * bool(made.no_data)
+        gaps = list(made.notes)
+    else:
+        table = model.schema.open(new_data, options)
+        table = _with_layers(table, model, rasters) if rasters else table
+        names, outside, remarks, gaps = _write_table(model, table, level, output)
+        wrote, before = f"{len(table):,} rows", list(table.layout_notes)
     say(
-        *table.layout_notes,
-        f"Wrote {len(table):,} rows to {output}, with {', '.join(names.values())} from "
-        f"{result['selected']['name']}.",
+        *before,
+        f"Wrote {wrote} to {output}, with {', '.join(names.values())} from {result['selected']['name']}.",
         learned,
-        None
-        if reason
-        else f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
-        f"between {names['low']} and {names['high']}.",
-        f"{impossible:,} predictions are beyond what the target can be; their intervals keep within it."
-        if impossible
+        f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
+        f"between {names['low']} and {names['high']}."
+        if {"low", "high"} <= names.keys()
+        else None,
+        "Suitability ranks places from 0 to 1; it is not the probability of a presence."
+        if "suitability" in names
         else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
-        f"{blank:,} of them have none of its predictors, and so no prediction." if blank else None,
         f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
         "so the estimate doesn't hold for them."
         if outside
         else None,
-        *model.gaps_in(new),
+        *remarks,
+        *gaps,
         seal_warning(result),
         untested_note(stored.record),
     )
+
+
+def _write_table(
+    model: "FittedModel", table: "Table", level: float, output: Path
+) -> tuple[dict[str, str], int | None, list[str], list[str]]:
+    """The new columns' names, the rows outside the area of applicability, remarks, and the predictors' gaps."""
+    from foldwise.tables import write_table
+
+    new = model.schema.read(table)
+    columns = model.columns_for(new, level)
+    names, blank, remarks = write_table(table, columns, output), int(model.blank_rows(new).sum()), []
+    if "low" in columns:
+        beyond = (columns["predicted"] < columns["low"]) | (columns["predicted"] > columns["high"])
+        if count := int(beyond.sum()):
+            remarks.append(
+                f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
+            )
+    if blank:
+        remarks.append(f"{blank:,} of them have none of its predictors, and so no prediction.")
+    return names, int(columns["outside_area"].sum()) - blank, remarks, model.gaps_in(new)
+
+
+def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":
+    from foldwise.tables.names import find
+    from foldwise.workflow.dataset import Dataset
+
+    schema = model.schema
+    alike = bool(schema.coord_names) and all(find(name, table.names) for name in schema.coord_names)
+    crs = schema.epsg or ("lonlat" if schema.lonlat else "planar")
+    located = Dataset(
+        table, rasters=rasters, coords=schema.coord_names if alike else None, crs=crs if alike else None
+    )
+    assert located.table is not None
+    return replace(located.table, excluded=None)
+
+
+def _name_and_value(text: str) -> tuple[str, str]:
+    name, _, value = text.rpartition("=")
+    if not name or not value:
+        raise InputError(f"Can't read --at {text!r}; write NAME=VALUE, as in hours=1.")
+    return name.strip(), value.strip()

@@ -25,7 +25,7 @@ def select(
     data: Path,
     /,
     *,
-    target: Annotated[str, Parameter(group=ROLES)],
+    target: Annotated[str | None, Parameter(group=ROLES)] = None,
     columns: Columns = Columns(),
     model: Annotated[Values, Parameter(group=MODELS)] = (),
     metric: Annotated[str | None, Parameter(group=MODELS)] = None,
@@ -52,13 +52,13 @@ def select(
     data
         The table: CSV or other text, Excel or Parquet.
     target
-        The column to predict.
+        The column to predict. Only --draw-background needs none.
     model
         A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated.
         The names are baseline, linear, ridge, lasso, logistic, poisson, pls, gam, kernel, knn, forest,
-        boosting, lightgbm and blend. By default, those that suit the table.
+        boosting, lightgbm, kriging, maxent and blend. By default, those that suit the table.
     metric
-        What to choose by: the Brier score or RMSE by default.
+        What to choose by: by default the Brier score, RMSE or, with background, AUC.
     rule
         The best score, or the simplest model within one standard error of it.
     threshold
@@ -96,6 +96,8 @@ def select(
     from foldwise.workflow.selection import Requested, Selection
     from foldwise.workflow.stored_study import write_reports
 
+    if target is None and columns.draw_background is None:
+        raise InputError("Name the column to predict with --target.")
     dataset, seed = inputs.read_dataset(data, target, columns, reading), splitting.seed
     check_dataset(dataset, seed)
     if test_target is not None and test_data is None:

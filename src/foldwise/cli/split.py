@@ -59,7 +59,7 @@ def split(
         folder.manifest()
     record = StudyRecord(folder)
     check_writable(output, record, columns.domain)
-    seal = record.seal() if target is not None else None
+    seal = record.seal() if dataset.roles.target is not None else None
     if study is not None and seal is None:
         raise InputError("A study's rows are matched by their target; name it with --target.")
     domain = read_domain(columns.domain, dataset)

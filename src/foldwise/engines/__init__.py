@@ -10,6 +10,7 @@ from foldwise.models.estimators import module_of
 
 REFIT = "refit"  # in place of an engine's name, where the estimator itself made every fit
 ENSEMBLE, PENALTIES, COMPONENTS = "ensemble", "penalty-path", "component-path"
+KRIGING = "kriging"
 
 # Keyed by the estimator's module, so that a job imports only the engines that it can use.
 _HOMES = {
@@ -34,4 +35,4 @@ def engine_for(estimator: type[Any]) -> Engine | SharedFitEngine | None:
 
 def is_quick(engine: str) -> bool:
     """Whether the engine of this name fits a candidate for next to nothing."""
-    return engine not in (REFIT, ENSEMBLE, PENALTIES, COMPONENTS, BLEND)
+    return engine not in (REFIT, ENSEMBLE, PENALTIES, COMPONENTS, KRIGING, BLEND)

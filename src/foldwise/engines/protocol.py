@@ -75,6 +75,7 @@ class Engine(ABC):
     name: str
     estimators: tuple[type[Any], ...]  # the exact classes that it takes; subclasses don't count
     densifies = False  # whether the estimator solves sparse rows as it does dense ones
+    takes_missing = False  # whether X may hold NaN, as the estimator's may
     fills_gaps = False  # whether it takes a problem with `gaps`
 
     @abstractmethod

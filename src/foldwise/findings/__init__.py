@@ -7,6 +7,7 @@ from foldwise.findings.classes import never_predicted, rare_class, small_test_se
 from foldwise.findings.concentration import concentrated_loss
 from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
+from foldwise.findings.geography import no_better_than_distance
 from foldwise.findings.leak import target_leak
 from foldwise.findings.reach import domain_out_of_reach
 from foldwise.findings.residuals import error_runs, missed_extremes
@@ -36,6 +37,7 @@ def check(
         *domain_out_of_reach(result),
         *concentrated_loss(model, describe),
         *no_skill(model, result),
+        *no_better_than_distance(model, result),
         *subgroups,
         *rare_class(model),
         *never_predicted(model),

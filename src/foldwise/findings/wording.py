@@ -1,7 +1,7 @@
 """How a result's metrics and numbers are written, in findings and reports alike."""
 
 from foldwise.inference import half_width
-from foldwise.metrics import classification, ranking, regression
+from foldwise.metrics import classification, presence, ranking, regression
 from foldwise.result import BoundsDict
 
 METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
@@ -10,7 +10,12 @@ METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRIC
 def title(metric: str) -> str:
     """A metric's name as it reads in a sentence."""
     kind, _, setting = metric.partition(":")
-    others = {"within": f"share within {setting}", "cost": "mean cost"}
+    others = {
+        "within": f"share within {setting}",
+        "cost": "mean cost",
+        "omission": f"omission rate at {setting}%",
+        "boyce": presence.BOYCE.title,
+    }
     return METRICS[metric].title if metric in METRICS else others.get(kind, metric)
 
 

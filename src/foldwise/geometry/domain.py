@@ -12,6 +12,8 @@ from foldwise.data import Data, HasData, as_data
 from foldwise.errors import InputError, listing
 from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points, some_of
+from foldwise.geometry.raster_samples import domain_of
+from foldwise.geometry.rasters import SUFFIXES, Rasters, find_layers
 from foldwise.tables import read_table
 from foldwise.tables.coordinates import lonlat_columns
 from foldwise.tables.names import find, words
@@ -19,7 +21,6 @@ from foldwise.tables.names import find, words
 Domain: TypeAlias = Any  # an (m, 2) array, a frame, a shapely geometry, or the path of a table or map
 MOST_POINTS = 20_000  # more add nothing to a distribution of distances
 SHAPES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb", ".zip")
-RASTERS = (".tif", ".tiff", ".asc", ".img", ".nc", ".grd", ".jp2")
 X_WORDS = {"x", "lon", "long", "lng", "longitude", "east", "easting"}
 Y_WORDS = {"y", "lat", "latitude", "north", "northing"}
 
@@ -43,10 +44,10 @@ def distances_to_sample(domain: Points, sample: Points) -> Floats:
 
 
 def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
-    """Any kind of domain as an (m, 2) array in the coordinates of `data`; None stays None."""
-    if domain is None:
-        return None
+    """Any kind of domain as an (m, 2) array in the coordinates of `data`. None is its rasters, if any."""
     data = as_data(data)
+    if domain is None:
+        return data.domain
     if data.coords is None:
         raise InputError("A domain is compared with where the rows are; name the table's coordinate columns.")
     given = _coords(domain, data)
@@ -65,8 +66,8 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
         path, layer = _file_and_layer(Path(domain).expanduser())
-        if path.suffix.lower() in RASTERS:
-            return _maps().read_raster(path, data)
+        if path.suffix.lower() in SUFFIXES:
+            return domain_of(Rasters(find_layers(path)[:1]), data)
         if path.suffix.lower() in SHAPES:
             return _maps().read_shapes(path, layer, data)
     elif hasattr(domain, "geom_type"):
@@ -95,18 +96,18 @@ def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[st
     alike = [match for name in own if (match := find(name, names))]
     if len(alike) == 2:
         return alike
-    found = (
-        _x_and_y(names, lambda name: [name.lower()])
-        or lonlat_columns(names)
-        or _x_and_y(names, words)
-        or names
-    )
+    found = coordinate_columns(names) or names
     if len(found) != 2:
         raise InputError(
             f"It is not clear which of the domain's columns ({listing(names)}) are its coordinates; "
             "keep only those two, with x or longitude first."
         )
     return found
+
+
+def coordinate_columns(names: Sequence[str]) -> Sequence[str] | None:
+    """Those that are plainly named as x and y."""
+    return _x_and_y(names, lambda name: [name.lower()]) or lonlat_columns(names) or _x_and_y(names, words)
 
 
 def _x_and_y(names: Sequence[str], parts: Callable[[str], list[str]]) -> list[str] | None:
@@ -119,7 +120,7 @@ def _maps() -> Any:
         import foldwise.geometry.maps as maps
     except ImportError:
         raise InputError(
-            "A polygon or raster as the domain needs the geo extra; "
+            "A polygon as the domain needs the geo extra; "
             "run pip install 'foldwise[geo]', or give the domain as a table of points."
         ) from None
     return maps

@@ -4,8 +4,8 @@ import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.geometry.points import EARTH_RADIUS, Points, principal_axes
+from foldwise.geometry.projection import DOMAIN_POINTS
 
-DOMAIN_POINTS = 2000
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 FLAT_ENOUGH = 0.15  # radians; a spherical triangle this wide is within 1% of its flat one
 HORIZON = 1e-6  # the cosine past which a point no longer counts as inside a hemisphere

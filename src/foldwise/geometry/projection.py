@@ -5,8 +5,12 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats
-from foldwise.tables.coordinates import WGS84
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.tables.coordinates import WGS84, on_earth, reprojected
 
+DOMAIN_POINTS = 2000
+MOST_CELLS = 25 * DOMAIN_POINTS  # the points that a domain is drawn from, where their areas differ
 TRUE_ENOUGH = 0.01  # the error of scale that still counts as none; the sphere itself has half of it
 
 
@@ -20,6 +24,47 @@ def unit_areas(xy: Floats, crs: Any) -> Floats:
     """The square metres that a square unit covers at each point; 0 off the globe."""
     areas: Floats = np.linalg.norm(np.cross(*_unit_steps(xy, crs)), axis=1)
     return np.where(np.isfinite(areas), areas, 0)
+
+
+def areas_differ(xy: Floats, crs: Any) -> bool:
+    return crs is not None and np.ptp(areas := unit_areas(xy, crs)) > 2 * TRUE_ENOUGH * areas.max()
+
+
+def by_area(xy: Floats, crs: Any) -> Floats:
+    """From points that are even on the map, a stratified sample that is even on the ground."""
+    ends = np.cumsum(np.ones(len(xy)) if crs is None else unit_areas(xy, crs))
+    shares = (np.arange(DOMAIN_POINTS) + np.random.default_rng(0).random(DOMAIN_POINTS)) / DOMAIN_POINTS
+    return np.asarray(xy[np.searchsorted(ends, shares * ends[-1])])
+
+
+def table_code(data: Data) -> int | None:
+    return data.epsg or (WGS84 if data.lonlat else None)
+
+
+def system_of(declared: Any, data: Data) -> Any:
+    """A map that declares no system, or only a local grid, is in the table's."""
+    from pyproj import CRS
+
+    if declared and on_earth(crs := CRS.from_user_input(declared)):
+        return crs
+    return None if (code := table_code(data)) is None else CRS.from_epsg(code)
+
+
+def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
+    """A projected map beside a table without a code is taken as it is. `what` names the map."""
+    if crs is not None and (code := table_code(data)) is not None:
+        return reprojected(xy, crs, code, what=f"{what}'s points")
+    if crs is not None and crs.is_geographic:
+        raise InputError(
+            f"{what} is in degrees ({crs.name}), but the table's projection is not known; "
+            "give its EPSG code as the crs."
+        )
+    return xy
+
+
+def in_grid_system(xy: Floats, data: Data, crs: Any) -> Floats:
+    """The other way. A point that the map's system can't hold is missing."""
+    return xy if crs is None or (code := table_code(data)) is None else reprojected(xy, code, crs, what=None)
 
 
 def _unit_steps(xy: Floats, crs: Any) -> Floats:

@@ -66,7 +66,9 @@ def bias_of(presences: Floats, absences: Floats) -> SortingBias:
     )
 
 
-def bias_over_folds(points: Points, present: Bools, folds: Folds) -> SortingBias | None:
+def bias_over_folds(
+    points: Points, present: Bools, folds: Folds, *, presence_background: bool = False
+) -> SortingBias | None:
     """The null AUC is taken within splits and averaged by their size, just as a model's AUC is."""
     sides: tuple[list[Floats], list[Floats]] = ([], [])
     aucs, sizes = [], []
@@ -77,7 +79,7 @@ def bias_over_folds(points: Points, present: Bools, folds: Folds) -> SortingBias
             sides[1].append(distances[~present[rows]])
             if 0 < present[rows].sum() < len(rows):
                 aucs.append(_auc_of_nearness(sides[0][-1], sides[1][-1]))
-                sizes.append(len(rows))
+                sizes.append(present[rows].sum() if presence_background else len(rows))
     if not all(sum(map(len, side)) for side in sides):
         return None
     return SortingBias(

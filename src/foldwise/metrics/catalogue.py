@@ -1,12 +1,13 @@
 """Metrics by name, and which of them suit a table."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import isfinite
 
 from foldwise.data import Data
 from foldwise.errors import InputError, listing, unknown
-from foldwise.metrics import classification, ranking, regression
+from foldwise.metrics import classification, presence, ranking, regression
 from foldwise.metrics.metric import Metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.metrics.scoring import unavailable
@@ -17,6 +18,8 @@ _BY_TASK: dict[str, dict[str, Metric]] = {
     "classification": {metric.name: metric for metric in (*classification.METRICS, *ranking.METRICS)},
     "regression": {metric.name: metric for metric in regression.METRICS},
 }
+# The others would change with the number of background rows, which is the user's to choose.
+_FOR_BACKGROUND = ("auc", "boyce", "omission:10", "tss", "balanced_accuracy", "recall", "specificity")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,12 +62,13 @@ def get_metric(metric: str | Metric | Costs, data: Data) -> Metric:
 def applicable(data: Data) -> tuple[Metric, ...]:
     """Every built-in metric that suits the table and needs no setting."""
     names = [name for name in _BY_TASK[data.task] if name != "poisson_deviance" or data.y.min() >= 0]
-    return tuple(_named(name, data) for name in names)
+    return tuple(_named(name, data) for name in (_FOR_BACKGROUND if data.presence_background else names))
 
 
 def default_metric(data: Data, blocks: Iterable[Predictions] = ()) -> Metric:
-    """RMSE or the Brier score, unless some of the `blocks` of predictions can't give it."""
+    """RMSE, the Brier score or, with background, AUC; unless some `blocks` of predictions can't give it."""
     names = ("brier", "error") if data.classes else ("rmse", "mse")
+    names = ("auc", "tss") if data.presence_background else names
     metrics, blocks = [_named(name, data) for name in names], list(blocks)
     return next((each for each in metrics if not any(unavailable(each, b) for b in blocks)), metrics[-1])
 
@@ -73,6 +77,15 @@ def _named(name: str, data: Data) -> Metric:
     kind, _, setting = name.partition(":")
     if kind == "within":
         return get_metric(regression.within(_tolerance(setting), name), data)
+    if name == "boyce" or kind == "omission":
+        return _for_presences(name, data)
+    if data.presence_background and name not in _FOR_BACKGROUND:
+        if kind != "cost" and not any(name in metrics for metrics in _BY_TASK.values()):
+            raise unknown("metric", name, _FOR_BACKGROUND)
+        raise InputError(
+            f"The metric {name!r} needs real absences, and these rows have background; "
+            f"choose from {listing(_FOR_BACKGROUND)}."
+        )
     if kind == "cost":
         if len(data.classes) != 2:
             raise InputError("Costs of a false positive and a false negative need a target with two classes.")
@@ -89,6 +102,20 @@ def _named(name: str, data: Data) -> Metric:
             "use rmse or mae."
         )
     return replace(known[name], bounds=(0, 1)) if name == "brier" and len(data.classes) == 2 else known[name]
+
+
+def _for_presences(name: str, data: Data) -> Metric:
+    if name == "boyce" and len(data.classes) == 2:
+        return presence.BOYCE
+    if not data.presence_background:
+        raise InputError(
+            f"The metric {name!r} is for presences and background; declare them with "
+            "presence_background=True (--presence-background), or choose another metric."
+        )
+    with suppress(ValueError):
+        if 0 <= (percent := float(name.partition(":")[2].removesuffix("%"))) < 100:
+            return presence.omission(percent)
+    raise InputError(f"The metric {name!r} needs a percentage from 0 to below 100, as in omission:10.")
 
 
 def _wrong_task(name: str, data: Data) -> InputError:

@@ -54,6 +54,7 @@ class Held:
     row_weights: Floats | None
     classes: tuple[Label, ...]
     positive: int
+    presence_background: bool = False
 
     @classmethod
     def of(cls, data: Data, predictions: Predictions) -> "Held":
@@ -64,6 +65,7 @@ class Held:
             row_weights=None if data.weights is None else data.weights[rows],
             classes=data.classes,
             positive=data.positive,
+            presence_background=data.presence_background,
         )
 
     @property

@@ -26,6 +26,7 @@ class Metric(ABC):
     bounds: tuple[float, float] = (-np.inf, np.inf)
     undefined: str = "some predictions are not finite numbers"  # why a score may have no value
     per_row: bool = False  # whether it is the plain mean of something that each row has
+    needs_percentiles: bool = False
     power: int = 1  # 2 for a root of a mean
     estimated_by: "Metric | None" = None  # where the headline score is biased for a large new sample
 

@@ -50,15 +50,16 @@ def _precision(ties: Ties) -> Floats:
     return (ties.spread(ties.sides[0]) - ties.below(ties.positives)) * _per_called(ties)
 
 
-def _paired_size(ties: Ties) -> Floats:
-    """Per segment: its weight, or 0 if it lacks a side."""
+def _paired_size(ties: Ties, *, with_negatives: bool = True) -> Floats:
+    """Per segment: its weight, or 0 if it lacks a side. Background is no evidence, and adds no weight."""
     positives, negatives = ties.sides
-    return np.where((positives > 0) & (negatives > 0), positives + negatives, 0)
+    return np.where((positives > 0) & (negatives > 0), positives + with_negatives * negatives, 0)
 
 
 def _tally_splits(of_positive: Callable[[Ties], Floats], held: Held, bins: Bins, label: int) -> list[Floats]:
     ties = sort(held, label)
-    size, scores = _paired_size(ties), ties.total(ties.positives * of_positive(ties)) / ties.sides[0]
+    size = _paired_size(ties, with_negatives=not held.presence_background)
+    scores = ties.total(ties.positives * of_positive(ties)) / ties.sides[0]
     place, count = ties.candidate * bins.count + bins.of[ties.entry], len(held.predictions) * bins.count
     sums = (np.where(size > 0, size * scores, 0), size)
     return [np.asarray(np.bincount(place, each, count), dtype=np.float64) for each in sums]
@@ -97,7 +98,8 @@ def _precision_terms(ties: Ties) -> _Terms:
 
 def _tally_rows(terms: Callable[[Ties], _Terms], held: Held, bins: Bins, label: int) -> list[Floats]:
     ties, order = sort_with_order(held, label)
-    size, n_runs = ties.spread(_paired_size(ties)), len(ties.starts)
+    size = ties.spread(_paired_size(ties, with_negatives=not held.presence_background))
+    n_runs = len(ties.starts)
     run = np.empty_like(order)
     places = np.repeat(np.arange(n_runs), np.diff(ties.starts, append=order.size))
     np.put_along_axis(run, order, places.reshape(order.shape), axis=1)

@@ -38,6 +38,8 @@ def unavailable(metric: Metric, predictions: Predictions) -> str | None:
             return "the model gives no probabilities"
         if metric.reads == "ranking" and predictions.decision is None:
             return "the model gives neither probabilities nor decision values"
+    if metric.needs_percentiles and predictions.percentile is None:
+        return "the model didn't score its own training presences"
     exact_for = predictions.exact_for
     if exact_for is not None and not (isinstance(metric, SumMetric) and metric.name in exact_for):
         return "it needs every split to be listed, and these were summed without listing them"

@@ -9,7 +9,6 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data
-from foldwise.models import fitting
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.model import Model
 from foldwise.models.variants import Traits
@@ -69,7 +68,8 @@ class Blend(Candidate):
 
     def fit(self, data: Data, seed: int | None) -> "FittedBlend":
         fitted = tuple(each.fit(data, seed) for each in self.members)
-        return FittedBlend(self, [each.estimator for each in fitted], self.coding(data), fitted)
+        estimators = [each.estimator for each in fitted]
+        return FittedBlend(self, estimators, self.coding(data), self.presences(data), fitted)
 
     def combine(self, members: Sequence[Predictions]) -> Predictions:
         """From a line for each member."""
@@ -101,8 +101,8 @@ class FittedBlend(FittedCandidate):
     candidate: Blend
     members: tuple[FittedCandidate, ...]
 
-    def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
-        return self.candidate.combine([each.predict(data, ask) for each in self.members])
+    def unranked(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
+        return self.candidate.combine([each.unranked(data, ask) for each in self.members])
 
 
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:

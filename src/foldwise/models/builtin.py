@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from foldwise.data import Data, Task
 from foldwise.errors import InputError, unknown
+from foldwise.limits import KRIGED_ROWS
 from foldwise.models import default_grids as grids
 from foldwise.models.default_grids import Size, Values, steps
 from foldwise.tables.target import other_task
@@ -110,6 +111,26 @@ def _kernel(classify: bool) -> Any:
     return KernelClassifier() if classify else KernelRegressor()
 
 
+def _maxent(classify: bool) -> Any:
+    from foldwise.models.maxent import MaxEnt
+
+    return MaxEnt()
+
+
+def _kriging(classify: bool) -> Any:
+    from foldwise.models.kriging import Kriging
+
+    return Kriging()
+
+
+@cache
+def forest_estimator(balance: bool) -> Any:
+    """Shared like `gam_estimator`'s."""
+    from foldwise.models.balanced_forest import BalancedForest
+
+    return BalancedForest() if balance else _forest(True)
+
+
 def _pls(classify: bool) -> Any:
     from foldwise.models.pls import PLSClassifier, PLSRegressor
 
@@ -154,7 +175,7 @@ BUILT_INS = {
     ),
     "logistic": BuiltIn(
         _linear("LogisticRegression", **_NEWTON),
-        lambda size: {"C": steps(0.001, 1_000)},
+        grids.logistic,
         beyond={"C": grids.further_penalties},
         only="classification",
     ),
@@ -182,6 +203,15 @@ BUILT_INS = {
         worthwhile=0.02,
         floored=True,
     ),
+    "kriging": BuiltIn(
+        _kriging,
+        grids.kriging,
+        only="regression",
+        beyond={"nugget": grids.one_further_penalty, "range": grids.further_range},
+        worthwhile=0.01,
+        floored=True,
+    ),
+    "maxent": BuiltIn(_maxent, only="classification"),
     "lightgbm": BuiltIn(
         _lightgbm,
         grids.lightgbm,
@@ -199,15 +229,20 @@ BUILT_INS = {
     ),
     "forest": BuiltIn(
         _forest,
-        lambda size: {"leaf": [2, 10] if size.rows >= 50 else [1, 3]},
+        grids.forest,
         {"trees": "n_estimators", "leaf": "min_samples_leaf"},
         beyond={"leaf": grids.further_leaves},
         trees="forest",
     ),
     "boosting": BuiltIn(
         _boosting,
-        lambda size: {"trees": [10, 25, 50, 100, 200, 300], "leaf": [min(20, max(2, size.rows // 10))]},
-        {"trees": "max_iter", "leaf": "min_samples_leaf", "rate": "learning_rate"},
+        grids.boosting,
+        {
+            "trees": "max_iter",
+            "leaves": "max_leaf_nodes",
+            "leaf": "min_samples_leaf",
+            "rate": "learning_rate",
+        },
         beyond={"trees": grids.more_trees},
         trees="boosting",
         worthwhile=0.01,
@@ -227,14 +262,26 @@ def built_in(name: str, data: Data) -> BuiltIn:
             f"The {name!r} model is for {entry.only}, but the task is {data.task}; "
             f"use {instead!r}{other_task(data)}."
         )
+    if name == "maxent" and len(data.classes) != 2:
+        raise InputError(
+            f"MaxEnt is for presences and background, but {data.target!r} has {len(data.classes)} classes; "
+            "model one species at a time."
+        )
+    if name == "kriging":
+        KRIGED_ROWS.check(len(data), subject="The table")
     return entry
 
 
 def as_settings(name: Any, params: dict[str, Any], data: Data) -> dict[str, Any]:
-    """An additive model's loss is its last step."""
-    if not (isinstance(name, str) and name == "gam") or data.classes:
+    """An additive model's loss is its last step, and so is a forest's balance."""
+    if name == "forest" and "balance" in params:
+        if not data.classes or not isinstance(params["balance"], bool):
+            raise InputError(
+                "balance is true or false, and is for a forest of classes; correct or remove it."
+            )
+        swapped, step = "balance", forest_estimator(params["balance"])
+    elif name == "gam" and "loss" in params and not data.classes:
+        swapped, step = "loss", gam_estimator(params["loss"])
+    else:
         return params
-    return {
-        ("model" if key == "loss" else key): gam_estimator(each) if key == "loss" else each
-        for key, each in params.items()
-    }
+    return dict(("model", step) if key == swapped else (key, each) for key, each in params.items())

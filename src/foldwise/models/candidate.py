@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from itertools import product
 from typing import Any
 
@@ -23,7 +23,7 @@ from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import Units
 from foldwise.models.variants import Traits, Variant, Variants
 from foldwise.models.warned import collecting_warnings, diverting_warnings
-from foldwise.predictions import Predictions
+from foldwise.predictions import Predictions, percentiles
 
 COLUMN_KEYS = ("features", "with")  # of a grid: they choose its columns, and are no settings
 _EQUATION_ROWS = 5_000
@@ -117,10 +117,15 @@ class Candidate:
         X, roles = self.inputs(_predictors(self, data), data), self.roles_in(data, self.traits.roles)
         with _running(self, "be fitted to these rows"):
             estimator = fitting.fit(self.build(seed), X, y, weights, roles)
-        return FittedCandidate(self, estimator, self.coding(data))
+        return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:
         return replace(data, columns={}).take(np.arange(0)).keep(self.features)
+
+    def presences(self, data: Data) -> Data | None:
+        if not data.presence_background:
+            return None
+        return replace(data, columns={}).take(np.flatnonzero(data.y == data.positive))
 
     def table(self, data: Data) -> Data:
         """The rows with just its `columns` as their predictors."""
@@ -221,9 +226,23 @@ class FittedCandidate:
     candidate: Candidate
     estimator: Any
     coding: Data  # no rows: the predictors, levels, classes and framing of those that it was fitted to
+    presences: Data | None  # those among them, if the others were background
 
     def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
         """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
+        found = self.unranked(data, ask)
+        if self._presence_scores is None or (scores := found.scores_of(self.coding.positive)) is None:
+            return found
+        return replace(found, percentile=percentiles(scores, self._presence_scores[0]))
+
+    @cached_property
+    def _presence_scores(self) -> Floats | None:
+        if self.presences is None:
+            return None
+        return self.unranked(self.presences, fitting.predict).scores_of(self.coding.positive)
+
+    def unranked(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
+        """The same without percentiles."""
         candidate = self.candidate
         X = candidate.inputs(_predictors(candidate, data), self.coding)
         roles = candidate.roles_in(data, candidate.traits.roles_to_predict)
@@ -311,7 +330,8 @@ def expand(
         ]
         sets = map(tuple, grid.get("features", [model.predictors(data)]))
         for features, roles in product(sets, [None] if "with" in keys else grid.get("with", [None])):
-            own = terms_for(roles, name, data) if terms is None else terms
+            wanted = f"{roles}+coords".removeprefix("None+") if model.estimator == "kriging" else roles
+            own = terms_for(wanted, name, data) if terms is None else terms
             if constant:
                 features = ()
             elif not len(data.positions(features)) and not own:

@@ -19,7 +19,11 @@ class Size:
     level: float  # its mean
     counts: bool
     skewed: bool  # and above 0
+    presences: int = 0  # where the other rows are background
+    presence_weight: float = 1.0  # theirs when both classes weigh alike, and the mean weight is 1
+    extent: float = 0.0  # across the rows' places, for kriging
     loss: str | None = None  # for a model that has several
+    balance: bool = False  # for a forest
 
 
 def steps(low: float, high: float) -> list[float]:
@@ -44,7 +48,13 @@ def gam_losses(size: Size) -> list[str]:
     return ["poisson"] if size.counts else ["squared_error", *["lognormal"] * size.skewed]
 
 
+def logistic(size: Size) -> Values:
+    return gam(size) if size.presences else {"C": steps(0.001, 1_000)}
+
+
 def gam(size: Size) -> Values:
+    if size.presences:  # a penalty of 1 where a presence weighs 1
+        return {"C": [float(f"{1 / size.presence_weight:.1g}")]}
     if size.classes:
         return {"C": [0.01, 0.1, 1.0, 10.0]}
     if size.loss == "poisson":  # it penalises the mean loss, and ridge the sum
@@ -52,8 +62,31 @@ def gam(size: Size) -> Values:
     return {"alpha": steps(0.1, 1_000)}
 
 
+def kriging(size: Size) -> Values:
+    ranges = [float(f"{size.extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
+    return {"range": ranges, "nugget": [0.05, 0.3, 1.5]}
+
+
+def forest(size: Size) -> Values:
+    return {"leaf": [1] if size.balance else [2, 10] if size.rows >= 50 else [1, 3]}
+
+
+def boosting(size: Size) -> Values:
+    if size.presences:
+        return _boosting_of_presences(size.presences)
+    return {"trees": [10, 25, 50, 100, 200, 300], "leaf": [min(20, max(2, size.rows // 10))]}
+
+
+def _boosting_of_presences(count: int) -> Values:
+    """Single splits for fewer than 50 presences, and five for more, as in Valavi and others (2022)."""
+    rate = 0.03 if count < 50 else 0.05 if count < 500 else 0.1
+    return {"leaves": [2 if count < 50 else 6], "rate": [rate], "trees": [100]}
+
+
 def lightgbm(size: Size) -> Values:
     """Small tables gain from shallow trees and random splits, and large ones from deep trees."""
+    if size.presences:
+        return _boosting_of_presences(size.presences)
     grid: Values
     if size.rows <= 2_000:
         grid = {"extra_trees": [False, True], "trees": [12, 25, 50, 100, 160]}
@@ -77,6 +110,10 @@ def further_penalties(last: float, largest: bool, size: Size) -> list[float]:
 
 def one_further_penalty(last: float, largest: bool, size: Size) -> list[float]:
     return [float(f"{last * 10 if largest else last / 10:g}")]
+
+
+def further_range(last: float, largest: bool, size: Size) -> list[float]:
+    return [float(f"{last * 3 if largest else last / 3:.2g}")]
 
 
 def more_neighbours(last: int, largest: bool, size: Size) -> list[int]:

@@ -3,12 +3,14 @@
 from foldwise.data import Data
 from foldwise.models.builtin import why_no_lightgbm
 from foldwise.models.model import Model
-from foldwise.models.target import are_counts
+from foldwise.models.target import are_counts, is_skewed
 
 _KERNEL_MOST_ROWS = 2_000  # its time grows with their cube
 _KNN_MOST_ROWS, _KNN_MOST_COLUMNS = 100_000, 10  # it stands in for the kernel, where its search is quick
 _GAM_MOST_TERMS, _GAM_MOST_CELLS = 400, 50_000_000
 _MOST_NEWTON_WORK = 3e7  # rows x coefficients², for each of an additive model's many steps
+_MAXENT_MOST_NUMBERS = 100  # it has a term for each pair
+_ROWS_PER_DRIFT_TERM = 4  # kriging's drift has no penalty
 _MANY_CLASSES = 10  # boosting grows a tree for each, and a forest only one for all
 
 
@@ -21,10 +23,13 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
     if trees == "lightgbm" and (reason := why_no_lightgbm()):
         trees = "boosting"
         notes.append(f"lightgbm was left out, and the slower boosting stands in for it, because {reason}")
+    narrow = terms <= _GAM_MOST_TERMS and terms * len(data) <= _GAM_MOST_CELLS
+    if data.presence_background:  # no baseline, since a flat map helps nobody; the verdict still has one
+        suited = ["maxent"] * (numbers <= _MAXENT_MOST_NUMBERS) + ["forest", "gam" if narrow else "logistic"]
+        return {name: Model(name) for name in (*suited, trees)}, notes
     counts = not data.classes and are_counts(data.y)
     newton = len(data) * (terms * max(1, len(data.classes) - 1)) ** 2 <= _MOST_NEWTON_WORK
     curves = numbers > 0 or data.time is not None or data.coords is not None
-    narrow = terms <= _GAM_MOST_TERMS and terms * len(data) <= _GAM_MOST_CELLS
     suits = {
         "logistic" if data.classes else "ridge": True,
         "poisson": counts and numbers + indicators < len(data) / 2,
@@ -40,6 +45,11 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         if name == "gam" and counts and not newton:
             grid["loss"] = ["squared_error"]
         models[name] = Model(name, grid=grid | {"weights": ["distance"]} if name == "knn" else grid)
+    if small and data.coords is not None and not data.classes:
+        drift = {} if numbers + indicators <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
+        models["kriging"] = Model("kriging", grid=drift)
+        if is_skewed(data.y):
+            models["log kriging"] = Model("kriging", grid=drift, transform="log")
     return models, notes
 
 

@@ -251,6 +251,8 @@ def family_of(estimator: Any) -> str:
     last = final_step(estimator)[1]
     if any(_is_own(part, "Splines") for part in parts(estimator)):
         return "other"
+    if _is_own(last, "BalancedForest"):
+        return "ensemble"
     return (
         "linear"
         if is_sklearn(last, "LinearSVC", "LinearSVR") or _is_own(last, *_OWN_LINEAR)
@@ -361,7 +363,7 @@ def own_scoring(final: Any) -> str | None:
 
 def labels_by_probability(final: Any) -> bool:
     """For some, `predict` would only find their probabilities again, and Maxent's gives no labels."""
-    repeats = is_forest(final) or _is_own(final, "KernelClassifier")
+    repeats = is_forest(final) or _is_own(final, "KernelClassifier", "BalancedForest", "MaxEnt")
     return (
         repeats
         or (is_lightgbm(final) and not callable(final.objective))

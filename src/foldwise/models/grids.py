@@ -8,8 +8,10 @@ import numpy as np
 
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.geometry.points import Points
 from foldwise.limits import CANDIDATES
 from foldwise.models import builtin, estimators
+from foldwise.models.background import presence_weight
 from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand
 from foldwise.models.default_grids import Size, Values, gam_losses
 from foldwise.models.model import Model
@@ -102,7 +104,19 @@ def _size(model: Model, data: Data, smallest_training_set: int) -> Size:
         level=abs(float(np.mean(target))) or 1.0,
         counts=as_is and are_counts(data.y),
         skewed=as_is and is_skewed(target),
+        presences=int(np.sum(data.y == data.positive)) * data.presence_background,
+        presence_weight=presence_weight(data),
+        extent=_extent(data) if model.estimator == "kriging" else 0.0,
     )
+
+
+def _extent(data: Data) -> float:
+    """Of most of the rows, since one stray place would stretch every range."""
+    if data.coords is None:
+        return 1.0  # it is refused when its terms are made
+    xyz = Points.of(data.coords, lonlat=data.lonlat).xyz
+    spans = (np.ptp(np.quantile(xyz, [tail, 1 - tail], axis=0), axis=0) for tail in (0.02, 0))
+    return next((float(each) for each in map(np.linalg.norm, spans) if each), 1.0)
 
 
 def _grids(model: Model, data: Data, smallest_training_set: int) -> list[Values]:
@@ -119,11 +133,20 @@ def _grids(model: Model, data: Data, smallest_training_set: int) -> list[Values]
     stated = model.grids
     if model.estimator == "gam" and not data.classes:  # its penalties depend on its loss
         stated = [{**grid, "loss": [loss]} for grid in stated for loss in grid.get("loss", gam_losses(size))]
+    if model.estimator == "forest":  # and its leaves on its balance
+        stated = [{"balance": [True], **grid} if data.presence_background else grid for grid in stated]
+        stated = [each for grid in stated for each in _one_for_each(grid, "balance")]
     completed = []
     for grid in stated:
-        defaults = entry.grid(replace(size, loss=grid["loss"][0]) if "loss" in grid else size)
+        defaults = entry.grid(
+            replace(size, **{key: grid[key][0] for key in ("loss", "balance") if key in grid})
+        )
         named = {entry.aliases.get(key, key).rpartition("__")[2] for key in grid}
         completed.append(
             grid | {key: each for key, each in defaults.items() if entry.aliases.get(key, key) not in named}
         )
     return completed
+
+
+def _one_for_each(grid: Values, key: str) -> list[Values]:
+    return [{**grid, key: [value]} for value in grid[key]] if key in grid else [grid]

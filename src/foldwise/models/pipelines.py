@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldwise.data import Data
+from foldwise.models.background import balance
 from foldwise.models.builtin import built_in
 
 _MOST_DENSE_LEVELS, _MOST_GRAM_COLUMNS = 100, 5_000
@@ -27,6 +28,11 @@ def pipeline(
     if name == "baseline":
         return estimator
     categories = [position for position, feature in enumerate(features) if feature in data.levels]
+    if data.presence_background:
+        balance(name, estimator, data)
+    if name in ("maxent", "kriging"):  # they make their own terms
+        told = {"presence": data.positive} if name == "maxent" else {"lonlat": data.lonlat}
+        return estimator.set_params(categories=tuple(categories), **told)
     if entry.trees and any_units and not powers:
         return _for_trees(estimator, entry.trees, tuple(categories))
     sparse = False

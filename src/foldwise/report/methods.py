@@ -43,6 +43,13 @@ def _data(result: Result) -> str:
     )
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
+    if text.has_background(result):
+        words += " of presence and background"
+    if rasters := result.get("rasters"):
+        words += ", with predictors read from rasters"
+        words += f" and {rasters['drawn']:,} background cells drawn from them by area" * bool(
+            rasters["drawn"]
+        )
     if groups := result["roles"]["groups"]:
         words += f", grouped by {groups}"
     if weights := result["roles"]["weights"]:
@@ -83,9 +90,10 @@ def _selection(result: Result) -> str:
             f"{each['weight']:.0%} {model_words.described(result, by_name[each['name']])}" for each in members
         ]
         parts = [part.replace("% a ", "% ").replace("% the ", "% ") for part in parts]
-        words += f" Its weights, learned from held-out predictions, were: {'; '.join(parts)}."
+        how = "fixed in advance" if text.has_background(result) else "learned from held-out predictions"
+        words += f" Its weights, {how}, were: {'; '.join(parts)}."
     if selected["threshold"] is not None:
-        words += f" The probability threshold was {text.threshold(result)}."
+        words += f" The {text.probability(result)} threshold was {text.threshold(result)}."
     return words.strip()
 
 
@@ -104,6 +112,11 @@ def _estimate(result: Result) -> str:
         rule = f", which {baseline['rule']}," if "rule" in baseline else ""
         words += (
             f"; a baseline without predictors{rule} scored {figure(baseline['score'], text.spread(result))}"
+        )
+    if null := result.get("geographic_null"):
+        words += (
+            ". A geographic null model (Hijmans 2012) had an AUC of "
+            f"{figure(null['score'], text.spread(result, 'auc'))}"
         )
     if nested := result["nested"]:
         value = text.with_interval(nested["value"], nested, text.spread(result))

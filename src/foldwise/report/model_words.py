@@ -16,6 +16,8 @@ _BUILT_IN = {
     "pls": ("partial least squares", "Wold et al. 2001"),
     "gam": ("a generalised additive model", "Hastie and Tibshirani 1986"),
     "kernel": ("kernel ridge regression", None),
+    "kriging": ("kriging with an exponential covariance", None),
+    "maxent": ("MaxEnt", "Phillips et al. 2017"),
     "knn": ("k-nearest neighbours", None),
     "forest": ("a random forest", "Breiman 2001"),
     "boosting": ("gradient-boosted trees", "Friedman 2001"),
@@ -36,6 +38,11 @@ _SETTINGS = {  # of built-in models
     "degree": "polynomials of degree {}",
     "weights": "{} weights",
     "loss": "the {} loss",
+    "range": "a range of {}",
+    "nugget": "a nugget of {}",
+    "multiplier": "a penalty multiplier of {}",
+    "classes": "the feature classes {}",
+    "output": "{} output",
 }
 _FLAGS = {"extra_trees": "randomised splits", "balance": "balanced classes"}
 _ROLES = {"time": "time", "coords": "coordinates", "time+coords": "time and coordinates"}
@@ -55,6 +62,8 @@ def compared(result: Result, name: str) -> str:
     ]
     papers = [paper for prefix, paper in _LIBRARIES.items() if prefix in model["estimator"]]
     paper = _BUILT_IN.get(model["estimator"], ("", next(iter(papers), None)))[1]
+    if model["estimator"] == "blend" and text.has_background(result):
+        return "an equal blend of the other models"
     details = "; ".join(filter(None, [", ".join(filter(None, varied)), paper]))
     return _kind(model, name) + (f" ({details})" if details else "")
 

@@ -103,6 +103,8 @@ def _cards(result: Result) -> list[Card]:
         cards.append(
             Card("baseline", "Baseline", figure(baseline["score"], spread), f"with no predictors{there}")
         )
+    if (null := result.get("geographic_null")) and result["metric"] == "auc":
+        cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards
 
 

@@ -12,6 +12,9 @@ REFERENCES = {
     "Annals of Statistics 29, 1189–1232.",
     "Hastie and Tibshirani 1986": "Hastie, T. and Tibshirani, R. (1986). Generalized additive models. "
     "Statistical Science 1, 297–310.",
+    "Hijmans 2012": "Hijmans, R. J. (2012). Cross-validation of species distribution models: removing "
+    "spatial "
+    "sorting bias and calibration with a null model. Ecology 93, 679–688.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation "
     "for nonorthogonal problems. Technometrics 12, 55–67.",
     "Ke et al. 2017": "Ke, G., Meng, Q., Finley, T., Wang, T., Chen, W., Ma, W., Ye, Q. and Liu, T.-Y. "
@@ -29,6 +32,8 @@ REFERENCES = {
     "classifier performance. Journal of Machine Learning Research 11, 1833–1863.",
     "Pedregosa et al. 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in Python. Journal "
     "of Machine Learning Research 12, 2825–2830.",
+    "Phillips et al. 2017": "Phillips, S. J., Anderson, R. P., Dudík, M., Schapire, R. E. and Blair, M. E. "
+    "(2017). Opening the black box: an open-source release of Maxent. Ecography 40, 887–893.",
     "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
     "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of "

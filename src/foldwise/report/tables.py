@@ -38,6 +38,7 @@ def ranking(result: Result) -> TextTable:
     winner, best = text.chosen(result), text.best_of_each(result)
     compared = {each["name"]: each for each in result["comparison"]}
     beside = text.threshold_metrics(result) or ["error"] * bool(result["classes"])
+    beside = ["auc", "boyce", "omission:10", "tss"] if text.has_background(result) else beside
     beside = [name for name in beside if name != result["metric"]]
     rows = []
     for candidate in best:
@@ -46,7 +47,11 @@ def ranking(result: Result) -> TextTable:
         if not remark and against and against["low"] is not None and against["high"] is not None:
             remark = "can't be told apart" if against["indistinguishable"] else "worse"
             if best.index(candidate) < best.index(winner) and against["low"] * against["high"] > 0:
-                remark = "better, but less simple"
+                remark = (
+                    "better, but less simple"
+                    if result["selected"]["rule"] == "one-se"
+                    else "better, but by too little"
+                )
             if candidate["model"] == "baseline" and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
                 remark = "better" if text.baseline_wins(result) else remark
@@ -170,7 +175,14 @@ def _metrics(result: Result, *, brief: bool) -> list[str]:
         if result["task"] == "classification"
         else ("rmse", "mae", "r2", *["poisson_deviance"] * result.get("counts", False))
     )
-    names = [result["metric"], *text.threshold_metrics(result), *usual, *(() if brief else metrics)]
+    names = [
+        result["metric"],
+        *text.threshold_metrics(result),
+        *usual,
+        "boyce",
+        "omission:10",
+        *(() if brief else metrics),
+    ]
     return [name for name in dict.fromkeys(names) if name in metrics and metrics[name]["score"] is not None]
 
 

@@ -37,6 +37,15 @@ def spread(result: Result, metric: str | None = None) -> float | None:
     return own or (0.01 if result["classes"] else None)
 
 
+def has_background(result: Result) -> bool:
+    return result["roles"].get("presence_background", False)
+
+
+def probability(result: Result) -> str:
+    """Without absences, nothing says how likely a presence is."""
+    return "suitability" if has_background(result) else "probability"
+
+
 def chose_baseline(result: Result) -> bool:
     """Whether the selected model reads no predictor, whatever it was called."""
     return not result["selected"]["features"]
@@ -106,6 +115,8 @@ def subject(result: Result) -> str:
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
         kind = f"{str(result['positive'])!r} is the positive class, against {str(other)!r}"
+        if has_background(result):
+            kind = f"{str(result['positive'])!r} marks presences, and {str(other)!r} background"
     return f"Predicting {result['target']} from {inputs}; {kind}."
 
 
@@ -147,7 +158,9 @@ def choice(result: Result) -> str:
             f" It is {members(result)}. The best single model, {single['name']}, scored {its} to its {own}."
         )
     if selected["threshold"] is not None:
-        text += f" It predicts {str(result['positive'])!r} from a probability of {threshold(result)}."
+        text += (
+            f" It predicts {str(result['positive'])!r} from a {probability(result)} of {threshold(result)}."
+        )
     return text
 
 
@@ -204,6 +217,7 @@ def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
     lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
+    lines += _against_geographic_null(result)
     already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
     if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
@@ -255,6 +269,26 @@ def _against_baseline(result: Result) -> list[str]:
         outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
     rule = f" and {baseline['rule']}" if "rule" in baseline else ""
     return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
+
+
+def _against_geographic_null(result: Result) -> list[str]:
+    null = result.get("geographic_null")
+    if not null or null["difference"] is None:
+        return []
+    own, its = (
+        figure(each, spread(result, "auc")) for each in (null["score"] + null["difference"], null["score"])
+    )
+    outcome = (
+        "clearly better"
+        if null["beaten"]
+        else "not clearly better"
+        if null["difference"] > 0
+        else "no better"
+    )
+    return [
+        f"The geographic null, which {null['rule']}, has an AUC of {its}; the chosen model's {own} is "
+        f"{outcome}."
+    ]
 
 
 def test_score(result: Result, test: TestDict) -> str:
@@ -321,7 +355,7 @@ def insights(result: Result) -> list[str]:
 def sorting_bias(result: Result) -> str:
     """For presence data: how much of a ranking is owed to place alone."""
     bias = result["spatial"]["sorting_bias"] if result["spatial"] else None
-    if not bias or bias["null_auc"] is None:
+    if not bias or bias["null_auc"] is None or result.get("geographic_null"):  # the verdict has that
         return ""
     return (
         f"Nearness to a training row of class {str(result['positive'])!r}, with no predictor at all, "
@@ -383,6 +417,8 @@ def gist(result: Result) -> str:
     if value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
+    if (null := result.get("geographic_null")) and not null["beaten"] and null["low"] is not None:
+        words += " It doesn't clearly beat the geographic null."
     if findings := result["findings"]:
         words += (
             f" Read the {counted(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
@@ -392,7 +428,9 @@ def gist(result: Result) -> str:
 
 def meaning(result: Result) -> str:
     """What the selecting metric is, for a reader who has not met it."""
-    known = _MEANINGS.get(result["metric"])
+    known = _MEANINGS.get(result["metric"].partition(":")[0])
+    if has_background(result) and result["metric"] == "auc":
+        known = "the chance that a presence is ranked above a background cell of its fold; 0.5 is guessing"
     return sentence(f"{measure(result)}: {known}" if known else measure(result))
 
 
@@ -408,6 +446,9 @@ _MEANINGS = {
     "kappa": "agreement with the observed classes beyond chance; 0 is chance",
     "tss": "recall plus specificity, minus 1; 0 is chance",
     "auc": "the chance that a row of a class is ranked above one outside it; 0.5 is guessing",
+    "boyce": "how steadily presences grow commoner as the suitability rises; 0 is chance, and 1 is perfect",
+    "omission": "the share of presences below the suitability that leaves out that share of the "
+    "training ones",
     "average_precision": "the precision, averaged over all levels of recall",
     "brier": "the mean squared error of the predicted probabilities; 0 is perfect",
     "log_loss": "how surprised the model is by what was observed; 0 is perfect",

@@ -45,7 +45,8 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool
     target, gaps, irregular = _target(work), None, np.zeros(1, dtype=bool)
     if listed and not (expansion or framed) and _can_share_gaps(work, plan, imputers, table):
         table, gaps, irregular = whole_table.filled(table, work.folds)
-    X, integers = as_matrix(table)
+    with_missing = isinstance(plan.engine, Engine) and plan.engine.takes_missing and not plan.preprocessing
+    X, integers = as_matrix(table, with_missing=with_missing)
     X = X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion)
     scaling = scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std))
     if codes is not None:
@@ -106,7 +107,7 @@ def serves_any_columns(work: Work, plan: Plan) -> bool:
     )
 
 
-def as_matrix(X: Any) -> tuple[Floats, bool]:
+def as_matrix(X: Any, *, with_missing: bool = False) -> tuple[Floats, bool]:
     """Read-only rows, not copied if they are float64 already, and whether they were integers."""
     if issparse(X):
         raise DeclinedError("the predictors are a sparse matrix")
@@ -126,7 +127,7 @@ def as_matrix(X: Any) -> tuple[Floats, bool]:
     values = np.asarray(X, dtype=np.float64).view()
     values.flags.writeable = False
     with np.errstate(all="ignore"):
-        if not np.isfinite(values.sum()):
+        if not np.isfinite(np.nansum(values) if with_missing else values.sum()):
             raise DeclinedError("some predictors are missing or infinite")
     return values, X.dtype != np.float64
 

@@ -43,9 +43,8 @@ def bootstrap_choices(
     resampling = resampling or resampling_for(choice, metric, seed)
     ranked = ~np.isnan(choice.scores)
     scores = _scores(choice, choice.metric, resampling, ranked)
-    near = near_best(
-        choice.metric.loss(scores[0]), choice.margin, floor=rounding_floor(choice.metric, choice.scores)
-    )
+    losses = choice.metric.loss(scores[0]) - choice.head_starts[:, None]
+    near = near_best(losses, choice.margin, floor=rounding_floor(choice.metric, choice.scores))
     winners = simplest(near & ranked[:, None], choice.held_out.simplicity)
     if metric != choice.metric:
         scores = _scores(choice, metric, resampling, np.isin(np.arange(len(choice.held_out)), winners))

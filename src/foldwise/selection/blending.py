@@ -4,13 +4,16 @@ The blend's own held-out predictions use weights that were learned without those
 and interval then allows for the weights, as it does for any model's coefficients.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
+from foldwise.models.background import BALANCED, is_balanced
 from foldwise.selection.held_out import HeldOut
+from foldwise.selection.percentiles import held_out_part
 
 _STEPS = 20  # so weights are multiples of 5%
 _MOST_PARTS, _FEWEST_PARTS = 10, 4
@@ -20,15 +23,14 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 
 def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     """The same candidates, and then their blend, which fails where there is nothing to blend."""
+    if held_out.data.presence_background:
+        return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
     floor = None if data.classes else natural_floor(data.y)
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
         needs = "two candidates" + " with probabilities" * bool(data.classes)
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
-        first = min(set(range(len(held_out))) - held_out.failures.keys())
-        blend = Blend.of(name, [held_out.candidates[first]], [1.0], floor, data)
-        return held_out.followed_by(replace(_only(held_out, blend, first), failures={0: reason}))
-
+        return _with_failed_blend(held_out, name, reason)
     entries = [np.flatnonzero(part == each) for each in np.unique(part)]
     grams = [_error_products(held_out, eligible, each) for each in entries]
     lines = np.unique([_line(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
@@ -46,6 +48,31 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
         for at in np.flatnonzero(others):
             values[own] += others[at] * _values(held_out, eligible[at])[own]
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
+
+
+def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
+    """Scores on biased records say little about surveys, so nothing is learned: each model counts alike."""
+    data, candidates = held_out.data, held_out.candidates
+    indices = [at for at, each in enumerate(candidates) if is_balanced(each) and at not in held_out.failures]
+    sizes = Counter(candidates[at].model for at in indices)
+    if len(sizes) < 2 or not held_out.with_presences:
+        reason = f"with background it needs splits that can be listed, and two of {', '.join(BALANCED)}"
+        return _with_failed_blend(held_out, name, reason)
+    members = [candidates[at] for at in indices]
+    blend = Blend.of(name, members, [1 / len(sizes) / sizes[each.model] for each in members], None, data)
+    both = blend.combine(
+        [replace(held_out, blocks=held_out.with_presences).predictions(at) for at in indices]
+    )
+    found = replace(
+        _only(held_out, blend, indices[0]), blocks=[held_out_part(data, both, held_out.folds.layout)]
+    )
+    return held_out.followed_by(replace(found, with_presences=[both]))
+
+
+def _with_failed_blend(held_out: HeldOut, name: str, reason: str) -> HeldOut:
+    first = min(set(range(len(held_out))) - held_out.failures.keys())
+    blend = Blend.of(name, [held_out.candidates[first]], [1.0], None, held_out.data)
+    return held_out.followed_by(replace(_only(held_out, blend, first), failures={0: reason}))
 
 
 def _only(held_out: HeldOut, blend: Blend, like: int) -> HeldOut:

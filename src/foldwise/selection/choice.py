@@ -12,11 +12,15 @@ from foldwise.data import Data
 from foldwise.errors import InputError, unknown
 from foldwise.inference import standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
-from foldwise.models import Candidate
+from foldwise.models import Blend, Candidate
 from foldwise.predictions import Predictions
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
+
+# Standard errors by which a model must beat the equal blend of presence-background models. Tuning on biased
+# records has made such models worse on surveys (Valavi and others 2022).
+_HEAD_START = 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -31,6 +35,7 @@ class Choice:
     ties: tuple[int, ...]  # the other candidates that have the winner's score
     scores: Floats  # per candidate, at its own threshold; NaN where it failed or has no value
     margin: float  # how far from the best the rule may go: one standard error, or 0
+    head_starts: Floats  # per candidate: the loss that it is forgiven
     threshold: float | None
     tuned_for: Metric | None  # None where the threshold is fixed, or there is none
     thresholds: Floats | None  # per candidate; NaN where it has no score or no probabilities
@@ -83,15 +88,27 @@ def choose(
     if metric is None:
         metric = tuned_for or default_metric(data, (block for _, block in held_out.chunks()))
     metric = get_metric(metric, data)
+    if (
+        cutoff is None
+        and data.presence_background
+        and all(each.proba is not None for each in held_out.blocks)
+    ):
+        cutoff = tuned_for = get_metric("tss", data)  # it is the same with background as with absences
     scores, thresholds = _score_all(held_out, metric, cutoff if metric.reads == "labels" else None)
 
     losses, floor = metric.loss(scores), rounding_floor(metric, scores)
-    best = int(simplest(near_best(losses, floor=floor), held_out.simplicity))
-    margin = 0.0
-    if rule == "one-se":
-        at = None if np.isnan(thresholds[best]) else thresholds[best]
-        margin = standard_error(metric, data, held_out.folds, held_out.predictions(best, at))
-    winner = int(simplest(near_best(losses, margin, floor=floor), held_out.simplicity))
+
+    def error_of(index: int) -> float:
+        at = None if np.isnan(thresholds[index]) else thresholds[index]
+        return standard_error(metric, data, held_out.folds, held_out.predictions(index, at))
+
+    head_starts = np.zeros(len(held_out))
+    for index, candidate in enumerate(held_out.candidates):
+        if data.presence_background and isinstance(candidate, Blend) and np.isfinite(losses[index]):
+            head_starts[index] = _HEAD_START * error_of(index)
+    best = int(simplest(near_best(losses - head_starts, floor=floor), held_out.simplicity))
+    margin = error_of(best) if rule == "one-se" else 0.0
+    winner = int(simplest(near_best(losses - head_starts, margin, floor=floor), held_out.simplicity))
     equal = near_best(np.abs(losses - losses[winner]), floor=abs(losses[winner]) + floor)
     ties = tuple(int(each) for each in np.flatnonzero(equal) if each != winner)
     if cutoff is not None:
@@ -109,10 +126,13 @@ def choose(
         ties=ties,
         scores=scores,
         margin=margin,
+        head_starts=head_starts,
         threshold=None if cutoff is None else float(thresholds[winner]),
         tuned_for=tuned_for,
         thresholds=None if cutoff is None else thresholds,
-        reason=_reason(metric, rule, winner == best, len(ties), int(np.isfinite(losses).sum())),
+        reason=f"no single model is ahead of it by two standard errors of its {metric.title}"
+        if head_starts[winner] and losses[winner] > losses.min()
+        else _reason(metric, rule, winner == best, len(ties), int(np.isfinite(losses).sum())),
     )
 
 

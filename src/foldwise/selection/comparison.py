@@ -1,5 +1,6 @@
 """Is the winner really better: than the other candidates, and than a baseline?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import sqrt
 
@@ -15,7 +16,7 @@ from foldwise.inference import (
     simultaneous_half_widths,
     why_no_interval,
 )
-from foldwise.metrics import defined_mean, score
+from foldwise.metrics import Metric, defined_mean, score
 from foldwise.predictions import Predictions
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
@@ -95,23 +96,32 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
 
     That is the plain `baseline`, or the rule that suits the metric if it does better.
     """
-    held_out, data = choice.held_out, choice.held_out.data
-    metric, unit = choice.metric.estimated_by or choice.metric, held_out.folds.unit
+    data, metric = choice.held_out.data, choice.metric.estimated_by or choice.metric
+    effort = effort_values(choice.effort, data)
+    rule, rules = BaselineRule.best(metric, data, effort), [(BaselineRule(), baseline)]
+    if rule != BaselineRule() or metric.reads == "ranking":
+        rules.insert(0, (rule, rule.cross_validate(data, effort, choice.held_out.folds)))
+    described = [(each.describe(data, choice.effort), predictions) for each, predictions in rules]
+    found = versus_rivals(choice, metric, described, name="the baseline", seed=seed)
+    return found if found.baseline is None else replace(found, effort=choice.effort)
+
+
+def versus_rivals(
+    choice: Choice, metric: Metric, rules: Sequence[tuple[str, Predictions]], *, name: str, seed: int
+) -> BaselineComparison:
+    """Compare the whole choice with the best of these rules, each with its words and its predictions."""
+    held_out, data, unit = choice.held_out, choice.held_out.data, choice.held_out.folds.unit
     about = Estimate(
         value=None,
         method=f"bias-corrected paired bootstrap of {unit}s",
         metric=metric.name,
-        of=f"the chosen model's gain in {metric.title} over the baseline on {held_out.folds.purpose}",
+        of=f"the chosen model's gain in {metric.title} over {name} on {held_out.folds.purpose}",
         unit=unit,
     )
-    effort = effort_values(choice.effort, data)
-    rule, rules = BaselineRule.best(metric, data, effort), [(BaselineRule(), baseline)]
-    if rule != BaselineRule() or metric.reads == "ranking":
-        rules.insert(0, (rule, rule.cross_validate(data, effort, held_out.folds)))
     lacking = [score(metric, data, predictions, per_split=False).reason for _, predictions in rules]
     reason: str | None
     if all(lacking):
-        reason = f"the baseline has no {metric.title}, because {lacking[0]}"
+        reason = f"{name} has no {metric.title}, because {lacking[0]}"
         return BaselineComparison(baseline=None, gain=replace(about, reason=reason))
 
     ours, rivals = bootstrap_choices(choice, metric, seed=seed), []
@@ -151,9 +161,7 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
         )
         down, up = np.hypot(sides * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0]).tolist()
         about = replace(about, low=gain - down, high=gain + up)
-    return BaselineComparison(
-        baseline=float(expected[0]), gain=about, rule=rule.describe(data, choice.effort), effort=choice.effort
-    )
+    return BaselineComparison(baseline=float(expected[0]), gain=about, rule=rule)
 
 
 def with_baseline(compared: Comparison, choice: Choice, index: int, versus: BaselineComparison) -> Comparison:

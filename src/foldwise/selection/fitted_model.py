@@ -1,5 +1,7 @@
 """The chosen model, fitted: the one way from a table's row to a prediction."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -13,14 +15,17 @@ from foldwise.arrays import Bools, Floats
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted
 from foldwise.fingerprint import fingerprint
+from foldwise.geometry.rasters import RasterSource, find_layers
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.models.role_terms import roles_of
-from foldwise.predictions import Predictions
+from foldwise.predictions import Predictions, class_columns
+from foldwise.selection import mapping
 from foldwise.selection.calibration import Calibration
 from foldwise.selection.prediction_intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.selection.threshold import apply_threshold
 from foldwise.tables import ReadOptions, Schema
+from foldwise.tables.options import texts
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
@@ -83,6 +88,7 @@ class FittedModel:
         return self._answers(self.schema.read(rows, options))[0]
 
     def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
+        """A column for each of `classes`. With background, the presences' holds the suitability."""
         proba = self._answers(self.schema.read(rows, options))[1]
         if proba is None:
             raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
@@ -120,10 +126,42 @@ class FittedModel:
     def columns(
         self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
     ) -> dict[str, NDArray[Any]]:
-        """What `foldwise predict` writes: the prediction, each class's probability, `outside_area`, and
-        `low` and `high` where there are intervals.
+        """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
+        `outside_area`, `low` and `high` where there are intervals, and the `dissimilarity` index.
         """
         return self.columns_for(self.schema.read(rows, options), level)
+
+    def predict_raster(
+        self,
+        rasters: RasterSource,
+        path: str | os.PathLike[str],
+        *,
+        bands: str | Sequence[str] | None = None,
+        level: float = PREDICTION_LEVEL,
+        at: Mapping[str, Any] | None = None,
+        options: ReadOptions | None = None,
+        n_jobs: int | None = -1,
+        progress: running.Progress | None = None,
+    ) -> mapping.RasterMap:
+        """Write a GeoTIFF with a band for each of `columns`. A cell that lacks any layer has no prediction.
+
+        Args:
+            rasters: A file, a folder or a list, with a layer named like each predictor.
+            path: The file to write. It appears whole or not at all.
+            bands: Only these, which is quicker.
+            level: Of the intervals.
+            at: One value for every cell, for a predictor, an effort or a time that has no layer.
+            options: More values that are `missing`.
+            n_jobs: Cores to use; -1 for all.
+            progress: Called with what is running, the cells done and the cells in all.
+        """
+        layers = find_layers(rasters)
+        mapping.check_map_path(path, layers)
+        wanted = texts(bands) or None
+        predictor = mapping.CellPredictor(self, layers, level=level, bands=wanted, at=at, options=options)
+        tags = {"target": self.training.target, "model": self.fitted.candidate.name}
+        tags |= {"level": f"{level:g}"} if {"low", "high"} & set(predictor.bands) else {}
+        return mapping.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress)
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
         """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
@@ -164,14 +202,24 @@ class FittedModel:
         rows, predicted = self.training.take(self.calibration.rows), self.calibration.predicted
         return rows, predicted, self._intervals.around_held_out(predicted, rows, level)
 
-    def columns_for(self, data: Data, level: float = PREDICTION_LEVEL) -> dict[str, NDArray[Any]]:
+    def columns_for(
+        self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """With `only`, the costly ones among the others are not worked out."""
+
+        def wanted(*names: str) -> bool:
+            return only is None or not set(names).isdisjoint(only)
+
         predicted, proba = self._answers(data)
-        by_class = () if proba is None else zip(self.classes, proba.T, strict=True)
-        shares = {f"probability_{label}": values for label, values in by_class}
-        columns = {"predicted": predicted, **shares, "outside_area": self._outside(data)}
-        if not self.why_no_interval(level):
+        shares = {} if proba is None else class_columns(self.training, proba)
+        columns = {"predicted": predicted, **shares}
+        columns = shares | columns if self.training.presence_background else columns  # a GIS opens the first
+        index = self._dissimilarity(data) if wanted("dissimilarity") else None
+        if wanted("outside_area"):
+            columns["outside_area"] = self._outside(data, index)
+        if wanted("low", "high") and not self.why_no_interval(level):
             columns["low"], columns["high"] = self.intervals_for(data, predicted, level).T
-        return columns
+        return columns if index is None else columns | {"dissimilarity": index}
 
     def values_read(self, data: Data) -> list[NDArray[Any]]:
         """All in these rows that could change the model's fit to them, or its score on them."""
@@ -217,14 +265,20 @@ class FittedModel:
             return np.zeros(len(data), dtype=bool)
         return np.asarray(np.isnan(self.fitted.candidate.table(data).X).all(axis=1))
 
-    def _outside(self, data: Data) -> Bools:
+    def _dissimilarity(self, data: Data) -> Floats | None:
+        if self._applicability is None:
+            return None
+        return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
+
+    def _outside(self, data: Data, index: Floats | None = None) -> Bools:
         outside, training, X = (
             self.blank_rows(data),
             self._training_table,
             self.fitted.candidate.table(data).X,
         )
         if self._applicability is not None:
-            outside |= ~self._applicability.inside(data.X)
+            area = self._applicability
+            outside |= ~area.inside(data.X) if index is None else index > area.threshold
         outside |= np.isnan(X[:, len(self.features) :]).any(
             axis=1
         )  # no training row lacked its time or place

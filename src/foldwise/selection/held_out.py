@@ -13,6 +13,7 @@ from foldwise.folds import Folds
 from foldwise.metrics import Metric, Scores, score
 from foldwise.models import Candidate
 from foldwise.predictions import Predictions
+from foldwise.selection.percentiles import held_out_part, with_training_presences
 from foldwise.selection.threshold import apply_threshold
 
 _CHUNK = 256  # candidates at a time, which bounds the memory that resampling them takes
@@ -31,12 +32,18 @@ class HeldOut:
     engines: Sequence[str] = ()
     declined: Sequence[str | None] = ()  # why a faster engine left the candidate to refitting
     notes: Sequence[str] = ()  # what the estimators warned of, or ignored
+    # With presence-background rows: the same blocks, in which each split predicts its training presences too.
+    with_presences: Sequence[Predictions] = ()
 
     @classmethod
     def run(
         cls, candidates: Sequence[Candidate], data: Data, folds: Folds, settings: running.RunSettings
     ) -> "HeldOut":
-        outcomes = running.cross_validate(candidates, data, folds, settings)
+        ranked = data.presence_background and folds.leave_out is None
+        outcomes = running.cross_validate(
+            candidates, data, with_training_presences(data, folds) if ranked else folds, settings
+        )
+        blocks = [each.predictions for each in outcomes]
         failures, notes, first = dict[int, str](), [], 0
         for outcome in outcomes:
             model = candidates[first].model
@@ -50,7 +57,8 @@ class HeldOut:
         return cls(
             data=data,
             folds=folds,
-            blocks=[each.predictions for each in outcomes],
+            blocks=[held_out_part(data, each, folds.layout) for each in blocks] if ranked else blocks,
+            with_presences=blocks if ranked else (),
             simplicity=_simplicity(candidates),
             failures=failures,
             candidates=candidates,
@@ -68,6 +76,7 @@ class HeldOut:
         return replace(
             self,
             blocks=[*self.blocks, *other.blocks],
+            with_presences=[*self.with_presences, *other.with_presences],
             simplicity=_simplicity(candidates),
             failures={**self.failures, **{len(self) + at: why for at, why in other.failures.items()}},
             candidates=candidates,

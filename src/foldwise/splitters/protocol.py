@@ -13,6 +13,8 @@ from foldwise.folds import Folds
 from foldwise.splitters.region import Region
 from foldwise.streams import Stream
 
+FOLDS_OF_PRESENCES = 5  # an AUC within a fold needs several, and there are often few
+
 
 @runtime_checkable
 class Splitter(Protocol):

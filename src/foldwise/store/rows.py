@@ -37,6 +37,7 @@ def put_data(folder: StudyFolder, stem: str, data: Data) -> dict[str, Any]:
         "features": list(data.features),
         "levels": {name: list(levels) for name, levels in data.levels.items()},
         "classes": list(data.classes),
+        "presence_background": data.presence_background,
         **{fact: getattr(data, fact) for fact in _FACTS},
     }
 
@@ -52,6 +53,7 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
         features=tuple(entry["features"]),
         levels={name: tuple(levels) for name, levels in entry["levels"].items()},
         classes=tuple(entry["classes"]),
+        presence_background=entry.get("presence_background", False),
         weights=columns.get("weights"),
         groups=columns.get("groups"),
         time=columns.get("time"),

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import limits
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
 from foldwise.framing import Framing
@@ -18,7 +18,7 @@ from foldwise.tables.numeric import ArrayTable
 from foldwise.tables.options import option
 from foldwise.tables.roles import ROLE_NOUNS, Roles
 from foldwise.tables.table import Table, TableColumns
-from foldwise.tables.target import CodedTarget, read_target
+from foldwise.tables.target import CodedTarget, check_presence_background, read_target
 
 _EXPECTED: dict[str, Kind] = {"time": "date", "x": "number", "y": "number", "weights": "number"}
 
@@ -52,7 +52,9 @@ def usable_rows(
     """
     task, by_role = _read_roles(table, roles, role_columns)
     understood = [note for column in by_role.values() for note in column.notes]
-    kept, notes = _complete_rows(by_role, len(table))
+    kept, notes = _complete_rows(
+        by_role, table.usable() if isinstance(table, Table) else np.ones(len(table), bool)
+    )
     some = None if len(kept) == len(table) else kept
     by_role = {role: column.take(some) for role, column in by_role.items()}
     row_numbers = table.row_numbers[kept]
@@ -72,6 +74,8 @@ def usable_rows(
     target = CodedTarget(np.zeros(len(X)))
     if "target" in by_role:
         target = read_target(by_role["target"], task, roles.positive)
+        if roles.presence_background:
+            check_presence_background(target.classes, by_role["target"].name)
     coords = None
     if "x" in by_role:
         coords = np.column_stack([by_role["x"].values, by_role["y"].values])
@@ -90,6 +94,7 @@ def usable_rows(
         levels={each.name: each.levels for each in formats if each.kind == "text"},
         classes=target.classes,
         positive=target.positive,
+        presence_background=roles.presence_background and bool(target.classes),
         weights=_weights(by_role["weights"], row_numbers) if "weights" in by_role else None,
         groups=np.unique(by_role["groups"].values, return_inverse=True)[1] if "groups" in by_role else None,
         time=by_role["time"].values if "time" in by_role else None,
@@ -145,8 +150,8 @@ def _read_roles(
     return task, columns
 
 
-def _complete_rows(by_role: Mapping[str, Column], rows: int) -> tuple[Ints, list[str]]:
-    usable, notes = np.ones(rows, dtype=bool), []
+def _complete_rows(by_role: Mapping[str, Column], usable: Bools) -> tuple[Ints, list[str]]:
+    notes = []
     for role, column in by_role.items():
         absent = column.checked().absent & usable
         if role != "id" and absent.any():

@@ -107,12 +107,15 @@ def in_degrees(crs: Any) -> bool:
     return bool(crs.is_geographic) and isclose(crs.axis_info[0].unit_conversion_factor, radians(1))
 
 
-def reprojected(xy: Floats, source: Any, target: Any, *, what: str) -> Floats:
-    """Points in another coordinate system. Missing ones stay missing, and `what` opens the error."""
+def reprojected(xy: Floats, source: Any, target: Any, *, what: str | None) -> Floats:
+    """Points in another coordinate system. Missing ones stay missing.
+
+    `what` opens the error for points that the system can't hold; without it, they are missing too.
+    """
     from pyproj import CRS, Transformer
 
     moved = np.column_stack(Transformer.from_crs(source, target, always_xy=True).transform(*xy.T))
-    present = np.asarray(np.isfinite(xy).all(axis=1))
+    present = np.asarray(np.isfinite(xy if what else moved).all(axis=1))
     if not np.isfinite(moved[present]).all():
         raise InputError(
             f"{what} can't all be taken from {CRS(source).name} to {CRS(target).name}; "

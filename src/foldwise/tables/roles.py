@@ -37,6 +37,7 @@ class Roles:
     id: str | None = None
     task: str | None = None
     positive: Label | None = None
+    presence_background: bool = False
 
     def __post_init__(self) -> None:
         check_task(self.task)

@@ -36,6 +36,7 @@ class Schema:
     target: str
     classes: tuple[Label, ...] = ()
     positive: int = 1
+    presence_background: bool = False
     effort: str | None = None
     role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     needed_roles: tuple[str, ...] = ()  # those that new rows must have too
@@ -60,6 +61,7 @@ class Schema:
             target=data.target,
             classes=data.classes,
             positive=data.positive,
+            presence_background=data.presence_background,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
             epsg=data.epsg,
@@ -143,7 +145,7 @@ class Schema:
 
     def open(self, source: object, options: ReadOptions | None = None) -> Table:
         """The first half of `read`: a table that can be both read and written back."""
-        return self._open(source, options, self._needed, verbatim=True, every_row=True)
+        return self._open(source, options, self.needed, verbatim=True, every_row=True)
 
     def read(self, source: object, options: ReadOptions | None = None) -> Data:
         """Every row of a path, Table, frame, array or list, in the training coding and without a target.
@@ -152,7 +154,7 @@ class Schema:
         """
         if isinstance(source, np.ndarray | list | tuple):
             return self.code(self._from_array(source, options))
-        return self.code(self._open(source, options, self._needed, every_row=True))
+        return self.code(self._open(source, options, self.needed, every_row=True))
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
@@ -184,7 +186,7 @@ class Schema:
         """An adapted table's rows. Test rows have `role_columns`, and unseen classes follow the known."""
         if role_columns is not None and "target" in self.role_formats.keys() - role_columns.keys():
             raise InputError("The test rows have no target; name its column with target=.")
-        if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self._needed):
+        if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self.needed):
             table = self._located(table)
         if isinstance(table, Table) and role_columns is None and "groups" in self.needed_roles:
             table = self._grouped(table)
@@ -206,6 +208,7 @@ class Schema:
             levels=self.levels,
             classes=self.classes,
             positive=self.positive,
+            presence_background=self.presence_background,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             epsg=self.epsg,
@@ -244,7 +247,8 @@ class Schema:
         return table.with_coordinates(found if len(found) == 2 else names, code)
 
     @property
-    def _needed(self) -> list[str]:
+    def needed(self) -> list[str]:
+        """The columns that new rows must have."""
         efforts = [] if self.effort is None else [self.effort]
         roles = [self.role_formats[role].name for role in self.needed_roles]
         return list(dict.fromkeys([*self.features, *efforts, *roles]))
@@ -255,7 +259,7 @@ class Schema:
         return self.adapt(table)
 
     def _from_array(self, source: object, options: ReadOptions | None) -> Table | ArrayTable:
-        X, needed = as_rows(source), self._needed
+        X, needed = as_rows(source), self.needed
         names = self.predictors if X.shape[1] == len(self.predictors) else self.features
         if lacking := sorted({*needed} - {*names}):
             what = "effort column" if lacking == [self.effort] else "columns"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Bools, Ints
 from foldwise.errors import InputError
 from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, Kind, whole
@@ -34,6 +34,7 @@ class Table:
     row_numbers: Ints  # as a spreadsheet would show them, for messages
     options: ReadOptions
     positions: Ints | None = None  # set by `take`: which of the frame's rows these are
+    excluded: Bools | None = None  # per row of the frame: whether it is of no use, as one off the rasters is
     layout_notes: tuple[str, ...] = ()
     hint: str = ""  # added when a column isn't found: where else it might be
     separator: str | None = None  # None unless it is a text file
@@ -92,6 +93,11 @@ class Table:
         positions = rows if self.positions is None else self.positions[rows]
         whole = self if self._whole is None else self._whole
         return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=whole)
+
+    def usable(self) -> Bools:
+        if self.excluded is None:
+            return np.ones(len(self), dtype=bool)
+        return ~(self.excluded if self.positions is None else self.excluded[self.positions])
 
     def with_coordinates(self, names: Sequence[str], code: int | None) -> "Table":
         """With the geometry's x and y, in the system with this EPSG code, as the columns of these names."""

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from foldwise.arrays import Floats, Ints
 from foldwise.data import Data, Label
 from foldwise.errors import InputError, counted, listing, unknown
+from foldwise.geometry.rasters import Rasters, RasterSource, find_layers
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.adopting import adopt_roles
 from foldwise.tables.building import UsableRows, usable_rows
@@ -22,6 +23,7 @@ from foldwise.tables.numeric import ArrayTable, from_arrays
 from foldwise.tables.options import option, texts
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
+from foldwise.workflow import raster_table
 
 
 class Dataset:
@@ -34,6 +36,10 @@ class Dataset:
     column that identifies the rows, so that a study recognises them after sorting. A GeoDataFrame's
     geometry gives `coords` and `crs`. With `adopt_coords=True` so do columns named longitude and latitude,
     and with False neither does.
+
+    `presence_background` says that the negative class is background, not absence. `rasters` (a file, a folder
+    or a list) are read at each row's coordinates, and are then the predictors and the default domain. With
+    `draw_background`, the rows are presences, and that many cells are drawn as their background.
 
     Any field of `ReadOptions` (`sheet`, `decimal`, `missing`, ...) is a keyword too. `notes` says what was
     understood.
@@ -50,6 +56,9 @@ class Dataset:
     kept: Ints  # where the usable rows are in the table
     ids: NDArray[Any] | None
     notes: tuple[str, ...]
+    rasters: Rasters | None = None
+    drawn: int = 0  # the last rows of the table are this many cells of background
+    _domain: Floats | None = None
 
     def __init__(
         self,
@@ -66,6 +75,9 @@ class Dataset:
         id: str | None = None,
         task: str | None = None,
         positive: Label | None = None,
+        presence_background: bool = False,
+        rasters: RasterSource | None = None,
+        draw_background: int | None = None,
         adopt_coords: bool | None = None,
         options: ReadOptions | None = None,
         **reading: Any,
@@ -77,7 +89,7 @@ class Dataset:
                 strange[0],
                 [
                     *known,
-                    "adopt_coords",
+                    *("adopt_coords", "rasters", "draw_background"),
                     *(each.name for each in fields(Roles) if each.name != "group_columns"),
                 ],
             )
@@ -92,8 +104,16 @@ class Dataset:
             id=id,
             task=task,
             positive=positive,
+            presence_background=presence_background,
         )
-        read = read_table(table, replace(options or ReadOptions(), **reading))
+        options, layers = replace(options or ReadOptions(), **reading), None
+        if rasters is not None:
+            layers = find_layers(rasters)
+            read, roles = raster_table.with_blank_layers(table, options, roles, layers, draw_background)
+        elif draw_background is not None:
+            raise InputError(f"Background is drawn from rasters; name them with {option('rasters')}.")
+        else:
+            read = read_table(table, options)
         if len(parts := group_columns(groups, read)) > 1:
             (name,) = distinct([" / ".join(parts)], taken=read.names)
             read, roles = (
@@ -103,6 +123,10 @@ class Dataset:
         elif parts:
             roles = replace(roles, groups=parts[0])
         self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
+        if layers is not None:
+            found = raster_table.read_layers(self.table, roles, layers, draw_background)
+            self.table, roles, self._adopted = found.table, found.roles, [*self._adopted, *found.notes]
+            self.rasters, self.drawn, self._domain = found.rasters, found.drawn, found.domain
         self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
 
     @classmethod
@@ -121,6 +145,7 @@ class Dataset:
         id: ArrayLike | None = None,
         task: str | None = None,
         positive: Label | None = None,
+        presence_background: bool = False,
         columns: Mapping[str, ArrayLike] | None = None,
     ) -> "Dataset":
         """Use this for numbers already in NumPy: every column of `X` is used as it is, NaN as missing.
@@ -136,6 +161,7 @@ class Dataset:
             crs=crs,
             task=task,
             positive=positive,
+            presence_background=presence_background,
         )
         dataset = cls.__new__(cls)
         dataset.table, dataset._adopted = None, []
@@ -144,7 +170,7 @@ class Dataset:
 
     def _hold(self, usable: UsableRows, roles: Roles) -> None:
         self._usable, self._declared_roles = usable, roles
-        self.data, self.roles, self.notes = usable.data, roles, usable.notes
+        self.data, self.roles, self.notes = replace(usable.data, domain=self._domain), roles, usable.notes
         self.rows_read, self.kept, self.ids = len(usable.table), usable.kept, usable.ids
 
     @property
@@ -222,7 +248,7 @@ class Dataset:
                 f"Whether row {row} has a missing value in {listing(role_columns.values())} depends on how "
                 f"the test rows are written; correct it, or set {option('missing')} or {option('literal')}."
             )
-        return replace(usable, data=self._without_dropped(usable.data))
+        return replace(usable, data=replace(self._without_dropped(usable.data), domain=self._domain))
 
     def read_as(self, schema: Schema, rows: Ints | None = None) -> Data:
         """Usable rows (all by default) with their target and roles, read as the training rows were."""
@@ -260,7 +286,11 @@ class Dataset:
             present["groups"] = roles.group_columns
         if roles.coords and all(find(name, table.names) for name in roles.coords):
             present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if data.lonlat else "planar")}
-        features = [name for name in data.features if find(name, table.names)]
+        layers = self.rasters.layers if self.rasters is not None and "coords" in present else ()
+        if layers:
+            present["rasters"] = list(dict.fromkeys(each.path for each in layers))
+        known = [*table.names, *(each.name for each in layers)]
+        features = [name for name in data.features if name in known or find(name, table.names)]
         if target is None and not find(data.target, table.names):
             raise InputError(
                 f"The test table has no column {data.target!r}; name its target with target= "

@@ -20,6 +20,7 @@ from foldwise.geometry.sorting import Pairs, SortingBias, bias_of, bias_over_fol
 from foldwise.geometry.variogram import Variogram, fit_variogram, target_variogram
 from foldwise.result import SpatialDict
 from foldwise.splitters.protocol import generator
+from foldwise.splitters.spatial.background import sampled_rows
 from foldwise.splitters.spatial.shared import presences as presence_rows
 from foldwise.tables.numeric import matrix
 
@@ -52,12 +53,10 @@ def spatial_summary(
     points, fitted = Points.of_rows(rows, needed_by="This diagnostic"), None
     with suppress(InputError):
         fitted = target_variogram(rows, points)
-    places = domain_points(domain, rows, points)
-    two_classes = len(rows.classes) == 2
     return SpatialSummary(
-        distances=measure_distances(points, places, folds),
+        distances=distances(rows, folds, domain=domain),
         variogram=fitted,
-        sorting_bias=bias_over_folds(points, rows.y == rows.positive, folds) if two_classes else None,
+        sorting_bias=_bias(rows, points, folds) if len(rows.classes) == 2 else None,
     )
 
 
@@ -67,8 +66,12 @@ def distances(
     """Use it to see whether folds hold rows out as far away as the model will have to predict.
 
     `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the sample's convex hull.
+    Of presence-background rows, only the presences are measured.
     """
     rows, points = _located(data, lonlat)
+    if rows.presence_background:
+        folds = folds and folds.among(np.flatnonzero(presence_rows(rows)))
+        rows, points = _located(sampled_rows(rows)[0], None)
     return measure_distances(points, domain_points(domain, rows, points), folds)
 
 
@@ -105,7 +108,7 @@ def sorting_bias(
 def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
     """The same over a whole cross-validation; `calibrated_auc` then corrects the cross-validated AUC."""
     rows, points = _located(data, None)
-    if (bias := bias_over_folds(points, presence_rows(rows), folds)) is None:
+    if (bias := _bias(rows, points, folds)) is None:
         raise InputError("These folds never hold out both classes against a training presence; use others.")
     return bias
 
@@ -140,6 +143,11 @@ def applicability(
         X = matrix(data)  # type: ignore[arg-type]
         rows = Data(X=X, y=np.zeros(len(X)), features=tuple(f"x{at}" for at in range(X.shape[1])))
     return find_applicability(rows, folds, weights=weights)
+
+
+def _bias(rows: Data, points: Points, folds: Folds) -> SortingBias | None:
+    present = rows.y == rows.positive if len(rows.classes) == 2 else presence_rows(rows)
+    return bias_over_folds(points, present, folds, presence_background=rows.presence_background)
 
 
 def _dataset(source: Any) -> Data | None:

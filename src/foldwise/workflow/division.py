@@ -21,6 +21,8 @@ from foldwise.selection.subgroups import Subgroups
 from foldwise.splitters.copies import COPIES, find_copies
 from foldwise.splitters.protocol import check_count
 from foldwise.splitters.region import Region
+from foldwise.splitters.spatial.background import nearest_presence
+from foldwise.splitters.spatial.shared import presences
 from foldwise.splitters.timeline import Timeline
 from foldwise.store.copied_rows import CopiedRows
 from foldwise.store.row_hashes import RowHashes, TableValues
@@ -347,6 +349,8 @@ def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
     spelled = {label: spelling(label) for label in set(values) if label is not None and label == label}
     meaning = {SET_NAMES[LEFT_OUT]: LEFT_OUT, spelling(value): TEST}
     sets = np.array([meaning.get(spelled.get(label, ""), TRAIN) for label in values], dtype=np.int8)
+    if dataset.drawn:  # its background has no cell in that column
+        sets = sets[presences(dataset.data)][nearest_presence(dataset.data)]
     if not (sets == TEST).any():
         raise InputError(
             f"No row has {str(value)!r} in the test column {column!r}, which holds "

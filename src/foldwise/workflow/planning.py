@@ -13,6 +13,11 @@ from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
 
+_MAXENT_ON_ABSENCES = (
+    "maxent takes the negative class as background, and gives a suitability, not a probability; if it is "
+    "background, set presence_background=True (--presence-background)."
+)
+
 
 def plan(
     division: Division,
@@ -38,6 +43,11 @@ def plan(
     if not named:
         named, notes = default_models(data)
         blend, division = blend or BLEND, replace(division, notes=(*division.notes, *notes))
+    for name, model in named.items():
+        if model.estimator == "maxent" and not data.presence_background and data.classes:
+            division = replace(division, notes=(*division.notes, _MAXENT_ON_ABSENCES))
+        elif model.estimator == "maxent" and blend:  # on the other members' scale
+            named[name] = replace(model, grid=[{"output": ["balanced"], **grid} for grid in model.grids])
     return division, Procedure(
         models=named,
         blend=blend,

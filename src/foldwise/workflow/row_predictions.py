@@ -6,7 +6,7 @@ import numpy as np
 
 from foldwise.data import Data
 from foldwise.errors import counted
-from foldwise.predictions import Predictions
+from foldwise.predictions import Predictions, class_columns
 from foldwise.report.tables import MOST_RECORDS, html_table
 from foldwise.store.selection import AnySelection
 from foldwise.tables.names import distinct
@@ -49,9 +49,8 @@ class RowPredictions(Tabular):
         if data.classes:
             labels = pl.Series(data.classes, strict=False)
             ours |= {name: labels.gather(ours[name].astype(np.intp)) for name in ("observed", "predicted")}
-        if proba is not None:  # it has no column for a class that only test rows have
-            by_class = zip(data.classes, proba[0, order].T, strict=False)
-            ours |= {f"probability_{label}": values for label, values in by_class}
+        if proba is not None:
+            ours |= class_columns(data, proba[0, order])
         if predictions.mass is not None:
             mass = predictions.mass[0, order]
             ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}

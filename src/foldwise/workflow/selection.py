@@ -10,6 +10,7 @@ import numpy as np
 from foldwise import findings, running
 from foldwise.analyses.baseline import against_baseline, baseline_index
 from foldwise.analyses.classical_intervals import check_interval, classical_interval
+from foldwise.analyses.geographic_null import against_geographic_null
 from foldwise.analyses.inspection import Inspection, coefficients, few_folds, inspect
 from foldwise.analyses.instability import measured_instability
 from foldwise.analyses.learning_curve import LearningPoint, is_affordable, learning_curve
@@ -20,6 +21,7 @@ from foldwise.analyses.response import Responses
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.evidence import Evidence
+from foldwise.findings.geography import places_of
 from foldwise.findings.subgroups import failed_subgroups
 from foldwise.folds import Folds
 from foldwise.inference import Estimate, Instability
@@ -29,6 +31,7 @@ from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
+from foldwise.report.prediction_map import glance
 from foldwise.report.summaries import interval_bands
 from foldwise.result import CoefficientsDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
@@ -118,6 +121,7 @@ class Selection(Reported):
             asked = [self.division.subgroups(column) for column in self._by]
             analyses = Analyses(
                 baseline=self.baseline,
+                geographic_null=self.geographic_null,
                 random_folds=score_on_random_folds(procedure, choice),
                 winner_on_training=self._inspection.on_training,
                 importance=self.importance,
@@ -176,6 +180,13 @@ class Selection(Reported):
     def baseline(self) -> BaselineComparison | None:
         """The gain over ignoring every predictor; None where the splits are too many to list."""
         return against_baseline(self._procedure, self.choice)
+
+    @cached_property
+    def geographic_null(self) -> BaselineComparison | None:
+        """For two classes at known places: the gain in AUC over nearness to a training presence."""
+        data = self.choice.held_out.data
+        points = places_of(data) if len(data.classes) == 2 else None
+        return None if points is None else against_geographic_null(self.choice, points, self._procedure.seed)
 
     @cached_property
     def nested(self) -> Nested:
@@ -395,6 +406,9 @@ class Selection(Reported):
         )
         with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
             evidence["responses"] = self._responses.leading(self.importance)
+        if rasters := self.division.dataset.rasters:
+            with suppress(InputError):  # the model reads something that has no layer
+                evidence["prediction_map"] = glance(model, rasters)
         if not model.why_no_interval():
             held_out = model.held_out_intervals(PREDICTION_LEVEL)
             evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)

@@ -48,6 +48,7 @@ class Analyses:
     """What refitting has shown of a choice."""
 
     baseline: BaselineComparison | None = None
+    geographic_null: BaselineComparison | None = None
     random_folds: float | None = None
     winner_on_training: Predictions | None = None
     importance: Sequence[Importance] = ()
@@ -97,7 +98,8 @@ def summarise(
         "selected": _selected(choice),
         "estimate": {**estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
-        "baseline": _baseline(analyses.baseline, metric),
+        "baseline": _baseline(analyses.baseline, metric.better),
+        "geographic_null": _baseline(analyses.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
@@ -159,7 +161,11 @@ def header(
             "crs": roles.crs,
             "weights": roles.weights,
             "id": roles.id,
+            "presence_background": data.presence_background,
         },
+        "rasters": {"layers": list(dataset.rasters.names), "drawn": dataset.drawn}
+        if dataset.rasters
+        else None,
         "notes": list(dict.fromkeys(notes)),
         "features": [name for name in data.features if name not in efforts] + _roles_tried(held_out, roles),
         "rows": division.counts,
@@ -259,11 +265,11 @@ def _unordered_settings(choice: Choice) -> list[str]:
     ]
 
 
-def _baseline(versus: BaselineComparison | None, metric: Metric) -> BaselineDict | None:
+def _baseline(versus: BaselineComparison | None, better: str) -> BaselineDict | None:
     """The difference is the chosen model's score minus the baseline's."""
     if versus is None or versus.baseline is None:
         return None
-    gain, sign = versus.gain, 1 if metric.better == "higher" else -1
+    gain, sign = versus.gain, 1 if better == "higher" else -1
     value, *ends = (None if each is None else sign * each for each in (gain.value, gain.low, gain.high))
     low, high = ends[::sign]
     return {

@@ -41,6 +41,13 @@ PLOTS = {
         lambda result, _: choosing.curves(result),
         "a grid over a numeric setting",
     ),
+    "prediction_map": Plot(
+        "The map",
+        "model",
+        maps.prediction_map,
+        lambda _, evidence: evidence.get("prediction_map"),
+        "rasters with a layer for all that the model reads",
+    ),
     "losses": Plot("Training, validation and test", "model", choosing.losses, lambda *_: True, "a selection"),
     "learning_curve": Plot(
         "Would more rows help?",
@@ -55,7 +62,9 @@ PLOTS = {
         "Can the probabilities be trusted?",
         "model",
         classes.calibration,
-        _has("calibration"),
+        lambda result, evidence: (
+            evidence["validation"].get("calibration") and not text.has_background(result)
+        ),
         "probabilities",
     ),
     "threshold": Plot(
@@ -90,7 +99,11 @@ PLOTS = {
         "a model with predictors (select again if the study is an older one)",
     ),
     "errors": Plot(
-        "Where it goes wrong", "model", maps.errors, lambda _, evidence: evidence.get("errors"), "coordinates"
+        "Where it goes wrong",
+        "model",
+        maps.errors,
+        lambda result, evidence: evidence.get("errors") and not text.has_background(result),
+        "coordinates, and rows that are not background",
     ),
     "applicability": Plot(
         "The area of applicability",

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
 from foldwise.evidence import Evidence
+from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
@@ -80,14 +81,18 @@ def calibration(result: Result, evidence: Evidence) -> Drawn:
 
 def threshold(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel(
-        f"Probability needed to predict {str(result['positive'])!r}", "On validation rows"
+        f"{text.probability(result).capitalize()} needed to predict {str(result['positive'])!r}",
+        "On validation rows",
     )
     rates = evidence["validation"]["threshold"]
-    curves = (
+    curves = [
         ("recall", rates["recall"], VALIDATION, "-", "━"),
         ("specificity", rates["specificity"], INK, "-", "━"),
         ("precision", rates["precision"], CLASSES[0], ":", "┅"),
-    )
+    ]
+    precision = ", and precision the share of positive calls that are right"
+    if text.has_background(result):  # nobody knows which calls on background are right
+        curves, precision = curves[:2], ""
     for _, values, colour, line, _ in curves:
         axes.plot(THRESHOLDS, floats(values), color=colour, linestyle=line, linewidth=1.6)
     cutoff = _cutoff(result)
@@ -96,8 +101,8 @@ def threshold(result: Result, evidence: Evidence) -> Drawn:
     canvas.legend(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
-        "Recall is the share of positive rows that are found, specificity that of the others, and precision "
-        f"the share of positive calls that are right. The threshold in use is {rounded(cutoff)}.",
+        f"Recall is the share of positive rows that are found, specificity that of the others{precision}. "
+        f"The threshold in use is {rounded(cutoff)}.",
     )
 
 

@@ -1,12 +1,15 @@
-"""Maps of the held-out rows."""
+"""Maps: of the final model's predictions, and of the held-out rows."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
 from foldwise.arrays import Floats, Ints
 from foldwise.evidence import Evidence, PlaceValues
+from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, Drawn, floats
 from foldwise.result import Result
@@ -15,6 +18,40 @@ from foldwise.rounding import share
 
 _PURPLE, _LILAC, _NEUTRAL, _PEACH, _RUST = "#542788", "#a99fcf", "#c9cfd6", "#f0a868", "#a63603"
 _KEY_WIDTH = 1.55  # inches
+
+
+def prediction_map(result: Result, evidence: Evidence) -> Drawn:
+    drawn = evidence["prediction_map"]
+    values, outside = floats(drawn["values"]), np.array([list(row) for row in drawn["outside"]]) == "x"
+    height = float(np.clip((canvas.WIDTH - _KEY_WIDTH) * drawn["aspect"], 2.2, 4.4))
+    figure = Figure(figsize=(canvas.WIDTH, height))
+    axes = canvas.place(figure, 0.05, 0.05, canvas.WIDTH - _KEY_WIDTH, height - 0.1)
+    axes.set_axis_off()
+    classes = result["classes"] if drawn["band"] == "predicted" else []
+    low, high = (0, 1) if result["classes"] else np.nanquantile(values, [0.01, 0.99])
+    colours = ListedColormap(np.resize(canvas.CLASSES, len(classes)).tolist()) if classes else "viridis"
+    shown: dict[str, Any] = {"extent": (0, 1, 1, 0), "aspect": drawn["aspect"], "interpolation": "none"}
+    limits = (-0.5, len(classes) - 0.5) if classes else (low, high)
+    image = axes.imshow(values, cmap=colours, vmin=limits[0], vmax=limits[1], **shown)
+    axes.imshow(np.where(outside, 1, np.nan), cmap=ListedColormap([_NEUTRAL]), alpha=0.85, **shown)
+    axes.plot(floats(drawn["x"]), floats(drawn["y"]), "o", ms=2.6, mfc="white", mec=canvas.INK, mew=0.5)
+    axes.set(xlim=(0, 1), ylim=(1, 0))
+    key = canvas.place(figure, canvas.WIDTH - _KEY_WIDTH + 0.2, 0.15, 0.14, height - 0.6)
+    figure.colorbar(image, cax=key).outline.set_visible(False)
+    if classes:
+        key.set_yticks(range(len(classes)), [canvas.label(each, 14) for each in classes])
+    else:
+        canvas.numbered(key.yaxis)
+    name = result["target"] if drawn["band"] == "predicted" else drawn["band"].replace("_", " of ", 1)
+    key.text(0, 1.04, canvas.label(name, 19), size=canvas.SIZE, color=canvas.INK, transform=key.transAxes)
+    dots = "presences" if text.has_background(result) else "rows"
+    return Drawn(
+        figure,
+        f"The final model on a sample of the rasters' cells, with training {dots} as dots. Grey cells "
+        f"({share(outside.sum() / max(1, np.isfinite(values).sum()))}) are outside the area of "
+        "applicability. "
+        "foldwise predict writes the whole map.",
+    )
 
 
 def errors(result: Result, evidence: Evidence) -> Drawn:

@@ -84,7 +84,8 @@ class SpatialBlocks:
         buffer = length("buffer", self.buffer, points)
         row, column = SHAPES[self.shape](xy, size)
         block = number_cells(row, column)
-        counts = balance_table(block, data, presence_background=self.presence_background)
+        by_presences = self.presence_background or data.presence_background
+        counts = balance_table(block, data, presence_background=by_presences)
         if len(counts) < k:
             raise InputError(
                 f"{k:,} folds need at least {k:,} occupied blocks, but blocks of {points.spell(size)} give "

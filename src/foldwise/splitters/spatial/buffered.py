@@ -49,16 +49,16 @@ class Buffered:
         points = Points.of_rows(data, needed_by="A buffer")
         radius = length("radius", self.radius, points)
         unit = np.arange(len(data)) if data.groups is None else numbered(data.groups)
-        if self.presence_background:
+        if by_presences := self.presence_background or data.presence_background:
             unit = np.where(np.isin(unit, unit[presences(data)]), unit, -1)
         focal = Folds.from_labels(unit, scheme="buffered").layout
         excluding = partial(within, points, focal, radius)
         self._check_training(points, focal, radius)
-        adding = self.presence_background and self.validate_background
+        adding = by_presences and self.validate_background
         # Rows that share a buffer are related, so intervals resample squares as wide as one.
         xy = group_positions(flatten(points), data)
         side = max(2 * radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
-        what = "group" if data.groups is not None else "presence" if self.presence_background else "one"
+        what = "group" if data.groups is not None else "presence" if by_presences else "one"
         return Folds(
             scheme="buffered",
             n_rows=len(data),

@@ -62,10 +62,11 @@ class SpatialClusters:
         points = Points(group_positions(xyz, data))
         places = points.xyz[points.distinct()]
         check_enough(len(places), "distinct row" if data.groups is None else "distinct group", self.k)
-        balancing = self.balance or self.presence_background
+        by_presences = self.presence_background or data.presence_background
+        balancing = self.balance or by_presences
         count = min(len(places), self.k * CLUSTERS_PER_FOLD) if balancing else self.k
         cluster = numbered(_k_means(places, np.bincount(points.site), count, rng))[points.site]
-        counts = balance_table(cluster, data, presence_background=self.presence_background)
+        counts = balance_table(cluster, data, presence_background=by_presences)
         fold = balanced_folds(counts, self.k, rng) if balancing else np.arange(len(counts))
         kind = "spatial" if spatial else "environmental"
         return Folds.from_labels(

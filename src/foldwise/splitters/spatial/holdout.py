@@ -11,6 +11,7 @@ from foldwise.geometry.distances import mismatch_with
 from foldwise.geometry.domain import Domain
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import check_share, generator
+from foldwise.splitters.spatial.background import check_presences, sampled_rows
 from foldwise.splitters.spatial.sample import COARSE, SpatialSample
 from foldwise.streams import Stream
 
@@ -28,9 +29,11 @@ def matched_holdout(
     `share`, and the distances and class shares match. A sample that is not clustered gets a stratified
     random test set.
     """
-    data = as_data(data)
+    every_row = as_data(data)
     check_share("The test share", share)
+    data, joins = sampled_rows(every_row)
     sample = SpatialSample.of(data, domain, needed_by="A spatial test set")
+    check_presences(every_row, sample.n_leaves, 3, "A test set needs")
     if sample.n_leaves < 2:
         raise InputError(
             f"A spatial test set needs at least 2 {sample.leaf_name}s, but the data has 1; "
@@ -50,7 +53,7 @@ def matched_holdout(
             rank = (*rank[:2], cost + (mismatch(gaps) / scale if len(gaps) else 1e9))
         if rank < best_rank:
             best, best_rank = test, rank
-    return np.flatnonzero(best[sample.leaf]), sample.clustered
+    return np.flatnonzero(best[sample.leaf][joins]), sample.clustered
 
 
 def _candidates(

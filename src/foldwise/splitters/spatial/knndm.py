@@ -15,7 +15,15 @@ from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
-from foldwise.splitters.protocol import check_count, check_enough, check_share, generator, map_purpose
+from foldwise.splitters.protocol import (
+    FOLDS_OF_PRESENCES,
+    check_count,
+    check_enough,
+    check_share,
+    generator,
+    map_purpose,
+)
+from foldwise.splitters.spatial.background import check_presences, domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units
 
@@ -33,6 +41,7 @@ class KNNDM:
 
     `k` is 10, or the number of places if that is less. `max_share` caps one fold's share of the rows; by
     default it is a half (three quarters for 2 folds), or as near to that as the data allows.
+    Presence-background rows get 5 folds, matched on the presences.
     """
 
     matches_domain: ClassVar[bool] = True
@@ -51,13 +60,15 @@ class KNNDM:
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        sample = SpatialSample.of(data, self.domain, needed_by="kNNDM")
-        k = self.k or max(2, min(10, sample.n_leaves))
+        sampled, joins = sampled_rows(data)
+        sample = SpatialSample.of(sampled, self.domain, needed_by="kNNDM")
+        k = self.k or max(2, min(FOLDS_OF_PRESENCES if data.presence_background else 10, sample.n_leaves))
+        check_presences(data, sample.n_leaves, k, f"{k} folds need")
         check_enough(sample.n_leaves, sample.leaf_name, k)
-        classes = tabulate(sample.leaf, data.y if data.classes else None)
+        classes = tabulate(sample.leaf, sampled.y if sampled.classes else None)
         chosen = match_folds(sample, classes, k, self.max_share, generator(self.seed))
         labels = chosen.fold[sample.leaf]
-        w = wasserstein(sample.points.separation(labels, some_of(len(data), MOST_ROWS)), sample.target)
+        w = wasserstein(sample.points.separation(labels, some_of(len(sampled), MOST_ROWS)), sample.target)
         whole = WHOLE_GROUPS if sample.grouped else ""
         if chosen.clusters is not None:
             description = (
@@ -65,23 +76,26 @@ class KNNDM:
             )
         else:
             description = (
-                f"{k}-fold {'stratified ' if data.classes else ''}random cross-validation{whole} "
+                f"{k}-fold {'stratified ' if sampled.classes else ''}random cross-validation{whole} "
                 "(a test against the area to be mapped found no spatial clustering)"
             )
+        if data.presence_background:
+            description += ", over the presences, with background in its nearest presence's fold"
+        domain = data.domain if self.domain is None else self.domain
         return Folds.from_labels(
-            labels,
+            labels[joins],
             scheme="knndm",
             description=description,
-            purpose=map_purpose(self.domain),
+            purpose=map_purpose(domain),
             details={
                 "k": int(k),
                 "clustered": sample.clustered,
                 "clusters": chosen.clusters,
                 "w": w,
                 "median_domain_distance": float(np.median(sample.target)),
-                "domain": "hull" if self.domain is None else "given",
+                "domain": domain_name(domain, data),
             },
-            **about_units(sample.units(), data),
+            **about_units(sample.units()[joins], data),
         )
 
 

@@ -19,6 +19,7 @@ from foldwise.geometry.points import Points, some_of
 from foldwise.limits import Limit
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_enough, check_switch, map_purpose
+from foldwise.splitters.spatial.background import domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import (
     Distance,
@@ -63,9 +64,13 @@ class NNDM:
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         points = Points.of_rows(data, needed_by="NNDM")
-        domain = domain_points(self.domain, data, points)
-        units = SpatialSample.against(points, domain, data.groups).units()
-        focal = np.flatnonzero(presences(data)) if self.presence_background else np.arange(len(data))
+        sampled, joins = sampled_rows(data)
+        domain = domain_points(self.domain, sampled, points)
+        by_presences = self.presence_background or data.presence_background
+        focal = np.flatnonzero(presences(data)) if by_presences else np.arange(len(data))
+        units = SpatialSample.against(
+            points if sampled is data else points.take(focal), domain, sampled.groups
+        ).units()
         SPLITS.check(len(focal), subject="NNDM on this table")
         sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]
         check_enough(
@@ -76,22 +81,23 @@ class NNDM:
         radii = _Sweep(sample, groups, np.sort(target)).radii(phi, self.min_train)
         excluding = partial(_nearer, points, data.groups, focal, radii)
         layout = Layout(focal, np.arange(len(focal) + 1), np.zeros(len(focal), dtype=np.intp))
-        adding = self.presence_background and self.validate_background
+        given = data.domain if self.domain is None else self.domain
+        adding = by_presences and self.validate_background
         return Folds(
             scheme="nndm",
             n_rows=len(data),
             held_out=with_background(layout, excluding, data) if adding else layout,
             excluding=excluding,
             description="leave-one-out with distance matching (NNDM)"
-            + (", over the presences" if self.presence_background else ""),
-            purpose=map_purpose(self.domain),
+            + (", over the presences" if by_presences else ""),
+            purpose=map_purpose(given),
             details={
                 "w": wasserstein(points.distance(radii), points.distance(target)),
                 "median_radius": float(np.median(points.distance(radii))),
                 "median_domain_distance": float(np.median(points.distance(target))),
-                "domain": "hull" if self.domain is None else "given",
+                "domain": domain_name(given, data),
             },
-            **about_units(units, data),
+            **about_units(units[joins], data),
         )
 
 

@@ -12,6 +12,7 @@ from foldwise.geometry.domain import Domain, distances_to_sample, domain_points
 from foldwise.geometry.points import Points, centres, tree
 from foldwise.geometry.ward import Hierarchy, ward
 from foldwise.splitters.groups import numbered
+from foldwise.splitters.spatial.background import sampled_rows
 
 PROBES = 600  # rows whose distances stand for all while searching
 COARSE = 256  # cuts into this many clusters or fewer are measured from one table
@@ -147,4 +148,5 @@ def spatial_units(data: Data | HasData) -> Ints:
     A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over its hull
     are independent draws from it, so each place is a unit. Groups are never divided.
     """
-    return SpatialSample.of(as_data(data), None, needed_by="Finding spatial clusters").units()
+    sampled, joins = sampled_rows(as_data(data))
+    return SpatialSample.of(sampled, None, needed_by="Finding spatial clusters").units()[joins]

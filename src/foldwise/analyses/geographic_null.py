@@ -1,0 +1,27 @@
+"""The chosen candidate against the geographic null: nearness to a training presence (Hijmans 2012)."""
+
+import numpy as np
+
+from foldwise.geometry.points import Points
+from foldwise.metrics import get_metric, score
+from foldwise.predictions import Predictions
+from foldwise.selection.choice import Choice
+from foldwise.selection.comparison import BaselineComparison, versus_rivals
+
+
+def against_geographic_null(choice: Choice, points: Points, seed: int) -> BaselineComparison | None:
+    """By AUC, on the same folds of two classes; None where the choice has no AUC."""
+    data, folds = choice.held_out.data, choice.held_out.folds
+    auc = get_metric("auc", data)
+    if score(auc, data, choice.predictions, per_split=False).reason:
+        return None
+    present = data.y == data.positive
+    distances = [points.nearest(points.take(rows), train[present[train]]) for train, rows in folds]
+    far = np.minimum(np.concatenate(distances), points.width)
+    null = Predictions(
+        layout=folds.layout,
+        predicted=np.zeros((1, len(far)), dtype=np.intp),
+        decision=np.column_stack([far, -far] if data.positive else [-far, far])[None],
+    )
+    rule = f"ranks rows by nearness to a training row of class {str(data.classes[data.positive])!r}"
+    return versus_rivals(choice, auc, [(rule, null)], name="the geographic null", seed=seed)

@@ -1,0 +1,101 @@
+"""Kriging: one inverse of the whole table's covariance gives every split's predictions (Dubrule 1983).
+
+With Q that inverse and F the drift, let P = Q - QF(F'QF)⁻¹F'Q. The rows I that a split doesn't train on then
+have the residuals (P_II)⁻¹(Py)_I.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+from scipy.spatial.distance import cdist
+
+from foldwise.arrays import Floats, Ints
+from foldwise.engines import KRIGING
+from foldwise.engines.protocol import Batch, Engine, Handback, Problem
+from foldwise.models.kriging import COLLINEAR, Kriging
+from foldwise.predictions import Predictions
+
+_LEAST_NUGGET = 1e-6  # of the sill; with less, the inverse loses the digits that a refit keeps
+_LEAST_LEFT = 1e-6  # of any direction of the drift, in a split's training rows
+
+
+class KrigingEngine(Engine):
+    name = KRIGING
+    estimators = (Kriging,)
+    takes_missing = True
+
+    def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
+        numbers = all(isinstance(settings[key], int | float) for key in ("range", "sill", "nugget"))
+        if not (numbers and Kriging(**settings).has_valid_settings):
+            return "its settings are not valid"
+        if problem.scaling is not None or problem.n_classes or problem.folds.n_splits < 2:
+            return "there is nothing for splits to share"
+        weights = np.ones(1) if problem.weights is None else problem.weights
+        if weights.min() <= 0 or settings["nugget"] < _LEAST_NUGGET * settings["sill"] * weights.max():
+            return "a weight or the nugget is next to nothing"
+        return None
+
+    def run(
+        self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
+    ) -> Sequence[Handback]:
+        y, layout = problem.y, out.layout
+        weights = np.ones(len(y)) if problem.weights is None else problem.weights
+        left_out = [_left_out(problem, split) for split in range(layout.n_splits)]
+        handbacks, shared, key = [], None, None
+        for candidate, settings in enumerate(batch.settings):
+            model = Kriging(**settings)
+            columns = None if batch.columns is None else batch.columns[candidate].tolist()
+            if key != (key := (columns, model.drift, model.categories, model.lonlat)):
+                shared = _shared(model, problem.X if columns is None else problem.X[:, columns], left_out)
+            assert shared is not None
+            distances, drift, sure = shared
+            inverse, explained = _precision(model.root(distances, weights), drift)
+            pulls = inverse @ y - explained @ (y @ explained)
+            for split, rows in enumerate(left_out):
+                if rows is None or not sure[split]:
+                    handbacks.append(
+                        Handback(candidate, split, "its training rows need a drift of their own")
+                    )
+                    continue
+                block = inverse[rows[:, None], rows] - explained[rows] @ explained[rows].T
+                predicted = y[rows] - np.linalg.solve(block, pulls[rows])
+                span = layout.span(split)
+                out.predicted[candidate, span] = predicted[np.searchsorted(rows, layout.rows[span])]
+        advance(layout.n_splits)
+        return handbacks
+
+
+def _left_out(problem: Problem, split: int) -> Ints | None:
+    """The rows that it doesn't train on; None if it trains on one twice, or on one that it validates."""
+    folds = problem.folds
+    if folds.complementary:
+        return np.unique(folds.validation(split))
+    times = np.bincount(folds.train(split), minlength=folds.n_rows)
+    return None if times.max() > 1 or times[folds.validation(split)].any() else np.flatnonzero(times == 0)
+
+
+def _shared(model: Kriging, X: Floats, left_out: list[Ints | None]) -> tuple[Floats, Floats, list[bool]]:
+    """The distances, the drift's terms, and for each split whether its training rows span that drift."""
+    places, drift = model.places(X), model.drift_of(X)
+    terms = drift.terms(X, len(X))
+    clear = not ((drift.lengths > COLLINEAR / 1e4) & (drift.lengths < COLLINEAR * 1e4)).any()
+    sure = [
+        clear and rows is not None and np.linalg.norm(terms[rows], 2) ** 2 < 1 - _LEAST_LEFT
+        for rows in left_out
+    ]
+    return cdist(places, places), terms, list(map(bool, sure))
+
+
+def _precision(root: Floats, drift: Floats) -> tuple[Floats, Floats]:
+    """Q, and the E for which P is Q - EE'."""
+    basis = np.linalg.qr(solve_triangular(root, drift, lower=True, check_finite=False))[0]
+    explained = solve_triangular(root, basis, lower=True, trans="T", check_finite=False)
+    lower = lapack.dpotri(root, lower=True, overwrite_c=True)[0]
+    inverse = lower + lower.T
+    inverse[np.diag_indices_from(inverse)] /= 2
+    return inverse, explained
+
+
+ENGINES = (KrigingEngine(),)

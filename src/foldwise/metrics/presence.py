@@ -1,0 +1,80 @@
+"""Metrics that need no absences: the continuous Boyce index, and the omission rate."""
+
+from functools import partial
+
+import numpy as np
+
+from foldwise.arrays import Floats
+from foldwise.metrics.held import Bins, Held
+from foldwise.metrics.metric import SumMetric, ratio, terms
+
+_WINDOWS = 100  # ecospat has one more, which it moves past every prediction
+_WIDTH = 0.1  # of the predictions' range
+
+
+def _tally_windows(held: Held, bins: Bins) -> Floats:
+    """For presences and then for background: the weight in each window of the predictions, and in all."""
+    side, size = held.observed != held.positive, _WINDOWS + 1
+    weights = np.broadcast_to(1.0 if held.weights is None else held.weights, held.predicted.shape)
+    sums = np.full((2, size, len(weights), bins.count), np.nan)
+    for line, scores in enumerate(held.ranked[..., held.positive]):
+        if not np.isfinite(width := _WIDTH * np.ptp(scores)):
+            continue
+        starts = scores.min() + np.arange(_WINDOWS) * ((np.ptp(scores) - width) / _WINDOWS)
+        entering, leaving = (
+            np.bincount((side * size + window) * bins.count + bins.of, weights[line], 2 * size * bins.count)
+            for window in (np.searchsorted(starts + width, scores), np.searchsorted(starts, scores, "right"))
+        )
+        sums[:, :, line] = (entering - leaving).reshape(2, size, -1).cumsum(axis=1)
+        sums[:, -1, line] = entering.reshape(2, size, -1).sum(axis=1)
+    return sums.reshape(2 * size, len(weights), bins.count)
+
+
+def _boyce(sums: Floats) -> Floats:
+    from scipy.stats import rankdata
+
+    presences, background = ((each[:-1] / each[-1]).round(13) for each in np.split(sums, 2))
+    ratios = np.minimum((presences / background).round(10), 1e300)
+    kept, following = np.empty(ratios.shape, dtype=bool), np.full(ratios.shape[1:], np.nan)
+    for window in reversed(range(_WINDOWS)):  # of equal ratios in a run, the last
+        filled = ~np.isnan(ratios[window])
+        kept[window] = filled & (ratios[window] != following)
+        following = np.where(filled, ratios[window], following)
+    middle = (kept.sum(axis=0) + 1) / 2
+    ranks = kept * (rankdata(np.where(kept, ratios, np.inf), axis=0) - middle)
+    places = kept * (kept.cumsum(axis=0) - middle)
+    correlation = (ranks * places).sum(axis=0) / np.sqrt((ranks**2).sum(axis=0) * (places**2).sum(axis=0))
+    return np.where(kept.sum(axis=0) == 1, 0, correlation)  # a flat map is no better or worse than chance
+
+
+BOYCE = SumMetric(
+    name="boyce",
+    title="Boyce index",
+    better="higher",
+    reads="ranking",
+    bounds=(-1, 1),
+    undefined="the held-out rows lack presences or background",
+    tally=_tally_windows,
+    combine=_boyce,
+)
+
+
+def _tally_omitted(percent: float, held: Held, bins: Bins) -> Floats:
+    percentile, present = held.predictions.percentile, held.observed == held.positive
+    assert percentile is not None
+    return terms(held.sum(present & (percentile <= percent + 1e-9), bins), held.sum(present, bins))
+
+
+def omission(percent: float) -> SumMetric:
+    """The share of presences below the score that leaves out this percentage of the training presences."""
+    return SumMetric(
+        name=f"omission:{percent:g}",
+        title=f"omission rate at {percent:g}%",
+        better="lower",
+        reads="ranking",
+        bounds=(0, 1),
+        undefined="no presence is held out",
+        needs_percentiles=True,
+        tally=partial(_tally_omitted, percent),
+        combine=ratio,
+    )

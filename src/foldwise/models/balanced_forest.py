@@ -1,0 +1,69 @@
+"""A random forest whose every tree sees the classes in equal numbers."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from foldwise.arrays import Floats
+
+
+class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Each tree draws, with replacement, as many rows from every class as the rarest has (Chen, Liaw and
+    Breiman 2004). Weights are chances of being drawn. The settings are those of scikit-learn's forests.
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 300,
+        min_samples_leaf: int = 1,
+        max_features: Any = "sqrt",
+        max_depth: int | None = None,
+        random_state: int | None = None,
+    ) -> None:
+        self.n_estimators, self.min_samples_leaf = n_estimators, min_samples_leaf
+        self.max_features, self.max_depth, self.random_state = max_features, max_depth, random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Floats | None = None) -> Self:
+        X, y = validate_data(self, X, y, dtype=np.float32)
+        if self.n_estimators < 1:
+            raise ValueError("a forest needs at least 1 tree")
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        members = [np.flatnonzero(codes == each) for each in range(len(self.classes_))]
+        ends, size = [np.cumsum(weights[rows]) for rows in members], min(map(len, members))
+        # Squared error on indicators is Gini's impurity, and a regression tree has less to check.
+        targets = np.repeat(np.eye(len(members)), size, axis=0)[:, int(len(members) == 2) :]
+        random, self.trees_ = check_random_state(self.random_state), []
+        for at in range(self.n_estimators):
+            rows = [
+                own[np.searchsorted(end, random.random(size) * end[-1])]
+                for own, end in zip(members, ends, strict=True)
+            ]
+            tree = DecisionTreeRegressor(
+                min_samples_leaf=self.min_samples_leaf,
+                max_features=self.max_features,
+                max_depth=self.max_depth,
+                random_state=random,
+            )
+            with config_context(skip_parameter_validation=at > 0):
+                self.trees_.append(tree.fit(X[np.concatenate(rows)], targets, check_input=False).tree_)
+        return self
+
+    def predict_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=np.float32, order="C", reset=False)
+        votes = np.zeros((len(X), self.trees_[0].n_outputs))
+        for tree in self.trees_:
+            votes += tree.value[:, :, 0].take(tree.apply(X), axis=0)
+        votes /= len(self.trees_)
+        return np.column_stack([1 - votes, votes]) if len(self.classes_) == 2 else votes
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])

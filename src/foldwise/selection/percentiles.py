@@ -1,0 +1,31 @@
+"""Each held-out row's place among its own split's training presences, which the omission rate needs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Bools
+from foldwise.data import Data
+from foldwise.folds import Folds, Layout
+from foldwise.predictions import Predictions, percentiles
+
+
+def with_training_presences(data: Data, folds: Folds) -> Folds:
+    """The same splits, each of which goes on to predict the presences that it was fitted to."""
+    present = data.y == data.positive
+    rows = (np.concatenate([held_out, train[present[train]]]) for train, held_out in folds)
+    return folds.with_splits(Layout.of(rows, folds.layout.repeat), folds.train)
+
+
+def held_out_part(data: Data, both: Predictions, layout: Layout) -> Predictions:
+    """From predictions on those splits, the held-out rows' with their percentiles."""
+    whole, sizes = both.layout, np.diff(layout.offsets)
+    held_out: Bools = np.arange(len(whole.rows)) - whole.offsets[whole.split] < sizes[whole.split]
+    part, scores = both.at(held_out, layout), both.scores_of(data.positive)
+    if scores is None:
+        return part
+    found = np.empty(part.predicted.shape)
+    for split, size in enumerate(sizes.tolist()):
+        for line, own in zip(found, scores[:, whole.span(split)], strict=True):
+            line[layout.span(split)] = percentiles(own[:size], own[size:])
+    return replace(part, percentile=found)

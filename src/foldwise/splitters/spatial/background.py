@@ -1,0 +1,54 @@
+"""Presence-background rows as the sample that they really are. Random background would hide its clusters."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise.arrays import Ints
+from foldwise.data import Data
+from foldwise.errors import InputError
+from foldwise.geometry.points import Points, some_of, tree
+from foldwise.geometry.projection import DOMAIN_POINTS
+from foldwise.splitters.groups import numbered
+from foldwise.splitters.spatial.shared import presences
+
+
+def sampled_rows(data: Data) -> tuple[Data, Ints | slice]:
+    """The rows whose distances are matched, and for every row the one among those that it goes with.
+
+    Those are all rows, or else the presences, for which the background stands for the area to be mapped.
+    """
+    if not data.presence_background or data.coords is None:
+        return data, slice(None)
+    present = presences(data)
+    background = data.coords[~present]
+    domain = background[some_of(len(background), DOMAIN_POINTS)] if data.domain is None else data.domain
+    sample = data.keep(()).with_columns().take(np.flatnonzero(present))
+    sample = replace(sample, classes=(), presence_background=False, domain=domain if len(domain) else None)
+    return sample, nearest_presence(data)
+
+
+def nearest_presence(data: Data) -> Ints:
+    """Per row, a position among the presences. A group goes with one of its own, or with its first row's."""
+    points, rows = Points.of_rows(data, needed_by="Matching"), np.flatnonzero(presences(data))
+    nearest: Ints = tree(points.xyz[rows]).query(points.xyz)[1]
+    nearest[rows] = np.arange(len(rows))
+    if data.groups is None:
+        return nearest
+    group = numbered(data.groups)
+    by_group = nearest[np.unique(group, return_index=True)[1]]
+    by_group[group[rows]] = np.arange(len(rows))
+    return np.asarray(by_group[group])
+
+
+def domain_name(given: object, data: Data) -> str:
+    return "given" if given is not None else "background" if data.presence_background else "hull"
+
+
+def check_presences(data: Data, places: int, least: int, purpose: str) -> None:
+    if data.presence_background and places < least:
+        what = "at distinct places" if data.groups is None else "in distinct groups"
+        raise InputError(
+            f"{purpose} at least {least} presences {what}, and there are {places}; add records, "
+            "or ask for fewer folds and no test set."
+        )
