@@ -7,7 +7,7 @@ from typing import Any, Literal, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
+from foldwise.arrays import Bools, Floats, Ints
 from foldwise.errors import unknown
 from foldwise.framing import Framing
 
@@ -53,6 +53,10 @@ class Data:
     def structured(self) -> bool:
         """Whether the rows are declared to depend on each other."""
         return any(role is not None for role in (self.groups, self.time, self.coords))
+
+    def is_evidence(self, rows: Ints) -> Bools:
+        """Every row is an observation, unless it is background, of which anyone can draw more."""
+        return self.y[rows] == self.positive if self.presence_background else np.ones(len(rows), dtype=bool)
 
     def take(self, rows: Ints) -> "Data":
         """The given rows, with the same classes and levels."""

@@ -121,7 +121,7 @@ def test_bad_domains_are_refused(tmp_path):
     for domain, message in [
         (tmp_path / "absent.gpkg", "no domain file"),
         (tmp_path / "broken.gpkg", "can't be read as a map"),
-        (tmp_path / "broken.tif", "can't be read as a map"),
+        (tmp_path / "broken.tif", "can't be read as a raster"),
         (tmp_path / "empty.geojson", "no shape"),
         (save(tmp_path / "degrees.gpkg", [shapely.box(14, 45, 15, 46)], 4326), "give its EPSG code"),
         ([(14.5, 45.2)], "look like degrees"),
@@ -132,8 +132,11 @@ def test_bad_domains_are_refused(tmp_path):
             read_domain(domain, plots("planar"))
 
 
-def test_without_the_geo_extra_a_map_gets_the_remedy(monkeypatch):
+def test_without_the_geo_extra_a_map_gets_the_remedy(monkeypatch, tmp_path):
     monkeypatch.delitem(sys.modules, "foldwise.geometry.maps", raising=False)
-    monkeypatch.setitem(sys.modules, "rasterio", None)
-    with pytest.raises(InputError, match=r"foldwise\[geo\]"):
-        read_domain(SQUARE, plots())
+    for library in ("rasterio", "pyogrio"):
+        monkeypatch.setitem(sys.modules, library, None)
+    (tmp_path / "land.tif").touch()
+    for domain in (SQUARE, tmp_path / "land.tif"):
+        with pytest.raises(InputError, match=r"foldwise\[geo\]"):
+            read_domain(domain, plots())

@@ -16,7 +16,7 @@ MODELS = [
         (name + SMALLER.get(name, ""), task)
         for name, entry in BUILT_INS.items()
         for task in ("classification", "regression")
-        if entry.only in (None, task)
+        if entry.only in (None, task) and name not in ("kriging", "maxent")  # see their own tests
     ),
     ("linear:degree=3", "regression"),
     ("ridge:degree=3", "regression"),

@@ -240,7 +240,7 @@ def test_the_commands(program, foldwise):
         foldwise(line)
     written = pl.read_csv("predictions.csv")
     assert written.height == 300 and Path("kelp-status.study/report.html").exists()
-    assert written.columns[-4:] == [
+    assert written.columns[-5:-1] == [
         "predicted",
         "probability_degraded",
         "probability_healthy",
@@ -379,7 +379,13 @@ def test_every_member_of_a_selection_and_its_test(plots):
     model = selection.fit()
     proba, columns = model.predict_proba(plots), model.columns(plots)
     assert model.predict(plots).tolist() == np.where(proba[:, 1] >= 0.3, "yes", "no").tolist()
-    assert list(columns) == ["predicted", "probability_no", "probability_yes", "outside_area"]
+    assert list(columns) == [
+        "predicted",
+        "probability_no",
+        "probability_yes",
+        "outside_area",
+        "dissimilarity",
+    ]
     assert columns["outside_area"].tolist() == model.outside_area(plots).tolist()
     assert model.estimator.predict_proba(plots[NUMBERS].to_numpy()) == pytest.approx(proba)
     assert "'depth' is missing" in model.gaps(pl.DataFrame({"depth": [None, 1.0], "slope": [1.0, 2.0]}))[0]

@@ -37,7 +37,7 @@ def terms(selection):
         (name, target)
         for name, entry in BUILT_INS.items()
         for target, task in (("fish", "regression"), ("seen", "classification"))
-        if entry.only in (None, task)
+        if entry.only in (None, task) and name not in ("kriging", "maxent")  # see their own tests
     ],
 )
 @pytest.mark.parametrize("features", [NUMBERS, [*NUMBERS, "habitat"]])

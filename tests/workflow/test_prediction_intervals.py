@@ -213,7 +213,9 @@ def test_too_few_groups_get_the_reason_and_still_their_predictions(survey, capsy
     assert reason in command(capsys, select)[1]
     code, said = command(capsys, "predict study few.csv -o out.csv")
     assert (
-        code == 0 and reason in said and pl.read_csv("out.csv").columns[-2:] == ["predicted", "outside_area"]
+        code == 0
+        and reason in said
+        and pl.read_csv("out.csv").columns[-3:] == ["predicted", "outside_area", "dissimilarity"]
     )
     model = fw.open_study("study").fit()
     with pytest.raises(fw.InputError, match=reason):

@@ -67,7 +67,9 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     data = choice.held_out.data.with_columns(winner.effort)
     own, folds = folds is choice.held_out.folds, _spaced(folds, _affordable_splits(choice))
     most = max(100, _SHUFFLED_ROWS // (folds.n_splits * max(1, len(winner.features))))
-    shuffled = Layout.of((_sample(validation, most, rng) for _, validation in folds), folds.layout.repeat)
+    shuffled = Layout.of(
+        (_sample(data, validation, most, rng) for _, validation in folds), folds.layout.repeat
+    )
     shuffles = min(
         max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(winner.features))), _MOST_SHUFFLES
     )
@@ -82,7 +84,7 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
         if not split:
             together = clusters(winner.features, rows, equations[0])
         if own:
-            scored.append(_sample(train, most_scored(winner), rng))
+            scored.append(_sample(data, train, most_scored(winner), rng))
             on_training.append(running.predict(fitted, data.take(scored[-1])))
         on_shuffled.append(
             predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], together, shuffles, rng)
@@ -116,8 +118,14 @@ def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> Co
     return {"link": final.link, "terms": terms}
 
 
-def _sample(rows: Ints, most: int, rng: np.random.Generator) -> Ints:
-    return rows if len(rows) <= most else np.sort(rng.choice(rows, most, replace=False))
+def _sample(data: Data, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
+    """Presences are few beside their background, and get up to half of the places."""
+    if len(rows) <= most:
+        return rows
+    if not data.presence_background:
+        return np.sort(rng.choice(rows, most, replace=False))
+    sides = (rows[data.is_evidence(rows) == side] for side in (True, False))
+    return np.sort(np.concatenate([rng.permutation(each)[: most // 2] for each in sides]))
 
 
 def _on_some_training_sets(
@@ -129,7 +137,7 @@ def _on_some_training_sets(
         return None
     cheap = _ROWS_IF_QUICK // len(data) if choice.is_quick and not data.levels else 0
     folds, most = _spaced(folds, max(cheap, _affordable_splits(choice))), most_scored(choice.candidate)
-    layout = Layout.of(_sample(train, most, rng) for train, _ in folds)
+    layout = Layout.of(_sample(data, train, most, rng) for train, _ in folds)
     return procedure.refit(choice, data, folds.with_splits(layout, folds.train))
 
 
@@ -137,7 +145,8 @@ def _affordable_splits(choice: Choice) -> int:
     """On a large table, each split has rows enough to stand for the others."""
     n_rows, folds = len(choice.held_out.data), choice.held_out.folds
     if not choice.is_quick and (choice.candidate.source.built_in or n_rows > _VERY_LARGE):
-        return min(ceil(_ENOUGH_ROWS * folds.n_splits / len(folds.layout.rows)), _MOST_SPLITS)
+        held_out = choice.held_out.data.is_evidence(folds.layout.rows).sum()
+        return min(ceil(_ENOUGH_ROWS * folds.n_splits / max(held_out, 1)), _MOST_SPLITS)
     large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
     return _FEW_SPLITS if n_rows > large else _MOST_SPLITS
 

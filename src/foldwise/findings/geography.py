@@ -12,6 +12,7 @@ from foldwise.result import UntestedResult
 from foldwise.rounding import figure
 from foldwise.tables.coordinates import axis, beyond_degrees
 
+_WIDE_LEAD = 0.05  # in AUC. The null varies so much between a few clusters that even this is seldom clear.
 _LEAST_PROJECTED = 10_000  # smaller values of x and y are more often sizes, or a made-up plane
 
 
@@ -35,8 +36,8 @@ def no_better_than_distance(model: ValidatedModel, result: UntestedResult) -> It
     if not null or null["beaten"] or null["difference"] is None or model.is_baseline:
         return
     ahead = null["difference"] > 0
-    if ahead and (null["low"] is None or (baseline and not baseline["beaten"])):
-        return  # there is no telling, or the finding on the baseline has said more
+    if null["difference"] > _WIDE_LEAD or (ahead and baseline and baseline["beaten"] is False):
+        return  # or the finding on the baseline has said more
     own, data = null["score"] + null["difference"], model.data
     remedy = "Don't read its responses as the cause, or carry it to other regions or climates."
     if not data.presence_background:

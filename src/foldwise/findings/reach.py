@@ -17,9 +17,11 @@ def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
     domain, folds = distances["median_domain"], distances["median_folds"]
     if folds is not None and domain > _FURTHER * folds:
         far, near = (spell_distance(each, metres=distances["unit"] == "m") for each in (domain, folds))
+        row = "presence" if result["roles"].get("presence_background") else "row"
         yield Finding(
             "domain-out-of-reach",
-            f"Half of the area to be mapped is over {far} from any row, but the folds could hold rows out at "
+            f"Half of the area to be mapped is over {far} from any {row}, but the folds could hold {row}s "
+            "out at "
             f"only {near}, so the map may be worse than the estimate.",
             "Give a domain nearer to the rows (--domain), in the table's units, or sample the rest of it.",
             {"median_domain": domain, "median_folds": folds},

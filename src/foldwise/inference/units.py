@@ -37,7 +37,7 @@ class Resampling:
         """Draws over the units that the `held_out` rows belong to; with no `units`, each row is one."""
         rows = np.flatnonzero(np.bincount(held_out))
         unit = np.arange(len(rows)) if units is None else np.unique(units[rows], return_inverse=True)[1]
-        weights = np.bincount(unit, None if data.weights is None else data.weights[rows]).astype(np.float64)
+        weights = _unit_weights(data, rows, unit)
         cheap = all(isinstance(metric, SumMetric) for metric in metrics)
         return cls(rows=rows, unit=unit, weights=weights, n_rows=len(data), seed=seed, cheap=cheap)
 
@@ -61,8 +61,7 @@ class Resampling:
 
     def by(self, data: Data, unit: Ints) -> "Resampling":
         """The same rows in other units, one for each entry of `rows`."""
-        weights = np.bincount(unit, None if data.weights is None else data.weights[self.rows])
-        return replace(self, unit=unit, weights=weights.astype(np.float64))
+        return replace(self, unit=unit, weights=_unit_weights(data, self.rows, unit))
 
     def draw(self, metric: Metric, data: Data, predictions: Predictions) -> Floats:
         """Scores (candidates, draws)."""
@@ -97,3 +96,8 @@ class Resampling:
         merged = Stream.BOOTSTRAP_BINS.generator(self.seed).permutation(unit.max() + 1) % MOST_BINS
         bins[self.rows] = merged[unit]
         return bins
+
+
+def _unit_weights(data: Data, rows: Ints, unit: Ints) -> Floats:
+    weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
+    return np.asarray(np.bincount(unit, weights * data.is_evidence(rows)), dtype=np.float64)

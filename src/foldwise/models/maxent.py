@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.arrays import Floats, Ints
-from foldwise.models.maxent_terms import Design, Terms, TrainingDesign, classes_for
+from foldwise.models.maxent_terms import Terms, TermValues, TrainingValues, classes_for
 
 OUTPUTS = ("cloglog", "balanced")
 _BACKGROUND_WEIGHT = 100.0
@@ -56,10 +56,10 @@ class MaxEnt(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.means_ = np.nanmean(X[:, self.numbers_], axis=0)
         numbers, codes = self._lines(X)
         self.terms_ = Terms.of(numbers, codes, classes_for(self.classes, count))
-        design = TrainingDesign(self.terms_, numbers, codes, count)
-        self.ranges_ = design.ranges()
-        self.coef_ = _solve(design, count * self.multiplier * design.penalties(self.ranges_))
-        link = self._link(design)[count:]
+        rows = TrainingValues(self.terms_, numbers, codes, count)
+        self.ranges_ = rows.ranges()
+        self.coef_ = _solve(rows, count * self.multiplier * rows.penalties(self.ranges_))
+        link = self._link(rows)[count:]
         self.log_total_, self.n_background_ = logsumexp(link), len(link)
         self.entropy_ = float(-np.exp(link - self.log_total_) @ (link - self.log_total_))
         return self
@@ -67,7 +67,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
-        log_raw = self._link(Design(self.terms_, *self._lines(X))) - self.log_total_
+        log_raw = self._link(TermValues(self.terms_, *self._lines(X))) - self.log_total_
         if self.output == "balanced":
             suitability = expit(log_raw + np.log(self.n_background_))
         else:
@@ -84,11 +84,11 @@ class MaxEnt(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         np.copyto(numbers, self.means_[:, None], where=np.isnan(numbers))
         return numbers, X.T[list(self.categories)]
 
-    def _link(self, design: Design) -> Floats:
+    def _link(self, rows: TermValues) -> Floats:
         first_hinge = self.terms_.first_hinge
-        link = design.hinge_sum(self.coef_[first_hinge:])
+        link = rows.hinge_sum(self.coef_[first_hinge:])
         for term in np.flatnonzero(self.coef_[:first_hinge]).tolist():
-            link += self.coef_[term] * design.column(term).clip(*self.ranges_[term])
+            link += self.coef_[term] * rows.column(term).clip(*self.ranges_[term])
         return link
 
 
@@ -98,11 +98,11 @@ def _with_presences_as_background(presences: Floats, background: Floats) -> Floa
     return np.vstack([presences, background, presences[[row.tobytes() not in known for row in presences]]])
 
 
-def _solve(design: TrainingDesign, penalties: Floats) -> Floats:
+def _solve(rows: TrainingValues, penalties: Floats) -> Floats:
     """Newton steps over the terms in use and those that most want to be. The problem is convex, and each
     step lowers the objective, so it converges from any start.
     """
-    count, n_rows = design.presences, len(design)
+    count, n_rows = rows.presences, len(rows)
     y = (np.arange(n_rows) < count).astype(np.float64)
     weights = np.where(y, 1.0, _BACKGROUND_WEIGHT)
     coef, link = np.zeros(len(penalties)), np.full(n_rows, np.log(count / weights[count:].sum()))
@@ -118,14 +118,14 @@ def _solve(design: TrainingDesign, penalties: Floats) -> Floats:
         chance = expit(link)
         residuals, curvature = weights * (y - chance), weights * chance * (1 - chance)
         shift = residuals.sum() / curvature.sum()  # the intercept's own step
-        pull = design.sums(residuals - shift * curvature) / penalties
+        pull = rows.sums(residuals - shift * curvature) / penalties
         used = np.flatnonzero(coef)
         excess = np.where(coef == 0, np.abs(pull) - 1, np.abs(pull - np.sign(coef)))
         if max(excess.max(initial=0), abs(shift)) < _TOLERANCE:
             break
-        terms = np.concatenate([used, _entering(design.peaks(excess * (coef == 0)), len(used))])
+        terms = np.concatenate([used, _entering(rows.peaks(excess * (coef == 0)), len(used))])
         signs = np.where(coef[terms] == 0, np.sign(pull[terms]), np.sign(coef[terms]))
-        columns = {term: columns[term] if term in columns else design.column(term) for term in terms.tolist()}
+        columns = {term: columns[term] if term in columns else rows.column(term) for term in terms.tolist()}
         matrix = np.reshape(list(columns.values()), (-1, n_rows))
         matrix -= (matrix @ curvature / curvature.sum())[:, None]
         step = _newton_step(matrix, curvature, (pull[terms] - signs) * penalties[terms], coef[terms], signs)

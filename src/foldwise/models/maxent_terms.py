@@ -75,7 +75,7 @@ class Terms:
         return self.first_hinge + ("h" in self.classes) * len(self.low) * 2 * (KNOTS - 1)
 
 
-class Design:
+class TermValues:
     """The terms' values in some rows. The whole matrix is never made."""
 
     def __init__(self, terms: Terms, numbers: Floats, codes: Floats) -> None:
@@ -113,7 +113,7 @@ class Design:
         return np.asarray((self.factors[number + 1] - low) / (high - low) * (KNOTS - 1))
 
 
-class TrainingDesign(Design):
+class TrainingValues(TermValues):
     """Its first `presences` rows are the presences."""
 
     def __init__(self, terms: Terms, numbers: Floats, codes: Floats, presences: int) -> None:
@@ -149,7 +149,7 @@ class TrainingDesign(Design):
     def penalties(self, ranges: Floats) -> Floats:
         """On the mean log-likelihood of a presence, at a multiplier of 1."""
         terms, count = self.terms, self.presences
-        own = Design(terms, self.factors[1:, :count], self.codes[:, :count])
+        own = TermValues(terms, self.factors[1:, :count], self.codes[:, :count])
         hinges = self._by_knot[:, :count].toarray().reshape(-1, KNOTS, count)
         lines = [np.reshape([own.column(each) for each in range(terms.first_hinge)], (-1, count))]
         lines += [_HINGES.T @ each for each in hinges]

@@ -278,13 +278,8 @@ def _against_geographic_null(result: Result) -> list[str]:
     own, its = (
         figure(each, spread(result, "auc")) for each in (null["score"] + null["difference"], null["score"])
     )
-    outcome = (
-        "clearly better"
-        if null["beaten"]
-        else "not clearly better"
-        if null["difference"] > 0
-        else "no better"
-    )
+    unclear = "higher, but not clearly so" if null["difference"] > 0 else "no better"
+    outcome = "clearly better" if null["beaten"] else unclear
     return [
         f"The geographic null, which {null['rule']}, has an AUC of {its}; the chosen model's {own} is "
         f"{outcome}."
@@ -417,7 +412,7 @@ def gist(result: Result) -> str:
     if value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
-    if (null := result.get("geographic_null")) and not null["beaten"] and null["low"] is not None:
+    if any(each["code"] == "no-better-than-distance" for each in result["findings"]):
         words += " It doesn't clearly beat the geographic null."
     if findings := result["findings"]:
         words += (

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.arrays import Bools, Ints
 from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.errors import InputError, counted
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import count_groups, numbered
 from foldwise.splitters.holdout import draw, draw_units
@@ -46,6 +46,10 @@ def draw_sites(
         assert data.groups is not None
         held = typical_units(data, numbered(data.groups), share, seed, tested, staying)
     test = held & tested
+    if data.presence_background and data.groups is None:
+        presences = counted(int(data.is_evidence(np.flatnonzero(test)).sum()), "presence")
+        around = "the background around them" if question.matched else "a like share of the background"
+        return HeldSites(~held, test, f"{presences} {manner}, and {around}", region)
     if data.groups is None:
         return HeldSites(~held, test, f"rows {manner}", region)
     groups = f"{len(np.unique(data.groups[test])):,} of {count_groups(data.groups):,} whole groups"

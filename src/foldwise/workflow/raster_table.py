@@ -187,8 +187,9 @@ def _unusable(
             f"{north:.7g}, and the rasters {rasters.grid}. Check {option('crs')}, and that x comes first."
         )
     lacking = listing(name for name, own in zip(rasters.names, gaps, strict=True) if own[empty].any())
+    lacking = "any layer" if gaps[:, empty].all() else lacking
     notes = [f"Dropped {counted(int(outside.sum()), 'row')} outside the rasters."] * bool(outside.any())
-    notes += [f"Dropped {counted(int(empty.sum()), 'row')} on cells without data (in {lacking})."] * bool(
+    notes += [f"Dropped {counted(int(empty.sum()), 'row')} on cells without data in {lacking}."] * bool(
         empty.any()
     )
     if partial := int((usable & gaps.any(axis=0)).sum()):
