@@ -45,3 +45,53 @@ def tmp_path(tmp_path):
 @pytest.fixture(scope="session")
 def root():
     return ROOT
+
+
+@pytest.fixture
+def save_raster(tmp_path):
+    """Writes (rows, columns) or (bands, rows, columns), by default in 100 m cells of UTM zone 33."""
+    import rasterio
+
+    def save(name, values, *, cell=100, west=500_000, north=5_000_000, crs=32633, edit=None, **profile):
+        path, values = tmp_path / name, values.reshape(-1, *values.shape[-2:])
+        path.parent.mkdir(exist_ok=True)
+        profile = {"transform": rasterio.Affine(cell, 0, west, 0, -cell, north), "driver": "GTiff", **profile}
+        count, height, width = values.shape
+        shape = {"count": count, "height": height, "width": width, "dtype": values.dtype}
+        with rasterio.open(path, "w", crs=crs and f"EPSG:{crs}", **shape, **profile) as raster:
+            raster.write(values)
+            if edit:
+                edit(raster)
+        return path
+
+    return save
+
+
+@pytest.fixture
+def landscape(save_raster, tmp_path, monkeypatch):
+    """A made-up species: records.csv, and the rasters of `present` and a warmer `future`. Gives the truth."""
+    import numpy as np
+    import polars as pl
+    from pyproj import Transformer
+    from scipy.ndimage import gaussian_filter
+
+    monkeypatch.chdir(tmp_path)
+    rng = np.random.default_rng(0)
+    wet, warm, ground = (gaussian_filter(rng.normal(size=(110, 130)), 3) for _ in range(3))
+    rain, heat = (
+        (900 + 200 * wet / wet.std()).astype("float32"),
+        (12 + 3 * warm / warm.std()).astype("float32"),
+    )
+    soil = (np.digitize(ground, np.quantile(ground, [0.3, 0.7])) * 10 + 10).astype("int16")
+    truth = np.exp(-(((heat - 14) / 2) ** 2) + (rain - 900) / 250) * np.where(soil == 20, 1, 0.3)
+    rain[:20, :30], truth[:20, :30] = -9999, np.nan  # the sea
+    for folder, warming in (("present", 0), ("future", 7)):
+        save_raster(f"{folder}/rain.tif", rain, nodata=-9999)
+        save_raster(f"{folder}/temperature.tif", heat + warming)
+        save_raster(f"{folder}/soil.tif", soil)
+    chance = np.nan_to_num(truth).ravel().astype(float)
+    row, column = np.divmod(rng.choice(truth.size, 120, replace=False, p=chance / chance.sum()), 130)
+    to_degrees = Transformer.from_crs(32633, 4326, always_xy=True)
+    lon, lat = to_degrees.transform(500_030 + 100 * column, 4_999_970 - 100 * row)
+    pl.DataFrame({"longitude": lon, "latitude": lat}).write_csv("records.csv")
+    return truth

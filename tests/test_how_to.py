@@ -2,10 +2,13 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
+import rasterio
+from scipy.stats import spearmanr
 
 import foldwise as fw
 from foldwise.cli import run
@@ -61,3 +64,24 @@ def test_a_forecast(follow):
     assert (found["low"] < expected[-2:]).all() and (found["high"] > expected[-2:]).all()
     assert (found["high"] - found["low"]).is_between(10, 30).all()  # the truth is 16
     assert "year" in pl.read_csv("errors.csv").columns
+
+
+def test_a_species_map(follow, landscape, root):
+    follow("how-to-map-a-species.md")
+    with rasterio.open("map.tif") as now, rasterio.open("future.tif") as later:
+        assert now.descriptions == ("suitability", "predicted", "outside_area", "dissimilarity")
+        bands, future = now.read(), later.read()
+    land = ~np.isnan(landscape)
+    assert (np.isnan(bands) == ~land).all()
+    assert spearmanr(bands[0][land], landscape[land]).statistic > 0.85
+    assert bands[2][land].mean() < 0.05 < 0.15 < future[2][land].mean()
+    assert np.nanmean(future[1]) < np.nanmean(bands[1])  # it is too warm
+    page = Path("species.study/report.html").read_text("utf-8")
+    assert 'id="plot-prediction_map"' in page and "geographic null" in page
+    assert "probabilit" not in page.lower()
+    (code,) = re.findall(
+        r"^```python\n(.*?)^```", (root / "docs/how-to-map-a-species.md").read_text("utf-8"), re.M | re.S
+    )
+    exec(code, {})
+    with rasterio.open("suitability.tif") as alone:
+        assert alone.count == 1 and spearmanr(alone.read(1)[land], bands[0][land]).statistic > 0.98

@@ -454,6 +454,88 @@ def test_the_remedy_works_in_predict(attempt, foldwise):
     assert foldwise("predict study table -o out.csv").code == 0
 
 
+DRAWN = "select records.csv --rasters present --draw-background 300"
+SEEN = "select seen.csv --target occ --rasters present"
+# What the refusal says, the command that gets it, and each of its remedies.
+RASTER_CASES = [
+    ("Name the column to predict", "select seen.csv --rasters present", [SEEN]),
+    ("needs rasters; name them", "select records.csv --draw-background 300", [DRAWN]),
+    ("for a table of presences", f"{SEEN} --draw-background 300", [SEEN]),
+    (
+        "Presences and background are two classes",
+        "select records.csv --rasters present --target one --presence-background",
+        [f"{DRAWN} --target one"],
+    ),
+    (
+        "is for presences and background",
+        f"{SEEN} --metric omission:10",
+        [f"{SEEN} --metric omission:10 --presence-background"],
+    ),
+    (
+        "Rasters are read at each row's",
+        "select odd.csv --rasters present --draw-background 300",
+        ["select odd.csv --rasters present --draw-background 300 --coords a,b --crs lonlat"],
+    ),
+    ("No layer is left", f"{DRAWN} --drop rain,soil,temperature", [f"{DRAWN} --features rain"]),
+    ("No row lies on a cell", f"{DRAWN} --crs 32633", [f"{DRAWN} --crs 4326"]),
+    (
+        "look like latitude and longitude",
+        "select swapped.csv --rasters far.tif --draw-background 300",
+        ["select swapped.csv --rasters far.tif --draw-background 300 --coords y,x"],
+    ),
+    (
+        "which may mean no data",
+        DRAWN.replace("present", "zeros"),
+        [
+            DRAWN.replace("present", "zeros") + each
+            for each in (" --missing 0", " --literal 0", " --study-area land.json")
+        ],
+    ),
+    (
+        "which the rasters lack",
+        "predict study present/rain.tif -o map.tif",
+        ["predict study present/rain.tif -o map.tif --at soil=20 --at temperature=9"],
+    ),
+    (
+        "is made from rasters",
+        "predict study records.csv -o map.tif",
+        ["predict study present -o map.tif", "predict study records.csv --rasters present -o out.csv"],
+    ),
+    (
+        "write NAME=VALUE",
+        "predict study present -o map.tif --at 9",
+        ["predict study present -o map.tif --at rain=900"],
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("says", "refused", "remedies"), RASTER_CASES, ids=[each[0] for each in RASTER_CASES]
+)
+def test_the_remedy_works_with_rasters(foldwise, landscape, save_raster, says, refused, remedies):
+    records = pl.read_csv("records.csv")
+    records.with_columns(one=1).write_csv("records.csv")
+    records.with_columns(occ=np.arange(120) % 2).write_csv("seen.csv")
+    records.rename({"longitude": "a", "latitude": "b"}).write_csv("odd.csv")
+    records.select(x="latitude", y=pl.col("longitude") + 100).write_csv("swapped.csv")
+    values = np.pad(np.random.default_rng(0).random((2, 110, 130)), [(0, 0), (0, 50), (0, 0)])
+    save_raster("far.tif", values[0, :110], cell=0.002, west=114.99, north=45.2, crs=4326)
+    save_raster("zeros/bands.tif", values)
+    Path("land.json").write_text(
+        '{"type": "Polygon", "coordinates": [[[14, 45.06], [16, 45.06], [15, 46], [14, 45.06]]]}'
+    )
+
+    def follow(command, study):
+        return foldwise(
+            command + f" --model maxent --no-learning-curve --study {study}" * command.startswith("select")
+        )
+
+    if refused.startswith("predict"):
+        follow(DRAWN, "study")
+    assert says in follow(refused, "refused").err
+    assert [follow(each, at).err for at, each in enumerate(remedies)] == [""] * len(remedies)
+
+
 def refusals_naming_an_option(source):
     for node in ast.walk(ast.parse(source.read_bytes())):
         code = ast.unparse(node) if isinstance(node, ast.Raise | ast.Return | ast.Assign) else ""
@@ -466,7 +548,7 @@ def refusals_naming_an_option(source):
 
 
 def test_every_refusal_that_names_an_option_has_a_case():
-    said = [SPLIT, LEVEL, *(case.says for case in CASES), *(each[0] for each in CALLS)]
+    said = [SPLIT, LEVEL, *(case.says for case in CASES), *(each[0] for each in (*CALLS, *RASTER_CASES))]
     sources = Path(fw.__file__).parent.rglob("*.py")
     found = dict(each for source in sources for each in refusals_naming_an_option(source))
     assert len(found) > 60

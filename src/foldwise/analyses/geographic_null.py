@@ -1,5 +1,7 @@
 """The chosen candidate against the geographic null: nearness to a training presence (Hijmans 2012)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise.geometry.points import Points
@@ -24,4 +26,9 @@ def against_geographic_null(choice: Choice, points: Points, seed: int) -> Baseli
         decision=np.column_stack([far, -far] if data.positive else [-far, far])[None],
     )
     rule = f"ranks rows by nearness to a training row of class {str(data.classes[data.positive])!r}"
-    return versus_rivals(choice, auc, [(rule, null)], name="the geographic null", seed=seed)
+    # A buffer puts each held-out presence further from the others than its background is.
+    chance = (
+        f"{rule}, or at random where that does better",
+        replace(null, decision=np.zeros((1, len(far), 2))),
+    )
+    return versus_rivals(choice, auc, [(rule, null), chance], name="the geographic null", seed=seed)

@@ -96,7 +96,7 @@ def predict(
             )
         names, wrote, outside = {name: name for name in made.bands}, counted(made.cells, "cell"), made.outside
         before: list[str] = []
-        remarks = [f"{made.no_data:,} more lack a value in some layer, and have none."] * bool(made.no_data)
+        remarks = [f"{made.no_data:,} cells lack a value in some layer, and have none."] * bool(made.no_data)
         gaps = list(made.notes)
     else:
         table = model.schema.open(new_data, options)
@@ -115,7 +115,8 @@ def predict(
         if "suitability" in names
         else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
-        f"{outside:,} of them are unlike the training rows ({names['outside_area']}), "
+        f"{outside:,} of the {'cells' if as_map else 'rows'} are unlike the training rows "
+        f"({names['outside_area']}), "
         "so the estimate doesn't hold for them."
         if outside
         else None,

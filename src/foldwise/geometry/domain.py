@@ -63,6 +63,15 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
     return coords[some_of(len(coords), MOST_POINTS)]
 
 
+def read_study_area(area: Domain, crs: Any) -> Any:
+    """A polygon file, a GeoDataFrame or a shapely geometry, as one polygon in the system `crs`."""
+    if isinstance(area, str | os.PathLike):
+        return _maps().polygon(*_maps().shapes_in(*_file_and_layer(Path(area).expanduser())), crs)
+    if not hasattr(area, "geom_type"):
+        raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
+    return _maps().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
+
+
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
         path, layer = _file_and_layer(Path(domain).expanduser())

@@ -29,12 +29,32 @@ PIECES = 200  # an outline is cut this finely before its degrees are bent onto a
 
 def read_shapes(path: Path, layer: str | None, data: Data) -> Floats:
     """Points over a file's polygons or lines, or its own points, in the data's coordinates."""
+    return cover(*shapes_in(path, layer), data)
+
+
+def shapes_in(path: Path, layer: str | None) -> tuple[Any, Any]:
+    """And their coordinate system."""
     try:
         layer = _layer(path, layer)
         about, _, shapes, _ = pyogrio.raw.read(path.resolve(), layer=layer, columns=[], force_2d=True)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
         raise _unreadable(path) from None
-    return cover(shapely.from_wkb([] if shapes is None else shapes), about["crs"], data)
+    return shapely.from_wkb([] if shapes is None else shapes), about["crs"]
+
+
+def polygon(geometry: Any, declared: Any, crs: Any) -> Any:
+    """All of the shapes as one, in the system `crs`. Without a `declared` system, they are in it already."""
+    shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
+    whole = shapely.union_all(shapely.make_valid(shapes[~shapely.is_missing(shapes)]))
+    if not whole.area:
+        raise InputError("The study area holds no polygon; give one that outlines it.")
+    if declared and crs:
+        whole = shapely.segmentize(whole, whole.length / PIECES)
+        whole = shapely.transform(
+            whole, lambda xy: reprojected(xy, declared, crs, what="The study area's corners")
+        )
+    shapely.prepare(whole)
+    return whole
 
 
 def cover(geometry: Any, declared: Any, data: Data) -> Floats:

@@ -23,6 +23,12 @@ TILE = 256  # cells along a side
 _VALUES_AT_ONCE = 2**21
 _CACHE_BYTES = 2**27  # GDAL would take a twentieth of the memory
 _SAME_PLACE = 1e-3  # of a cell
+_INTEGER_FILLS = {
+    "int16": [2**15 - 1],
+    "uint16": [2**16 - 1],
+    "int32": [-(2**31), 2**31 - 1],
+    "uint32": [2**32 - 1],
+}
 _LEAST_FILL = 3e38  # single precision's extremes, which programs write for no-data
 
 
@@ -168,6 +174,7 @@ class Rasters:
 
     layers: Sequence[Layer]
     missing: Collection[float] = ()  # values that mean no-data, though no file says so
+    within: Any = None  # a shapely geometry in the grid's system, beyond which there is no data
     grid: RasterGrid = field(init=False)
 
     def __post_init__(self) -> None:
@@ -214,6 +221,7 @@ class Rasters:
                 values = np.empty((len(sources), rows.stop - rows.start, columns.stop - columns.start))
                 for out, layer, source in zip(values, self.layers, sources, strict=True):
                     self._fill(out, layer, source, ((rows.start, rows.stop), (columns.start, columns.stop)))
+                values[:, self._beyond(np.r_[rows], np.r_[columns])] = np.nan
                 yield values
 
     def at(self, cells: Ints) -> Floats:
@@ -233,8 +241,9 @@ class Rasters:
     def coarse(self, shape: tuple[int, int]) -> Iterator[Floats]:
         """Each layer in evenly spaced cells, whose rows and columns are those of `spaced`."""
         with self._sources() as sources:
+            beyond = self._beyond(*self.spaced(shape))
             for layer, source in zip(self.layers, sources, strict=True):
-                yield self._fill(np.empty(shape), layer, source, None)
+                yield np.where(beyond, np.nan, self._fill(np.empty(shape), layer, source, None))
 
     def spaced(self, shape: tuple[int, int]) -> tuple[Floats, Floats]:
         down, across = (
@@ -242,6 +251,14 @@ class Rasters:
             for count, whole in zip(shape, (self.grid.height, self.grid.width), strict=True)
         )
         return down, across
+
+    def _beyond(self, rows: Floats, columns: Floats) -> Any:
+        if self.within is None:
+            return False
+        from shapely import intersects_xy
+
+        xy = self.grid.centres(*(each.ravel() for each in np.meshgrid(rows, columns, indexing="ij")))
+        return ~intersects_xy(self.within, xy).reshape(len(rows), len(columns))
 
     @contextmanager
     def _sources(self) -> Iterator[list[tuple[Any, Any]]]:
@@ -283,7 +300,9 @@ class Rasters:
         except RasterioError:
             raise _unreadable(layer.path) from None
         low, high = np.fmin.reduce(out, axis=None), np.fmax.reduce(out, axis=None)
-        codes = np.array([*self.missing, aligned.nodatavals[at]], dtype=np.float64)
+        codes = np.array(
+            [*self.missing, aligned.nodatavals[at], *_INTEGER_FILLS.get(file.dtypes[at], ())], float
+        )
         with np.errstate(over="ignore"):  # as the file would hold them
             codes = codes.astype(np.float32) if file.dtypes[at] == "float32" else codes
         for code in codes[(low <= codes) & (codes <= high)]:

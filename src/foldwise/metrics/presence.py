@@ -9,6 +9,7 @@ from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio, terms
 
 _WINDOWS = 100  # ecospat has one more, which it moves past every prediction
+_EMPTY = 1e-12  # of a side's weight; running sums leave less than this in an empty window
 _WIDTH = 0.1  # of the predictions' range
 
 
@@ -18,6 +19,8 @@ def _tally_windows(held: Held, bins: Bins) -> Floats:
     weights = np.broadcast_to(1.0 if held.weights is None else held.weights, held.predicted.shape)
     sums = np.full((2, size, len(weights), bins.count), np.nan)
     for line, scores in enumerate(held.ranked[..., held.positive]):
+        if scores.size > held.splits.count and not np.diff(scores)[np.diff(held.splits.of) == 0].any():
+            scores = np.zeros_like(scores)  # each fit's map is flat, though their levels differ
         if not np.isfinite(width := _WIDTH * np.ptp(scores)):
             continue
         starts = scores.min() + np.arange(_WINDOWS) * ((np.ptp(scores) - width) / _WINDOWS)
@@ -33,8 +36,10 @@ def _tally_windows(held: Held, bins: Bins) -> Floats:
 def _boyce(sums: Floats) -> Floats:
     from scipy.stats import rankdata
 
-    presences, background = ((each[:-1] / each[-1]).round(13) for each in np.split(sums, 2))
-    ratios = np.minimum((presences / background).round(10), 1e300)
+    presences, background = (
+        each[:-1] / each[-1] * (each[:-1] > _EMPTY * each[-1]) for each in np.split(sums, 2)
+    )
+    ratios = np.minimum(np.abs(presences / background).round(10), 1e300)
     kept, following = np.empty(ratios.shape, dtype=bool), np.full(ratios.shape[1:], np.nan)
     for window in reversed(range(_WINDOWS)):  # of equal ratios in a run, the last
         filled = ~np.isnan(ratios[window])

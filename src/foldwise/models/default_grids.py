@@ -49,7 +49,11 @@ def gam_losses(size: Size) -> list[str]:
 
 
 def logistic(size: Size) -> Values:
-    return _penalty_of_presences(1, size) if size.presences else {"C": steps(0.001, 1_000)}
+    return gam(size) if size.presences else {"C": steps(0.001, 1_000)}
+
+
+def kernel(size: Size) -> Values:
+    return _penalty_of_presences(3, size) if size.presences else {"alpha": [0.001, 0.01, 0.1, 1.0]}
 
 
 def _penalty_of_presences(inverse: float, size: Size) -> Values:
@@ -59,7 +63,7 @@ def _penalty_of_presences(inverse: float, size: Size) -> Values:
 
 def gam(size: Size) -> Values:
     if size.presences:
-        return _penalty_of_presences(0.3, size)
+        return _penalty_of_presences(1, size)
     if size.classes:
         return {"C": [0.01, 0.1, 1.0, 10.0]}
     if size.loss == "poisson":  # it penalises the mean loss, and ridge the sum

@@ -25,7 +25,11 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         notes.append(f"lightgbm was left out, and the slower boosting stands in for it, because {reason}")
     narrow = terms <= _GAM_MOST_TERMS and terms * len(data) <= _GAM_MOST_CELLS
     if data.presence_background:  # no baseline, since a flat map helps nobody; the verdict still has one
-        suited = ["maxent"] * (numbers <= _MAXENT_MOST_NUMBERS) + ["forest", *["gam"] * narrow, "logistic"]
+        suited = ["maxent"] * (numbers <= _MAXENT_MOST_NUMBERS) + [
+            "forest",
+            "gam" if narrow else "logistic",
+            "kernel",
+        ]
         return {name: Model(name) for name in (*suited, trees)}, notes
     counts = not data.classes and are_counts(data.y)
     newton = len(data) * (terms * max(1, len(data.classes) - 1)) ** 2 <= _MOST_NEWTON_WORK

@@ -57,6 +57,8 @@ def _data(result: Result) -> str:
     if not rows["test"]:
         return f"{words}."
     design = text.test_design(result)
+    if rows["used"] == rows["train"] + rows["left_out"]:
+        return f"{words}. Another {rows['test']:,} were the test set{design}."
     apart = f", and {rows['left_out']:,} were left out to separate the two sets" if rows["left_out"] else ""
     return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
 

@@ -102,7 +102,9 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         heading="The chosen model's scores",
         columns=["", *["Training"] * trained, "Validation", *["Test"] * bool(test)],
         rows=rows,
-        note="" if brief else "Validation pools the held-out rows. Training is a mean over the folds.",
+        note=""
+        if brief
+        else "Validation pools the held-out rows. Training, and any AUC, is a mean over the folds.",
     )
 
 

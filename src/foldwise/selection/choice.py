@@ -105,7 +105,8 @@ def choose(
     head_starts = np.zeros(len(held_out))
     for index, candidate in enumerate(held_out.candidates):
         if data.presence_background and isinstance(candidate, Blend) and np.isfinite(losses[index]):
-            head_starts[index] = _HEAD_START * error_of(index)
+            least = 0.5 / np.sum(data.y == data.positive)  # two or three folds may agree by chance
+            head_starts[index] = _HEAD_START * max(error_of(index), least)
     best = int(simplest(near_best(losses - head_starts, floor=floor), held_out.simplicity))
     margin = error_of(best) if rule == "one-se" else 0.0
     winner = int(simplest(near_best(losses - head_starts, margin, floor=floor), held_out.simplicity))

@@ -19,6 +19,7 @@ from foldwise.errors import InputError, counted, listing, unknown
 from foldwise.geometry import geotiff
 from foldwise.geometry.projection import in_table_system
 from foldwise.geometry.rasters import Layer, Rasters, check_names, gdal_settings
+from foldwise.rounding import share
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread
 from foldwise.tables import ReadOptions, Schema
@@ -27,6 +28,7 @@ from foldwise.tables.names import find_all, resolve
 from foldwise.tables.numeric import ArrayTable
 
 _CELLS_AT_ONCE = 2**15  # a model's terms for these stay small
+_MANY_CELLS = 0.05  # the share of them beyond a layer's training range that gets a note
 _MOST_THREADS = 8  # each holds a window
 
 
@@ -92,13 +94,15 @@ class CellPredictor:
         if strange := [name for name in bands or () if name not in self.bands]:
             raise unknown("band", strange[0], model.columns_for(row, level, None))
         self.bands = tuple(dict.fromkeys(bands or self.bands))
+        self.categories, X = model.training.levels, model.training.X
+        self._low, self._high = np.fmin.reduce(X), np.fmax.reduce(X)  # a new category's code is higher too
         self.codes = _codes(model.training.classes)
 
     def predict(
         self, values: Floats, rows: Floats, columns: Floats
     ) -> tuple[NDArray[np.float32], Counter[str]]:
-        """The bands for a block of the layers' values, and how many cells have a new category in each layer."""
-        lines, unseen = values.reshape(len(values), -1), Counter[str]()
+        """The bands for a block of the layers' values, and the cells beyond each one's training range."""
+        lines, beyond = values.reshape(len(values), -1), Counter[str]()
         bands = np.full((len(self.bands), lines.shape[1]), np.nan, dtype=np.float32)
         filled = np.flatnonzero(~np.isnan(lines).any(axis=0))
         for start in range(0, len(filled), _CELLS_AT_ONCE):
@@ -106,12 +110,12 @@ class CellPredictor:
             data = self._read(
                 lines[: len(self._names), some], rows[some // len(columns)], columns[some % len(columns)]
             )
-            for name, levels in data.levels.items():
-                unseen[name] += int(np.sum(data.X[:, data.features.index(name)] == len(levels)))
+            unlike = ((self._low > data.X) | (self._high < data.X)).sum(axis=0)
+            beyond.update(dict(zip(data.features, unlike.tolist(), strict=True)))
             found = self._model.columns_for(data, self._level, self.bands)
             for band, name in zip(bands, self.bands, strict=True):
                 band[some] = self._coded(found[name]) if name == "predicted" and self.codes else found[name]
-        return bands.reshape(len(bands), *values.shape[1:]), unseen
+        return bands.reshape(len(bands), *values.shape[1:]), beyond
 
     def _read(self, lines: Floats, rows: Floats, columns: Floats) -> Data:
         schema, grid = self._model.schema, self.rasters.grid
@@ -144,12 +148,12 @@ def write_map(
     progress: Progress | None,
 ) -> RasterMap:
     rasters, bands, target = predictor.rasters, predictor.bands, Path(path).expanduser()
-    windows, counts, unseen = rasters.windows(), Counter[str](), Counter[str]()
+    windows, counts, beyond = rasters.windows(), Counter[str](), Counter[str]()
     total = rasters.grid.height * rasters.grid.width
 
     def parts() -> Iterator[tuple[tuple[slice, slice], NDArray[np.float32]]]:
         for window, (values, new) in zip(windows, predicted, strict=True):
-            unseen.update(new)
+            beyond.update(new)
             counts.update(done=values[0].size, cells=int(np.count_nonzero(~np.isnan(values[0]))))
             if "outside_area" in bands:
                 counts.update(outside=int(np.count_nonzero(values[bands.index("outside_area")] == 1)))
@@ -170,8 +174,11 @@ def write_map(
         geotiff.write_geotiff(target, rasters.grid, own_tags, tags, parts())
     notes = [
         f"The layer {name!r} has a category that no training row had in {counted(count, 'cell')}."
-        for name, count in unseen.items()
-        if count
+        if name in predictor.categories
+        else f"The layer {name!r} is beyond its training range in {share(count / counts['cells'])} of "
+        "the cells."
+        for name, count in beyond.most_common()
+        if count > (0 if name in predictor.categories else _MANY_CELLS * counts["cells"])
     ]
     if "predicted" in bands and any(code != label for code, label in key.items()):
         notes.insert(0, f"In the band 'predicted', {', '.join(f'{code} is {key[code]!r}' for code in key)}.")

@@ -50,6 +50,7 @@ class Table:
     framing: Framing = field(default_factory=Framing)
     index: tuple[str, ...] = ()  # the columns that were a pandas index before it was saved
     added: tuple[str, ...] = ()  # the columns that were made from others, and that its file lacks
+    marks: str | None = None  # a column of 1 and 0 that foldwise made, in which neither means missing
     geometry: GeometryColumn | None = None
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
@@ -137,7 +138,7 @@ class Table:
             expect = "text"
         column = self._infer(name, expect)
         if column.kind == "number":
-            column = without_codes(column, self.options, self.decimal, self.row_numbers)
+            column = without_codes(column, self._options_for(name), self.decimal, self.row_numbers)
             own = None if column.decimal == self.decimal else column.decimal
             column = replace(column, unit=column.unit or self.units.get(name), decimal=own)
             if expect == "date":
@@ -173,7 +174,7 @@ class Table:
             if known.date_numbers and column.kind == "number":
                 column = without_codes(column, self.options, known.decimal, self.row_numbers)
                 column = digits_as_dates(cells, column, known)
-            column = conform(column, known, self.options, self.row_numbers)
+            column = conform(column, known, self._options_for(name), self.row_numbers)
             if not (column.problem and known.levels):  # a new class or group may be any text
                 return column
         labels = read_known(cells, replace(known, kind="text"))
@@ -184,6 +185,9 @@ class Table:
         import polars as pl
 
         return name in self.options.categorical or self.frame[name].dtype in (pl.Categorical, pl.Enum)
+
+    def _options_for(self, name: str) -> ReadOptions:
+        return replace(self.options, missing=()) if name == self.marks else self.options
 
     def _infer(self, name: str, expect: Kind | None) -> Column:
         from foldwise.tables.meaning import infer
@@ -206,7 +210,7 @@ class Table:
             source=self.frame[name].alias(""),
             positions=self.positions,
             row_numbers=self.row_numbers,
-            options=self.options,
+            options=self._options_for(name),
             decimal=self.decimal,
             separator=self.separator,
             unit=self.units.get(name),

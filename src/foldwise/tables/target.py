@@ -117,8 +117,7 @@ def check_positive(classes: tuple[Label, ...], target: str) -> None:
 def check_presence_background(classes: tuple[Label, ...], target: str) -> None:
     if len(classes) != 2:
         has = f"holds {listing(classes)}" if classes else "is a quantity"
-        remedy = f"draw some with {option('draw_background')}" if len(classes) == 1 else "model one species"
         raise InputError(
-            f"Presences and background are two classes, but {target!r} {has}; mark them as 1 and 0, or "
-            f"{remedy}."
+            f"Presences and background are two classes, but {target!r} {has}; mark one species' presences as "
+            f"1 and its background as 0, or draw the background with {option('draw_background')}."
         )

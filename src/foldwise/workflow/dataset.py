@@ -40,6 +40,7 @@ class Dataset:
     `presence_background` says that the negative class is background, not absence. `rasters` (a file, a folder
     or a list) are read at each row's coordinates, and are then the predictors and the default domain. With
     `draw_background`, the rows are presences, and that many cells are drawn as their background.
+    A `study_area` (a polygon or its file) leaves out the cells beyond it.
 
     Any field of `ReadOptions` (`sheet`, `decimal`, `missing`, ...) is a keyword too. `notes` says what was
     understood.
@@ -78,6 +79,7 @@ class Dataset:
         presence_background: bool = False,
         rasters: RasterSource | None = None,
         draw_background: int | None = None,
+        study_area: Any = None,
         adopt_coords: bool | None = None,
         options: ReadOptions | None = None,
         **reading: Any,
@@ -89,7 +91,7 @@ class Dataset:
                 strange[0],
                 [
                     *known,
-                    *("adopt_coords", "rasters", "draw_background"),
+                    *("adopt_coords", "rasters", "draw_background", "study_area"),
                     *(each.name for each in fields(Roles) if each.name != "group_columns"),
                 ],
             )
@@ -110,8 +112,10 @@ class Dataset:
         if rasters is not None:
             layers = find_layers(rasters)
             read, roles = raster_table.with_blank_layers(table, options, roles, layers, draw_background)
-        elif draw_background is not None:
-            raise InputError(f"Background is drawn from rasters; name them with {option('rasters')}.")
+        elif draw_background is not None or study_area is not None:
+            raise InputError(
+                f"A draw of background, or a study area, needs rasters; name them with {option('rasters')}."
+            )
         else:
             read = read_table(table, options)
         if len(parts := group_columns(groups, read)) > 1:
@@ -124,7 +128,7 @@ class Dataset:
             roles = replace(roles, groups=parts[0])
         self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
         if layers is not None:
-            found = raster_table.read_layers(self.table, roles, layers, draw_background)
+            found = raster_table.read_layers(self.table, roles, layers, draw_background, study_area)
             self.table, roles, self._adopted = found.table, found.roles, [*self._adopted, *found.notes]
             self.rasters, self.drawn, self._domain = found.rasters, found.drawn, found.domain
         self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
@@ -276,6 +280,8 @@ class Dataset:
         roles, data = self.roles, self.data
         if roles.target is None:
             raise InputError(f"A test table needs a target to test; name it with {option('target')}.")
+        if self.rasters is not None and options is not None:  # the schema knows them, and they may be layers
+            options = replace(options, categorical=())
         table = self.training().schema.open_test_table(source, target or data.target, options)
         present: dict[str, Any] = {
             role: name

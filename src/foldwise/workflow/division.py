@@ -196,7 +196,10 @@ class Division:
         """Of the training rows."""
         name, roles = self.dataset.column_name(column), self.dataset.roles
         labelled = name == roles.groups or name in self.training.data.levels
-        return Subgroups.of(self.dataset.column(name, self.train), are_labels=labelled)
+        values, data = self.dataset.column(name, self.train), self.training.data
+        if self.dataset.drawn and values.absent[data.y != data.positive].all():
+            values = values.take(_nearest_presence_rows(data))
+        return Subgroups.of(values, are_labels=labelled)
 
     def source_rows(self, *, test: bool = False, only: Collection[str] | None = None) -> SourceRows:
         """The training or test rows as their table has them. See `Dataset.source_rows`."""
@@ -269,7 +272,9 @@ def divide(
         _check_same_request(seal, request, marked)
         if seal.column is not None and request.column is None and seal.column in data.features:
             dataset = dataset.without(seal.column)
-        return _without(copies, Division(dataset, seal, table, _kept_notes(seal, request)))
+        return _without(
+            copies, Division(dataset, seal, table, _kept_notes(seal, request) + _on_dropped(table))
+        )
     question, region = None, Region()
     if marked is not None:
         sets, design = marked, f"the rows marked in the column {column!r}"
@@ -289,7 +294,12 @@ def divide(
     test_table = RowHashes.of(test_values) if test_values else None
     seal = Seal.of(data, values, ids, sets, design)
     seal = replace(seal, column=column, test_table=test_table, question=question, region=region)
-    return _without(copies, Division(dataset, seal, table))
+    return _without(copies, Division(dataset, seal, table, _on_dropped(table)))
+
+
+def _on_dropped(test: Dataset | None) -> tuple[str, ...]:
+    dropped = [note for note in (test.notes if test else ()) if note.startswith("Dropped ")]
+    return tuple(f"From the test table, d{note[1:]}" for note in dropped)
 
 
 def _for_table(cv: Any, dataset: Dataset) -> splitters.Splitter:
@@ -350,7 +360,7 @@ def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
     meaning = {SET_NAMES[LEFT_OUT]: LEFT_OUT, spelling(value): TEST}
     sets = np.array([meaning.get(spelled.get(label, ""), TRAIN) for label in values], dtype=np.int8)
     if dataset.drawn:  # its background has no cell in that column
-        sets = sets[presences(dataset.data)][nearest_presence(dataset.data)]
+        sets = sets[_nearest_presence_rows(dataset.data)]
     if not (sets == TEST).any():
         raise InputError(
             f"No row has {str(value)!r} in the test column {column!r}, which holds "
@@ -362,6 +372,10 @@ def _marked(dataset: Dataset, column: str, value: Any) -> Sets:
             f"Every row has {str(value)!r} in the test column {column!r}; leave some for training."
         )
     return sets
+
+
+def _nearest_presence_rows(data: Data) -> Ints:
+    return np.flatnonzero(presences(data))[nearest_presence(replace(data, groups=None))]
 
 
 def _check_same_request(seal: Seal, request: TestRequest, marked: Sets | None) -> None:

@@ -13,6 +13,7 @@ from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
 
+_BEYOND_THE_DOMAIN = "The domain shapes the folds, but only study_area= (--study-area) limits the background."
 _MAXENT_ON_ABSENCES = (
     "maxent takes the negative class as background, and gives a suitability, not a probability; if it is "
     "background, set presence_background=True (--presence-background)."
@@ -48,6 +49,8 @@ def plan(
             division = replace(division, notes=(*division.notes, _MAXENT_ON_ABSENCES))
         elif model.estimator == "maxent" and blend:  # on the other members' scale
             named[name] = replace(model, grid=[{"output": ["balanced"], **grid} for grid in model.grids])
+    if division.dataset.drawn and domain is not data.domain:
+        division = replace(division, notes=(*division.notes, _BEYOND_THE_DOMAIN))
     return division, Procedure(
         models=named,
         blend=blend,

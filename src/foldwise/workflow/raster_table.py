@@ -10,7 +10,7 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError, counted, listing
 from foldwise.geometry import raster_samples
-from foldwise.geometry.domain import coordinate_columns
+from foldwise.geometry.domain import coordinate_columns, read_study_area
 from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_grid_system, in_table_system
 from foldwise.geometry.rasters import Layer, RasterGrid, Rasters, check_names, gdal_settings
@@ -28,6 +28,7 @@ TARGET = "presence"
 _PRESENCE_NAMES = {"presence", "present", "occ", "occurrence", "occurrencestatus", "pa", "pb", "detected"}
 _SPECIES_NAMES = {"species", "spid", "sp", "taxon", "scientificname", "speciesname"}
 _FEW_VALUES = 30
+_FILLED = 0.03  # of the background
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,12 +83,14 @@ def with_blank_layers(
     return replace(table, options=replace(table.options, categorical=categorical)), roles
 
 
-def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | None) -> RasterTable:
+def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | None, area: Any) -> RasterTable:
     """From `with_blank_layers`, with its roles resolved."""
     import polars as pl
 
     roles, used, notes = _with_predictors(table, _with_coords(table, roles, layers), layers, draw)
     rasters = Rasters(used, missing_codes(table.options, table.decimal))
+    if area is not None:
+        rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs))
     roles, places, on_system = _places(table, roles, rasters.grid)
     domain = raster_samples.domain_of(rasters, places)
     assert places.coords is not None
@@ -106,6 +109,7 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
     if draw is not None:
         notes += _on_species(table)
         table = _with_background(table, roles, places, rasters, draw)
+        _check_filler(table, rasters, read)
         fewer = ", as many as can be drawn by area" * (len(table) - read < draw)
         notes.append(f"Drew {counted(len(table) - read, 'background cell')} from the rasters{fewer}.")
     notes += _on_whole_numbers(table, rasters)
@@ -166,6 +170,11 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
             f"{listing(names)} are taken to be in the rasters' system, {grid.crs.name}; if not, set "
             f"{option('crs')}."
         ]
+    elif roles.crs is None and unnamed and degrees and beyond_degrees(xy[:, ::-1]) is None:
+        raise InputError(
+            f"{listing(names)} look like latitude and longitude, in that order; give x first, as in "
+            f"coords={names[::-1]} (--coords {names[1]},{names[0]})."
+        )
     reference = find_reference(xy, names, roles.crs, table.row_numbers)
     places = Data(X=xy[:, :0], y=np.zeros(len(xy)), features=(), coords=xy)
     return roles, replace(places, lonlat=reference.lonlat, epsg=reference.epsg), notes
@@ -187,7 +196,8 @@ def _unusable(
             f"{north:.7g}, and the rasters {rasters.grid}. Check {option('crs')}, and that x comes first."
         )
     lacking = listing(name for name, own in zip(rasters.names, gaps, strict=True) if own[empty].any())
-    lacking = "any layer" if gaps[:, empty].all() else lacking
+    if gaps[:, empty].all():
+        lacking = "any layer" + ", or outside the study area" * (rasters.within is not None)
     notes = [f"Dropped {counted(int(outside.sum()), 'row')} outside the rasters."] * bool(outside.any())
     notes += [f"Dropped {counted(int(empty.sum()), 'row')} on cells without data in {lacking}."] * bool(
         empty.any()
@@ -197,7 +207,10 @@ def _unusable(
     if roles.presence_background and not drawing:
         usable &= _presences(table, roles)
     repeated = usable.copy()
-    repeated[np.flatnonzero(usable)[np.unique(cells[usable], return_index=True)[1]]] = False
+    rows = np.flatnonzero(usable)
+    if roles.id is not None:  # so that sorting the table changes nothing
+        rows = rows[np.argsort(table.column(roles.id, expect="text").values[rows], kind="stable")]
+    repeated[rows[np.unique(cells[rows], return_index=True)[1]]] = False
     if not (count := int(repeated.sum())):
         return outside | empty, notes
     if not roles.presence_background:
@@ -250,9 +263,34 @@ def _with_background(table: Table, roles: Roles, places: Data, rasters: Rasters,
         table,
         frame=pl.concat([presences, pl.DataFrame(drawn)], how="diagonal"),
         row_numbers=np.append(table.row_numbers, table.row_numbers[-1] + 1 + np.arange(len(cells))),
+        marks=roles.target,
         excluded=np.pad(table.excluded, (0, len(cells))),
         framing=table.framing.keep([name for name in table.names if name not in own]),
     )
+
+
+def _check_filler(table: Table, rasters: Rasters, presences: int) -> None:
+    """A sea of zeros would pass for habitat that the species shuns, and flatter every score."""
+    values = table.frame[list(rasters.names)].to_numpy()
+    alike = np.where(np.ptp(values, axis=1) == 0, values[:, 0], np.nan)
+    found, counts = np.unique(alike[presences:][~np.isnan(alike[presences:])], return_counts=True)
+    if (
+        len(rasters.layers) < 2
+        or not len(found)
+        or (part := counts.max() / (len(table) - presences)) < _FILLED
+    ):
+        return
+    value = f"{found[counts.argmax()]:g}"
+    if (
+        float(value) not in alike[:presences][table.usable()[:presences]]
+        and value not in table.options.literal
+    ):
+        raise InputError(
+            f"{part:.0%} of the cells, and no presence, have {value} in every layer, which may mean no "
+            "data; if "
+            f"so, outline the land with {option('study_area')}, or blank that value everywhere with "
+            f"{option('missing', value)}. If it is real, set {option('literal', value)}."
+        )
 
 
 def _on_species(table: Table) -> list[str]:

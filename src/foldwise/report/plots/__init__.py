@@ -26,6 +26,10 @@ def _has(part: str) -> Callable[[Result, Evidence], object]:
     return lambda _, evidence: evidence["validation"].get(part)
 
 
+def _has_without_background(part: str) -> Callable[[Result, Evidence], object]:
+    return lambda result, evidence: evidence["validation"].get(part) and not text.has_background(result)
+
+
 PLOTS = {
     "comparison": Plot(
         "Each model against the chosen one",
@@ -56,15 +60,19 @@ PLOTS = {
         lambda result, _: result["learning_curve"],
         "the learning curve to have been computed",
     ),
-    "confusion": Plot("Which classes are confused", "model", classes.confusion, _has("confusion"), "classes"),
+    "confusion": Plot(
+        "Which classes are confused",
+        "model",
+        classes.confusion,
+        _has_without_background("confusion"),
+        "classes",
+    ),
     "roc": Plot("ROC curve", "model", classes.roc, _has("roc"), "folds that each hold more than one class"),
     "calibration": Plot(
         "Can the probabilities be trusted?",
         "model",
         classes.calibration,
-        lambda result, evidence: (
-            evidence["validation"].get("calibration") and not text.has_background(result)
-        ),
+        _has_without_background("calibration"),
         "probabilities",
     ),
     "threshold": Plot(

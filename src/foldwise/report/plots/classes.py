@@ -47,7 +47,8 @@ def confusion(result: Result, evidence: Evidence) -> Drawn:
 
 
 def roc(result: Result, evidence: Evidence) -> Drawn:
-    figure, axes = canvas.panel("False alarms (1 − specificity)", "Found (recall)")
+    across = "Background called suitable" if text.has_background(result) else "False alarms (1 − specificity)"
+    figure, axes = canvas.panel(across, "Found (recall)")
     canvas.diagonal(axes)
     shown = canvas.stages(evidence, lambda summary: summary.get("roc"))
     for name, colour, hits in shown:

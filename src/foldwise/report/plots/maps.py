@@ -47,7 +47,8 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
     dots = "presences" if text.has_background(result) else "rows"
     return Drawn(
         figure,
-        f"The final model on a sample of the rasters' cells, with training {dots} as dots. Grey cells "
+        f"The model of the training rows on a sample of the rasters' cells, with its {dots} as dots. "
+        "Grey cells "
         f"({share(outside.sum() / max(1, np.isfinite(values).sum()))}) are outside the area of "
         "applicability. "
         "foldwise predict writes the whole map.",
