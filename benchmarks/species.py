@@ -32,7 +32,7 @@ REGIONS = {
     ),
     "SWI": ("bcc calc ccc ddeg nutri pday precyy sfroyy slope sradyy swb topo", ["calc"], 21781),
 }
-MEMBERS = ("maxent", "forest", "gam", "kernel", "lightgbm")
+MEMBERS = ("maxent", "forest", "forest:extra_trees=true", "gam", "lightgbm")
 MAXNET = """
 library(maxnet); given <- commandArgs(TRUE); rows <- read.csv(given[1])
 for (name in given[-1]) rows[[name]] <- factor(rows[[name]])

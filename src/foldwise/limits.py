@@ -34,7 +34,9 @@ CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
 HELD_OUT = Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
 SPLIT_CELLS = Limit(50_000_000, "cells", "use fewer splits, such as spatial blocks with a buffer")
-KRIGED_ROWS = Limit(10_000, "rows to krige", "use a sample of them, or another model that reads the coordinates")
+KRIGED_ROWS = Limit(
+    10_000, "rows to krige", "use a sample of them, or another model that reads the coordinates"
+)
 
 ROW_BYTES = 20_000_000  # of one row of a text file
 BLANK_SHEET_CELLS = 10_000_000  # a sheet that is nearly all blank may reach this far

@@ -113,7 +113,7 @@ def test_only_a_clear_gain_overrules_the_blend():
 
 
 @pytest.mark.parametrize(
-    "model", ["maxent:output=balanced", "forest", "gam", "kernel", "logistic", "lightgbm", "boosting"]
+    "model", ["maxent:output=balanced", "forest", "gam", "logistic", "lightgbm", "boosting"]
 )
 def test_the_members_share_a_scale_whatever_the_amount_of_background(model):
     rng, points = np.random.default_rng(0), np.array([[-0.5], [0.5], [1.5]])

@@ -10,7 +10,7 @@ import numpy as np
 
 from foldwise.data import Data
 
-BALANCED = ("maxent", "forest", "gam", "kernel", "logistic", "lightgbm", "boosting")
+BALANCED = ("maxent", "forest", "gam", "logistic", "lightgbm", "boosting")
 
 
 def presence_weight(data: Data) -> float:
@@ -22,7 +22,7 @@ def presence_weight(data: Data) -> float:
 
 def balance(name: str, estimator: Any, data: Data) -> None:
     """Each fit finds its own weights. A leaf is shrunk as if it held a few more presences and background."""
-    if name in ("gam", "kernel", "logistic", "lightgbm", "boosting"):
+    if name in ("gam", "logistic", "lightgbm", "boosting"):
         estimator.set_params(class_weight="balanced")
     if penalty := {"lightgbm": "reg_lambda", "boosting": "l2_regularization"}.get(name):
         estimator.set_params(**{penalty: presence_weight(data)})

@@ -15,7 +15,8 @@ from foldwise.arrays import Floats
 
 class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Each tree draws, with replacement, as many rows from every class as the rarest has (Chen, Liaw and
-    Breiman 2004). Weights are chances of being drawn. The settings are those of scikit-learn's forests.
+    Breiman 2004). Weights are chances of being drawn. With `extra_trees`, splits fall at random
+    values, which is smoother. The other settings are those of scikit-learn's forests.
     """
 
     def __init__(
@@ -24,8 +25,10 @@ class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         min_samples_leaf: int = 1,
         max_features: Any = "sqrt",
         max_depth: int | None = None,
+        extra_trees: bool = False,
         random_state: int | None = None,
     ) -> None:
+        self.extra_trees = extra_trees
         self.n_estimators, self.min_samples_leaf = n_estimators, min_samples_leaf
         self.max_features, self.max_depth, self.random_state = max_features, max_depth, random_state
 
@@ -47,6 +50,7 @@ class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 for own, end in zip(members, ends, strict=True)
             ]
             tree = DecisionTreeRegressor(
+                splitter="random" if self.extra_trees else "best",
                 min_samples_leaf=self.min_samples_leaf,
                 max_features=self.max_features,
                 max_depth=self.max_depth,

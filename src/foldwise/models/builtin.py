@@ -198,7 +198,7 @@ BUILT_INS = {
     ),
     "kernel": BuiltIn(
         _kernel,
-        grids.kernel,
+        lambda size: {"alpha": [0.001, 0.01, 0.1, 1.0]},
         beyond={"alpha": grids.one_further_penalty},
         worthwhile=0.02,
         floored=True,

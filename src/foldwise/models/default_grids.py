@@ -52,18 +52,9 @@ def logistic(size: Size) -> Values:
     return gam(size) if size.presences else {"C": steps(0.001, 1_000)}
 
 
-def kernel(size: Size) -> Values:
-    return _penalty_of_presences(3, size) if size.presences else {"alpha": [0.001, 0.01, 0.1, 1.0]}
-
-
-def _penalty_of_presences(inverse: float, size: Size) -> Values:
-    """As if each presence weighed 1."""
-    return {"C": [float(f"{inverse / size.presence_weight:.1g}")]}
-
-
 def gam(size: Size) -> Values:
-    if size.presences:
-        return _penalty_of_presences(1, size)
+    if size.presences:  # a penalty of 1, as if each presence weighed 1
+        return {"C": [float(f"{1 / size.presence_weight:.1g}")]}
     if size.classes:
         return {"C": [0.01, 0.1, 1.0, 10.0]}
     if size.loss == "poisson":  # it penalises the mean loss, and ridge the sum

@@ -25,12 +25,9 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         notes.append(f"lightgbm was left out, and the slower boosting stands in for it, because {reason}")
     narrow = terms <= _GAM_MOST_TERMS and terms * len(data) <= _GAM_MOST_CELLS
     if data.presence_background:  # no baseline, since a flat map helps nobody; the verdict still has one
-        suited = ["maxent"] * (numbers <= _MAXENT_MOST_NUMBERS) + [
-            "forest",
-            "gam" if narrow else "logistic",
-            "kernel",
-        ]
-        return {name: Model(name) for name in (*suited, trees)}, notes
+        models = {"maxent": Model("maxent")} if numbers <= _MAXENT_MOST_NUMBERS else {}
+        models |= {"forest": Model("forest"), "extra trees": Model("forest", grid={"extra_trees": [True]})}
+        return models | {name: Model(name) for name in ("gam" if narrow else "logistic", trees)}, notes
     counts = not data.classes and are_counts(data.y)
     newton = len(data) * (terms * max(1, len(data.classes) - 1)) ** 2 <= _MOST_NEWTON_WORK
     curves = numbers > 0 or data.time is not None or data.coords is not None

@@ -249,7 +249,7 @@ def usual_setting(final: Any, name: str, value: Any) -> tuple[str, Any]:
 
 def family_of(estimator: Any) -> str:
     last = final_step(estimator)[1]
-    if any(_is_own(part, "Splines", "Landmarks") for part in parts(estimator)):
+    if any(_is_own(part, "Splines") for part in parts(estimator)):
         return "other"
     if _is_own(last, "BalancedForest"):
         return "ensemble"

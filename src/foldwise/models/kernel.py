@@ -39,11 +39,11 @@ class _Kernel(PenalisedEstimator):
         X, targets, weights = X[weights > 0], targets[weights > 0], weights[weights > 0]
         self.mean_ = np.average(targets, axis=0, weights=weights)
         targets = targets - self.mean_
-        self.quantiles_ = quantiles_of(X)
-        X, pilot = evened(X, self.quantiles_), spaced(len(X), _PILOT_ROWS)
+        self.quantiles_ = np.sort(X, axis=0)[np.linspace(0, len(X) - 1, _QUANTILES).astype(np.intp)]
+        X, pilot = self._evened(X), _spaced(len(X), _PILOT_ROWS)
         self.scales_ = _predictor_scales(X[pilot], targets[pilot], weights[pilot]) / self.length
         X = X * self.scales_
-        self.centres_ = X[spaced(len(X), self.landmarks)]
+        self.centres_ = X[_spaced(len(X), self.landmarks)]
         among_centres = matern(self.centres_, self.centres_)
         if len(self.centres_) == len(X):
             self._system: Any = among_centres, targets, weights, None
@@ -54,7 +54,7 @@ class _Kernel(PenalisedEstimator):
                 roots = np.sqrt(weights[rows, None])
                 block = solve_triangular(root, block.T, trans="T", check_finite=False).T * roots
                 gram, cross = gram + block.T @ block, cross + block.T @ (targets[rows] * roots)
-            some = spaced(len(X), _CALIBRATED_ROWS)
+            some = _spaced(len(X), _CALIBRATED_ROWS)
             self._system = gram, targets[some], weights[some], (root, cross, X[some])
         self.solution_ = self.solve(self.alpha)
 
@@ -77,7 +77,7 @@ class _Kernel(PenalisedEstimator):
         return found, (targets - terms.T @ slopes) / (1 - leverage)[:, None]
 
     def _scores(self, X: Floats, coefficients: Sequence[Floats]) -> list[Floats]:
-        blocks = self._blocks(evened(X, self.quantiles_) * self.scales_)
+        blocks = self._blocks(self._evened(X) * self.scales_)
         parts = [[block @ each for each in coefficients] for _, block in blocks]
         return [np.concatenate(each) + self.mean_ for each in zip(*parts, strict=True)]
 
@@ -85,6 +85,20 @@ class _Kernel(PenalisedEstimator):
         step = _CELLS_AT_ONCE // len(self.centres_) + 1
         for start in range(0, len(X), step):
             yield slice(start, start + step), matern(X[start : start + step], self.centres_)
+
+    def _evened(self, X: Floats) -> Floats:
+        """Halfway to their ranks, so that a skewed predictor's many small values still differ."""
+        if X.shape[1] > _MOST_EVENED:
+            return X
+        X, quantiles = X.copy(), self.quantiles_
+        rises = np.diff(quantiles, axis=0, prepend=-np.inf) > 1e-9
+        ranks = np.linspace(-np.sqrt(3), np.sqrt(3), len(quantiles))
+        for column in np.flatnonzero(rises.sum(axis=0) > 2):
+            run = np.cumsum(rises[:, column]) - 1
+            middles = np.bincount(run, ranks) / np.bincount(run)
+            X[:, column] += np.interp(X[:, column], quantiles[rises[:, column], column], middles)
+            X[:, column] /= 2
+        return X
 
 
 class KernelRegressor(RegressorMixin, _Kernel):  # type: ignore[misc]
@@ -129,25 +143,6 @@ class KernelClassifier(ClassifierMixin, _Kernel):  # type: ignore[misc]
     def predict(self, X: Any) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
-
-
-def quantiles_of(X: Floats) -> Floats:
-    return np.sort(X, axis=0)[np.linspace(0, len(X) - 1, _QUANTILES).astype(np.intp)]
-
-
-def evened(X: Floats, quantiles: Floats) -> Floats:
-    """Halfway to their ranks, so that a skewed predictor's many small values still differ."""
-    if X.shape[1] > _MOST_EVENED:
-        return X
-    X = X.copy()
-    rises = np.diff(quantiles, axis=0, prepend=-np.inf) > 1e-9
-    ranks = np.linspace(-np.sqrt(3), np.sqrt(3), len(quantiles))
-    for column in np.flatnonzero(rises.sum(axis=0) > 2):
-        run = np.cumsum(rises[:, column]) - 1
-        middles = np.bincount(run, ranks) / np.bincount(run)
-        X[:, column] += np.interp(X[:, column], quantiles[rises[:, column], column], middles)
-        X[:, column] /= 2
-    return X
 
 
 def matern(first: Floats, second: Floats) -> Floats:
@@ -195,6 +190,6 @@ def _sharpness(scores: Floats, observed: Floats, weights: Floats) -> float:
     return float(factor)
 
 
-def spaced(n_rows: int, most: int) -> Ints:
+def _spaced(n_rows: int, most: int) -> Ints:
     """Rows taken by the golden ratio, which no period in the table's order can follow."""
     return np.sort(np.argsort(np.arange(n_rows) * 0.6180339887498949 % 1)[:most])

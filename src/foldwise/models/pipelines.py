@@ -28,12 +28,6 @@ def pipeline(
     if name == "baseline":
         return estimator
     categories = [position for position, feature in enumerate(features) if feature in data.levels]
-    last = []
-    if data.presence_background and name == "kernel":  # logistic regression, on kernels as its terms
-        from foldwise.models.landmarks import Landmarks
-
-        last = [("landmarks", Landmarks(len(features), data.positive))]
-        estimator = built_in("logistic", data).make(True)
     if data.presence_background:
         balance(name, estimator, data)
     if name in ("maxent", "kriging"):  # they make their own terms
@@ -56,7 +50,7 @@ def pipeline(
 
         numeric.append(("splines", Splines()))
     if not categories:
-        return Pipeline([*numeric, *last, ("model", estimator)])
+        return Pipeline([*numeric, ("model", estimator)])
 
     from sklearn.compose import ColumnTransformer
 
@@ -67,7 +61,7 @@ def pipeline(
         [("numbers", Pipeline(numeric), numbers), ("categories", encoder, categories)],
         **({"sparse_threshold": 1.0} if sparse else {}),
     )
-    return Pipeline([("prepare", prepare), *last, ("model", estimator)])
+    return Pipeline([("prepare", prepare), ("model", estimator)])
 
 
 def _for_size(name: str, estimator: Any, data: Data, features: Sequence[str]) -> tuple[Any, bool]:
