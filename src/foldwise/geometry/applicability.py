@@ -76,7 +76,8 @@ class Applicability:
 
     @cached_property
     def _tree(self) -> Any:
-        if self.reference.shape[1] > TREE_COLUMNS:
+        variances = self.reference.var(axis=0)  # columns with little weight hardly count
+        if variances.sum() ** 2 > TREE_COLUMNS * np.square(variances).sum():
             return None
         return tree(self.reference[Points(self.reference).distinct()])
 
