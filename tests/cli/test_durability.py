@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,8 @@ def failing_at(number, error, monkeypatch):
     calls, fsync = [], os.fsync
 
     def failing(descriptor):
+        if stat.S_ISDIR(os.fstat(descriptor).st_mode):  # that comes after the write
+            return
         calls.append(descriptor)
         if len(calls) == number:
             raise error

@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import shlex
 import sys
 from collections.abc import Callable, Sequence
 
@@ -16,6 +15,7 @@ from foldwise.cli.select import select
 from foldwise.cli.split import split
 from foldwise.cli.test import test
 from foldwise.errors import FoldwiseError
+from foldwise.shell import quoted
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -37,7 +37,7 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command, and return its exit code."""
     try:
         action, bound, unparsed = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
-        extra = {"command": shlex.join(["foldwise", *arguments])} if "command" in unparsed else {}
+        extra = {"command": " ".join(["foldwise", *map(quoted, arguments)])} if "command" in unparsed else {}
         action(*bound.args, **bound.kwargs, **extra)
     except CycloptsError as error:
         return _refuse(f"{str(error).rstrip('.')}. See foldwise --help.", 2)

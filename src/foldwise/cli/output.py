@@ -1,7 +1,6 @@
 """What the commands print, and where they may write."""
 
 import json
-import shlex
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from rich.console import Console
 from foldwise.errors import InputError
 from foldwise.report.text import plain
 from foldwise.result import Result
+from foldwise.shell import quoted
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyRecord
 from foldwise.tables import check_output
@@ -64,10 +64,10 @@ def untested_note(record: StudyRecord) -> str | None:
 def _next_steps(result: Result, record: StudyRecord) -> list[str]:
     assert record.folder is not None
     path: Path = record.folder.path
-    folder = shlex.quote(f"./{path}" if str(path).startswith("-") else str(path))
+    folder = quoted(f"./{path}" if str(path).startswith("-") else str(path))
     if record.untested is not None:
-        return [f"open {shlex.quote(str(path / UNTESTED_REPORT))} in a browser"]
+        return [f"open {quoted(str(path / UNTESTED_REPORT))} in a browser"]
     test = [f"foldwise test {folder}"] if result["rows"]["test"] and record.is_sealed else []
     new = "RASTERS -o map.tif" if result.get("rasters") else "NEW.csv -o predictions.csv"
     predict = f"foldwise predict {folder} {new}"
-    return [*test, predict, f"open {shlex.quote(str(path / REPORT))} in a browser"]
+    return [*test, predict, f"open {quoted(str(path / REPORT))} in a browser"]

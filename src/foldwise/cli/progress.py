@@ -21,7 +21,7 @@ class ProgressDisplay:
         self._terminal = sys.stderr.isatty()
         self._next = time.monotonic() + (_QUIET_SECONDS if self._terminal else _LOG_SECONDS)
         self._stage, self._began, self._first = "", 0.0, 0
-        self._drawn = False
+        self._drawn = 0  # characters; older Windows consoles have no code that clears a line
 
     def __call__(self, stage: str, done: int, total: int) -> None:
         now = time.monotonic()
@@ -36,12 +36,12 @@ class ProgressDisplay:
             line += f", about {_duration((now - self._began) * (total - done) / (done - self._first))} left"
         if self._terminal:
             line = f"[{'#' * (_BAR * done // total):-<{_BAR}}] {line}"[: get_terminal_size().columns - 1]
-            self._drawn = True
-        print(f"\r{line}\x1b[K" if self._terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
+            line, self._drawn = line.ljust(self._drawn), len(line)
+        print(f"\r{line}" if self._terminal else f"{line}\n", end="", file=sys.stderr, flush=True)
 
     def clear(self) -> None:
         if self._drawn:
-            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+            print(f"\r{' ' * self._drawn}\r", end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
     try:
         from distributed import KilledWorker, as_completed
     except ImportError:
-        raise InputError("A scheduler needs Dask; install it with: pip install 'foldwise[dask]'") from None
+        raise InputError('A scheduler needs Dask; install it with: pip install "foldwise[dask]"') from None
 
     with _connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
         try:

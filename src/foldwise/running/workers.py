@@ -3,11 +3,10 @@
 import tempfile
 import threading
 from collections.abc import Generator, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Future, wait
+from concurrent.futures import BrokenExecutor, Future
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import lru_cache
-from math import prod
+from math import inf, prod
 from pathlib import Path
 from pickle import PicklingError
 from time import monotonic
@@ -22,6 +21,7 @@ from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask, Tasks
 from foldwise.running.threads import one_blas_thread
+from foldwise.running.waiting import is_done_by, result_of
 from foldwise.running.work import Fits, RunSettings, Work
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting
@@ -95,9 +95,8 @@ def _once_worthwhile(tasks: Tasks, work: Work, count: int) -> Iterator[Fits]:
     for begun, task in enumerate(waiting, start=1):
         in_hand = _in_background(task, work)
         saved_per_second = (total - begun) / begun * (1 - 1 / count)
-        patience = max(START_SECONDS / saved_per_second, TRIAL_SECONDS) if saved_per_second else None
-        timeout = None if patience is None else started + patience - monotonic()
-        if (timeout is None or timeout > 0) and wait([in_hand], timeout).done:
+        patience = max(START_SECONDS / saved_per_second, TRIAL_SECONDS) if saved_per_second else inf
+        if monotonic() < started + patience and is_done_by(in_hand, started + patience):
             yield from in_hand.result()
             continue
         collected = False
@@ -107,7 +106,7 @@ def _once_worthwhile(tasks: Tasks, work: Work, count: int) -> Iterator[Fits]:
                 collected = True
                 yield from in_hand.result()
         if not collected:
-            yield from in_hand.result()
+            yield from result_of(in_hand)
 
 
 def _in_background(task: SplitTask, work: Work) -> "Future[list[Fits]]":
@@ -151,9 +150,5 @@ def _listed(task: SplitTask, work: Work, n_workers: int) -> list[Fits]:
 
 
 def _in_worker(task: SplitTask, path: Path, n_workers: int) -> list[Fits]:
-    return _listed(task, _mapped(path), n_workers)
-
-
-@lru_cache(maxsize=1)
-def _mapped(path: Path) -> Any:
-    return joblib.load(path, mmap_mode="r")
+    """Workers outlive the run, so they keep no map of the file: it couldn't be deleted on Windows."""
+    return _listed(task, joblib.load(path, mmap_mode="r"), n_workers)

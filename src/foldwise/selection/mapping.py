@@ -3,7 +3,7 @@
 import os
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,7 @@ from foldwise.geometry.rasters import Layer, Rasters, check_names, gdal_settings
 from foldwise.rounding import share
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread
+from foldwise.running.waiting import result_of
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.missing import missing_codes
 from foldwise.tables.names import find_all, resolve
@@ -212,16 +213,10 @@ def _predicted(predictor: CellPredictor, windows: Sequence[tuple[slice, slice]],
                 continue
             pending.append(pool.submit(predictor.predict, values, rows, columns))
             if len(pending) > threads:
-                yield _awaited(pending.popleft())
-        yield from map(_awaited, pending)
+                yield result_of(pending.popleft())
+        yield from map(result_of, pending)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _awaited(future: Future[Any]) -> Any:
-    while not wait([future], timeout=0.2).done:  # on Windows, a wait without a limit ignores Ctrl-C
-        pass
-    return future.result()
 
 
 def _codes(classes: Sequence[Label]) -> dict[Label, float]:

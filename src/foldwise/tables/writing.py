@@ -117,6 +117,15 @@ def _escaped(column: "pl.Series") -> "pl.Series":
     return ("'" + text).zip_with(formula, text) if formula.any() else text
 
 
+def _is_ascii(frame: "pl.DataFrame") -> bool:
+    import polars as pl
+
+    texts = (column.alias("") for column in frame if column.dtype == pl.String)
+    return "".join(frame.columns).isascii() and all(
+        (each.str.len_bytes() == each.str.len_chars()).all() for each in texts
+    )
+
+
 def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
     import polars as pl
 
@@ -132,8 +141,11 @@ def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
                 file,
                 separator=";" if decimal_comma and separator == "," else separator,
                 decimal_comma=decimal_comma,
+                include_bom=not _is_ascii(safe),  # without it, Excel guesses an old code page
             )
     except OSError as error:
         raise InputError(
-            f"{str(path)!r} can't be written ({error.strerror or error}); choose another place, or make room."
+            f"{str(path)!r} can't be written ({error.strerror or error}); close any program that has "
+            "it open, "
+            "choose another place, or make room."
         ) from None
