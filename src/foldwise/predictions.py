@@ -43,19 +43,21 @@ class Predictions:
             return np.concatenate(present, axis=1) if len(present) == len(parts) else None
 
         proba = joined([each.proba for each in parts])
-        ranks = [each.decision if each.proba is None else each.proba for each in parts]
         return cls(
             layout=layout,
             predicted=joined([each.predicted for each in parts]),
             proba=proba,
-            decision=joined(ranks) if proba is None else None,
+            decision=joined([each.ranks for each in parts]) if proba is None else None,
             percentile=joined([each.percentile for each in parts]),
         )
 
+    @property
+    def ranks(self) -> Floats | None:
+        """Per class, any number that is higher where the class is likelier."""
+        return self.decision if self.proba is None else self.proba
+
     def scores_of(self, label: int) -> Floats | None:
-        """Per candidate and entry, a number that is higher where this class is likelier."""
-        ranks = self.decision if self.proba is None else self.proba
-        return None if ranks is None else ranks[..., label]
+        return None if self.ranks is None else self.ranks[..., label]
 
     @property
     def arrays(self) -> dict[str, Any]:
@@ -67,7 +69,7 @@ class Predictions:
         """The predictions of some of the candidates."""
         return self._indexed(candidates, self.layout)
 
-    def at(self, entries: slice | Bools, layout: Layout) -> "Predictions":
+    def at(self, entries: slice | Bools | Ints, layout: Layout) -> "Predictions":
         """Some of the entries, which `layout` describes."""
         return self._indexed((slice(None), entries), layout)
 

@@ -64,7 +64,7 @@ def test_one_se_takes_the_simplest_within_reach(repeats):
     choice = choose(
         held_out_of([0.0, 0.0], errors, simplicity=[2, 1, 0], repeats=repeats), "mae", rule="one-se"
     )
-    assert (choice.best, choice.winner) == (0, 1)
+    assert (choice.scores.argmin(), choice.winner) == (0, 1)
     assert choice.margin == pytest.approx(0.02, rel=1e-9 if repeats == 1 else 0.3)
 
 

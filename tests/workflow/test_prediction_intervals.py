@@ -71,7 +71,7 @@ def test_few_rows_still_give_the_level(rng, n):
 def test_independent_errors_get_the_conformal_rank():
     errors, n = np.arange(-19.0, 20, 2) * np.linspace(1, 1.01, 20), 20
     found = Conformal.of(errors, held=np.zeros(n, bool), weights=np.ones(n), units=np.arange(n))
-    low, high = found.reach(0.8) * (1 + 1e-9)
+    low, high = found.error_bounds(0.8) * (1 + 1e-9)
     assert np.sum((low <= errors) & (errors <= high)) == 17  # 0.8 of 21, rounded up
 
 

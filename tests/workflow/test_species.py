@@ -172,3 +172,10 @@ def test_a_flat_map_has_no_boyce_index_from_its_folds_levels():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_test_set_leaves_most_of_the_background(seed):
     assert fw.Study(declared(clustered(seed)), seed=seed).division.counts["test"] <= 0.4 * 1_620
+
+
+def test_the_default_threshold_touches_neither_the_baseline_nor_nested_predictions():
+    data = fw.Dataset(clustered(habitat=2), "occ", features=["d"], presence_background=True)
+    selection = fw.evaluate(data, "logistic").select("recall", threshold=0.9)
+    assert selection.baseline.baseline == 1 and selection.score < 0.6
+    assert selection.nested.to_dict()["value"] == pytest.approx(selection.score, abs=0.05)

@@ -1,16 +1,17 @@
 """`foldwise predict`."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from cyclopts import Parameter
 
 from foldwise.cli.options import Output, Reading, Values
-from foldwise.errors import InputError, counted
+from foldwise.errors import InputError
 
 if TYPE_CHECKING:
     from foldwise.selection.fitted_model import FittedModel
+    from foldwise.selection.mapping import RasterMap
     from foldwise.tables import Table
 
 
@@ -67,11 +68,8 @@ def predict(
         raise InputError(
             f"{str(new_data)!r} holds rasters, which make a map; end the output's name in .tif."
             if as_map
-            else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is "
-            "no raster "
-            "or folder; check the path, or write a table "
-            "such as "
-            "predictions.csv."
+            else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is no "
+            "raster or folder; check the path, or write a table such as predictions.csv."
         )
     check_writable(output, stored.record, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
@@ -94,18 +92,16 @@ def predict(
                 n_jobs=jobs,
                 progress=progress,
             )
-        names, wrote, outside = {name: name for name in made.bands}, counted(made.cells, "cell"), made.outside
-        before: list[str] = []
-        remarks = [f"{made.no_data:,} cells lack a value in some layer, and have none."] * bool(made.no_data)
-        gaps = list(made.notes)
+        written = _Written.of_map(made)
     else:
         table = model.schema.open(new_data, options)
         table = _with_layers(table, model, rasters) if rasters else table
-        names, outside, remarks, gaps = _write_table(model, table, level, output)
-        wrote, before = f"{len(table):,} rows", list(table.layout_notes)
+        written = _write_table(model, table, level, output)
+        say(*table.layout_notes)
+    names = written.names
     say(
-        *before,
-        f"Wrote {wrote} to {output}, with {', '.join(names.values())} from {result['selected']['name']}.",
+        f"Wrote {written.count:,} {written.what} to {output}, with {', '.join(names.values())} from "
+        f"{result['selected']['name']}.",
         learned,
         f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
         f"between {names['low']} and {names['high']}."
@@ -115,22 +111,32 @@ def predict(
         if "suitability" in names
         else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
-        f"{outside:,} of the {'cells' if as_map else 'rows'} are unlike the training rows "
-        f"({names['outside_area']}), "
+        f"{written.outside:,} of the {written.what} are unlike the training rows ({names['outside_area']}), "
         "so the estimate doesn't hold for them."
-        if outside
+        if written.outside
         else None,
-        *remarks,
-        *gaps,
+        *written.remarks,
         seal_warning(result),
         untested_note(stored.record),
     )
 
 
-def _write_table(
-    model: "FittedModel", table: "Table", level: float, output: Path
-) -> tuple[dict[str, str], int | None, list[str], list[str]]:
-    """The new columns' names, the rows outside the area of applicability, remarks, and the predictors' gaps."""
+@dataclass(frozen=True)
+class _Written:
+    count: int
+    what: str
+    names: dict[str, str]  # that the model's columns got
+    outside: int | None  # of the area of applicability
+    remarks: list[str]
+
+    @classmethod
+    def of_map(cls, made: "RasterMap") -> "_Written":
+        lacking = [f"{made.no_data:,} cells lack a value in some layer, and have none."] * bool(made.no_data)
+        names = {name: name for name in made.bands}
+        return cls(made.cells, "cells", names, made.outside, [*lacking, *made.notes])
+
+
+def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
     from foldwise.tables import write_table
 
     new = model.schema.read(table)
@@ -144,7 +150,8 @@ def _write_table(
             )
     if blank:
         remarks.append(f"{blank:,} of them have none of its predictors, and so no prediction.")
-    return names, int(columns["outside_area"].sum()) - blank, remarks, model.gaps_in(new)
+    outside = int(columns["outside_area"].sum()) - blank
+    return _Written(len(table), "rows", names, outside, [*remarks, *model.gaps_in(new)])
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":

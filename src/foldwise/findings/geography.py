@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.data import Data
-from foldwise.findings.columns import axis_names, columns_to_screen
+from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.geometry.points import Points
 from foldwise.result import UntestedResult
@@ -20,9 +20,12 @@ def places_of(data: Data) -> Points | None:
     """Where the rows are: by their coordinates, or by columns that plainly hold undeclared ones."""
     if data.coords is not None:
         return Points.of_rows(data, needed_by="The geographic null")
+    columns: dict[str, ScreenedColumn] = {}
     for pair in axis_names(list(dict.fromkeys([*data.features, *data.columns]))):
-        columns = {each.name: each for each in columns_to_screen(data) if each.quantity}
-        if not columns.keys() >= set(pair) or set(pair) >= set(data.features):
+        if set(pair) >= set(data.features):
+            continue
+        columns = columns or {each.name: each for each in columns_to_screen(data) if each.quantity}
+        if not columns.keys() >= set(pair):
             continue
         coords = np.column_stack([columns[name].numbers() for name in pair])
         lonlat = axis(pair[0]) == "lon" and beyond_degrees(coords) is None

@@ -21,8 +21,7 @@ def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
         yield Finding(
             "domain-out-of-reach",
             f"Half of the area to be mapped is over {far} from any {row}, but the folds could hold {row}s "
-            "out at "
-            f"only {near}, so the map may be worse than the estimate.",
+            f"out at only {near}, so the map may be worse than the estimate.",
             "Give a domain nearer to the rows (--domain), in the table's units, or sample the rest of it.",
             {"median_domain": domain, "median_folds": folds},
         )

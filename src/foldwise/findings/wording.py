@@ -12,7 +12,7 @@ def title(metric: str) -> str:
     kind, _, setting = metric.partition(":")
     others = {
         "within": f"share within {setting}",
-        "cost": "mean cost",
+        "cost": "cost per row",
         "omission": f"omission rate at {setting}%",
         "boyce": presence.BOYCE.title,
     }

@@ -6,6 +6,7 @@ from math import inf, sqrt
 import numpy as np
 
 from foldwise.data import Data
+from foldwise.errors import counted
 from foldwise.inference.estimate import LEVEL
 from foldwise.inference.units import Resampling
 from foldwise.metrics import Metric, score
@@ -25,8 +26,7 @@ def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined
     """`undefined` is the share of draws in which the metric has no value."""
     count = resampling.n_units
     if count < FEWEST_UNITS:
-        units = f"{count} {unit}{'s' * (count != 1)}"
-        return f"the score rests on {units}, and an interval needs at least {FEWEST_UNITS}"
+        return f"the score rests on {counted(count, unit)}, and an interval needs at least {FEWEST_UNITS}"
     if resampling.effective < FEWEST_UNITS - 1:
         return f"one or two of the {count:,} {unit}s carry nearly all the weight"
     if undefined > _MOST_UNDEFINED:

@@ -35,7 +35,7 @@ class Conformal:
         independent = min(independent_count(each, weights, units) for each in (scores, errors))
         return cls(sides=sides, scores=scores, weights=weights, independent=independent)
 
-    def reach(self, level: float) -> Floats:
+    def error_bounds(self, level: float) -> Floats:
         """The lowest and highest error. The new row counts as one more score, larger than all the others."""
         share = min(1.0, level * (1 + 1 / self.independent))
         return np.asarray(np.array([-1, 1]) * self.sides * _quantile(self.scores, share, self.weights))

@@ -18,7 +18,7 @@ _LEAST_ROWS = 30  # fewer say nothing of which rows are hard
 
 
 @dataclass(frozen=True, eq=False)
-class Clues:
+class ResidualFeatures:
     """What may tell how hard some rows are."""
 
     predicted: Floats
@@ -41,11 +41,11 @@ class ResidualModel:
     spread: "_Forest"
     spread_powers: Floats
 
-    def predict(self, clues: Clues) -> tuple[Floats, Floats]:
+    def predict(self, features: ResidualFeatures) -> tuple[Floats, Floats]:
         """Each row's centre and spread."""
-        X = _columns(clues.X, clues.predicted, self.percentiles)
+        X = _columns(features.X, features.predicted, self.percentiles)
         bias = self.bias.predict(X) if self.bias_share else np.zeros(len(X))
-        return self._combined(clues.sizes, bias, self.spread.predict(X))
+        return self._combined(features.sizes, bias, self.spread.predict(X))
 
     def _combined(self, sizes: Floats, bias: Floats, spread: Floats) -> tuple[Floats, Floats]:
         scale = _scale(self.size_powers, sizes)
@@ -54,7 +54,14 @@ class ResidualModel:
 
 
 def fit_residuals(
-    residuals: Floats, clues: Clues, *, weights: Floats, folds: Ints, units: Ints, centred: bool, seed: int
+    residuals: Floats,
+    features: ResidualFeatures,
+    *,
+    weights: Floats,
+    folds: Ints,
+    units: Ints,
+    centred: bool,
+    seed: int,
 ) -> tuple[ResidualModel, Floats, Floats]:
     """The model, and each row's centre and spread from the trees that saw nothing of its fold.
 
@@ -62,13 +69,13 @@ def fit_residuals(
     """
     units = np.unique(units, return_inverse=True)[1]
     rng, learns = np.random.default_rng(seed), len(residuals) >= _LEAST_ROWS
-    rounds = _ROUNDS if learns and np.ptp(folds) and np.ptp(clues.X, axis=0).any() else 0
-    size_powers = _powers(np.abs(residuals), clues.sizes, weights, units, most=float(learns))
-    scale = _scale(size_powers, clues.sizes)
+    rounds = _ROUNDS if learns and np.ptp(folds) and np.ptp(features.X, axis=0).any() else 0
+    size_powers = _powers(np.abs(residuals), features.sizes, weights, units, most=float(learns))
+    scale = _scale(size_powers, features.sizes)
     # Exact predictions betray their residuals: leaving out a high value lowers the mean that predicts it.
-    blurred = clues.predicted + _JITTER * scale * rng.normal(size=len(scale))
-    percentiles = np.quantile(clues.predicted, np.linspace(0, 1, 101))
-    X, scaled = _columns(clues.X, blurred, percentiles), residuals / scale
+    blurred = features.predicted + _JITTER * scale * rng.normal(size=len(scale))
+    percentiles = np.quantile(features.predicted, np.linspace(0, 1, 101))
+    X, scaled = _columns(features.X, blurred, percentiles), residuals / scale
 
     bias, held_bias = _grow(X, scaled, weights, folds, units, 0 if centred else rounds, rng)
     bias_share = _slope(scaled, held_bias, weights, units) if bias.trees else 0.0
@@ -83,7 +90,7 @@ def fit_residuals(
         spread=spread,
         spread_powers=_powers(left, _pooled(held_spread, spread.mean), weights, units, most=_MOST_STRETCH),
     )
-    return model, *model._combined(clues.sizes, held_bias, held_spread)
+    return model, *model._combined(features.sizes, held_bias, held_spread)
 
 
 def _columns(X: Floats, predicted: Floats, percentiles: Floats) -> Any:

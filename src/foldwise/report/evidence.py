@@ -13,7 +13,7 @@ from foldwise.evidence import DecisionBoundary, Evidence, FoldDiagram, FoldMap
 from foldwise.findings.pairs import sample
 from foldwise.folds import Folds
 from foldwise.predictions import Predictions
-from foldwise.report.places import area_by_place, errors_by_place
+from foldwise.report.places import area_by_place, errors_by_place, unbroken
 from foldwise.report.summaries import listed, summarise
 from foldwise.streams import Stream
 
@@ -99,8 +99,7 @@ def _map(
         rows = np.union1d(rows, np.concatenate(firsts))
     area = np.empty((0, 2)) if domain is None else domain[sample(len(domain), 20_000, random)]
     points = np.vstack([coords[rows], area])
-    if lonlat and np.ptp(points[:, 0] % 360) < np.ptp(points[:, 0]) - 90:  # across the antimeridian
-        points[:, 0] %= 360
+    points[:, 0] = unbroken(points[:, 0], lonlat=lonlat)
     east, north = map(listed, points[: len(rows)].T)
     splits, parts = _parts(folds, rows, _MAPPED_SPLITS)
     drawn = FoldMap(x=east, y=north, lonlat=lonlat, splits=splits, parts=parts)

@@ -39,11 +39,15 @@ def area_by_place(data: Data, area: "Applicability") -> PlaceValues | None:
     return {**places, "outside": float(np.mean(ratio > 1))}
 
 
+def unbroken(x: Floats, *, lonlat: bool) -> Floats:
+    """Longitudes that cross the antimeridian, from 0 to 360."""
+    return x % 360 if lonlat and np.ptp(x % 360) < np.ptp(x) - 90 else x
+
+
 def _by_place(data: Data, rows: Ints, values: Floats, weights: Floats) -> PlaceValues:
     assert data.coords is not None
     x, y = data.coords[rows].T
-    if data.lonlat and np.ptp(x % 360) < np.ptp(x) - 90:  # across the antimeridian
-        x = x % 360
+    x = unbroken(x, lonlat=data.lonlat)
     gridded = len(np.unique((x + 1j * y)[:: len(x) // 20_000 + 1])) > _PLACES
     if gridded:
         side = max(np.ptp(x), np.ptp(y)) / _CELLS

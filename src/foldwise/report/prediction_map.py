@@ -54,5 +54,5 @@ def glance(model: FittedModel, layers: Rasters) -> PredictionMap:
 
 
 def _positions(coded: NDArray[np.float32], predictor: CellPredictor) -> Floats:
-    """Among the classes."""
+    """Each code's position among the classes."""
     return np.where(np.isnan(coded), np.nan, np.searchsorted(list(predictor.codes.values()), coded))

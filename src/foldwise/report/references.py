@@ -13,8 +13,7 @@ REFERENCES = {
     "Hastie and Tibshirani 1986": "Hastie, T. and Tibshirani, R. (1986). Generalized additive models. "
     "Statistical Science 1, 297–310.",
     "Hijmans 2012": "Hijmans, R. J. (2012). Cross-validation of species distribution models: removing "
-    "spatial "
-    "sorting bias and calibration with a null model. Ecology 93, 679–688.",
+    "spatial sorting bias and calibration with a null model. Ecology 93, 679–688.",
     "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation "
     "for nonorthogonal problems. Technometrics 12, 55–67.",
     "Ke et al. 2017": "Ke, G., Meng, Q., Finley, T., Wang, T., Chen, W., Ma, W., Ye, Q. and Liu, T.-Y. "

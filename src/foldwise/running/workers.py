@@ -31,6 +31,12 @@ CLUSTER_THREADS = 16  # assumed in sizing tasks, since a cluster may grow or shr
 SMALL_CELLS = 100_000  # below this, BLAS threads only slow a fit down
 
 
+def job_count(n_jobs: int | None) -> int:
+    if n_jobs == 0:
+        raise InputError("The number of jobs can't be 0; use 1, a larger number, or -1 for every core.")
+    return int(joblib.effective_n_jobs(n_jobs))
+
+
 @dataclass(frozen=True)
 class Workers:
     """The means of performing tasks that the settings, or joblib's configuration, allow."""
@@ -40,12 +46,11 @@ class Workers:
 
     @classmethod
     def of(cls, settings: RunSettings) -> "Workers":
-        if settings.n_jobs == 0:
-            raise InputError("The number of jobs can't be 0; use 1, a larger number, or -1 for every core.")
+        count = job_count(settings.n_jobs)
         backend, _ = get_active_backend()
         client = backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
         cluster = settings.scheduler or client
-        return cls(CLUSTER_THREADS, cluster) if cluster else cls(joblib.effective_n_jobs(settings.n_jobs))
+        return cls(CLUSTER_THREADS, cluster) if cluster else cls(count)
 
     def growing(self, kind: type, n_cells: int) -> AbstractContextManager[Any]:
         """A context in which one forest's trees grow on threads, where that pays. They are the same trees."""
@@ -66,9 +71,9 @@ class Workers:
         forests = all(is_forest(plan.final.kind) for plan in tasks.plans)
         backend, _ = get_active_backend()
         by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
-        growing = forests and n_cells >= CELLS_PER_THREAD * count
-        growing = by_default and (growing or all(is_lightgbm(plan.final.kind) for plan in tasks.plans))
-        threads = count > 1 and (growing or getattr(backend, "uses_threads", False))
+        boosters = all(is_lightgbm(plan.final.kind) for plan in tasks.plans)
+        releases_gil = boosters or (forests and n_cells >= CELLS_PER_THREAD * count)
+        threads = count > 1 and ((by_default and releases_gil) or getattr(backend, "uses_threads", False))
         with one_blas_thread if threads or n_cells < SMALL_CELLS else nullcontext():
             if count <= 1:
                 for task in tasks:

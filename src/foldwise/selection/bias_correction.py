@@ -1,6 +1,7 @@
 """Correcting the winner's score for its having won: the choice is made again on each bootstrap draw."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -30,6 +31,10 @@ class BootstrapChoices:
         return Draws(*self.scores[:, candidates, np.arange(len(self.winners))])
 
 
+# The estimate and each comparison ask for the same draws.
+_KNOWN: WeakKeyDictionary[Choice, dict[tuple[Metric, int], BootstrapChoices]] = WeakKeyDictionary()
+
+
 def resampling_for(choice: Choice, metric: Metric, seed: int) -> Resampling:
     rows = choice.predictions.layout.rows
     metrics = [metric, choice.metric, choice.tuned_for or metric]
@@ -40,7 +45,12 @@ def bootstrap_choices(
     choice: Choice, metric: Metric, *, seed: int, resampling: Resampling | None = None
 ) -> BootstrapChoices:
     """Choose as `choice` did on the units of each draw, and score by `metric` there and on the others."""
-    resampling = resampling or resampling_for(choice, metric, seed)
+    if resampling is None:
+        known = _KNOWN.setdefault(choice, {})
+        if (metric, seed) not in known:
+            own = resampling_for(choice, metric, seed)
+            known[metric, seed] = bootstrap_choices(choice, metric, seed=seed, resampling=own)
+        return known[metric, seed]
     ranked = ~np.isnan(choice.scores)
     scores = _scores(choice, choice.metric, resampling, ranked)
     losses = choice.metric.loss(scores[0]) - choice.head_starts[:, None]

@@ -33,9 +33,9 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
         return _with_failed_blend(held_out, name, reason)
     entries = [np.flatnonzero(part == each) for each in np.unique(part)]
     grams = [_error_products(held_out, eligible, each) for each in entries]
-    lines = np.unique([_line(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
+    grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
     whole = np.sum(grams, axis=0)
-    weights = _greedy_weights(whole, lines)
+    weights = _greedy_weights(whole, grid_keys)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
     blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
@@ -44,7 +44,7 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
         return held_out.followed_by(found)
     values = np.zeros(_values(held_out, eligible[0]).shape)
     for own, gram in zip(entries, grams, strict=True):
-        others = _greedy_weights(whole - gram, lines)
+        others = _greedy_weights(whole - gram, grid_keys)
         for at in np.flatnonzero(others):
             values[own] += others[at] * _values(held_out, eligible[at])[own]
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
@@ -127,17 +127,17 @@ def _error_products(held_out: HeldOut, eligible: Ints, entries: Ints) -> Floats:
     return np.asarray(errors @ errors.T * (len(entries) / len(some)))
 
 
-def _line(candidate: Candidate) -> str:
-    """Equal for candidates that differ only in numbers, such as a penalty. Each line gives one member."""
+def _grid_key(candidate: Candidate) -> str:
+    """Equal for candidates that differ only in numbers, such as a penalty. Each key gives one member."""
     words = {key: each for key, each in candidate.plain_params.items() if type(each) not in (int, float)}
     return repr((candidate.model, words))
 
 
-def _greedy_weights(gram: Floats, lines: Ints) -> Floats:
+def _greedy_weights(gram: Floats, grid_keys: Ints) -> Floats:
     """Add the candidate that most lowers the squared error of the mean, again and again."""
     losses, counts = gram.diagonal(), np.zeros(len(gram))
     order = np.argsort(losses, kind="stable")
-    best = np.sort(order[np.unique(lines[order], return_index=True)[1]])
+    best = np.sort(order[np.unique(grid_keys[order], return_index=True)[1]])
     for _ in range(_STEPS):
         counts[best[np.argmin(2 * gram[best] @ counts + losses[best])]] += 1
     return counts / _STEPS

@@ -31,7 +31,6 @@ class Choice:
     metric: Metric
     rule: Rule
     winner: int
-    best: int  # the simplest with the best score; the winner, unless the rule is one-se
     ties: tuple[int, ...]  # the other candidates that have the winner's score
     scores: Floats  # per candidate, at its own threshold; NaN where it failed or has no value
     margin: float  # how far from the best the rule may go: one standard error, or 0
@@ -53,9 +52,8 @@ class Choice:
     @property
     def effort(self) -> str | None:
         """The column of effort that the baseline knows: working longer is no skill, whichever model won."""
-        candidates = self.held_out.candidates
         return next(
-            (each.effort for each in (*candidates[self.winner :][:1], *candidates) if each.effort), None
+            (each.effort for each in (self.candidate, *self.held_out.candidates) if each.effort), None
         )
 
     @property
@@ -88,12 +86,6 @@ def choose(
     if metric is None:
         metric = tuned_for or default_metric(data, (block for _, block in held_out.chunks()))
     metric = get_metric(metric, data)
-    if (
-        cutoff is None
-        and data.presence_background
-        and all(each.proba is not None for each in held_out.blocks)
-    ):
-        cutoff = tuned_for = get_metric("tss", data)  # it is the same with background as with absences
     scores, thresholds = _score_all(held_out, metric, cutoff if metric.reads == "labels" else None)
 
     losses, floor = metric.loss(scores), rounding_floor(metric, scores)
@@ -123,7 +115,6 @@ def choose(
         metric=metric,
         rule=rule,
         winner=winner,
-        best=best,
         ties=ties,
         scores=scores,
         margin=margin,

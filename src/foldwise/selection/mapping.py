@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
-from joblib import effective_n_jobs
 from numpy.typing import NDArray
 
 from foldwise.arrays import Floats
@@ -23,6 +22,7 @@ from foldwise.rounding import share
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread
 from foldwise.running.waiting import result_of
+from foldwise.running.workers import job_count
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.missing import missing_codes
 from foldwise.tables.names import find_all, resolve
@@ -170,7 +170,7 @@ def write_map(
     own_tags = {
         name: {f"class_{code}": label for code, label in key.items() if name == "predicted"} for name in bands
     }
-    threads = min(effective_n_jobs(n_jobs), _MOST_THREADS)
+    threads = min(job_count(n_jobs), _MOST_THREADS)
     with gdal_settings(), one_blas_thread, closing(_predicted(predictor, windows, threads)) as predicted:
         geotiff.write_geotiff(target, rasters.grid, own_tags, tags, parts())
     notes = [

@@ -10,7 +10,7 @@ from foldwise.errors import InputError, counted
 from foldwise.geometry.points import some_of
 from foldwise.geometry.predictors import PredictorSpace
 from foldwise.inference.conformal import Conformal, fewest_units
-from foldwise.inference.residual_model import Clues, ResidualModel, fit_residuals
+from foldwise.inference.residual_model import ResidualFeatures, ResidualModel, fit_residuals
 from foldwise.models import Candidate
 from foldwise.models.target import TRANSFORMS
 from foldwise.selection.calibration import Calibration
@@ -69,24 +69,24 @@ class PredictionIntervals:
 
     def around(self, predicted: Floats, data: Data, level: float) -> Floats:
         """A low and a high for each row; NaN where it has no finite prediction."""
-        reach, known = self.conformal.reach(level), np.flatnonzero(np.isfinite(predicted))
+        error_bounds, known = self.conformal.error_bounds(level), np.flatnonzero(np.isfinite(predicted))
         bounds = np.full((len(data), 2), np.nan)
         for start in range(0, len(known), _CHUNK):
             some = known[start : start + _CHUNK]
-            bounds[some] = self._bounds(predicted[some], data.take(some), reach)
+            bounds[some] = self._bounds(predicted[some], data.take(some), error_bounds)
         return bounds
 
     def around_held_out(self, predicted: Floats, rows: Data, level: float) -> Floats:
         """The same for the calibration's own rows, each as far from the others as it was when held out."""
-        return self._bounds(predicted, rows, self.conformal.reach(level), self.distances)
+        return self._bounds(predicted, rows, self.conformal.error_bounds(level), self.distances)
 
     def _bounds(
-        self, predicted: Floats, rows: Data, reach: Floats, distances: Floats | None = None
+        self, predicted: Floats, rows: Data, error_bounds: Floats, distances: Floats | None = None
     ) -> Floats:
         candidate, (least, most) = self.describer.candidate, self.target_range.limits(predicted)
         predicted = np.clip(predicted, least, most)
         centre, spread = self.residuals.predict(self.describer.describe(rows, predicted, distances))
-        low, high = _back(candidate, _forward(candidate, predicted) + centre + reach[:, None] * spread)
+        low, high = _back(candidate, _forward(candidate, predicted) + centre + error_bounds[:, None] * spread)
         return np.column_stack([np.clip(low, least, predicted), np.clip(high, predicted, most)])
 
 
@@ -123,7 +123,7 @@ class _Describer:
         )
         return describer, distances
 
-    def describe(self, rows: Data, predicted: Floats, distances: Floats | None = None) -> Clues:
+    def describe(self, rows: Data, predicted: Floats, distances: Floats | None = None) -> ResidualFeatures:
         from sklearn.metrics import pairwise_distances_argmin_min
 
         if self.space is None:
@@ -138,7 +138,7 @@ class _Describer:
         X = np.column_stack([points, np.log(sizes).T])
         if not self.candidate.source.transform:  # a log has taken out the growth
             sizes.append(1 + np.abs(predicted) / self.small)
-        return Clues(_forward(self.candidate, predicted), X, np.column_stack(sizes))
+        return ResidualFeatures(_forward(self.candidate, predicted), X, np.column_stack(sizes))
 
 
 def _forward(candidate: Candidate, values: Floats) -> Floats:

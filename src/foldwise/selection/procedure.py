@@ -10,7 +10,7 @@ from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
-from foldwise.metrics import Costs, Metric, get_metric, score
+from foldwise.metrics import Costs, Metric, default_metric, get_metric, score
 from foldwise.models import Candidate, Model, check_neighbours, list_candidates
 from foldwise.predictions import Predictions
 from foldwise.running import RunSettings
@@ -75,7 +75,15 @@ class Procedure:
         return held_out if self.blend is None else with_blend(held_out, self.blend)
 
     def choose(self, held_out: HeldOut) -> Choice:
-        return choose(held_out, self.metric, rule=self.rule, threshold=self.threshold)
+        metric, threshold, data = self.metric, self.threshold, held_out.data
+        if (
+            threshold is None
+            and data.presence_background
+            and all(each.proba is not None for each in held_out.blocks)
+        ):
+            # TSS picks the same cut-off with background as with absences.
+            metric, threshold = metric or default_metric(data), "tss"
+        return choose(held_out, metric, rule=self.rule, threshold=threshold)
 
     def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:
         return HeldOut.run(candidates, data, folds, self._quiet)

@@ -1,6 +1,6 @@
 """The chosen candidate's held-out score within each value of a column, beside the baseline's."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -120,9 +120,7 @@ def _within(predictions: Predictions, entries: Ints, rows: Ints) -> Predictions:
     splits, sizes = np.unique(layout.split[entries], return_counts=True)
     repeat = np.unique(layout.repeat[splits], return_inverse=True)[1]
     own = Layout(np.searchsorted(rows, layout.rows[entries]), np.append(0, np.cumsum(sizes)), repeat)
-    return replace(
-        predictions, layout=own, **{name: it[:, entries] for name, it in predictions.arrays.items()}
-    )
+    return predictions.at(entries, own)
 
 
 def _written(column: Column, values: Any) -> list[str]:

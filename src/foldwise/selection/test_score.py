@@ -41,7 +41,9 @@ def score_test(
         reason=interval.reason,
         score=scores[metric.name],
         baseline=_baseline_score(model, scored_by(metric)[0], metric, effort),
-        prediction_intervals=None if model.classes else _held(model, rows, predictions.predicted[0]),
+        prediction_intervals=None
+        if model.classes
+        else _interval_coverage(model, rows, predictions.predicted[0]),
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
@@ -50,7 +52,7 @@ def score_test(
     return strict(result), *usual
 
 
-def _held(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
+def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
     level = PREDICTION_LEVEL
     if reason := model.why_no_interval(level):
         return {"level": level, "held": None, "coverage": None, "median_width": None, "reason": reason}

@@ -156,9 +156,8 @@ class StoredSelection:
         """With every column of the table that it was made from, provided that these rows are as they were."""
         if self.result.get("rasters"):
             raise InputError(
-                "This study read its predictors from rasters, so its table can't be checked against "
-                "it; leave "
-                "the table out, and join its columns by `row`, which counts its rows from 0."
+                "This study read its predictors from rasters, so its table can't be checked against it; "
+                "leave the table out, and join its columns by `row`, which counts its rows from 0."
             )
         kept, stored = self.source_rows(test=test), self._by_row["cells"]["test" if test else "train"]
         rows, schema = self.test_rows if test else self._training, Schema.from_dict(self.entry["schema"])

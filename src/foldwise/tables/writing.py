@@ -145,7 +145,6 @@ def _write(frame: "pl.DataFrame", path: Path, *, decimal_comma: bool) -> None:
             )
     except OSError as error:
         raise InputError(
-            f"{str(path)!r} can't be written ({error.strerror or error}); close any program that has "
-            "it open, "
-            "choose another place, or make room."
+            f"{str(path)!r} can't be written ({error.strerror or error}); close any program that has it "
+            "open, choose another place, or make room."
         ) from None

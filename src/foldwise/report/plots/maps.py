@@ -47,11 +47,9 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
     dots = "presences" if text.has_background(result) else "rows"
     return Drawn(
         figure,
-        f"The model of the training rows on a sample of the rasters' cells, with its {dots} as dots. "
-        "Grey cells "
-        f"({share(outside.sum() / max(1, np.isfinite(values).sum()))}) are outside the area of "
-        "applicability. "
-        "foldwise predict writes the whole map.",
+        f"The model of the training rows on a sample of the rasters' cells, with its {dots} as dots. Grey "
+        f"cells ({share(outside.sum() / max(1, np.isfinite(values).sum()))}) are outside the area of "
+        "applicability. foldwise predict writes the whole map.",
     )
 
 
