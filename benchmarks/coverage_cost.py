@@ -9,14 +9,15 @@ from functools import partial
 
 import numpy as np
 from coverage_designs import Design
-from coverage_study import cross_validated, searches
+from coverage_study import models
 from harness import best_time, print_table
 from threadpoolctl import threadpool_limits
 
 from foldwise import splitters
+from foldwise.running import RunSettings
 from foldwise.selection.choice import choose
 from foldwise.selection.estimate import estimate
-from foldwise.selection.held_out import HeldOut
+from foldwise.selection.procedure import Procedure
 
 CANDIDATES = 100
 
@@ -25,13 +26,13 @@ def lines(rows):
     for metrics in (("rmse", "mae"), ("error", "brier", "log_loss", "auc")):
         design = Design("signal", rows, metrics, {"knn": CANDIDATES}, p=6)
         data = design.draw(np.random.default_rng(0)).data
-        folds, classes = (
-            splitters.make_folds(splitters.as_splitter(None), data, seed=0),
-            np.array(data.classes) if data.classes else None,
+        procedure = Procedure(
+            models=models(design, data),
+            splitter=splitters.as_splitter(None),
+            domain=None,
+            settings=RunSettings(seed=0),
         )
-        evaluate = partial(cross_validated, *next(searches(design)), data.X, data.y, classes, folds)
-        evaluating, block = best_time(evaluate)
-        held_out = HeldOut(data=data, folds=folds, blocks=[block], simplicity=np.arange(CANDIDATES))
+        evaluating, held_out = best_time(partial(procedure.run, data))
         for metric in metrics:
             work = partial(estimate, choose(held_out, metric))
             estimating, _ = best_time(work)
