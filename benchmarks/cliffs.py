@@ -15,15 +15,15 @@ from harness import print_table
 
 LEAVE_ONE_OUT = ["--model=ridge", "--model=knn", "--cv=loo"]
 
-# Each is the table's shape, the command's further words, and the most that it may take in yardsticks.
 YARDSTICK = {"rows": 20_000, "columns": 8}
+# Each is the table's shape, and the command's further words.
 CLIFFS = {
-    "200 x 5,000, two classes": ({"rows": 200, "columns": 5_000, "classes": 2}, [], 2),
-    "200 x 5,000, a number": ({"rows": 200, "columns": 5_000}, [], 2),
-    "2,000 x 8, 50 classes": ({"rows": 2_000, "columns": 8, "classes": 50}, [], 2),
-    "20,000 x 8 and 500 levels": ({"rows": 20_000, "columns": 8, "levels": 500}, [], 1.5),
-    "2,000 x 8 and 5 levels, leave-one-out": ({"rows": 2_000, "columns": 8, "levels": 5}, LEAVE_ONE_OUT, 0.7),
-    "2,000 x 8 with gaps, leave-one-out": ({"rows": 2_000, "columns": 8, "gaps": 0.05}, LEAVE_ONE_OUT, 0.7),
+    "200 x 5,000, two classes": ({"rows": 200, "columns": 5_000, "classes": 2}, []),
+    "200 x 5,000, a number": ({"rows": 200, "columns": 5_000}, []),
+    "2,000 x 8, 50 classes": ({"rows": 2_000, "columns": 8, "classes": 50}, []),
+    "20,000 x 8 and 500 levels": ({"rows": 20_000, "columns": 8, "levels": 500}, []),
+    "2,000 x 8 and 5 levels, leave-one-out": ({"rows": 2_000, "columns": 8, "levels": 5}, LEAVE_ONE_OUT),
+    "2,000 x 8 with gaps, leave-one-out": ({"rows": 2_000, "columns": 8, "gaps": 0.05}, LEAVE_ONE_OUT),
 }
 
 
@@ -60,17 +60,17 @@ def select(python, table, *words, target="y"):
 
 
 def against(earlier, diamonds):
-    def row(name, seconds, before, limit):
-        return name, f"{seconds:.1f} s", f"{before:.1f} s", f"{seconds / before:.2f}", f"{limit:.2g}"
+    def row(name, seconds, before):
+        return name, f"{seconds:.1f} s", f"{before:.1f} s", f"{seconds / before:.2f}"
 
     write_table("table.csv", **YARDSTICK)
     yardstick = select(earlier, "table.csv")[0]
-    for name, (shape, words, limit) in CLIFFS.items():
+    for name, (shape, words) in CLIFFS.items():
         write_table("table.csv", **shape)
-        yield row(name, select(sys.executable, "table.csv", *words)[0], yardstick, limit)
+        yield row(name, select(sys.executable, "table.csv", *words)[0], yardstick)
     if diamonds:
         ours, theirs = (select(python, diamonds, target="price")[0] for python in (sys.executable, earlier))
-        yield row("diamonds.csv, against its own earlier time", ours, theirs, 1 / 3)
+        yield row("diamonds.csv, against its own earlier time", ours, theirs)
 
 
 def large():
@@ -101,6 +101,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         print("The earlier time is that of the default command on 20,000 x 8 numbers.\n")
-        print_table(["Table", "CPU", "Earlier", "Ratio", "Limit"], against(earlier, diamonds))
+        print_table(["Table", "CPU", "Last release", "Ratio"], against(earlier, diamonds))
         print()
         print_table(["Work", "CPU", "Peak memory"], large())

@@ -102,7 +102,7 @@ class Design:
     n_classes: int = 2
     weighted: bool = False
     costly: bool = False  # it gets a third as many samples
-    tuning: bool = False  # whether the method's constants were set on it
+    developed_on: bool = False  # whether the method's constants were set on it
 
     @property
     def classifies(self):
@@ -168,7 +168,7 @@ class RealDesign:
 
     table: RealTable
     n: int
-    tuning: bool = False
+    developed_on: bool = False
     cv, tunes_threshold, rule, costly, kind = None, False, "best", False, "real"
 
     @property
@@ -232,25 +232,25 @@ def clusters(count, reach):
     return partial(clustered, clusters=count, reach=reach)
 
 
-tuning = partial(Design, tuning=True)
+developed_on = partial(Design, developed_on=True)
 
 DESIGNS = (
-    tuning("noise", 50, CLASSES, {"knn": 40}, signal=0),
-    tuning("noise", 120, CLASSES, {"knn": 50}, signal=0),
-    tuning("noise", 100, CLASSES, {"logistic": 1}, signal=0),
-    tuning("noise, 6 predictors", 200, ("brier", "log_loss"), {"logistic": 1}, p=6, signal=0),
-    tuning("signal", 100, CLASSES, {"knn": 50}, signal=1.5),
-    tuning("signal", 60, CLASSES, {"logistic": 1}, signal=1.5),
-    tuning("5% positive", 250, CLASSES, BOTH, **RARE),
-    tuning("signal", 50, RMSE, {"ridge": 20}, p=10),
-    tuning("heavy tails (t, 5 df)", 100, RMSE, MIXED, tails=5),
-    tuning("12 groups", 240, RMSE, MIXED, groups(12)),
-    tuning("20 groups", 200, CLASSES, BOTH, groups(20)),
-    tuning("AR(1) 0.8", 300, RMSE, MIXED, memory(0.8)),
-    tuning("20 clusters", 200, RMSE, MIXED, clusters(20, 0.1)),
-    tuning("noise", 70, CLASSES, BOTH, signal=0),
-    tuning("signal", 120, ("rmse", "mae", "r2"), {"ridge": 1}, p=15),
-    tuning("clear signal", 150, ("error", "brier", "log_loss"), BOTH, signal=3),
+    developed_on("noise", 50, CLASSES, {"knn": 40}, signal=0),
+    developed_on("noise", 120, CLASSES, {"knn": 50}, signal=0),
+    developed_on("noise", 100, CLASSES, {"logistic": 1}, signal=0),
+    developed_on("noise, 6 predictors", 200, ("brier", "log_loss"), {"logistic": 1}, p=6, signal=0),
+    developed_on("signal", 100, CLASSES, {"knn": 50}, signal=1.5),
+    developed_on("signal", 60, CLASSES, {"logistic": 1}, signal=1.5),
+    developed_on("5% positive", 250, CLASSES, BOTH, **RARE),
+    developed_on("signal", 50, RMSE, {"ridge": 20}, p=10),
+    developed_on("heavy tails (t, 5 df)", 100, RMSE, MIXED, tails=5),
+    developed_on("12 groups", 240, RMSE, MIXED, groups(12)),
+    developed_on("20 groups", 200, CLASSES, BOTH, groups(20)),
+    developed_on("AR(1) 0.8", 300, RMSE, MIXED, memory(0.8)),
+    developed_on("20 clusters", 200, RMSE, MIXED, clusters(20, 0.1)),
+    developed_on("noise", 70, CLASSES, BOTH, signal=0),
+    developed_on("signal", 120, ("rmse", "mae", "r2"), {"ridge": 1}, p=15),
+    developed_on("clear signal", 150, ("error", "brier", "log_loss"), BOTH, signal=3),
     Design("faint signal", 150, ("brier", "log_loss"), {"logistic": 1}, p=10, signal=0.3),
     Design("noise", 250, ("error", "brier"), {"knn": 200}, signal=0),
     Design("noise, unstratified", 100, CLASSES, {"knn": 30}, signal=0, cv="kfold:stratify=false"),

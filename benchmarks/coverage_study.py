@@ -106,7 +106,7 @@ def line(design, name, mean):
         return f"{gap / mean['truth']:+.1%}" if name in ("rmse", "mae") else f"{gap:+.3f}"
 
     return (
-        design.name + " †" * design.tuning + " ‡" * bool(mean.get("rare", 0) > 1 / 4),
+        design.name + " †" * design.developed_on + " ‡" * bool(mean.get("rare", 0) > 1 / 4),
         f"{design.n:,}",
         name,
         bias("best"),
@@ -133,13 +133,13 @@ def main():
     parser.add_argument("--samples", type=int, default=300)
     parser.add_argument("--seed", type=int, default=4)
     parser.add_argument("--jobs", type=int, default=1)
-    parser.add_argument("--only", default="", help="a word of the designs' names or kinds, or 'tuning'")
+    parser.add_argument("--only", default="", help="a word of the designs' names or kinds, or 'developed'")
     options = parser.parse_args()
     print(PREFACE.format(**vars(options)))
     designs = [
         design
         for design in (*REAL_DESIGNS, *DESIGNS)
-        if options.only in f"{design.kind} {design.label} {'tuning' * design.tuning}"
+        if options.only in f"{design.kind} {design.label} {'developed' * design.developed_on}"
     ]
     results = Parallel(options.jobs, return_as="generator", batch_size=1)(
         delayed(simulate)(design, samples=options.samples, seed=options.seed) for design in designs

@@ -74,7 +74,7 @@ def report(tables, sizes, sides):
     parts = {f"half {half}": halves == half for half in np.unique(halves)} | {"all": halves > 0}
     print()
     print_table(
-        ["Ours, as a share of", "Tables", "Loss", "CPU", "CPU, summed"],
+        ["foldwise, as a share of", "Tables", "Loss", "CPU", "CPU, summed"],
         (
             [
                 side,
@@ -101,8 +101,8 @@ def main():
         sides = {
             "AutoGluon": (options.peers, "autogluon"),
             "CatBoost": (options.peers, "catboost"),
-            "earlier": (options.earlier, "foldwise"),
-            "ours": (sys.executable, "foldwise"),
+            "last release": (options.earlier, "foldwise"),
+            "foldwise": (sys.executable, "foldwise"),
         }
         running = {name: pool.submit(run_side, *side, folder) for name, side in sides.items()}
         report(tables, sizes, {name: by_table(running[name].result(), tables) for name in reversed(sides)})

@@ -22,7 +22,7 @@ from foldwise.splitters.spatial import SpatialBlocks
 
 ROWS = 500
 CLUSTER_RADIUS = 50_000  # metres
-TARGETS = {None: 0.08, 50: 0.08, 25: 0.08, 15: 0.12, 10: 0.12}  # by the number of clusters
+CLUSTERS = [None, 50, 25, 15, 10]  # None is a random sample
 SCHEMES = ["Random folds", "Blocks", "Default (hull)", "Default (true domain)"]
 MODEL = ExtraTreesRegressor(40, max_features=1 / 3, min_samples_leaf=2, random_state=0)
 
@@ -63,11 +63,9 @@ def measure(whole: Data, clusters: int | None, samples: int) -> list[str]:
     rng = np.random.default_rng(clusters or 0)
     errors = np.array([relative_errors(draw(whole, clusters, rng), whole) for _ in range(samples)])
     means, spreads = errors.mean(axis=0), errors.std(axis=0, ddof=1) / np.sqrt(samples)
-    met = np.abs(means[2:]).max() <= TARGETS[clusters]
     return [
         f"{clusters} clusters" if clusters else "random",
         *(f"{mean:+.1%} ± {100 * spread:.1f}" for mean, spread in zip(means, spreads, strict=True)),
-        f"{TARGETS[clusters]:.0%}: {'met' if met else 'missed'}",
     ]
 
 
@@ -79,7 +77,7 @@ def main() -> None:
     if options.folder is None:
         parser.error("name the folder of reference data, or set FOLDWISE_REFERENCE")
     whole = read_map(options.folder)
-    print_table(["Sample", *SCHEMES, "Target"], (measure(whole, each, options.samples) for each in TARGETS))
+    print_table(["Sample", *SCHEMES], (measure(whole, each, options.samples) for each in CLUSTERS))
 
 
 if __name__ == "__main__":

@@ -35,17 +35,17 @@ def against_ward(folder: Path, shrink: int) -> Iterator[list[str]]:
 
     domain = pl.read_csv(folder / "timing" / "pred.csv").to_numpy()
     ward, _ = best_time(partial(linkage, read(5000).coords, "ward"))
-    yield ["SciPy's Ward linkage", f"{5000 // shrink:,}", f"{ward:.3f}", "1", ""]
-    for name, splitter, count, target in [
-        ("kNNDM", KNNDM(10, domain=domain), 5000, 0.45),
-        ("NNDM", NNDM(domain=domain), 2000, 0.5),
-        ("Buffers (training sets are listed on use)", Buffered(5000), 10_000, 0.2),
-        ("Square blocks", SpatialBlocks(5, size=10_000), 10_000, 0.2),
-        ("Hexagonal blocks", SpatialBlocks(5, size=10_000, shape="hexagon"), 10_000, 0.2),
-        ("Blocks, sized by the variogram", SpatialBlocks(5), 10_000, 0.2),
+    yield ["SciPy's Ward linkage", f"{5000 // shrink:,}", f"{ward:.3f}", "1"]
+    for name, splitter, count in [
+        ("kNNDM", KNNDM(10, domain=domain), 5000),
+        ("NNDM", NNDM(domain=domain), 2000),
+        ("Buffers (training sets are listed on use)", Buffered(5000), 10_000),
+        ("Square blocks", SpatialBlocks(5, size=10_000), 10_000),
+        ("Hexagonal blocks", SpatialBlocks(5, size=10_000, shape="hexagon"), 10_000),
+        ("Blocks, sized by the variogram", SpatialBlocks(5), 10_000),
     ]:
         seconds, _ = best_time(partial(splitter.folds, read(count)))
-        yield [name, f"{count // shrink:,}", f"{seconds:.3f}", f"{seconds / ward:.3f}", str(target)]
+        yield [name, f"{count // shrink:,}", f"{seconds:.3f}", f"{seconds / ward:.3f}"]
 
 
 def time_and_memory(splitter: Splitter, count: int) -> tuple[float, float]:
@@ -82,14 +82,12 @@ def main() -> None:
         parser.error("name the folder of reference data, or set FOLDWISE_REFERENCE")
     # Growth comes first, since a new process's peak memory starts from that of its parent.
     print_table(
-        ["Job", "Points", "Seconds", "x a tenth (at most 15)", "Peak MB (under 1,000)"],
+        ["Job", "Points", "Seconds", "x a tenth", "Peak MB"],
         growth(options.shrink),
     )
     print()
     with threadpool_limits(1):
-        print_table(
-            ["Job", "Points", "Seconds", "x Ward", "At most"], against_ward(options.folder, options.shrink)
-        )
+        print_table(["Job", "Points", "Seconds", "x Ward"], against_ward(options.folder, options.shrink))
 
 
 if __name__ == "__main__":

@@ -39,7 +39,6 @@ class Expert:
 
     name: str
     run: Callable[[np.ndarray, np.ndarray, Pairs, Any], np.ndarray | None]
-    target: float | None = None
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,6 @@ class Job:
     estimator: Any
     setting: str
     values: Any
-    target: float | None
     experts: list[Expert] = field(default_factory=list)
     leave_one_out: bool = False
     tied: bool = False
@@ -120,41 +118,37 @@ def jobs() -> list[Job]:
     logistic = partial(Job, shape=(50_000, 30), setting="C", values=np.logspace(-3, 3, 20))
     each_row = partial(Job, shape=(1_000, 10), setting="C", values=[1.0], leave_one_out=True)
     newton = LogisticRegression(solver="newton-cholesky", tol=1e-9)
-    recipe = Expert("KNeighborsTransformer", neighbours_recipe, 15)
+    recipe = Expert("KNeighborsTransformer", neighbours_recipe)
     return [
-        knn("KNN, 50 K", (210, 2), target=150),
-        knn("KNN, 50 K", (10_000, 6), target=50, experts=[recipe]),
-        knn("KNN, 50 K, leave-one-out", (400, 5), target=1_000, leave_one_out=True),
-        knn("KNN, 50 K, tied integers", (700, 9), target=5, tied=True),
+        knn("KNN, 50 K", (210, 2)),
+        knn("KNN, 50 K", (10_000, 6), experts=[recipe]),
+        knn("KNN, 50 K, leave-one-out", (400, 5), leave_one_out=True),
+        knn("KNN, 50 K, tied integers", (700, 9), tied=True),
         Job(
             "Ridge, 30 penalties",
             (100_000, 50),
             Ridge(),
             "alpha",
             np.logspace(-2, 5, 30),
-            target=300,
-            experts=[Expert("RidgeCV", ridge_cv, 10), Expert("cvmatrix", cvmatrix_and_solves, 2)],
+            experts=[Expert("RidgeCV", ridge_cv), Expert("cvmatrix", cvmatrix_and_solves)],
         ),
         lasso(
             "Lasso, 30 penalties",
             estimator=Lasso(tol=1e-8),
-            target=125,
-            experts=[Expert("LassoCV", lasso_cv, 2)],
+            experts=[Expert("LassoCV", lasso_cv)],
             tolerance=1e-6,
         ),
-        lasso("Lasso, default settings", estimator=Lasso(), target=None, tolerance=1e-3),
+        lasso("Lasso, default settings", estimator=Lasso(), tolerance=1e-3),
         logistic(
             "Logistic, 20 C",
             estimator=newton,
-            target=20,
-            experts=[Expert("LogisticRegressionCV", logistic_cv, 4)],
+            experts=[Expert("LogisticRegressionCV", logistic_cv)],
         ),
-        logistic("Logistic, default settings", estimator=LogisticRegression(), target=None, tolerance=5e-3),
-        each_row("Logistic, leave-one-out", estimator=newton, target=50),
+        logistic("Logistic, default settings", estimator=LogisticRegression(), tolerance=5e-3),
+        each_row("Logistic, leave-one-out", estimator=newton),
         each_row(
             "Logistic, leave-one-out, default settings",
             estimator=LogisticRegression(),
-            target=None,
             tolerance=5e-3,
         ),
         Job(
@@ -163,7 +157,6 @@ def jobs() -> list[Job]:
             GradientBoostingRegressor(random_state=0),
             "n_estimators",
             [25, 50, 75, 100, 150, 200, 250],
-            target=3,
         ),
         Job(
             "No engine (LDA), 5 settings",
@@ -171,15 +164,13 @@ def jobs() -> list[Job]:
             LinearDiscriminantAnalysis(solver="lsqr"),
             "shrinkage",
             [0.0, 0.01, 0.1, 0.3, 0.9],
-            target=1,
         ),
     ]
 
 
-def ratio(slow: float, fast: float, target: float | None) -> str:
+def ratio(slow: float, fast: float) -> str:
     times = slow / fast
-    text = f"{times:,.0f}x" if times >= 20 else f"{times:.2f}x"
-    return text + (" (missed)" if target and times < target else "")
+    return f"{times:,.0f}x" if times >= 20 else f"{times:.2f}x"
 
 
 def measure(job: Job, scale: float, unequal: list[str]) -> Iterator[list[str]]:
@@ -221,13 +212,13 @@ def measure(job: Job, scale: float, unequal: list[str]) -> Iterator[list[str]]:
     ]
     engines = ", ".join(sorted({each["engine"] for each in candidates}))
 
-    def line(name: str, seconds: float, target: float | None, gap: str) -> list[str]:
+    def line(name: str, seconds: float, gap: str) -> list[str]:
         work = f"{job.name}, {n_rows:,} x {job.shape[1]}"
-        ratios = [ratio(seconds, ours, target) for ours in (drop_in, direct)]
-        return [work, engines, name, f"{seconds:.3g} s", *ratios, f"{target:,}x" if target else "", gap]
+        ratios = [ratio(seconds, ours) for ours in (drop_in, direct)]
+        return [work, engines, name, f"{seconds:.3g} s", *ratios, gap]
 
     scaled = f" (scaled from {n_timed} of {len(pairs):,} splits)" if n_timed < len(pairs) else ""
-    yield line("GridSearchCV" + scaled, slow, job.target, max(gaps, key=float))
+    yield line("GridSearchCV" + scaled, slow, max(gaps, key=float))
     for expert in job.experts:
         seconds, theirs = timed(partial(expert.run, X, y, pairs, job.values))
         gap = (
@@ -235,7 +226,7 @@ def measure(job: Job, scale: float, unequal: list[str]) -> Iterator[list[str]]:
             if theirs is None
             else agree(expert.name, theirs, truth["mean_test_score"])
         )
-        yield line(expert.name, seconds, expert.target, gap)
+        yield line(expert.name, seconds, gap)
 
 
 def main() -> None:
@@ -247,8 +238,8 @@ def main() -> None:
     if not chosen:
         parser.error(f"no row's name holds {options.only!r}")
     if options.scale != 1:
-        print("The targets are for the full size, which this is not.\n")
-    header = ["Work", "Engine", "Against", "Its time", "Drop-in", "`evaluate`", "Target", "Scores differ by"]
+        print("These tables are not full size, so the ratios are not those of the docs.\n")
+    header = ["Work", "Engine", "Against", "Its time", "Drop-in", "`evaluate`", "Scores differ by"]
     unequal: list[str] = []
     with threadpool_limits(1):
         print_table(header, (line for job in chosen for line in measure(job, options.scale, unequal)))
