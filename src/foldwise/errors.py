@@ -5,17 +5,50 @@ from difflib import get_close_matches
 
 
 class FoldwiseError(Exception):
-    """A refusal that the user can act on; the command line prints it without a traceback."""
+    """A refusal that the user can act on; the command line prints it without a traceback.
+
+    Catch it to handle any refusal, whether an `InputError` or a `SealError`.
+
+    >>> import foldwise as fw
+    >>> try:
+    ...     fw.KFold(1)
+    ... except fw.FoldwiseError as refusal:
+    ...     print(refusal)
+    k must be a whole number of at least 2, but it is 1.
+    """
 
     exit_code = 2
 
 
 class InputError(FoldwiseError, ValueError):
-    """The table, an option or a study's files can't be used as they are."""
+    """The table, an option or a study's files can't be used as they are.
+
+    Catch it to pass over a bad table in a batch, or to show its remedy. It is also a `ValueError`.
+
+    >>> import foldwise as fw
+    >>> try:
+    ...     fw.Dataset("examples/kelp.csv", target="statos")
+    ... except fw.InputError as refusal:
+    ...     print(refusal)
+    There is no column 'statos'; did you mean 'status'?
+    """
 
 
 class SealError(FoldwiseError):
-    """The request would use the test set again, or change which rows it holds."""
+    """The request would use the test set again, or change which rows it holds.
+
+    Catch it where a script may test a second model. The study is left as it was.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> study = fw.Study(kelp)
+    >>> final = study.test(study.evaluate(["logistic"]).select())
+    >>> try:
+    ...     study.test(study.evaluate(["knn:k=5"]).select())
+    ... except fw.SealError:
+    ...     print("refused; opened", study.opened)
+    refused; opened 1
+    """
 
     exit_code = 3
 

@@ -44,9 +44,18 @@ class Layout:
 class Folds:
     """A sequence of `(train, validation)` row positions, usable as `cv=` in scikit-learn.
 
+    A splitter's `folds` makes one. Use it to see which rows each split holds, or to give other tools
+    the same folds.
+
     Training sets are never listed in advance, since n of them would take n² memory. By default a split
     trains on every row that it doesn't validate. `excluding` names further rows that it leaves out (a buffer
     or a gap), and `training` names its training rows outright. Both must be picklable.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> folds = fw.KFold(5).folds(kelp)
+    >>> folds.n_splits, len(folds.train(0)), len(folds.validation(0))
+    (5, 240, 60)
     """
 
     scheme: str
@@ -109,9 +118,11 @@ class Folds:
         return self.excluding is None and self.training is None
 
     def validation(self, split: int) -> Ints:
+        """The positions of the rows that this split holds out; splits count from 0."""
         return self.layout.rows[self.layout.span(split)]
 
     def train(self, split: int) -> Ints:
+        """The positions of the rows that this split trains on; splits count from 0."""
         if self.training is not None:
             return self.training(split)
         kept = np.ones(self.n_rows, dtype=bool)

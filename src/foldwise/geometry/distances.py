@@ -21,7 +21,15 @@ SIGNIFICANCE = 0.05
 class Distances:
     """Three distributions of the distance to a nearest neighbour, and how far apart they lie.
 
+    `diagnostics.distances` returns one. Use it to compare splitters, or to plot the distributions.
+
     Folds imitate prediction over the domain well when `w_folds` is small beside the domain's distances.
+
+    >>> import foldwise as fw
+    >>> corners = [[0, 0], [0, 3], [4, 0], [4, 3]]
+    >>> found = fw.diagnostics.distances(corners, domain=[[0, 1], [2, 0]], lonlat=False)
+    >>> found.sample.tolist(), found.domain.tolist()
+    ([3.0, 3.0, 3.0, 3.0], [1.0, 2.0])
     """
 
     sample: Floats  # from each row to the nearest other row

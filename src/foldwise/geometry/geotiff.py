@@ -22,7 +22,7 @@ def write_geotiff(
     tags: Mapping[str, str],
     parts: Iterable[tuple[tuple[slice, slice], NDArray[np.float32]]],
 ) -> None:
-    """`bands` has each one's name and tags. `parts` are windows and their values, a row of tiles at a time."""
+    """`bands` has each one's name and tags. `parts` are windows with values, a row of tiles at a time."""
     import rasterio
 
     try:

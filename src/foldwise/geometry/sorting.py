@@ -20,7 +20,16 @@ from foldwise.result import SortingBiasDict
 
 @dataclass(frozen=True, kw_only=True)
 class SortingBias:
-    """How well the distance to the nearest training presence separates held-out presences from absences."""
+    """How well the distance to the nearest training presence separates held-out presences from absences.
+
+    `diagnostics.sorting_bias` and `fold_sorting_bias` return one. Use it to discount an AUC.
+
+    >>> import foldwise as fw
+    >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
+    >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
+    >>> round(bias.calibrated_auc(0.9), 2)
+    0.65
+    """
 
     presence_distance: float  # means
     absence_distance: float
@@ -41,7 +50,16 @@ class SortingBias:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pairs:
-    """Presences matched with absences that lie equally far from the training presences."""
+    """Presences matched with absences that lie equally far from the training presences.
+
+    `diagnostics.pairwise_distance_sample` returns one. Use its positions to pick the rows to score.
+
+    >>> import foldwise as fw
+    >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
+    >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
+    >>> [presences[at] for at in pairs.presences], pairs.unmatched
+    ([[3, 0]], 1)
+    """
 
     presences: Ints  # positions among the presences given; one entry per pair
     absences: Ints

@@ -29,9 +29,17 @@ SHAPES: dict[str, Callable[[Floats], Floats]] = {
 class Variogram:
     """Half the mean squared difference between rows, by their distance, and the curve that fits it best.
 
+    `diagnostics.variogram` returns one. Use its `range` as a block size or a buffer.
+
     `range` is the practical range, where the curve has made 95% of its rise: rows farther apart are nearly
     unrelated. It is 0 if the values show no autocorrelation. If `levels_off` is false the curve still rises
     at the last bin, as under a trend, and `range` is that bin's distance: a lower bound.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
+    >>> fw.diagnostics.variogram(xy, xy[:, 0], lonlat=False).levels_off  # a trend from west to east
+    False
     """
 
     range: float

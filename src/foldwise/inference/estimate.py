@@ -10,7 +10,20 @@ LEVEL = 0.95
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """A value with its 95% interval. Where no honest interval exists it has none, and `reason` says why."""
+    """A value with its 95% interval. Where no honest interval exists it has none, and `reason` says why.
+
+    Quote it, and not the winner's validation score, when you say how well a model will do on new data.
+    `selection.estimate` is one.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> selection = fw.evaluate(kelp, ["knn:k=1..20"]).select()
+    >>> estimate = selection.estimate
+    >>> estimate.metric, estimate.unit, estimate.units
+    ('brier', 'row', 300)
+    >>> selection.score < estimate.value < estimate.high  # the best of 20 scores was partly luck
+    True
+    """
 
     value: float | None
     low: float | None = None
@@ -23,6 +36,7 @@ class Estimate:
     reason: str | None = None
 
     def to_dict(self) -> EstimateDict:
+        """Its fields and the interval's `level`, as in the result's JSON."""
         return {
             "value": self.value,
             "low": self.low,

@@ -24,7 +24,17 @@ _FOR_BACKGROUND = ("auc", "boyce", "omission:10", "tss", "balanced_accuracy", "r
 
 @dataclass(frozen=True, kw_only=True)
 class Costs:
-    """What each kind of mistake costs, in any one unit. As a metric it is the mean cost of a row."""
+    """What each kind of mistake costs, in any one unit. As a metric it is the mean cost of a row.
+
+    Use it as the `threshold` or `metric` of `select` when missing a positive is worse than a false alarm,
+    or the reverse.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> costs = fw.Costs(false_positive=1, false_negative=4)
+    >>> fw.evaluate(kelp, ["logistic"]).select(threshold=costs).threshold < 0.5
+    True
+    """
 
     false_positive: float
     false_negative: float

@@ -97,6 +97,15 @@ def own_metric(
     other, and the positive class's probability; with more, positions in the sorted classes and a column
     for each. `reads="ranking"` is the same, but never mixes rows from different splits. A parameter named
     `weights` or `sample_weight` receives the rows' weights. `bounds` keeps intervals in the metric's range.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> def worst_miss(observed, predicted):
+    ...     return np.abs(observed - predicted).max()
+    >>> x = np.arange(20.0)
+    >>> evaluation = fw.evaluate(fw.Dataset.from_arrays(x[:, None], x / 2), ["baseline", "linear"])
+    >>> evaluation.select(fw.own_metric(worst_miss, better="lower")).name
+    'linear'
     """
     for kind, given, known in (("direction", better, Better), ("kind of prediction", reads, Reads)):
         if given not in get_args(known):

@@ -17,6 +17,9 @@ Grid = Mapping[str, Iterable[Any]]
 class Model:
     """One family of candidates: an estimator, with a candidate for each combination in `grid`.
 
+    Use it to tune an estimator, or to give it its own predictors, a log scale or an effort. With none of
+    those, pass the estimator or the built-in name itself.
+
     Args:
         estimator: A scikit-learn estimator or pipeline, run exactly as given, or the name of a built-in
             model, which brings its own imputing, encoding, scaling and grid.

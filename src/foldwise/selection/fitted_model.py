@@ -46,8 +46,18 @@ class Area:
 class FittedModel:
     """Predicts for a path, a pandas or polars frame, or an array, read as the training table was.
 
+    `Selection.fit` and a stored study's `fit` return one. Use it for new rows, and ask `outside_area`
+    which of them the estimate doesn't speak for.
+
     Columns are matched by name. An array holds all the training predictors in their order, or, where the
     model uses fewer, just its `features`. A row in which every predictor is missing gets no prediction.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> model = fw.evaluate(kelp, ["logistic"]).select().fit()
+    >>> stations = [[-0.5, 11.0], [9.0, 4.0]]  # temp_anomaly and nitrate
+    >>> print(model.predict(stations), model.outside_area(stations))
+    ['healthy' 'degraded'] [False  True]
     """
 
     fitted: FittedCandidate
@@ -76,6 +86,7 @@ class FittedModel:
 
     @property
     def features(self) -> tuple[str, ...]:
+        """The columns that it reads as predictors, in order."""
         return self.training.features
 
     @property

@@ -25,6 +25,15 @@ class Predefined:
     """Take the folds from a column, to repeat a published analysis or use folds made in other software.
 
     Each distinct value is a fold. Rows whose value is missing or -1 are only trained on.
+
+    >>> import polars as pl
+    >>> import foldwise as fw
+    >>> table = pl.DataFrame({"x": [3, 1, 4, 1, 5], "y": [0.5, 1, 2, 3, 4], "fold": [1, 1, 2, 2, -1]})
+    >>> data = fw.Dataset(table, target="y", features=["x"])
+    >>> for train, held_out in fw.Predefined("fold").folds(data):
+    ...     print(train, held_out)
+    [2 3 4] [0 1]
+    [0 1 4] [2 3]
     """
 
     column: str

@@ -24,6 +24,11 @@ class Holdout:
     """Validate once, on a random `share` of the rows. Noisy, so keep it for large tables or slow models.
 
     Classes are stratified unless `stratify=False`, and groups stay whole.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> [(len(train), len(held_out)) for train, held_out in fw.Holdout(0.25).folds(kelp)]
+    [(225, 75)]
     """
 
     share: float = 0.2
@@ -45,6 +50,11 @@ class MonteCarlo:
 
     Use it to set the training size apart from the number of splits. Some rows may never be validated:
     `Folds.never_validated` lists them. Classes are stratified unless `stratify=False`; groups stay whole.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> [len(train) for train, _ in fw.MonteCarlo(3, share=0.5).folds(kelp)]
+    [150, 150, 150]
     """
 
     repeats: int = 25

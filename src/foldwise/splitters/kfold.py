@@ -23,6 +23,12 @@ class KFold:
     Classes are stratified unless `stratify=False`; `stratify=True` also spreads a numeric target's
     quarters evenly. Groups stay whole. `repeats` averages away the luck of one division, which helps on
     small tables. `shuffle=False` takes the rows in table order.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> folds = fw.KFold(5, repeats=2).folds(kelp)
+    >>> folds.description
+    '5-fold cross-validation, stratified, repeated 2 times'
     """
 
     k: int = 10

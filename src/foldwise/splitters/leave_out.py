@@ -20,7 +20,13 @@ from foldwise.splitters.roles import about_whole_groups
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """Validate on each row in turn, for small tables. With groups it leaves out each group instead."""
+    """Validate on each row in turn, for small tables. With groups it leaves out each group instead.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> fw.LeaveOneOut().folds(kelp).n_splits
+    300
+    """
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
@@ -29,7 +35,17 @@ class LeaveOneOut:
 
 @dataclass(frozen=True)
 class LeaveGroupOut:
-    """Validate on each group in turn. Use it when groups are few, or to see how each one fares."""
+    """Validate on each group in turn. Use it when groups are few, or to see how each one fares.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, groups=list("aabbbc"))
+    >>> for train, held_out in fw.LeaveGroupOut().folds(data):
+    ...     print(train, held_out)
+    [2 3 4 5] [0 1]
+    [0 1 5] [2 3 4]
+    [0 1 2 3 4] [5]
+    """
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
@@ -51,7 +67,14 @@ class LeaveGroupOut:
 class LeavePOut:
     """Validate on every set of `p` rows (or groups, if there are any), or on a random `sample` of sets.
 
+    Use it on very small tables, where the luck of one division into folds would matter.
+
     The sets are listed only when something asks for them, since their number soon becomes astronomical.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> fw.LeavePOut(2).folds(kelp).n_splits
+    44850
     """
 
     p: int = 2

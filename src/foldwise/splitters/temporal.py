@@ -39,6 +39,16 @@ class TimeBlocks:
     Use it to fill gaps or reconstruct the past; for forecasts use `Forward`. Periods hold about equally
     many rows and never divide a date. Dates within `gap` of a period are left out of its training.
     Groups and `across` work as in `Forward`.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> years = np.arange(2020, 2026)
+    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
+    >>> for train, held_out in fw.TimeBlocks(3, gap=1).folds(data):
+    ...     print(years[train], years[held_out])
+    [2023 2024 2025] [2020 2021]
+    [2020 2025] [2022 2023]
+    [2020 2021 2022] [2024 2025]
     """
 
     k: int = 10
@@ -75,6 +85,15 @@ class Forward:
 
     With groups, each period is validated one fifth of the groups at a time, by a model that saw none of
     them. `across` names another splitter to divide the sites in that way, such as `KNNDM(5)`.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> years = np.arange(2020, 2026)
+    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
+    >>> for train, held_out in fw.Forward(2).folds(data):
+    ...     print(years[train], years[held_out])
+    [2020 2021] [2022 2023]
+    [2020 2021 2022 2023] [2024 2025]
     """
 
     k: int = 5

@@ -183,10 +183,12 @@ class Dataset:
 
     @property
     def path(self) -> Path | None:
+        """The file that it was read from, if any."""
         return None if self.table is None else self.table.path
 
     @property
     def name(self) -> str:
+        """Its file's name without the ending, or "table" if it has no file."""
         return self.path.stem if self.path else "table"
 
     def column_name(self, name: str) -> str:
@@ -313,6 +315,7 @@ class Dataset:
 
     @property
     def id_column(self) -> str | None:
+        """The column that identifies the rows, if `id` named one."""
         return self._role_columns.get("id")
 
     def source_rows(self, rows: Ints | None, only: Collection[str] | None = None) -> SourceRows:

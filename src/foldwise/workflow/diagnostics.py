@@ -1,4 +1,11 @@
-"""Spatial diagnostics of a Dataset, a Study's training rows, or plain arrays."""
+"""Spatial diagnostics of a Dataset, a Study's training rows, or plain arrays.
+
+Use them to check that folds suit a map, to size blocks, and to find where a score doesn't hold.
+
+>>> import foldwise as fw
+>>> fw.diagnostics.distances([[0, 0], [0, 3], [4, 0]], lonlat=False).sample.tolist()
+[3.0, 3.0, 4.0]
+"""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -29,7 +36,18 @@ Source: TypeAlias = Data | HasData | ArrayLike
 
 @dataclass(frozen=True, kw_only=True)
 class SpatialSummary:
-    """The diagnostics that apply to some located rows and their folds."""
+    """The diagnostics that apply to some located rows and their folds.
+
+    `spatial_summary` returns one. Use it to read them together, or to store them with `to_dict`.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> rng = np.random.default_rng(0)
+    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+    >>> list(fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data)).to_dict())
+    ['distances', 'variogram', 'sorting_bias']
+    """
 
     distances: Distances
     variogram: Variogram | None  # of the target; None with too few places
@@ -46,7 +64,19 @@ class SpatialSummary:
 def spatial_summary(
     data: Data | HasData, folds: Folds, domain: Domain | None = None
 ) -> SpatialSummary | None:
-    """Every diagnostic that applies, or None without coordinates. Large tables are sampled."""
+    """Every diagnostic that applies, or None without coordinates. Large tables are sampled.
+
+    Use it for one look at a sample and its folds, as `foldwise select` reports them.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> rng = np.random.default_rng(0)
+    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+    >>> summary = fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data))
+    >>> summary.distances.clustered
+    True
+    """
     rows = as_data(data)
     if rows.coords is None:
         return None
@@ -67,6 +97,16 @@ def distances(
 
     `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the sample's convex hull.
     Of presence-background rows, only the presences are measured.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> rng = np.random.default_rng(0)
+    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+    >>> random = fw.diagnostics.distances(data, fw.KFold(5).folds(data))
+    >>> matched = fw.diagnostics.distances(data, fw.KNNDM(5).folds(data))
+    >>> matched.w_folds < random.w_folds
+    True
     """
     rows, points = _located(data, lonlat)
     if rows.presence_background:
@@ -81,6 +121,13 @@ def variogram(
     """Use it to choose a block size or a buffer: its `range` is how far apart rows must be to be unrelated.
 
     `values` is a predictor's name, or a number per row such as a model's residuals; by default, the target.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
+    >>> found = fw.diagnostics.variogram(xy, np.sin(xy / 5).sum(axis=1), lonlat=False)
+    >>> 10 < found.range < 30  # from a crest to a trough is about 16
+    True
     """
     rows, points = _located(data, lonlat)
     if isinstance(values, str):
@@ -101,12 +148,29 @@ def sorting_bias(
     """Use it on one split of presence data, to learn how much of an AUC is owed to distance alone.
 
     Give the coordinates of the held-out presences and absences, and of the training presences.
+
+    >>> import foldwise as fw
+    >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
+    >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
+    >>> bias.ratio, bias.null_auc
+    (0.25, 0.75)
     """
     return bias_of(*_from_training(presences, absences, training, lonlat))
 
 
 def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
-    """The same over a whole cross-validation; `calibrated_auc` then corrects the cross-validated AUC."""
+    """Use it to learn how much of a cross-validated AUC is owed to distance alone.
+
+    It is `sorting_bias` over all the splits; `calibrated_auc` then corrects the cross-validated AUC.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> rng = np.random.default_rng(0)
+    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+    >>> data = fw.Dataset.from_arrays(xy, np.arange(80) < 40, coords=xy, crs="planar")
+    >>> fw.diagnostics.fold_sorting_bias(data, fw.KFold(5).folds(data)).null_auc > 0.9
+    True
+    """
     rows, points = _located(data, None)
     if (bias := _bias(rows, points, folds)) is None:
         raise InputError("These folds never hold out both classes against a training presence; use others.")
@@ -126,6 +190,12 @@ def pairwise_distance_sample(
     """Use it to remove sorting bias: score a model only on these pairs of a presence and an absence.
 
     A pair's distances to the training presences differ by less than `tolerance` times the presence's own.
+
+    >>> import foldwise as fw
+    >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
+    >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
+    >>> pairs.presences.tolist(), pairs.absences.tolist()
+    ([1], [0])
     """
     near, far = _from_training(presences, absences, training, lonlat)
     return pair_up(near, far, generator(seed).permutation(len(near)), tolerance=tolerance, matches=matches)
@@ -138,6 +208,12 @@ def applicability(
 
     `data` is a Dataset or an array of predictors. `weights`, such as importances, come by name (others get 0)
     or in the predictors' order. Without `folds` the threshold is that of leave-one-out.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
+    >>> area.inside([[0.5, 8.0], [9.0, 4.0]]).tolist()  # temp_anomaly and nitrate
+    [True, False]
     """
     if (rows := _dataset(data)) is None:
         X = matrix(data)  # type: ignore[arg-type]

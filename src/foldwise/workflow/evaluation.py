@@ -29,7 +29,19 @@ from foldwise.workflow.stored_study import write_reports
 
 
 class Evaluation(Tabular):
-    """The held-out predictions of every candidate. Scores are derived from them when asked for."""
+    """The held-out predictions of every candidate. Scores are derived from them when asked for.
+
+    `Study.evaluate` and `evaluate` return one. Use it to look over the candidates by any metric, and then
+    to `select` one.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> evaluation = fw.evaluate(kelp, ["baseline", "knn:k=15"])
+    >>> evaluation.names
+    ['baseline', 'knn (k=15)']
+    >>> evaluation.scores("auc").score.round(1).tolist()
+    [0.5, 0.8]
+    """
 
     def __init__(
         self, division: Division, record: StudyRecord, procedure: Procedure, *, train_scores: bool
@@ -40,6 +52,7 @@ class Evaluation(Tabular):
 
     @property
     def folds(self) -> Folds:
+        """The folds that every candidate was validated on."""
         return self.held_out.folds
 
     @property
@@ -124,6 +137,7 @@ class Evaluation(Tabular):
         return selection
 
     def to_dict(self) -> EvaluationResult:
+        """What was understood, the folds and every candidate's scores, as strict JSON values."""
         held_out = self.held_out
         metric = default_metric(held_out.data, held_out.blocks)
         result: EvaluationResult = {
@@ -136,6 +150,7 @@ class Evaluation(Tabular):
         return strict(result)
 
     def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary for each candidate, with its score by each metric."""
         return candidate_records(self.to_dict()["candidates"])
 
     def __repr__(self) -> str:
@@ -161,7 +176,16 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Cross-validate models on all rows, with no test set. For the options, see `Study.evaluate`."""
+    """Cross-validate models on all rows, with no test set. For the options, see `Study.evaluate`.
+
+    Use it when rows are too few to spare for a test, or the test will come from elsewhere. The estimate
+    still allows for the choice among these models, but nothing guards against trying again and again.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> fw.evaluate(kelp, ["baseline", "logistic"], cv=5).select().model
+    'logistic'
+    """
     check_dataset(data, seed)
     settings = RunSettings(n_jobs=n_jobs, scheduler=scheduler, seed=seed, progress=progress)
     division, procedure = plan(Division(data), models, cv, read_domain(domain, data), settings)

@@ -30,16 +30,19 @@ class Tabular(ABC):
         """One dictionary per row of the table."""
 
     def to_polars(self) -> Any:
+        """The table as a polars frame."""
         import polars as pl
 
         return pl.DataFrame(self.to_records(), infer_schema_length=None)
 
     def to_pandas(self) -> Any:
+        """The table as a pandas frame; pandas must be installed."""
         import pandas as pd
 
         return pd.DataFrame(self.to_records())
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
+        """Write the table to a file, whose ending chooses CSV, TSV or Parquet."""
         write_results(self.to_polars(), path)
 
     def _repr_html_(self) -> str:
@@ -78,6 +81,7 @@ class Reported(Tabular):
         return available(*self.report_values())
 
     def plot(self, name: str) -> "Figure":
+        """One of `plots`, as a matplotlib figure to restyle or save."""
         from foldwise.report.plots import figure
 
         return figure(name, *self.report_values())
@@ -102,6 +106,7 @@ class Reported(Tabular):
         return target
 
     def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary for each candidate, with its score by each metric."""
         return candidate_records(self._selection.result["candidates"])
 
     def __repr__(self) -> str:

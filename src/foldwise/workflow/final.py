@@ -23,7 +23,19 @@ class AllRowsError(InputError):
 
 
 class Final(Reported):
-    """A selection with its test: `score`, the interval from `low` to `high`, and all `metrics`."""
+    """A selection with its test: `score`, the interval from `low` to `high`, and all `metrics`.
+
+    `Study.test` returns one. Use it for the figures and the report that you publish.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> study = fw.Study(kelp)
+    >>> final = study.test(study.evaluate(["logistic"]).select())
+    >>> final.low < final.score < final.high
+    True
+    >>> final.report("kelp.html").name
+    'kelp.html'
+    """
 
     def __init__(self, record: StudyRecord, selection: AnySelection) -> None:
         super().__init__(record, selection)
@@ -38,6 +50,7 @@ class Final(Reported):
         return RowPredictions.tested(self._selection)
 
     def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary for each metric, with the training, validation and test scores."""
         result = self._selection.result
         return [
             {

@@ -233,7 +233,7 @@ def _presences(table: Table, roles: Roles) -> Bools:
 
 
 def _with_background(table: Table, roles: Roles, places: Data, rasters: Rasters, count: int) -> Table:
-    """A drawn row has the group, time and weight of its nearest presence, and no other cell of the table's."""
+    """A drawn row has the group, time and weight of its nearest presence, and no other of its cells."""
     import polars as pl
 
     assert places.coords is not None and roles.coords is not None and table.excluded is not None

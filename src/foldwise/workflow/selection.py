@@ -88,9 +88,17 @@ class Requested:
 class Selection(Reported):
     """The outcome of `Evaluation.select`. Each figure is computed once, when first asked for.
 
+    Use it to learn what to expect of the chosen model and why, to `fit` it, or to give to `Study.test`.
+
     `score` is the winner's validation score, which flatters it; `estimate` is what to expect on new data.
     `analyse` runs every analysis that the result holds; asking for the result or its report does so too.
     Printing never fits anything.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> selection = fw.evaluate(kelp, ["baseline", "logistic"]).select()
+    >>> selection.model, round(selection.estimate.value, 2)
+    ('logistic', 0.15)
     """
 
     def __init__(
@@ -141,18 +149,21 @@ class Selection(Reported):
 
     @property
     def result(self) -> UntestedResult:
+        """The result without its test, as a study stores it. Asking runs `analyse`."""
         self.analyse()
         assert self._analysed is not None
         return self._analysed[0]
 
     @property
     def evidence(self) -> Evidence:
+        """The numbers that the plots are drawn from. Asking runs `analyse`."""
         self.analyse()
         assert self._analysed is not None
         return self._analysed[1]
 
     @property
     def findings(self) -> FindingList:
+        """What the checks raised, each with a code and a remedy. Asking runs `analyse`."""
         return FindingList(self.to_dict()["findings"])
 
     @cached_property
@@ -194,6 +205,7 @@ class Selection(Reported):
         return validate_nested(self._procedure, self.choice)
 
     def permutation_test(self, permutations: int = 199) -> PermutationTest:
+        """Could noise have scored this well? Evaluates and chooses again on each shuffle of the target."""
         return permutation_test(self._procedure, self.choice, permutations)
 
     @cached_property
@@ -254,6 +266,7 @@ class Selection(Reported):
         return ScoresBy(found, self.metric.better)
 
     def to_dict(self) -> Result:
+        """The result as strict JSON values, as `--json` prints it. Asking runs `analyse`."""
         result = super().to_dict()
         if (kept := self.record.selection) and self.record.keeps_another(self):
             result["notes"].append(
@@ -263,6 +276,7 @@ class Selection(Reported):
         return result
 
     def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary for each candidate, with its score by each metric."""
         return candidate_records(self._known_result["candidates"])
 
     def __repr__(self) -> str:
@@ -279,21 +293,26 @@ class Selection(Reported):
 
     @cached_property
     def test_rows(self) -> Data | None:
+        """The sealed rows, read as the training rows were. For `Study.test`: looking at them spoils it."""
         return self.division.test_rows(self.fit().schema)
 
     @property
     def further_rows(self) -> FurtherRows | None:
+        """The test rows and those left out, which the model of all rows adds. For the study's own use."""
         return self.division.further_rows(self.fit().schema)
 
     @property
     def id_column(self) -> str | None:
+        """The column that identifies the rows, if the Dataset has one."""
         return self.division.dataset.id_column
 
     @property
     def has_test_table(self) -> bool:
+        """Whether the test rows come from a separate table."""
         return self.division.test_table is not None
 
     def held_out(self) -> tuple[Data, Predictions]:
+        """The training rows and the winner's held-out predictions, as arrays; `predictions` gives a table."""
         return self.choice.held_out.data, self.choice.predictions
 
     def source_rows(self, *, test: bool = False, to_store: bool = False) -> SourceRows:
@@ -303,6 +322,7 @@ class Selection(Reported):
 
     @cached_property
     def key(self) -> TestKey:
+        """Identifies the model and the test rows, so that the seal can tell a repeat from a second look."""
         model, rows = self.fit(), self.test_rows
         key = TestKey.of(model, rows)
         if rows is None:
@@ -311,6 +331,7 @@ class Selection(Reported):
 
     @cached_property
     def scoring(self) -> str:
+        """Identifies the metric and the positive class that a test of it is scored by."""
         return scoring_key(self.metric, self.choice.held_out.data, self.tuned_for)
 
     @property

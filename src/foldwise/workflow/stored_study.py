@@ -89,7 +89,16 @@ class StoredStudy(Reported):
 
 
 def open_study(path: str | os.PathLike[str]) -> StoredStudy:
-    """Open a study's folder to report, test or predict. It runs none of its author's code."""
+    """Open a study's folder to report, test or predict. It runs none of its author's code.
+
+    Use it to come back to a study without its table or script, or to use one that a colleague sent.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> _ = fw.Study(kelp, path="kelp.study").evaluate(["logistic"]).select()
+    >>> print(fw.open_study("kelp.study").fit().predict([[-0.5, 11.0]]))
+    ['healthy']
+    """
     return StoredStudy(path)
 
 

@@ -26,6 +26,8 @@ from foldwise.workflow.stored_study import write_reports
 class Study:
     """Sets test rows aside, lets models be compared on the rest, and tests the chosen one once.
 
+    Use it whenever you will report how good a model is. `evaluate` is the way without a test set.
+
     The test rows ask the same question as the folds: those of `cv`, or else of the first `evaluate`. They
     are final once the study has been evaluated, or its `data` has been read.
 
@@ -103,8 +105,8 @@ class Study:
         """Cross-validate every candidate on the same folds of the training rows.
 
         Args:
-            models: Models or estimators by name, or a list of built-in names. By default: a baseline, a
-                linear model, KNN and a tree ensemble.
+            models: Models or estimators by name, or a list of built-in names. By default, the built-in
+                models that suit the training rows, and their blend.
             cv: A splitter (ours or scikit-learn's), a number of folds, or (train, validation) pairs. By
                 default the study's, or else the Dataset's roles choose.
             train_scores: Also score every candidate on the rows that it was fitted to.

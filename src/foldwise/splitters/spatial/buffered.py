@@ -32,6 +32,14 @@ class Buffered:
     Use it when you know how far predictions will be from the nearest data. With groups, each group is held
     out whole. With `presence_background` only presences get a split; the background inside the buffer is
     validated with them, unless `validate_background=False`.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+    >>> folds = fw.Buffered(10).folds(data)
+    >>> print(folds.validation(0), folds.train(0))
+    [0] [3 4 5 6 7 8]
     """
 
     radius: Distance

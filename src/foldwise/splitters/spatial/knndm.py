@@ -42,6 +42,15 @@ class KNNDM:
     `k` is 10, or the number of places if that is less. `max_share` caps one fold's share of the rows; by
     default it is a half (three quarters for 2 folds), or as near to that as the data allows.
     Presence-background rows get 5 folds, matched on the presences.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> rng = np.random.default_rng(0)
+    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+    >>> folds = fw.KNNDM(5).folds(data)
+    >>> folds.n_splits, folds.purpose
+    (5, 'a map of the sampled area')
     """
 
     matches_domain: ClassVar[bool] = True

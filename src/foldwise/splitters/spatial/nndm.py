@@ -43,6 +43,14 @@ class NNDM:
     not matched, and thinning stops once a training set is down to `min_train` of the rows. A row never
     trains on its own group. With `presence_background` only presences are matched and get a split; the
     background that a split leaves out is validated in it, unless `validate_background=False`.
+
+    >>> import numpy as np
+    >>> import foldwise as fw
+    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+    >>> folds = fw.NNDM().folds(data)
+    >>> print(folds.validation(0), folds.train(0))
+    [0] [3 4 5 6 7 8]
     """
 
     matches_domain: ClassVar[bool] = True
