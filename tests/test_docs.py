@@ -2,6 +2,7 @@
 
 import doctest
 import importlib
+import inspect
 import re
 import shlex
 import shutil
@@ -12,10 +13,21 @@ import pytest
 import foldwise as fw
 from foldwise import limits
 from foldwise.cli import run
+from foldwise.workflow.stored_study import StoredStudy
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = sorted(path for path in (ROOT / "src").rglob("*.py") if ">>> " in path.read_text("utf-8"))
+
+PUBLIC = {name: getattr(fw, name) for name in fw.__all__} | {
+    f"diagnostics.{name}": each
+    for name, each in vars(fw.diagnostics).items()
+    if not name.startswith("_")
+    and (
+        getattr(each, "__module__", None) == fw.diagnostics.__name__
+        or (inspect.isclass(each) and hasattr(each, "to_dict"))  # its results, some from geometry/
+    )
+}
 
 
 def blocks(page, language):
@@ -29,7 +41,11 @@ def beside_the_examples(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
-def test_the_code_runs(page, beside_the_examples):
+def test_the_code_runs_and_prints_what_is_quoted(page, beside_the_examples, capsys):
+    # A reader has run the README's first command, which leaves a tested study in the folder.
+    (first,) = re.findall(r"\.venv/bin/foldwise (.*)", PAGES[0].read_text("utf-8"))
+    assert run(shlex.split(first)) == 0
+    capsys.readouterr()
     namespace = {}
     for block in blocks(ROOT / page, "python"):
         exec(block, namespace)
@@ -37,6 +53,9 @@ def test_the_code_runs(page, beside_the_examples):
     for line in "".join(blocks(ROOT / page, "sh")).splitlines():
         if line.startswith("foldwise "):
             assert run(shlex.split(line)[1:]) == 0, line
+    printed = " ".join(capsys.readouterr().out.split())
+    for quoted in blocks(ROOT / page, "text"):
+        assert " ".join(quoted.split()) in printed
 
 
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
@@ -46,10 +65,43 @@ def test_docstring_examples(path, beside_the_examples):
     assert found.attempted and not found.failed
 
 
+@pytest.mark.parametrize("name", PUBLIC)
+def test_every_public_name_has_an_example_with_output(name):
+    examples = doctest.DocTestParser().get_examples(PUBLIC[name].__doc__ or "")
+    assert any(example.want for example in examples)
+
+
+@pytest.mark.parametrize(
+    "kind", [fw.Dataset, fw.Study, fw.Evaluation, fw.Selection, fw.Final, fw.FittedModel, StoredStudy]
+)
+def test_every_public_method_has_a_docstring(kind):
+    members = {name: getattr(kind, name) for name in dir(kind) if not name.startswith("_")}
+    methods = {
+        name: each for name, each in members.items() if inspect.isroutine(each) or isinstance(each, property)
+    }
+    assert methods and [name for name, each in methods.items() if not each.__doc__] == []
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_to_headings_find_them(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text("utf-8")):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.M)
+        assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings], target
+
+
+def test_the_coverage_page_has_a_line_for_every_design_and_metric(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    study = importlib.import_module("coverage_study")
+    page = (ROOT / "docs/coverage.md").read_text("utf-8")
+    lines = re.findall(r"^\| (.*?)[ †‡]* \| ([\d,]+) \| (\w+) \|", page, re.M)
+    designs = (*study.REAL_DESIGNS, *study.DESIGNS)
+    assert lines == [(each.name, f"{each.n:,}", metric) for each in designs for metric in each.metrics]
 
 
 def test_the_readme_lists_every_page():
