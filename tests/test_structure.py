@@ -29,7 +29,7 @@ def imported(tree):
 def test_no_module_imports_itself_through_others():
     """import-linter's contract compares siblings, and so misses a cycle through a package's __init__.py."""
     graph = {name: set(imported(tree)) & MODULES.keys() for name, tree in MODULES.items()}
-    assert "foldwise.geometry.maps" in graph["foldwise.geometry.domain"]
+    assert "foldwise.geometry.shapes" in graph["foldwise.geometry.domain"]
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)  # a CycleError lists the cycle
 
 

@@ -57,6 +57,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def to_install(extra: str) -> str:
+    """foldwise is on no index, where its name might be someone else's."""
+    return f'in the folder that foldwise was installed from, run pip install ".[{extra}]"'
+
+
 def listing(names: Iterable[object], *, most: int = 8) -> str:
     """Quote names for a message, cutting a long list short."""
     quoted = [repr(str(name)) for name in names]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.arrays import Bools, Ints
 from foldwise.errors import InputError
 
 
@@ -35,6 +35,12 @@ class Layout:
     def split(self) -> Ints:
         """The split that each entry of `rows` belongs to."""
         return np.repeat(np.arange(self.n_splits), np.diff(self.offsets))
+
+    def leading(self, part: "Layout") -> Bools:
+        """The entries that open each split, as many as the same split of `part` has."""
+        return np.asarray(
+            np.arange(len(self.rows)) - self.offsets[self.split] < np.diff(part.offsets)[self.split]
+        )
 
     def span(self, split: int) -> slice:
         return slice(int(self.offsets[split]), int(self.offsets[split + 1]))

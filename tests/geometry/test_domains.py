@@ -133,10 +133,10 @@ def test_bad_domains_are_refused(tmp_path):
 
 
 def test_without_the_geo_extra_a_map_gets_the_remedy(monkeypatch, tmp_path):
-    monkeypatch.delitem(sys.modules, "foldwise.geometry.maps", raising=False)
+    monkeypatch.delitem(sys.modules, "foldwise.geometry.shapes", raising=False)
     for library in ("rasterio", "pyogrio"):
         monkeypatch.setitem(sys.modules, library, None)
     (tmp_path / "land.tif").touch()
     for domain in (SQUARE, tmp_path / "land.tif"):
-        with pytest.raises(InputError, match=r"foldwise\[geo\]"):
+        with pytest.raises(InputError, match=r'pip install "\.\[geo\]"'):
             read_domain(domain, plots())

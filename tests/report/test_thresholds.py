@@ -28,7 +28,7 @@ def test_the_tuned_metric_is_shown_with_recall_and_specificity(study, metric):
 
 def test_a_cost_is_shown_when_another_metric_chooses(study):
     result = study.evaluate(["logistic:C=1"]).select("brier", threshold="cost:fp=1,fn=5").to_dict()
-    assert tables.ranking(result).columns[2] == "Mean cost"
+    assert tables.ranking(result).columns[2] == "Cost per row"
 
 
 def test_a_rival_that_takes_no_threshold_has_no_rates_beside_the_winners(study):

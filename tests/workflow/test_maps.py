@@ -287,3 +287,21 @@ def test_a_layer_in_other_units_is_named(model, save_raster):
     assert (
         made.outside == made.cells and "'temperature' is beyond its training range in 100%" in made.notes[0]
     )
+
+
+def test_rasters_from_0_to_360_give_longitudes_like_the_tables(save_raster):
+    rng = np.random.default_rng(0)
+    path = save_raster("noise.tif", rng.random((50, 50)), cell=0.2, west=200, north=25, crs=4326)
+    records = pl.DataFrame({"lon": rng.uniform(-160, -155, 40), "lat": rng.uniform(15, 25, 40)})
+    data = fw.Dataset(
+        records, rasters=path, draw_background=300, study_area=shapely.box(-160, 15, -155, 25)
+    ).data
+    assert -160 < data.coords[:, 0].min() < data.coords[:, 0].max() < -155 and len(data) > 330
+
+
+@pytest.mark.parametrize("marks", [[0, 0], [1, None], ["absent", "absent"], ["PRESENT", "ABSENT"]])
+def test_a_draw_takes_no_absence_or_unknown_for_a_presence(landscape, marks):
+    records = pl.read_csv("records.csv").with_columns(occ=pl.Series(marks * 60))
+    for target in ("occ", None):
+        with pytest.raises(fw.InputError, match="keep only the presences"):
+            fw.Dataset(records, target, **DRAW)

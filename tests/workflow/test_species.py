@@ -155,7 +155,9 @@ def test_the_blockcv_species_gets_no_all_clear(shared, tmp_path, options):
     )
     result = fw.open_study(study).to_dict()
     if "background" in options:
-        assert result["estimate"]["value"] < result["random_folds"]["score"] - 0.05 and result["findings"]
+        # The folds are far enough apart that nearness is no help, so the lower estimate is the warning.
+        assert result["estimate"]["value"] < result["random_folds"]["score"] - 0.1
+        assert result["geographic_null"]["score"] < 0.7
     else:
         assert result["geographic_null"]["score"] > 0.95 and "no-better-than-distance" in codes(result)
 

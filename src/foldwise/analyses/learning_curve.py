@@ -51,9 +51,7 @@ def learning_curve(procedure: Procedure, choice: Choice, folds: Folds) -> list[L
         part = folds.with_splits(both, sets.__getitem__)
         if (predictions := procedure.refit(choice, data, part)) is None:
             continue
-        validating = (
-            np.arange(len(both.rows)) - both.offsets[both.split] < np.diff(folds.layout.offsets)[both.split]
-        )
+        validating = both.leading(folds.layout)
         validation = score(choice.metric, data, predictions.at(validating, folds.layout))
         train = score(
             choice.metric, data, predictions.at(~validating, Layout.of(scored, folds.layout.repeat))

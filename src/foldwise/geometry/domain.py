@@ -9,7 +9,7 @@ import numpy as np
 
 from foldwise.arrays import Floats
 from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, listing
+from foldwise.errors import InputError, listing, to_install
 from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.raster_samples import domain_of
@@ -66,10 +66,11 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
 def read_study_area(area: Domain, crs: Any) -> Any:
     """A polygon file, a GeoDataFrame or a shapely geometry, as one polygon in the system `crs`."""
     if isinstance(area, str | os.PathLike):
-        return _maps().polygon(*_maps().shapes_in(*_file_and_layer(Path(area).expanduser())), crs)
+        path, layer = _file_and_layer(Path(area).expanduser(), "study area")
+        return _shapes().polygon(*_shapes().shapes_in(path, layer), crs)
     if not hasattr(area, "geom_type"):
         raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
-    return _maps().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
+    return _shapes().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
 
 
 def _coords(domain: Domain, data: Data) -> Any:
@@ -78,26 +79,26 @@ def _coords(domain: Domain, data: Data) -> Any:
         if path.suffix.lower() in SUFFIXES:
             return domain_of(Rasters(find_layers(path)[:1]), data)
         if path.suffix.lower() in SHAPES:
-            return _maps().read_shapes(path, layer, data)
+            return _shapes().read_shapes(path, layer, data)
     elif hasattr(domain, "geom_type"):
-        return _maps().cover(getattr(domain, "geometry", domain), getattr(domain, "crs", None), data)
+        return _shapes().cover(getattr(domain, "geometry", domain), getattr(domain, "crs", None), data)
     elif not hasattr(domain, "columns"):
         return domain
     table = read_table(domain)
     if table.geometry is not None:
-        return _maps().cover(table.geometry.shapes, table.geometry.crs, data)
+        return _shapes().cover(table.geometry.shapes, table.geometry.crs, data)
     names = _coordinate_columns(table.names, data.coord_names)
     return np.column_stack([table.column(name, expect="number").checked().numbers() for name in names])
 
 
-def _file_and_layer(path: Path) -> tuple[Path, str | None]:
+def _file_and_layer(path: Path, what: str = "domain") -> tuple[Path, str | None]:
     """A layer follows its file's name, as in park.gpkg:boundary."""
     if path.exists():
         return path, None
     name, _, layer = path.name.partition(":")
     if Path(name).suffix.lower() in SHAPES and path.with_name(name).exists():
         return path.with_name(name), layer
-    raise InputError(f"There is no domain file {str(path)!r}; check the path.")
+    raise InputError(f"There is no {what} file {str(path)!r}; check the path.")
 
 
 def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[str]:
@@ -124,12 +125,9 @@ def _x_and_y(names: Sequence[str], parts: Callable[[str], list[str]]) -> list[st
     return x + y if len(x) == len(y) == 1 and x != y else None
 
 
-def _maps() -> Any:
+def _shapes() -> Any:
     try:
-        import foldwise.geometry.maps as maps
+        import foldwise.geometry.shapes as shapes
     except ImportError:
-        raise InputError(
-            "A polygon as the domain needs the geo extra; "
-            "run pip install 'foldwise[geo]', or give the domain as a table of points."
-        ) from None
-    return maps
+        raise InputError(f"Polygons need the geo extra; {to_install('geo')}.") from None
+    return shapes

@@ -53,7 +53,13 @@ def system_of(declared: Any, data: Data) -> Any:
 def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
     """A projected map beside a table without a code is taken as it is. `what` names the map."""
     if crs is not None and (code := table_code(data)) is not None:
-        return reprojected(xy, crs, code, what=f"{what}'s points")
+        moved = reprojected(xy, crs, code, what=f"{what}'s points")
+        if (
+            data.lonlat and data.coords is not None
+        ):  # a longitude may be a predictor, so it needs one spelling
+            west = 0 if np.fmax.reduce(data.coords[:, 0], initial=0) > 180 else -180
+            moved[:, 0] -= 360 * np.floor((moved[:, 0] - west) / 360)
+        return moved
     if crs is not None and crs.is_geographic:
         raise InputError(
             f"{what} is in degrees ({crs.name}), but the table's projection is not known; "
@@ -63,7 +69,7 @@ def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
 
 
 def in_grid_system(xy: Floats, data: Data, crs: Any) -> Floats:
-    """The other way. A point that the map's system can't hold is missing."""
+    """The table's coordinates in a raster's system. A point that it can't hold is missing."""
     return xy if crs is None or (code := table_code(data)) is None else reprojected(xy, code, crs, what=None)
 
 

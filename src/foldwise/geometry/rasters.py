@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError, listing
+from foldwise.arrays import Bools, Floats, Ints
+from foldwise.errors import InputError, listing, to_install
 from foldwise.tables.coordinates import on_earth
 from foldwise.tables.names import folded
 
@@ -252,13 +252,15 @@ class Rasters:
         )
         return down, across
 
-    def _beyond(self, rows: Floats, columns: Floats) -> Any:
+    def _beyond(self, rows: Floats, columns: Floats) -> Bools:
         if self.within is None:
-            return False
+            return np.zeros((len(rows), len(columns)), dtype=bool)
         from shapely import intersects_xy
 
         xy = self.grid.centres(*(each.ravel() for each in np.meshgrid(rows, columns, indexing="ij")))
-        return ~intersects_xy(self.within, xy).reshape(len(rows), len(columns))
+        if self.grid.crs is not None and self.grid.crs.is_geographic:
+            xy[:, 0] -= 360 * np.floor((xy[:, 0] - self.within.bounds[0]) / 360)
+        return np.asarray(~intersects_xy(self.within, xy).reshape(len(rows), len(columns)))
 
     @contextmanager
     def _sources(self) -> Iterator[list[tuple[Any, Any]]]:
@@ -328,7 +330,7 @@ def _rasterio() -> Any:
         import pyproj  # noqa: F401
         import rasterio
     except ImportError:
-        raise InputError("Rasters need the geo extra; run pip install 'foldwise[geo]'.") from None
+        raise InputError(f"Rasters need the geo extra; {to_install('geo')}.") from None
     return rasterio
 
 

@@ -80,8 +80,9 @@ class Held:
     @property
     def ranked(self) -> Floats:
         """Per class, any number that is higher where the class is likelier."""
-        decision = self.predictions.decision
-        return decision if self.predictions.proba is None and decision is not None else self.proba
+        ranks = self.predictions.ranks
+        assert ranks is not None
+        return ranks
 
     @cached_property
     def weights(self) -> Floats | None:

@@ -15,7 +15,7 @@ from foldwise.selection.mapping import CellPredictor
 _SIDE, _PLACES = 160, 300
 
 
-def glance(model: FittedModel, layers: Rasters) -> PredictionMap:
+def map_preview(model: FittedModel, layers: Rasters) -> PredictionMap:
     """Evenly spaced cells of what `predict_raster` would write."""
     training = model.training
     shown = list(model.columns_for(training.take(np.arange(1)), only=()))

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
-from foldwise.errors import InputError
+from foldwise.errors import InputError, to_install
 from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask
@@ -24,7 +24,7 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
     try:
         from distributed import KilledWorker, as_completed
     except ImportError:
-        raise InputError('A scheduler needs Dask; install it with: pip install "foldwise[dask]"') from None
+        raise InputError(f"A scheduler needs the dask extra; {to_install('dask')}.") from None
 
     with _connect(cluster) if isinstance(cluster, str) else nullcontext(cluster) as client:
         try:

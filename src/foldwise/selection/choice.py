@@ -52,9 +52,8 @@ class Choice:
     @property
     def effort(self) -> str | None:
         """The column of effort that the baseline knows: working longer is no skill, whichever model won."""
-        return next(
-            (each.effort for each in (self.candidate, *self.held_out.candidates) if each.effort), None
-        )
+        efforts = {at: each.effort for at, each in enumerate(self.held_out.candidates) if each.effort}
+        return efforts.get(self.winner) or next(iter(efforts.values()), None)
 
     @property
     def is_quick(self) -> bool:

@@ -282,22 +282,24 @@ class FittedModel:
         return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
 
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        outside, training, X = (
-            self.blank_rows(data),
-            self._training_table,
-            self.fitted.candidate.table(data).X,
-        )
+        outside, X = self.blank_rows(data), self.fitted.candidate.table(data).X
         if self._applicability is not None:
             area = self._applicability
             outside |= ~area.inside(data.X) if index is None else index > area.threshold
         outside |= np.isnan(X[:, len(self.features) :]).any(
             axis=1
         )  # no training row lacked its time or place
-        # The area gives an unimportant predictor no weight, yet a wild value of it can sway a prediction.
+        low, high = self._wild_values
+        return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
+
+    @cached_property
+    def _wild_values(self) -> tuple[Floats, Floats]:
+        """Where they start. The area gives an unimportant predictor no weight, yet one can sway a prediction."""
+        training = self._training_table
         low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
-        categories = np.array([name in data.levels for name in training.features], dtype=bool)
+        categories = np.array([name in training.levels for name in training.features], dtype=bool)
         margin = np.where(categories | (low == high), np.inf, high - low)
-        return np.asarray(outside | (np.less(X, low - margin) | np.greater(X, high + margin)).any(axis=1))
+        return low - margin, high + margin
 
     @cached_property
     def _training_table(self) -> Data:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Bools
 from foldwise.data import Data
 from foldwise.folds import Folds, Layout
 from foldwise.predictions import Predictions, percentiles
@@ -20,8 +19,7 @@ def with_training_presences(data: Data, folds: Folds) -> Folds:
 def held_out_part(data: Data, both: Predictions, layout: Layout) -> Predictions:
     """From predictions on those splits, the held-out rows' with their percentiles."""
     whole, sizes = both.layout, np.diff(layout.offsets)
-    held_out: Bools = np.arange(len(whole.rows)) - whole.offsets[whole.split] < sizes[whole.split]
-    part, scores = both.at(held_out, layout), both.scores_of(data.positive)
+    part, scores = both.at(whole.leading(layout), layout), both.scores_of(data.positive)
     if scores is None:
         return part
     found = np.empty(part.predicted.shape)

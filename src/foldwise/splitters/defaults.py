@@ -11,12 +11,12 @@ from foldwise.geometry.points import Points
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import FOLDS_OF_PRESENCES, Splitter, check_count, with_defaults
+from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, Splitter, check_count, with_defaults
 from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
-FOLDS, FOLDS_IF_LARGE, LARGE = 10, 5, 10_000
+FOLDS_IF_LARGE, LARGE = 5, 10_000
 PERIODS = 5
 
 

@@ -13,6 +13,7 @@ from foldwise.folds import Folds
 from foldwise.splitters.region import Region
 from foldwise.streams import Stream
 
+FOLDS = 10
 FOLDS_OF_PRESENCES = 5  # an AUC within a fold needs several, and there are often few
 
 

@@ -95,8 +95,8 @@ def distances(
 ) -> Distances:
     """Use it to see whether folds hold rows out as far away as the model will have to predict.
 
-    `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the sample's convex hull.
-    Of presence-background rows, only the presences are measured.
+    `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the rasters or the
+    background, or else the sample's convex hull. Of presence-background rows, only presences are measured.
 
     >>> import numpy as np
     >>> import foldwise as fw

@@ -109,7 +109,7 @@ class Evaluation(Tabular):
         analysed at once. Such a study then stores it, unless it holds another that has been tested.
 
         Args:
-            metric: What to choose by; the Brier score or RMSE by default.
+            metric: What to choose by; by default RMSE, the Brier score, or AUC against a background.
             rule: "best", where ties go to the simpler model, or "one-se".
             threshold: For two classes: a probability, or a metric or `Costs` to tune one for.
             nested: Also validate the whole procedure, choosing again inside each fold.

@@ -26,6 +26,7 @@ from foldwise.tables.target import read_target
 
 TARGET = "presence"
 _PRESENCE_NAMES = {"presence", "present", "occ", "occurrence", "occurrencestatus", "pa", "pb", "detected"}
+_ABSENCES = {"0", "false", "no", "absent", "absence", "background"}
 _SPECIES_NAMES = {"species", "spid", "sp", "taxon", "scientificname", "speciesname"}
 _FEW_VALUES = 30
 _FILLED = 0.03  # of the background
@@ -122,9 +123,11 @@ def _check_only_presences(table: Table, roles: Roles) -> None:
     likely = [name for name in table.names if "".join(words(name)) in _PRESENCE_NAMES]
     for name in filter(None, [find(roles.target, table.names)]) if roles.target else likely:
         column = table.column(name, expect="text")
-        if len(column.levels) > 1 and (roles.target or name.casefold() == TARGET or len(column.levels) == 2):
+        labels = [*column.levels, *["blanks"] * bool(column.absent.any())]
+        mixed = len(labels) == 2 or (len(labels) > 2 and (roles.target or name.casefold() == TARGET))
+        if mixed or labels[0].casefold() in _ABSENCES:
             raise InputError(
-                f"Background is drawn for a table of presences, but {name!r} holds {listing(column.levels)}; "
+                f"Background is drawn for a table of presences, but {name!r} holds {listing(labels)}; "
                 f"keep only the presences, or leave out {option('draw_background')} and set "
                 f"{option('target', name)}."
             )
@@ -191,9 +194,8 @@ def _unusable(
     if not (usable := (cells >= 0) & ~empty).any():
         (west, south), (east, north) = np.fmin.reduce(places.coords), np.fmax.reduce(places.coords)
         raise InputError(
-            f"No row lies on a cell with values: the rows span x {west:.7g} to {east:.7g} and y "
-            f"{south:.7g} to "
-            f"{north:.7g}, and the rasters {rasters.grid}. Check {option('crs')}, and that x comes first."
+            f"No row lies on a cell with values: the rows span x {west:.7g} to {east:.7g} and y {south:.7g} "
+            f"to {north:.7g}, and the rasters {rasters.grid}. Check {option('crs')}, and that x comes first."
         )
     lacking = listing(name for name, own in zip(rasters.names, gaps, strict=True) if own[empty].any())
     if gaps[:, empty].all():
@@ -287,9 +289,8 @@ def _check_filler(table: Table, rasters: Rasters, presences: int) -> None:
     ):
         raise InputError(
             f"{part:.0%} of the cells, and no presence, have {value} in every layer, which may mean no "
-            "data; if "
-            f"so, outline the land with {option('study_area')}, or blank that value everywhere with "
-            f"{option('missing', value)}. If it is real, set {option('literal', value)}."
+            f"data; if so, outline the land with {option('study_area')}, or blank that value everywhere "
+            f"with {option('missing', value)}. If it is real, set {option('literal', value)}."
         )
 
 

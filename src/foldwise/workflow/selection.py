@@ -31,7 +31,7 @@ from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
 from foldwise.report.evidence import gather
-from foldwise.report.prediction_map import glance
+from foldwise.report.prediction_map import map_preview
 from foldwise.report.summaries import interval_bands
 from foldwise.result import CoefficientsDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
@@ -429,7 +429,7 @@ class Selection(Reported):
             evidence["responses"] = self._responses.leading(self.importance)
         if rasters := self.division.dataset.rasters:
             with suppress(InputError):  # the model reads something that has no layer
-                evidence["prediction_map"] = glance(model, rasters)
+                evidence["prediction_map"] = map_preview(model, rasters)
         if not model.why_no_interval():
             held_out = model.held_out_intervals(PREDICTION_LEVEL)
             evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)

@@ -51,8 +51,8 @@ def matched_holdout(
         cost = BALANCE * np.abs(held / totals / share - 1).mean()
         rank: tuple[float, float, float] = (int((held == totals).sum()), off_share, cost)
         if sample.clustered and rank < best_rank:  # W can only add to the cost
-            gaps = sample.gaps(test.view(np.int8), count)[test[sample.leaf[sample.probes]]]
-            rank = (*rank[:2], cost + (mismatch(gaps) / scale if len(gaps) else 1e9))
+            separations = sample.separations(test.view(np.int8), count)[test[sample.leaf[sample.probes]]]
+            rank = (*rank[:2], cost + (mismatch(separations) / scale if len(separations) else 1e9))
         if rank < best_rank:
             best, best_rank = test, rank
     return np.flatnonzero(best[sample.leaf][joins]), sample.clustered

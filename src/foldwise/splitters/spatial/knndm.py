@@ -16,6 +16,7 @@ from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
 from foldwise.splitters.protocol import (
+    FOLDS,
     FOLDS_OF_PRESENCES,
     check_count,
     check_enough,
@@ -71,7 +72,7 @@ class KNNDM:
         data = as_data(data)
         sampled, joins = sampled_rows(data)
         sample = SpatialSample.of(sampled, self.domain, needed_by="kNNDM")
-        k = self.k or max(2, min(FOLDS_OF_PRESENCES if data.presence_background else 10, sample.n_leaves))
+        k = self.k or max(2, min(FOLDS_OF_PRESENCES if data.presence_background else FOLDS, sample.n_leaves))
         check_presences(data, sample.n_leaves, k, f"{k} folds need")
         check_enough(sample.n_leaves, sample.leaf_name, k)
         classes = tabulate(sample.leaf, sampled.y if sampled.classes else None)
@@ -133,7 +134,7 @@ def match_folds(
         probes = some_of(n, 1000)
         fits = (mismatch(sample.points.separation(each.fold[sample.leaf], probes)) for each in options)
         return MatchedFolds(options[int(np.argmin(list(fits))) if len(options) > 1 else 0].fold, None)
-    ws = np.array([mismatch(sample.gaps(each.by_leaf(sample), len(each.fold))) for each in options])
+    ws = np.array([mismatch(sample.separations(each.by_leaf(sample), len(each.fold))) for each in options])
     order = np.argsort(ws, kind="stable")
     for index in order[ws[order] <= ws.min() + CLOSE_ENOUGH * sample.target.mean()]:
         fold = options[index].by_leaf(sample)

@@ -76,11 +76,9 @@ class NNDM:
         domain = domain_points(self.domain, sampled, points)
         by_presences = self.presence_background or data.presence_background
         focal = np.flatnonzero(presences(data)) if by_presences else np.arange(len(data))
-        units = SpatialSample.against(
-            points if sampled is data else points.take(focal), domain, sampled.groups
-        ).units()
         SPLITS.check(len(focal), subject="NNDM on this table")
         sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]
+        units = SpatialSample.against(points if sampled is data else sample, domain, sampled.groups).units()
         check_enough(
             len(focal if groups is None else np.unique(groups)), "row" if groups is None else "group", 2
         )

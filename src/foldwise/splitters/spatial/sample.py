@@ -82,7 +82,7 @@ class SpatialSample:
         order = np.argsort(self.hierarchy.position[self.leaf], kind="stable")
         return order if n <= PROBES else order[((np.arange(PROBES) + 0.5) * n / PROBES).astype(np.intp)]
 
-    def gaps(self, label: Ints, count: int) -> Floats:
+    def separations(self, label: Ints, count: int) -> Floats:
         """Each probe's distance to the nearest row with another label, given one label per leaf.
 
         Labels must be constant within the hierarchy's `count` clusters. The result is exact for coarse cuts;
@@ -105,8 +105,8 @@ class SpatialSample:
         low, high = FEWEST_UNITS, self.n_leaves
         while low < high:
             count = min(2 * low, (low + high + 1) // 2)
-            gaps = self.gaps(self.hierarchy.cut(count), count)
-            if gaps.mean() >= mean and np.median(gaps) >= median:
+            separations = self.separations(self.hierarchy.cut(count), count)
+            if separations.mean() >= mean and np.median(separations) >= median:
                 low = count
             else:
                 high = count - 1

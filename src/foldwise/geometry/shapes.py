@@ -33,7 +33,7 @@ def read_shapes(path: Path, layer: str | None, data: Data) -> Floats:
 
 
 def shapes_in(path: Path, layer: str | None) -> tuple[Any, Any]:
-    """And their coordinate system."""
+    """A file's shapes, and their coordinate system."""
     try:
         layer = _layer(path, layer)
         about, _, shapes, _ = pyogrio.raw.read(path.resolve(), layer=layer, columns=[], force_2d=True)
@@ -78,17 +78,14 @@ def _layer(path: Path, wanted: str | None) -> str | None:
         raise unknown("layer", wanted, layers)
     if wanted is None and len(layers) > 1:
         raise InputError(
-            f"The domain {path.name!r} has the layers {listing(layers)}; say which to use, as in "
+            f"{path.name!r} has the layers {listing(layers)}; say which to use, as in "
             f"{f'{path}:{layers[0]}'!r}."
         )
     return wanted or next(iter(layers), None)
 
 
 def _unreadable(path: Path) -> InputError:
-    return InputError(
-        f"The domain {path.name!r} can't be read as a map; give a GeoPackage, GeoJSON, shapefile or "
-        "GeoTIFF, or a CSV of points."
-    )
+    return InputError(f"{path.name!r} can't be read as a map; give a GeoPackage, GeoJSON or shapefile.")
 
 
 def _over_the_antimeridian(shapes: Any, data: Data) -> Any:
