@@ -108,6 +108,9 @@ def test_its_limits_are_explained():
     data = fw.Dataset(plots(0), "y", features=["depth"], coords=("lon", "lat"))
     with pytest.raises(fw.InputError, match="rows at one place need a nugget"):
         fw.evaluate(data, "kriging:nugget=0")
+    for setting in ("range=50km", "nugget=inf", "drift=off"):
+        with pytest.raises(fw.InputError, match="must be plain numbers"):
+            fw.evaluate(data, f"kriging:{setting}")
     xy = np.random.default_rng(0).random((10_001, 2))
     with pytest.raises(fw.InputError, match="10,001 rows to krige"):
         fw.evaluate(fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar"), "kriging", cv="kfold")

@@ -109,7 +109,7 @@ def test_the_presences_may_have_either_label():
     assert model.columns(X)["suitability"] == pytest.approx(MaxEnt().fit(X, y).predict_proba(X)[:, 1])
 
 
-@pytest.mark.parametrize("stated", ["classes=lqt", "multiplier=0", "output=raw"])
+@pytest.mark.parametrize("stated", ["classes=lqt", "multiplier=0", "multiplier=high", "output=raw"])
 def test_bad_settings_are_named(stated):
     with pytest.raises(fw.InputError, match=stated.partition("=")[0]):
         fw.evaluate(fw.Dataset.from_arrays(*small(), presence_background=True), f"maxent:{stated}")

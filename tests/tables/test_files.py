@@ -139,6 +139,13 @@ def workbook(path, sheets):
     return book
 
 
+def test_whole_numbers_in_a_workbook_stay_whole(tmp_path):
+    workbook(
+        tmp_path / "a.xlsx", {"Data": [["id", "mass", "huge"], [1, 2.0, 1e20], [2, 2.5, 1], [None, 3, 2]]}
+    )
+    assert read_table(tmp_path / "a.xlsx").frame.write_csv().split()[1:3] == ["1,2.0,1e+20", "2,2.5,1.0"]
+
+
 def test_workbooks_parquet_and_pandas(tmp_path, clean, assert_same):
     table = [
         ["A title"],

@@ -7,8 +7,8 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from foldwise.arrays import Floats
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
+from foldwise.engines.training_sums import training_sums
 from foldwise.predictions import Predictions
 
 _LOST = 1e-6  # a difference below this share of its terms has lost too many digits
@@ -34,7 +34,7 @@ class BaselineEngine(Engine):
             terms = csr_array((weights, y, np.arange(n_rows + 1)), shape=(n_rows, problem.n_classes))
         else:
             terms = csr_array(np.column_stack([weights, weights * y, weights * np.abs(y)]))
-        total, sums = terms.sum(axis=0), _training_sums(terms, problem)
+        total, sums = terms.sum(axis=0), training_sums(problem.folds, terms)
         with np.errstate(all="ignore"):
             if problem.n_classes:
                 shares = sums / sums.sum(axis=1, keepdims=True)
@@ -54,15 +54,6 @@ class BaselineEngine(Engine):
             for candidate in range(len(batch.settings))
             for each in np.flatnonzero(unsure).tolist()
         ]
-
-
-def _training_sums(terms: Any, problem: Problem) -> Floats:
-    folds, layout = problem.folds, problem.folds.layout
-    if not folds.complementary:
-        return np.array([np.bincount(train, minlength=folds.n_rows) @ terms for train, _ in folds])
-    shape = (layout.n_splits, folds.n_rows)
-    held_out = csr_array((np.ones(len(layout.rows)), layout.rows, layout.offsets), shape=shape)
-    return np.asarray(terms.sum(axis=0) - (held_out @ terms).toarray())
 
 
 ENGINES = (BaselineEngine(),)

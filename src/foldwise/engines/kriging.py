@@ -5,6 +5,7 @@ have the residuals (P_II)⁻¹(Py)_I.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -27,8 +28,7 @@ class KrigingEngine(Engine):
     takes_missing = True
 
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
-        numbers = all(isinstance(settings[key], int | float) for key in ("range", "sill", "nugget"))
-        if not (numbers and Kriging(**settings).has_valid_settings):
+        if not Kriging(**settings).has_valid_settings:
             return "its settings are not valid"
         if problem.scaling is not None or problem.n_classes or problem.folds.n_splits < 2:
             return "there is nothing for splits to share"
@@ -43,21 +43,27 @@ class KrigingEngine(Engine):
         y, layout = problem.y, out.layout
         weights = np.ones(len(y)) if problem.weights is None else problem.weights
         left_out = [_left_out(problem, split) for split in range(layout.n_splits)]
-        handbacks, shared, key = [], None, None
+        handbacks: list[Handback] = []
+
+        @lru_cache(maxsize=1)  # candidates that share these come together, and the distances are large
+        def shared(columns: tuple[int, ...] | None, **settings: Any) -> tuple[Floats, Floats, list[bool]]:
+            X = problem.X if columns is None else problem.X[:, list(columns)]
+            return _shared(Kriging(**settings), X, left_out)
+
         for candidate, settings in enumerate(batch.settings):
             model = Kriging(**settings)
-            columns = None if batch.columns is None else batch.columns[candidate].tolist()
-            if key != (key := (columns, model.drift, model.categories, model.lonlat)):
-                shared = _shared(model, problem.X if columns is None else problem.X[:, columns], left_out)
-            assert shared is not None
-            distances, drift, sure = shared
+            columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
+            distances, drift, sure = shared(
+                columns, drift=model.drift, categories=tuple(model.categories), lonlat=model.lonlat
+            )
+            reason = "its training rows need a drift of their own"
+            handbacks += [Handback(candidate, split, reason) for split, each in enumerate(sure) if not each]
+            if not any(sure):
+                continue
             inverse, explained = _precision(model.root(distances, weights), drift)
             pulls = inverse @ y - explained @ (y @ explained)
             for split, rows in enumerate(left_out):
                 if rows is None or not sure[split]:
-                    handbacks.append(
-                        Handback(candidate, split, "its training rows need a drift of their own")
-                    )
                     continue
                 block = inverse[rows[:, None], rows] - explained[rows] @ explained[rows].T
                 predicted = y[rows] - np.linalg.solve(block, pulls[rows])

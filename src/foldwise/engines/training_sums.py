@@ -7,10 +7,10 @@ from foldwise.arrays import Floats
 from foldwise.folds import Folds
 
 
-def training_sums(folds: Folds, values: Floats) -> Floats:
+def training_sums(folds: Folds, values: Floats | csr_array) -> Floats:
     """(splits, columns). They may come by subtraction, so they are only as exact as the table's own sums."""
-    layout = folds.layout
+    layout, n_rows = folds.layout, folds.n_rows
     if not folds.complementary:
-        return np.array([np.bincount(train, minlength=len(values)) @ values for train, _ in folds])
-    held_out = (np.ones(len(layout.rows)), layout.rows, layout.offsets)
-    return np.asarray(values.sum(axis=0) - csr_array(held_out, shape=(layout.n_splits, len(values))) @ values)
+        return np.array([np.bincount(train, minlength=n_rows) @ values for train, _ in folds])
+    held_out = csr_array((np.ones(len(layout.rows)), layout.rows, layout.offsets), (layout.n_splits, n_rows))
+    return np.asarray(values.sum(axis=0) - held_out @ values)

@@ -10,7 +10,8 @@ import numpy as np
 
 from foldwise.data import Data
 
-BALANCED = ("maxent", "forest", "gam", "logistic", "lightgbm", "boosting")
+_BY_CLASS_WEIGHT = ("gam", "logistic", "lightgbm", "boosting")
+BALANCED = ("maxent", "forest", *_BY_CLASS_WEIGHT)
 
 
 def presence_weight(data: Data) -> float:
@@ -22,7 +23,7 @@ def presence_weight(data: Data) -> float:
 
 def balance(name: str, estimator: Any, data: Data) -> None:
     """Each fit finds its own weights. A leaf is shrunk as if it held a few more presences and background."""
-    if name in ("gam", "logistic", "lightgbm", "boosting"):
+    if name in _BY_CLASS_WEIGHT:
         estimator.set_params(class_weight="balanced")
     if penalty := {"lightgbm": "reg_lambda", "boosting": "l2_regularization"}.get(name):
         estimator.set_params(**{penalty: presence_weight(data)})
@@ -33,4 +34,5 @@ def is_balanced(candidate: Any) -> bool:
     name, params = candidate.source.estimator, candidate.params
     if name == "maxent":
         return bool(params.get("output") == "balanced")
-    return bool(name in BALANCED and params.get("balance", True) and "class_weight" not in params)
+    weighs_alike = params.get("balance", True) and params.get("class_weight", "balanced") == "balanced"
+    return bool(name in BALANCED and weighs_alike)

@@ -36,6 +36,8 @@ class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         X, y = validate_data(self, X, y, dtype=np.float32)
         if self.n_estimators < 1:
             raise ValueError("a forest needs at least 1 tree")
+        if self.extra_trees not in (True, False):
+            raise ValueError("extra_trees is true or false")
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.classes_, codes = np.unique(y, return_inverse=True)

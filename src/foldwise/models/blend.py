@@ -101,8 +101,8 @@ class FittedBlend(FittedCandidate):
     candidate: Blend
     members: tuple[FittedCandidate, ...]
 
-    def unranked(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
-        return self.candidate.combine([each.unranked(data, ask) for each in self.members])
+    def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
+        return self.candidate.combine([each.without_percentiles(data, ask) for each in self.members])
 
 
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:

@@ -141,7 +141,7 @@ class Candidate:
         if not data.classes:
             return None
         if self.traits.numbers_classes and len(data.classes) == 2 and data.classes != (0, 1):
-            return np.array([1 - data.positive, data.positive])  # Maxent takes 1 for a presence
+            return np.array([1 - data.positive, data.positive])  # elapid's Maxent takes 1 for a presence
         numbered = self.source.built_in or self.traits.numbers_classes
         return np.arange(len(data.classes)) if numbered else np.array(data.classes)
 
@@ -230,7 +230,7 @@ class FittedCandidate:
 
     def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
         """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
-        found = self.unranked(data, ask)
+        found = self.without_percentiles(data, ask)
         if self._presence_scores is None or (scores := found.scores_of(self.coding.positive)) is None:
             return found
         return replace(found, percentile=percentiles(scores, self._presence_scores[0]))
@@ -239,10 +239,9 @@ class FittedCandidate:
     def _presence_scores(self) -> Floats | None:
         if self.presences is None:
             return None
-        return self.unranked(self.presences, fitting.predict).scores_of(self.coding.positive)
+        return self.without_percentiles(self.presences, fitting.predict).scores_of(self.coding.positive)
 
-    def unranked(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
-        """The same without percentiles."""
+    def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
         candidate = self.candidate
         X = candidate.inputs(_predictors(candidate, data), self.coding)
         roles = candidate.roles_in(data, candidate.traits.roles_to_predict)
@@ -330,7 +329,9 @@ def expand(
         ]
         sets = map(tuple, grid.get("features", [model.predictors(data)]))
         for features, roles in product(sets, [None] if "with" in keys else grid.get("with", [None])):
-            wanted = f"{roles}+coords".removeprefix("None+") if model.estimator == "kriging" else roles
+            wanted = roles
+            if model.estimator == "kriging":
+                wanted = "coords" if roles is None else f"{roles}+coords"
             own = terms_for(wanted, name, data) if terms is None else terms
             if constant:
                 features = ()

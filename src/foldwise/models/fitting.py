@@ -62,7 +62,7 @@ def fit(
         role: each for role, each in (roles or {}).items() if role in estimators.arguments_of(last, "fit")
     }
     if weights is not None and estimators.weighted_parts(final):
-        asked["sample_weight"] = weights.copy()  # Maxent multiplies them in place
+        asked["sample_weight"] = weights.copy()  # elapid's Maxent multiplies them in place
     _call_fit(final, "fit", X, y, asked | arguments, roles or {})
     return estimator
 

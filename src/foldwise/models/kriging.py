@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.arrays import Floats
 from foldwise.geometry.points import BLOCK, Points
+from foldwise.literals import is_number
 
 COLLINEAR = 1e-8  # a direction of the drift this much shorter than the longest is dropped
 
@@ -84,12 +85,17 @@ class Kriging(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     @property
     def has_valid_settings(self) -> bool:
+        if not all(map(is_number, (self.range, self.sill, self.nugget))) or self.drift not in (True, False):
+            return False
         return bool(self.range > 0 and self.sill > 0 and self.nugget >= 0)
 
     def fit(self, X: Any, y: Any, sample_weight: Floats | None = None) -> Self:
         X, y = validate_data(self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=True)
         if not self.has_valid_settings:
-            raise ValueError("the range and the sill must be above 0, and the nugget at least 0")
+            raise ValueError(
+                "range and sill must be plain numbers above 0, nugget one of at least 0, and drift true "
+                "or false"
+            )
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
         X, y, weights = X[weights > 0], y[weights > 0], weights[weights > 0]
         self.places_, self.drift_ = self.places(X), self.drift_of(X)

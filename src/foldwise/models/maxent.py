@@ -1,5 +1,6 @@
 """MaxEnt for presences and background: the lasso that R's maxnet fits, solved at its last penalty only."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -8,9 +9,11 @@ from scipy.linalg import cholesky, solve_triangular
 from scipy.optimize import nnls
 from scipy.special import expit, logsumexp
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from foldwise.arrays import Floats, Ints
+from foldwise.literals import is_number
 from foldwise.models.maxent_terms import Terms, TermValues, TrainingValues, classes_for
 
 OUTPUTS = ("cloglog", "balanced")
@@ -48,7 +51,7 @@ class MaxEnt(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.classes_, present = np.unique(y), y == self.presence
         if len(self.classes_) != 2 or not present.any():
             raise ValueError("MaxEnt needs both presences and background")
-        if not self.multiplier > 0 or self.output not in OUTPUTS:
+        if not (is_number(self.multiplier) and self.multiplier > 0) or self.output not in OUTPUTS:
             raise ValueError(f"the multiplier must be above 0, and the output {' or '.join(OUTPUTS)}")
         count, X = int(present.sum()), _with_presences_as_background(X[present], X[~present])
         varies = np.fmin.reduce(X) < np.fmax.reduce(X)
@@ -94,7 +97,8 @@ class MaxEnt(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 def _with_presences_as_background(presences: Floats, background: Floats) -> Floats:
     """The presences, the background, and again those presences that the background lacks."""
-    known = {row.tobytes() for row in background[np.isin(background[:, 0], presences[:, 0])]}
+    alike = np.isin(background[:, 0], presences[:, 0]) | np.isnan(background[:, 0])
+    known = {row.tobytes() for row in background[alike]}
     return np.vstack([presences, background, presences[[row.tobytes() not in known for row in presences]]])
 
 
@@ -137,6 +141,8 @@ def _solve(rows: TrainingValues, penalties: Floats) -> Floats:
         else:
             break  # nothing is left to gain at this precision
         coef, link, value = trial, link + length * move, lowered
+    else:
+        warnings.warn(f"MaxEnt stopped after {_MOST_STEPS} steps.", ConvergenceWarning, stacklevel=3)
     return coef
 
 

@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from foldwise.errors import InputError, unknown
-from foldwise.literals import WORDS, literal
+from foldwise.literals import literal
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.protocol import Splitter
 
@@ -26,7 +26,6 @@ SCHEMES = {
     "nndm": "spatial.NNDM",
     "knndm": "spatial.KNNDM",
 }
-_WORDS = {**WORDS, "yes": True, "no": False}
 _TEXT = ("column", "domain")  # names, even when they look like numbers
 
 
@@ -37,7 +36,7 @@ def parse(text: str) -> Splitter:
     kind that the roles call for.
     """
     name, _, rest = (part.strip() for part in text.partition(":"))
-    if not rest and isinstance(number := literal(name, _WORDS), int | float):
+    if not rest and isinstance(number := literal(name), int | float):
         return ByRoles(number)  # type: ignore[arg-type]
     name = name.lower()
     if name not in SCHEMES:
@@ -59,7 +58,7 @@ def parse(text: str) -> Splitter:
             raise unknown(f"{name} option", key, known)
         if key in options:
             raise InputError(f"{text!r} gives {key} twice; keep one.")
-        options[key] = value if key in _TEXT else parse(value) if key == "across" else literal(value, _WORDS)
+        options[key] = value if key in _TEXT else parse(value) if key == "across" else literal(value)
     for key, field in known.items():
         if key not in options and field.default is MISSING and field.default_factory is MISSING:
             raise InputError(f"{name} needs a {key}; write {name}:{key}=VALUE.")

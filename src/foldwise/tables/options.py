@@ -1,11 +1,11 @@
 """What a user can say about a file when it doesn't speak for itself."""
 
-import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from foldwise.errors import InputError
+from foldwise.shell import quoted
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
@@ -105,4 +105,4 @@ def option(name: str, value: str | int | None = None) -> str:
     flag = "--" + name.replace("_", "-")
     if value is None:
         return f"{name}= ({flag})"
-    return f"{name}={value!r} ({flag}{'=' if str(value).startswith('-') else ' '}{shlex.quote(str(value))})"
+    return f"{name}={value!r} ({flag}{'=' if str(value).startswith('-') else ' '}{quoted(str(value))})"

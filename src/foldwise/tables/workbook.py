@@ -112,7 +112,10 @@ def _cells(sheet: CalamineSheet) -> list[list[Any]]:
 def _series(name: str, cells: Sequence[Any]) -> pl.Series:
     values = [None if cell == "" else cell for cell in cells]
     if set(map(type, values)) <= {int, float, type(None)}:
-        return pl.Series(name, values, dtype=pl.Float64, strict=False)
+        numbers = pl.Series(name, values, dtype=pl.Float64, strict=False)
+        # A workbook holds 7 as 7.0, which is not how an id should be written back.
+        whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
+        return numbers.cast(pl.Int64) if whole else numbers
     return pl.Series(name, [None if each is None else _text(each) for each in values], dtype=pl.String)
 
 
