@@ -26,7 +26,9 @@ def test_lists_ranges_and_options():
     np.testing.assert_allclose(alphas, np.geomspace(0.01, 100, 20), rtol=5e-3)
 
 
-@pytest.mark.parametrize("text", ["knn:k=", "knn:k=5..1", "knn:k=a..b", "ridge:alpha=0.0..1", "knn:scale=off"])
+@pytest.mark.parametrize(
+    "text", ["knn:k=", "knn:k=5..1", "knn:k=a..b", "ridge:alpha=0.0..1", "knn:scale=off"]
+)
 def test_unreadable_models_are_refused(text):
     with pytest.raises(InputError):
         parse(text)

@@ -28,7 +28,7 @@ MENDED = {
     "three-classes": r"\.test_caveats",  # the test rows are a map's, and the folds are random
     # Trees get standardised predictors, so a value midway between two others may fall the other way.
     "classes": r"\.(?!candidates\[(\d|1[0-5])\]\.score|rows|cv\.(scheme|splits)|selected\.name)",
-    "time": rf"\.(candidates\[[23]\]|estimate\.units|{RESAMPLED})",
+    "time": rf"\.(candidates\[[23]\]|estimate\.units|random_folds|{RESAMPLED})",
 }
 INTERVALS = r".*\.(low|high)$|\.indistinguishable|\.comparison\[\d\]\.indistinguishable"  # they adapt now
 REWORDED_NOTES = "'lon' and 'lat' |The test rows were drawn to ask"

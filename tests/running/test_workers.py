@@ -68,7 +68,6 @@ def eager(monkeypatch):
 
 
 def test_a_job_too_small_to_gain_starts_no_workers(make_work, monkeypatch):
-    monkeypatch.setattr(workers, "monotonic", lambda: 0)
     monkeypatch.setattr(workers, "TRIAL_SECONDS", 600)
     assert found(run(make_work(reporter(lambda self: os.getpid())), TWO)) == {os.getpid()}
 

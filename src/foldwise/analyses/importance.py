@@ -39,6 +39,7 @@ class Importance:
 def predict_shuffled(
     fitted: FittedCandidate,
     data: Data,
+    train: Ints,
     rows: Ints,
     clusters: Sequence[Cluster],
     shuffles: int,
@@ -47,11 +48,16 @@ def predict_shuffled(
     """One line for the rows as they are, then `shuffles` lines for each cluster, time and coords too.
 
     Values are drawn from all rows, not the fold's own: a fold that is one site or one period may hold a
-    single value of a predictor, which shuffling within it would leave in place.
+    single value of a predictor, which shuffling within it would leave in place. A category that the `train`
+    rows lack stays: the model got nothing from it, so there is nothing to take away.
     """
     position = {name: at for at, name in enumerate(data.features)}
     by_cluster = [np.array([position[name] for name in each]) for each in clusters]
     inputs: list[Ints | str] = [*by_cluster, *sorted(roles_of(fitted.candidate.terms))]
+    categories = (at for name, at in position.items() if name in data.levels)
+    unseen = {
+        at: ~(np.isin(data.X[rows, at], data.X[train, at]) | np.isnan(data.X[rows, at])) for at in categories
+    }
     columns = [None, *(each for each in inputs for _ in range(shuffles))]
     parts, step = [], max(1, _CELLS_AT_ONCE // max(1, len(rows) * len(data.features)))
     for start in range(0, len(columns), step):
@@ -64,6 +70,8 @@ def predict_shuffled(
             elif column is not None:
                 drawn = data.X[np.ix_(rng.integers(len(data), size=len(rows)), column)]
                 copies.X[first : first + len(rows), column] = drawn
+        for at, kept in unseen.items():
+            np.copyto(copies.X[:, at], np.tile(data.X[rows, at], len(some)), where=np.tile(kept, len(some)))
         parts.append(running.predict(fitted, copies))
     flat = Predictions.join(parts, Layout.of([rows]))
     shape = (len(columns), len(rows))

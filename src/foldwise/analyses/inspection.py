@@ -86,9 +86,8 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
         if own:
             scored.append(_sample(data, train, most_scored(winner), rng))
             on_training.append(running.predict(fitted, data.take(scored[-1])))
-        on_shuffled.append(
-            predict_shuffled(fitted, data, shuffled.rows[shuffled.span(split)], together, shuffles, rng)
-        )
+        held_out = shuffled.rows[shuffled.span(split)]
+        on_shuffled.append(predict_shuffled(fitted, data, train, held_out, together, shuffles, rng))
     training: Predictions | None
     if own:
         joined = Predictions.join(on_training, Layout.of(scored, folds.layout.repeat))
@@ -154,6 +153,8 @@ def _affordable_splits(choice: Choice) -> int:
 def _spaced(folds: Folds, most: int) -> Folds:
     if folds.n_splits <= most:
         return folds
-    splits = np.linspace(0, folds.n_splits - 1, most).astype(np.intp).tolist()
+    # Where training sets grow, as in a forecast, the last is the most like the final one.
+    first = folds.n_splits - 1 if most == 1 and not folds.complementary else 0
+    splits = np.linspace(first, folds.n_splits - 1, most).astype(np.intp).tolist()
     layout, training = Layout.of(map(folds.validation, splits)), [folds.train(each) for each in splits]
     return folds.with_splits(layout, training.__getitem__)

@@ -8,6 +8,7 @@ import numpy as np
 from foldwise import splitters
 from foldwise.arrays import Floats
 from foldwise.errors import InputError
+from foldwise.folds import Folds
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 
@@ -33,11 +34,15 @@ class Spread:
 
 
 def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
-    """What it scores when the roles are ignored; None without roles."""
+    """What it scores on the same held-out rows when the roles are ignored; None without roles."""
     data = choice.held_out.data
     if not data.structured:
         return None
-    return procedure.rescore(choice, data, splitters.random_counterpart(data, procedure.seed))
+    folds = splitters.random_counterpart(data, procedure.seed)
+    if len(never := choice.held_out.folds.never_validated):  # such as a forecast's first period
+        pairs = [(train, np.setdiff1d(held_out, never)) for train, held_out in folds]
+        folds = Folds.from_pairs((each for each in pairs if len(each[1])), len(data), scheme=folds.scheme)
+    return procedure.rescore(choice, data, folds)
 
 
 def holdout_spread(procedure: Procedure, choice: Choice, repeats: int) -> Spread:

@@ -65,8 +65,10 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 "error-runs-in-time",
                 f"The errors come in runs: for up to {longest:,} times in a row the model is off in the same "
                 f"direction (correlation with the previous error {figure(correlation, 0.1)}).",
-                "Something that changes slowly is missing from the model; try a trend, a season or a lag. "
-                "`foldwise held-out` (or selection.predictions()) lists the errors by date.",
+                "Something that changes slowly is missing from the model; add it as a column, such as the "
+                "weather or an earlier value. "
+                + "For a season, give the time as dates, such as 2021-04. " * (data.time.dtype.kind != "M")
+                + "`foldwise held-out` (or selection.predictions()) lists the errors by date.",
                 {"correlation": correlation, "longest_run": longest},
             )
     if data.coords is not None and len(rows) > 2:

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
-from foldwise.tables.coordinates import WGS84, on_earth, reprojected
+from foldwise.tables.coordinates import WGS84, on_earth, reprojected, wrapped
 
 DOMAIN_POINTS = 2000
 MOST_CELLS = 25 * DOMAIN_POINTS  # the points that a domain is drawn from, where their areas differ
@@ -54,11 +54,10 @@ def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
     """A projected map beside a table without a code is taken as it is. `what` names the map."""
     if crs is not None and (code := table_code(data)) is not None:
         moved = reprojected(xy, crs, code, what=f"{what}'s points")
-        if (
-            data.lonlat and data.coords is not None
-        ):  # a longitude may be a predictor, so it needs one spelling
+        if data.lonlat and data.coords is not None:
+            # A longitude may be a predictor, so it needs one spelling.
             west = 0 if np.fmax.reduce(data.coords[:, 0], initial=0) > 180 else -180
-            moved[:, 0] -= 360 * np.floor((moved[:, 0] - west) / 360)
+            moved[:, 0] = wrapped(moved[:, 0], west)
         return moved
     if crs is not None and crs.is_geographic:
         raise InputError(

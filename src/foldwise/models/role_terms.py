@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.errors import InputError
+from foldwise.tables.coordinates import unbroken_from, wrapped
 
 
 def _fraction(time: Any, unit: str) -> Floats:
@@ -28,9 +29,15 @@ def _cycle(wave: np.ufunc, unit: str) -> Callable[[Any], Floats]:
 
 _SEASON = {"season (sine)": _cycle(np.sin, "Y"), "season (cosine)": _cycle(np.cos, "Y")}
 _TIME_OF_DAY = {"time of day (sine)": _cycle(np.sin, "D"), "time of day (cosine)": _cycle(np.cos, "D")}
+_LONGITUDE = {-180: "coords (x, -180 to 180)", 0: "coords (x, 0 to 360)"}
 _TERMS: dict[str, dict[str, Callable[[Any], Floats]]] = {
     "time": {"time (trend)": np.asarray, "time (years)": _year, **_SEASON, **_TIME_OF_DAY},
-    "coords": {"coords (x)": lambda coords: coords[:, 0], "coords (y)": lambda coords: coords[:, 1]},
+    "coords": {
+        "coords (x)": lambda coords: coords[:, 0],
+        _LONGITUDE[-180]: lambda coords: wrapped(coords[:, 0], -180),
+        _LONGITUDE[0]: lambda coords: wrapped(coords[:, 0], 0),
+        "coords (y)": lambda coords: coords[:, 1],
+    },
 }
 
 
@@ -54,7 +61,9 @@ def terms_for(value: Any, model: str, data: Data) -> tuple[str, ...]:
             terms += _SEASON
         if _covers_cycle(data.time, "D"):
             terms += _TIME_OF_DAY
-    return (*terms, *(_TERMS["coords"] if "coords" in roles else ()))
+    if "coords" in roles and data.coords is not None:
+        terms += [_LONGITUDE[unbroken_from(data.coords[:, 0])] if data.lonlat else "coords (x)", "coords (y)"]
+    return tuple(terms)
 
 
 def _covers_cycle(time: Any, unit: str) -> bool:

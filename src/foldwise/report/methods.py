@@ -59,7 +59,8 @@ def _data(result: Result) -> str:
     design = text.test_design(result)
     if rows["used"] == rows["train"] + rows["left_out"]:
         return f"{words}. Another {rows['test']:,} were the test set{design}."
-    apart = f", and {rows['left_out']:,} were left out to separate the two sets" if rows["left_out"] else ""
+    unsaid = rows["left_out"] and "left out" not in design
+    apart = f", and {rows['left_out']:,} were left out to separate the two sets" if unsaid else ""
     return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
 
 
@@ -143,7 +144,7 @@ def _test(result: Result) -> str:
     if (held := test.get("prediction_intervals")) and not held["reason"]:
         score += (
             f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "
-            f"{held['coverage']:.0%} of the test observations."
+            f"{held['coverage']:.0%} of the test observations{text.by_weight(test)}."
         )
     return " ".join([score, *result["test_caveats"]])
 

@@ -10,6 +10,7 @@ from foldwise.evidence import PlaceValues
 from foldwise.metrics import Held
 from foldwise.predictions import Predictions
 from foldwise.report.summaries import listed
+from foldwise.tables.coordinates import unbroken_from, wrapped
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
@@ -40,8 +41,8 @@ def area_by_place(data: Data, area: "Applicability") -> PlaceValues | None:
 
 
 def unbroken(x: Floats, *, lonlat: bool) -> Floats:
-    """Longitudes that cross the antimeridian, from 0 to 360."""
-    return x % 360 if lonlat and np.ptp(x % 360) < np.ptp(x) - 90 else x
+    """So that a map is in one piece."""
+    return wrapped(x, unbroken_from(x)) if lonlat else x
 
 
 def _by_place(data: Data, rows: Ints, values: Floats, weights: Floats) -> PlaceValues:

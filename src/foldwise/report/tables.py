@@ -104,7 +104,8 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         rows=rows,
         note=""
         if brief
-        else "Validation pools the held-out rows. Training, and any AUC, is a mean over the folds.",
+        else "Validation pools the held-out rows. Any AUC is a mean over the folds, and Training over those "
+        "that were fitted again, which for a slow model may be one.",
     )
 
 

@@ -126,7 +126,7 @@ def rows(result: Result) -> str:
     parts = [f"{counts['train']:,} for training and validation"]
     if counts["test"]:
         parts.append(f"{counts['test']:,} sealed for the test{test_design(result)}")
-    if counts["left_out"]:
+    if counts["left_out"] and "left out" not in (result["test_design"] or ""):
         parts.append(f"{counts['left_out']:,} left out to keep those apart")
     used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
     return f"{used} rows: {', '.join(parts)}."
@@ -305,12 +305,18 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
-    weighted = "" if isclose((found["held"] or 0) / test["rows"], found["coverage"] or 0) else " by weight"
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
-        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}{weighted}), "
+        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}{by_weight(test)}), "
         f"with a median width of {figure(found['median_width'])}."
     ]
+
+
+def by_weight(test: TestDict) -> str:
+    """Follows the share of test rows that their prediction intervals held, if weights changed it."""
+    found = test["prediction_intervals"]
+    assert found is not None
+    return "" if isclose((found["held"] or 0) / test["rows"], found["coverage"] or 0) else " by weight"
 
 
 def no_prediction_intervals(reason: str) -> str:
@@ -390,9 +396,9 @@ def verdict(result: Result) -> str:
     ]
     lines += qualifications(result)
     if test := result["test"]:
-        lines.append(f"Test: {test_score(result, test)}")
+        lines += [f"Test: {test_score(result, test)}", *test_remarks(result, test)]
     lines += filter(None, [seal_warning(result)])
-    lines += [f"[{each['code']}] {each['message']}" for each in result["findings"]]
+    lines += [f"[{each['code']}] {each['message']} {each['remedy']}" for each in result["findings"]]
     return "\n".join(map(plain, lines))
 
 

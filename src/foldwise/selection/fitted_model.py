@@ -186,7 +186,7 @@ class FittedModel:
         roles, sentences = sorted(roles_of(self.fitted.candidate.terms)), []
         columns = {
             **dict(zip(data.features, data.X.T, strict=True)),
-            **{role: getattr(data, role) for role in roles},
+            **{self.schema.role_name(role): getattr(data, role) for role in roles},
         }
         for name, values in columns.items():
             counts = {"is missing": np.isnan(values).reshape(len(data), -1).any(axis=1).sum()}
@@ -198,6 +198,13 @@ class FittedModel:
                 if count > least * len(data)
             ]
         return sentences
+
+    def far_forecasts(self, data: Data) -> int:
+        """The rows that lie further past the training rows than half of their span, if it reads the time."""
+        known = self.training.time
+        if known is None or data.time is None or "time" not in self.fitted.candidate.reads_to_predict:
+            return 0
+        return int(np.sum(data.time - known.max() > np.ptp(known) / 2))
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""

@@ -76,13 +76,11 @@ class Procedure:
 
     def choose(self, held_out: HeldOut) -> Choice:
         metric, threshold, data = self.metric, self.threshold, held_out.data
-        if (
-            threshold is None
-            and data.presence_background
-            and all(each.proba is not None for each in held_out.blocks)
-        ):
-            # TSS picks the same cut-off with background as with absences.
-            metric, threshold = metric or default_metric(data), "tss"
+        if threshold is None and all(each.proba is not None for each in held_out.blocks):
+            if metric is not None and get_metric(metric, data).name.startswith("cost:"):
+                threshold = metric  # at 0.5, the costs would choose a model and then be ignored
+            elif data.presence_background:  # TSS picks the same cut-off with background as with absences
+                metric, threshold = metric or default_metric(data), "tss"
         return choose(held_out, metric, rule=self.rule, threshold=threshold)
 
     def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:

@@ -45,6 +45,17 @@ def beyond_degrees(coords: Floats) -> int | None:
     return int(np.argmax(beyond)) if beyond.any() else None
 
 
+def wrapped(longitudes: Floats, west: float) -> Floats:
+    """The same meridians, within 360 degrees eastwards of `west`."""
+    beyond = (longitudes < west) | (longitudes > west + 360)
+    return np.where(beyond, (longitudes - west) % 360 + west, longitudes)
+
+
+def unbroken_from(longitudes: Floats) -> int:
+    """The `west` that keeps them together: -180, or 0 if they cross the antimeridian."""
+    return 0 if np.ptp(wrapped(longitudes, 0)) < np.ptp(wrapped(longitudes, -180)) - 90 else -180
+
+
 def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, rows: Ints) -> Reference:
     both = f"{names[0]!r} and {names[1]!r}"
     axes = [axis(name) for name in names]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from foldwise.data import Label
-from foldwise.errors import InputError
+from foldwise.errors import InputError, listing
 from foldwise.tables.coordinates import axis
 from foldwise.tables.names import find
 from foldwise.tables.options import option, texts
@@ -50,7 +50,15 @@ class Roles:
 
     def resolved(self, table: Table) -> "Roles":
         """The same roles in the table's own spelling."""
-        _check_one_target(self.target, table)
+        if several := _several(self.target, table):
+            raise InputError(
+                f"A model has one target; run once for each, starting with {option('target', several[0])}, "
+                "and leave the others out of the predictors."
+            )
+        if several := _several(self.time, table):
+            raise InputError(
+                f"The time is one column; combine {listing(several)} into dates, such as 2021-04."
+            )
         found: dict[str, Any] = {}
         for role in ("target", "groups", "time", "weights", "id"):
             if (name := getattr(self, role)) is not None:
@@ -92,12 +100,9 @@ class Roles:
         return [name for name in names if name not in taken and name not in self.group_columns]
 
 
-def _check_one_target(target: object, table: Table) -> None:
-    if target is None or find(str(target), table.names):
-        return
-    names = target.split(",") if isinstance(target, str) else texts(target)
-    if len(names) > 1 and all(find(name, table.names) for name in names):
-        raise InputError(
-            f"A model has one target; run once for each, starting with {option('target', names[0].strip())}, "
-            "and leave the others out of the predictors."
-        )
+def _several(name: object, table: Table) -> list[str]:
+    """The columns that it lists, if it is a list of them and no column's own name."""
+    if name is None or find(str(name), table.names):
+        return []
+    names = [each.strip() for each in (name.split(",") if isinstance(name, str) else texts(name))]
+    return names if len(names) > 1 and all(find(each, table.names) for each in names) else []

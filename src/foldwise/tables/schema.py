@@ -14,7 +14,7 @@ from foldwise.framing import Framing
 from foldwise.tables.column import Column, ColumnFormat, label_text, with_lists, with_tuples
 from foldwise.tables.combined_groups import with_combination
 from foldwise.tables.conforming import check_label_rows
-from foldwise.tables.coordinates import WGS84, find_reference
+from foldwise.tables.coordinates import WGS84, find_reference, wrapped
 from foldwise.tables.labels import code_labels, respell
 from foldwise.tables.names import find_all
 from foldwise.tables.numeric import ArrayTable, as_rows
@@ -44,6 +44,7 @@ class Schema:
     coord_names: tuple[str, ...] = ()
     lonlat: bool = False
     epsg: int | None = None
+    middle_longitude: float | None = None  # if longitude is a predictor: new ones are spelled near this
     options: ReadOptions = field(default_factory=ReadOptions)  # with the separator and decimal mark as found
     numeric: tuple[str, ...] = ()  # the columns that can show a new table's decimal mark
     header_labels: tuple[str, ...] = ()  # units and the like, from below the training table's column names
@@ -52,6 +53,9 @@ class Schema:
     @classmethod
     def of(cls, data: Data, *, predictors: Sequence[str] | None = None) -> "Schema":
         """For rows of which only the coding is known. `predictors` are all of them, if `data` has fewer."""
+        middle = None
+        if data.lonlat and data.coords is not None and set(data.coord_names[:1]) & set(data.features):
+            middle = float(data.coords[:, 0].min() + data.coords[:, 0].max()) / 2
         return cls(
             features=data.features,
             predictors=tuple(predictors or data.features),
@@ -65,6 +69,7 @@ class Schema:
             coord_names=data.coord_names,
             lonlat=data.lonlat,
             epsg=data.epsg,
+            middle_longitude=middle,
             framing=data.framing.keep(data.features),
         )
 
@@ -253,6 +258,10 @@ class Schema:
         roles = [self.role_formats[role].name for role in self.needed_roles]
         return list(dict.fromkeys([*self.features, *efforts, *roles]))
 
+    def role_name(self, role: str) -> str:
+        """Its column's, if it has just one."""
+        return self.role_formats[role].name if role in self.role_formats else role
+
     def _open(self, source: object, options: ReadOptions | None, needed: Sequence[str], **how: bool) -> Table:
         table = read_like(source, self.options, options, needed, **how)
         check_label_rows(table.label_rows, self.header_labels)
@@ -306,6 +315,9 @@ class Schema:
                 X[:, at] = np.minimum(code_labels(column, known.levels)[0], len(known.levels))
             else:
                 X[:, at] = column.numbers()
+        if self.middle_longitude is not None and self.coord_names[0] in self.features:
+            X, at = X.copy(), self.features.index(self.coord_names[0])  # it may be the user's own array
+            X[:, at] = wrapped(X[:, at], self.middle_longitude - 180)
         return np.ascontiguousarray(X)
 
     def _effort(self, table: Table | ArrayTable, name: str, known: ColumnFormat | None) -> Floats:

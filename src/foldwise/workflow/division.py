@@ -169,7 +169,7 @@ class Division:
             return [f"{dataset.roles.id or 'id'} {each}" for each in dataset.ids[usable].tolist()]
         positions = dataset.kept[usable]
         return [
-            f"row {each}"
+            f"{'file row' if dataset.path else 'row'} {each}"
             for each in (positions if dataset.table is None else dataset.table.row_numbers[positions])
         ]
 

@@ -156,8 +156,9 @@ def importance(result: Result, evidence: Evidence) -> Drawn:
     together = " Closely correlated predictors are shuffled together, as one cluster."
     return Drawn(
         _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
-        "How much worse the validation score gets when one predictor is shuffled. "
-        f"{_FOLD_SPREAD}{together if any('cluster' in each for each in ranked) else ''}",
+        "How much worse the validation score gets when one predictor is shuffled."
+        + f" {_FOLD_SPREAD}" * any(each["sd"] is not None for each in ranked)
+        + together * any("cluster" in each for each in ranked),
     )
 
 
