@@ -15,6 +15,7 @@ KRIGING = "kriging"
 # Keyed by the estimator's module, so that a job imports only the engines that it can use.
 _HOMES = {
     "foldwise.models": "foldwise.engines.penalties",
+    "foldwise.models.least_squares": "foldwise.engines.linear",
     "lightgbm.sklearn": "foldwise.engines.lightgbm",
     "sklearn.dummy": "foldwise.engines.baseline",
     "sklearn.ensemble": "foldwise.engines.ensembles",
@@ -30,7 +31,8 @@ def _engines(module: str) -> tuple[Engine | SharedFitEngine, ...]:
 
 def engine_for(estimator: type[Any]) -> Engine | SharedFitEngine | None:
     """The engine that knows exactly this class."""
-    return next((each for each in _engines(module_of(estimator)) if estimator in each.estimators), None)
+    engines = _engines(estimator.__module__) or _engines(module_of(estimator))
+    return next((each for each in engines if estimator in each.estimators), None)
 
 
 def is_quick(engine: str) -> bool:

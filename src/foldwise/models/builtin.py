@@ -11,6 +11,7 @@ from foldwise.errors import InputError, unknown
 from foldwise.limits import KRIGED_ROWS
 from foldwise.models import default_grids as grids
 from foldwise.models.default_grids import Size, Values, steps
+from foldwise.models.release import ignores_l1_ratio
 from foldwise.tables.target import other_task
 
 Beyond = Callable[[Any, bool, Size], list[Any]]  # from a grid's last value, whether that is its largest
@@ -44,6 +45,12 @@ def _linear(name: str, **settings: Any) -> Callable[[bool], Any]:
         return getattr(linear_model, name)(**settings)
 
     return make
+
+
+def _least_squares(classify: bool) -> Any:
+    from foldwise.models.least_squares import least_squares
+
+    return least_squares()
 
 
 def _knn(classify: bool) -> Any:
@@ -160,7 +167,7 @@ _NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 
 BUILT_INS = {
     "baseline": BuiltIn(_baseline),
-    "linear": BuiltIn(_linear("LinearRegression"), only="regression"),
+    "linear": BuiltIn(_least_squares, only="regression"),
     "ridge": BuiltIn(
         _linear("Ridge"),
         lambda size: {"alpha": steps(0.01, 10 * size.rows)},
@@ -274,6 +281,10 @@ def built_in(name: str, data: Data) -> BuiltIn:
 
 def as_settings(name: Any, params: dict[str, Any], data: Data) -> dict[str, Any]:
     """An additive model's loss is its last step, and so is a forest's balance."""
+    logistic = name == "logistic" or (name == "gam" and data.classes)
+    given = {key.removeprefix("model__"): value for key, value in params.items()}
+    if logistic and given.get("l1_ratio") and "penalty" not in given and ignores_l1_ratio():
+        return {**params, "penalty": "elasticnet"}
     if name == "forest" and "balance" in params:
         if not data.classes or not isinstance(params["balance"], bool):
             raise InputError(

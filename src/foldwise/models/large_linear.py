@@ -10,11 +10,13 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.sparse import issparse
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge, enet_path, lars_path
+from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
 from foldwise.arrays import Floats
 from foldwise.models.design_matrix import DesignMatrix
+from foldwise.models.release import is_checked
 from foldwise.models.truncated_newton import PenalisedLikelihood
 
 Solve = Callable[[float], tuple[Any, Any]]  # from a value of the penalty's setting to coef_ and intercept_
@@ -78,7 +80,17 @@ class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
     _usual: ClassVar = {"positive": False, "precompute": False}
 
     def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve:
-        return self._on_products(X, y, weights) if issparse(X) else self._from_least_angles(X, y, weights)
+        if not issparse(X):
+            return self._from_least_angles(X, y, weights)
+        # How `enet_path` reads the products is not documented.
+        return self._on_products(X, y, weights) if is_checked() else self._on_rows(X, y, weights)
+
+    def _on_rows(self, X: Any, y: Floats, weights: Floats) -> Solve:
+        def solve(alpha: float) -> tuple[Floats, float]:
+            fitted = Lasso(**self.get_params() | {"alpha": alpha}).fit(X, y, weights)
+            return fitted.coef_, fitted.intercept_
+
+        return solve
 
     def _on_products(self, X: Any, y: Floats, weights: Floats) -> Solve:
         design, shares = DesignMatrix(X), weights / weights.sum()
@@ -122,7 +134,6 @@ class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
         if y.min() < 0 or not y @ weights > 0:
             return None
         likelihood = PenalisedLikelihood(DesignMatrix(X), y[None].astype(np.float64), weights, "log")
-        self._base_loss = self._get_loss()  # `predict` takes its link from there
 
         def solve(alpha: float) -> tuple[Floats, float]:
             slopes, intercepts = likelihood.design.on_table(likelihood.solve(alpha * weights.sum()))
@@ -130,10 +141,25 @@ class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
 
         return solve
 
+    # scikit-learn's own two need private state that only its `fit` leaves.
+    def predict(self, X: Any) -> Floats:
+        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
+        return np.asarray(np.exp(X @ self.coef_ + self.intercept_))
+
+    def score(self, X: Any, y: Any, sample_weight: Floats | None = None) -> float:
+        return float(d2_tweedie_score(y, self.predict(X), sample_weight=sample_weight, power=1))
+
 
 class LargeLogistic(LargeLinear, LogisticRegression):  # type: ignore[misc]
     path_setting = "C"
-    _usual: ClassVar = {"solver": "newton-cholesky", "l1_ratio": 0, "dual": False, "penalty": "deprecated"}
+    _usual: ClassVar = {"solver": "newton-cholesky", "dual": False}
+
+    @classmethod
+    def solves(cls, settings: Mapping[str, Any]) -> bool:
+        l2 = not settings["l1_ratio"] and settings.get("penalty", "l2") in ("deprecated", "l2")
+        return (
+            l2 and settings.get("multi_class", "auto") in ("deprecated", "auto") and super().solves(settings)
+        )
 
     def _solver(self, X: Any, y: Any, weights: Floats) -> Solve | None:
         self.classes_, codes = np.unique(y, return_inverse=True)

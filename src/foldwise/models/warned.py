@@ -8,6 +8,7 @@ from threading import Lock
 from typing import Any
 
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
+_UNFOUNDED = "X does not have valid feature names, but LGBM"  # LightGBM 4.6 makes up names for an array
 _thread = threading.local()
 
 
@@ -37,7 +38,7 @@ def _diverting() -> Iterator[None]:
 
         def divert(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
             warned = getattr(_thread, "warned", None)
-            if issubclass(category, _FOR_DEVELOPERS):
+            if issubclass(category, _FOR_DEVELOPERS) or str(message).startswith(_UNFOUNDED):
                 return
             if warned is None:
                 show(message, category, *rest, **named)

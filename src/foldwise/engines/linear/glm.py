@@ -16,8 +16,9 @@ SHARED = frozenset({"fit_intercept", "max_iter", "solver", "tol", "verbose", "wa
 KNOWN = {
     PoissonRegressor: SHARED | {"alpha"},
     LogisticRegression: SHARED
-    | {"C", "class_weight", "dual", "intercept_scaling", "l1_ratio", "n_jobs", "penalty", "random_state"},
+    | {"C", "class_weight", "dual", "intercept_scaling", "l1_ratio", "random_state"},
 }
+IN_SOME_RELEASES = frozenset({"multi_class", "n_jobs", "penalty"})
 # The most coefficients for which Newton's method keeps up with each solver.
 SOLVERS = {"newton-cholesky": 2000, "newton-cg": 300, "lbfgs": 300}
 
@@ -32,7 +33,8 @@ class NewtonEngine(Engine):
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
         classifies = estimator is LogisticRegression
-        if reason := unsuited(settings, KNOWN[estimator], problem, classifies=classifies):
+        known = KNOWN[estimator] | (IN_SOME_RELEASES & settings.keys())
+        if reason := unsuited(settings, known, problem, classifies=classifies):
             return reason
         if settings["solver"] not in SOLVERS:
             return f"it doesn't stand in for the solver {settings['solver']!r}"
@@ -40,8 +42,14 @@ class NewtonEngine(Engine):
             return "there are too many coefficients for Newton's method to be quicker"
         if not classifies:
             return None
-        if settings["l1_ratio"] or settings["dual"] or settings["penalty"] not in ("deprecated", "l2", None):
+        if (
+            settings["l1_ratio"]
+            or settings["dual"]
+            or settings.get("penalty") not in ("deprecated", "l2", None)
+        ):
             return "the penalty is not plain L2"
+        if settings.get("multi_class", "auto") not in ("deprecated", "auto"):
+            return "multi_class is set"
         by_class = settings["class_weight"]
         if isinstance(by_class, dict) and not all(0 < each < np.inf for each in by_class.values()):
             return "a class's weight is not positive"
@@ -61,4 +69,4 @@ class NewtonEngine(Engine):
 def _strength(settings: Settings) -> float:
     if "alpha" in settings:
         return float(settings["alpha"])
-    return 0.0 if settings["penalty"] is None else 1 / float(settings["C"])
+    return 0.0 if settings.get("penalty", "l2") is None else 1 / float(settings["C"])

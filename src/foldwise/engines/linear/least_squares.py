@@ -1,6 +1,7 @@
 """The engine for LinearRegression and Ridge."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -11,11 +12,14 @@ from foldwise.engines.linear import downdate, ridge
 from foldwise.engines.linear.adapter import Output, Settings, centres, families, unsuited
 from foldwise.engines.linear.normal import Fitter, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
+from foldwise.models.least_squares import TruncatedLeastSquares
+from foldwise.models.release import cuts_at_tol
 from foldwise.predictions import Predictions
 
 SHARED = frozenset({"copy_X", "fit_intercept", "positive", "tol"})
 KNOWN = {
     LinearRegression: SHARED | {"n_jobs"},
+    TruncatedLeastSquares: SHARED | {"n_jobs"},
     Ridge: SHARED | {"alpha", "max_iter", "random_state", "solver"},
 }
 REASON = "the predictors are so nearly collinear that the answer depends on rounding"
@@ -25,7 +29,7 @@ class LeastSquaresEngine(Engine):
     """One pass over the rows gives every split's normal equations, for all penalties and column subsets."""
 
     name = "least-squares"
-    estimators = (LinearRegression, Ridge)
+    estimators = (LinearRegression, TruncatedLeastSquares, Ridge)
     fills_gaps = True
 
     def declines(self, estimator: type[Any], settings: Settings, problem: Problem) -> str | None:
@@ -39,7 +43,7 @@ class LeastSquaresEngine(Engine):
             and 2 * problem.X.shape[1] > problem.folds.train_sizes.min()
         ):
             return "with so many centred columns and no intercept, rounding in their means would show"
-        if estimator is LinearRegression:
+        if estimator is not Ridge:
             return None if settings["tol"] < 1 else "tol is 1 or more"
         if settings["solver"] not in ("auto", "cholesky", "svd"):
             return f"the solver {settings['solver']!r} is approximate"
@@ -49,6 +53,9 @@ class LeastSquaresEngine(Engine):
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
+        if batch.estimator is LinearRegression and not cuts_at_tol():
+            # Its cutoff is then at the level of rounding, so a fit that could reach it is handed back.
+            batch = replace(batch, settings=[{**each, "tol": 0.0} for each in batch.settings])
         output = Output(out, len(batch.settings), advance)
         by_moments = []
         for family in families(batch, problem):

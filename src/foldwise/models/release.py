@@ -1,0 +1,40 @@
+"""Which releases of scikit-learn foldwise has been checked against, and how those differ."""
+
+from functools import cache
+
+# Add a series once the whole suite passes on it with its name here. Any other is slower, never wrong.
+CHECKED = ("1.7", "1.8", "1.9")
+
+
+def series(version: str) -> str:
+    """As in "1.9", for "1.9.1"."""
+    return ".".join(version.split(".")[:2])
+
+
+def installed() -> str:
+    import sklearn
+
+    return series(sklearn.__version__)
+
+
+def is_checked() -> bool:
+    return installed() in CHECKED
+
+
+@cache
+def ignores_l1_ratio() -> bool:
+    """Whether LogisticRegression reads `l1_ratio` only with penalty="elasticnet", as before 1.8."""
+    from sklearn.linear_model import LogisticRegression
+
+    return bool(LogisticRegression().get_params().get("penalty") == "l2")
+
+
+@cache
+def cuts_at_tol() -> bool:
+    """Whether LinearRegression drops directions weaker than `tol`. Before 1.9 that was for sparse rows."""
+    from sklearn.linear_model import LinearRegression
+
+    if "tol" not in LinearRegression().get_params():
+        return False
+    fitted = LinearRegression(fit_intercept=False, tol=0.1).fit([[1.0, 0.0], [0.0, 0.01]], [1.0, 1.0])
+    return bool(abs(fitted.coef_[1]) < 1)

@@ -1,0 +1,41 @@
+"""Built-in models give the same answers on every release, so these are checked without scikit-learn."""
+
+import numpy as np
+import pytest
+
+import foldwise as fw
+from foldwise.models.least_squares import TruncatedLeastSquares, least_squares
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(80, 3))
+Y = X[:, 0] + RNG.normal(size=80)
+
+
+def fitted(model, X, y):
+    return fw.Study(fw.Dataset.from_arrays(X, y), test_size=0).evaluate(model).select().fit()
+
+
+@pytest.mark.parametrize("make", [least_squares, TruncatedLeastSquares])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize(("apart", "columns"), [(1e-9, [0, 1, 2]), (1e-4, [0, 1, 2, 3])])
+def test_least_squares_drops_only_a_direction_under_a_millionth(make, intercept, apart, columns):
+    near, weights = np.column_stack([X, X[:, 2] + apart * Y]), np.linspace(0, 2, 80)
+    design, root = np.column_stack([near[:, columns], np.full(80, intercept)]), np.sqrt(weights)
+    wanted = design @ np.linalg.lstsq(design * root[:, None], Y * root)[0]
+    found = make(fit_intercept=intercept).fit(near, Y, sample_weight=weights).predict(near)
+    np.testing.assert_allclose(found, wanted, atol=1e-8)
+
+
+def test_linear_is_that_model_and_has_an_engine():
+    near, design = np.column_stack([X, X[:, 2] + 1e-9 * Y]), np.column_stack([X, np.ones(80)])
+    selection = fw.Study(fw.Dataset.from_arrays(near, Y), test_size=0).evaluate("linear").select()
+    np.testing.assert_allclose(
+        selection.fit().predict(near), design @ np.linalg.lstsq(design, Y)[0], atol=1e-8
+    )
+    (candidate,) = selection.to_dict()["candidates"]
+    assert (candidate["engine"], candidate["family"]) == ("least-squares", "linear")
+
+
+def test_logistic_with_an_l1_ratio_drops_the_idle_predictors():
+    model = fitted("logistic:l1_ratio=1,solver=saga,tol=0.0001,max_iter=5000,C=0.08", X, Y > 0)
+    assert (model.fitted.estimator[-1].coef_[0] != 0).tolist() == [True, False, False]
