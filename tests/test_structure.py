@@ -1,9 +1,13 @@
-"""Two rules that keep the source easy to find one's way in."""
+"""Rules that keep the source easy to find one's way in."""
 
 import ast
+import re
 from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
+
+import pytest
+import sklearn
 
 SOURCE = Path(__file__).parent.parent / "src"
 MODULES = {
@@ -41,3 +45,41 @@ def test_no_two_classes_share_a_name():
                 homes[node.name.lstrip("_")].append(module)
     assert homes["Folds"] == ["foldwise.folds"]
     assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
+
+
+def private_names(tree):
+    """Names with one leading underscore that a module takes from elsewhere, as code or as text."""
+    own, used = set(), set()
+    pieces = {piece for node in ast.walk(tree) if isinstance(node, ast.JoinedStr) for piece in node.values}
+    for node in ast.walk(tree):
+        match node:
+            case ast.FunctionDef(name=name) | ast.Name(id=name, ctx=ast.Store()):
+                own.add(name)
+            case ast.Attribute(value=ast.Name(id="self"), attr=name, ctx=ast.Store()):
+                own.add(name)
+            case ast.Attribute(attr=name):
+                used.add(name)
+            case ast.Constant(value=str(text)) if node not in pieces and re.fullmatch(r"[\w.]+", text):
+                used.update(text.split("."))
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            paths = (f"{getattr(node, 'module', '')}.{alias.name}" for alias in node.names)
+            used.update(part for path in paths for part in path.split("."))
+    return {name for name in used - own if re.match(r"_[A-Za-z]", name)}
+
+
+def test_scikit_learns_private_names_are_in_one_module():
+    source = (path for path in Path(sklearn.__file__).parent.rglob("*.py") if "tests" not in path.parts)
+    theirs = {name for path in source for name in re.findall(r"\b_\w+", path.read_text(encoding="utf-8"))}
+    found = {module: names for module, tree in MODULES.items() if (names := private_names(tree) & theirs)}
+    assert {"_fit_X", "_param_validation", "_safe_indexing"} <= found.pop("foldwise.models.private_names")
+    assert found == {}
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["from sklearn.utils._x import y", "from sklearn.utils import _x", "import sklearn._x", "fitted._x",
+     "self._x()", "getattr(fitted, '_x')", "fitted._x = 1"],
+)  # fmt: skip
+def test_a_private_name_is_noticed(code):
+    assert private_names(ast.parse(code)) == {"_x"}

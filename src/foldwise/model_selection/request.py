@@ -21,7 +21,8 @@ from foldwise.engines.protocol import Engine, SharedFitEngine
 from foldwise.errors import InputError
 from foldwise.folds import Folds, Layout
 from foldwise.models import estimators
-from foldwise.models.estimators import has_callbacks, weight_key
+from foldwise.models.estimators import weight_key
+from foldwise.models.private_names import has_callbacks
 from foldwise.running.plans import make_plans
 
 

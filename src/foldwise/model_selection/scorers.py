@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import d2_tweedie_score, get_scorer, make_scorer
-from sklearn.utils import _safe_indexing
 
 from foldwise import metrics
 from foldwise.arrays import Floats
 from foldwise.data import Data
 from foldwise.metrics import Held
 from foldwise.model_selection.request import NotOursError, class_counts, require
-from foldwise.models import estimators
+from foldwise.models import estimators, private_names
 from foldwise.predictions import Predictions
 from foldwise.running import Outcome
 
@@ -46,6 +45,7 @@ class Scorer:
 
     name: str | None  # scikit-learn's, if it has one
     score: Any
+    takes_weights: bool
     reads_proba: bool
     prefers_decision: bool
     needs_decision: bool  # boosting gives scores a hair apart, which probabilities would round into ties
@@ -60,9 +60,10 @@ class Scorer:
             raise NotOursError from error
         # Only what `make_scorer` makes is sure to leave the estimator alone; what it reads is private.
         require(type(score) is type(make_scorer(abs)))
-        methods = (
-            [score._response_method] if isinstance(score._response_method, str) else score._response_method
-        )
+        parts = private_names.scorer_parts(score)
+        if parts is None:
+            raise NotOursError
+        methods, metric = parts
         used = {next((each for each in methods if hasattr(final, each)), None) for final in finals}
         boosted = all(map(estimators.is_boosting, finals))
         if "decision_function" in used and name in _RANKING:
@@ -72,14 +73,11 @@ class Scorer:
         return cls(
             name=name,
             score=score,
+            takes_weights="sample_weight" in signature(metric).parameters,
             reads_proba=used != {"predict"},
             prefers_decision="decision_function" in used,
             needs_decision="decision_function" in used and boosted,
         )
-
-    @property
-    def takes_weights(self) -> bool:
-        return "sample_weight" in signature(self.score._score_func).parameters
 
     def per_split(self, outcome: Outcome, data: Data, y: Any) -> Floats:
         """Scores (candidates, splits). `y` is the target as the user gave it."""
@@ -95,7 +93,7 @@ class Scorer:
         # Where a score has no value, scikit-learn has conventions and warnings of its own.
         for split in np.flatnonzero(np.isnan(scores).any(axis=0)).tolist():
             span = layout.span(split)
-            observed = _safe_indexing(y, layout.rows[span])
+            observed = private_names.take(y, layout.rows[span])
             weights = {} if data.weights is None else {"sample_weight": data.weights[layout.rows[span]]}
             for candidate in np.flatnonzero(np.isnan(scores[:, split])).tolist():
                 predicted = predictions.predicted[candidate, span]

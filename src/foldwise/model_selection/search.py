@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from time import perf_counter
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from sklearn import model_selection as theirs
@@ -15,17 +15,26 @@ from sklearn.utils import check_random_state, indexable
 from foldwise.arrays import Floats
 from foldwise.model_selection.request import NotOursError, Request, require
 from foldwise.model_selection.scores import GridScores, by_name, is_several, score_grid
-from foldwise.models.estimators import has_callbacks
+from foldwise.models import private_names, release
 
 
 class GridSearchCV(theirs.GridSearchCV):  # type: ignore[misc]
     """`sklearn.model_selection.GridSearchCV`, sooner where an engine knows the estimator.
 
     Use it to speed up existing code. For new work `foldwise.Study` also says how well the winner will do.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 7, 75]}).fit(X, y)
+    >>> search.best_params_
+    {'n_neighbors': 7}
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Run the search; `params` are as scikit-learn's."""
+        if not release.is_checked():
+            return cast(Self, super().fit(X, y, **params))
         request = _request(self, X, y, params)
         with suppress(NotOursError):
             require(type(self) is GridSearchCV)  # a subclass may search in its own way
@@ -38,11 +47,21 @@ class GridSearchCV(theirs.GridSearchCV):  # type: ignore[misc]
 class RandomizedSearchCV(theirs.RandomizedSearchCV):  # type: ignore[misc]
     """`sklearn.model_selection.RandomizedSearchCV`, sooner where an engine knows the estimator.
 
-    The same `random_state` draws the same candidates.
+    Use it where a grid would be too large to try whole. The same `random_state` draws the same candidates.
+
+    >>> from scipy.stats import loguniform
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(0.001, 10)}, n_iter=20, random_state=0)
+    >>> print(f"{search.fit(X, y).best_score_:.2f}")
+    0.48
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Run the search; `params` are as scikit-learn's."""
+        if not release.is_checked():
+            return cast(Self, super().fit(X, y, **params))
         request, drawn = _request(self, X, y, params), []
 
         def draw() -> list[dict[str, Any]]:
@@ -76,8 +95,7 @@ def _hand_over(search: Any, request: Request, fit: Callable[..., Any], params: d
 
 
 def _search(search: Any, request: Request, candidates: Callable[[], list[dict[str, Any]]]) -> None:
-    search._validate_params()  # scikit-learn's own first step, which has no public name
-    require(not has_callbacks(search))
+    require(private_names.validated(search) and not private_names.has_callbacks(search))
     refit, scoring, several = search.refit, search.scoring, is_several(search.scoring)
     require(not several or refit is False or callable(refit) or refit in by_name(scoring))
     grid = candidates()

@@ -11,6 +11,7 @@ from numbers import Real
 from typing import Any
 
 from foldwise.framing import Form
+from foldwise.models.private_names import has_callbacks, output_attributes, states_requests
 
 ROLES = ("groups", "time", "coords")
 FAMILIES = ("baseline", "linear", "neighbours", "other", "ensemble")  # the simplest first
@@ -26,7 +27,10 @@ _FAMILY_OF_MODULE = {
     "lightgbm.sklearn": "ensemble",
     "xgboost.sklearn": "ensemble",
 }
-_OWN_LINEAR = ("LargeRidge", "LargeLasso", "LargePoisson", "LargeLogistic", "PLSRegressor", "PLSClassifier")
+_OWN_LINEAR = (
+    "LargeRidge", "LargeLasso", "LargePoisson", "LargeLogistic", "PLSRegressor", "PLSClassifier",
+    "TruncatedLeastSquares",
+)  # fmt: skip
 _FORESTS = ("RandomForestClassifier", "RandomForestRegressor", "ExtraTreesClassifier", "ExtraTreesRegressor")
 _HISTOGRAM_BOOSTING = ("HistGradientBoostingClassifier", "HistGradientBoostingRegressor")
 _COMMITTEES = ("VotingClassifier", "VotingRegressor", "StackingClassifier", "StackingRegressor")
@@ -100,7 +104,7 @@ def is_plain_pipeline(estimator: Any) -> bool:
         len(names) == len(estimator.steps)
         and all(hasattr(step, "transform") for step in transformers)
         and not has_callbacks(estimator)
-        and not any(map(_states_requests, parts(estimator)))
+        and not any(map(states_requests, parts(estimator)))
     )
 
 
@@ -149,29 +153,12 @@ def _resamples(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
-def has_callbacks(estimator: Any) -> bool:
-    return bool(getattr(estimator, "_skl_callbacks", None))  # scikit-learn has no public way to ask
-
-
-def _states_requests(part: Any) -> bool:
-    return "_metadata_request" in getattr(part, "__dict__", ())  # left by `set_fit_request` and its like
-
-
-def output_setting(estimator: Any) -> str | None:
-    """What `set_output` was given, if it was called."""
-    return getattr(estimator, "_sklearn_output_config", {}).get("transform")
-
-
-def restore_output_setting(estimator: Any, output: str) -> None:
-    estimator._sklearn_output_config = {"transform": output}  # `set_output` would overrule its steps' own
-
-
 def holds_more_than_settings(estimator: Any) -> bool:
     """Whether a copy would keep anything besides its parameters and `set_output`."""
     from sklearn.base import clone
 
     fresh = type(estimator)(**settings_of(estimator, deep=False))
-    return bool(vars(clone(estimator)).keys() - vars(fresh).keys() - {"_sklearn_output_config"})
+    return bool(vars(clone(estimator)).keys() - vars(fresh).keys() - output_attributes().keys())
 
 
 # Copying and setting
@@ -271,6 +258,10 @@ def is_constant(estimator: Any) -> bool:
     return is_sklearn(estimator, "DummyClassifier", "DummyRegressor")
 
 
+def is_least_squares(estimator: Any) -> bool:
+    return is_sklearn(estimator, "LinearRegression") or _is_own(estimator, "TruncatedLeastSquares")
+
+
 def is_forest(estimator: Any) -> bool:
     return is_sklearn(estimator, *_FORESTS)
 
@@ -288,12 +279,6 @@ def is_boosting(estimator: Any) -> bool:
 def counts_neighbours(step: Any) -> bool:
     """Whether it predicts from its `n_neighbors` nearest training rows."""
     return _extends(step, "KNeighborsClassifier", "KNeighborsRegressor")
-
-
-def rows_held(fitted: Any) -> tuple[Any, Any] | None:
-    """The training rows of nearest neighbours, and their values or positions in `classes_`."""
-    plain = is_sklearn(fitted, "KNeighborsClassifier", "KNeighborsRegressor")
-    return (fitted._fit_X, fitted._y) if plain and {"_fit_X", "_y"} <= vars(fitted).keys() else None
 
 
 def is_scaler(step: Any) -> bool:
@@ -561,7 +546,7 @@ def route_metadata(estimator: Any, names: Sequence[str]) -> set[str]:
         is_weighted = any(part is each for each in weighted)
         if "sample_weight" in names and hasattr(part, "cv"):
             _weigh_scoring(part, is_weighted)
-        for method in () if _states_requests(part) else ("fit", "score"):
+        for method in () if states_requests(part) else ("fit", "score"):
             own = [name for name in names if name in arguments_of(part, method)]
             if own and hasattr(part, f"set_{method}_request"):
                 wanted = {name: is_weighted if name == "sample_weight" else part is last for name in own}
@@ -579,14 +564,14 @@ def _weigh_scoring(search: Any, weighted: bool) -> None:
     if scoring is None and _extends(search, "RFECV"):  # the others then use their estimator's `score`
         scoring = "accuracy" if estimator_type(search) == "classifier" else "r2"
     scorer = get_scorer(scoring) if isinstance(scoring, str) else scoring
-    if hasattr(scorer, "set_score_request") and not _states_requests(scorer):
+    if hasattr(scorer, "set_score_request") and not states_requests(scorer):
         search.scoring = deepcopy(scorer).set_score_request(sample_weight=weighted)
 
 
 def needs_routing(estimator: Any, *, weights: bool, groups: bool) -> bool:
     """Whether only metadata routing can take weights or groups to the parts that they are for."""
     every = list(parts(estimator))
-    if len(every) > 1 and any(map(_states_requests, every)):
+    if len(every) > 1 and any(map(states_requests, every)):
         return True
     by_group = [part for part in every if groups and splits_by_group(part)]
     if any(

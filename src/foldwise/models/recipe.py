@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.errors import InputError
-from foldwise.models import allow_list, estimators
+from foldwise.models import allow_list, estimators, private_names
 
 _INDEX = ("pandas", "Index")  # as in frame.columns[:3]
 
@@ -71,7 +71,7 @@ def from_recipe(recipe: Any) -> Any:
         case {"estimator": str(path), "settings": dict(settings)} if kind := allow_list.class_named(path):
             estimator = _build(kind, {name: from_recipe(item) for name, item in settings.items()})
             if "output" in recipe:
-                estimators.restore_output_setting(estimator, str(recipe["output"]))
+                private_names.restore_output_setting(estimator, str(recipe["output"]))
             return estimator
         case dict():
             unknown = recipe.get("foreign") or recipe.get("estimator") or recipe.get("function")
@@ -138,7 +138,7 @@ def _estimator_recipe(estimator: Any, path: str) -> dict[str, Any]:
     if hasattr(estimator, "fit") and estimators.holds_more_than_settings(estimator):
         return {"foreign": f"{type(estimator).__name__} with metadata requests or callbacks"}
     settings = {name: to_recipe(value) for name, value in stated_settings(estimator).items()}
-    output = estimators.output_setting(estimator)
+    output = private_names.output_setting(estimator)
     return {"estimator": path, "settings": settings, **({"output": output} if output else {})}
 
 

@@ -2,20 +2,17 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import starmap
 from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.utils import get_tags
 
-# scikit-learn has no public way to check settings short of fitting.
-from sklearn.utils._param_validation import make_constraint
-
 from foldwise.arrays import Ints
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Engine, SharedFitEngine
-from foldwise.models import estimators, fitting
+from foldwise.models import estimators, fitting, private_names
 from foldwise.models.variants import settings_key
 
 T = TypeVar("T")
@@ -38,7 +35,7 @@ class Step:
 
     @cached_property
     def invalid(self) -> set[str]:
-        """The settings that scikit-learn would refuse; only for its own classes."""
+        """The settings that scikit-learn might refuse; only for its own classes."""
         return {key for key, value in self.settings.items() if not self.accepts(key, value)}
 
     @cached_property
@@ -50,15 +47,7 @@ class Step:
         return None, f"it is a subclass of {known.__name__}"
 
     def accepts(self, key: str, value: Any) -> bool:
-        kind: Any = self.kind
-        allowed = _constraints(kind, key)
-        return not allowed or any(each.is_satisfied_by(value) for each in allowed)
-
-
-@cache
-def _constraints(kind: Any, key: str) -> list[Any]:
-    stated = getattr(kind, "_parameter_constraints", {}).get(key, "no_validation")
-    return [] if stated == "no_validation" else [make_constraint(each) for each in stated]
+        return private_names.accepts(self.kind, key, value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from foldwise.data import Data
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Batch, DeclinedError, Engine, Problem
 from foldwise.folds import Folds, Layout
-from foldwise.models import FittedCandidate, estimators, fitting
+from foldwise.models import FittedCandidate, estimators, fitting, private_names
 from foldwise.predictions import Predictions
 from foldwise.running.problems import as_matrix
 
@@ -33,7 +33,7 @@ def _by_engine(fitted: Any, X: Any, classes: NDArray[Any] | None, roles: fitting
 
 def _search(final: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
     """As one split, which trains on the rows that the estimator holds."""
-    held = estimators.rows_held(final)
+    held = private_names.rows_held(final) if estimators.counts_neighbours(final) else None
     if held is None or not isinstance(engine := engine_for(type(final)), Engine):
         raise DeclinedError("it holds no rows to search")
     (known, known_integers), (new, new_integers) = as_matrix(held[0]), as_matrix(X)

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from foldwise.arrays import Floats, Ints
 from foldwise.engines.protocol import DeclinedError, Engine, Gaps, Problem, Scaling
 from foldwise.folds import Folds, Layout
-from foldwise.models import estimators
+from foldwise.models import estimators, private_names, release
 from foldwise.running import whole_table
 from foldwise.running.plans import Plan, Step
 from foldwise.running.work import Work, take
@@ -28,7 +28,7 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool
     If the splits are `listed`, it may also learn levels, and means for the gaps.
     """
     steps, table, codes = list(plan.preprocessing), take(work.X, columns, axis=1), None
-    outputs = {estimators.output_setting(step.template) for step in steps}
+    outputs = {private_names.output_setting(step.template) for step in steps}
     framed = {work.config["transform_output"], *outputs} - {None, "default"} or not isinstance(
         work.X, np.ndarray
     )
@@ -167,7 +167,10 @@ def _can_share_gaps(work: Work, plan: Plan, imputers: Sequence[Step], table: Any
     by_mean = [(each.settings["strategy"], each.settings["keep_empty_features"]) for each in imputers]
     taken = isinstance(plan.engine, Engine) and plan.engine.fills_gaps and work.folds.n_splits > _FEW_SPLITS
     plain = type(table) is np.ndarray and table.dtype == np.float64 and table.ndim == 2
-    return bool(by_mean == [("mean", True)] and taken and plain and np.isnan(table).any())
+    # The trial on an unchecked release has one split, so it wouldn't come this way.
+    return bool(
+        by_mean == [("mean", True)] and taken and plain and release.is_checked() and np.isnan(table).any()
+    )
 
 
 def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
@@ -175,7 +178,8 @@ def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
     if len(steps) < 2 or not (_is(steps[0], "StandardScaler") and _is(steps[1], "PolynomialFeatures")):
         return False
     centring, settings = steps[0].settings, plan.settings
-    plain = _is(plan.final, "LinearRegression") and settings["fit_intercept"] and not settings["positive"]
+    plain = estimators.is_least_squares(plan.final.kind) and not plan.final.invalid
+    plain = plain and settings["fit_intercept"] and not settings["positive"]
     complete = isinstance(steps[1].settings["degree"], int)
     return bool(plain and complete and centring["with_mean"] and not centring["with_std"])
 

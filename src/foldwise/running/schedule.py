@@ -18,6 +18,7 @@ from foldwise.running.checkpoints import Checkpoints
 from foldwise.running.collecting import Collector
 from foldwise.running.dispatch import Assignment
 from foldwise.running.plans import Plan, grouped, make_plans
+from foldwise.running.proof import proved
 from foldwise.running.tasks import Tasks
 from foldwise.running.work import ALL_SPLITS, Fits, Outcome, RunSettings, Work
 from foldwise.running.workers import Workers
@@ -28,9 +29,14 @@ _DEFAULTS = RunSettings()
 
 def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     """Held-out predictions of every candidate, each from the fastest engine that gives refitting's answer."""
+    return _run(work, settings, on_trust=False)
+
+
+def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome:
     count, folds = len(work.grid), work.folds
     limits.CANDIDATES.check(count, subject="The comparison")
     plans, errors = make_plans(work.estimator, work.grid, work.columns, settings.seed, fast=settings.fast)
+    plans = plans if on_trust else proved(plans, work, settings, _run)
     finals = {plan.final for plan in plans}
     weighted = work.weights is not None and all(weighted_parts(final.template) for final in finals)
     too_many = folds.leave_out is not None and folds.leave_out > 1 and folds.n_splits > ALWAYS_LISTED

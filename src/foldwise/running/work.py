@@ -8,12 +8,11 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
-from sklearn.utils import _safe_indexing  # it is in scikit-learn's API reference
 
 from foldwise.arrays import Floats, Ints
 from foldwise.engines import REFIT
 from foldwise.folds import Folds
-from foldwise.models import fitting
+from foldwise.models import fitting, private_names
 from foldwise.predictions import Predictions
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
@@ -58,7 +57,7 @@ def take(X: Any, positions: Ints | None, *, axis: int = 0) -> Any:
         return X
     if isinstance(X, np.ndarray):
         return np.asarray(X[:, positions] if axis else X[positions])
-    return _safe_indexing(X, positions, axis=axis)
+    return private_names.take(X, positions, axis=axis)
 
 
 class Cache(Protocol):
