@@ -17,6 +17,7 @@ from foldwise.predictions import Predictions
 from foldwise.result import UntestedResult
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.store.folder import StudyFolder
+from foldwise.store.format_1 import same_scores
 from foldwise.store.held_out_rows import get_predictions, get_source, put_predictions, put_source
 from foldwise.store.key import TestKey, agree
 from foldwise.store.rows import get_columns, get_data, put_columns, put_data
@@ -241,15 +242,32 @@ class StoredSelection:
             calibration=_get_calibration(self.folder, entry.get("calibration")),
             seed=entry["seed"],
         )
-        if entry["predictions"] and not agree(entry["predictions"], model.sample_predictions):
+        if not self._is_as_chosen(model):
             versions = self.result["versions"]
             libraries = [name for name in ("scikit-learn", "lightgbm", "xgboost") if name in versions]
+            verb = "doesn't" if entry["predictions"] else "may not"
             raise InputError(
-                f"Refitting {candidate.name} doesn't give the predictions that it gave when it was chosen, "
+                f"Refitting {candidate.name} {verb} give the predictions that it gave when it was chosen, "
                 f"under {' and '.join(f'{name} {versions[name]}' for name in libraries)}; install the same, "
                 "use the Python script that made it, or run the selection again."
             )
         return model
+
+    def _is_as_chosen(self, model: "FittedModel") -> bool:
+        """Format 1 kept no predictions, so under another scikit-learn only a recorded test can tell."""
+        from foldwise.models import release
+        from foldwise.selection.test_score import score_test
+
+        if self.entry["predictions"]:
+            return agree(self.entry["predictions"], model.sample_predictions)
+        if release.series(self.result["versions"]["scikit-learn"]) == release.installed():
+            return True
+        openings = [each for each in self.folder.manifest()["openings"] if each["key"] == self.entry["key"]]
+        recorded = [test["result"]["metrics"] for each in openings for test in each["tests"].values()]
+        if not recorded or (rows := self.test_rows) is None:
+            return False
+        scores = score_test(model, rows, get_metric("error" if rows.classes else "mse", rows))[0]["metrics"]
+        return any(same_scores(each, scores) for each in recorded)
 
     @cached_property
     def _training(self) -> Data:
