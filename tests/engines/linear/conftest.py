@@ -159,9 +159,23 @@ def refit(models, problem, columns, kept):
     return out
 
 
-def check(models, problem, *, columns=None, tolerance=1e-8, tight=None, complete=False, labels=True):
-    """Assert that what the engine answers is what refitting gives, with `tight` settings if any."""
+def check(
+    models,
+    problem,
+    *,
+    columns=None,
+    tolerance=1e-8,
+    tight=None,
+    complete=False,
+    may_hand_back=False,
+    labels=True,
+):
+    """Assert that what the engine answers is what refitting gives, with `tight` settings if any.
+
+    It must answer something, or there is nothing to compare, unless it `may_hand_back` every fit.
+    """
     result = run_engine(models, problem, columns)
+    assert may_hand_back or result.kept.any(), "the engine handed back every fit"
     if complete:
         assert result.handbacks == []
     with warnings.catch_warnings():

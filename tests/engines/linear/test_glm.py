@@ -18,7 +18,7 @@ def test_logistic_equals_refitting(lab, monkeypatch):
         settings = {"fit_intercept": pick(True, False), "class_weight": pick(None, "balanced", {1: 4})}
         models = [LogisticRegression(C=C, **settings, **NEWTON) for C in (100, 0.1)]
         monkeypatch.setattr(paths, "SMALL_WORK", pick(0, np.inf))
-        return lab.agrees(models, lab.problem(seed, target=pick(2, 2, 3, 5)), **OPTIMUM)
+        return lab.agrees(models, lab.problem(seed, target=pick(2, 2, 3, 5)), may_hand_back=True, **OPTIMUM)
 
     lab.holds(20, case)
 
@@ -28,7 +28,7 @@ def test_poisson_equals_refitting(lab, monkeypatch):
         intercept = pick(True, False)
         models = [PoissonRegressor(alpha=alpha, fit_intercept=intercept, **NEWTON) for alpha in (1e-3, 1)]
         monkeypatch.setattr(paths, "SMALL_WORK", pick(0, np.inf))
-        return lab.agrees(models, lab.problem(seed, target="count"), **OPTIMUM)
+        return lab.agrees(models, lab.problem(seed, target="count"), may_hand_back=True, **OPTIMUM)
 
     lab.holds(15, case)
 
@@ -130,7 +130,9 @@ def test_a_solver_that_would_stop_far_off_is_handed_back(lab):
 def test_a_newton_solver_that_gives_up_on_one_split_only_keeps_its_answer(lab):
     flaws = ["ties", "one-hot", "offset"]
     problem = lab.problem(83, p=8, flaws=flaws, scheme="groups", target="count", scaling=None)
-    assert not lab.agrees([PoissonRegressor(alpha=1e-3, **NEWTON)], problem, **OPTIMUM).kept.any()
+    assert not lab.agrees(
+        [PoissonRegressor(alpha=1e-3, **NEWTON)], problem, may_hand_back=True, **OPTIMUM
+    ).kept.any()
 
 
 def test_labels_without_probabilities(lab):
@@ -140,6 +142,9 @@ def test_labels_without_probabilities(lab):
         np.testing.assert_array_equal(alone, lab.run(models, problem).out.predicted)
 
 
+@pytest.mark.skipif(
+    "penalty" not in LogisticRegression().get_params(), reason="this release has no `penalty`"
+)
 def test_the_deprecated_way_to_ask_for_no_penalty(lab):
     problem = lab.problem(0, n=150, flaws=[], scheme="kfold", target=2)
     with warnings.catch_warnings():

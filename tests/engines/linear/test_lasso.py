@@ -17,7 +17,7 @@ def test_equals_refitting(lab):
             "positive": pick(True, False),
         }
         models = [ElasticNet(alpha, **settings) for alpha in (0.01, 0.3)]
-        return lab.agrees(models, lab.problem(seed, p=pick(1, 3, 12)), **OPTIMUM)
+        return lab.agrees(models, lab.problem(seed, p=pick(1, 3, 12)), may_hand_back=True, **OPTIMUM)
 
     lab.holds(25, case)
 

@@ -9,21 +9,34 @@ from sklearn.linear_model import LinearRegression, Ridge
 from foldwise.engines.linear import downdate, waves
 from foldwise.engines.protocol import Problem, Scaling
 from foldwise.folds import Folds
+from foldwise.models.least_squares import least_squares
 
 WIDTHS = (1, 3, 8, 30, 80)
 
 
-@pytest.mark.parametrize("models", [[Ridge(0.01), Ridge(30)], [LinearRegression()]], ids=["ridge", "plain"])
+@pytest.mark.parametrize("models", [[Ridge(0.01), Ridge(30)], [least_squares()]], ids=["ridge", "plain"])
 def test_equals_refitting(lab, models):
     def case(seed, pick):
         problem, intercept = lab.problem(seed, p=pick(*WIDTHS)), pick(True, False)
         own = [clone(model).set_params(fit_intercept=intercept) for model in models]
-        return None if lab.declines(own[0], problem) else lab.agrees(own, problem)
+        return None if lab.declines(own[0], problem) else lab.agrees(own, problem, may_hand_back=True)
 
     lab.holds(50, case)
 
 
-@pytest.mark.parametrize("models", [[LinearRegression()], [Ridge(0.01), Ridge(100)]], ids=["plain", "ridge"])
+def test_scikit_learns_own_equals_refitting_whatever_its_tol_means(lab):
+    def case(seed, pick):
+        flaws = pick([], ["ties"], ["offset"], ["scales"], ["outlier"])
+        problem = lab.problem(seed, p=pick(1, 3, 8), flaws=flaws)
+        lab.agrees(
+            [LinearRegression()], lab.problem(seed, flaws=["collinear", "one-hot"]), may_hand_back=True
+        )
+        return lab.agrees([LinearRegression()], problem, may_hand_back=True)
+
+    lab.holds(25, case)
+
+
+@pytest.mark.parametrize("models", [[least_squares()], [Ridge(0.01), Ridge(100)]], ids=["plain", "ridge"])
 def test_ordinary_flaws_need_no_refit_under_any_folds(lab, models):
     for seed, scheme in enumerate(lab.schemes):
         flaws = ["ties", "constant", "one-hot", "collinear", "rare", "offset"]

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
 
 from foldwise.engines.protocol import Problem, Scaling
 from foldwise.folds import Folds
+from foldwise.models.least_squares import least_squares
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 
@@ -35,7 +36,7 @@ def test_logistic(lab, shared, name, target):
 @pytest.mark.parametrize(("name", "target"), [("airquality", "Ozone"), ("diamonds", "price")])
 def test_regressions(lab, shared, name, target):
     problem = load(shared, name, target)
-    lab.agrees([LinearRegression()], problem, complete=True)
+    lab.agrees([least_squares()], problem, complete=True)
     lab.agrees([Ridge(0.01), Ridge(100)], problem, complete=True)
     lassos = [Lasso(problem.y.std() * share, tol=1e-8, max_iter=100_000) for share in (1e-3, 0.1)]
     lab.agrees(lassos, problem, tolerance=1e-6, tight={"tol": 1e-13}, complete=True)
