@@ -81,9 +81,13 @@ def assert_equal(found, expected, atol=1e-7):
 
 @pytest.mark.parametrize("name", ours.__all__)
 def test_signatures_are_the_same(name):
+    """But for 1.7's deprecated `fit_params`, which scikit-learn's own tests show to be handed over."""
+
     def shape(module):
         parameters = inspect.signature(getattr(module, name)).parameters.values()
-        return [(each.name, each.kind, repr(each.default)) for each in parameters]
+        return [
+            (each.name, each.kind, repr(each.default)) for each in parameters if each.name != "fit_params"
+        ]
 
     assert shape(ours) == shape(theirs)
 

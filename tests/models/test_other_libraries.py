@@ -158,7 +158,7 @@ def test_a_gam_ends_a_pipeline_unless_it_was_fitted(plots, ours, by_hand):
 
 @pytest.mark.parametrize(("features", "positive"), [(NUMBERS, "yes"), (MIXED[:2], "no")])
 def test_maxent_takes_the_positive_class_for_presence(dataset, plots, ours, by_hand, features, positive):
-    make = partial(MaxentModel, feature_types=["linear"], random_state=0)
+    make = partial(MaxentModel, feature_types=["linear"])
     found = ours(dataset("sick", features, weights="w", positive=positive), make())
     truth = by_hand(make, typed(plots, features), (plots.sick == positive) * 1, sample_weight=plots.w)
     assert_allclose(found.held_out[0], truth if positive == "yes" else 1 - truth, 1e-6, 1e-9)
@@ -171,7 +171,7 @@ WHOLE_WAY = {
     "xgboost": partial(XGBClassifier, **SMALL, enable_categorical=True),
     "sampler": SAMPLERS["boosting"][1],
     "gam": lambda: LogisticGAM(s(0, n_splines=5) + f(1)),
-    "maxent": partial(MaxentModel, feature_types=["linear"], random_state=0),
+    "maxent": partial(MaxentModel, feature_types=["linear"]),
 }
 
 

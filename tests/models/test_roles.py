@@ -19,6 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
 from foldwise.errors import InputError
+from foldwise.models import release
 from foldwise.running import RunSettings
 from foldwise.store.fits import FitCache
 
@@ -93,6 +94,8 @@ def test_a_missing_role_is_refused(plots, ours):
     ],
 )
 def test_an_inner_splitter_gets_the_groups(plots, ours, by_hand, estimator):
+    if "Pipeline" in repr(estimator) and release.installed() in ("1.7", "1.8"):
+        pytest.skip("before scikit-learn 1.9, a pipeline can't route groups to a selector's splitter")
     found = ours(fw.Dataset(plots, target="mass", features=NUMBERS, groups="site"), estimator)
     with config_context(enable_metadata_routing=True):
         truth = by_hand(partial(clone, estimator), plots[NUMBERS].to_numpy(), plots.mass, groups=plots.site)

@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
@@ -102,10 +102,16 @@ def test_grids_can_replace_any_step(make_work, assert_plain):
     assert_plain(work, run(work))
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
+class CrossFitted(FunctionTransformer):
+    """As with TargetEncoder, its training rows come out otherwise than from `transform`."""
+
+    def fit_transform(self, X, y=None):
+        return self.fit(X).transform(X) + 1
+
+
 def test_training_rows_get_fit_transform(make_work, assert_plain):
     X = np.arange(60)[:, None] % 7
-    work = make_work(make_pipeline(TargetEncoder(cv=KFold(3)), Ridge()), X=X)
+    work = make_work(make_pipeline(CrossFitted(), Ridge()), X=X)
     assert_plain(work, run(work))
 
 

@@ -62,7 +62,7 @@ MODELS = {
             (FunctionTransformer(np.sqrt), make_column_selector(dtype_include=np.number)),
             (OneHotEncoder(), make_column_selector(dtype_exclude=[np.number, bool])),
             (FunctionTransformer(np.square), slice(0, 1)),
-            (FunctionTransformer(np.cos), pd.Index(NUMBERS)),
+            (FunctionTransformer(np.cos), pd.Index(NUMBERS, dtype=object)),
         ),
         Ridge(),
     ),

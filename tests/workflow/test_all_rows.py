@@ -18,7 +18,9 @@ PREDICTORS = ["depth", "cover", "habitat"]
 
 
 def encoded(estimator):
-    encoder = make_column_transformer((OneHotEncoder(), ["habitat"]), remainder="passthrough")
+    encoder = make_column_transformer(
+        (OneHotEncoder(sparse_output=False), ["habitat"]), remainder="passthrough"
+    )
     return make_pipeline(encoder, estimator)
 
 

@@ -50,7 +50,7 @@ class Own(RegressorMixin, BaseEstimator):
 
 
 PAIRS = {
-    "an index": lambda second: on(pd.Index(NAMES)[2:4] if second else pd.Index(NAMES)[:2]),
+    "an index": lambda second: on(pd.Index(NAMES[2:4] if second else NAMES[:2], dtype=object)),
     "a slice": lambda second: on(slice(2, 4) if second else slice(0, 2)),
     "a lambda over a list": lambda second: by_lambda(NAMES[2:] if second else NAMES[:2]),
     "an edited class": lambda second: edited_class("c" if second else "a"),
