@@ -61,7 +61,9 @@ def test_a_forecast(follow):
     follow("how-to-forecast.md")
     found = pl.read_csv("forecast.csv")
     assert found["predicted"].to_numpy() == pytest.approx(expected[-2:], abs=3)
-    assert (found["low"] < expected[-2:]).all() and (found["high"] > expected[-2:]).all()
+    assert (found["low"].to_numpy() < expected[-2:]).all() and (
+        found["high"].to_numpy() > expected[-2:]
+    ).all()
     assert (found["high"] - found["low"]).is_between(10, 30).all()  # the truth is 16
     assert "year" in pl.read_csv("errors.csv").columns
 

@@ -27,6 +27,10 @@ from foldwise.errors import InputError
 from foldwise.models import list_candidates, named_models, unordered_settings
 from foldwise.running import RunSettings
 
+NEEDS_ELAPID = pytest.mark.skipif(
+    "random_state" not in MaxentModel().get_params(),
+    reason="elapid 1.0.1, the last to install beside scikit-learn 1.7, lacks seeds and categories",
+)
 SMALL = {"n_estimators": 8, "n_jobs": 1}
 LIGHT = SMALL | {"verbose": -1, "min_child_samples": 5, "min_data_per_group": 5, "cat_smooth": 1}
 NUMBERS, MIXED = ["depth", "slope"], ["depth", "soil", "zone"]
@@ -156,9 +160,10 @@ def test_a_gam_ends_a_pipeline_unless_it_was_fitted(plots, ours, by_hand):
         ours(table, make().fit(plots[NUMBERS], plots.mass))
 
 
+@NEEDS_ELAPID
 @pytest.mark.parametrize(("features", "positive"), [(NUMBERS, "yes"), (MIXED[:2], "no")])
 def test_maxent_takes_the_positive_class_for_presence(dataset, plots, ours, by_hand, features, positive):
-    make = partial(MaxentModel, feature_types=["linear"])
+    make = partial(MaxentModel, feature_types=["linear"], random_state=0)
     found = ours(dataset("sick", features, weights="w", positive=positive), make())
     truth = by_hand(make, typed(plots, features), (plots.sick == positive) * 1, sample_weight=plots.w)
     assert_allclose(found.held_out[0], truth if positive == "yes" else 1 - truth, 1e-6, 1e-9)
@@ -171,11 +176,13 @@ WHOLE_WAY = {
     "xgboost": partial(XGBClassifier, **SMALL, enable_categorical=True),
     "sampler": SAMPLERS["boosting"][1],
     "gam": lambda: LogisticGAM(s(0, n_splines=5) + f(1)),
-    "maxent": partial(MaxentModel, feature_types=["linear"]),
+    "maxent": partial(MaxentModel, feature_types=["linear"], random_state=0),
 }
 
 
-@pytest.mark.parametrize("name", WHOLE_WAY)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[NEEDS_ELAPID] * (name == "maxent")) for name in WHOLE_WAY]
+)
 def test_the_chosen_model_is_analysed_and_predicts(plots, tmp_path, name):
     plots.to_csv(path := tmp_path / "plots.csv", index=False)
     table = fw.Dataset(path, target="sick", features=MIXED[:2])

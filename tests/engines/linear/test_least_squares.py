@@ -76,7 +76,7 @@ def test_small_folds_need_no_decomposition_each(lab, scheme, p, monkeypatch):
 
 def test_a_row_without_weight_off_the_span_of_the_others(lab):
     problem = lab.problem(0, p=80, flaws=[], scheme="loo", scaling=Scaling())
-    lab.agrees([LinearRegression()], replace(problem, weights=(np.arange(40) % 5 > 0) * 1.0))
+    lab.agrees([least_squares()], replace(problem, weights=(np.arange(40) % 5 > 0) * 1.0))
 
 
 @pytest.fixture(scope="module")
