@@ -2,8 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
+from foldwise.models import estimators
 from foldwise.models.least_squares import TruncatedLeastSquares, least_squares
 
 RNG = np.random.default_rng(0)
@@ -39,3 +43,15 @@ def test_linear_is_that_model_and_has_an_engine():
 def test_logistic_with_an_l1_ratio_drops_the_idle_predictors():
     model = fitted("logistic:l1_ratio=1,solver=saga,tol=0.0001,max_iter=5000,C=0.08", X, Y > 0)
     assert (model.fitted.estimator[-1].coef_[0] != 0).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize("reads_polars", [True, False])
+def test_a_release_that_cannot_read_polars_gets_pandas_where_that_matters(monkeypatch, reads_polars):
+    """Otherwise boosting would take categories that look like numbers for numbers."""
+    monkeypatch.setattr(estimators, "reads_polars", lambda: reads_polars)
+    by_name, boosting = make_column_transformer(("passthrough", ["a"])), HistGradientBoostingRegressor()
+    for estimator, categorical in ((make_pipeline(by_name, boosting), False), (boosting, True)):
+        assert (
+            estimators.input_form(estimator, "polars", categorical=categorical) == "pandas"
+        ) != reads_polars
+    assert estimators.input_form(boosting, "polars", categorical=False) == "frame"

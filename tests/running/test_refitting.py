@@ -25,6 +25,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.models import Model, fitting, list_candidates
+from foldwise.models.release import reads_polars
 from foldwise.running import RunSettings, collecting, run
 
 REFIT = RunSettings(fast=False)
@@ -70,6 +71,8 @@ def test_any_table_and_any_columns(make_work, assert_plain, kind):
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 def test_steps_can_pick_columns_by_name(make_work, assert_plain, kind):
+    if kind is pl.DataFrame and not reads_polars():
+        pytest.skip("this scikit-learn's ColumnTransformer can't read all of a polars frame")
     prepare = make_column_transformer((OneHotEncoder(), ["site"]), (StandardScaler(), ["depth"]))
     X = kind({"site": list("abcd") * 15, "depth": np.arange(60.0) % 7})
     work = make_work(make_pipeline(prepare, Ridge()), X=X)

@@ -18,15 +18,13 @@ PREDICTORS = ["depth", "cover", "habitat"]
 
 
 def encoded(estimator):
-    encoder = make_column_transformer(
-        (OneHotEncoder(sparse_output=False), ["habitat"]), remainder="passthrough"
-    )
+    encoder = make_column_transformer((OneHotEncoder(), ["habitat"]), remainder="passthrough")
     return make_pipeline(encoder, estimator)
 
 
 def least_squares(table, weights=None):
     fitted = encoded(LinearRegression())
-    return fitted.fit(table[PREDICTORS], table["mass"], linearregression__sample_weight=weights)
+    return fitted.fit(table[PREDICTORS].to_pandas(), table["mass"], linearregression__sample_weight=weights)
 
 
 def from_year(table, year, **values):
@@ -51,7 +49,9 @@ def test_it_learns_from_the_test_rows_and_the_gap_with_their_own_categories(surv
     assert selection.to_dict()["rows"]["left_out"] == 10
     for source in (selection, fw.open_study(tmp_path / "s")):
         model = pickle.loads(pickle.dumps(source.fit(rows="all")))
-        assert model.predict(table) == pytest.approx(least_squares(table).predict(table[PREDICTORS]))
+        assert model.predict(table) == pytest.approx(
+            least_squares(table).predict(table[PREDICTORS].to_pandas())
+        )
         assert model.gaps(table) == [] != source.fit().gaps(table)
         assert "all 120 rows" in repr(model) and "10 left out" in model.learned_from
 
@@ -76,14 +76,16 @@ def test_a_separate_test_table_counts_a_shared_row_once_and_needs_no_weights(sur
     study.test(selection)
     hours = survey["hours"].to_numpy()[:80]
     truth = least_squares(survey, np.append(hours, np.full(40, hours.mean())))
-    assert selection.fit(rows="all").predict(survey) == pytest.approx(truth.predict(survey[PREDICTORS]))
+    assert selection.fit(rows="all").predict(survey) == pytest.approx(
+        truth.predict(survey[PREDICTORS].to_pandas())
+    )
 
 
 def test_it_learns_a_class_that_only_the_test_rows_have(survey):
     table, own = from_year(survey, 2011, seen="maybe"), encoded(LogisticRegression(tol=1e-9, max_iter=5000))
     model = opened(table, "seen", {"own": own}).fit(rows="all")
     assert model.classes == ("maybe", "no", "yes")
-    truth = own.fit(table[PREDICTORS], table["seen"]).predict_proba(table[PREDICTORS])
+    truth = own.fit(table[PREDICTORS].to_pandas(), table["seen"]).predict_proba(table[PREDICTORS].to_pandas())
     assert model.predict_proba(table) == pytest.approx(truth, abs=1e-4)
 
 
@@ -127,7 +129,7 @@ def test_the_command_uses_all_rows_after_the_test(survey, tmp_path, monkeypatch,
     assert run(["test", "s"]) == 0
     after, said = predict()
     assert "learned from all 120 rows (96 training, 24 test)" in said
-    assert after == pytest.approx(least_squares(survey).predict(survey[PREDICTORS]))
+    assert after == pytest.approx(least_squares(survey).predict(survey[PREDICTORS].to_pandas()))
     assert predict("--rows", "training")[0] == pytest.approx(before)
 
 

@@ -66,12 +66,13 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
 def test_a_pipeline_that_names_its_columns_runs_as_given(survey, kind):
     prepare = make_column_transformer((StandardScaler(), NUMBERS), (OneHotEncoder(), ["habitat"]))
     pipeline = make_pipeline(prepare, LogisticRegression(class_weight={"yes": 3, "no": 1}))
-    frame = survey if kind == "polars" else pd.DataFrame(survey.to_dict(as_series=False))
-    data = fw.Dataset(frame, target="seen", features=[*NUMBERS, "habitat"])
+    frame = pd.DataFrame(survey.to_dict(as_series=False))
+    given = survey if kind == "polars" else frame
+    data = fw.Dataset(given, target="seen", features=[*NUMBERS, "habitat"])
     selection = fw.evaluate(data, {"own": pipeline}, cv=KFold(4)).select("error")
     y = survey["seen"].to_numpy()
     assert selection.score == pytest.approx(np.mean(cross_val_predict(pipeline, frame, y, cv=KFold(4)) != y))
-    assert (selection.fit().predict(frame) == pipeline.fit(frame, y).predict(frame)).all()
+    assert (selection.fit().predict(given) == pipeline.fit(frame, y).predict(frame)).all()
 
 
 def test_coefficients_are_in_the_original_units_with_their_spread(survey):

@@ -12,6 +12,7 @@ from typing import Any
 
 from foldwise.framing import Form
 from foldwise.models.private_names import has_callbacks, output_attributes, states_requests
+from foldwise.models.release import reads_polars
 
 ROLES = ("groups", "time", "coords")
 FAMILIES = ("baseline", "linear", "neighbours", "other", "ensemble")  # the simplest first
@@ -391,6 +392,9 @@ def input_form(estimator: Any, kind: str, *, categorical: bool) -> Form:
             _comes_from(each, "elapid") or _resamples(each) or (categorical and is_booster(each))
             for each in readers
         ):
+            return "pandas"
+        by_type = categorical and any(_extends(each, *_HISTOGRAM_BOOSTING) for each in readers)
+        if (by_type or any(_extends(each, "ColumnTransformer") for each in readers)) and not reads_polars():
             return "pandas"
     if categorical and any(map(_reads_category_type, readers)):
         return "categories"

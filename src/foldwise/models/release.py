@@ -30,6 +30,23 @@ def ignores_l1_ratio() -> bool:
 
 
 @cache
+def reads_polars() -> bool:
+    """1.8 can't see a polars 2 frame's names or categories, and 1.7 also fails on some of polars 1."""
+    import polars as pl
+    from sklearn import config_context
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import OneHotEncoder
+
+    by_name = make_column_transformer((OneHotEncoder(), ["a"]), remainder="passthrough")
+    try:
+        with config_context(transform_output="default"):
+            by_name.fit(pl.DataFrame({"a": [0.0, 1.0], "b": [0.0, 1.0]}))
+    except (AttributeError, ValueError):
+        return False
+    return True
+
+
+@cache
 def cuts_at_tol() -> bool:
     """Whether LinearRegression drops directions weaker than `tol`. Before 1.9 that was for sparse rows."""
     from sklearn.linear_model import LinearRegression
