@@ -16,7 +16,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler, TargetEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
@@ -25,6 +25,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.folds import Folds
 from foldwise.models import Model, fitting, list_candidates
+from foldwise.models.release import reads_polars
 from foldwise.running import RunSettings, collecting, run
 
 REFIT = RunSettings(fast=False)
@@ -70,6 +71,8 @@ def test_any_table_and_any_columns(make_work, assert_plain, kind):
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame])
 def test_steps_can_pick_columns_by_name(make_work, assert_plain, kind):
+    if kind is pl.DataFrame and not reads_polars():
+        pytest.skip("this scikit-learn's ColumnTransformer can't read all of a polars frame")
     prepare = make_column_transformer((OneHotEncoder(), ["site"]), (StandardScaler(), ["depth"]))
     X = kind({"site": list("abcd") * 15, "depth": np.arange(60.0) % 7})
     work = make_work(make_pipeline(prepare, Ridge()), X=X)
@@ -102,10 +105,16 @@ def test_grids_can_replace_any_step(make_work, assert_plain):
     assert_plain(work, run(work))
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
+class CrossFitted(FunctionTransformer):
+    """As with TargetEncoder, its training rows come out otherwise than from `transform`."""
+
+    def fit_transform(self, X, y=None):
+        return self.fit(X).transform(X) + 1
+
+
 def test_training_rows_get_fit_transform(make_work, assert_plain):
     X = np.arange(60)[:, None] % 7
-    work = make_work(make_pipeline(TargetEncoder(cv=KFold(3)), Ridge()), X=X)
+    work = make_work(make_pipeline(CrossFitted(), Ridge()), X=X)
     assert_plain(work, run(work))
 
 

@@ -1,0 +1,57 @@
+"""Which releases of scikit-learn foldwise has been checked against, and how those differ."""
+
+from functools import cache
+
+# Add a series once the whole suite passes on it with its name here. Any other is slower, never wrong.
+CHECKED = ("1.7", "1.8", "1.9")
+
+
+def series(version: str) -> str:
+    """As in "1.9", for "1.9.1"."""
+    return ".".join(version.split(".")[:2])
+
+
+def installed() -> str:
+    import sklearn
+
+    return series(sklearn.__version__)
+
+
+def is_checked() -> bool:
+    return installed() in CHECKED
+
+
+@cache
+def ignores_l1_ratio() -> bool:
+    """Whether LogisticRegression reads `l1_ratio` only with penalty="elasticnet", as before 1.8."""
+    from sklearn.linear_model import LogisticRegression
+
+    return bool(LogisticRegression().get_params().get("penalty") == "l2")
+
+
+@cache
+def reads_polars() -> bool:
+    """1.8 can't see a polars 2 frame's names or categories, and 1.7 also fails on some of polars 1."""
+    import polars as pl
+    from sklearn import config_context
+    from sklearn.compose import make_column_transformer
+    from sklearn.preprocessing import OneHotEncoder
+
+    by_name = make_column_transformer((OneHotEncoder(), ["a"]), remainder="passthrough")
+    try:
+        with config_context(transform_output="default"):
+            by_name.fit(pl.DataFrame({"a": [0.0, 1.0], "b": [0.0, 1.0]}))
+    except (AttributeError, ValueError):
+        return False
+    return True
+
+
+@cache
+def cuts_at_tol() -> bool:
+    """Whether LinearRegression drops directions weaker than `tol`. Before 1.9 that was for sparse rows."""
+    from sklearn.linear_model import LinearRegression
+
+    if "tol" not in LinearRegression().get_params():
+        return False
+    fitted = LinearRegression(fit_intercept=False, tol=0.1).fit([[1.0, 0.0], [0.0, 0.01]], [1.0, 1.0])
+    return bool(abs(fitted.coef_[1]) < 1)
