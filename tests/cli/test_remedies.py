@@ -153,7 +153,7 @@ CASES = [
     Case("no longitude and latitude", text(e=A * 100, n=B * 100), XY | {"crs": "lonlat"}),
     Case("'planar' or an EPSG code, not", text(**PLACES), XY | {"crs": "utm"}, [{"crs": "32633"}]),
     Case("There is no EPSG code", text(**PLACES), XY | {"crs": "99"}),
-    Case("needs the geo extra (pip", text(**PLACES), XY | {"crs": "4269"}),
+    Case("needs the geo extra; in the", text(**PLACES), XY | {"crs": "4269"}),
     Case(
         "write time, coords, time+coords", text(t=ROWS), TIMES | {"model": ["linear:with=date"]}, [WITH_TIME]
     ),

@@ -39,3 +39,8 @@ def test_an_untested_study_is_refused_and_stays_sealed():
         ):
             use()
     assert fw.open_study("two-digit-years/study").to_dict()["opened"] == 0
+
+
+def test_an_untested_built_in_model_predicts_on_any_checked_release(monkeypatch):
+    monkeypatch.setattr("sklearn.__version__", "1.8.0")
+    assert fw.open_study("two-digit-years/study").fit().fitted.candidate.source.built_in

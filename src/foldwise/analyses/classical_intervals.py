@@ -4,6 +4,7 @@ from foldwise.data import Data
 from foldwise.errors import InputError, unknown
 from foldwise.folds import Folds
 from foldwise.inference import Estimate, conservative_z, corrected_t
+from foldwise.inference.classical import check_independent
 from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
@@ -14,11 +15,8 @@ INTERVALS = ("corrected-t", "conservative-z")
 def check_interval(method: str, data: Data) -> None:
     if method not in INTERVALS:
         raise unknown("interval method", method, INTERVALS)
-    if method == "conservative-z" and data.structured:
-        raise InputError(
-            "Conservative z is for independent rows, and these have groups, time or coordinates; "
-            "use the default estimate."
-        )
+    if method == "conservative-z":
+        check_independent(data)
 
 
 def classical_interval(procedure: Procedure, choice: Choice, method: str) -> Estimate:

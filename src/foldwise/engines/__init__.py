@@ -14,8 +14,12 @@ KRIGING = "kriging"
 
 # Keyed by the estimator's module, so that a job imports only the engines that it can use.
 _HOMES = {
-    "foldwise.models": "foldwise.engines.penalties",
+    "foldwise.models.kernel": "foldwise.engines.penalties",
+    "foldwise.models.kriging": "foldwise.engines.kriging",
+    "foldwise.models.large_linear": "foldwise.engines.along_path",
     "foldwise.models.least_squares": "foldwise.engines.linear",
+    "foldwise.models.penalised": "foldwise.engines.penalties",
+    "foldwise.models.pls": "foldwise.engines.along_path",
     "lightgbm.sklearn": "foldwise.engines.lightgbm",
     "sklearn.dummy": "foldwise.engines.baseline",
     "sklearn.ensemble": "foldwise.engines.ensembles",

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from foldwise.engines import PENALTIES, along_path, kriging
+from foldwise.engines import PENALTIES
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models.fitting import aligned, as_lines, positions
 from foldwise.models.kernel import KernelClassifier, KernelRegressor
@@ -45,4 +45,4 @@ class PenaltyEngine(SharedFitEngine):
         return as_lines([each.argmax(axis=1) for each in shares], shares if proba else None)
 
 
-ENGINES = (PenaltyEngine(), *along_path.ENGINES, *kriging.ENGINES)
+ENGINES = (PenaltyEngine(),)

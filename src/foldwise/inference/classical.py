@@ -52,13 +52,17 @@ def conservative_z(
     return _symmetric("conservative z", metric, float(scores[0]), half_width, reason)
 
 
-def _halving_folds(data: Data, seed: int) -> Folds:
-    """Repeat 0 splits all rows, and each later pair of repeats splits two halves of them."""
+def check_independent(data: Data) -> None:
     if data.structured:
         raise InputError(
-            "Conservative z is for independent rows, but these have groups, times or coordinates; "
+            "Conservative z is for independent rows, and these have groups, time or coordinates; "
             "use the default estimate."
         )
+
+
+def _halving_folds(data: Data, seed: int) -> Folds:
+    """Repeat 0 splits all rows, and each later pair of repeats splits two halves of them."""
+    check_independent(data)
     n, rng = len(data), np.random.default_rng(seed)
     if n < _FEWEST_ROWS:
         raise InputError(

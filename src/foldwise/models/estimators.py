@@ -193,9 +193,7 @@ def cannot_be_reset(estimator: Any) -> bool:
 
 def takes_unlisted(step: Any, name: str) -> bool:
     """Whether it has a setting that `get_params` doesn't list."""
-    return _comes_from(step, "lightgbm", "xgboost") or (
-        _comes_from(step, "pygam") and name in _GAM_TERM_SETTINGS
-    )
+    return is_booster(step) or (_comes_from(step, "pygam") and name in _GAM_TERM_SETTINGS)
 
 
 def apply_settings(estimator: Any, settings: Mapping[str, Any]) -> None:
@@ -213,13 +211,13 @@ def limit_threads(estimator: Any, share: int) -> None:
     for part in parts(estimator):
         if settings_of(part, deep=False).get("n_jobs"):
             part.set_params(n_jobs=1)
-        elif _comes_from(part, "lightgbm", "xgboost"):  # to them None means every core
+        elif is_booster(part):  # to them None means every core
             part.set_params(n_jobs=share)
 
 
 def usual_setting(final: Any, name: str, value: Any) -> tuple[str, Any]:
     """A setting in scikit-learn's words, where None is "no limit"."""
-    if _comes_from(final, "lightgbm", "xgboost"):
+    if is_booster(final):
         name = {
             "gamma": "min_split_gain",
             "num_leaves": "max_leaf_nodes",
@@ -348,7 +346,7 @@ def own_scoring(final: Any) -> str | None:
 
 
 def labels_by_probability(final: Any) -> bool:
-    """For some, `predict` would only find their probabilities again, and Maxent's gives no labels."""
+    """For some, `predict` would only find their probabilities again, and elapid's Maxent gives no labels."""
     repeats = is_forest(final) or _is_own(final, "KernelClassifier", "BalancedForest", "MaxEnt")
     return (
         repeats

@@ -5,6 +5,7 @@ from typing import Any
 
 from foldwise.models.blend import Blend
 from foldwise.models.candidate import Candidate
+from foldwise.models.estimators import settings_of
 
 _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it doesn't for max_features
 
@@ -14,8 +15,7 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
     if isinstance(candidate, Blend):
         return [[identity(each, seed) for each in candidate.members], candidate.weights, candidate.floor]
     estimator, source = candidate.build(None), candidate.source
-    settings = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    for key, value in settings.items():
+    for key, value in settings_of(estimator).items():
         if key.rpartition("__")[2] in _DECIMAL and type(value) is int:
             estimator.set_params(**{key: float(value)})
     return [

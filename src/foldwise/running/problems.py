@@ -1,4 +1,4 @@
-"""Turns a table into the dense, finite arrays that engines take, or says why it can't be."""
+"""Turns a table into the dense arrays that engines take, or says why it can't be."""
 
 from collections.abc import Sequence
 from dataclasses import replace

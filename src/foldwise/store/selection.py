@@ -253,7 +253,10 @@ class StoredSelection:
         return model
 
     def _is_as_chosen(self, model: "FittedModel") -> bool:
-        """Format 1 kept no predictions, so under another scikit-learn only a recorded test can tell."""
+        """Format 1 kept no predictions, so under another scikit-learn a recorded test has to tell.
+
+        Without one, only the built-in models are known to be the same, and only on checked releases.
+        """
         from foldwise.models import release
         from foldwise.selection.test_score import score_test
 
@@ -264,7 +267,7 @@ class StoredSelection:
         openings = [each for each in self.folder.manifest()["openings"] if each["key"] == self.entry["key"]]
         recorded = [test["result"]["metrics"] for each in openings for test in each["tests"].values()]
         if not recorded or (rows := self.test_rows) is None:
-            return False
+            return model.fitted.candidate.source.built_in and release.is_checked()
         scores = score_test(model, rows, get_metric("error" if rows.classes else "mse", rows))[0]["metrics"]
         return any(same_scores(each, scores) for each in recorded)
 

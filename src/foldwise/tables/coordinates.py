@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError
+from foldwise.errors import InputError, to_install
 from foldwise.tables.names import words
 from foldwise.tables.options import option
 
@@ -96,7 +96,7 @@ def declared(crs: str | int) -> Reference:
         import pyproj
     except ImportError:
         raise InputError(
-            f"EPSG:{code} needs the geo extra (pip install 'foldwise[geo]'); without it, set "
+            f"EPSG:{code} needs the geo extra; {to_install('geo')}, or set "
             f"{option('crs', 'planar')} or {option('crs', 'lonlat')}."
         ) from None
     try:

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from foldwise import limits
-from foldwise.errors import InputError
+from foldwise.errors import InputError, to_install
 from foldwise.framing import ColumnType, Framing
 from foldwise.tables.coordinates import WGS84
 from foldwise.tables.geometry_column import GeometryColumn
@@ -87,7 +87,7 @@ def _with_geometry(frame: pl.DataFrame, geo: dict[str, Any]) -> tuple[pl.DataFra
         import pyproj
         import shapely
     except ImportError:
-        raise InputError("A GeoParquet file needs the geo extra; run pip install 'foldwise[geo]'.") from None
+        raise InputError(f"A GeoParquet file needs the geo extra; {to_install('geo')}.") from None
     shapes = {}
     for name, about in geo["columns"].items():
         if about["encoding"] != "WKB":

@@ -30,7 +30,7 @@ def centres(problem: Problem) -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class PenaltyPath:
+class LinearFamily:
     """Candidates that differ only in ways that one solve covers."""
 
     members: Ints  # positions in the batch
@@ -49,7 +49,7 @@ class PenaltyPath:
         return bool(self.settings[0]["fit_intercept"])
 
 
-def families(batch: Batch, problem: Problem, *alike: str) -> list[PenaltyPath]:
+def families(batch: Batch, problem: Problem, *alike: str) -> list[LinearFamily]:
     """The candidates by their columns, their intercept and the settings named."""
     found: dict[Hashable, list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
@@ -58,7 +58,7 @@ def families(batch: Batch, problem: Problem, *alike: str) -> list[PenaltyPath]:
             (columns, settings["fit_intercept"], *(repr(settings.get(name)) for name in alike)), []
         ).append(candidate)
     return [
-        PenaltyPath(
+        LinearFamily(
             np.array(members),
             [batch.settings[each] for each in members],
             np.arange(problem.X.shape[1]) if batch.columns is None else batch.columns[members[0]],

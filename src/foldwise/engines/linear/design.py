@@ -34,7 +34,7 @@ class Design:
         self.scale = np.where(spread > 0, spread, 1)
         X /= self.scale
         # The most that a unit change of coefficients can change a row's score.
-        self.reach = float(np.sqrt(np.einsum("ij,ij->i", self.Z, self.Z).max()))
+        self.longest_row = float(np.sqrt(np.einsum("ij,ij->i", self.Z, self.Z).max()))
 
     @cached_property
     def single(self) -> NDArray[np.float32]:

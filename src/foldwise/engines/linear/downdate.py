@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.arrays import Bools, Floats
-from foldwise.engines.linear.adapter import Output, PenaltyPath, centres
+from foldwise.engines.linear.adapter import LinearFamily, Output, centres
 from foldwise.engines.linear.moments import MomentSums
 from foldwise.engines.linear.normal import Fitter
 from foldwise.engines.linear.ridge import CONDITION, penalties
@@ -21,7 +21,7 @@ LEVERAGE = 1e4  # the most that omitting rows may magnify rounding error
 STRETCH = 0.5  # the most that a split may change a column's variance; it bounds the iteration's rate
 
 
-def suits(family: PenaltyPath, problem: Problem) -> bool:
+def suits(family: LinearFamily, problem: Problem) -> bool:
     """Whether the splits are many and small, and are all fitted about one origin."""
     moving = problem.gaps is not None or (not family.intercept and centres(problem))
     if problem.folds.layout.n_splits <= FEW_SPLITS or moving or family.repeats_a_column:
@@ -29,7 +29,7 @@ def suits(family: PenaltyPath, problem: Problem) -> bool:
     return bool(np.median(len(problem.X) - problem.folds.train_sizes) <= _most_omitted(family, problem))
 
 
-def _most_omitted(family: PenaltyPath, problem: Problem) -> int:
+def _most_omitted(family: LinearFamily, problem: Problem) -> int:
     # An m x m solve for each member, against one eigendecomposition for them all.
     return max(3, int(min(len(family.columns), len(problem.X) / 4) / len(family.members) ** 0.5))
 

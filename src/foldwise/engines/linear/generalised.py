@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.engines.linear.adapter import Output, PenaltyPath, cells, centres, columns_of
+from foldwise.engines.linear.adapter import LinearFamily, Output, cells, centres, columns_of
 from foldwise.engines.linear.design import Design, Likelihood
 from foldwise.engines.linear.losses import Binomial, Loss, Multinomial, Poisson
 from foldwise.engines.linear.paths import Path
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.scaler import Scaler, Scalers
-from foldwise.engines.linear.stopping import Inquiry
+from foldwise.engines.linear.stopping import StoppingCheck
 from foldwise.engines.linear.waves import WAVE_CELLS, Wave, waves
 from foldwise.engines.protocol import Problem
 
@@ -20,7 +20,7 @@ TIE = 1e-9  # between two classes' scores; the estimator's own rounding then pic
 
 class GeneralisedFitter:
     def __init__(
-        self, estimator: type[Any], family: PenaltyPath, strengths: Floats, problem: Problem, output: Output
+        self, estimator: type[Any], family: LinearFamily, strengths: Floats, problem: Problem, output: Output
     ) -> None:
         self.estimator, self.family, self.problem, self.output = estimator, family, problem, output
         weakness, self.examples, self.rank = np.unique(-strengths, return_index=True, return_inverse=True)
@@ -110,10 +110,10 @@ class GeneralisedFitter:
         )
         found, hessians = path.solve()
         settings = [self.family.settings[each] for each in self.examples]
-        inquiry = Inquiry(
+        check = StoppingCheck(
             estimator=self.estimator, settings=settings, problem=self.problem, path=path, scalers=scalers
         )
-        short = np.repeat(inquiry.stops_short(found, hessians)[:, None], len(wave), axis=1)
+        short = np.repeat(check.stops_short(found, hessians)[:, None], len(wave), axis=1)
         tied = self._predict(path, found, np.ones(len(wave), dtype=bool), classes, margin=4 * loss.tolerance)
         if tied.any():
             path.polish(found, tied & ~short)

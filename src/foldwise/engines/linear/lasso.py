@@ -11,8 +11,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
 from foldwise.arrays import Floats
-from foldwise.engines.linear.adapter import FAR, Output, PenaltyPath, Settings, families, unsuited
-from foldwise.engines.linear.normal import Equations, Fitter, Frame, is_wide, sharing
+from foldwise.engines.linear.adapter import FAR, LinearFamily, Output, Settings, families, unsuited
+from foldwise.engines.linear.normal import Equations, Fitter, SplitAxes, is_wide, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.predictions import Predictions
 
@@ -54,12 +54,12 @@ class LassoEngine(Engine):
         return output.handbacks
 
 
-def _solve(family: PenaltyPath, frame: Frame, equations: Equations | None) -> Floats:
+def _solve(family: LinearFamily, axes: SplitAxes, equations: Equations | None) -> Floats:
     assert equations is not None  # wide tables are declined
     settings = family.settings[0]
     alphas, members = np.unique(-family.each("alpha"), return_inverse=True)
     alphas = -alphas
-    found = np.full((len(frame.wave), len(alphas), len(frame.columns)), np.nan)
+    found = np.full((len(axes.wave), len(alphas), len(axes.columns)), np.nan)
     patient = settings["max_iter"] >= 1000 and settings["tol"] <= 1e-4
     reached, tried = np.ones(len(alphas), dtype=bool), False
     for place, condition in enumerate(_conditions(equations.gram)):

@@ -42,7 +42,7 @@ def minimise(
     tolerance: float | None = None,
 ) -> Floats:
     """Each fit's optimum, or NaN. Fit i has weights `lines[i]`, and adds penalty[i] · coefficients² / 2."""
-    reach, mass = likelihood.design.reach, likelihood.start[1][lines]
+    longest_row, mass = likelihood.design.longest_row, likelihood.start[1][lines]
     rough, tolerance = tolerance is None, tolerance or likelihood.loss.tolerance
     ridge = np.tile(penalty, start.shape[1])
     inverses = _inverses(curvature.hessians, ridge, mass)
@@ -58,8 +58,8 @@ def minimise(
     for iteration in range(MOST_STEPS):
         size = _norms(step)
         # Curvature changes by at most the exponential of a score's change, which bounds the step's error.
-        drift = (_norms(theta - curvature.at[fits]) + size) * reach + curvature.slack[fits]
-        done = size * reach * np.expm1(np.minimum(drift, 50)) <= tolerance
+        drift = (_norms(theta - curvature.at[fits]) + size) * longest_row + curvature.slack[fits]
+        done = size * longest_row * np.expm1(np.minimum(drift, 50)) <= tolerance
         found[fits[done]] = theta[done] + step[done]
         going = ~done & np.isfinite(size)
         if not going.any():
@@ -77,8 +77,8 @@ def minimise(
         after = _norms(step)
         # The last small steps of a single-precision run are noise, which says nothing about the Hessian.
         noisy = rough and iteration < ROUGH_STEPS
-        stale = ((after > size / 4) & (after * reach > 2 * tolerance * noisy)) | (
-            (drift > 3) & (after * reach < 1e-3)
+        stale = ((after > size / 4) & (after * longest_row > 2 * tolerance * noisy)) | (
+            (drift > 3) & (after * longest_row < 1e-3)
         )
         stale = taken & (stale | (len(fits) * hessian_work(likelihood) < SMALL_WORK))
         if stale.any():
@@ -106,7 +106,7 @@ def _single_suffices(likelihood: Likelihood, lines: Ints, theta: Floats, inverse
     if not isinstance(loss, Binomial) or len(lines) * len(design.Z) < 50_000:
         return False
     norms = likelihood.weight_norms[lines]
-    noise = np.finfo(np.float32).eps * design.reach * (_norms(inverses) * norms + _norms(theta)) / 2
+    noise = np.finfo(np.float32).eps * design.longest_row * (_norms(inverses) * norms + _norms(theta)) / 2
     return bool(noise.max() < loss.tolerance and norms.min() > 1e-12 and norms.max() < 1e12)
 
 

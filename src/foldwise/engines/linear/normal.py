@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
-from foldwise.engines.linear.adapter import Output, PenaltyPath, columns_of
+from foldwise.engines.linear.adapter import LinearFamily, Output, columns_of
 from foldwise.engines.linear.filling import Filling
 from foldwise.engines.linear.moments import Moments, MomentSums
 from foldwise.engines.linear.rows import ShiftedRows
@@ -16,7 +16,7 @@ from foldwise.engines.protocol import Problem
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Frame:
+class SplitAxes:
     """The coordinates in which each split of a wave fits some columns without an intercept."""
 
     table: ShiftedRows
@@ -50,7 +50,7 @@ class Frame:
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """X'WX, X'Wy, y'Wy and the sum of the weights, in a frame. One line per split."""
+    """X'WX, X'Wy, y'Wy and the sum of the weights, in the splits' axes. One line per split."""
 
     gram: Floats
     cross: Floats
@@ -59,13 +59,13 @@ class Equations:
 
 
 # Gives coefficients (splits, members, columns), NaN where it is unsure. Wide families get no equations.
-Solver = Callable[[PenaltyPath, Frame, Equations | None], Floats]
+Solver = Callable[[LinearFamily, SplitAxes, Equations | None], Floats]
 
 
 class Fitter:
     """Fits families that share one table, and so one set of moments."""
 
-    def __init__(self, problem: Problem, group: Sequence[PenaltyPath]) -> None:
+    def __init__(self, problem: Problem, group: Sequence[LinearFamily]) -> None:
         self.problem, self.group = problem, group
         used = np.unique(np.concatenate([family.columns for family in group]))
         self.table = ShiftedRows.of(columns_of(problem.X, used), problem.y)
@@ -103,14 +103,14 @@ class Fitter:
         intercepts = np.empty(slopes.shape[:2])
         first = 0
         for family, columns in zip(self.group, self.places, strict=True):
-            frame, equations = self._pose(wave, columns, moments, scalers, intercept=family.intercept)
-            own = solve(family, frame, equations) / frame.scale[:, None, :]
+            axes, equations = self._pose(wave, columns, moments, scalers, intercept=family.intercept)
+            own = solve(family, axes, equations) / axes.scale[:, None, :]
             lines = slice(first, first := first + len(family.members))
             if family.repeats_a_column:
                 np.add.at(slopes[:, lines].T, columns, own.T)
             else:
                 slopes[:, lines, columns] = own
-            intercepts[:, lines] = frame.origin[:, -1:] - (own @ frame.origin[:, :-1, None])[:, :, 0]
+            intercepts[:, lines] = axes.origin[:, -1:] - (own @ axes.origin[:, :-1, None])[:, :, 0]
         if self.filling:
             self.filling.extend(slopes, wave.splits)
         output.hand_back(wave, self.members, ~np.isfinite(intercepts), reason)
@@ -127,13 +127,13 @@ class Fitter:
 
     def _pose(
         self, wave: Wave, columns: Ints, moments: Moments, scalers: Scalers, *, intercept: bool
-    ) -> tuple[Frame, Equations | None]:
+    ) -> tuple[SplitAxes, Equations | None]:
         with_y = np.append(columns, -1)
         origin, scale = moments.mean, scalers.scale[:, columns]
         if not intercept:
             origin = np.column_stack([scalers.centre, np.full(len(wave), -self.table.shift[-1])])
         weights = self.problem.weights
-        frame = Frame(
+        axes = SplitAxes(
             table=self.table,
             weights=weights,
             wave=wave,
@@ -143,17 +143,17 @@ class Fitter:
             filling=self.filling,
         )
         if not self.tally.products:
-            return frame, None
+            return axes, None
         sums = (moments.scatter if intercept else moments.about(origin)).take(with_y, 1).take(with_y, 2)
         gram = sums[:, :-1, :-1] / (scale[:, :, None] * scale[:, None, :])
-        return frame, Equations(gram, sums[:, -1, :-1] / scale, sums[:, -1, -1], moments.weight)
+        return axes, Equations(gram, sums[:, -1, :-1] / scale, sums[:, -1, -1], moments.weight)
 
 
 def is_wide(n_columns: int, problem: Problem) -> bool:
     return n_columns > max(64, len(problem.X))
 
 
-def sharing(found: Sequence[PenaltyPath], problem: Problem) -> list[Sequence[PenaltyPath]]:
+def sharing(found: Sequence[LinearFamily], problem: Problem) -> list[Sequence[LinearFamily]]:
     """The families in groups: all that aren't wide together, unless their own moments cost less."""
     tall = [family for family in found if not is_wide(len(family.columns), problem)]
     n_used = len({column for family in tall for column in family.columns.tolist()})

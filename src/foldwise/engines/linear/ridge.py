@@ -8,8 +8,8 @@ import numpy as np
 from scipy import linalg
 
 from foldwise.arrays import Floats
-from foldwise.engines.linear.adapter import PenaltyPath
-from foldwise.engines.linear.normal import Equations, Frame
+from foldwise.engines.linear.adapter import LinearFamily
+from foldwise.engines.linear.normal import Equations, SplitAxes
 from foldwise.engines.linear.scaler import EPS
 
 CONDITION = 1e6  # of normal equations that surely give nine digits
@@ -17,7 +17,7 @@ NOISE = 1e-14  # eigenvalues below this share of the largest are rounding error
 ERROR = 1e-9  # in a prediction, as a share of the target's spread
 
 
-def penalties(family: PenaltyPath) -> tuple[Floats, Floats]:
+def penalties(family: LinearFamily) -> tuple[Floats, Floats]:
     """Each member's penalty and cutoff."""
     alphas = family.each("alpha")
     if "alpha" in family.settings[0]:
@@ -25,21 +25,21 @@ def penalties(family: PenaltyPath) -> tuple[Floats, Floats]:
     return alphas, np.maximum(family.each("tol"), EPS**2)
 
 
-def solve(family: PenaltyPath, frame: Frame, equations: Equations | None) -> Floats:
+def solve(family: LinearFamily, axes: SplitAxes, equations: Equations | None) -> Floats:
     alphas, cutoffs = penalties(family)
     if equations is None:
-        places = range(len(frame.wave))
+        places = range(len(axes.wave))
         found = np.array(
-            [_by_kernel(*frame.training(each), alphas, cutoffs, family.intercept) for each in places]
+            [_by_kernel(*axes.training(each), alphas, cutoffs, family.intercept) for each in places]
         )
     else:
         found, values = spectral(equations.gram, equations.cross, alphas, cutoffs)
     for place, member in np.argwhere(np.isnan(found[:, :, 0])).tolist():
         cutoff = cutoffs[member]
         if equations and (not cutoff or values[place, 0] > (2 * cutoff**2 + NOISE) * values[place, -1]):
-            found[place, member] = _equilibrated(equations, place, alphas[member], frame.validation(place))
+            found[place, member] = _equilibrated(equations, place, alphas[member], axes.validation(place))
         if cutoff and np.isnan(found[place, member, 0]):
-            found[place, member] = _by_rows(*frame.training(place)[:2], cutoff)
+            found[place, member] = _by_rows(*axes.training(place)[:2], cutoff)
     return found
 
 

@@ -19,7 +19,7 @@ ERRATIC = 1e14
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Inquiry:
+class StoppingCheck:
     """Judges each strength of a path on its hardest split."""
 
     estimator: type[Any]

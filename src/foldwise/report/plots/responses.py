@@ -123,7 +123,8 @@ def _date_ticks(low: float, high: float, letters: int) -> tuple[Floats, list[str
     """From seconds, in the coarsest unit that the span has two of."""
     for unit in ("Y", "M", "D", "h", "m", "s"):
         first, last = np.array([low, high]).astype("M8[s]").astype(f"M8[{unit}]")
-        if len(starts := np.arange(first + 1, last + 1)) > 1:
+        one = np.timedelta64(1, unit)
+        if len(starts := np.arange(first + one, last + one, one)) > 1:
             break
     room = max(1, letters // (8 if unit == "Y" else 12))
     step = max(1, -(-len(starts) // room))
