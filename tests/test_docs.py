@@ -40,6 +40,7 @@ def beside_the_examples(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md"])
 def test_the_code_runs_and_prints_what_is_quoted(page, beside_the_examples, capsys):
     # A reader has run the README's first command, which leaves a tested study in the folder.
@@ -58,6 +59,7 @@ def test_the_code_runs_and_prints_what_is_quoted(page, beside_the_examples, caps
         assert " ".join(quoted.split()) in printed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
 def test_docstring_examples(path, beside_the_examples):
     name = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")

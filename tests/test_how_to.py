@@ -13,6 +13,8 @@ from scipy.stats import spearmanr
 import foldwise as fw
 from foldwise.cli import run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def follow(root, tmp_path, monkeypatch):

@@ -60,6 +60,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cause", CASES)
 def test_a_refusal_needs_little_memory_or_time(cause, tmp_path):
     write, options = CASES[cause]

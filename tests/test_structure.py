@@ -68,6 +68,7 @@ def private_names(tree):
     return {name for name in used - own if re.match(r"_[A-Za-z]", name)}
 
 
+@pytest.mark.slow
 def test_scikit_learns_private_names_are_in_one_module():
     source = (path for path in Path(sklearn.__file__).parent.rglob("*.py") if "tests" not in path.parts)
     theirs = {name for path in source for name in re.findall(r"\b_\w+", path.read_text(encoding="utf-8"))}

@@ -13,6 +13,7 @@ QUICK = f"{SELECT} --model logistic:C=1 --cv kfold:k=3 --no-learning-curve"
 STUDY = "kelp-status.study"
 
 
+@pytest.mark.slow
 def test_the_main_job_prints_the_contracts_json(foldwise):
     result = foldwise(f"{SELECT} --test --jobs 1 --json").json
     assert result["rows"] == {"read": 300, "used": 300, "train": 240, "test": 60, "left_out": 0}
@@ -35,6 +36,7 @@ def test_the_main_job_prints_the_contracts_json(foldwise):
     assert foldwise(f"test {STUDY} --json").json == result
 
 
+@pytest.mark.slow
 def test_the_command_and_python_agree(foldwise):
     result = foldwise(f"{SELECT} --model knn:k=1..9 --metric error --seed 4 --nested --test --json").json
     study = fw.Study(fw.Dataset("kelp.csv", target="status"), seed=4)
@@ -42,6 +44,7 @@ def test_the_command_and_python_agree(foldwise):
     assert all(result[key] == ours[key] for key in ("selected", "estimate", "nested", "test"))
 
 
+@pytest.mark.slow
 def test_a_second_selection_needs_reopening_and_every_output_then_says_so(foldwise):
     assert "foldwise test kelp-status.study" in foldwise(QUICK).out
     assert "60 sealed rows" in foldwise(f"test {STUDY}").out
@@ -73,6 +76,7 @@ def test_predict_keeps_every_row_and_matches_columns_by_name(foldwise):
     ]
 
 
+@pytest.mark.slow
 def test_split_writes_the_rows_and_folds_that_select_uses(foldwise):
     assert foldwise("split kelp.csv --target status --cv kfold:k=3 -o split.csv").code == 0
     table = pl.read_csv("split.csv")
@@ -101,6 +105,7 @@ def test_split_spells_out_splits_that_a_fold_number_cannot(foldwise):
         assert train.max() < validation.min()
 
 
+@pytest.mark.slow
 def test_named_longitude_and_latitude_are_adopted_unless_switched_off(foldwise):
     rng = np.random.default_rng(0)
     places = rng.uniform(0, 10, (12, 2)).repeat(10, axis=0) + rng.normal(0, 0.05, (120, 2))
@@ -114,6 +119,7 @@ def test_named_longitude_and_latitude_are_adopted_unless_switched_off(foldwise):
     assert adopted["random_folds"]["score"] < adopted["estimate"]["value"] / 3
 
 
+@pytest.mark.slow
 def test_rows_without_a_target_are_dropped_and_counted(foldwise):
     with Path("kelp.csv").open("a") as file:
         file.write("0.5,7.1,\n0.2,8.1,NA\n")
@@ -155,6 +161,7 @@ BAD = [
 ]
 
 
+@pytest.mark.slow
 def test_bad_input_gets_one_sentence_and_changes_nothing(foldwise, contents):
     lines = Path("kelp.csv").read_text().splitlines()
     Path("one.csv").write_text("\n".join(line for line in lines if "degraded" not in line))
@@ -183,6 +190,7 @@ def test_help_loads_nothing_heavy():
     assert "--target" in loaded and not {"sklearn", "numpy", "polars", "matplotlib"} & set(loaded.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target", "linear"),
     [

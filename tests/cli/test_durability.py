@@ -43,6 +43,7 @@ def plain_report(monkeypatch):
     monkeypatch.setattr("foldwise.report.page.render", lambda result, evidence: "")
 
 
+@pytest.mark.slow
 def test_a_crash_at_any_write_leaves_a_study_that_finishes_the_same(foldwise, monkeypatch, plain_report):
     words = f"{FIRST} --test --json"
     with monkeypatch.context() as patch:
@@ -57,6 +58,7 @@ def test_a_crash_at_any_write_leaves_a_study_that_finishes_the_same(foldwise, mo
         assert foldwise(words).json == unbroken
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing(foldwise, monkeypatch, plain_report):
     first = foldwise(f"{FIRST} --json").json
     for number in range(1, 7):
@@ -68,6 +70,7 @@ def test_a_full_disk_is_named_and_loses_nothing(foldwise, monkeypatch, plain_rep
     assert foldwise("test study").code == 0
 
 
+@pytest.mark.slow
 def test_every_damaged_file_is_named_and_all_but_the_seal_are_remade(foldwise, plain_report):
     foldwise(FIRST)
     shutil.copytree("study", "intact")
@@ -125,6 +128,7 @@ def test_a_later_format_asks_for_an_upgrade(foldwise, plain_report):
     assert "upgrade foldwise" in foldwise("report study").err
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments(root):
     ending = subprocess.run(
         [sys.executable, root / "benchmarks/kills.py", "--kills", "3"], capture_output=True, text=True

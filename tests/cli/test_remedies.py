@@ -153,7 +153,7 @@ CASES = [
     Case("no longitude and latitude", text(e=A * 100, n=B * 100), XY | {"crs": "lonlat"}),
     Case("'planar' or an EPSG code, not", text(**PLACES), XY | {"crs": "utm"}, [{"crs": "32633"}]),
     Case("There is no EPSG code", text(**PLACES), XY | {"crs": "99"}),
-    Case("needs the geo extra; in the", text(**PLACES), XY | {"crs": "4269"}),
+    Case("needs the geo extra; ", text(**PLACES), XY | {"crs": "4269"}),
     Case(
         "write time, coords, time+coords", text(t=ROWS), TIMES | {"model": ["linear:with=date"]}, [WITH_TIME]
     ),
@@ -360,6 +360,7 @@ def attempt(foldwise, monkeypatch):
     return attempt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("case", "route"),
     [(case, route) for case in CASES for route in ("python", "command") if case.only in (None, route)],
@@ -435,6 +436,7 @@ CALLS = [
 SPLIT, LEVEL = "matched by their target", "--level is for a numeric target"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("says", "call", "refused", "remedy"), CALLS, ids=[each[0] for each in CALLS])
 def test_the_remedy_works_in_other_calls(attempt, says, call, refused, remedy):
     with pytest.raises(FoldwiseError, match=says):
@@ -509,6 +511,7 @@ RASTER_CASES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("says", "refused", "remedies"), RASTER_CASES, ids=[each[0] for each in RASTER_CASES]
 )
@@ -547,6 +550,7 @@ def refusals_naming_an_option(source):
                 yield f"{source.name}:{node.lineno}", words
 
 
+@pytest.mark.slow
 def test_every_refusal_that_names_an_option_has_a_case():
     said = [SPLIT, LEVEL, *(case.says for case in CASES), *(each[0] for each in (*CALLS, *RASTER_CASES))]
     sources = Path(fw.__file__).parent.rglob("*.py")

@@ -17,6 +17,7 @@ def study(root, tmp_path):
     return shutil.copytree(root / "tests/store/format-1", tmp_path / "copy") / "study"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [[], ["--json"]])
 def test_a_closed_pipe_ends_quietly(study, options):
     reading, writing = os.pipe()
@@ -27,6 +28,7 @@ def test_a_closed_pipe_ends_quietly(study, options):
     assert (ended.returncode, ended.stderr) == (141, b"")
 
 
+@pytest.mark.slow
 def test_a_console_that_lacks_a_letter_gets_its_escape(study):
     command = [sys.executable, "-m", "foldwise", "report", study, "-o", study.parent / "ж.html"]
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}

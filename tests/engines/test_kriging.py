@@ -69,6 +69,7 @@ def plots(seed, n=45):
     )
 
 
+@pytest.mark.slow
 @given(
     st.integers(0, 999),
     st.sampled_from(
@@ -93,6 +94,7 @@ def test_the_engine_equals_refitting(seed, cv, more, weighted, setting):
             )
 
 
+@pytest.mark.slow
 def test_it_is_a_default_for_a_number_with_coordinates_and_wins_on_a_smooth_field():
     rng = np.random.default_rng(0)
     xy, x = rng.random((150, 2)), rng.normal(size=(150, 1))

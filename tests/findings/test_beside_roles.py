@@ -6,6 +6,8 @@ import pytest
 
 import foldwise as fw
 
+pytestmark = pytest.mark.slow
+
 SITES, VISITS = 80, 12
 SITE, VISIT = np.divmod(np.arange(SITES * VISITS), VISITS)
 

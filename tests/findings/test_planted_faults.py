@@ -18,6 +18,7 @@ def linear(rng, rows=300, columns=3, noise=1.0):
     return X, X.sum(axis=1) + noise * rng.normal(size=rows)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classify", [False, True])
 def test_clean_tables_raise_nothing_and_cost_no_fit(found, refits, classify):
     for seed in range(15):

@@ -11,12 +11,14 @@ def findings(path, target, models, **roles):
     return {each["code"]: each for each in selection.report_values()[0]["findings"]}
 
 
+@pytest.mark.slow
 def test_the_bikeshare_leak(shared):
     found = findings(shared / "data/islp_bikeshare.csv", "bikers", ["ridge"])
     assert list(found) == ["target-leak"]
     assert found["target-leak"]["evidence"]["predictors"] == ["casual", "registered"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("features", [["b12", "b34", "b54", "b75", "b87"], ["field", "b12", "b34"]])
 def test_the_fields_of_maipo(shared, features):
     model = {"knn": fw.Model("knn", grid={"k": [3]})}
@@ -25,6 +27,7 @@ def test_the_fields_of_maipo(shared, features):
     assert found["undeclared-groups"]["evidence"]["columns"] == ["field"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("table", "target"), [("kelp", "status"), ("penguins", "species")])
 def test_clean_tables(shared, table, target):
     assert findings(shared / f"data/{table}.csv", target, ["logistic", "knn"]) == {}
@@ -37,6 +40,7 @@ def test_every_code_is_documented(root):
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/findings.md").read_text(), re.M)) == codes
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "target", "roles", "columns"),
     [

@@ -49,6 +49,7 @@ def test_a_domain_table_is_read_like_any_other_and_by_the_datasets_names(tmp_pat
     assert_array_equal(read_domain(tmp_path / "grid.txt", plots())[0], [450_000.25, 5_000_000.5])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("header", "line"),
     [

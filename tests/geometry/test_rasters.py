@@ -85,6 +85,7 @@ def test_a_half_cell_shift_is_another_grid_and_needs_a_system(save_raster):
     assert np.isnan(found[1][:, 0]).all() and (found[1][:, 1:] == NUMBERED[:, :-1]).all()
 
 
+@pytest.mark.slow
 @settings(suppress_health_check=list(HealthCheck), max_examples=12)
 @given(
     st.integers(0, 99), st.booleans(), st.sampled_from([1_000, 2**17]), st.floats(-0.3, 0.3), st.booleans()

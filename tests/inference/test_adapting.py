@@ -65,6 +65,7 @@ def test_thirty_forecasts_are_ten_blocks():
     assert (found.unit, found.units) == ("time block", 10) and found.low is not None
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("id", "named"), [(None, "file row 43"), ("plot", "plot p41")])
 def test_the_rows_that_carry_the_loss_are_named(tmp_path, id, named):
     rng = np.random.default_rng(0)

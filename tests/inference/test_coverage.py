@@ -24,6 +24,7 @@ def plausibly_at_least(rate, samples):
     return stats.binom.ppf(0.05, samples, rate) / samples
 
 
+@pytest.mark.slow
 def test_the_winners_luck_is_removed_under_stratified_folds(simulate):
     found = simulate("noise, 70 rows, error", 100)
     assert found["best"] - found["truth"] < -0.06
@@ -31,6 +32,7 @@ def test_the_winners_luck_is_removed_under_stratified_folds(simulate):
     assert found["naive"] < 0.8 < plausibly_at_least(0.93, 100) <= found["covered"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("label", "samples", "rate"),
     [

@@ -65,6 +65,7 @@ def test_no_mistakes_still_leave_room_for_some():
     assert on_test("auc", data, data.y).low < 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "truth"), [("rmse", 1), ("mae", np.sqrt(2 / np.pi)), ("r2", 0.5), ("mbe", 0)]
 )

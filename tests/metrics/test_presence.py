@@ -77,6 +77,7 @@ def species(seed=0, count=37):
     return fw.Dataset.from_arrays(X + y[:, None], y, presence_background=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("percent", [0, 10, 25])
 def test_omission_uses_each_fits_own_training_presences(percent):
     evaluation = fw.evaluate(

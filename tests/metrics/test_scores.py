@@ -97,6 +97,7 @@ def every_metric(data):
     return [*applicable(data), *([] if data.classes else [get_metric("within:0.5", data)])]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(("seed", "n_classes"), [(0, 0), (0, 2), (1, 2), (0, 3)])
 def test_every_metric_equals_scikit_learns(seed, n_classes, weighted):

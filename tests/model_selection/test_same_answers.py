@@ -92,6 +92,7 @@ def test_signatures_are_the_same(name):
     assert shape(ours) == shape(theirs)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "grid", "y"),
     [
@@ -120,6 +121,7 @@ def test_several_scorers(compare, refit):
     compare(lambda m: m.GridSearchCV(model, grid, scoring=scoring, refit=refit, cv=2).fit(X, TWO))
 
 
+@pytest.mark.slow
 @given(
     labels=st.sampled_from([None, (0, 1), (-1, 1), (1, 2), (False, True), ("a", "b"), (3, 4, 5)]),
     size=st.integers(1, 20),

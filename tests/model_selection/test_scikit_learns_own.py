@@ -8,6 +8,8 @@ import pytest
 
 from foldwise import model_selection
 
+pytestmark = pytest.mark.slow
+
 
 def with_our_names(name):
     """A private copy of one of its test modules, which imports our names in place of its own."""

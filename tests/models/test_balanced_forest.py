@@ -11,6 +11,7 @@ def rows(sizes, seed=0):
     return np.random.default_rng(seed).normal(size=(len(y), 4)) + y[:, None] * [1, 0.5, 0, 0], y
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sizes", [(900, 40), (500, 30, 120)])
 def test_it_agrees_with_imbalanced_learns(sizes):
     (X, y), (new, _) = rows(sizes), rows(sizes, seed=1)

@@ -107,6 +107,7 @@ def test_lightgbms_sizes_share_a_fit_and_equal_refitting(kind, settings, engine)
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["forest:trees=20", "boosting:trees=50", "lightgbm:trees=50"])
 def test_trees_learn_a_category_of_many_levels_from_one_column(model):
     rng = np.random.default_rng(0)
@@ -127,6 +128,7 @@ def test_trees_take_a_loss_that_needs_a_positive_target(model):
     assert fw.evaluate(dataset(X, np.exp(y)), f"{model},trees=30", cv=3).select("r2").score > 0.2
 
 
+@pytest.mark.slow
 def test_the_default_list_fits_the_table():
     X, y, rng = rows(120)
     assert models_of(fw.evaluate(dataset(X, y), cv=2)) == [
@@ -183,6 +185,7 @@ def series(days):
     ), truth
 
 
+@pytest.mark.slow
 def test_with_time_alone_the_default_forecasts_a_trend_and_a_season(tmp_path):
     study = fw.Study(
         fw.Dataset(series(np.arange(0, 2900, 10))[0], target="y", time="date"), path=tmp_path / "s"

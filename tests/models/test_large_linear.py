@@ -45,6 +45,7 @@ def as_format_1(candidate, data):
     return type(candidate).from_recipe(candidate.to_recipe() | {"units": None}, data)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     ("model", "shape"),

@@ -14,6 +14,7 @@ import foldwise as fw
 from foldwise.models.maxent import MaxEnt
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("species", ["awt05", "awt22", "nsw09", "nsw27", "swi07"])
 def test_it_matches_maxnet(shared, species):
     folder = shared / "golden" / "maxnet"

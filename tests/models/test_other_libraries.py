@@ -55,6 +55,7 @@ REGRESSORS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REGRESSORS)
 def test_boosting_reads_text_and_marked_categories_with_weights(dataset, plots, ours, by_hand, name):
     found = ours(dataset("mass", MIXED, categorical=["zone"], weights="w"), REGRESSORS[name]())
@@ -128,6 +129,7 @@ SAMPLERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_samplers_resample_only_the_training_rows(dataset, plots, ours, by_hand, name):
     features, make = SAMPLERS[name]

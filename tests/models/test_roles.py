@@ -82,6 +82,7 @@ def test_a_missing_role_is_refused(plots, ours):
         found.candidates[0].fit(found.data, 0).predict(replace(found.data, coords=None))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

@@ -42,6 +42,7 @@ def scores(table, model):
     return fw.evaluate(fw.Dataset(table, target="y", weights="w"), model, cv=3).scores().score
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("model", "task"), MODELS)
 @settings(max_examples=4)
 @given(st.integers(0, 999), st.floats(-9, 9), st.floats(-9, 9), st.floats(-1e6, 1e6), st.booleans())
@@ -53,6 +54,7 @@ def test_weights_and_predictors_may_be_in_any_units(model, task, seed, weight, f
     assert scores(changed, model) == pytest.approx(scores(table, model), rel=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["forest:trees=20", "boosting:trees=20"])
 @pytest.mark.parametrize("column", ["depth", "y"])
 @pytest.mark.parametrize(("factor", "shift"), [(1e-9, 0), (1, 1e9)])
@@ -70,6 +72,7 @@ def test_one_wild_value_costs_trees_no_detail(model):
     assert scores(wild, model) == pytest.approx(scores(table, model), rel=0.02)
 
 
+@pytest.mark.slow
 def test_a_stored_study_keeps_the_units(tmp_path):
     table = survey(0, "regression").with_columns(pl.col("w") * 1e-5)
     for model in ("ridge:alpha=30", "forest:trees=5"):

@@ -15,6 +15,8 @@ from polars.testing import assert_frame_equal
 import foldwise as fw
 from foldwise.cli import run
 
+pytestmark = pytest.mark.slow
+
 SELECT = "select records.csv --target status --model logistic:C=1 --threshold 0.4 --metric recall --jobs 1"
 
 

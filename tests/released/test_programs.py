@@ -222,6 +222,7 @@ def test_the_readme():
     assert "Predicting status" in Path("kelp.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 def test_the_tutorial(capsys):
     names = run(TUTORIAL)
     assert "The test set was already used" in capsys.readouterr().out
@@ -230,10 +231,12 @@ def test_the_tutorial(capsys):
     assert Path("kelp.html").exists() and Path("kelp.png").exists()
 
 
+@pytest.mark.slow
 def test_the_first_run(foldwise):
     assert "on 60 sealed rows" in foldwise(README_FIRST_RUN)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("program", [README_SHELL, TUTORIAL_SHELL], ids=["readme", "tutorial"])
 def test_the_commands(program, foldwise):
     for line in program.splitlines():
@@ -275,6 +278,7 @@ def test_folds_as_scikit_learns_cv(capsys):
     ]
 
 
+@pytest.mark.slow
 def test_the_options_of_the_commands(foldwise, plots):
     plots.write_csv("field.txt", separator=";", decimal_comma=True)
     shared = (
@@ -298,6 +302,7 @@ def test_the_options_of_the_commands(foldwise, plots):
     assert "--scheduler" in foldwise("foldwise select --help")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "rows"),
     [
@@ -340,6 +345,7 @@ def test_datasets_and_test_sets(plots):
         dataset("nothing")
 
 
+@pytest.mark.slow
 def test_every_member_of_a_selection_and_its_test(plots):
     study, steps = fw.Study(dataset("seen", positive="yes"), path="seen.study"), []
     evaluation = study.evaluate(
@@ -442,6 +448,7 @@ def test_the_metrics_and_thresholds_of_classes():
 PLACES = {"coords": ("lon", "lat")}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("splitter", "text", "roles"),
     [

@@ -78,6 +78,7 @@ def assert_predicts_as_released(foldwise, name, study, options=""):
     assert_frame_equal(pl.read_csv("out.csv").select(released.columns), released)
 
 
+@pytest.mark.slow
 def test_a_new_study_gives_the_released_results(foldwise, name):
     if "--cv" in OPTIONS[name]:  # the upgrade step for test rows that follow the roles, and not the folds
         foldwise(f"select survey.csv {OPTIONS[name].partition(' --model')[0]} --model baseline --study new")
@@ -93,6 +94,7 @@ def test_a_released_study_opens_and_predicts_as_before(foldwise, name):
     assert_predicts_as_released(foldwise, name, f"{name}/study")
 
 
+@pytest.mark.slow
 def test_a_released_study_returns_its_recorded_test_for_the_same_selection(foldwise, name, capsys):
     (recorded,) = json.loads(Path(name, "study/study.json").read_text())["openings"]
     again = f"select survey.csv {OPTIONS[name]} --study {name}/study --jobs 1 --test --json"

@@ -96,12 +96,14 @@ def browse(tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_browser_shows_it_with_no_error_or_request(browse, html):
     shown, messages, asked = browse(html)
     assert shown.count("<svg") == html.count("<svg") > 10
     assert (messages, asked) == ([], set())
 
 
+@pytest.mark.slow
 def test_the_browser_would_notice_both(browse):
     with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as server:
         Thread(target=server.serve_forever, daemon=True).start()

@@ -45,6 +45,7 @@ def test_the_maps_have_each_places_error_and_the_rows_outside_the_area():
     assert 'id="plot-errors"' in html and 'id="plot-applicability"' in html and "Pebesma, E. (2021)" in html
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [0, 2, 3])
 def test_many_places_are_averaged_and_still_show_a_missing_pattern(classes):
     X, y, coords = survey(1_500)
@@ -71,6 +72,7 @@ def test_the_shading_is_the_known_interval_and_the_models_own():
     assert page.render(result, evidence).count("90% prediction interval") >= 3  # two plots and the methods
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("case", ["constant", "transect", "exact", "gaps", "one level"])
 def test_degenerate_tables_still_get_a_page(case):

@@ -59,6 +59,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_each_design_gets_its_plots(case):
     run, names = CASES[case]
@@ -70,6 +71,7 @@ def test_each_design_gets_its_plots(case):
     assert not any(word in html for word in ("None", ">nan", " nan"))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:Glyph")
 def test_figures_keep_dollars_as_text_and_labels_inside(everything):
     before = dict(matplotlib.rcParams)
@@ -115,6 +117,7 @@ def test_a_plot_that_is_not_there(everything, name, words):
         plots.figure(name, *everything)
 
 
+@pytest.mark.slow
 def test_only_plots_load_matplotlib_and_never_pyplot():
     script = """
 import sys

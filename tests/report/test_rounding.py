@@ -77,6 +77,7 @@ def test_any_figures_with_any_uncertainty():
         assert_faithful(zip((value, low, high), shown, strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_what_the_terminal_prints(seed):
     rng = np.random.default_rng(seed)

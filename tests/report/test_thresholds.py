@@ -10,6 +10,7 @@ def study(root):
     return fw.Study(fw.Dataset(root / "examples/kelp.csv", target="status"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", [None, "brier"])
 def test_the_tuned_metric_is_shown_with_recall_and_specificity(study, metric):
     selection = study.evaluate(["logistic:C=1", "knn:k=3"]).select(metric, threshold="tss")

@@ -48,6 +48,7 @@ class MyRidge(Ridge):
         return super().predict(X) + 1
 
 
+@pytest.mark.slow
 @settings(max_examples=30)
 @given(
     steps=st.lists(st.sampled_from(STEPS), max_size=3, unique_by=id),

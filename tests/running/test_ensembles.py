@@ -33,6 +33,7 @@ def sizes(kind, *values, **other):
     return [{setting: value, **other} for value in values]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", ["Classifier", "Regressor"])
 @pytest.mark.parametrize("family", OPTIONS)
 @settings(max_examples=4)

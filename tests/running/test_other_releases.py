@@ -206,6 +206,7 @@ def lost(request, monkeypatch):
     private_names._checks.cache_clear()
 
 
+@pytest.mark.slow
 def test_the_drop_ins_can_lose_any_private_name(lost):
     for name, call in CALLS.items():
         found, wanted = (call(getattr(module, name), pd.DataFrame(X)) for module in (ours, theirs))
@@ -214,6 +215,7 @@ def test_the_drop_ins_can_lose_any_private_name(lost):
         ours.GridSearchCV(Ridge(), {"alpha": [1]}, refit=3).fit(X, Y)
 
 
+@pytest.mark.slow
 def test_a_run_can_lose_any_private_name(lost, make_work, assert_plain):
     for table in (X, pd.DataFrame(X), pl.DataFrame(X), csr_array(X)):
         work = make_work(KNeighborsClassifier(), [{}, {}], X=table, columns=[np.array([0, 2]), np.array([1])])

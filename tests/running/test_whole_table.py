@@ -11,6 +11,8 @@ from foldwise.folds import Folds
 from foldwise.models import list_candidates, named_models
 from foldwise.running import one_split
 
+pytestmark = pytest.mark.slow
+
 N = 60
 
 

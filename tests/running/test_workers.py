@@ -145,6 +145,7 @@ def client():
         yield client
 
 
+@pytest.mark.slow
 def test_roles_reach_a_cluster(make_work, client):
     class Dated(RegressorMixin, BaseEstimator):
         def fit(self, X, y, time):
@@ -161,6 +162,7 @@ def test_roles_reach_a_cluster(make_work, client):
     np.testing.assert_array_equal(outcome.predictions.predicted[0], expected)
 
 
+@pytest.mark.slow
 def test_a_cluster_changes_nothing_and_gets_the_table_once(mixed, assert_same, client, monkeypatch):
     sent = []
     monkeypatch.setattr(
@@ -177,6 +179,7 @@ def test_joblibs_dask_backend_is_followed(make_work, client):
     assert found(outcome) <= set(client.run(os.getpid).values())
 
 
+@pytest.mark.slow
 def test_workers_killed_mid_run_change_nothing(make_work, assert_same, client):
     work = make_work(reporter(lambda self: time.sleep(0.05) or 1), k=12)
     before, killed = set(client.run(os.getpid).values()), []
@@ -189,6 +192,7 @@ def test_workers_killed_mid_run_change_nothing(make_work, assert_same, client):
     assert len(killed) == 2
 
 
+@pytest.mark.slow
 def test_an_unreachable_scheduler_gets_a_clear_message(make_work, monkeypatch):
     pytest.importorskip("distributed")
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)

@@ -48,6 +48,7 @@ def test_a_rows_blended_prediction_does_not_use_its_own_target():
     assert np.array_equal(before[own], after[own]) and not np.allclose(before, after)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [False, True])
 def test_it_is_stored_tested_and_used_like_any_model(tmp_path, capsys, classes):
     rows, models = table(n_rows=600), HALVES

@@ -42,6 +42,7 @@ def guesses(seed, candidates, n=60, **options):
     return held_out_of(rng.integers(2, size=n), rng.random((candidates, n)), **TWO, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("metric", "candidates", "threshold"), [("error", 50, None), ("auc", 50, None), ("error", 1, "error")]
 )
@@ -117,6 +118,7 @@ def test_few_groups_get_a_corrected_value_and_no_interval(n_groups):
     assert versus_baseline(choice, held_out.predictions(0)).beats is None
 
 
+@pytest.mark.slow
 @given(st.integers(0, 10_000), st.integers(5, 40), st.sampled_from([None, 0.3, "f1"]), st.booleans())
 def test_every_metric_gets_bounds_in_its_range_or_a_reason(seed, n, threshold, one_se):
     rng = np.random.default_rng(seed)
@@ -174,6 +176,7 @@ def test_pairing_finds_a_difference_far_smaller_than_the_scores_own_uncertainty(
     assert compare(choose(held_out, "rmse")).indistinguishable == (1,)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["error", "auc", "average_precision"])
 def test_the_best_of_many_guesses_rarely_beats_the_baseline(metric):
     claims = 0

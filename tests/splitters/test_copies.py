@@ -28,6 +28,7 @@ def assert_together(original, data):
         assert set(original[train]).isdisjoint(original[held])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classify", [False, True])
 @pytest.mark.parametrize("model", ["knn", "forest:trees=20"])
 def test_doubled_noise_does_not_beat_the_baseline(model, classify):
@@ -49,6 +50,7 @@ def test_a_named_splitter_parts_them_and_is_told_so():
     assert result["test_caveats"] == [] and result["estimate"]["units"] == 160
 
 
+@pytest.mark.slow
 def test_copies_do_not_narrow_the_test_interval_even_of_a_model_without_predictors(tmp_path):
     table = doubled().with_columns(part=pl.col("row_id") % 200 < 80)
     ends = []

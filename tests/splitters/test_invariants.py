@@ -102,6 +102,7 @@ def test_the_cases_cover_every_scheme():
     assert {text.partition(":")[0] for text, *_ in CASES} == set(SCHEMES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "needs", "partition"), CASES, ids=[text for text, *_ in CASES])
 @settings(max_examples=10)
 @given(source=st.data(), seed=st.integers(0, 99))
@@ -117,6 +118,7 @@ def test_every_splitter(text, needs, partition, source, seed):
             assert sorted(folds.layout.rows[repeat == each]) == list(range(len(data)))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("text", "needs"), [case[:2] for case in CASES], ids=[text for text, *_ in CASES])
 @settings(max_examples=1)
 @given(source=st.data())
@@ -131,6 +133,7 @@ def test_every_splitter_serves_as_cv_in_scikit_learn(text, needs, source):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(
     st.sampled_from(CASES).flatmap(lambda case: st.tuples(st.just(case[0]), tables(case[1], awkward=True)))
@@ -158,6 +161,7 @@ def check_defaults(data, share, seed, domain=None):
     )
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(tables(), st.sampled_from([0.1, 0.2, 0.3]), st.integers(0, 99), st.booleans())
 def test_defaults_satisfy_every_role(data, share, seed, mapped):

@@ -121,6 +121,7 @@ def test_random_folds_give_random_rows_which_are_no_forecast():
     assert "not a forecast's" in caveat
 
 
+@pytest.mark.slow
 def test_the_command_split_and_python_seal_the_same_rows(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     TABLE.write_csv("t.csv")
@@ -143,6 +144,7 @@ def test_the_command_split_and_python_seal_the_same_rows(tmp_path, monkeypatch, 
     assert "different questions" in " ".join(capsys.readouterr().out.split())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("look", ["data", "evaluation", "earlier study"])
 def test_rows_that_may_have_been_seen_stay_and_the_output_says_so(look, tmp_path):
     before = fw.Study(

@@ -103,6 +103,7 @@ TABLES = st.builds(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     TABLES,
@@ -124,6 +125,7 @@ def test_no_edit_lets_a_sealed_row_train(table, ids, move, edits, seed):
     assert sealed.isdisjoint(table["truth"].filter(seal.sets == TRAIN))
 
 
+@pytest.mark.slow
 @settings(max_examples=50)
 @given(
     TABLES,

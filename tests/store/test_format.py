@@ -23,6 +23,7 @@ def folder(request, tmp_path):
     return shutil.copytree(FIXTURES / f"format-{request.param}", tmp_path / "copy")
 
 
+@pytest.mark.slow
 def test_it_reports_its_recorded_results(folder):
     stored = fw.open_study(folder / "study")
     result = stored.test().to_dict()

@@ -78,6 +78,7 @@ def stored(model, folder, classes=False):
     return fw.Study(fw.Dataset(table, target="biomass"), path=folder).evaluate({"mine": model}, cv=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_stored_model_predicts_as_the_live_one(name, tmp_path):
     live = stored(MODELS[name], tmp_path, "classes" in name).select(learning_curve=False).fit()
@@ -144,6 +145,7 @@ def test_the_command_says_so_too(tmp_path, monkeypatch, capsys):
     assert "can't be stored whole" in printed.err and "can't be stored whole" in printed.out
 
 
+@pytest.mark.slow
 def test_the_how_to_page_runs(tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs/how-to-share-a-model.md").read_text("utf-8")
     monkeypatch.chdir(tmp_path)

@@ -121,6 +121,7 @@ def test_the_clean_table_holds_its_values(clean):
     assert clean.time[1] == np.datetime64("2021-01-10")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("way", SAVED)
 def test_text_files(way, save, clean, assert_same):
     dataset = Dataset(save(SAVED[way]), **ROLES)

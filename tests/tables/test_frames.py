@@ -83,6 +83,7 @@ def test_polygons_missing_shapes_and_no_system(given):
     assert_allclose(read_domain(given(BARE.to_crs(32633)), fw.Dataset(POINTS, target="y")), PLACES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("names", [["lon", "lat"], ["geometry_x", "geometry_y"]])
 def test_new_points_in_another_system_get_the_same_predictions(given, names):
     data = fw.Dataset(POINTS if "lon" in names else BARE, target="y", features=["a", *names])
@@ -93,6 +94,7 @@ def test_new_points_in_another_system_get_the_same_predictions(given, names):
         assert_allclose(model.predict(given(new)), expected, rtol=1e-7)
 
 
+@pytest.mark.slow
 def test_the_commands_select_test_and_predict_with_geoparquet(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     BARE[:72].to_parquet("a.parquet")
@@ -109,6 +111,7 @@ def test_the_commands_select_test_and_predict_with_geoparquet(tmp_path, monkeypa
     assert result["test"]["score"] < 0.2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", ["", "--cv blocks", "--features a,lat"])
 def test_coordinates_adopted_by_name_are_as_if_declared(tmp_path, monkeypatch, capsys, more):
     PLAIN.to_csv(tmp_path / "a.csv", index=False)

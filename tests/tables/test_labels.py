@@ -79,6 +79,7 @@ def positive(labels):
     return data.classes[data.positive]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pair", [each.strip() for each in NEGATED])
 def test_the_label_that_is_not_the_negation_is_positive(pair):
     labels = pair.split("/")
@@ -113,6 +114,7 @@ def test_many_numbered_groups_are_left_out(name):
     assert named.data.levels == {} and "is fitted as a quantity" in named.notes[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "count"), [("block", 4), ("plot_id", 10), ("soil_type", 14)])
 def test_a_few_numbered_labels_are_fitted_as_text_would_be(name, count, tmp_path):
     rng = np.random.default_rng(0)

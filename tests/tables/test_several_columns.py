@@ -62,6 +62,7 @@ def test_each_combination_is_a_group(plots, groups):
     assert list(data.features) == BANDS and list(data.groups) == list(np.arange(1, 96) // 4)
 
 
+@pytest.mark.slow
 def test_the_commands_keep_combinations_whole(plots, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     plots.write_csv("t.csv")

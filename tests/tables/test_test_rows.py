@@ -45,6 +45,7 @@ def as_text(rows):
     return pl.DataFrame(rows, schema=NAMES, orient="row").write_csv()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["rating", "answer", "amount"])
 def test_rewriting_the_test_rows_changes_nothing_in_the_training_rows(load, assert_same, monkeypatch, target):
     monkeypatch.setattr(meaning, "_SAMPLE_ROWS", 8)

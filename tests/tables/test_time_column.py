@@ -26,6 +26,7 @@ def table(cells, name="date"):
     return pd.DataFrame({name: cells, "x": np.arange(len(cells)) % 7, "y": np.arange(len(cells)) + 0.5})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("series", SERIES)
 @pytest.mark.parametrize("rows", ["as given", "reversed", "shuffled", "by site", "as text"])
 @pytest.mark.parametrize(
@@ -50,6 +51,7 @@ def test_dates_are_right_or_the_right_order_is_offered(load, series, rows, spell
     np.testing.assert_array_equal(time, days.to_numpy())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("days", "spelling"),
     [

@@ -43,6 +43,7 @@ def opened(table, target, model, *, path=None, threshold=None, **study):
     return selection
 
 
+@pytest.mark.slow
 def test_it_learns_from_the_test_rows_and_the_gap_with_their_own_categories(survey, tmp_path):
     table = from_year(from_year(survey, 2009, habitat="mud"), 2011, habitat="algae")
     selection = opened(table, "mass", "linear", path=tmp_path / "s", cv="forward:k=3,gap=1")
@@ -56,6 +57,7 @@ def test_it_learns_from_the_test_rows_and_the_gap_with_their_own_categories(surv
         assert "all 120 rows" in repr(model) and "10 left out" in model.learned_from
 
 
+@pytest.mark.slow
 def test_it_keeps_its_prediction_intervals(survey, tmp_path):
     table = from_year(survey, 2011, habitat="algae")
     selection = opened(table, "mass", "linear", path=tmp_path / "s", test_size=0.2, cv="forward:k=6")
@@ -95,6 +97,7 @@ def test_a_threshold_keeps_its_two_classes(survey):
     assert ((model.predict(survey) == "yes") == (model.predict_proba(survey)[:, 1] >= 0.2)).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("model", ["baseline", "knn:k=3", "lightgbm:trees=10", "gam", "logistic:with=time"])
 def test_built_in_models_take_new_categories_and_classes(survey, model):
     table = from_year(survey, 2011, seen="maybe", habitat="algae")
@@ -102,6 +105,7 @@ def test_built_in_models_take_new_categories_and_classes(survey, model):
     assert proba.shape == (120, 3) and proba[-10:, 0].mean() > 0.05
 
 
+@pytest.mark.slow
 def test_the_seal_refuses_it_until_the_test(survey, tmp_path):
     data = fw.Dataset(survey, target="mass", features=PREDICTORS)
     selection = fw.Study(data, path=tmp_path / "s").evaluate("linear").select()
@@ -113,6 +117,7 @@ def test_the_seal_refuses_it_until_the_test(survey, tmp_path):
     assert len(fw.evaluate(data, "linear").select().fit(rows="all").training) == 120
 
 
+@pytest.mark.slow
 def test_the_command_uses_all_rows_after_the_test(survey, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     survey.write_csv("t.csv")
@@ -133,6 +138,7 @@ def test_the_command_uses_all_rows_after_the_test(survey, tmp_path, monkeypatch,
     assert predict("--rows", "training")[0] == pytest.approx(before)
 
 
+@pytest.mark.slow
 def test_rows_that_the_model_cant_learn_from_leave_the_tested_one(survey, tmp_path):
     opened(from_year(survey, 2011, mass=0.0), "mass", "linear:transform=log", path=tmp_path / "s")
     stored = fw.open_study(tmp_path / "s")

@@ -49,6 +49,7 @@ def test_the_permutation_test_finds_signal():
     assert selection.permutation_test(39).p_value == 1 / 40
 
 
+@pytest.mark.slow
 def test_the_permutation_test_keeps_its_level_when_both_sides_have_group_effects():
     p_values = []
     for seed in range(40):

@@ -57,6 +57,7 @@ PAIRS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("make", PAIRS.values(), ids=PAIRS)
 def test_another_model_never_gets_the_first_ones_score(frame, make):
     study = fw.Study(fw.Dataset(frame, target="y"))
@@ -104,6 +105,7 @@ def test_another_test_table_with_equal_class_counts_is_refused(tmp_path):
         tested(region(2, -1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("separate", [False, True])
 def test_a_corrected_test_row_is_refused_and_then_scored_anew(frame, tmp_path, separate):
     def tested(table, **options):
@@ -123,6 +125,7 @@ def test_a_corrected_test_row_is_refused_and_then_scored_anew(frame, tmp_path, s
     assert final.score < 0.5 and final.opened == 2
 
 
+@pytest.mark.slow
 def test_pipelines_that_differ_get_different_keys_and_equal_ones_the_same_in_a_new_process():
     script = [sys.executable, Path(__file__).with_name("random_pipelines.py")]
     first, second = (

@@ -48,6 +48,7 @@ def bands(path):
         return dict(zip(raster.descriptions, raster.read().reshape(raster.count, -1), strict=True))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 @pytest.mark.parametrize(
     ("kind", "model"),
@@ -97,6 +98,7 @@ def model(landscape):
     return fw.evaluate(fw.Dataset("records.csv", **DRAW), "maxent", cv=2).select().fit()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tiled", [False, True])
 def test_a_map_of_many_tiles(model, save_raster, monkeypatch, tiled):
     monkeypatch.setattr(rasters, "_VALUES_AT_ONCE", 3 * 2**16)
@@ -212,6 +214,7 @@ def test_a_study_keeps_its_seal_when_records_are_added(landscape):
     assert (np.delete(again.seal.sets, range(100, 120)) == first.seal.sets).all()
 
 
+@pytest.mark.slow
 def test_a_survey_and_new_points_are_read_from_the_same_rasters(landscape):
     table = cells().with_columns(truth=pl.Series(landscape.ravel())).drop_nulls().sample(300, seed=0)
     table.select(longitude="lon", latitude="lat", seen=(pl.col("truth") > 0.3) * 1).write_csv("survey.csv")
@@ -226,6 +229,7 @@ def test_a_survey_and_new_points_are_read_from_the_same_rasters(landscape):
     )
 
 
+@pytest.mark.slow
 def test_on_the_grids_of_new_south_wales(shared, tmp_path):
     records = pl.read_csv(shared / "data/disdat/NSWtrain_po.csv").filter(spid="nsw52").select("x", "y")
     grids = shared / "data/nsw_grids"

@@ -31,6 +31,7 @@ def terms(selection):
     return {each["term"]: each["value"] for each in selection.coefficients["terms"]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "target"),
     [
@@ -186,6 +187,7 @@ def test_a_classifier_without_probabilities_goes_through_every_step(survey, tmp_
     json.dumps(result, allow_nan=False)
 
 
+@pytest.mark.slow
 def test_a_stored_model_refits_to_the_same_predictions(survey, tmp_path):
     prepare = make_column_transformer(
         (StandardScaler(), NUMBERS), (OneHotEncoder(sparse_output=False), ["habitat"])
@@ -202,6 +204,7 @@ def test_a_stored_model_refits_to_the_same_predictions(survey, tmp_path):
         assert 0 < stored.outside_area(far).mean() < 1
 
 
+@pytest.mark.slow
 def test_a_model_with_the_users_own_code_is_tested_in_python_but_never_run_from_disk(survey, tmp_path):
     study = fw.Study(fw.Dataset(survey, target="mass", features=["depth"]), path=tmp_path)
     selection = study.evaluate([make_pipeline(FunctionTransformer(lambda X: np.log(X)), Ridge())]).select()

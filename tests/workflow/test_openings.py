@@ -28,6 +28,7 @@ def foldwise(root, tmp_path, monkeypatch, capsys):
     return call
 
 
+@pytest.mark.slow
 def test_openings_of_the_same_rows_by_a_study_in_the_same_folder_are_counted(foldwise):
     foldwise(f"select kelp.csv {QUICK} --model logistic:C=1 --test")
     same = foldwise(f"select kelp.csv {QUICK} --model logistic:C=1 --test --study again --json")
@@ -56,6 +57,7 @@ def test_a_released_study_in_the_same_folder_counts_too(foldwise, root):
     assert foldwise(words)["opened"] == 2
 
 
+@pytest.mark.slow
 def test_other_tables_of_the_same_design_are_not_counted(tmp_path):
     for seed in range(2):
         x = np.random.default_rng(seed).normal(size=100) + np.repeat([0, 2], 50)
@@ -93,6 +95,7 @@ def test_a_later_select_in_python_leaves_the_tested_selection(foldwise):
     assert fw.open_study("study").to_dict()["metric"] == "auc"
 
 
+@pytest.mark.slow
 def test_a_later_select_command_waits_beside_the_tested_selection(foldwise):
     select = f"select kelp.csv {QUICK} --study study --model"
     tested = foldwise(f"{select} logistic:C=1 --test --json")
@@ -130,6 +133,7 @@ def test_the_training_file_with_coarse_predictors_is_refused_as_a_test_table(sur
     assert "40 test rows" in repr(fw.Study(training, test_data=fw.Dataset(coarse[80:], "seen")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("column", "cell", "target"),
     [("count", "050", "mass"), ("rating", "6", "rating"), ("seen", "Yes", "seen")],

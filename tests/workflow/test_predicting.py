@@ -35,6 +35,7 @@ def command(words):
     return run(words.split())
 
 
+@pytest.mark.slow
 @settings(max_examples=20)
 @given(
     seed=st.integers(0, 999),

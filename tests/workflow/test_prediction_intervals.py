@@ -59,6 +59,7 @@ def test_they_follow_the_spread_and_the_skew_at_any_level(rng):
     assert (np.diff([model.predict_interval(ends, each) * [-1, 1] for each in (0.5, 0.9)], axis=0) > 0).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [9, 20, 45])
 def test_few_rows_still_give_the_level(rng, n):
     def rows(n):
@@ -132,6 +133,7 @@ def test_a_large_group_counts_as_one(rng):
     assert 0.86 < held(model, rows([10] * 300, [1] * 300)).mean() < 0.95
 
 
+@pytest.mark.slow
 def test_they_hold_for_new_groups_that_a_model_could_memorise(rng):
     def rows(groups):
         site = np.repeat(np.arange(groups), 12)
@@ -151,6 +153,7 @@ def test_weights_say_which_rows_matter(rng):
     assert np.median(widths) == pytest.approx(2 * 1.645, rel=0.15)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("cv", ["loo", "lpo:p=2", "kfold:k=2", "kfold:k=5,repeats=3", "holdout"])
 @pytest.mark.parametrize("model", ["baseline", "knn"])
 def test_any_folds_give_them(rng, cv, model):
@@ -170,6 +173,7 @@ def test_they_scale_with_the_target_and_vanish_with_the_errors(rng):
     assert_allclose(fit({"x": x, "y": 2 * x}).predict_interval([[1.0]]), [[2, 2]], atol=1e-6)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("models", [["poisson:offset=hours"], ["ridge", "knn", "blend"], ["ridge:with=time"]])
 def test_every_route_agrees_and_the_test_counts_what_they_held(survey, capsys, models):
     roles = {"time": "year"} if "with" in models[0] else {"groups": "site"}
@@ -226,6 +230,7 @@ def test_too_few_groups_get_the_reason_and_still_their_predictions(survey, capsy
             model.predict_interval("few.csv", level)
 
 
+@pytest.mark.slow
 def test_a_released_study_is_told_how_to_get_them(capsys, monkeypatch):
     monkeypatch.chdir(shutil.copytree(RELEASED, "copy"))
     code, said = command(capsys, "predict classes/study later.csv -o out.csv --level 0.9")
@@ -239,6 +244,7 @@ def test_a_released_study_is_told_how_to_get_them(capsys, monkeypatch):
     assert pl.read_csv("out.csv").select((pl.col("low") < pl.col("high")).all()).item()
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_training_rows_times_new_rows(rng):
     x = rng.normal(size=2000)
     model, new = fit({"x": x, "y": x + rng.normal(size=2000)}), rng.normal(size=(100_000, 1))

@@ -115,6 +115,7 @@ def test_cherry_blossom_disjoint_blocks_and_tolerances(sakura):
     assert [np.mean(errors < 0.5), np.mean(errors < 1)] == [close(0.154, 3), close(0.294, 3)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scaled", [False, True])
 def test_auto_polynomials_by_leave_one_out(shared, scaled):
     data = fw.Dataset(shared / "data/islp_auto.csv", target="mpg", features=["horsepower"])

@@ -34,6 +34,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("case", CASES)
 def test_a_curve_is_scikit_learns_partial_dependence(case):
     columns, roles, models = CASES[case]
@@ -89,6 +90,7 @@ def test_without_probabilities_it_is_the_decision_value():
         selection.response("soil")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", ["1h", "7h", "10D", "100D"])
 def test_dates_never_draw_a_wave_that_is_not_there(step):
     when = pd.Series(pd.date_range("2001-01-01", periods=N, freq=step))
@@ -137,6 +139,7 @@ def spectra(bands):
     return pd.DataFrame({**columns, "alone": alone, "y": 2 * peak + alone + random.normal(0, 0.1, 300)})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("bands", [20, 300])
 def test_a_cluster_has_the_importance_of_what_it_measures(bands):
     selection = fw.evaluate(fw.Dataset(spectra(bands), target="y"), "ridge:alpha=10", cv=3).select("mse")

@@ -67,6 +67,7 @@ def test_a_candidate_must_be_named(survey):
         evaluation.predictions("forest")
 
 
+@pytest.mark.slow
 def test_the_command_adds_the_test_rows_only_once_they_are_opened(gappy, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     table = gappy.with_columns(plot=pl.format("1.{}", pl.int_range(1, 121)))  # 1.1 and 1.10 differ
@@ -94,6 +95,7 @@ def test_the_command_adds_the_test_rows_only_once_they_are_opened(gappy, tmp_pat
     assert run(["held-out", "s", "-o", "t.csv"]) == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", ["insert", "delete", "tied", "gap"])
 def test_a_table_whose_rows_have_moved_is_not_joined(tmp_path, edit):
     rows = np.arange(60)

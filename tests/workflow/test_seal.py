@@ -18,6 +18,7 @@ def sealed(study, table):
     return set(table["plot"].filter(study.division.seal.sets == 1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", ["seen", "mass"])
 def test_rewriting_the_test_rows_changes_nothing(survey, target):
     is_test = pl.int_range(pl.len()) % 4 == 0
@@ -108,6 +109,7 @@ def test_a_test_column_is_never_a_predictor_even_when_no_longer_named(survey, tm
     assert fw.Study(fw.Dataset(table, target="seen"), path=tmp_path).data.features == ("depth",)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [False, True])
 def test_the_test_set_opens_once(survey, tmp_path, stored):
     study = fw.Study(dataset(survey), path=tmp_path if stored else None)
@@ -128,6 +130,7 @@ def test_a_selection_that_saw_every_row_cannot_be_tested(survey):
         fw.Study(data).test(fw.evaluate(data, ["baseline"]).select())
 
 
+@pytest.mark.slow
 def test_an_opening_is_on_disk_before_the_test_rows_are_scored(survey, tmp_path, monkeypatch):
     study = fw.Study(dataset(survey), path=tmp_path)
     selection = study.evaluate(["logistic:C=1"], cv=3).select()
@@ -139,6 +142,7 @@ def test_an_opening_is_on_disk_before_the_test_rows_are_scored(survey, tmp_path,
     assert fw.open_study(tmp_path).test().opened == 1
 
 
+@pytest.mark.slow
 def test_a_separate_table_is_sealed_in_place_of_a_split(survey, tmp_path):
     train, test = survey.head(80), survey.tail(40)
     study = fw.Study(dataset(train), test_data=dataset(test), path=tmp_path)
@@ -169,6 +173,7 @@ def test_renumbered_ids_are_refused(survey, tmp_path, edit):
             fw.Study(dataset(table.with_columns(edit).with_row_index("row"), id="row"), path=tmp_path)
 
 
+@pytest.mark.slow
 def test_a_recorded_test_is_not_shown_for_fewer_test_rows(survey, tmp_path):
     study = fw.Study(dataset(survey, id="plot"), path=tmp_path)
     study.test(study.evaluate(["logistic:C=1"], cv=3).select())

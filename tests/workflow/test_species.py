@@ -61,6 +61,7 @@ def test_other_spatial_splitters_follow_the_role(cv):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [{}, {"coords": ("x", "y")}])
 def test_a_model_that_only_knows_the_place_gets_a_finding_without_the_role(roles):
     data = fw.Dataset(clustered(), "occ", features=["a", "b", "c", "d"], **roles)
@@ -88,6 +89,7 @@ def test_columns_named_x_and_y_that_are_sizes_get_no_null():
     assert fw.evaluate(fw.Dataset(table, "occ"), "logistic:C=1").select().geographic_null is None
 
 
+@pytest.mark.slow
 def test_the_default_is_an_equal_blend_that_is_never_flat():
     table = clustered()[115:].with_columns(pl.col("a", "b", "c").shuffle(0))  # five records, and noise
     selection = fw.evaluate(declared(table)).select()
@@ -112,6 +114,7 @@ def test_only_a_clear_gain_overrules_the_blend():
         assert evaluation.scores().score.argmax() == 0 and evaluation.select().model == chosen
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", ["maxent:output=balanced", "forest", "gam", "logistic", "lightgbm", "boosting"]
 )
@@ -129,6 +132,7 @@ def test_the_members_share_a_scale_whatever_the_amount_of_background(model):
         )
 
 
+@pytest.mark.slow
 def test_a_stored_study_keeps_the_role(tmp_path):
     table = clustered(habitat=2)
     study = fw.Study(declared(table), path=tmp_path / "study")
@@ -144,6 +148,7 @@ def test_a_stored_study_keeps_the_role(tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "options", ["", "--coords x,y --crs 7845", "--coords x,y --crs 7845 --presence-background"]
 )

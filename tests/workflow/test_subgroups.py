@@ -86,6 +86,7 @@ def test_a_failed_category_is_found_unasked():
     assert [each["value"] for each in findings["fails-a-subgroup"]["evidence"]["subgroups"]] == ["r2"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("signal", [0, 0.3])
 def test_noise_in_many_subgroups_rarely_raises_the_finding(signal):
     selections = (
@@ -107,6 +108,7 @@ def test_the_command_shows_them_and_refuses_an_unknown_column_at_once(tmp_path, 
     assert "region" in fw.open_study("s").predictions().to_polars().columns
 
 
+@pytest.mark.slow
 def test_rewriting_the_sealed_rows_changes_nothing_before_the_test(survey, tmp_path, monkeypatch, capsys):
     late = pl.col("year") >= 2010
     rewritten = survey.with_columns(

@@ -6,6 +6,7 @@ import pytest
 import foldwise as fw
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stored", [False, True])
 def test_the_test_gives_the_cost(survey, tmp_path, stored):
     study = fw.Study(fw.Dataset(survey, target="seen", features=["depth"]), path=tmp_path)

@@ -27,6 +27,7 @@ def many(rng, n_rows):
     return rng.choice(list("abcde"), n_rows, p=[0.4, 0.3, 0.1, 0.1, 0.1])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("target", "model", "metric"),
     [
@@ -91,6 +92,7 @@ def test_the_baseline_is_scored_on_the_test_rows_too(metric, rate):
     assert any("The baseline scores" in line for line in text.test_remarks(result, result["test"]))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["rmse", "mae"])
 def test_the_table_of_models_and_the_verdict_agree(metric):
     outcomes = set()

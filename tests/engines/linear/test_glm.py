@@ -13,6 +13,7 @@ NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 OPTIMUM = {"tolerance": 1e-6, "tight": NEWTON | {"tol": 1e-12}}
 
 
+@pytest.mark.slow
 def test_logistic_equals_refitting(lab, monkeypatch):
     def case(seed, pick):
         settings = {"fit_intercept": pick(True, False), "class_weight": pick(None, "balanced", {1: 4})}
@@ -33,6 +34,7 @@ def test_poisson_equals_refitting(lab, monkeypatch):
     lab.holds(15, case)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "target"),
     [(LogisticRegression(C=1e3, **NEWTON), 3), (PoissonRegressor(alpha=0.01, **NEWTON), "count")],
@@ -44,6 +46,7 @@ def test_ordinary_flaws_need_no_refit_under_any_folds(lab, model, target):
         lab.agrees([model], problem, complete=True, **OPTIMUM)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("flaws", "single"), [([], True), (["one-hot", "rare"], False)])
 def test_a_long_path_on_a_long_table(lab, flaws, single, monkeypatch):
     precisions, descent = [], design.Likelihood.descent

@@ -14,6 +14,7 @@ from foldwise.models.least_squares import least_squares
 WIDTHS = (1, 3, 8, 30, 80)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("models", [[Ridge(0.01), Ridge(30)], [least_squares()]], ids=["ridge", "plain"])
 def test_equals_refitting(lab, models):
     def case(seed, pick):
@@ -24,6 +25,7 @@ def test_equals_refitting(lab, models):
     lab.holds(50, case)
 
 
+@pytest.mark.slow
 def test_scikit_learns_own_equals_refitting_whatever_its_tol_means(lab):
     def case(seed, pick):
         flaws = pick([], ["ties"], ["offset"], ["scales"], ["outlier"])

@@ -92,6 +92,7 @@ def random_case(seed, table):
     return problem, [common | {"n_neighbors": k, "weights": w} for k, w in zip(ks, weights, strict=True)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", TABLES)
 @settings(max_examples=15)
 @given(seed=st.integers(0, 2**32))
@@ -103,6 +104,7 @@ def grid(*ks, **common):
     return [{"n_neighbors": k, **common} for k in ks]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("table", ["continuous", "integers", "degenerate"])
 @pytest.mark.parametrize("n_classes", [0, 4])
 def test_leave_one_out_with_scaling_up_to_and_past_the_training_size(knn, table, n_classes):
@@ -111,6 +113,7 @@ def test_leave_one_out_with_scaling_up_to_and_past_the_training_size(knn, table,
     knn.check(problem, grid(1, 8, 9, 19, 20))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "d", "p", "repeats"),
     [

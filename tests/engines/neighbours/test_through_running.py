@@ -24,6 +24,7 @@ PREFIXES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [None, [np.array([4, 0, 2, 1])] * 3], ids=["all", "some"])
 @pytest.mark.parametrize("prefix", PREFIXES)
 @pytest.mark.parametrize("container", CONTAINERS)

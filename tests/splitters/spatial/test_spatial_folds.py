@@ -55,6 +55,7 @@ def clumps(count, size, *, seed=0, spread=1.0):
     return rng.uniform(5, 85, (count, 2)).repeat(size, axis=0) + rng.normal(0, spread, (count * size, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("splitter", EVERY_KIND, ids=lambda each: type(each).__name__)
 @settings(max_examples=6)
 @given(seed=seeds, grouped=st.booleans(), lonlat=st.booleans())
@@ -242,6 +243,7 @@ def test_knndm_with_few_or_lopsided_places():
         KNNDM(3, max_share=0.5).folds(data)
 
 
+@pytest.mark.slow
 @given(seeds, st.booleans())
 def test_the_matched_holdout_is_near_its_share_and_keeps_every_class(seed, grouped):
     groups = np.arange(200) // 4 if grouped else None
@@ -266,6 +268,7 @@ def test_units_are_about_the_samples_own_clumps(count):
     assert 0.6 * count <= units.max() + 1 <= 1.1 * count
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("splitter", [KNNDM(), SpatialBlocks(size=1e5), Buffered(1e4)], ids=repr)
 def test_a_hundred_thousand_points_need_little_memory(splitter):
     data = located(clumps(200, 500, spread=0.5), lonlat=True)
