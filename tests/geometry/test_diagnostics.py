@@ -107,6 +107,15 @@ def test_the_index_equals_brute_force(columns, folds):
     assert_allclose(area.index(new), cdist(new, X, "seuclidean", V=X.var(0, ddof=1)).min(axis=1) / mean)
 
 
+@pytest.mark.parametrize("scale", [1e-5, 1, 1e45])
+def test_single_precision_never_decides_the_nearest_row(scale):
+    rng = np.random.default_rng(0)
+    # Each row has rivals in other tiles that single precision can't tell from it.
+    reference = np.tile(rng.normal(size=(300, 12)), (4, 1)) + rng.normal(size=(1200, 12)) * 1e-5
+    queries = np.tile(reference[:300], (2, 1)) + rng.normal(size=(600, 12)) * scale
+    assert_allclose(applicability._screened_scan(queries, reference), cdist(queries, reference).min(axis=1))
+
+
 def test_gaps_constants_and_unseen_categories_all_get_an_index():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=99), np.ones(99), rng.integers(3, size=99), np.full(99, np.nan)])

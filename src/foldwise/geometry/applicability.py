@@ -18,10 +18,12 @@ from foldwise.geometry.points import BLOCK, Points, some_of, tree
 from foldwise.geometry.predictors import PredictorSpace
 
 TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
+TREE_DIMENSIONS, FEW_ROWS = 4, 2000  # nor is it with rows that spread in more directions, or are this few
 SCANNED_ROWS = 20_000  # the training rows kept where every new row must be compared with each
 MEASURED_ROWS = 5000  # enough for the quartiles of the training rows' index
 PAIRED_ROWS = 2000  # enough for the mean distance, which is only a unit: it moves no row in or out
 FIRST_SCANNED = 256
+TILE = 256  # reference rows ranked at once, against twice as many new ones
 CHUNK = 2**16  # new rows placed at once
 
 
@@ -57,7 +59,7 @@ class Applicability:
     def index(self, X: ArrayLike) -> Floats:
         """The dissimilarity index of new rows, coded like the training data's `X`."""
         found = [
-            _scan(rows, self.reference) if self._tree is None else self._tree.query(rows)[0]
+            _screened_scan(rows, self.reference) if self._tree is None else self._tree.query(rows)[0]
             for rows in self._transformed(X)
         ]
         return np.concatenate([np.empty(0), *found]) / self.mean_distance
@@ -85,8 +87,8 @@ class Applicability:
 
     @cached_property
     def _tree(self) -> Any:
-        variances = self.reference.var(axis=0)  # columns with little weight hardly count
-        if variances.sum() ** 2 > TREE_COLUMNS * np.square(variances).sum():
+        count = len(self.reference)
+        if count <= FEW_ROWS or (count <= SCANNED_ROWS and _dimensions(self.reference) > TREE_DIMENSIONS):
             return None
         return tree(self.reference[Points(self.reference).distinct()])
 
@@ -155,6 +157,36 @@ def find_applicability(
         training_rows=np.concatenate(held_out),
         n_rows=n,
     )
+
+
+def _dimensions(rows: Floats) -> float:
+    """How many directions they spread in. Correlated columns count as one, and faint ones hardly at all."""
+    some = rows[some_of(len(rows), 500)]
+    some = some - some.mean(axis=0)
+    products = some @ some.T
+    return float(np.trace(products) ** 2 / (np.square(products).sum() or 1.0))
+
+
+def _screened_scan(queries: Floats, reference: Floats) -> Floats:
+    """The same as `_scan`, sooner: single precision rules out the tiles that can't hold the nearest row."""
+    squares = np.einsum("ij,ij->i", reference, reference)
+    tiles = [slice(start, start + TILE) for start in range(0, len(reference), TILE)]
+    least = np.empty((len(tiles), len(queries)), dtype=np.float32)
+    with np.errstate(over="ignore", invalid="ignore"):  # a row too wild for it keeps every tile
+        right = np.column_stack([-2 * reference, squares]).astype(np.float32)
+        for start in range(0, len(queries), 2 * TILE):
+            some = slice(start, start + 2 * TILE)
+            left = np.pad(queries[some], [(0, 0), (0, 1)], constant_values=1).astype(np.float32).T
+            for line, tile in zip(least, tiles, strict=True):
+                (right[tile] @ left).min(axis=0, out=line[some])
+        size = squares.max() + 2 * np.sqrt(squares.max()) * np.linalg.norm(queries, axis=1)
+        rounding = (right.shape[1] + 2) * np.finfo(np.float32).eps * size
+        ruled_out = (least > least.min(axis=0) + 2 * rounding) & np.isfinite(least).all(axis=0)
+    distances = np.full(len(queries), np.inf)
+    for excluded, tile in zip(ruled_out, tiles, strict=True):
+        rows = np.flatnonzero(~excluded)
+        distances[rows] = np.minimum(distances[rows], _scan(queries[rows], reference[tile]))
+    return distances
 
 
 def _scan(queries: Floats, reference: Floats, *, skip: Ints | None = None) -> Floats:
