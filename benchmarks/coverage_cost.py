@@ -5,6 +5,7 @@ python benchmarks/coverage_cost.py [ROWS]
 
 import sys
 import tracemalloc
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -22,6 +23,10 @@ from foldwise.selection.procedure import Procedure
 CANDIDATES = 100
 
 
+def estimate_anew(choice):
+    return estimate(replace(choice))  # a choice's bootstrap draws are kept, and a copy has none
+
+
 def lines(rows):
     for metrics in (("rmse", "mae"), ("error", "brier", "log_loss", "auc")):
         design = Design("signal", rows, metrics, {"knn": CANDIDATES}, p=6)
@@ -34,7 +39,7 @@ def lines(rows):
         )
         evaluating, held_out = best_time(partial(procedure.run, data))
         for metric in metrics:
-            work = partial(estimate, choose(held_out, metric))
+            work = partial(estimate_anew, choose(held_out, metric))
             estimating, _ = best_time(work)
             tracemalloc.start()
             work()
