@@ -301,7 +301,7 @@ class FittedModel:
 
     @cached_property
     def _wild_values(self) -> tuple[Floats, Floats]:
-        """Where they start. The area gives an unimportant predictor no weight, yet one can sway a prediction."""
+        """Where they start. An unimportant predictor has no weight in the area, yet can sway a value."""
         training = self._training_table
         low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
         categories = np.array([name in training.levels for name in training.features], dtype=bool)
