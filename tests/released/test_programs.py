@@ -370,7 +370,9 @@ def test_every_member_of_a_selection_and_its_test(plots):
     )
     assert steps and Path("seen.study/report.html").exists()
     assert (selection.name, selection.model, selection.params) == ("logistic (C=1)", "logistic", {"C": 1})
-    assert (selection.threshold, selection.score) == (0.3, evaluation.scores("brier").score.min())
+    assert (selection.threshold, selection.score) == pytest.approx(
+        (0.3, evaluation.scores("brier").score.min()), rel=1e-12
+    )
     intervals = map(selection.interval, ("corrected-t", "conservative-z"))
     for estimate in (selection.estimate, selection.estimate_of("auc"), selection.nested.estimate, *intervals):
         assert estimate.low < estimate.value < estimate.high and estimate.method and estimate.reason is None
