@@ -12,7 +12,7 @@ from foldwise.arrays import Bools, Floats, Ints
 from foldwise.data import Data
 from foldwise.errors import InputError
 from foldwise.geometry.projection import in_true_metres
-from foldwise.tables.coordinates import WGS84, reprojected
+from foldwise.tables.coordinates import WGS84, east_of, reprojected
 
 EARTH_RADIUS = 6_371_010.0  # metres
 BLOCK = 2**18  # distances held at once; small enough to stay in the processor's cache
@@ -52,7 +52,7 @@ class Points:
                 f"{what} reach {np.abs(lon).max():,.6g} and {np.abs(lat).max():,.6g}, which are not a "
                 "longitude and a latitude; give degrees, with longitude first."
             )
-        lon = np.radians(lon - 360 * np.floor((lon + 180) / 360))
+        lon = np.radians(east_of(lon, -180))
         ring = np.where(np.abs(lat) == 90, 0, np.cos(np.radians(lat)))
         unit = np.column_stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(np.radians(lat))])
         return cls(EARTH_RADIUS * unit, lonlat=True, metres=True)

@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise.arrays import Bools, Floats, Ints
 from foldwise.errors import InputError, listing, to_install
-from foldwise.tables.coordinates import on_earth
+from foldwise.tables.coordinates import east_of, on_earth
 from foldwise.tables.names import folded
 
 RasterSource: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -48,8 +48,7 @@ class RasterGrid:
         """Each point's row and column, counted in cells from the first corner."""
         x, y = xy.T
         if self.crs is not None and self.crs.is_geographic:  # the grid may run from 0 to 360
-            west = self._corners[:, 0].min()
-            x = x - 360 * np.floor((x - west) / 360)
+            x = east_of(x, self._corners[:, 0].min())
         a, b, c, d, e, f = self.transform[:6]
         x, y = x - c, y - f
         return np.asarray(np.column_stack([a * y - d * x, e * x - b * y]) / (a * e - b * d))
@@ -259,7 +258,7 @@ class Rasters:
 
         xy = self.grid.centres(*(each.ravel() for each in np.meshgrid(rows, columns, indexing="ij")))
         if self.grid.crs is not None and self.grid.crs.is_geographic:
-            xy[:, 0] -= 360 * np.floor((xy[:, 0] - self.within.bounds[0]) / 360)
+            xy[:, 0] = east_of(xy[:, 0], self.within.bounds[0])
         return np.asarray(~intersects_xy(self.within, xy).reshape(len(rows), len(columns)))
 
     @contextmanager

@@ -120,12 +120,12 @@ class Candidate:
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:
-        return replace(data, columns={}).take(np.arange(0)).keep(self.features)
+        return data.with_columns().take(np.arange(0)).keep(self.features)
 
     def presences(self, data: Data) -> Data | None:
         if not data.presence_background:
             return None
-        return replace(data, columns={}).take(np.flatnonzero(data.y == data.positive))
+        return data.with_columns().take(np.flatnonzero(data.y == data.positive))
 
     def table(self, data: Data) -> Data:
         """The rows with just its `columns` as their predictors."""

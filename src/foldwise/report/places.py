@@ -9,7 +9,7 @@ from foldwise.data import Data
 from foldwise.evidence import PlaceValues
 from foldwise.metrics import Held
 from foldwise.predictions import Predictions
-from foldwise.report.summaries import listed
+from foldwise.report.summaries import binned_means
 from foldwise.tables.coordinates import unbroken_from, wrapped
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -55,8 +55,5 @@ def _by_place(data: Data, rows: Ints, values: Floats, weights: Floats) -> PlaceV
         place = ((x - x.min()) // side * (_CELLS + 1) + (y - y.min()) // side).astype(np.intp)
     else:
         place = np.unique(x + 1j * y, return_inverse=True)[1]
-    totals = np.bincount(place, weights)
-    east, north, means = (
-        listed(np.bincount(place, weights * each)[totals > 0] / totals[totals > 0]) for each in (x, y, values)
-    )
+    east, north, means = binned_means(place, weights, x, y, values)
     return PlaceValues(x=east, y=north, values=means, lonlat=data.lonlat, gridded=gridded)

@@ -64,11 +64,11 @@ def interval_bands(rows: Data, predicted: Floats, bounds: Floats, level: float) 
     edges = np.quantile(predicted, np.linspace(0, 1, _BAND_STEPS + 1)[1:-1])
     steps = np.searchsorted(edges, predicted) + 1
     steps[predicted.argmin()], steps[predicted.argmax()] = 0, _BAND_STEPS + 1  # so that it spans them all
-    at, low, high = _means(steps, weights, predicted, *bounds.T)
+    at, low, high = binned_means(steps, weights, predicted, *bounds.T)
     bands = IntervalBands(level=level, by_prediction=Band(at=at, low=low, high=high))
     if rows.time is not None:
         when, steps = _time_steps(rows.time)
-        at, low, high = _means(steps, weights, when, *bounds.T)
+        at, low, high = binned_means(steps, weights, when, *bounds.T)
         bands["by_time"] = Band(at=at, low=low, high=high)
     return bands
 
@@ -109,7 +109,7 @@ def _time_steps(time: NDArray[Any]) -> tuple[Floats, Ints]:
 
 def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weights: Floats) -> TimeSeries:
     when, steps = _time_steps(time)
-    at, seen, expected = _means(steps, weights, when, observed, predicted)
+    at, seen, expected = binned_means(steps, weights, when, observed, predicted)
     return {
         "at": at,
         "observed": seen,
@@ -119,7 +119,7 @@ def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weigh
     }
 
 
-def _means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[Any]]:
+def binned_means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[Any]]:
     totals = np.bincount(bins, weights)
     return [listed(np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0]) for each in values]
 
@@ -175,7 +175,7 @@ def _calibration(stated: Floats, happened: NDArray[Any], weights: Floats, rows: 
         merged[position], gathered = current, gathered + size
         if gathered >= least and sizes[position + 1 :].sum() >= least:
             current, gathered = current + 1, 0.0
-    mean, share = _means(merged[step], weights, stated, happened)
+    mean, share = binned_means(merged[step], weights, stated, happened)
     return {"stated": mean, "observed": share}
 
 

@@ -293,9 +293,8 @@ class FittedModel:
         if self._applicability is not None:
             area = self._applicability
             outside |= ~area.inside(data.X) if index is None else index > area.threshold
-        outside |= np.isnan(X[:, len(self.features) :]).any(
-            axis=1
-        )  # no training row lacked its time or place
+        # No training row lacked its time or place.
+        outside |= np.isnan(X[:, len(self.features) :]).any(axis=1)
         low, high = self._wild_values
         return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
 

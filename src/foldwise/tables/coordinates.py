@@ -45,10 +45,14 @@ def beyond_degrees(coords: Floats) -> int | None:
     return int(np.argmax(beyond)) if beyond.any() else None
 
 
+def east_of(longitudes: Floats, west: float) -> Floats:
+    """The same meridians, from `west` to just short of 360 degrees east of it."""
+    return np.asarray(longitudes - 360 * np.floor((longitudes - west) / 360))
+
+
 def wrapped(longitudes: Floats, west: float) -> Floats:
-    """The same meridians, within 360 degrees eastwards of `west`."""
-    beyond = (longitudes < west) | (longitudes > west + 360)
-    return np.where(beyond, (longitudes - west) % 360 + west, longitudes)
+    """As `east_of`, but the eastern edge stays put, so that a predictor's highest value isn't its lowest."""
+    return np.where(longitudes == west + 360, longitudes, east_of(longitudes, west))
 
 
 def unbroken_from(longitudes: Floats) -> int:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from foldwise import findings, running
 from foldwise.analyses.baseline import against_baseline, baseline_index
 from foldwise.analyses.classical_intervals import check_interval, classical_interval
@@ -30,16 +28,13 @@ from foldwise.models import FittedCandidate
 from foldwise.models.storable import storage_notes
 from foldwise.predictions import Predictions
 from foldwise.report import text
-from foldwise.report.evidence import gather
-from foldwise.report.prediction_map import map_preview
-from foldwise.report.summaries import interval_bands
 from foldwise.result import CoefficientsDict, Result, UntestedResult, strict
 from foldwise.selection.all_rows import FurtherRows
 from foldwise.selection.calibration import Calibration
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
-from foldwise.selection.fitted_model import PREDICTION_LEVEL, Area, FittedModel, rows_for
+from foldwise.selection.fitted_model import Area, FittedModel, rows_for
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
 from foldwise.selection.subgroups import scores_by
@@ -49,6 +44,7 @@ from foldwise.store.record import StudyRecord
 from foldwise.tables.source_rows import SourceRows
 from foldwise.workflow import summary
 from foldwise.workflow.division import Division
+from foldwise.workflow.evidence import evidence_for
 from foldwise.workflow.export import Reported, candidate_records
 from foldwise.workflow.final import Rows, final_model
 from foldwise.workflow.row_predictions import RowPredictions
@@ -144,7 +140,17 @@ class Selection(Reported):
                     summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
                 ),
             )
-            self._analysed = self._summarise(analyses, self.estimate), self._gather_evidence(self.fit())
+            result = self._summarise(analyses, self.estimate)
+            evidence = evidence_for(
+                procedure,
+                choice,
+                self.fit(),
+                area=self.applicability,
+                responses=self._responses,
+                importance=self.importance,
+                rasters=self.division.dataset.rasters,
+            )
+            self._analysed = result, evidence
         return self
 
     @property
@@ -405,32 +411,3 @@ class Selection(Reported):
         if self.record.folder is not None:
             result["notes"] += storage_notes([self.choice.candidate])
         return result
-
-    def _gather_evidence(self, model: FittedModel) -> Evidence:
-        data, procedure = self.choice.held_out.data.with_columns(), self._procedure
-
-        def predict(X: Any) -> Predictions:
-            return model.fitted.predict(replace(data.take(np.zeros(len(X), dtype=np.intp)), X=X))
-
-        folds, chosen = self.choice.held_out.folds, self.choice.predictions
-        flat = (
-            not self.choice.candidate.reads_to_predict
-        )  # or a boundary would hold for only one time or place
-        evidence = gather(
-            data,
-            folds,
-            chosen,
-            seed=procedure.seed,
-            predict=predict if flat else None,
-            domain=procedure.domain,
-            area=self.applicability,
-        )
-        with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
-            evidence["responses"] = self._responses.leading(self.importance)
-        if rasters := self.division.dataset.rasters:
-            with suppress(InputError):  # the model reads something that has no layer
-                evidence["prediction_map"] = map_preview(model, rasters)
-        if not model.why_no_interval():
-            held_out = model.held_out_intervals(PREDICTION_LEVEL)
-            evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
-        return strict(evidence)

@@ -1,0 +1,61 @@
+"""The numbers behind a selection's plots, from its held-out predictions and its final model."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foldwise.analyses.importance import Importance
+from foldwise.analyses.response import Responses
+from foldwise.errors import InputError
+from foldwise.evidence import Evidence
+from foldwise.geometry.rasters import Rasters
+from foldwise.predictions import Predictions
+from foldwise.report.evidence import gather
+from foldwise.report.prediction_map import map_preview
+from foldwise.report.summaries import interval_bands
+from foldwise.result import strict
+from foldwise.selection.choice import Choice
+from foldwise.selection.fitted_model import PREDICTION_LEVEL, FittedModel
+from foldwise.selection.procedure import Procedure
+
+if TYPE_CHECKING:  # it loads SciPy
+    from foldwise.geometry.applicability import Applicability
+
+
+def evidence_for(
+    procedure: Procedure,
+    choice: Choice,
+    model: FittedModel,
+    *,
+    area: "Applicability | None",
+    responses: Responses,
+    importance: Sequence[Importance],
+    rasters: Rasters | None,
+) -> Evidence:
+    data = choice.held_out.data.with_columns()
+
+    def predict(X: Any) -> Predictions:
+        return model.fitted.predict(replace(data.take(np.zeros(len(X), dtype=np.intp)), X=X))
+
+    evidence = gather(
+        data,
+        choice.held_out.folds,
+        choice.predictions,
+        seed=procedure.seed,
+        # Otherwise a boundary would hold for only one time or place.
+        predict=None if choice.candidate.reads_to_predict else predict,
+        domain=procedure.domain,
+        area=area,
+    )
+    with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
+        evidence["responses"] = responses.leading(importance)
+    if rasters:
+        with suppress(InputError):  # the model reads something that has no layer
+            evidence["prediction_map"] = map_preview(model, rasters)
+    if not model.why_no_interval():
+        held_out = model.held_out_intervals(PREDICTION_LEVEL)
+        evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
+    return strict(evidence)
