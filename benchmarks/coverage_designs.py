@@ -11,7 +11,7 @@ from real_tables import TABLES, RealTable
 from scipy.signal import lfilter
 from scipy.special import expit, softmax
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 
 FRESH = 2000  # their noise is averaged out exactly, so few are needed
 

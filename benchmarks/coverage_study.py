@@ -20,7 +20,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from foldwise import splitters
 from foldwise.analyses.instability import measured_instability
-from foldwise.folds import Layout
+from foldwise.core.folds import Layout
 from foldwise.metrics import score
 from foldwise.models import BLEND, Model, default_models, named_models
 from foldwise.running import RunSettings

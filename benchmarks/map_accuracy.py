@@ -15,7 +15,7 @@ from harness import print_table
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.model_selection import cross_val_predict
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.splitters import KFold
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.spatial import SpatialBlocks

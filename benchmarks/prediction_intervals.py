@@ -25,12 +25,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.models import Model, list_candidates
+from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.intervals import PredictionIntervals
 from foldwise.running import RunSettings
-from foldwise.selection.calibration import Calibration
 from foldwise.selection.held_out import HeldOut
-from foldwise.selection.prediction_intervals import PredictionIntervals
 from foldwise.splitters.defaults import ByRoles
 
 LEVEL = 0.9

@@ -19,7 +19,7 @@ from harness import best_time, print_table
 from scipy.cluster.hierarchy import linkage
 from threadpoolctl import threadpool_limits
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.splitters.protocol import Splitter
 from foldwise.splitters.spatial import KNNDM, NNDM, Buffered, SpatialBlocks
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import foldwise as fw
-from foldwise import limits
+from foldwise.api.stored_study import StoredStudy
 from foldwise.cli import run
-from foldwise.workflow.stored_study import StoredStudy
+from foldwise.core import limits
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 from sklearn.svm import SVR
 
 import foldwise as fw
-from foldwise.files import replacing
+from foldwise.core.atomic_writes import replacing
+from foldwise.core.shell import quoted
 from foldwise.running import waiting, workers
-from foldwise.shell import quoted
 from foldwise.tables import read_table, write_results
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it looks at POSIX permissions and descriptors")

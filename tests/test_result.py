@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import foldwise as fw
-from foldwise.evidence import Evidence
-from foldwise.result import EvaluationResult, Result, strict
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import EvaluationResult, Result, strict
 
 RELEASED = sorted((Path(__file__).parent / "released" / "format-1").glob("*/result.json"))
 

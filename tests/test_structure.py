@@ -33,7 +33,7 @@ def imported(tree):
 def test_no_module_imports_itself_through_others():
     """import-linter's contract compares siblings, and so misses a cycle through a package's __init__.py."""
     graph = {name: set(imported(tree)) & MODULES.keys() for name, tree in MODULES.items()}
-    assert "foldwise.geometry.shapes" in graph["foldwise.geometry.domain"]
+    assert "foldwise.geometry.shapes" in graph["foldwise.maps.domain"]
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES)  # a CycleError lists the cycle
 
 
@@ -43,7 +43,7 @@ def test_no_two_classes_share_a_name():
         for node in ast.walk(tree):
             if isinstance(node, ast.ClassDef):
                 homes[node.name.lstrip("_")].append(module)
-    assert homes["Folds"] == ["foldwise.folds"]
+    assert homes["Folds"] == ["foldwise.core.folds"]
     assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 

@@ -4,12 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from foldwise.errors import FoldwiseError, InputError, SealError
-    from foldwise.folds import Folds
+    from foldwise.api.evaluation import Evaluation, evaluate
+    from foldwise.api.final import Final
+    from foldwise.api.selection import Selection
+    from foldwise.api.stored_study import open_study
+    from foldwise.api.study import Study
+    from foldwise.core.errors import FoldwiseError, InputError, SealError
+    from foldwise.core.folds import Folds
     from foldwise.inference import Estimate
     from foldwise.metrics import Costs, own_metric
     from foldwise.models import Model
-    from foldwise.selection.fitted_model import FittedModel
+    from foldwise.prediction.fitted_model import FittedModel
     from foldwise.splitters import (
         Forward,
         Holdout,
@@ -25,29 +30,24 @@ if TYPE_CHECKING:
     from foldwise.tables import ReadOptions
     from foldwise.workflow import diagnostics
     from foldwise.workflow.dataset import Dataset
-    from foldwise.workflow.evaluation import Evaluation, evaluate
-    from foldwise.workflow.final import Final
-    from foldwise.workflow.selection import Selection
-    from foldwise.workflow.stored_study import open_study
-    from foldwise.workflow.study import Study
 
 # Names load on first use, so that `foldwise --help` waits for neither NumPy nor scikit-learn.
 _MODULES = {
-    "errors": "FoldwiseError InputError SealError",
-    "folds": "Folds",
+    "core.errors": "FoldwiseError InputError SealError",
+    "core.folds": "Folds",
     "inference": "Estimate",
     "metrics": "Costs own_metric",
     "models": "Model",
     "splitters": "Forward Holdout KFold LeaveGroupOut LeaveOneOut LeavePOut MonteCarlo Predefined TimeBlocks",
     "splitters.spatial": "KNNDM NNDM Buffered SpatialBlocks SpatialClusters",
     "tables": "ReadOptions",
+    "prediction.fitted_model": "FittedModel",
     "workflow.dataset": "Dataset",
-    "workflow.evaluation": "Evaluation evaluate",
-    "workflow.final": "Final",
-    "selection.fitted_model": "FittedModel",
-    "workflow.selection": "Selection",
-    "workflow.stored_study": "open_study",
-    "workflow.study": "Study",
+    "api.evaluation": "Evaluation evaluate",
+    "api.final": "Final",
+    "api.selection": "Selection",
+    "api.stored_study": "open_study",
+    "api.study": "Study",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 

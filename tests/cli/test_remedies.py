@@ -16,7 +16,7 @@ from sklearn.linear_model import LinearRegression
 
 import foldwise as fw
 from foldwise.cli import run
-from foldwise.errors import FoldwiseError
+from foldwise.core.errors import FoldwiseError
 from foldwise.tables import ReadOptions, Roles
 from foldwise.workflow import diagnostics
 
@@ -337,7 +337,7 @@ def arguments(options):
 @pytest.fixture
 def attempt(foldwise, monkeypatch):
     """Runs a selection, and returns the refusal if there is one."""
-    monkeypatch.setattr("foldwise.workflow.export.Reported.report", lambda *_: None)  # plots are slow
+    monkeypatch.setattr("foldwise.api.reported.Reported.report", lambda *_: None)  # plots are slow
     Path("other.csv").write_text(text(a=A + 0.123, y=B + A).replace(",y", ",z"))
     Path("words.csv").write_text(text(a=A + 0.123, y=B + A).replace(",y\n", ",y\ndry,,\n"))
     Path("far.csv").write_text(pl.DataFrame({"e": A + 9000, "n": B}).write_csv())

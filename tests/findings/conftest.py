@@ -4,11 +4,11 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from foldwise.data import Data
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.findings import ValidatedModel, check, refit_for_undeclared_structure
-from foldwise.folds import Folds
 from foldwise.metrics import default_metric, score
-from foldwise.predictions import Predictions
 
 
 def held_out(model, data, folds):

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
-from foldwise.folds import Folds
+from foldwise.core.folds import Folds
 
 GOLDENS = [
     "proj_clustered",

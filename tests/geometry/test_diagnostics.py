@@ -6,8 +6,8 @@ from numpy.testing import assert_allclose
 from scipy.spatial.distance import cdist
 from sklearn.metrics import roc_auc_score
 
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.geometry import applicability
 from foldwise.splitters import KFold, LeaveOneOut, LeavePOut
 from foldwise.splitters.spatial import Buffered

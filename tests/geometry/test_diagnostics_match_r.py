@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.geometry.points import EARTH_RADIUS, Points
-from foldwise.geometry.sorting import pair_up
+from foldwise.geometry.sorting_bias import pair_up
 from foldwise.workflow import diagnostics
 
 PREDICTORS = ["e1", "e2", "e3", "e4"]

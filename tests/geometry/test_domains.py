@@ -12,8 +12,8 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
 import foldwise as fw
-from foldwise.errors import InputError
-from foldwise.geometry.domain import read_domain
+from foldwise.core.errors import InputError
+from foldwise.maps.domain import read_domain
 from foldwise.splitters.spatial import KNNDM, NNDM
 from foldwise.workflow.dataset import Dataset
 

@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from pyproj import Transformer
 
 import foldwise as fw
-from foldwise.data import Data
-from foldwise.geometry import rasters as module
-from foldwise.geometry.raster_samples import draw_cells
-from foldwise.geometry.rasters import Rasters, find_layers
+from foldwise.core.data import Data
+from foldwise.maps import rasters as module
+from foldwise.maps.cell_samples import draw_cells
+from foldwise.maps.rasters import Rasters, find_layers
 
 NUMBERED = np.arange(40 * 60, dtype="float32").reshape(40, 60)
 PLANAR = Data(X=np.empty((0, 0)), y=np.empty(0), features=())

@@ -7,7 +7,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.geometry.distances import wasserstein
 from foldwise.geometry.grid import flatten
 from foldwise.geometry.hull import fill_hull

@@ -12,7 +12,7 @@ import shapely
 from numpy.testing import assert_allclose, assert_array_equal
 
 import foldwise as fw
-from foldwise.geometry.domain import read_domain
+from foldwise.maps.domain import read_domain
 from foldwise.splitters import parse
 
 RNG = np.random.default_rng(0)

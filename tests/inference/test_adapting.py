@@ -8,11 +8,11 @@ from sklearn.neighbors import KNeighborsRegressor
 
 import foldwise as fw
 from foldwise.analyses.instability import measured_instability
-from foldwise.data import Data
-from foldwise.folds import Layout
+from foldwise.core.data import Data
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.inference import estimate_test
 from foldwise.metrics import get_metric
-from foldwise.predictions import Predictions
 
 
 def of_errors(errors, units=None, unit="row", **roles):

@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.inference import (
     Estimate,
     conservative_z,
@@ -22,7 +23,6 @@ from foldwise.inference import (
     stratification_correction,
 )
 from foldwise.metrics import applicable, get_metric, own_metric, score
-from foldwise.predictions import Predictions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

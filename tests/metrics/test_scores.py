@@ -10,12 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Bins, Costs, Held, applicable, default_metric, get_metric, own_metric, score
 from foldwise.metrics import held as held_module
-from foldwise.predictions import Predictions
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "ignore::UserWarning")
 

@@ -6,7 +6,7 @@ import pytest
 
 import foldwise as fw
 from foldwise import running
-from foldwise.folds import Folds
+from foldwise.core.folds import Folds
 from foldwise.models import list_candidates, named_models
 
 N = 150

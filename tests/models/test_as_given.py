@@ -26,7 +26,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import foldwise as fw
 from foldwise import model_selection
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import Candidate, list_candidates
 from foldwise.models.recipe import from_recipe, to_recipe
 

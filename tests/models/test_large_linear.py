@@ -13,8 +13,8 @@ from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
 from foldwise import running
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
 from foldwise.models import list_candidates, named_models
 from foldwise.models.coefficients import equation
 from foldwise.models.large_linear import LargeLinear

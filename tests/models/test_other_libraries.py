@@ -23,7 +23,7 @@ from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardSc
 from xgboost import XGBClassifier, XGBRegressor
 
 import foldwise as fw
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import list_candidates, named_models, unordered_settings
 from foldwise.running import RunSettings
 

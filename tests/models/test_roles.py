@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import release
 from foldwise.running import RunSettings
 from foldwise.store.fits import FitCache

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from foldwise.data import Data
-from foldwise.folds import Folds
-from foldwise.predictions import Predictions
-from foldwise.report.evidence import gather
-from foldwise.report.summaries import FALSE_ALARMS, SHARES, THRESHOLDS, listed, summarise
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
+from foldwise.evidence.gathering import gather
+from foldwise.evidence.summaries import FALSE_ALARMS, SHARES, THRESHOLDS, listed, summarise
 
 
 def classified(seed, rows=400, splits=4):

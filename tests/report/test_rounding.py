@@ -11,9 +11,9 @@ import pytest
 from rich.console import Console
 
 import foldwise as fw
+from foldwise.core.rounding import figure, share
 from foldwise.inference import Estimate
 from foldwise.report import page, plots, terminal
-from foldwise.rounding import figure, share
 
 NUMBER = r"(-?[\d,]*\d(?:\.\d+)?(?:e[-+]\d+)?)"
 

@@ -3,7 +3,7 @@ import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.utils import _safe_indexing
 
-from foldwise.folds import Folds
+from foldwise.core.folds import Folds
 from foldwise.running import Work
 
 

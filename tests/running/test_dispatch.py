@@ -17,9 +17,9 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, PolynomialFeatures, StandardScaler
 
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
 from foldwise.engines.protocol import Handback
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
 from foldwise.running import RunSettings, run
 from foldwise.running.problems import as_matrix
 

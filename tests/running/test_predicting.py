@@ -5,7 +5,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from foldwise import running
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.models import list_candidates, named_models
 from foldwise.running.predicting import MANY_ROWS
 

@@ -21,9 +21,9 @@ from sklearn.random_projection import GaussianRandomProjection
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor
 
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.models import Model, fitting, list_candidates
 from foldwise.models.release import reads_polars
 from foldwise.running import RunSettings, collecting, run

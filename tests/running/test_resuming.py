@@ -17,8 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import SVC, SVR
 
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.models import fitting
 from foldwise.running import RunSettings, checkpoints, run
 from foldwise.store.fits import FitCache

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from foldwise import running
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
 from foldwise.models import list_candidates, named_models
 from foldwise.running import one_split
 

@@ -18,8 +18,8 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import Pipeline
 from sklearn.svm import SVR
 
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.running import RunSettings, Work, cluster, run, workers
 
 TWO = RunSettings(n_jobs=2)

@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from sklearn.metrics import f1_score, roc_curve
 
 import foldwise as fw
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Costs, applicable, get_metric, own_metric, score
-from foldwise.predictions import Predictions
 from foldwise.selection.choice import choose
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.threshold import apply_threshold, threshold_curve

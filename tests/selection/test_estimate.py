@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.inference import Instability, Resampling
 from foldwise.metrics import Held, applicable, get_metric, own_metric
-from foldwise.predictions import Predictions
 from foldwise.selection.choice import choose
 from foldwise.selection.comparison import compare, versus_baseline
 from foldwise.selection.estimate import estimate

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 
 
 def build(y=None, *, n=None, classes=False, **roles):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import model_selection as sk
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.splitters import (
     SCHEMES,
     Forward,

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import cross_val_score
 
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.splitters import SCHEMES, as_splitter, draw_test, make_folds
 
 # The text, the roles that it needs, and whether each repeat validates every row once.

@@ -4,7 +4,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import StratifiedGroupKFold, cross_val_score
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.splitters import KFold, TimeBlocks, as_splitter, draw_test, make_folds
 from foldwise.splitters.balance import imbalance, tabulate
 from foldwise.workflow.dataset import Dataset

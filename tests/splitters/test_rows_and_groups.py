@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn import model_selection as sk
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.splitters import Holdout, KFold, LeaveGroupOut, LeaveOneOut, LeavePOut, MonteCarlo
 
 
@@ -148,7 +148,7 @@ def test_impossible_requests_are_refused_with_the_numbers(table, splitter, roles
 
 def test_plain_folds_load_no_heavy_library():
     script = (
-        "import sys, numpy as np; from foldwise.data import Data; from foldwise import splitters as s;"
+        "import sys, numpy as np; from foldwise.core.data import Data; from foldwise import splitters as s;"
         "d = Data(X=np.zeros((20, 1)), y=np.arange(20.0), features=('a',));"
         "[s.make_folds(s.as_splitter(cv), d) for cv in (None, 'kfold:5')];"
         "s.draw_test(d, share=0.2, seed=0);"

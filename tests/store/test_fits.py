@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.store.fits import FitCache
 
 RECORDS = [("key", split, bytes([split + 65]) * 900) for split in range(12)]

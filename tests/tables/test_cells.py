@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.tables import ReadOptions, read_table
 
 NAN = np.nan

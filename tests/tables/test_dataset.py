@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.workflow.dataset import Dataset
 
 SURVEY = """Plot ID,site,year,w,Longitude,Latitude,depth,fold,y

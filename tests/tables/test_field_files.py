@@ -9,7 +9,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.tables import ReadOptions, Schema, read_table, write_table
 from foldwise.workflow.dataset import Dataset
 

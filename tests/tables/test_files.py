@@ -13,8 +13,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from foldwise import limits
-from foldwise.errors import InputError
+from foldwise.core import limits
+from foldwise.core.errors import InputError
 from foldwise.tables import read_table
 from foldwise.workflow.dataset import Dataset
 

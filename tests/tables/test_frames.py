@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import foldwise as fw
 from foldwise.cli import run
-from foldwise.geometry.domain import read_domain
+from foldwise.maps.domain import read_domain
 
 RNG = np.random.default_rng(0)
 PLACES = RNG.uniform((12, 45), (16, 48), (12, 2)).repeat(8, axis=0) + RNG.normal(0, 0.03, (96, 2))

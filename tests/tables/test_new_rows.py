@@ -10,8 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from foldwise.errors import InputError
-from foldwise.framing import Framing
+from foldwise.core.errors import InputError
+from foldwise.core.framing import Framing
 from foldwise.tables import ReadOptions, Schema, write_table
 from foldwise.workflow.dataset import Dataset
 

@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from foldwise.errors import InputError
-from foldwise.tables import meaning
+from foldwise.core.errors import InputError
+from foldwise.tables.cells import meaning
 from foldwise.workflow.dataset import Dataset
 
 NAMES = ["count", "depth", "rain", "soil", "wet", "day", "site", "y"]

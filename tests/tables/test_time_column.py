@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.tables import Schema
 from foldwise.workflow.dataset import Dataset
 

@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.tables import check_output, read_table, write_results, write_table
 from foldwise.workflow.dataset import Dataset
 

@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
-from foldwise.fingerprint import fingerprint
+from foldwise.core.fingerprint import fingerprint
 
 NAMES = pd.Index(["a", "b", "c", "d"])
 LONG = np.arange(5_000.0)  # a repr leaves out its middle

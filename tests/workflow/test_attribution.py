@@ -9,7 +9,7 @@ from sklearn import metrics
 from sklearn.linear_model import Ridge
 
 import foldwise as fw
-from foldwise.fingerprint import fingerprint
+from foldwise.core.fingerprint import fingerprint
 
 
 def dataset(table, target, **roles):

@@ -13,7 +13,7 @@ from pyproj import Transformer
 
 import foldwise as fw
 from foldwise.cli import run
-from foldwise.geometry import rasters
+from foldwise.maps import rasters
 
 LAYERS = ("rain", "soil", "temperature")
 DRAW = {"rasters": "present", "draw_background": 600, "categorical": ["soil"]}

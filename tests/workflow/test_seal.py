@@ -135,7 +135,7 @@ def test_an_opening_is_on_disk_before_the_test_rows_are_scored(survey, tmp_path,
     study = fw.Study(dataset(survey), path=tmp_path)
     selection = study.evaluate(["logistic:C=1"], cv=3).select()
     with monkeypatch.context() as patch:
-        patch.setattr("foldwise.selection.test_score.estimate_test", lambda *args, **kwargs: 1 / 0)
+        patch.setattr("foldwise.prediction.scoring.estimate_test", lambda *args, **kwargs: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             study.test(selection)
     assert fw.open_study(tmp_path).to_dict()["opened"] == 1

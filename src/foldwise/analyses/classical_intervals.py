@@ -1,11 +1,11 @@
 """The intervals that can be asked for by name. Neither allows for the model having been chosen."""
 
-from foldwise.data import Data
-from foldwise.errors import InputError, unknown
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.inference import Estimate, conservative_z, corrected_t
 from foldwise.inference.classical import check_independent
-from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 

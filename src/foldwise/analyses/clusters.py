@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
 from foldwise.models import Equation
 
 Cluster = tuple[str, ...]  # the first is its leader

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.core.predictions import Predictions
 from foldwise.geometry.points import Points
 from foldwise.metrics import get_metric, score
-from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, versus_rivals
 

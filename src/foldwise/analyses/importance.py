@@ -7,14 +7,14 @@ import numpy as np
 
 from foldwise import running
 from foldwise.analyses.clusters import Cluster
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Layout
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import score
 from foldwise.models import FittedCandidate
 from foldwise.models.role_terms import roles_of
-from foldwise.predictions import Predictions
-from foldwise.result import ImportanceDict
+from foldwise.results.result import ImportanceDict
 from foldwise.selection.choice import Choice
 from foldwise.selection.threshold import apply_threshold
 

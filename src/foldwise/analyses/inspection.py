@@ -9,17 +9,17 @@ import numpy as np
 from foldwise import running, splitters
 from foldwise.analyses.clusters import clusters
 from foldwise.analyses.importance import Importance, importance, predict_shuffled
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
-from foldwise.limits import LISTED_SPLITS
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.limits import LISTED_SPLITS
+from foldwise.core.predictions import Predictions
+from foldwise.core.streams import Stream
 from foldwise.models import Candidate, Equation, FittedCandidate
-from foldwise.predictions import Predictions
-from foldwise.result import CoefficientsDict, TermDict
+from foldwise.results.result import CoefficientsDict, TermDict
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 from foldwise.selection.threshold import apply_threshold
-from foldwise.streams import Stream
 
 _MOST_SPLITS, _FEW_SPLITS = 30, 3
 _LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows

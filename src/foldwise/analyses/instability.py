@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.errors import InputError
-from foldwise.folds import Layout
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Layout
 from foldwise.inference import UNKNOWN, Instability
 from foldwise.models import FittedCandidate
 from foldwise.selection.choice import Choice

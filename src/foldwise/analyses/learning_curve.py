@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from foldwise.analyses.inspection import most_scored
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.streams import Stream
 from foldwise.metrics import score
-from foldwise.result import LearningPointDict
+from foldwise.results.result import LearningPointDict
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
-from foldwise.streams import Stream
 
 SHARES = (0.1, 0.2, 0.4, 0.7, 1.0)
 _MOST_ROWS_UNASKED, _MOST_CELLS_UNASKED = 5_000, 500_000

@@ -3,12 +3,12 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from foldwise.errors import InputError
-from foldwise.folds import Layout
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Layout
+from foldwise.core.limits import FITS
+from foldwise.core.predictions import Predictions
 from foldwise.inference import Estimate
-from foldwise.limits import FITS
-from foldwise.predictions import Predictions
-from foldwise.result import NestedDict
+from foldwise.results.result import NestedDict
 from foldwise.selection.choice import Choice, choose
 from foldwise.selection.estimate import estimate
 from foldwise.selection.held_out import HeldOut

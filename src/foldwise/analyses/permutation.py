@@ -5,14 +5,14 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.result import PermutationDict
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.streams import Stream
+from foldwise.results.result import PermutationDict
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import ROUNDING
-from foldwise.streams import Stream
 
 
 @dataclass(frozen=True, eq=False)

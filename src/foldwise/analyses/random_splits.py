@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Floats
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from foldwise import running
 from foldwise.analyses.importance import Importance
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, listing
-from foldwise.evidence import ResponseCurve
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, listing
+from foldwise.core.predictions import Predictions
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.fitting import NEVER_SEEN
-from foldwise.predictions import Predictions
+from foldwise.results.evidence import ResponseCurve
 
 _POINTS = 20
 _SEASONAL_YEARS, _POINTS_A_YEAR = 5, 8  # over longer spans, time moves in whole years

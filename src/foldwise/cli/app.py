@@ -14,8 +14,8 @@ from foldwise.cli.report import report
 from foldwise.cli.select import select
 from foldwise.cli.split import split
 from foldwise.cli.test import test
-from foldwise.errors import FoldwiseError
-from foldwise.shell import quoted
+from foldwise.core.errors import FoldwiseError
+from foldwise.core.shell import quoted
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 

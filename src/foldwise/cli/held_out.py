@@ -18,10 +18,10 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
         The table that the study was made from, to add all of its columns. Without it you get the id, groups,
         time, coordinates, weights, effort and --by columns.
     """
+    from foldwise.api.stored_study import open_study
     from foldwise.cli.output import check_writable, say, untested_note
-    from foldwise.errors import InputError, counted
+    from foldwise.core.errors import InputError, counted
     from foldwise.report.text import seal_warning
-    from foldwise.workflow.stored_study import open_study
 
     stored = open_study(study)
     check_writable(output, stored.record, data)

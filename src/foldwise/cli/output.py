@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.console import Console
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
+from foldwise.core.shell import quoted
 from foldwise.report.text import plain
-from foldwise.result import Result
-from foldwise.shell import quoted
+from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyRecord
 from foldwise.tables import check_output

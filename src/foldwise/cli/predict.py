@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from foldwise.cli.options import Output, Reading, Values
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 
 if TYPE_CHECKING:
-    from foldwise.selection.fitted_model import FittedModel
-    from foldwise.selection.mapping import RasterMap
+    from foldwise.prediction.fitted_model import FittedModel
+    from foldwise.prediction.raster_map import RasterMap
     from foldwise.tables import Table
 
 
@@ -53,14 +53,14 @@ def predict(
     jobs
         For a map: how many cores to use. By default all of them.
     """
+    from foldwise.api.stored_study import open_study
     from foldwise.cli.inputs import names_in, read_options
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.cli.progress import progress_display
-    from foldwise.geometry import geotiff
-    from foldwise.geometry.rasters import SUFFIXES
+    from foldwise.maps import geotiff
+    from foldwise.maps.rasters import SUFFIXES
+    from foldwise.prediction.fitted_model import PREDICTION_LEVEL
     from foldwise.report.text import no_prediction_intervals, seal_warning
-    from foldwise.selection.fitted_model import PREDICTION_LEVEL
-    from foldwise.workflow.stored_study import open_study
 
     stored, options = open_study(study), read_options(reading)
     as_map = new_data.expanduser().is_dir() or new_data.suffix.lower() in SUFFIXES

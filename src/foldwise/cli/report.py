@@ -16,9 +16,9 @@ def report(study: Path, /, *, output: Annotated[Path | None, Parameter(alias="-o
     output
         The file to write. By default, report.html in the study's folder.
     """
+    from foldwise.api.stored_study import open_study
     from foldwise.cli.output import say, untested_note
     from foldwise.report.text import seal_warning
-    from foldwise.workflow.stored_study import open_study
 
     stored = open_study(study)
     written = stored.report(output or stored.report_path)

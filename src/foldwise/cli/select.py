@@ -18,7 +18,7 @@ from foldwise.cli.options import (
     Splitting,
     Values,
 )
-from foldwise.errors import InputError, SealError
+from foldwise.core.errors import InputError, SealError
 
 
 def select(
@@ -82,19 +82,19 @@ def select(
     json
         Print the result as one JSON object.
     """
+    from foldwise.api.final import NO_TEST_SET, test_once
+    from foldwise.api.selection import Requested, Selection
+    from foldwise.api.stored_study import write_reports
     from foldwise.cli import inputs, output
     from foldwise.cli.progress import progress_display
-    from foldwise.geometry.domain import read_domain
+    from foldwise.maps.domain import read_domain
     from foldwise.models.storable import check_storable
     from foldwise.report import terminal, text
     from foldwise.running import RunSettings
     from foldwise.store.folder import StudyFolder
     from foldwise.store.record import StudyRecord
     from foldwise.workflow.division import TestRequest, check_dataset, divide
-    from foldwise.workflow.final import NO_TEST_SET, test_once
     from foldwise.workflow.planning import plan
-    from foldwise.workflow.selection import Requested, Selection
-    from foldwise.workflow.stored_study import write_reports
 
     if target is None and columns.draw_background is None:
         raise InputError("Name the column to predict with --target.")

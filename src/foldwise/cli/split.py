@@ -14,7 +14,7 @@ from foldwise.cli.options import (
     Reading,
     Splitting,
 )
-from foldwise.errors import InputError, counted
+from foldwise.core.errors import InputError, counted
 
 
 def split(
@@ -43,7 +43,7 @@ def split(
     """
     from foldwise.cli.inputs import default_study, read_dataset
     from foldwise.cli.output import check_writable, say
-    from foldwise.geometry.domain import read_domain
+    from foldwise.maps.domain import read_domain
     from foldwise.store.folder import StudyFolder
     from foldwise.store.record import StudyRecord
     from foldwise.tables import write_table

@@ -15,9 +15,9 @@ def test(study: Path, /, *, reopen: bool = False, json: bool = False) -> None:
     json
         Print the result as one JSON object.
     """
+    from foldwise.api.stored_study import open_study
     from foldwise.cli import output
     from foldwise.report import terminal
-    from foldwise.workflow.stored_study import open_study
 
     final = open_study(study).test(reopen=reopen)
     output.show(final.to_dict(), final.record, None if json else terminal.show_test)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines import COMPONENTS, PENALTIES
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models import fitting
 from foldwise.models.large_linear import LargeLasso, LargeLogistic, LargePoisson, LargeRidge
 from foldwise.models.pls import PLSClassifier, PLSRegressor
 from foldwise.models.variants import settings_key
-from foldwise.predictions import Predictions
 
 
 class PathEngine(SharedFitEngine):

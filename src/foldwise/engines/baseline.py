@@ -7,9 +7,9 @@ import numpy as np
 from scipy.sparse import csr_array
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.engines.training_sums import training_sums
-from foldwise.predictions import Predictions
 
 _LOST = 1e-6  # a difference below this share of its terms has lost too many digits
 

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import ensemble
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
+from foldwise.core.predictions import Predictions
 from foldwise.engines import ENSEMBLE
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models.estimators import is_forest
 from foldwise.models.fitting import aligned, aligned_decision, as_lines, positions
 from foldwise.models.variants import settings_key
-from foldwise.predictions import Predictions
 
 _SIZES = {  # the setting that counts each class's trees
     getattr(ensemble, family + task): "max_iter" if family == "HistGradientBoosting" else "n_estimators"

@@ -12,11 +12,11 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 from scipy.spatial.distance import cdist
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.predictions import Predictions
 from foldwise.engines import KRIGING
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.models.kriging import COLLINEAR, Kriging
-from foldwise.predictions import Predictions
 
 _LEAST_NUGGET = 1e-6  # of the sill; with less, the inverse loses the digits that a refit keeps
 _LEAST_LEFT = 1e-6  # of any direction of the drift, in a split's training rows

@@ -7,11 +7,11 @@ import numpy as np
 from lightgbm import LGBMClassifier, LGBMRegressor
 from numpy.typing import NDArray
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines import ENSEMBLE
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models import fitting
 from foldwise.models.variants import settings_key
-from foldwise.predictions import Predictions
 
 # Its other names for the number of trees and for the kind of boosting, and its ways of stopping early.
 _OVERRULING = ("num_iter", "n_iter", "num_tree", "num_round", "nrounds", "max_iter", "early_stop")

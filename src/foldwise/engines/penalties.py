@@ -5,13 +5,13 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines import PENALTIES
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models.fitting import aligned, as_lines, positions
 from foldwise.models.kernel import KernelClassifier, KernelRegressor
 from foldwise.models.penalised import LognormalRidge
 from foldwise.models.variants import settings_key
-from foldwise.predictions import Predictions
 
 
 class PenaltyEngine(SharedFitEngine):

@@ -7,9 +7,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.folds import Folds
-from foldwise.predictions import Predictions
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 
 
 @dataclass(frozen=True)

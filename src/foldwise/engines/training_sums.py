@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.arrays import Floats
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats
+from foldwise.core.folds import Folds
 
 
 def training_sums(folds: Folds, values: Floats | csr_array) -> Floats:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
 from foldwise.findings.classes import never_predicted, rare_class, small_test_set
 from foldwise.findings.concentration import concentrated_loss
 from foldwise.findings.duplicates import duplicate_rows
@@ -13,7 +13,7 @@ from foldwise.findings.reach import domain_out_of_reach
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
 from foldwise.findings.undeclared import refit_for_undeclared_structure
-from foldwise.result import UntestedResult
+from foldwise.results.result import UntestedResult
 
 __all__ = ["Finding", "ValidatedModel", "after_test", "check", "refit_for_undeclared_structure"]
 

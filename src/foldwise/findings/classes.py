@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
-from foldwise.errors import counted, listing
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import counted, listing
 from foldwise.findings.finding import Finding, ValidatedModel
 
 _FEW_OF_A_CLASS = 10

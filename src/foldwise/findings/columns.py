@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.tables.group_names import names_a_group
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
 from foldwise.tables.names import names_a_time, words
+from foldwise.tables.roles.group_names import names_a_group
 
 _AXES = (("longitude", "latitude"), ("long?|lng", "lat"), ("easting", "northing"), ("x", "y"))
 _TAXA = {"species", "genus", "taxon", "taxa"}  # as predictors they are meant to be known

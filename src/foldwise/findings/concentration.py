@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.errors import counted
+from foldwise.core.arrays import Ints
+from foldwise.core.errors import counted
+from foldwise.core.rounding import share
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.metrics import Bins, Held, SumMetric
-from foldwise.rounding import share
 
 _MOST_ROWS, _ONE_IN = 5, 50
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
+from foldwise.core.folds import Folds
+from foldwise.core.rounding import share
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.folds import Folds
-from foldwise.rounding import share
 from foldwise.splitters.copies import find_copies
 
 _ROWS_VISITED = 3_000_000

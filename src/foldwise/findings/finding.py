@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
+from foldwise.core.streams import Stream
 from foldwise.metrics import Metric
-from foldwise.predictions import Predictions
-from foldwise.result import FindingDict, strict
-from foldwise.streams import Stream
+from foldwise.results.result import FindingDict, strict
 
 
 @dataclass(frozen=True)

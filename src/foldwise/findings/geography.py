@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.data import Data
+from foldwise.core.data import Data
+from foldwise.core.rounding import figure
 from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.geometry.points import Points
-from foldwise.result import UntestedResult
-from foldwise.rounding import figure
+from foldwise.results.result import UntestedResult
 from foldwise.tables.coordinates import axis, beyond_degrees
 
 _WIDE_LEAD = 0.05  # in AUC. The null varies so much between a few clusters that even this is seldom clear.

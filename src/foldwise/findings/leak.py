@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
-from foldwise.errors import listing
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import listing
+from foldwise.core.rounding import share
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
-from foldwise.rounding import share
 
 _ROWS = 2_000
 _ALONE = 0.995  # of the target's variation; measurements of different things hardly ever agree so well

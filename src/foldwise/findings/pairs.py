@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
 
 
 @dataclass(frozen=True, eq=False)

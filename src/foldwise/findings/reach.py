@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foldwise.findings.finding import Finding
 from foldwise.geometry.points import spell_distance
-from foldwise.result import UntestedResult
+from foldwise.results.result import UntestedResult
 
 _FURTHER = 2  # how many times further from the rows the domain must lie than the held-out rows
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.rounding import figure, share
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, sample
-from foldwise.rounding import figure, share
 
 _ROWS = 20_000
 _BEYOND_CHANCE = 4.0  # standard errors

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from foldwise.core.rounding import figure
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, title
 from foldwise.inference import half_width
-from foldwise.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
-from foldwise.rounding import figure
+from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
 
 
 def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Folds
 from foldwise.findings.pairs import RowPairs
-from foldwise.folds import Folds
 
 _MOST_MERGED = 100
 _LEAST_TRAINING = 0.6  # of a single split's training rows

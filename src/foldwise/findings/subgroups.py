@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.errors import counted
+from foldwise.core.arrays import Floats
+from foldwise.core.errors import counted
+from foldwise.core.rounding import figure
 from foldwise.findings.finding import Finding
 from foldwise.metrics import Bins, Held, SumMetric, get_metric
-from foldwise.rounding import figure
 from foldwise.selection.choice import Choice
 from foldwise.selection.subgroups import Subgroups, baseline_predictions, units_within
 

@@ -11,14 +11,14 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.rounding import figure
 from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_screen
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
 from foldwise.findings.splits import MergedSplit, crossed_folds, merged_splits
-from foldwise.folds import Folds
-from foldwise.rounding import figure
 from foldwise.tables.training import take
 
 _SCREENED_ROWS = 5_000

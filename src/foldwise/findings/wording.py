@@ -2,7 +2,7 @@
 
 from foldwise.inference import half_width
 from foldwise.metrics import classification, presence, ranking, regression
-from foldwise.result import BoundsDict
+from foldwise.results.result import BoundsDict
 
 METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial.distance import pdist
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.geometry.distances import measured_splits
 from foldwise.geometry.points import BLOCK, Points, some_of, tree
-from foldwise.geometry.predictors import PredictorSpace
+from foldwise.geometry.predictor_space import PredictorSpace
 
 TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
 TREE_DIMENSIONS, FEW_ROWS = 4, 2000  # nor is it with rows that spread in more directions, or are this few

@@ -6,11 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.geometry.points import Points, some_of
-from foldwise.result import DistancesDict
+from foldwise.results.result import DistancesDict
 
 MOST_ROWS = 20_000  # held-out rows that are measured; a larger table gives a sample of them
 MOST_SCANNED = 50_000_000  # splits x rows, which bounds the work for leave-one-out

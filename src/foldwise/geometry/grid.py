@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.errors import InputError
 from foldwise.geometry.hull import east_and_north
 from foldwise.geometry.points import EARTH_RADIUS, Points
 

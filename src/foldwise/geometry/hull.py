@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.geometry.points import EARTH_RADIUS, Points, principal_axes
 from foldwise.geometry.projection import DOMAIN_POINTS
 

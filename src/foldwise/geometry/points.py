@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.geometry.projection import in_true_metres
 from foldwise.tables.coordinates import WGS84, east_of, reprojected
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.tables.coordinates import WGS84, on_earth, reprojected, wrapped
 
 DOMAIN_POINTS = 2000

@@ -8,9 +8,9 @@ import pyogrio
 import pyproj
 import shapely
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError, listing, unknown
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, listing, unknown
 from foldwise.geometry.hull import fill_triangles
 from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import (

@@ -7,11 +7,11 @@ from typing import Any, cast
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.geometry.points import Points, some_of
-from foldwise.result import VariogramDict, strict
+from foldwise.results.result import VariogramDict, strict
 
 MOST_ROWS = 2000  # pairs are quadratic, and two million are plenty for twelve bins
 CUTOFF = 0.35  # of the diagonal of the bounding box

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.geometry.points import tree
 
 EXACT = 320  # with this few clusters left, every pair is a candidate for merging

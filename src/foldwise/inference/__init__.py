@@ -7,10 +7,10 @@ from foldwise.inference.estimate import LEVEL, Estimate, half_width
 from foldwise.inference.instability import UNKNOWN, Instability
 from foldwise.inference.paired import simultaneous_half_widths
 from foldwise.inference.periods import period_half_widths
+from foldwise.inference.resampling import Resampling
 from foldwise.inference.single import estimate_test, sampling_error, standard_error
 from foldwise.inference.stratification import stratification_correction
 from foldwise.inference.tails import UnitLosses
-from foldwise.inference.units import Resampling
 
 __all__ = [
     "LEVEL",

@@ -5,15 +5,15 @@ from math import hypot, sqrt
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.inference.bounds import unobserved_error_share, why_no_interval, wilson_bounds
 from foldwise.inference.estimate import Estimate
 from foldwise.inference.periods import period_half_widths
+from foldwise.inference.resampling import Resampling
 from foldwise.inference.tails import UnitLosses
-from foldwise.inference.units import Resampling
 from foldwise.metrics import Held, Metric, defined_mean
-from foldwise.predictions import Predictions
 
 # Each draw chooses on two thirds of the units, so the correction for the choice errs on the large side. The
 # interval allows for this share of it being wrong, as set on the coverage benchmark's tuning designs.

@@ -5,12 +5,12 @@ from math import inf, sqrt
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.errors import counted
+from foldwise.core.data import Data
+from foldwise.core.errors import counted
+from foldwise.core.predictions import Predictions
 from foldwise.inference.estimate import LEVEL
-from foldwise.inference.units import Resampling
+from foldwise.inference.resampling import Resampling
 from foldwise.metrics import Metric, score
-from foldwise.predictions import Predictions
 
 FEWEST_UNITS = 4
 _MOST_UNDEFINED = 0.1  # of the draws; reached when a class has two units or fewer

@@ -6,14 +6,14 @@ from math import sqrt
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.inference.bounds import t_quantile
 from foldwise.inference.estimate import Estimate
 from foldwise.metrics import Held, Metric, score, unavailable
-from foldwise.predictions import Predictions
 
 _HALVINGS, _SPLITS, _HELD_OUT = 10, 15, 0.1
 _FEWEST_ROWS = 10

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 
 _TAIL = 0.05  # the quantiles that set the ratio of the two sides, at every level
 _EVEN_SIDES = 50  # with this many independent errors, the sides differ by half of what they seem to

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from foldwise.result import BoundsDict, EstimateDict
-from foldwise.rounding import figure
+from foldwise.core.rounding import figure
+from foldwise.results.result import BoundsDict, EstimateDict
 
 LEVEL = 0.95
 

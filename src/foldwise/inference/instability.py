@@ -10,10 +10,10 @@ from math import pi, sqrt
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Held, Metric
-from foldwise.predictions import Predictions
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.inference.bounds import t_quantile
 from foldwise.inference.estimate import LEVEL
 from foldwise.metrics import defined_mean

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
 from foldwise.inference.bounds import FEWEST_UNITS, t_quantile
-from foldwise.inference.units import Resampling
+from foldwise.inference.resampling import Resampling
 from foldwise.metrics import defined_mean
 from foldwise.splitters.roles import TIME_BLOCK, time_blocks
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.inference.conformal import independent_count
 
 _ROUNDS, _PARTS = 16, 3  # in a round, each part of the folds is left out of one tree

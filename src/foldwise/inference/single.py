@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.inference.bootstrap import Draws, bootstrap_interval
 from foldwise.inference.estimate import Estimate
-from foldwise.inference.units import Resampling
+from foldwise.inference.resampling import Resampling
 from foldwise.metrics import Held, Metric, Scores, defined_mean, score, unavailable
-from foldwise.predictions import Predictions
 
 
 def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predictions) -> float:

@@ -9,11 +9,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Confusion, Held, LabelMetric, Metric, score
-from foldwise.predictions import Predictions
 
 _LOGISTIC_SCALE = 0.59  # of the logistic curve that is closest to a normal one with sd 1
 

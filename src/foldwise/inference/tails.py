@@ -6,14 +6,14 @@ from math import isqrt, log, sqrt
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
+from foldwise.core.streams import Stream
 from foldwise.inference.bounds import FEWEST_UNITS, t_quantile
 from foldwise.inference.estimate import LEVEL
-from foldwise.inference.units import Resampling
+from foldwise.inference.resampling import Resampling
 from foldwise.metrics import Held, Metric
-from foldwise.predictions import Predictions
-from foldwise.streams import Stream
 
 _ENDS = [(1 - LEVEL) / 2, (1 + LEVEL) / 2]
 

@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import isfinite
 
-from foldwise.data import Data
-from foldwise.errors import InputError, listing, unknown
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import classification, presence, ranking, regression
 from foldwise.metrics.metric import Metric
 from foldwise.metrics.own import OwnMetric
 from foldwise.metrics.scoring import unavailable
-from foldwise.predictions import Predictions
-from foldwise.tables.target import other_task
+from foldwise.tables.roles.target import other_task
 
 _BY_TASK: dict[str, dict[str, Metric]] = {
     "classification": {metric.name: metric for metric in (*classification.METRICS, *ranking.METRICS)},

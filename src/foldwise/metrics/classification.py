@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio, tally_mean, terms
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.predictions import Predictions
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, Label
+from foldwise.core.predictions import Predictions
 
 CHUNK_CELLS = 2**17  # a chunk's temporaries stay in the processor's cache
 

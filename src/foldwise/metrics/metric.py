@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.metrics.held import Bins, Held
 
 Better: TypeAlias = Literal["lower", "higher", "zero"]

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError, unknown
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.errors import InputError, unknown
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import Better, Metric, Reads
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.folds import Layout
+from foldwise.core.arrays import Floats
+from foldwise.core.folds import Layout
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio
 from foldwise.metrics.ties import Ties, sort, sort_with_order

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.metrics.held import Bins, Held
 from foldwise.metrics.metric import SumMetric, ratio, tally_mean, terms
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.metrics.held import Held
 from foldwise.metrics.metric import Metric, SumMetric
-from foldwise.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.folds import Layout
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Layout
 from foldwise.metrics.held import Held
 
 _FEW_SPLITS = 100  # up to here, each split is sorted on its own

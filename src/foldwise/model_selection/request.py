@@ -15,11 +15,11 @@ from sklearn.utils import indexable
 from sklearn.utils.multiclass import type_of_target
 
 from foldwise import running
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Engine, SharedFitEngine
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
 from foldwise.models import estimators
 from foldwise.models.estimators import weight_key
 from foldwise.models.private_names import has_callbacks

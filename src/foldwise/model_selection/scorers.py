@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.metrics import d2_tweedie_score, get_scorer, make_scorer
 
 from foldwise import metrics
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Held
 from foldwise.model_selection.request import NotOursError, class_counts, require
 from foldwise.models import estimators, private_names
-from foldwise.predictions import Predictions
 from foldwise.running import Outcome
 
 # Scorers that equal one of our metrics, for each kind of target. "neg_" changes the sign.

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
 from foldwise.model_selection.request import Request, require, trains_on_every_class
 from foldwise.model_selection.scorers import Scorer
 from foldwise.models.estimators import counts_neighbours

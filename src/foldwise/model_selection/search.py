@@ -12,7 +12,7 @@ from sklearn.base import clone
 from sklearn.metrics import check_scoring
 from sklearn.utils import check_random_state, indexable
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.model_selection.request import NotOursError, Request, require
 from foldwise.model_selection.scores import GridScores, by_name, is_several, score_grid
 from foldwise.models import private_names, release

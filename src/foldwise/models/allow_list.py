@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import estimators
 
 # Of these modules, every estimator. A search is left out, since its grid could set anything.

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 
 _BY_CLASS_WEIGHT = ("gam", "logistic", "lightgbm", "boosting")
 BALANCED = ("maxent", "forest", *_BY_CLASS_WEIGHT)

@@ -10,7 +10,7 @@ from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 
 
 class BalancedForest(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.model import Model
 from foldwise.models.variants import Traits
-from foldwise.predictions import Predictions
 
 BLEND = "blend"
 

@@ -6,13 +6,13 @@ from functools import cache
 from importlib import import_module
 from typing import Any, Literal
 
-from foldwise.data import Data, Task
-from foldwise.errors import InputError, unknown
-from foldwise.limits import KRIGED_ROWS
+from foldwise.core.data import Data, Task
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.limits import KRIGED_ROWS
 from foldwise.models import default_grids as grids
 from foldwise.models.default_grids import Size, Values, steps
 from foldwise.models.release import ignores_l1_ratio
-from foldwise.tables.target import other_task
+from foldwise.tables.roles.target import other_task
 
 Beyond = Callable[[Any, bool, Size], list[Any]]  # from a grid's last value, whether that is its largest
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.predictions import Predictions, percentiles
 from foldwise.models import builtin, coefficients, estimators, fitting, target
 from foldwise.models.coefficients import Equation
 from foldwise.models.model import Model
@@ -23,7 +24,6 @@ from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import Units
 from foldwise.models.variants import Traits, Variant, Variants
 from foldwise.models.warned import collecting_warnings, diverting_warnings
-from foldwise.predictions import Predictions, percentiles
 
 COLUMN_KEYS = ("features", "with")  # of a grid: they choose its columns, and are no settings
 _EQUATION_ROWS = 5_000

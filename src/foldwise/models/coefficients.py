@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.models import estimators
 
 INTERCEPT = "(intercept)"

@@ -1,6 +1,6 @@
 """The models to compare when the user names none: those that suit the table."""
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.models.builtin import why_no_lightgbm
 from foldwise.models.model import Model
 from foldwise.models.target import are_counts, is_skewed

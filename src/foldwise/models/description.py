@@ -5,7 +5,7 @@ from typing import Any
 from foldwise.models import allow_list, estimators
 from foldwise.models.model import Model
 from foldwise.models.recipe import stated_settings
-from foldwise.result import ModelDict
+from foldwise.results.result import ModelDict
 
 _UNSTATED = ("n_jobs", "verbose", "verbosity", "memory")  # they don't change the fit
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import linalg, sparse
 from scipy.sparse.linalg import splu
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 
 
 class DesignMatrix:

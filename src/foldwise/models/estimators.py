@@ -10,7 +10,7 @@ from inspect import Parameter, signature
 from numbers import Real
 from typing import Any
 
-from foldwise.framing import Form
+from foldwise.core.framing import Form
 from foldwise.models.private_names import has_callbacks, output_attributes, states_requests
 from foldwise.models.release import reads_polars
 

@@ -8,10 +8,10 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
-from foldwise.folds import Layout
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.models import estimators
-from foldwise.predictions import Predictions
 
 NEVER_SEEN = np.finfo(np.float64).min  # the decision value of a class that the training rows lack
 PREDICTING = ("predict", "predict_proba", "decision_function")

@@ -6,10 +6,10 @@ from math import prod
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.limits import CANDIDATES
 from foldwise.geometry.points import Points
-from foldwise.limits import CANDIDATES
 from foldwise.models import builtin, estimators
 from foldwise.models.background import presence_weight
 from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand

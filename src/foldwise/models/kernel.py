@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.models.penalised import PenalisedEstimator, solve_penalised
 
 _PILOT_ROWS, _PILOT_ALPHA = 400, 0.05  # of the fit whose slopes weigh the predictors

@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
+from foldwise.core.literals import is_number
 from foldwise.geometry.points import BLOCK, Points
-from foldwise.literals import is_number
 
 COLLINEAR = 1e-8  # a direction of the drift this much shorter than the longest is dropped
 

@@ -14,7 +14,7 @@ from sklearn.metrics import d2_tweedie_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.models.design_matrix import DesignMatrix
 from foldwise.models.release import is_checked
 from foldwise.models.truncated_newton import PenalisedLikelihood

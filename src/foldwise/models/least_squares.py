@@ -8,7 +8,7 @@ from scipy.sparse import issparse
 from sklearn.linear_model import LinearRegression
 from sklearn.utils.validation import validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.models.release import cuts_at_tol
 
 

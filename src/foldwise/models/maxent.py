@@ -12,8 +12,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.arrays import Floats, Ints
-from foldwise.literals import is_number
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.literals import is_number
 from foldwise.models.maxent_terms import Terms, TermValues, TrainingValues, classes_for
 
 OUTPUTS = ("cloglog", "balanced")

@@ -6,7 +6,7 @@ from math import sqrt
 import numpy as np
 from scipy.sparse import csr_array
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 
 KNOTS = 50
 _FEWEST_PRESENCES = {"l": 0, "q": 10, "h": 15, "p": 80}

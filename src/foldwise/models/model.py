@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.limits import CANDIDATES
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.limits import CANDIDATES
 
 Grid = Mapping[str, Iterable[Any]]
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError
-from foldwise.limits import CANDIDATES
-from foldwise.literals import literal
+from foldwise.core.errors import InputError
+from foldwise.core.limits import CANDIDATES
+from foldwise.core.literals import literal
 from foldwise.models.estimators import final_step
 from foldwise.models.model import Model
 

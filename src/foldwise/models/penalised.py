@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 
 
 class PenalisedEstimator(BaseEstimator):  # type: ignore[misc]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.models.background import balance
 from foldwise.models.builtin import built_in
 

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.models.large_linear import LargeLogistic
 
 

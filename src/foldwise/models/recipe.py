@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models import allow_list, estimators, private_names
 
 _INDEX = ("pandas", "Index")  # as in frame.columns[:3]

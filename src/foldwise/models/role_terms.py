@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.tables.coordinates import unbroken_from, wrapped
 
 

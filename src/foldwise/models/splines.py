@@ -7,7 +7,7 @@ from scipy.interpolate import BSpline
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 
 _DEGREE = 2
 _FEWEST_VALUES = 5  # with fewer, a predictor keeps only its straight line

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from numbers import Real
 
-from foldwise.data import Data
-from foldwise.errors import listing
+from foldwise.core.data import Data
+from foldwise.core.errors import listing
 from foldwise.models import allow_list, estimators
 from foldwise.models.blend import Blend
 from foldwise.models.candidate import COLUMN_KEYS, Candidate

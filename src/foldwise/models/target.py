@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError, unknown
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, unknown
 from foldwise.models.model import Model
 
 TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}

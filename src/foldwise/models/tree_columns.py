@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 
 _SAMPLED_ROWS = 1_000
 _PRIOR_ROWS = 5  # a level's mean is shrunk as if it had this many more, ordinary rows

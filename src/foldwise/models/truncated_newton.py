@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 from sklearn.exceptions import ConvergenceWarning
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.models.design_matrix import DesignMatrix
 
 Link = Literal["log", "logit", "softmax"]

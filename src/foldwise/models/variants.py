@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.errors import InputError, unknown
-from foldwise.framing import Form
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.framing import Form
 from foldwise.models import estimators, fitting
 from foldwise.models.simplicity import flexibilities
-from foldwise.tables.target import other_task
+from foldwise.tables.roles.target import other_task
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,10 +1,10 @@
 """The methods paragraph of a paper, and what it takes to repeat the work."""
 
-from foldwise.errors import counted
+from foldwise.core.errors import counted
+from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import model_words, text
-from foldwise.result import Result
-from foldwise.rounding import figure
+from foldwise.results.result import Result
 
 _PAPER_OF_SCHEME = {
     "nndm": "Milà et al. 2022",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldwise.report import text
-from foldwise.result import ModelDict, NamedCandidateDict, Result
+from foldwise.results.result import ModelDict, NamedCandidateDict, Result
 
 _BUILT_IN = {
     "baseline": ("a baseline without predictors", None),

@@ -10,11 +10,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from foldwise.evidence import Evidence
+from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import methods, plots, references, tables, text
-from foldwise.result import BoundsDict, Result
-from foldwise.rounding import figure
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import BoundsDict, Result
 
 _MOST_TERMS = 60
 _MOST_SUBGROUPS = 60

@@ -6,12 +6,12 @@ from html import escape
 from math import inf
 from typing import Literal
 
-from foldwise.errors import counted
+from foldwise.core.errors import counted
+from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
 from foldwise.report import text
-from foldwise.result import CandidateDict, Result, ScoresByDict, SubgroupDict
-from foldwise.rounding import figure, share
+from foldwise.results.result import CandidateDict, Result, ScoresByDict, SubgroupDict
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
 

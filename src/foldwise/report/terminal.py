@@ -8,7 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from foldwise.report import tables, text
-from foldwise.result import Result
+from foldwise.results.result import Result
 
 _WIDEST = 100
 _MOST_SUBGROUPS = 6

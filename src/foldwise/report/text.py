@@ -4,10 +4,10 @@ import re
 from collections import Counter
 from math import isclose
 
-from foldwise.errors import counted
+from foldwise.core.errors import counted
+from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import margin, title
-from foldwise.result import BoundsDict, CandidateDict, EstimateDict, ImportanceDict, Result, TestDict
-from foldwise.rounding import figure, share
+from foldwise.results.result import BoundsDict, CandidateDict, EstimateDict, ImportanceDict, Result, TestDict
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")

@@ -6,8 +6,8 @@ from itertools import groupby
 
 from sklearn import get_config
 
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
 from foldwise.models import BLEND, Blend, Candidate, FittedCandidate
 from foldwise.models.estimators import final_step
 from foldwise.running.schedule import run

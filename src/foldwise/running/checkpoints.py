@@ -12,10 +12,10 @@ import numpy as np
 import scipy
 import sklearn
 
+from foldwise.core.fingerprint import Fingerprints
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import Engine
-from foldwise.fingerprint import Fingerprints
-from foldwise.folds import Layout
-from foldwise.predictions import Predictions
 from foldwise.running.plans import Plan
 from foldwise.running.work import ALL_SPLITS, Cache, Fits, Work
 

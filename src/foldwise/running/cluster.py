@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from itertools import islice
 from typing import Any
 
-from foldwise.errors import InputError, to_install
+from foldwise.core.errors import InputError, to_install
 from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask

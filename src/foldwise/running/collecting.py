@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from foldwise.core.errors import InputError
+from foldwise.core.predictions import Predictions
 from foldwise.engines import REFIT
-from foldwise.errors import InputError
-from foldwise.predictions import Predictions
 from foldwise.running.work import ALL_SPLITS, Fits, Notice, Outcome, Work
 
 MEMORY_BUDGET = 2**30  # bytes; a larger array of predictions lives in a temporary file

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.models.warned import collecting_warnings
-from foldwise.predictions import Predictions
 from foldwise.running.plans import Plan
 from foldwise.running.work import Fits, Work
 

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
+from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import DeclinedError, Engine, SharedFitEngine
 from foldwise.models import estimators, fitting
 from foldwise.models.warned import collecting_warnings
-from foldwise.predictions import Predictions
 from foldwise.running import problems
 from foldwise.running.dispatch import Assignment
 from foldwise.running.plans import Plan, Step

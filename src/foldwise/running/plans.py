@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 from sklearn.utils import get_tags
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Engine, SharedFitEngine
 from foldwise.models import estimators, fitting, private_names

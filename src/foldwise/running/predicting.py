@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.data import Data
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Batch, DeclinedError, Engine, Problem
-from foldwise.folds import Folds, Layout
 from foldwise.models import FittedCandidate, estimators, fitting, private_names
-from foldwise.predictions import Predictions
 from foldwise.running.problems import as_matrix
 
 MANY_ROWS = 2_000

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.folds import Folds, Layout
 from foldwise.engines.protocol import DeclinedError, Engine, Gaps, Problem, Scaling
-from foldwise.folds import Folds, Layout
 from foldwise.models import estimators, private_names, release
 from foldwise.running import whole_table
 from foldwise.running.plans import Plan, Step

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from foldwise.core.folds import Folds
 from foldwise.engines import REFIT
 from foldwise.engines.protocol import Engine
-from foldwise.folds import Folds
 from foldwise.models import estimators, release
 from foldwise.running.plans import Plan
 from foldwise.running.work import Outcome, RunSettings, Work

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from foldwise import limits
+from foldwise.core import limits
+from foldwise.core.errors import InputError
 from foldwise.engines.protocol import DeclinedError, Engine, Handback
-from foldwise.errors import InputError
 from foldwise.models.estimators import weighted_parts
 from foldwise.models.fitting import reason_of
 from foldwise.models.warned import diverting_warnings

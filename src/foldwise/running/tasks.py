@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools
+from foldwise.core.arrays import Bools
 from foldwise.engines.protocol import Engine, SharedFitEngine
 from foldwise.running.plans import Plan, grouped
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import OneHotEncoder
 
-from foldwise.arrays import Bools, Floats
+from foldwise.core.arrays import Bools, Floats
+from foldwise.core.folds import Folds
 from foldwise.engines.protocol import DeclinedError, Gaps
 from foldwise.engines.training_sums import training_sums
-from foldwise.folds import Folds
 from foldwise.models import estimators
 from foldwise.running.plans import Step
 

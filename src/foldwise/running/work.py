@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.engines import REFIT
-from foldwise.folds import Folds
 from foldwise.models import fitting, private_names
-from foldwise.predictions import Predictions
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
 ALL_SPLITS = -1

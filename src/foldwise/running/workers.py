@@ -15,7 +15,7 @@ from typing import Any
 import joblib
 from joblib.parallel import get_active_backend
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 from foldwise.models.estimators import is_forest, is_lightgbm
 from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform

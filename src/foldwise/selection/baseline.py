@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, score
 from foldwise.models import Model
 from foldwise.models.target import effort_of
-from foldwise.predictions import Predictions
 from foldwise.selection.rules import near_best
 
 _LEVELS = sorted(np.arange(1, 40) / 40, key=lambda level: abs(level - 0.5))

@@ -5,11 +5,11 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.predictions import Predictions
 from foldwise.inference import Draws, Resampling
 from foldwise.metrics import Held, Metric, unavailable
-from foldwise.predictions import Predictions
 from foldwise.selection.choice import Choice, rounding_floor
 from foldwise.selection.rules import near_best, simplest
 from foldwise.selection.threshold import apply_threshold, resample_cutoffs, spaced_cutoffs

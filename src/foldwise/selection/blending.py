@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
 from foldwise.models.background import BALANCED, is_balanced
 from foldwise.selection.held_out import HeldOut

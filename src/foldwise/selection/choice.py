@@ -7,13 +7,13 @@ from typing import get_args
 import numpy as np
 
 from foldwise import running
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError, unknown
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.predictions import Predictions
 from foldwise.inference import standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
 from foldwise.models import Blend, Candidate
-from foldwise.predictions import Predictions
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve

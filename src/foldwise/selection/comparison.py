@@ -6,7 +6,8 @@ from math import sqrt
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
+from foldwise.core.predictions import Predictions
 from foldwise.inference import (
     UNKNOWN,
     Estimate,
@@ -17,7 +18,6 @@ from foldwise.inference import (
     why_no_interval,
 )
 from foldwise.metrics import Metric, defined_mean, score
-from foldwise.predictions import Predictions
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
 from foldwise.selection.choice import Choice, choose, rounding_floor

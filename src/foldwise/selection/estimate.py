@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise.folds import Folds
+from foldwise.core.folds import Folds
 from foldwise.inference import (
     UNKNOWN,
     Estimate,

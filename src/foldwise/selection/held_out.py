@@ -7,12 +7,12 @@ from itertools import chain
 import numpy as np
 
 from foldwise import running
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
-from foldwise.folds import Folds
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, Scores, score
 from foldwise.models import Candidate
-from foldwise.predictions import Predictions
 from foldwise.selection.percentiles import held_out_part, with_training_presences
 from foldwise.selection.threshold import apply_threshold
 

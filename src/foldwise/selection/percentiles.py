@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
-from foldwise.predictions import Predictions, percentiles
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions, percentiles
 
 
 def with_training_presences(data: Data, folds: Folds) -> Folds:

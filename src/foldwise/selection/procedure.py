@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score
 from foldwise.models import Candidate, Model, check_neighbours, list_candidates
-from foldwise.predictions import Predictions
 from foldwise.running import RunSettings
 from foldwise.selection.blending import with_blend
 from foldwise.selection.choice import Choice, choose

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.limits import LISTED_SPLITS, SUBGROUPS
+from foldwise.core.predictions import Predictions
 from foldwise.inference import estimate_test
 from foldwise.inference.bounds import FEWEST_UNITS
-from foldwise.limits import LISTED_SPLITS, SUBGROUPS
 from foldwise.metrics import Metric, score
-from foldwise.predictions import Predictions
-from foldwise.result import ScoresByDict, SubgroupDict, strict
+from foldwise.results.result import ScoresByDict, SubgroupDict, strict
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.choice import Choice
 from foldwise.splitters.roles import TIME_BLOCK, time_blocks
-from foldwise.tables.column import Column, label_text, whole
+from foldwise.tables.cells.column import Column, label_text, whole
 
 MISSING = "(missing)"
 _FEW_VALUES, _RANGES = 20, 5

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Floats
-from foldwise.data import Data
-from foldwise.errors import InputError, listing
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, listing
+from foldwise.core.predictions import Predictions
 from foldwise.metrics import Bins, Confusion, Costs, Held, LabelMetric, Metric, applicable, get_metric, score
-from foldwise.predictions import Predictions
 from foldwise.selection.rules import near_best
 
 Threshold: TypeAlias = str | float | Metric | Costs

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 
 _SINGLY = 192  # this many of the weightiest units are placed one by one, and the rest in as many bundles
 _POOL = 128  # units whose swaps are all tried at once

@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
 from foldwise.geometry.points import some_of
 from foldwise.splitters.groups import count_groups, numbered
 

@@ -5,10 +5,10 @@ from dataclasses import is_dataclass, replace
 from numbers import Real
 from typing import Any
 
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
-from foldwise.geometry.domain import Domain, read_domain
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
+from foldwise.maps.domain import Domain, read_domain
 from foldwise.splitters.copies import DISTINCT_ROW, find_copies
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.given import GivenFolds, GivenPairs, Predefined, ScikitLearnSplitter

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.data import Data, HasData, as_data
-from foldwise.folds import Folds
+from foldwise.core.checks import check_count
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.folds import Folds
 from foldwise.geometry.points import Points
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, Splitter, check_count, with_defaults
+from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, Splitter, with_defaults
 from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline

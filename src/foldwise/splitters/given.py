@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from foldwise import limits
-from foldwise.arrays import Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, counted, unknown
-from foldwise.folds import Folds, Layout
+from foldwise.core import limits
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, counted, unknown
+from foldwise.core.folds import Folds, Layout
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.leave_out import every_subset
 from foldwise.splitters.protocol import WholeUnits

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.data import Data
 from foldwise.geometry.points import centres
 
 WHOLE_GROUPS = ", with whole groups"  # in the description of folds

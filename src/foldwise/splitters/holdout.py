@@ -5,15 +5,16 @@ from math import ceil, comb
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, counted
-from foldwise.folds import Folds, Layout
-from foldwise.limits import HELD_OUT
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.checks import check_count, check_share, check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, counted
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.limits import HELD_OUT
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.kfold import describe_manner, wanted_strata
-from foldwise.splitters.protocol import check_count, check_share, check_switch, generator
+from foldwise.splitters.protocol import generator
 from foldwise.splitters.roles import about_whole_groups
 
 _TRIES = 64

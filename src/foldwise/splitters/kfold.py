@@ -4,14 +4,15 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
-from foldwise.limits import HELD_OUT
+from foldwise.core.arrays import Ints
+from foldwise.core.checks import check_count, check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
+from foldwise.core.limits import HELD_OUT
 from foldwise.splitters.balance import assign, shuffled_by_stratum, strata, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS, numbered
-from foldwise.splitters.protocol import check_count, check_enough, check_switch, generator
+from foldwise.splitters.protocol import check_enough, generator
 from foldwise.splitters.roles import about_whole_groups
 from foldwise.splitters.timeline import cut, even_sizes
 

@@ -7,14 +7,15 @@ from math import comb, lgamma, log
 
 import numpy as np
 
-from foldwise import limits
-from foldwise.arrays import Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, counted
-from foldwise.folds import Folds, Layout
-from foldwise.limits import HELD_OUT
+from foldwise.core import limits
+from foldwise.core.arrays import Ints
+from foldwise.core.checks import check_count
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, counted
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.limits import HELD_OUT
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_count, generator
+from foldwise.splitters.protocol import generator
 from foldwise.splitters.roles import about_whole_groups
 
 

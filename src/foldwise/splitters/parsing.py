@@ -4,8 +4,8 @@ from dataclasses import MISSING, fields
 from importlib import import_module
 from typing import Any
 
-from foldwise.errors import InputError, unknown
-from foldwise.literals import literal
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.literals import literal
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.protocol import Splitter
 

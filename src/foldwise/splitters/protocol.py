@@ -1,17 +1,17 @@
 """What a splitter is, and the checks of options that splitters share."""
 
 from dataclasses import is_dataclass, replace
-from numbers import Integral, Real
 from typing import Any, NamedTuple, Protocol, cast, runtime_checkable
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data, HasData
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Ints
+from foldwise.core.checks import check_count
+from foldwise.core.data import Data, HasData
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
+from foldwise.core.streams import Stream
 from foldwise.splitters.region import Region
-from foldwise.streams import Stream
 
 FOLDS = 10
 FOLDS_OF_PRESENCES = 5  # an AUC within a fold needs several, and there are often few
@@ -60,21 +60,6 @@ def generator(seed: int | None, stream: Stream | None = None) -> np.random.Gener
     if seed is not None:
         check_count("seed", seed, least=0)
     return np.random.default_rng(seed or 0) if stream is None else stream.generator(seed or 0)
-
-
-def check_count(name: str, value: object, *, least: int) -> None:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, but it is {value!r}.")
-
-
-def check_share(name: str, value: object) -> None:
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{name} must lie between 0 and 1, such as 0.2, but it is {value!r}.")
-
-
-def check_switch(name: str, value: object) -> None:
-    if value is not None and not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be true or false, but it is {value!r}.")
 
 
 def check_enough(count: int, what: str, k: int) -> None:

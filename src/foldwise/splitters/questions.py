@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.splitters.cv import domain_of
 from foldwise.splitters.defaults import ByRoles, maps_new_places
 from foldwise.splitters.given import ScikitLearnSplitter

@@ -5,11 +5,11 @@ from typing import TypedDict
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats
-from foldwise.data import Data
+from foldwise.core.arrays import Bools, Floats
+from foldwise.core.data import Data
 from foldwise.geometry.grid import SHAPES, flatten, middle_of
 from foldwise.geometry.points import Points
-from foldwise.geometry.predictors import PredictorSpace
+from foldwise.geometry.predictor_space import PredictorSpace
 from foldwise.splitters.groups import group_positions
 from foldwise.splitters.timeline import Timeline
 

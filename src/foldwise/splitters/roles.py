@@ -3,8 +3,8 @@
 from math import isqrt
 from typing import Any
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
 from foldwise.splitters.groups import earliest_period, numbered, straddling
 from foldwise.splitters.timeline import Timeline
 

@@ -7,15 +7,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, counted, listing
-from foldwise.geometry.domain import read_domain
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.checks import check_share
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, counted, listing
+from foldwise.maps.domain import read_domain
 from foldwise.splitters.copies import TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.cv import fold_column, make_folds
 from foldwise.splitters.defaults import indivisible
 from foldwise.splitters.groups import count_groups
-from foldwise.splitters.protocol import Splitter, check_share
+from foldwise.splitters.protocol import Splitter
 from foldwise.splitters.questions import Question, by_roles, question_of
 from foldwise.splitters.region import Region, outline
 from foldwise.splitters.sites import at_random, draw_sites, lost_classes, typical_units

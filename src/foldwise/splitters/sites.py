@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError, counted
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, counted
+from foldwise.core.streams import Stream
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import count_groups, numbered
 from foldwise.splitters.holdout import draw, draw_units
@@ -15,7 +16,6 @@ from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import HoldsOutUnits, generator, with_defaults
 from foldwise.splitters.questions import Question
 from foldwise.splitters.region import Region
-from foldwise.streams import Stream
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, counted
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.checks import check_count
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, counted
+from foldwise.core.folds import Folds, Layout
 from foldwise.splitters.groups import count_groups, numbered, straddling
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import Splitter, check_count, check_enough, with_defaults
+from foldwise.splitters.protocol import Splitter, check_enough, with_defaults
 from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, OTHER_DATES, independent_units
 from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
 

@@ -10,9 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 
 Duration: TypeAlias = str | float | timedelta | np.timedelta64
 

@@ -1,0 +1,1 @@
+"""A study's files, their formats, and the seal that they keep."""

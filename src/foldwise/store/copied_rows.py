@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.store.row_hashes import (
     TARGET,
     Hashes,

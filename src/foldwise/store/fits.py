@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from zlib import crc32
 
-from foldwise.errors import InputError
+from foldwise.core.errors import InputError
 
 WAIT_SECONDS = 60  # for another process to finish writing
 _TABLE = "CREATE TABLE IF NOT EXISTS fits (key, split, checksum, record, PRIMARY KEY (key, split))"

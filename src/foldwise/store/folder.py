@@ -15,8 +15,8 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from foldwise.errors import InputError
-from foldwise.files import PARTIAL, replacing
+from foldwise.core.atomic_writes import PARTIAL, replacing
+from foldwise.core.errors import InputError
 from foldwise.store import format_1
 from foldwise.store.fits import FitCache
 

@@ -9,8 +9,8 @@ from zlib import crc32
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.data import Data
 from foldwise.store.row_hashes import RowKeys, is_sorted_into_runs, scrambled, value_bits
 
 # Between them they read every prediction, and none depends on which class is positive.

@@ -4,8 +4,8 @@ from io import BytesIO
 
 import numpy as np
 
-from foldwise.folds import Layout
-from foldwise.predictions import Predictions
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.store.folder import StudyFolder
 from foldwise.store.rows import get_columns, put_columns
 from foldwise.tables.source_rows import SourceRows

@@ -7,15 +7,15 @@ from uuid import uuid4
 
 import numpy as np
 
-from foldwise.data import Data
-from foldwise.fingerprint import fingerprint
+from foldwise.core.data import Data
+from foldwise.core.fingerprint import fingerprint
 from foldwise.metrics import Metric, applicable
 from foldwise.metrics.own import OwnMetric
 from foldwise.store.folder import digest_of
 from foldwise.store.row_hashes import scrambled, value_bits
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
-    from foldwise.selection.fitted_model import FittedModel
+    from foldwise.prediction.fitted_model import FittedModel
 
 _TOLERANCE = 1e-4  # of the predictions' range; solvers and threads move the last digits
 _STRAYS = 0.05  # the share of rows for which rounding may have broken a tie the other way

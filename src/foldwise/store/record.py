@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, TypedDict, cast
 
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, SealError
-from foldwise.evidence import PredictionSummary
-from foldwise.result import RecordedTestDict
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, SealError
+from foldwise.results.evidence import PredictionSummary
+from foldwise.results.result import RecordedTestDict
 from foldwise.store import format_1
 from foldwise.store.folder import EMPTY, MANIFEST, StudyFolder
 from foldwise.store.key import TestKey
 from foldwise.store.row_hashes import RowHashes, same_rows
 from foldwise.store.seal import Seal
 from foldwise.store.seal_file import get_seal, put_seal
-from foldwise.store.selection import AnySelection, StoredSelection
+from foldwise.store.stored_selection import AnySelection, StoredSelection
 
 
 class RecordedTest(TypedDict):

@@ -8,7 +8,7 @@ from zlib import crc32
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 
 # By name, the target first: numbers, or else positions in the labels beside them.
 TableValues: TypeAlias = Mapping[str, tuple[Floats, Sequence[Any] | None]]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.data import Data
+from foldwise.core.data import Data
 from foldwise.store.folder import StudyFolder
 
 _FACTS = ("target", "positive", "lonlat", "epsg")

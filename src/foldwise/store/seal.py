@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data
-from foldwise.errors import SealError, counted
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import SealError, counted
 from foldwise.splitters.region import Region
 from foldwise.store import format_1
 from foldwise.store.row_hashes import (

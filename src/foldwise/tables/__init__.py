@@ -1,12 +1,12 @@
 """Reading tables, giving their columns roles, and writing them back. Importing this doesn't import polars."""
 
+from foldwise.tables.files.reading import read_table
+from foldwise.tables.files.writing import check_output, write_results, write_table
 from foldwise.tables.options import ReadOptions
-from foldwise.tables.reading import read_table
-from foldwise.tables.roles import Roles
+from foldwise.tables.roles.declared import Roles
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Table
 from foldwise.tables.training import TrainingRows
-from foldwise.tables.writing import check_output, write_results, write_table
 
 __all__ = [
     "ReadOptions",

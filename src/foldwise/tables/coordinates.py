@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.errors import InputError, to_install
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.errors import InputError, to_install
 from foldwise.tables.names import words
 from foldwise.tables.options import option
 

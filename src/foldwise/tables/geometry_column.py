@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.tables.coordinates import WGS84, on_earth, reprojected
 
 

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from foldwise.errors import InputError, listing, unknown
+from foldwise.core.errors import InputError, listing, unknown
 
 ROW_NAMES = "row_name"
 INVISIBLE = "\x1b\\[[0-9;]*m|[\x00\u200b\ufeff]"  # terminal colours, padding and zero-width marks

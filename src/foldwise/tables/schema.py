@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, listing, unknown
-from foldwise.framing import Framing
-from foldwise.tables.column import Column, ColumnFormat, label_text, with_lists, with_tuples
-from foldwise.tables.combined_groups import with_combination
-from foldwise.tables.conforming import check_label_rows
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.framing import Framing
+from foldwise.tables.array_table import ArrayTable, as_rows
+from foldwise.tables.cells.column import Column, ColumnFormat, label_text, with_lists, with_tuples
+from foldwise.tables.cells.conforming import check_label_rows
+from foldwise.tables.cells.labels import code_labels, respell
 from foldwise.tables.coordinates import WGS84, find_reference, wrapped
-from foldwise.tables.labels import code_labels, respell
+from foldwise.tables.files.reading import as_written, read_like
 from foldwise.tables.names import find_all
-from foldwise.tables.numeric import ArrayTable, as_rows
 from foldwise.tables.options import ReadOptions
-from foldwise.tables.reading import as_written, read_like
-from foldwise.tables.roles import ROLE_NOUNS
+from foldwise.tables.roles.combined_groups import with_combination
+from foldwise.tables.roles.declared import ROLE_NOUNS
 from foldwise.tables.table import Table
 
 _MODEL_ROLES = {"groups": ("groups",), "time": ("time",), "coords": ("x", "y")}

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from foldwise.arrays import Ints
-from foldwise.tables.numeric import ArrayTable
-from foldwise.tables.reading import as_written
+from foldwise.core.arrays import Ints
+from foldwise.tables.array_table import ArrayTable
+from foldwise.tables.files.reading import as_written
+from foldwise.tables.files.writing import as_series
 from foldwise.tables.table import Table
-from foldwise.tables.writing import as_series
 
 if TYPE_CHECKING:
     import polars as pl

@@ -9,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Ints
-from foldwise.errors import InputError
-from foldwise.framing import Framing
-from foldwise.tables.column import Column, ColumnFormat, Kind, whole
-from foldwise.tables.conforming import conform
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.errors import InputError
+from foldwise.core.framing import Framing
+from foldwise.tables.cells.column import Column, ColumnFormat, Kind, whole
+from foldwise.tables.cells.conforming import conform
+from foldwise.tables.cells.labels import respell
+from foldwise.tables.cells.missing import without_codes
 from foldwise.tables.geometry_column import GeometryColumn
-from foldwise.tables.labels import respell
-from foldwise.tables.missing import without_codes
 from foldwise.tables.names import matching, resolve, words
 from foldwise.tables.options import SEPARATORS, ReadOptions
 
 if TYPE_CHECKING:  # polars is imported only once there is a table
     import polars as pl
 
-    from foldwise.tables.cells import Cells, Tidied
+    from foldwise.tables.cells.distinct import Cells, Tidied
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -113,7 +113,7 @@ class Table:
         """The decimal mark that the top rows of these columns point to."""
         import polars as pl
 
-        from foldwise.tables.numbers import decimal_mark_in
+        from foldwise.tables.cells.numbers import decimal_mark_in
 
         types = self.frame.schema
         names = [name for name in names if name not in self.added]
@@ -142,14 +142,14 @@ class Table:
             own = None if column.decimal == self.decimal else column.decimal
             column = replace(column, unit=column.unit or self.units.get(name), decimal=own)
             if expect == "date":
-                from foldwise.tables.meaning import digits_as_dates
+                from foldwise.tables.cells.meaning import digits_as_dates
 
                 column = digits_as_dates(self._cells(name), column)
                 if column.kind == "date":
                     return column
             dated = "date" in words(name)
             if (dated or expect == "date") and expect != "text":
-                from foldwise.tables.dates import numbered_dates
+                from foldwise.tables.cells.dates import numbered_dates
 
                 if dates := numbered_dates(column, serial=dated):
                     column = replace(
@@ -165,7 +165,7 @@ class Table:
 
     def read(self, name: str, known: ColumnFormat) -> Column:
         """The named column, read as the training rows' was."""
-        from foldwise.tables.meaning import digits_as_dates, read_known
+        from foldwise.tables.cells.meaning import digits_as_dates, read_known
 
         cells = self._cells(name)
         if known.kind != "text":
@@ -190,7 +190,7 @@ class Table:
         return replace(self.options, missing=()) if name == self.marks else self.options
 
     def _infer(self, name: str, expect: Kind | None) -> Column:
-        from foldwise.tables.meaning import infer
+        from foldwise.tables.cells.meaning import infer
 
         if (name, expect) in self._inferred:
             return self._inferred[name, expect]
@@ -203,7 +203,7 @@ class Table:
         return column
 
     def _cells(self, name: str) -> "Cells":
-        from foldwise.tables.cells import Cells
+        from foldwise.tables.cells.distinct import Cells
 
         return Cells(
             name=name,

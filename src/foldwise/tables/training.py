@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise import limits
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, counted, listing
-from foldwise.tables.building import UsableRows
-from foldwise.tables.column import Column, ColumnFormat, label_text, recode, whole
-from foldwise.tables.group_names import FEW_LABELS, are_labels, may_be_labels, names_a_group
+from foldwise.core import limits
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, counted, listing
+from foldwise.tables.cells.column import Column, ColumnFormat, label_text, recode, whole
 from foldwise.tables.names import ROW_NAMES, names_an_identifier, words
 from foldwise.tables.options import option
-from foldwise.tables.roles import Roles
+from foldwise.tables.roles.declared import Roles
+from foldwise.tables.roles.group_names import FEW_LABELS, are_labels, may_be_labels, names_a_group
+from foldwise.tables.roles.target import check_positive, default_positive
+from foldwise.tables.roles.usable_rows import UsableRows
 from foldwise.tables.schema import Schema
 from foldwise.tables.table import Table, TableColumns
-from foldwise.tables.target import check_positive, default_positive
 
 _SERIAL_WORDS = {
     "index",

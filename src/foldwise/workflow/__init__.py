@@ -1,0 +1,1 @@
+"""The steps of a run, in order: read, divide, plan, analyse and test."""

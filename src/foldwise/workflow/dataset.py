@@ -9,21 +9,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, counted, listing, unknown
-from foldwise.geometry.rasters import Rasters, RasterSource, find_layers
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, counted, listing, unknown
+from foldwise.maps import point_table
+from foldwise.maps.rasters import Rasters, RasterSource, find_layers
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
-from foldwise.tables.adopting import adopt_roles
-from foldwise.tables.building import UsableRows, usable_rows
-from foldwise.tables.column import Column
-from foldwise.tables.combined_groups import group_columns, with_combination
+from foldwise.tables.array_table import ArrayTable, from_arrays
+from foldwise.tables.cells.column import Column
 from foldwise.tables.names import distinct, find, matching, resolve
-from foldwise.tables.numeric import ArrayTable, from_arrays
 from foldwise.tables.options import option, texts
+from foldwise.tables.roles.adopting import adopt_roles
+from foldwise.tables.roles.combined_groups import group_columns, with_combination
+from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
-from foldwise.workflow import raster_table
 
 
 class Dataset:
@@ -111,7 +111,7 @@ class Dataset:
         options, layers = replace(options or ReadOptions(), **reading), None
         if rasters is not None:
             layers = find_layers(rasters)
-            read, roles = raster_table.with_blank_layers(table, options, roles, layers, draw_background)
+            read, roles = point_table.with_blank_layers(table, options, roles, layers, draw_background)
         elif draw_background is not None or study_area is not None:
             raise InputError(
                 f"A draw of background, or a study area, needs rasters; name them with {option('rasters')}."
@@ -128,7 +128,7 @@ class Dataset:
             roles = replace(roles, groups=parts[0])
         self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
         if layers is not None:
-            found = raster_table.read_layers(self.table, roles, layers, draw_background, study_area)
+            found = point_table.read_layers(self.table, roles, layers, draw_background, study_area)
             self.table, roles, self._adopted = found.table, found.roles, [*self._adopted, *found.notes]
             self.rasters, self.drawn, self._domain = found.rasters, found.drawn, found.domain
         self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)

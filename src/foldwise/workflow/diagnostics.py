@@ -15,21 +15,21 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from foldwise.arrays import Floats
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.geometry.applicability import Applicability, find_applicability
 from foldwise.geometry.distances import Distances, measure_distances
-from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points
-from foldwise.geometry.sorting import Pairs, SortingBias, bias_of, bias_over_folds, pair_up
+from foldwise.geometry.sorting_bias import Pairs, SortingBias, bias_of, bias_over_folds, pair_up
 from foldwise.geometry.variogram import Variogram, fit_variogram, target_variogram
-from foldwise.result import SpatialDict
+from foldwise.maps.domain import Domain, domain_points
+from foldwise.results.result import SpatialDict
 from foldwise.splitters.protocol import generator
 from foldwise.splitters.spatial.background import sampled_rows
 from foldwise.splitters.spatial.shared import presences as presence_rows
-from foldwise.tables.numeric import matrix
+from foldwise.tables.array_table import matrix
 
 Source: TypeAlias = Data | HasData | ArrayLike
 

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 
 from foldwise import splitters
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data, Label
-from foldwise.errors import InputError, SealError, counted, listing
-from foldwise.folds import Folds
-from foldwise.geometry.domain import read_domain
-from foldwise.result import RowsDict
-from foldwise.selection.all_rows import FurtherRows
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.checks import check_count
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, SealError, counted, listing
+from foldwise.core.folds import Folds
+from foldwise.maps.domain import read_domain
+from foldwise.prediction.all_rows import FurtherRows
+from foldwise.results.result import RowsDict
 from foldwise.selection.subgroups import Subgroups
 from foldwise.splitters.copies import COPIES, find_copies
-from foldwise.splitters.protocol import check_count
 from foldwise.splitters.region import Region
 from foldwise.splitters.spatial.background import nearest_presence
 from foldwise.splitters.spatial.shared import presences
@@ -28,7 +28,7 @@ from foldwise.store.copied_rows import CopiedRows
 from foldwise.store.row_hashes import RowHashes, TableValues
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
-from foldwise.tables.column import label_text
+from foldwise.tables.cells.column import label_text
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import keeping_positive
 from foldwise.workflow.dataset import Dataset

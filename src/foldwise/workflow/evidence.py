@@ -9,16 +9,16 @@ import numpy as np
 
 from foldwise.analyses.importance import Importance
 from foldwise.analyses.response import Responses
-from foldwise.errors import InputError
-from foldwise.evidence import Evidence
-from foldwise.geometry.rasters import Rasters
-from foldwise.predictions import Predictions
-from foldwise.report.evidence import gather
-from foldwise.report.prediction_map import map_preview
-from foldwise.report.summaries import interval_bands
-from foldwise.result import strict
+from foldwise.core.errors import InputError
+from foldwise.core.predictions import Predictions
+from foldwise.evidence.gathering import gather
+from foldwise.evidence.map_preview import map_preview
+from foldwise.evidence.summaries import interval_bands
+from foldwise.maps.rasters import Rasters
+from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import strict
 from foldwise.selection.choice import Choice
-from foldwise.selection.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.selection.procedure import Procedure
 
 if TYPE_CHECKING:  # it loads SciPy

@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import splitters
-from foldwise.arrays import Floats
-from foldwise.folds import Folds
-from foldwise.limits import SPLIT_CELLS
+from foldwise.core.arrays import Floats
+from foldwise.core.folds import Folds
+from foldwise.core.limits import SPLIT_CELLS
 from foldwise.workflow.division import SET_NAMES, Division
 
 Columns = dict[str, NDArray[Any]]

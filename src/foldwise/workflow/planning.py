@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Any
 
 from foldwise import splitters
-from foldwise.arrays import Floats
-from foldwise.errors import InputError
+from foldwise.core.arrays import Floats
+from foldwise.core.errors import InputError
 from foldwise.models import BLEND, Model, Models, default_models, named_models
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure

@@ -12,15 +12,15 @@ from foldwise.analyses.importance import Importance
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
-from foldwise.arrays import Floats
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
 from foldwise.models.description import describe
 from foldwise.models.role_terms import roles_of
-from foldwise.predictions import Predictions
-from foldwise.result import (
+from foldwise.results.result import (
     BaselineDict,
     CandidateDict,
     CoefficientsDict,
@@ -39,7 +39,7 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
-from foldwise.tables.roles import Roles
+from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.division import Division
 
 

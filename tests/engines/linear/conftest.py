@@ -9,10 +9,10 @@ import pytest
 from sklearn.base import clone, is_classifier
 from sklearn.preprocessing import StandardScaler
 
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.engines.linear import ENGINES
 from foldwise.engines.protocol import Batch, Problem, Scaling
-from foldwise.folds import Folds, Layout
-from foldwise.predictions import Predictions
 
 FLAWS = ("ties", "duplicates", "constant", "collinear", "one-hot", "rare", "outlier", "offset", "scales")
 SCHEMES = (

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
+from foldwise.core.folds import Folds
 from foldwise.engines.linear import design, paths, waves
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.folds import Folds
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 OPTIMUM = {"tolerance": 1e-6, "tight": NEWTON | {"tol": 1e-12}}

@@ -6,9 +6,9 @@ import pytest
 from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge
 
+from foldwise.core.folds import Folds
 from foldwise.engines.linear import downdate, waves
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.folds import Folds
 from foldwise.models.least_squares import least_squares
 
 WIDTHS = (1, 3, 8, 30, 80)

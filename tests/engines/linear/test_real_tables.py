@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ridge
 
+from foldwise.core.folds import Folds
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.folds import Folds
 from foldwise.models.least_squares import least_squares
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}

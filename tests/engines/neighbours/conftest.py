@@ -5,9 +5,9 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.neighbours import ENGINES
 from foldwise.engines.protocol import Batch
-from foldwise.predictions import Predictions
 
 
 def make_batch(problem, grid, columns=None):

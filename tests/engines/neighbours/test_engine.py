@@ -6,10 +6,10 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from threadpoolctl import threadpool_limits
 
+from foldwise.core.folds import Folds
 from foldwise.engines.neighbours.chunks import same_positions
 from foldwise.engines.neighbours.ties import TieBreaker, algorithm
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.folds import Folds
 
 ALL_K = [{"n_neighbors": k} for k in range(1, 51)]
 

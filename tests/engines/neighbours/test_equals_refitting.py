@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from foldwise.core.folds import Folds
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.folds import Folds
 
 
 def with_duplicates(rng, n, d):

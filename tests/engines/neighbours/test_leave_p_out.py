@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
+from foldwise.core.folds import Folds, Layout
 from foldwise.engines.protocol import DeclinedError, Problem, Scaling
-from foldwise.folds import Folds, Layout
 
 
 def unlisted(n, p):

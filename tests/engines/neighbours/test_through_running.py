@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
 
 from foldwise import running
-from foldwise.folds import Folds
+from foldwise.core.folds import Folds
 
 CONTAINERS = {
     "rows": np.asarray,

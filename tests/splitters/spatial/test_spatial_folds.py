@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LinearRegression
 from sklearn.model_selection import cross_val_score
 
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import fit_variogram
 from foldwise.splitters.spatial import (

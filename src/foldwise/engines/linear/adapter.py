@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.predictions import Predictions
 from foldwise.engines.linear.waves import Wave
 from foldwise.engines.protocol import Batch, Handback, Problem
-from foldwise.predictions import Predictions
 
 Settings = Mapping[str, Any]
 FAR = 5e-3  # from the optimum: in probability, or as a share of a mean or of the target's spread

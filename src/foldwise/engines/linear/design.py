@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.engines.linear.losses import Loss
 from foldwise.engines.linear.moments import Moments
 from foldwise.engines.linear.rows import BLOCK_CELLS, ShiftedRows

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.engines.linear.adapter import LinearFamily, Output, centres
 from foldwise.engines.linear.moments import MomentSums
 from foldwise.engines.linear.normal import Fitter

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.engines.linear.moments import Moments
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.protocol import Gaps

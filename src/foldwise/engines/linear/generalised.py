@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.adapter import LinearFamily, Output, cells, centres, columns_of
 from foldwise.engines.linear.design import Design, Likelihood
 from foldwise.engines.linear.losses import Binomial, Loss, Multinomial, Poisson

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LogisticRegression, PoissonRegressor
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.linear.adapter import Output, Settings, families, unsuited
 from foldwise.engines.linear.generalised import GeneralisedFitter
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.predictions import Predictions
 
 SHARED = frozenset({"fit_intercept", "max_iter", "solver", "tol", "verbose", "warm_start"})
 KNOWN = {

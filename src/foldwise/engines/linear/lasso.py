@@ -10,11 +10,11 @@ from sklearn import config_context
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
+from foldwise.core.predictions import Predictions
 from foldwise.engines.linear.adapter import FAR, LinearFamily, Output, Settings, families, unsuited
 from foldwise.engines.linear.normal import Equations, Fitter, SplitAxes, is_wide, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.predictions import Predictions
 
 SHARED = frozenset(
     {"alpha", "copy_X", "fit_intercept", "max_iter", "positive", "precompute", "random_state", "selection"}

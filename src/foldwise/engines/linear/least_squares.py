@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.linear import downdate, ridge
 from foldwise.engines.linear.adapter import Output, Settings, centres, families, unsuited
 from foldwise.engines.linear.normal import Fitter, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
 from foldwise.models.least_squares import TruncatedLeastSquares
 from foldwise.models.release import cuts_at_tol
-from foldwise.predictions import Predictions
 
 SHARED = frozenset({"copy_X", "fit_intercept", "positive", "tol"})
 KNOWN = {

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import helmert
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 
 
 class Loss(Protocol):

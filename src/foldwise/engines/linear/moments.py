@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Layout
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.waves import Wave, padded
-from foldwise.folds import Layout
 
 CANCELLATION = 64  # a sum of squares may shrink by this factor in subtraction before it is summed afresh
 

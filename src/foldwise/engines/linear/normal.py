@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.adapter import LinearFamily, Output, columns_of
 from foldwise.engines.linear.filling import Filling
 from foldwise.engines.linear.moments import Moments, MomentSums

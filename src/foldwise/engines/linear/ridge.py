@@ -7,7 +7,7 @@ value is under `tol` times the largest, and takes the shortest solution in the r
 import numpy as np
 from scipy import linalg
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.engines.linear.adapter import LinearFamily
 from foldwise.engines.linear.normal import Equations, SplitAxes
 from foldwise.engines.linear.scaler import EPS

@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.folds import Layout
 from foldwise.engines.linear.waves import Wave, padded
-from foldwise.folds import Layout
 
 BLOCK_CELLS = 2**15
 STACKED_CELLS = 2**12  # sets of rows up to this size are stacked, not looped over

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Floats
+from foldwise.core.arrays import Floats
 from foldwise.engines.linear.moments import Moments, MomentSums
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.waves import Wave

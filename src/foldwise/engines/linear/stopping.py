@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.adapter import FAR, Settings
 from foldwise.engines.linear.losses import Poisson
 from foldwise.engines.linear.paths import Path, hardest

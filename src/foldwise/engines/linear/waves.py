@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Folds, Layout
 
 WAVE_CELLS = 2**21
 

@@ -14,7 +14,7 @@ from joblib import cpu_count
 from sklearn import get_config
 from threadpoolctl import ThreadpoolController
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
 
 
 def same_threads(n_held_out: int, n_train: int) -> AbstractContextManager[Any]:

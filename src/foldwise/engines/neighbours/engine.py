@@ -5,12 +5,12 @@ from typing import Any
 
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from foldwise.core.predictions import Predictions
 from foldwise.engines.neighbours.families import families, power_of
 from foldwise.engines.neighbours.leave_p_out import over_all_splits
 from foldwise.engines.neighbours.listed import predict
 from foldwise.engines.neighbours.ties import algorithm
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.predictions import Predictions
 
 KNOWN = frozenset(
     {"algorithm", "leaf_size", "metric", "metric_params", "n_jobs", "n_neighbors", "p", "weights"}

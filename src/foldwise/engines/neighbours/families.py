@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
+from foldwise.core.arrays import Bools, Ints
 from foldwise.engines.neighbours.space import LARGEST, Space
 from foldwise.engines.neighbours.ties import algorithm
 from foldwise.engines.protocol import Batch, Problem

@@ -15,13 +15,13 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import gammaln
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.engines.neighbours.families import OUT_OF_RANGE, Family, families
 from foldwise.engines.neighbours.search import Search
 from foldwise.engines.neighbours.votes import contested
 from foldwise.engines.protocol import Batch, DeclinedError, Problem
-from foldwise.folds import Folds, Layout
-from foldwise.predictions import Predictions
 
 EXACT_FOR_VALUES = frozenset({"mse", "rmse", "mbe", "r2"})
 EXACT_FOR_CLASSES = frozenset(

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Ints
+from foldwise.core.arrays import Ints
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.predictions import Predictions
 from foldwise.engines.neighbours.families import OUT_OF_RANGE, Family
 from foldwise.engines.neighbours.search import Lists, Search, grouped
 from foldwise.engines.neighbours.space import Space
 from foldwise.engines.neighbours.ties import TieBreaker, scaler_orders
 from foldwise.engines.neighbours.votes import tally
 from foldwise.engines.protocol import Handback
-from foldwise.folds import Folds, Layout
-from foldwise.predictions import Predictions
 
 SCALE_CELLS = 2**20  # splits x columns whose scales are held at once, if that is more than the table
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.folds import Folds
 from foldwise.engines.neighbours.shortlist import Index, pick
 from foldwise.engines.neighbours.space import FAR, Space
-from foldwise.folds import Folds
 
 SPARE = 8  # neighbours listed past the largest K, to see where a tie ends
 WIDER = 4  # how much longer a second shortlist is

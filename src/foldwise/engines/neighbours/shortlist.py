@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.neighbours.space import EPS, FAR
 
 BLOCK_CELLS = 2**19  # distances held at once

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import StandardScaler
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.engines.protocol import Gaps, Problem
 from foldwise.engines.training_sums import training_sums
 

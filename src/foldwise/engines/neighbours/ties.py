@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.neighbors import BallTree, KDTree
 
-from foldwise.arrays import Floats, Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.engines.neighbours.chunks import same_positions, same_threads
 from foldwise.engines.neighbours.space import Order, RealPreprocessing
 from foldwise.engines.protocol import Problem

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.arrays import Bools, Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.neighbours.space import FAR, Rounding
 
 WEIGHT_ERROR = 5e-9  # the most that rounding may change a weight, as a share of it

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from matplotlib.figure import Figure
 
-from foldwise.errors import InputError, listing, unknown
-from foldwise.evidence import Evidence
+from foldwise.core.errors import InputError, listing, unknown
 from foldwise.report import text
 from foldwise.report.plots import choosing, classes, design, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
-from foldwise.result import Result
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import Result
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import blended_transform_factory
 
-from foldwise.evidence import Evidence, PredictionSummary
 from foldwise.report.text import plain
+from foldwise.results.evidence import Evidence, PredictionSummary
 
 T = TypeVar("T")
 

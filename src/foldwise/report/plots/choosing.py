@@ -7,14 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from foldwise.arrays import Floats
-from foldwise.evidence import Evidence
+from foldwise.core.arrays import Floats
 from foldwise.findings.scores import candidates_along
 from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
-from foldwise.result import CandidateDict, ComparisonDict, ImportanceDict, Result, SelectedDict, TermDict
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import (
+    CandidateDict,
+    ComparisonDict,
+    ImportanceDict,
+    Result,
+    SelectedDict,
+    TermDict,
+)
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 
-from foldwise.evidence import Evidence
+from foldwise.core.rounding import figure as rounded
+from foldwise.core.rounding import share
+from foldwise.evidence.summaries import FALSE_ALARMS, THRESHOLDS
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
-from foldwise.report.summaries import FALSE_ALARMS, THRESHOLDS
-from foldwise.result import Result
-from foldwise.rounding import figure as rounded
-from foldwise.rounding import share
+from foldwise.results.evidence import Evidence
+from foldwise.results.result import Result
 
 _MOST_CLASSES = 8
 

@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from foldwise.evidence import Evidence, SplitParts
-from foldwise.report import evidence as codes
+from foldwise.core.rounding import figure as rounded
+from foldwise.evidence import gathering as codes
+from foldwise.evidence.summaries import SHARES
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
-from foldwise.report.summaries import SHARES
-from foldwise.result import Result, SpatialDict
-from foldwise.rounding import figure as rounded
+from foldwise.results.evidence import Evidence, SplitParts
+from foldwise.results.result import Result, SpatialDict
 
 _PARTS = {
     codes.UNUSED: ("#b8c0c9", "not used"),

@@ -7,14 +7,14 @@ import numpy as np
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from foldwise.arrays import Floats, Ints
-from foldwise.evidence import Evidence, PlaceValues
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.rounding import figure as rounded
+from foldwise.core.rounding import share
 from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, Drawn, floats
-from foldwise.result import Result
-from foldwise.rounding import figure as rounded
-from foldwise.rounding import share
+from foldwise.results.evidence import Evidence, PlaceValues
+from foldwise.results.result import Result
 
 _PURPLE, _LILAC, _NEUTRAL, _PEACH, _RUST = "#542788", "#a99fcf", "#c9cfd6", "#f0a868", "#a63603"
 _KEY_WIDTH = 1.55  # inches

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from foldwise.arrays import Floats
-from foldwise.errors import counted
-from foldwise.evidence import Evidence, ResponseCurve
+from foldwise.core.arrays import Floats
+from foldwise.core.errors import counted
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, FAINT, GREY, INK, SIZE, TRAINING, Drawn, floats
-from foldwise.result import Result
+from foldwise.results.evidence import Evidence, ResponseCurve
+from foldwise.results.result import Result
 
 _LEFT, _GAP, _BELOW, _ABOVE = 0.72, 0.22, 0.56, 0.3  # inches
 _UPRIGHT_LETTERS = 20

@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
-from foldwise.evidence import Band, Evidence
+from foldwise.core.rounding import figure as rounded
+from foldwise.evidence.summaries import SHARES
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, VALIDATION, Drawn, floats
-from foldwise.report.summaries import SHARES
-from foldwise.result import Result
-from foldwise.rounding import figure as rounded
+from foldwise.results.evidence import Band, Evidence
+from foldwise.results.result import Result
 
 
 def observed(result: Result, evidence: Evidence) -> Drawn:

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise.arrays import Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.geometry.points import Points, some_of, tree
 from foldwise.geometry.projection import DOMAIN_POINTS
 from foldwise.splitters.groups import numbered

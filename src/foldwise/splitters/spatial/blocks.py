@@ -5,15 +5,16 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError, unknown
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.checks import check_count, check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.folds import Folds
 from foldwise.geometry.grid import SHAPES, flatten
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import target_variogram
 from foldwise.splitters.groups import WHOLE_GROUPS, group_positions
-from foldwise.splitters.protocol import WholeUnits, check_count, check_switch, generator
+from foldwise.splitters.protocol import WholeUnits, generator
 from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
     Distance,

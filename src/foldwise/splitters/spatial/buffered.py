@@ -5,13 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.checks import check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
 from foldwise.geometry.grid import flatten, squares
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import group_positions, numbered
-from foldwise.splitters.protocol import WholeUnits, check_switch
+from foldwise.splitters.protocol import WholeUnits
 from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
     Distance,

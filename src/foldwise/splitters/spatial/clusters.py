@@ -5,14 +5,15 @@ from typing import Literal
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import unknown
-from foldwise.folds import Folds
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.checks import check_count, check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import unknown
+from foldwise.core.folds import Folds
 from foldwise.geometry.points import Points, some_of
-from foldwise.geometry.predictors import PredictorSpace
+from foldwise.geometry.predictor_space import PredictorSpace
 from foldwise.splitters.groups import WHOLE_GROUPS, group_positions, numbered
-from foldwise.splitters.protocol import WholeUnits, check_count, check_enough, check_switch, generator
+from foldwise.splitters.protocol import WholeUnits, check_enough, generator
 from foldwise.splitters.region import Region
 from foldwise.splitters.spatial.shared import (
     about_balance,

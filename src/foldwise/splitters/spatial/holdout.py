@@ -4,16 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.checks import check_share
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.streams import Stream
 from foldwise.geometry.distances import mismatch_with
-from foldwise.geometry.domain import Domain
+from foldwise.maps.domain import Domain
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
-from foldwise.splitters.protocol import check_share, generator
+from foldwise.splitters.protocol import generator
 from foldwise.splitters.spatial.background import check_presences, sampled_rows
 from foldwise.splitters.spatial.sample import COARSE, SpatialSample
-from foldwise.streams import Stream
 
 TOLERANCE = 0.2  # relative: a share of 0.2 is met by 0.16 to 0.24
 DRAWS = 8  # for each coarse cut

@@ -6,24 +6,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.checks import check_count, check_share
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
-from foldwise.geometry.domain import Domain
 from foldwise.geometry.points import principal_axes, some_of, tree
+from foldwise.maps.domain import Domain
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
-from foldwise.splitters.protocol import (
-    FOLDS,
-    FOLDS_OF_PRESENCES,
-    check_count,
-    check_enough,
-    check_share,
-    generator,
-    map_purpose,
-)
+from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, check_enough, generator, map_purpose
 from foldwise.splitters.spatial.background import check_presences, domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units

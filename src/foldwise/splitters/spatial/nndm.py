@@ -9,16 +9,17 @@ from typing import ClassVar
 
 import numpy as np
 
-from foldwise.arrays import Bools, Floats, Ints
-from foldwise.data import Data, HasData, as_data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.checks import check_switch
+from foldwise.core.data import Data, HasData, as_data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
+from foldwise.core.limits import Limit
 from foldwise.geometry.distances import wasserstein
-from foldwise.geometry.domain import Domain, domain_points
 from foldwise.geometry.points import Points, some_of
-from foldwise.limits import Limit
+from foldwise.maps.domain import Domain, domain_points
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_enough, check_switch, map_purpose
+from foldwise.splitters.protocol import check_enough, map_purpose
 from foldwise.splitters.spatial.background import domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import (

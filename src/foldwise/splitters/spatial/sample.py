@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from foldwise.arrays import Floats, Ints
-from foldwise.data import Data, HasData, as_data
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data, HasData, as_data
 from foldwise.geometry.distances import SIGNIFICANCE, clustering_p
-from foldwise.geometry.domain import Domain, distances_to_sample, domain_points
 from foldwise.geometry.points import Points, centres, tree
 from foldwise.geometry.ward import Hierarchy, ward
+from foldwise.maps.domain import Domain, distances_to_sample, domain_points
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.spatial.background import sampled_rows
 

@@ -7,10 +7,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.arrays import Bools, Ints
-from foldwise.data import Data
-from foldwise.errors import InputError
-from foldwise.folds import Folds, Layout
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds, Layout
 from foldwise.geometry.points import Points
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
 from foldwise.splitters.groups import numbered

@@ -1,0 +1,30 @@
+"""The chosen candidate against the baseline, which ignores every predictor."""
+
+from foldwise.core.limits import LISTED_SPLITS
+from foldwise.models import Model, list_candidates
+from foldwise.selection.choice import Choice
+from foldwise.selection.comparison import BaselineComparison, versus_baseline
+from foldwise.selection.procedure import Procedure
+
+
+def baseline_index(choice: Choice) -> int | None:
+    """Among the candidates, with the choice's effort."""
+    for index, each in enumerate(choice.held_out.candidates):
+        if each.is_plain_baseline and each.effort == choice.effort:
+            return None if index in choice.held_out.failures else index
+    return None
+
+
+def against_baseline(procedure: Procedure, choice: Choice) -> BaselineComparison | None:
+    """The baseline is cross-validated now, unless it was a candidate."""
+    held_out, index = choice.held_out, baseline_index(choice)
+    if held_out.folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
+        return None
+    if index is None:
+        data, model = held_out.data, Model("baseline", offset=choice.effort)
+        held_out = procedure.cross_validate(
+            list_candidates({"baseline": model}, data, len(data)), data, held_out.folds
+        )
+        if held_out.failures:
+            return None
+    return versus_baseline(choice, held_out.predictions(index or 0), seed=procedure.seed)

@@ -1,0 +1,192 @@
+"""Every candidate on the same folds."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from foldwise.api.reported import Tabular, candidate_records
+from foldwise.api.row_predictions import RowPredictions
+from foldwise.api.selection import Requested, Selection
+from foldwise.api.stored_study import write_reports
+from foldwise.core.errors import InputError, unknown
+from foldwise.core.folds import Folds
+from foldwise.maps.domain import read_domain
+from foldwise.metrics import Costs, Metric, Scores, default_metric, get_metric
+from foldwise.models import Model, Models
+from foldwise.results.result import EvaluationResult, strict
+from foldwise.running import Progress, RunSettings
+from foldwise.selection.held_out import HeldOut
+from foldwise.selection.procedure import Procedure
+from foldwise.selection.rules import Rule
+from foldwise.selection.threshold import Threshold
+from foldwise.store.record import StudyRecord
+from foldwise.tables.options import texts
+from foldwise.workflow import summary
+from foldwise.workflow.dataset import Dataset
+from foldwise.workflow.division import Division, check_dataset
+from foldwise.workflow.planning import plan
+
+
+class Evaluation(Tabular):
+    """The held-out predictions of every candidate. Scores are derived from them when asked for.
+
+    `Study.evaluate` and `evaluate` return one. Use it to look over the candidates by any metric, and then
+    to `select` one.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> evaluation = fw.evaluate(kelp, ["baseline", "knn:k=15"])
+    >>> evaluation.names
+    ['baseline', 'knn (k=15)']
+    >>> evaluation.scores("auc").score.round(1).tolist()
+    [0.5, 0.8]
+    """
+
+    def __init__(
+        self, division: Division, record: StudyRecord, procedure: Procedure, *, train_scores: bool
+    ) -> None:
+        self._division, self._record, self._procedure = division, record, procedure
+        self.held_out = procedure.run(division.training.data)
+        self._training = self._on_training_rows if train_scores else None
+
+    @property
+    def folds(self) -> Folds:
+        """The folds that every candidate was validated on."""
+        return self.held_out.folds
+
+    @property
+    def names(self) -> list[str]:
+        """The candidates, in the order of every array of scores."""
+        return [candidate.name for candidate in self.held_out.candidates]
+
+    def scores(self, metric: str | Metric | Costs | None = None, *, training: bool = False) -> Scores:
+        """Each candidate's headline `score`, and its `per_split` scores with their `mean` and `sd`.
+
+        With `training=True` they are on the rows that each split was fitted to, which costs the fits again.
+        """
+        found = self._on_training_rows if training else self.held_out
+        data = found.data
+        return found.scores(
+            default_metric(data, found.blocks) if metric is None else get_metric(metric, data)
+        )
+
+    def predictions(self, name: str) -> RowPredictions:
+        """One candidate's held-out prediction of each row in each split, with the table's own columns.
+
+        `name` is among `names`, or is that of a model with only one candidate.
+        """
+        held_out, division = self.held_out, self._division
+        found = [at for at, each in enumerate(held_out.candidates) if name in (each.name, each.model)]
+        if not found:
+            raise unknown("candidate", name, self.names)
+        if len(found) > 1:
+            raise InputError(
+                f"{name!r} has {len(found):,} candidates; name one, such as {self.names[found[0]]!r}."
+            )
+        if failure := held_out.failures.get(found[0]):
+            raise InputError(f"{name} has no predictions, so name another; it stopped with: {failure}")
+        predictions = held_out.predictions(found[0])
+        return RowPredictions.of(
+            held_out.data, predictions, division.source_rows(), division.dataset.id_column
+        )
+
+    def select(
+        self,
+        metric: str | Metric | Costs | None = None,
+        *,
+        rule: Rule = "best",
+        threshold: Threshold | None = None,
+        nested: bool = False,
+        permutations: int = 0,
+        learning_curve: bool | None = None,
+        intervals: str | tuple[str, ...] = (),
+        by: str | Sequence[str] = (),
+    ) -> Selection:
+        """Choose one candidate. The last five options add analyses to its result and report.
+
+        Choosing fits nothing. If you ask for an analysis, or the study has a `path`, the selection is also
+        analysed at once. Such a study then stores it, unless it holds another that has been tested.
+
+        Args:
+            metric: What to choose by; by default RMSE, the Brier score, or AUC against a background.
+            rule: "best", where ties go to the simpler model, or "one-se".
+            threshold: For two classes: a probability, or a metric or `Costs` to tune one for.
+            nested: Also validate the whole procedure, choosing again inside each fold.
+            permutations: Also run a permutation test with this many shuffles.
+            learning_curve: Whether to add one; by default, there is one where it is quick.
+            intervals: Also give the intervals of "corrected-t" or "conservative-z".
+            by: Also give the score for each value of this column, or of each of these.
+        """
+        methods = (intervals,) if isinstance(intervals, str) else intervals
+        requested = Requested(nested, permutations, learning_curve, methods, texts(by))
+        requested.check(self._division)
+        procedure, record = (
+            replace(self._procedure, metric=metric, rule=rule, threshold=threshold),
+            self._record,
+        )
+        choice = procedure.choose(self.held_out)
+        selection = Selection(self._division, record, procedure, choice, requested, training=self._training)
+        if record.folder is not None or any(vars(requested).values()):
+            selection.analyse()
+        if record.folder is not None:
+            with record.locked():
+                if not record.keeps_another(selection):
+                    selection.save()
+                    write_reports(record)
+        return selection
+
+    def to_dict(self) -> EvaluationResult:
+        """What was understood, the folds and every candidate's scores, as strict JSON values."""
+        held_out = self.held_out
+        metric = default_metric(held_out.data, held_out.blocks)
+        result: EvaluationResult = {
+            **summary.header(self._division, held_out, self._procedure),
+            "metric": metric.name,
+            "cv": summary.folds(held_out.folds),
+            "candidates": summary.candidates(held_out, metric, training=self._training),
+            "opened": self._record.opened,
+        }
+        return strict(result)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        """A dictionary for each candidate, with its score by each metric."""
+        return candidate_records(self.to_dict()["candidates"])
+
+    def __repr__(self) -> str:
+        return f"<Evaluation: {len(self.held_out):,} candidates, by {self.folds.description}>"
+
+    @cached_property
+    def _on_training_rows(self) -> HeldOut:
+        held_out = self.held_out
+        return self._procedure.cross_validate(
+            held_out.candidates, held_out.data, self.folds.on_training_rows()
+        )
+
+
+def evaluate(
+    data: Dataset,
+    models: Models | Model | str | None = None,
+    *,
+    cv: Any = None,
+    seed: int = 0,
+    domain: Any = None,
+    train_scores: bool = False,
+    n_jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> Evaluation:
+    """Cross-validate models on all rows, with no test set. For the options, see `Study.evaluate`.
+
+    Use it when rows are too few to spare for a test, or the test will come from elsewhere. The estimate
+    still allows for the choice among these models, but nothing guards against trying again and again.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> fw.evaluate(kelp, ["baseline", "logistic"], cv=5).select().model
+    'logistic'
+    """
+    check_dataset(data, seed)
+    settings = RunSettings(n_jobs=n_jobs, scheduler=scheduler, seed=seed, progress=progress)
+    division, procedure = plan(Division(data), models, cv, read_domain(domain, data), settings)
+    return Evaluation(division, StudyRecord(), procedure, train_scores=train_scores)

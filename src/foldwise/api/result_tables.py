@@ -1,0 +1,85 @@
+"""Parts of a selection that show as tables. Lists and dictionaries among them remain so."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foldwise.analyses.importance import Importance
+from foldwise.api.reported import Tabular
+from foldwise.report.tables import html_table
+from foldwise.results.evidence import ResponseCurve
+from foldwise.results.result import FindingDict, strict
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class FindingList(list[FindingDict], Tabular):
+    def to_records(self) -> list[dict[str, Any]]:
+        return [{"code": each["code"], "message": each["message"], "remedy": each["remedy"]} for each in self]
+
+    def _repr_html_(self) -> str:
+        return html_table(self.to_records()) if self else "<p>The checks found nothing.</p>"
+
+
+class ImportanceList(list[Importance], Tabular):
+    def to_records(self) -> list[dict[str, Any]]:
+        keys = ["feature", "value", "sd", *["cluster"] * any(each.cluster for each in self)]
+        return [{key: each[key] for key in keys} for each in map(asdict, self)]
+
+    def _repr_html_(self) -> str:
+        return html_table(self.to_records()) if self else "<p>No predictor's importance was measured.</p>"
+
+
+class Coefficients(dict[str, Any], Tabular):
+    """The equation's `link` and its `terms`."""
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return [
+            {key: value for key, value in each.items() if (key, value) != ("outcome", None)}
+            for each in self["terms"]
+        ]
+
+    def _repr_html_(self) -> str:
+        return f"<p>Link: {self['link']}</p>{html_table(self.to_records())}"
+
+
+class Response(Tabular):
+    """The mean prediction for the training rows, when one predictor is set to each of `values` in them all.
+
+    `predicted` is the final model's; `low` and `high` span it and its fits to the folds. For two classes they
+    are of the positive one, and for more they have a column for each of `classes`.
+    """
+
+    def __init__(self, curve: ResponseCurve, target: str) -> None:
+        self._curve, self._target, self.predictor = curve, target, curve["predictor"]
+        self.classes = tuple(each for each in curve["outcomes"] if each is not None)
+        kind = "M8[s]" if curve["kind"] == "date" else None
+        self.values, self.rug = np.array(curve["values"], dtype=kind), np.array(curve["rug"], dtype=kind)
+        self.predicted, self.low, self.high = (
+            np.array(lines).T if len(lines) > 1 else np.array(lines[0])
+            for lines in (curve["predicted"], curve["low"], curve["high"])
+        )
+
+    def to_records(self) -> list[dict[str, Any]]:
+        curve = self._curve
+        return [
+            {"value": value, **({} if outcome is None else {"class": outcome})}
+            | {"predicted": predicted, "low": low, "high": high}
+            for outcome, *lines in zip(
+                curve["outcomes"], curve["predicted"], curve["low"], curve["high"], strict=True
+            )
+            for value, predicted, low, high in zip(self.values.tolist(), *lines, strict=True)
+        ]
+
+    def to_dict(self) -> ResponseCurve:
+        return strict(self._curve)
+
+    def plot(self) -> "Figure":
+        from foldwise.report.plots.responses import panels
+
+        return panels([self._curve], self._target)
+
+    def __repr__(self) -> str:
+        return f"<Response of {self._target} to {self.predictor}, at {len(self.values):,} values>"

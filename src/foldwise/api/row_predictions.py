@@ -1,0 +1,100 @@
+"""Held-out and test predictions, one line for each row and split, beside the user's own columns."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from foldwise.api.reported import Tabular
+from foldwise.core.data import Data
+from foldwise.core.errors import counted
+from foldwise.core.predictions import Predictions, class_columns
+from foldwise.report.tables import MOST_RECORDS, html_table
+from foldwise.store.stored_selection import AnySelection
+from foldwise.tables.files.writing import as_series
+from foldwise.tables.names import distinct
+from foldwise.tables.source_rows import SourceRows
+
+if TYPE_CHECKING:
+    import polars as pl
+
+TEST_SPLIT = "test"
+
+
+class RowPredictions(Tabular):
+    """`row` is a position in the input table, from 0. `split` counts from 1, or is "test".
+
+    Where leave-p-out was summed without listing its splits, a row has a line for each prediction that it can
+    get, and `share` says in how many of its splits.
+    """
+
+    def __init__(self, frame: "pl.DataFrame") -> None:
+        self._frame = frame
+
+    @classmethod
+    def of(
+        cls, data: Data, predictions: Predictions, source: SourceRows, id: str | None, *, test: bool = False
+    ) -> "RowPredictions":
+        """`source` has the same rows as `data`, and `id` names one of its columns."""
+        import polars as pl
+
+        layout, proba = predictions.layout, predictions.proba
+        order = np.argsort(layout.rows, kind="stable")
+        rows, observed, predicted = layout.rows[order], data.y[layout.rows[order]], predictions.predicted[0]
+        ours: dict[str, Any] = {
+            "row": source.positions[rows],
+            "split": pl.repeat(TEST_SPLIT, len(rows), eager=True) if test else layout.split[order] + 1,
+            "observed": observed,
+            "predicted": predicted[order],
+        }
+        if data.classes:
+            labels = pl.Series(data.classes, strict=False)
+            ours |= {name: labels.gather(ours[name].astype(np.intp)) for name in ("observed", "predicted")}
+        if proba is not None:
+            ours |= class_columns(data, proba[0, order])
+        if predictions.mass is not None:
+            mass = predictions.mass[0, order]
+            ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}
+        names = dict(zip(source.columns, distinct(source.columns, taken=ours), strict=True))
+        theirs = {name: each.gather(rows).alias(names[name]) for name, each in source.columns.items()}
+        row, *rest = (as_series(name, values) for name, values in ours.items())
+        ids = [theirs.pop(id)] if id in theirs else []
+        frame = pl.DataFrame([row, *ids, *rest, *theirs.values()])
+        return cls(frame if predictions.mass is None else frame.filter(pl.col("share") > 0))
+
+    @classmethod
+    def held_out(cls, selection: AnySelection, source: SourceRows | None = None) -> "RowPredictions":
+        data, predictions = selection.held_out()
+        return cls.of(data, predictions, source or selection.source_rows(), selection.id_column)
+
+    @classmethod
+    def tested(cls, selection: AnySelection, source: SourceRows | None = None) -> "RowPredictions":
+        """Only for a selection whose test is recorded."""
+        source, rows = source or selection.source_rows(test=True), selection.test_rows
+        assert rows is not None
+        return cls.of(rows, selection.fit().predictions_for(rows), source, selection.id_column, test=True)
+
+    def followed_by(self, other: "RowPredictions") -> "RowPredictions":
+        import polars as pl
+
+        return RowPredictions(pl.concat([self._frame, other._frame], how="diagonal_relaxed"))
+
+    def to_polars(self) -> "pl.DataFrame":
+        return self._frame.clone()
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return self._frame.to_dicts()
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Each column as a list."""
+        return self._frame.to_dict(as_series=False)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Predictions by row: {counted(len(self), 'line')}, with {', '.join(self._frame.columns[:12])}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(self._frame.head(MOST_RECORDS).to_dicts(), total=len(self))

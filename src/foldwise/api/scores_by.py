@@ -1,0 +1,33 @@
+"""Scores by subgroup, as a table."""
+
+from copy import deepcopy
+from typing import Any
+
+from foldwise.api.reported import Tabular
+from foldwise.report import tables, text
+from foldwise.results.result import ScoresByDict
+
+_MOST_PRINTED = 30
+
+
+class ScoresBy(Tabular):
+    """For each `value` of a column: its held-out `rows`, `score`, `low`, `high` and `baseline`."""
+
+    def __init__(self, scores: ScoresByDict, better: str) -> None:
+        self._scores, self._better = scores, better
+
+    def to_dict(self) -> ScoresByDict:
+        return deepcopy(self._scores)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return [dict(each) for each in self._scores["subgroups"]]
+
+    def __repr__(self) -> str:
+        table = tables.subgroups(self._scores, self._better, most=_MOST_PRINTED)
+        cells = [[text.plain(cell) for cell in row] for row in (table.columns, *table.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        return "\n".join([text.plain(table.heading), *lines, table.note]).rstrip()
+
+    def _repr_html_(self) -> str:
+        return tables.html_table(self.to_records())

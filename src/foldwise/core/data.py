@@ -1,0 +1,107 @@
+"""A table once its columns have their roles: plain arrays with one entry per row."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.errors import unknown
+from foldwise.core.framing import Framing
+
+Task: TypeAlias = Literal["classification", "regression"]
+Label: TypeAlias = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Data:
+    """Predictors, target and roles.
+
+    A categorical predictor is stored in `X` as positions in its sorted `levels`; NaN is a missing value in
+    any predictor. For classification `y` holds positions in the sorted `classes`.
+    """
+
+    X: Floats
+    y: NDArray[Any]
+    features: tuple[str, ...]
+    target: str = "y"
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    classes: tuple[Label, ...] = ()
+    positive: int = 1  # position in `classes`; only meaningful when there are two
+    presence_background: bool = False  # whether the other class is background, and not absence
+    weights: Floats | None = None
+    groups: Ints | None = None
+    time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
+    coords: Floats | None = None  # (rows, 2): x then y, or longitude then latitude
+    coord_names: tuple[str, ...] = ()  # the columns that `coords` came from, if it came from a table
+    lonlat: bool = False
+    epsg: int | None = None
+    domain: Floats | None = None  # where the model will predict, unless told otherwise; from its rasters
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
+    framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.classes else "regression"
+
+    @property
+    def structured(self) -> bool:
+        """Whether the rows are declared to depend on each other."""
+        return any(role is not None for role in (self.groups, self.time, self.coords))
+
+    def is_evidence(self, rows: Ints) -> Bools:
+        """Every row is an observation, unless it is background, of which anyone can draw more."""
+        return self.y[rows] == self.positive if self.presence_background else np.ones(len(rows), dtype=bool)
+
+    def take(self, rows: Ints) -> "Data":
+        """The given rows, with the same classes and levels."""
+
+        def pick(values: NDArray[Any] | None) -> Any:
+            return None if values is None else values[rows]
+
+        return replace(
+            self,
+            X=self.X[rows],
+            y=self.y[rows],
+            weights=pick(self.weights),
+            groups=pick(self.groups),
+            time=pick(self.time),
+            coords=pick(self.coords),
+            columns={name: values[rows] for name, values in self.columns.items()},
+        )
+
+    def with_columns(self, *names: str | None) -> "Data":
+        """The same rows with only the named ones among the other columns, which makes `take` cheap."""
+        kept = {name: self.columns[name] for name in names if name is not None and name in self.columns}
+        return replace(self, columns=kept)
+
+    def positions(self, features: Sequence[str]) -> Ints:
+        """Where the named predictors are among the columns of `X`."""
+        index = {name: position for position, name in enumerate(self.features)}
+        for name in features:
+            if name not in index:
+                raise unknown("predictor", name, self.features)
+        return np.array([index[name] for name in features], dtype=np.intp)
+
+    def keep(self, features: Sequence[str]) -> "Data":
+        """The same rows with only the named predictors."""
+        if tuple(features) == self.features:
+            return self
+        levels = {name: self.levels[name] for name in features if name in self.levels}
+        return replace(self, X=self.X[:, self.positions(features)], features=tuple(features), levels=levels)
+
+
+class HasData(Protocol):
+    """A Dataset or a Study, as the layers below them see it."""
+
+    @property
+    def data(self) -> Data: ...
+
+
+def as_data(source: Data | HasData) -> Data:
+    return source if isinstance(source, Data) else source.data

@@ -1,0 +1,75 @@
+"""Samples of the cells in which every layer has a value, even on the ground."""
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, listing
+from foldwise.core.streams import Stream
+from foldwise.geometry.points import some_of
+from foldwise.geometry.projection import (
+    DOMAIN_POINTS,
+    MOST_CELLS,
+    areas_differ,
+    by_area,
+    in_table_system,
+    system_of,
+    unit_areas,
+)
+from foldwise.maps.rasters import Rasters, gdal_settings
+
+_SIDE = 1000  # a domain is read at no finer a resolution than this
+_POOL = 8  # times the cells wanted; enough while the mean cell has an eighth of the largest's area
+
+
+def domain_of(rasters: Rasters, data: Data) -> Floats:
+    """Predictions are made at cell centres, so some of those are the domain, in the data's coordinates."""
+    grid, crs = rasters.grid, system_of(rasters.grid.crs, data)
+    shape = min(grid.height, _SIDE), min(grid.width, _SIDE)
+    filled = np.ones(shape, dtype=bool)
+    with gdal_settings():
+        for name, values in zip(rasters.names, rasters.coarse(shape), strict=True):
+            filled &= ~np.isnan(values)
+            if not filled.any():
+                earlier = rasters.names[: rasters.names.index(name)]
+                where = "" if np.isnan(values).all() else f" where {listing(earlier)} have values"
+                raise InputError(
+                    f"Every cell of the raster {name!r} is missing{where}; give one that covers the area."
+                )
+    (row, column), (down, across) = np.nonzero(filled), rasters.spaced(shape)
+    kept = some_of(len(row), MOST_CELLS)
+    xy = grid.centres(down[row[kept]], across[column[kept]])
+    xy = by_area(xy, crs) if len(xy) > DOMAIN_POINTS or areas_differ(xy, crs) else xy
+    return in_table_system(xy, crs, data, what="The raster")
+
+
+def draw_cells(rasters: Rasters, count: int, data: Data) -> Ints:
+    """Distinct cells, each with a chance in proportion to its area (sequential Poisson sampling).
+
+    There are fewer if that would take the largest cells twice. A cell's random number depends only on where
+    it is, so a study keeps its background whatever its seed, records or layers.
+    """
+    grid, windows = rasters.grid, rasters.windows()
+    cells, chances, cutoff = np.empty(0, dtype=np.intp), np.empty(0), 1.0
+    with gdal_settings():
+        for (rows, columns), values in zip(windows, rasters.read(windows), strict=True):
+            own = np.array([_numbers(row, columns) for row in range(rows.start, rows.stop)])
+            row, column = np.nonzero((own < cutoff) & ~np.isnan(values).any(axis=0))
+            cells = np.append(cells, (row + rows.start) * grid.width + column + columns.start)
+            chances = np.append(chances, own[row, column])
+            if len(cells) > _POOL * count:
+                cutoff = float(np.partition(chances, _POOL * count)[_POOL * count])
+                cells, chances = cells[chances < cutoff], chances[chances < cutoff]
+    if (crs := system_of(grid.crs, data)) is not None and len(cells):
+        xy = grid.centres(*np.divmod(cells, grid.width))
+        if areas_differ(xy[some_of(len(xy), DOMAIN_POINTS)], crs):
+            areas = unit_areas(xy, crs)
+            chances = chances * areas.max() / np.maximum(areas, 1e-9 * areas.max())
+    order = np.argsort(chances)[:count]
+    return np.sort(cells[order[chances[order] < cutoff]])
+
+
+def _numbers(row: int, columns: slice) -> Floats:
+    generator = Stream.BACKGROUND.generator(row)
+    generator.bit_generator.advance(columns.start)  # type: ignore[attr-defined]
+    return generator.random(int(columns.stop - columns.start))

@@ -1,0 +1,1 @@
+"""The fitted model: its predictions, intervals, maps and scores for new rows."""

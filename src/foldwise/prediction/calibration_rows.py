@@ -1,0 +1,65 @@
+"""The held-out predictions that a fitted model keeps, to learn its prediction intervals from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.core.predictions import Predictions
+from foldwise.geometry.points import some_of
+from foldwise.splitters.defaults import indivisible
+
+_MOST_ROWS = 5_000  # they fix a 90% interval's coverage to within half a point
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Calibration:
+    """One held-out prediction for each of some training rows."""
+
+    rows: Ints
+    predicted: Floats
+    weights: Floats  # a group counts as one, however many rows it has
+    folds: Ints  # rows that were held out together
+    units: Ints  # rows that depend on each other
+    count: int  # of the groups, places or rows that were held out
+    noun: str
+
+    @classmethod
+    def of(cls, data: Data, folds: Folds, predictions: Predictions) -> "Calibration":
+        layout, predicted = predictions.layout, predictions.predicted[0]
+        weights = np.ones(len(data)) if data.weights is None else data.weights
+        entries = _one_for_each_row(predictions)
+        entries = entries[np.isfinite(predicted[entries]) & (weights[layout.rows[entries]] > 0)]
+        held_out = layout.rows[entries]
+        if data.groups is not None:
+            _, group, sizes = np.unique(data.groups[held_out], return_inverse=True, return_counts=True)
+            weights = weights[held_out] / sizes[group]
+        else:
+            weights = weights[held_out]
+        roles = data.keep(()).with_columns().take(held_out)
+        # Forecasts are for the same places, however few.
+        count, noun = indivisible(roles if data.time is None else replace(roles, coords=None))
+        some = some_of(len(entries), _MOST_ROWS)
+        rows, split = held_out[some], layout.split[entries[some]]
+        units = rows if folds.units is None else folds.units[rows]
+        return cls(
+            rows=rows,
+            predicted=predicted[entries[some]].astype(np.float64),
+            weights=weights[some],
+            folds=split if len(np.unique(split)) > 2 else units,
+            units=units,
+            count=count,
+            noun=noun,
+        )
+
+
+def _one_for_each_row(predictions: Predictions) -> Ints:
+    """Its first entry; or, where a row's predictions are listed with their probabilities, a draw of them."""
+    rows = predictions.layout.rows
+    order = np.arange(len(rows))
+    if predictions.mass is not None:  # the least of exponential waiting times
+        with np.errstate(divide="ignore"):
+            order = np.argsort(np.random.default_rng(0).exponential(size=len(rows)) / predictions.mass[0])
+    return order[np.unique(rows[order], return_index=True)[1]]

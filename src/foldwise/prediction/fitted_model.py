@@ -1,0 +1,332 @@
+"""The chosen model, fitted: the one way from a table's row to a prediction."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+from uuid import uuid4
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise import running
+from foldwise.core.arrays import Bools, Floats
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, counted
+from foldwise.core.fingerprint import fingerprint
+from foldwise.core.predictions import Predictions, class_columns
+from foldwise.maps.rasters import RasterSource, find_layers
+from foldwise.models import Candidate, FittedCandidate
+from foldwise.models.identity import identity
+from foldwise.models.role_terms import roles_of
+from foldwise.prediction import raster_map
+from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
+from foldwise.selection.threshold import apply_threshold
+from foldwise.tables import ReadOptions, Schema
+from foldwise.tables.options import texts
+
+if TYPE_CHECKING:  # it loads SciPy
+    from foldwise.geometry.applicability import Applicability
+
+PREDICTION_LEVEL = 0.9
+_SAMPLED_ROWS = 100
+
+
+@dataclass(frozen=True)
+class Area:
+    """What it takes, with the training rows, to find the area of applicability again."""
+
+    threshold: float
+    weights: dict[str, float] | None
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class FittedModel:
+    """Predicts for a path, a pandas or polars frame, or an array, read as the training table was.
+
+    `Selection.fit` and a stored study's `fit` return one. Use it for new rows, and ask `outside_area`
+    which of them the estimate doesn't speak for.
+
+    Columns are matched by name. An array holds all the training predictors in their order, or, where the
+    model uses fewer, just its `features`. A row in which every predictor is missing gets no prediction.
+
+    >>> import foldwise as fw
+    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+    >>> model = fw.evaluate(kelp, ["logistic"]).select().fit()
+    >>> stations = [[-0.5, 11.0], [9.0, 4.0]]  # temp_anomaly and nitrate
+    >>> print(model.predict(stations), model.outside_area(stations))
+    ['healthy' 'degraded'] [False  True]
+    """
+
+    fitted: FittedCandidate
+    schema: Schema
+    threshold: float | None
+    training: Data  # from `rows_for`
+    area: Area | None  # None without predictors
+    calibration: Calibration | None  # None for classes, and from a study of format 1
+    seed: int
+    origin: str | None = None  # `learned_from`, unless that is the training rows
+
+    @property
+    def learned_from(self) -> str:
+        """Which rows it was fitted to, in words."""
+        return self.origin or f"the {counted(len(self.training), 'training row')}"
+
+    @property
+    def estimator(self) -> Any:
+        """A scikit-learn estimator that gives this model's answers, for partial dependence and the like.
+
+        It passes on the steps and attributes of the estimator that was fitted, which is its `inner`.
+        """
+        from foldwise.prediction.adapter import ClassifierAdapter, RegressorAdapter
+
+        return (ClassifierAdapter if self.classes else RegressorAdapter)(self)
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The columns that it reads as predictors, in order."""
+        return self.training.features
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The order of `predict_proba`'s columns."""
+        return self.training.classes
+
+    def predict(self, rows: object, options: ReadOptions | None = None) -> NDArray[Any]:
+        """A class (at the selection's threshold) or a value for every row, in order; None or NaN for none."""
+        return self._answers(self.schema.read(rows, options))[0]
+
+    def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
+        """A column for each of `classes`. With background, the presences' holds the suitability."""
+        proba = self._answers(self.schema.read(rows, options))[1]
+        if proba is None:
+            raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
+        return proba
+
+    def predict_interval(
+        self, rows: object, level: float = PREDICTION_LEVEL, options: ReadOptions | None = None
+    ) -> Floats:
+        """A low and a high for every row, between which its value lies with probability `level`.
+
+        They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
+        places or dates. A row without a prediction gets NaN.
+        """
+        if reason := self.why_no_interval(level):
+            raise InputError(f"There are no prediction intervals: {reason}.")
+        data = self.schema.read(rows, options)
+        return self.intervals_for(data, self._answers(data)[0], level)
+
+    def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
+        """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
+        check_level(level)
+        if self.classes:
+            return f"they are for numbers, and {self.training.target!r} holds classes; use its probabilities"
+        if self.calibration is None:
+            return (
+                "an earlier foldwise made this study, and kept no held-out predictions; run `foldwise "
+                "select` on it again, with --replace if it has been tested"
+            )
+        return why_too_few(self.calibration, level)
+
+    def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
+        """The rows that are less like the training rows than validation rows were."""
+        return self._outside(self.schema.read(rows, options))
+
+    def columns(
+        self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
+    ) -> dict[str, NDArray[Any]]:
+        """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
+        `outside_area`, `low` and `high` where there are intervals, and the `dissimilarity` index.
+        """
+        return self.columns_for(self.schema.read(rows, options), level)
+
+    def predict_raster(
+        self,
+        rasters: RasterSource,
+        path: str | os.PathLike[str],
+        *,
+        bands: str | Sequence[str] | None = None,
+        level: float = PREDICTION_LEVEL,
+        at: Mapping[str, Any] | None = None,
+        options: ReadOptions | None = None,
+        n_jobs: int | None = -1,
+        progress: running.Progress | None = None,
+    ) -> raster_map.RasterMap:
+        """Write a GeoTIFF with a band for each of `columns`. A cell that lacks any layer has no prediction.
+
+        Args:
+            rasters: A file, a folder or a list, with a layer named like each predictor.
+            path: The file to write. It appears whole or not at all.
+            bands: Only these, which is quicker.
+            level: Of the intervals.
+            at: One value for every cell, for a predictor, an effort or a time that has no layer.
+            options: More values that are `missing`.
+            n_jobs: Cores to use; -1 for all.
+            progress: Called with what is running, the cells done and the cells in all.
+        """
+        layers = find_layers(rasters)
+        raster_map.check_map_path(path, layers)
+        wanted = texts(bands) or None
+        predictor = raster_map.CellPredictor(self, layers, level=level, bands=wanted, at=at, options=options)
+        tags = {"target": self.training.target, "model": self.fitted.candidate.name}
+        tags |= {"level": f"{level:g}"} if {"low", "high"} & set(predictor.bands) else {}
+        return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress)
+
+    def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
+        """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
+        return self.gaps_in(self.schema.read(rows, options))
+
+    def __repr__(self) -> str:
+        return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
+
+    def gaps_in(self, data: Data, *, least: float = 0.0) -> list[str]:
+        """Gaps in no more than the share `least` of the rows go unmentioned."""
+        roles, sentences = sorted(roles_of(self.fitted.candidate.terms)), []
+        columns = {
+            **dict(zip(data.features, data.X.T, strict=True)),
+            **{self.schema.role_name(role): getattr(data, role) for role in roles},
+        }
+        for name, values in columns.items():
+            counts = {"is missing": np.isnan(values).reshape(len(data), -1).any(axis=1).sum()}
+            if name in data.levels:
+                counts["has a category that no training row had"] = np.sum(values == len(data.levels[name]))
+            sentences += [
+                f"The predictor {name!r} {state} in {count:,} of {counted(len(data), 'row')}."
+                for state, count in counts.items()
+                if count > least * len(data)
+            ]
+        return sentences
+
+    def far_forecasts(self, data: Data) -> int:
+        """The rows that lie further past the training rows than half of their span, if it reads the time."""
+        known = self.training.time
+        if known is None or data.time is None or "time" not in self.fitted.candidate.reads_to_predict:
+            return 0
+        return int(np.sum(data.time - known.max() > np.ptp(known) / 2))
+
+    def predictions_for(self, data: Data) -> Predictions:
+        """For rows that the schema has read, just as validation rows were predicted."""
+        return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
+
+    def intervals_for(self, data: Data, predicted: Floats, level: float) -> Floats:
+        """Around its predictions for rows that the schema has read, unless `why_no_interval`."""
+        return self._intervals.around(predicted, data, level)
+
+    def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
+        """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
+        assert self.calibration is not None
+        rows, predicted = self.training.take(self.calibration.rows), self.calibration.predicted
+        return rows, predicted, self._intervals.around_held_out(predicted, rows, level)
+
+    def columns_for(
+        self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
+    ) -> dict[str, NDArray[Any]]:
+        """With `only`, the costly ones among the others are not worked out."""
+
+        def wanted(*names: str) -> bool:
+            return only is None or not set(names).isdisjoint(only)
+
+        predicted, proba = self._answers(data)
+        shares = {} if proba is None else class_columns(self.training, proba)
+        columns = {"predicted": predicted, **shares}
+        columns = shares | columns if self.training.presence_background else columns  # a GIS opens the first
+        index = self._dissimilarity(data) if wanted("dissimilarity") else None
+        if wanted("outside_area"):
+            columns["outside_area"] = self._outside(data, index)
+        if wanted("low", "high") and not self.why_no_interval(level):
+            columns["low"], columns["high"] = self.intervals_for(data, predicted, level).T
+        return columns if index is None else columns | {"dissimilarity": index}
+
+    def values_read(self, data: Data) -> list[NDArray[Any]]:
+        """All in these rows that could change the model's fit to them, or its score on them."""
+        candidate = self.fitted.candidate
+        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in candidate.reads]
+        parts = (data.X, data.y, data.weights, candidate.effort_in(data), *roles)
+        return [each for each in parts if each is not None]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for the same model from the same rows, whatever it was called or compared with."""
+        data, candidate = self.training, self.fitted.candidate
+        coding = data.features, sorted(data.levels.items()), data.classes, candidate.labels(data)
+        cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
+        found = fingerprint([identity(candidate, self.seed), cutoff, coding, self.values_read(data)])
+        return found or uuid4().hex  # what can't be compared counts as different
+
+    @cached_property
+    def sample_predictions(self) -> list[float]:
+        """Of evenly spaced training rows, to check another fit against."""
+        rows = self.training.take(np.arange(0, len(self.training), len(self.training) // _SAMPLED_ROWS + 1))
+        found = self.fitted.predict(rows)
+        values = found.predicted[0] if found.proba is None else found.proba[0, np.arange(len(rows)), rows.y]
+        return list(np.nan_to_num(values, posinf=0, neginf=0).tolist())
+
+    def _answers(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
+        blank = self.blank_rows(data)
+        if blank.any():  # another row stands in, since an estimator may refuse these
+            source = self.training if blank.all() else data
+            data = source.take(np.where(blank, np.argmin(blank), np.arange(len(blank))))
+        found = self.predictions_for(data)
+        predicted = np.array(self.classes)[found.predicted[0]] if self.classes else found.predicted[0]
+        proba = None if found.proba is None else np.asarray(found.proba[0])
+        if blank.any():
+            predicted = np.where(blank, np.array(None if self.classes else np.nan), predicted)
+            proba = None if proba is None else np.where(blank[:, None], np.nan, proba)
+        return predicted, proba
+
+    def blank_rows(self, data: Data) -> Bools:
+        """The rows without any predictor, unless that was a category in training, as for a tick box."""
+        training = self._training_table
+        if len(training.levels) == len(training.features) and np.isnan(training.X).all(axis=1).any():
+            return np.zeros(len(data), dtype=bool)
+        return np.asarray(np.isnan(self.fitted.candidate.table(data).X).all(axis=1))
+
+    def _dissimilarity(self, data: Data) -> Floats | None:
+        if self._applicability is None:
+            return None
+        return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
+
+    def _outside(self, data: Data, index: Floats | None = None) -> Bools:
+        outside, X = self.blank_rows(data), self.fitted.candidate.table(data).X
+        if self._applicability is not None:
+            area = self._applicability
+            outside |= ~area.inside(data.X) if index is None else index > area.threshold
+        # No training row lacked its time or place.
+        outside |= np.isnan(X[:, len(self.features) :]).any(axis=1)
+        low, high = self._wild_values
+        return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
+
+    @cached_property
+    def _wild_values(self) -> tuple[Floats, Floats]:
+        """Where they start. An unimportant predictor has no weight in the area, yet can sway a value."""
+        training = self._training_table
+        low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
+        categories = np.array([name in training.levels for name in training.features], dtype=bool)
+        margin = np.where(categories | (low == high), np.inf, high - low)
+        return low - margin, high + margin
+
+    @cached_property
+    def _training_table(self) -> Data:
+        return self.fitted.candidate.table(self.training)
+
+    @cached_property
+    def _intervals(self) -> PredictionIntervals:
+        assert self.calibration is not None
+        return PredictionIntervals.learn(self.fitted.candidate, self.training, self.calibration, self.seed)
+
+    @cached_property
+    def _applicability(self) -> "Applicability | None":
+        from foldwise.geometry.applicability import find_applicability
+
+        if self.area is None:
+            return None
+        return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)
+
+
+def rows_for(candidate: Candidate, data: Data) -> Data:
+    """Only the columns that the candidate reads, laid out in memory as a stored study's are."""
+    effort, data = candidate.effort_in(data), data.keep(candidate.features)
+    columns = {} if effort is None else {str(candidate.effort): effort}
+    return replace(data, X=np.ascontiguousarray(data.X), columns=columns)

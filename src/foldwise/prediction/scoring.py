@@ -1,0 +1,112 @@
+"""A fitted model's scores on the test rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.predictions import Predictions
+from foldwise.inference import estimate_test
+from foldwise.metrics import Metric, applicable, score
+from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
+from foldwise.results.result import PredictionIntervalsDict, RecordedTestDict, strict
+from foldwise.selection.baseline import BaselineRule, effort_values
+from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
+from foldwise.splitters.roles import independent_units
+
+
+def score_test(
+    model: FittedModel, rows: Data, metric: Metric, tuned_for: Metric | None = None, effort: str | None = None
+) -> tuple[RecordedTestDict, Data, Predictions]:
+    """The scores, and what to plot. `tuned_for` is the threshold's metric, and `effort` the baseline's."""
+    predictions = model.predictions_for(rows)
+    all_classes = rows, _with_all_classes(predictions, rows)
+    usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
+
+    def scored_by(each: Metric) -> tuple[Data, Predictions]:
+        return all_classes if each.name in ("error", "accuracy") else usual
+
+    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **_units(rows))
+    scores: dict[str, float | None] = {
+        each.name: float(score(each, *scored_by(each), per_split=False).score[0])
+        for each in (*applicable(usual[0]), tuned_for or metric, metric)
+    }
+    result = RecordedTestDict(
+        low=interval.low,
+        high=interval.high,
+        method=interval.method,
+        reason=interval.reason,
+        score=scores[metric.name],
+        baseline=_baseline_score(model, scored_by(metric)[0], metric, effort),
+        prediction_intervals=None
+        if model.classes
+        else _interval_coverage(model, rows, predictions.predicted[0]),
+        metrics=scores,
+        selection=model.fitted.candidate.name,
+        rows=len(rows),
+        notes=[*model.gaps_in(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
+    )
+    return strict(result), *usual
+
+
+def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
+    level = PREDICTION_LEVEL
+    if reason := model.why_no_interval(level):
+        return {"level": level, "held": None, "coverage": None, "median_width": None, "reason": reason}
+    low, high = model.intervals_for(rows, predicted, level).T
+    held = (low <= rows.y) & (rows.y <= high)
+    return {
+        "level": level,
+        "held": int(held.sum()),
+        "coverage": float(np.average(held, weights=rows.weights)),
+        "median_width": float(np.median(high - low)),
+        "reason": None,
+    }
+
+
+def _units(rows: Data) -> dict[str, Any]:
+    copies = rows.columns.get(COPIES)
+    if copies is not None and not rows.structured:
+        return {"units": copies, "unit": DISTINCT_ROW}
+    return independent_units(with_copies_grouped(rows, copies))
+
+
+def _baseline_score(model: FittedModel, rows: Data, metric: Metric, effort: str | None) -> float | None:
+    """The rule is chosen and fitted on the training rows. None if some row's effort isn't at hand."""
+    training, effort = model.training, effort or model.fitted.candidate.effort
+    try:
+        known, own = effort_values(effort, training), effort_values(effort, rows)
+    except InputError:
+        return None
+    predictions = BaselineRule.best(metric, training, known).predict(training, known, rows, own)
+    return float(score(metric, rows, _with_all_classes(predictions, rows), per_split=False).score[0])
+
+
+def _positive_or_not(rows: Data) -> Data:
+    """A third class among the test rows must not turn two-class metrics into their multiclass namesakes."""
+    return replace(rows, y=np.where(rows.y < 2, rows.y, 1 - rows.positive), classes=rows.classes[:2])
+
+
+def _unseen_classes(rows: Data, known: int) -> list[str]:
+    if len(rows.classes) == known:
+        return []
+    others = ", and as not positive in the other metrics" if known == 2 else ""
+    return [
+        f"No training row has the class of {counted(int(np.sum(rows.y >= known)), 'test row')} "
+        f"({listing(rows.classes[known:])}); each counts as an error{others}."
+    ]
+
+
+def _with_all_classes(predictions: Predictions, rows: Data) -> Predictions:
+    """A class that only the test rows have gets no probability, and the lowest rank."""
+
+    def pad(values: Floats | None, fill: float) -> Floats | None:
+        if values is None:
+            return None
+        widths = [(0, 0), (0, 0), (0, len(rows.classes) - values.shape[2])]
+        return np.pad(values, widths, constant_values=fill)
+
+    return replace(predictions, proba=pad(predictions.proba, 0), decision=pad(predictions.decision, -np.inf))

@@ -1,0 +1,1 @@
+"""The types of the two JSON values that a run leaves: its result, and the evidence behind its plots."""

@@ -1,0 +1,1 @@
+"""From one column's cells to numbers, dates, flags or labels."""

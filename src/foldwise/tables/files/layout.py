@@ -1,0 +1,183 @@
+"""Where a table starts among a file's rows: below titles, comments, column names and units."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+
+from foldwise.core.errors import InputError
+from foldwise.tables.cells.missing import NUMBER_GAPS
+from foldwise.tables.cells.numbers import FLAGS
+from foldwise.tables.names import tidy
+from foldwise.tables.options import ReadOptions, option
+
+Row = Sequence[str]
+
+_FIGURE = re.compile(
+    rf"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?([)%]|{FLAGS})?"
+    r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
+)
+_MOST_LABEL_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Header:
+    """All that stands above the data."""
+
+    names: tuple[str, ...]  # "" where a column has none
+    start: int  # the position of the first data row
+    figures: frozenset[int]  # the columns that hold numbers or dates
+    notes: tuple[str, ...]
+    named: bool = True
+    label_rows: Mapping[int, Row] = field(default_factory=dict)  # below the names, by number; units first
+
+
+def is_figure(cell: str) -> bool:
+    return _FIGURE.fullmatch(cell) is not None
+
+
+def is_remark(row: Row) -> bool:
+    """A comment line, or the fence around a table that was pasted from a page."""
+    return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
+
+
+def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -> Header:
+    """Judge the first rows of a file. With `every_row`, the data may open with blank rows."""
+    header = options.header
+    rows = [[cell.strip() for cell in row] for row in head]
+    if not any(map(any, rows)):
+        raise InputError("The table is empty; check that the file was saved in full.")
+    if header and (header > len(rows) or not any(rows[header - 1])):
+        raise InputError(f"Row {header} holds no column names; give their row with {option('header')}.")
+    below = [row for row in rows[header or 0 :] if any(row)]
+    plain = [row for row in below if not is_remark(row)]
+    body = (plain if len(plain) > 1 else below) or [[""]]
+    columns = list(zip_longest(*body[len(body) // 2 :][:100], fillvalue=""))
+    figures = frozenset(at for at, cells in enumerate(columns) if _mostly_figures(cells))
+    used = [at for at, cells in enumerate(columns) if sum(map(bool, cells)) * 2 > len(cells)]
+    at = _names_row(rows, used, figures) if header is None else header - 1
+    if at < 0:
+        start = next(at for at, row in enumerate(rows) if row is body[0] or row is body[-1])
+        start = next((at for at in range(start, len(rows)) if _spans(rows[at], used)), start)
+        note = "No row names the columns, so they are column_1, column_2 and so on."
+        return Header(("",) * max(map(len, body)), start, figures, (note,), named=False)
+    names, start, notes = _uncommented(rows[at]), at + 1, []
+    if any(map(any, rows[:at])):
+        notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
+    label_rows: dict[int, Row] = {}
+    for row in rows[start : start + _MOST_LABEL_ROWS]:
+        row = ["" if cell in options.missing or cell.lower() in NUMBER_GAPS else cell for cell in row]
+        if not _is_labels(row, rows[start + 1 :], figures):
+            break
+        start += 1
+        notes.append(f"Row {start} holds {'labels' if label_rows else 'units'}, and was skipped.")
+        label_rows[start] = [tidy(cell) if at in figures else "" for at, cell in enumerate(row)]
+    if not every_row:  # a row of dashes says that no column has a unit
+        start = next((at for at in range(start, len(rows)) if "".join(rows[at]).strip("-–—")), start)
+    data = [row for row in rows[start:] if any(row)]
+    if _has_row_names(names, data):
+        names = ["", *names]
+    return Header(tuple(map(tidy, names)), start, figures, tuple(notes), label_rows=label_rows)
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row))
+
+
+def _mostly_figures(cells: Sequence[str]) -> bool:
+    present = [cell for cell in cells if cell.lower() not in NUMBER_GAPS]
+    return sum(map(is_figure, present)) * 2 > len(present)
+
+
+def count_figures(row: Row, figures: frozenset[int]) -> tuple[int, int]:
+    """How many figures, and how many words, a row has in the columns of figures."""
+    cells = [cell for at, cell in enumerate(row) if at in figures and cell.lower() not in NUMBER_GAPS]
+    count = sum(map(is_figure, cells))
+    return count, len(cells) - count
+
+
+def _spans(row: Row, used: Sequence[int]) -> bool:
+    """Whether a row is wide enough to be the table's own, allowing for a column of row names."""
+    return filled(row) >= max(min(2, len(used)), 0.6 * len(used), 1) or (
+        len(used) == 2 and len(row) == 2 and not row[0] and bool(row[1])
+    )
+
+
+def _uncommented(row: Row) -> list[str]:
+    if row[0] == "#" and len(row) > 1 and row[1]:
+        return list(row)  # a column of row numbers
+    return [re.sub(r"^#+ ?", "", row[0]), *row[1:]]
+
+
+def _names_row(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]) -> int:
+    """The position of the row of column names, or -1 if there is none."""
+    wide = [at for at, row in enumerate(rows) if _spans(row, used) and not is_remark(row)]
+    if not wide:
+        return next(at for at, row in enumerate(rows) if any(row))
+
+    def naming(at: int) -> bool:
+        count, words = count_figures(rows[at], figures)
+        return words > count
+
+    first = wide[0]
+    # A block of export details can be as wide as the table, but then an empty row sets it off.
+    for at in wide[1:25]:
+        afresh = not any(rows[at - 1]) and filled(rows[at]) >= filled(rows[first])
+        if (
+            afresh
+            and naming(at)
+            and not count_figures(rows[at], figures)[0]
+            and at + 1 in wide
+            and not naming(at + 1)
+        ):
+            above = [count_figures(rows[each], figures)[0] for each in wide if first < each < at]
+            if not naming(first) or not above or min(above) < len(figures):
+                return at
+    for at in wide[:25]:
+        if rows[at][0].endswith(":") and at + 1 in wide:
+            continue
+        # Group names or details sit above a fuller row of names.
+        after = rows[at + 1] if at + 1 in wide else []
+        fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
+        # So does a logger's line about itself, which has serial numbers and a width of its own.
+        signs = any(map(is_figure, rows[at])) + (filled(rows[at]) > filled(after))
+        fuller |= len(set(after) - {""}) >= len(used) and signs + (at + 2 < len(rows) and naming(at + 2)) > 1
+        if not (fuller and (naming(at + 1) or not figures) and not count_figures(after, figures)[0]):
+            first = at
+            break
+    if not figures or count_figures(rows[first], figures)[1]:
+        return first
+    comment = next((at for at in reversed(range(first)) if any(rows[at])), None)
+    if comment is not None and is_remark(rows[comment]) and len(rows[comment]) == len(rows[first]):
+        return comment
+    return -1 if _is_data(rows[first], rows[first + 1 :], figures) else first
+
+
+def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
+    """Tells a first row of data from column names that are numbers, such as years or wavelengths."""
+    labels = [(at, cell) for at, cell in enumerate(row) if at not in figures and cell]
+    if labels:
+        return all(any(cell in other[at : at + 1] for other in later) for at, cell in labels)
+    return bool(row[0]) and list(row) != [str(at) for at in range(len(row))]
+
+
+def _is_labels(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
+    count, words = count_figures(row, figures)
+    if count or not words:
+        return False
+    # A row of data with words for its numbers shares cells with the other rows, and must not vanish.
+    cells = [(at, cell) for at, cell in enumerate(row) if cell.lower() not in NUMBER_GAPS]
+    if any(cell in other[at : at + 1] for at, cell in cells for other in later):
+        return False
+    return words > 1 or (len(row) > 1 and all(cell[0] in "([" for at, cell in cells if at not in figures))
+
+
+def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
+    """R's write.table leaves the first column out of the header."""
+    longer = [row for row in data if len(row) == len(names) + 1]
+    return (
+        len(longer) > 0.9 * len(data)
+        and any(row[-1] for row in longer)
+        and len({row[0] for row in longer}) == len(longer)
+        and not any(is_figure(row[0]) and not row[0].isdigit() for row in longer)
+    )

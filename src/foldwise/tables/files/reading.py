@@ -1,0 +1,121 @@
+"""From a path or a frame to a Table."""
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
+from foldwise.core.errors import InputError
+from foldwise.tables.names import ROW_NAMES, find_all
+from foldwise.tables.options import ReadOptions, option
+from foldwise.tables.table import Table
+
+_WORKBOOK_OPENINGS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+
+
+def read_table(
+    source: object, options: ReadOptions | None = None, *, verbatim: bool = False, every_row: bool = False
+) -> Table:
+    """Read delimited or aligned text, a workbook or Parquet, or take a pandas or polars frame.
+
+    With `verbatim`, the cells of a text file stay text, as they were typed. With `every_row`, a file's
+    blank rows and totals are rows like any other.
+    """
+    if isinstance(source, Table):
+        return source
+    options = options or ReadOptions()
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(Path(source).expanduser(), options, verbatim, every_row)
+    else:
+        from foldwise.tables.files.frames import from_frame
+
+        table = from_frame(source, options)
+    if not len(table):
+        raise InputError("The table has column names but no rows; give one with at least a row of data.")
+    categorical = table.column_names(options.categorical)
+    return replace(table, options=replace(options, categorical=categorical))
+
+
+def as_written(table: Table) -> Table:
+    """The table with every cell of a text file as text, which may take reading the file again."""
+    if table.path is None or table.parsed_decimal is None:
+        return table
+    again = read_table(table.path, table.options, verbatim=True, every_row=table.every_row)
+    if again.stamp != table.stamp or len(again) != len(table):
+        raise InputError(f"{table.path.name!r} changed while it was in use; run this again.")
+    frame = again.frame.hstack([table.frame[name] for name in table.added])
+    return replace(table, frame=frame, parsed_decimal=None, sample=None)
+
+
+def read_like(
+    source: object,
+    earlier: ReadOptions,
+    given: ReadOptions | None,
+    needed: Sequence[str],
+    *,
+    verbatim: bool = False,
+    every_row: bool = False,
+) -> Table:
+    """A table that may or may not be saved like an earlier one: whichever way gives the `needed` columns."""
+    if isinstance(source, Table):
+        return replace(source, options=source.options.overridden_by(given))
+    plain = earlier.for_cells()
+    attempts = [plain.overridden_by(given)]
+    if isinstance(source, str | os.PathLike):
+        encoding = earlier.encoding if earlier.encoding and not _is_unicode(source) else None
+        attempts = [
+            replace(plain, sheet=sheet, encoding=encoding, separator=separator, header=header).overridden_by(
+                given
+            )
+            for sheet, encoding, separator, header in product(
+                (earlier.sheet, None), (encoding, None), (None, earlier.separator), (None, earlier.header, 1)
+            )
+        ]
+    best, most = None, 0
+    for options in dict.fromkeys(attempts):
+        with suppress(InputError):
+            table = read_table(source, options, verbatim=verbatim, every_row=every_row)
+            count = len(find_all(needed, table.names))
+            # One column of two-word cells looks like row names and a column, set apart by spaces.
+            split = table.separator == " " and table.names[:-1] == (ROW_NAMES,)
+            if count == len(needed) and not split:
+                return table
+            if count > most:
+                best, most = table, count
+    # If no way gives any of the columns, the plain way's error is the one to show.
+    return best or read_table(source, plain.overridden_by(given), verbatim=verbatim, every_row=every_row)
+
+
+def _is_unicode(path: str | os.PathLike[str]) -> bool:
+    """Unicode text can be recognised, while one code page can't be told from another."""
+    from foldwise.tables.files.delimited import detect_encoding
+
+    with suppress(OSError), Path(path).expanduser().open("rb") as file:
+        return (detect_encoding(file.read()) or "").startswith("utf")
+    return False
+
+
+def _read_file(path: Path, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
+    from foldwise.tables.files.delimited import read_text
+    from foldwise.tables.files.frames import read_parquet
+    from foldwise.tables.files.workbook import read_workbook
+
+    try:
+        stamp = path.stat()
+        with path.open("rb") as file:
+            opening = file.peek(4)[:4]
+            if opening in _WORKBOOK_OPENINGS:
+                table = read_workbook(path, options, every_row=every_row)
+            elif options.sheet is not None:
+                raise InputError(f"{path.name!r} is not a workbook, so leave out {option('sheet')}.")
+            elif opening == b"PAR1":
+                table = read_parquet(path, options)
+            else:
+                table = read_text(file, path.name, options, verbatim=verbatim, every_row=every_row)
+    except FileNotFoundError:
+        raise InputError(f"There is no file {str(path)!r}; check its name and folder.") from None
+    except OSError as error:
+        raise InputError(f"{str(path)!r} can't be read ({error.strerror}); name a readable table.") from None
+    return replace(table, path=path, stamp=(stamp.st_size, stamp.st_mtime_ns))

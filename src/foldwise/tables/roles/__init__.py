@@ -1,0 +1,1 @@
+"""From a Table and the roles of its columns to its usable rows."""

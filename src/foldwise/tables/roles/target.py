@@ -1,0 +1,123 @@
+"""The target: classes or a quantity."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise.core import limits
+from foldwise.core.data import Data, Label
+from foldwise.core.errors import InputError, listing
+from foldwise.tables.cells.column import Column, label_text, whole
+from foldwise.tables.cells.negation import is_negation
+from foldwise.tables.names import find, resolve, words
+from foldwise.tables.options import option
+
+_MOST_CODES = 10
+_COUNT_WORDS = {"count", "counts", "n", "num", "number", "abundance", "richness", "total", "individuals"}
+
+
+@dataclass(frozen=True)
+class CodedTarget:
+    y: NDArray[Any]
+    classes: tuple[Label, ...] = ()
+    positive: int = 1
+    notes: tuple[str, ...] = ()
+
+
+def check_task(task: str | None) -> None:
+    if task not in (None, "classification", "regression"):
+        raise InputError(f"{option('task')} must be 'classification' or 'regression', not {task!r}.")
+
+
+def read_target(column: Column, task: str | None, positive: Label | None) -> CodedTarget:
+    """Code a column that has no missing values."""
+    name, notes = column.name, list[str]()
+    if column.kind == "date":
+        raise InputError(f"The target {name!r} holds dates; predict a number, such as the day of the year.")
+    if task is None and column.kind == "number" and positive is None:
+        task, notes = _infer_task(column)
+    if task == "regression":
+        if column.kind == "text":
+            raise InputError(
+                f"The target {name!r} holds labels, so it needs {option('task', 'classification')}."
+            )
+        if positive is not None:
+            raise InputError(f"A regression has no positive class; leave out {option('positive')}.")
+        return CodedTarget(column.values, notes=tuple(notes))
+    found = np.unique(column.values)
+    limits.CLASSES.check(len(found), subject=f"The target {name!r}")
+    classes: tuple[Label, ...] = tuple(found.tolist())
+    if column.kind == "text":
+        classes = tuple(column.levels[int(code)] for code in found)
+    elif column.kind == "flag":
+        classes = tuple(map(bool, found))
+    elif whole(found):
+        classes = tuple(map(int, found))
+    y = np.searchsorted(found, column.values)
+    position = default_positive(classes) if positive is None else _position(positive, classes, name)
+    return CodedTarget(y, classes, position, tuple(notes))
+
+
+def default_positive(classes: tuple[Label, ...]) -> int:
+    """Of two sorted classes the later, unless that is the negation of the other."""
+    return 0 if len(classes) == 2 and is_negation(str(classes[1]), str(classes[0])) else 1
+
+
+def other_task(data: Data) -> str:
+    """The end of a remedy that offers the other task, if the target allows it."""
+    if data.classes:
+        possible = not isinstance(data.classes[0], str)
+    else:
+        possible = whole(data.y) and len(np.unique(data.y)) <= limits.CLASSES.most
+    return (
+        f", or set {option('task', 'regression' if data.classes else 'classification')}" if possible else ""
+    )
+
+
+def _infer_task(column: Column) -> tuple[str, list[str]]:
+    """Whole numbers are classes if they are few and none is a rare extreme, as a count's would be."""
+    name, values = column.name, column.values
+    if not whole(values):
+        return "regression", []
+    found, counts = np.unique(values, return_counts=True)
+    if len(found) > 3 * _MOST_CODES:
+        return "regression", []
+    if len(found) <= 2:
+        return "classification", []
+    few = len(found) <= min(_MOST_CODES, len(values) / 2)
+    even = len(found) <= 4 or counts.min() >= max(3, counts.mean() / 4)
+    opening = f"The target {name!r} has {len(found)} different whole numbers, taken as"
+    if few and even and not _COUNT_WORDS & set(words(name)):
+        return "classification", [
+            f"{opening} classes; if they are amounts, set {option('task', 'regression')}."
+        ]
+    return "regression", [f"{opening} amounts; if they are classes, set {option('task', 'classification')}."]
+
+
+def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:
+    labels = [label_text(each) for each in classes]
+    # A third class may be in the test rows alone, so `check_positive` waits for the training rows.
+    if positive not in classes and not find(label_text(positive), labels):
+        check_positive(classes, target)
+    if positive in classes:
+        return classes.index(positive)
+    return labels.index(resolve(label_text(positive), labels, kind="class"))
+
+
+def check_positive(classes: tuple[Label, ...], target: str) -> None:
+    if len(classes) > 2:
+        raise InputError(
+            f"{option('positive')} needs two classes, and {target!r} has {len(classes)} "
+            f"({listing(classes)}); leave it out."
+        )
+
+
+def check_presence_background(classes: tuple[Label, ...], target: str) -> None:
+    if len(classes) != 2:
+        has = f"holds {listing(classes)}" if classes else "is a quantity"
+        raise InputError(
+            f"Presences and background are two classes, but {target!r} {has}; mark one species' presences as "
+            f"1 and its background as 0, or draw the background with {option('draw_background')}."
+        )
