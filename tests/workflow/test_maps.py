@@ -184,7 +184,7 @@ def test_records_off_the_rasters_at_sea_or_repeated_are_counted(landscape):
     dataset = fw.Dataset(pl.concat([far, sea, records, records[:5] + 1e-6]), **DRAW)
     data, notes = dataset.data, " ".join(dataset.notes)
     assert np.bincount(data.y).tolist() == [600, 120] and not np.isnan(data.X).any()
-    assert data.levels == {"soil": ("10", "20", "30")} and data.presence_background
+    assert data.levels == {"soil": ("10", "20", "30")} and data.kind.name == "presences"
     for said in (
         "3 rows outside the rasters",
         "2 rows on cells without data in 'rain'",

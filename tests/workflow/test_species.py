@@ -50,15 +50,13 @@ def test_groups_stay_whole():
     assert all(not set(data.groups[train]) & set(data.groups[rows]) for train, rows in fw.KNNDM().folds(data))
 
 
-@pytest.mark.parametrize("cv", ["blocks:size=15000", "clusters", "buffered:8000", "nndm"])
+@pytest.mark.parametrize("cv", ["blocks:size=15000", "clusters:3", "buffered:8000", "nndm"])
 def test_other_spatial_splitters_follow_the_role(cv):
-    table = clustered()[60:900]
-    stated = fw.splitters.as_splitter(cv + (",", ":")[":" not in cv] + "presence_background=true")
-    by_role = fw.splitters.as_splitter(cv).folds(declared(table))
-    expected = stated.folds(fw.Dataset(table, "occ", coords=("x", "y")))
-    assert by_role.n_splits == expected.n_splits and (
-        cv == "nndm" or (by_role.layout.rows == expected.layout.rows).all()
-    )
+    dataset = declared(clustered()[60:900])
+    folds, present = fw.splitters.as_splitter(cv).folds(dataset), dataset.data.y == 1
+    assert all(present[rows].any() for _, rows in folds)
+    if cv.startswith(("buffered", "nndm")):
+        assert folds.n_splits == present.sum()
 
 
 @pytest.mark.slow

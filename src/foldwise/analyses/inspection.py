@@ -118,12 +118,12 @@ def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> Co
 
 
 def _sample(data: Data, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
-    """Presences are few beside their background, and get up to half of the places."""
+    """At most `most` of the rows. Where only some are observations, those get up to half of the places."""
     if len(rows) <= most:
         return rows
-    if not data.presence_background:
+    if data.kind.all_observed:
         return np.sort(rng.choice(rows, most, replace=False))
-    sides = (rows[data.is_evidence(rows) == side] for side in (True, False))
+    sides = (rows[data.observed[rows] == side] for side in (True, False))
     return np.sort(np.concatenate([rng.permutation(each)[: most // 2] for each in sides]))
 
 
@@ -144,7 +144,7 @@ def _affordable_splits(choice: Choice) -> int:
     """On a large table, each split has rows enough to stand for the others."""
     n_rows, folds = len(choice.held_out.data), choice.held_out.folds
     if not choice.is_quick and (choice.candidate.source.built_in or n_rows > _VERY_LARGE):
-        held_out = choice.held_out.data.is_evidence(folds.layout.rows).sum()
+        held_out = choice.held_out.data.observed[folds.layout.rows].sum()
         return min(ceil(_ENOUGH_ROWS * folds.n_splits / max(held_out, 1)), _MOST_SPLITS)
     large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
     return _FEW_SPLITS if n_rows > large else _MOST_SPLITS

@@ -15,7 +15,7 @@ _MOST_ROWS = 2_000
 
 
 def measured_instability(choice: Choice, fit: Callable[[], FittedCandidate]) -> Instability:
-    if choice.held_out.data.presence_background:  # squared errors would speak only of the background
+    if not choice.held_out.data.kind.all_observed:  # squared errors would mostly be those of unobserved rows
         return UNKNOWN
     data, held_out = choice.held_out.data, choice.held_out.predictions(choice.winner)
     rows = np.unique(held_out.layout.rows)

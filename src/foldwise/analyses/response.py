@@ -217,7 +217,7 @@ def _answers(found: Predictions, data: Data) -> tuple[str, list[Label | None], F
         return "value", [None], found.predicted[0][:, None].astype(np.float64)
     shown = [data.positive] if len(data.classes) == 2 else list(range(len(data.classes)))
     if found.proba is not None:
-        scale, values = "suitability" if data.presence_background else "probability", found.proba[0]
+        scale, values = data.kind.class_score, found.proba[0]
     elif found.decision is not None:
         scale, values = "decision", np.where(found.decision[0] == NEVER_SEEN, np.nan, found.decision[0])
     else:

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise.api.reported import Tabular
 from foldwise.core.data import Data
 from foldwise.core.errors import counted
-from foldwise.core.predictions import Predictions, class_columns
+from foldwise.core.predictions import Predictions
 from foldwise.report.tables import MOST_RECORDS, html_table
 from foldwise.store.stored_selection import AnySelection
 from foldwise.tables.files.writing import as_series
@@ -50,7 +50,7 @@ class RowPredictions(Tabular):
             labels = pl.Series(data.classes, strict=False)
             ours |= {name: labels.gather(ours[name].astype(np.intp)) for name in ("observed", "predicted")}
         if proba is not None:
-            ours |= class_columns(data, proba[0, order])
+            ours |= data.kind.output_columns(ours["predicted"], proba[0, order], data.classes, data.positive)
         if predictions.mass is not None:
             mass = predictions.mass[0, order]
             ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import unknown
 from foldwise.core.framing import Framing
+from foldwise.core.target_kinds import CLASSES, NUMBER, TargetKind
 
 Task: TypeAlias = Literal["classification", "regression"]
 Label: TypeAlias = str | int | float | bool
@@ -30,7 +31,7 @@ class Data:
     levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     classes: tuple[Label, ...] = ()
     positive: int = 1  # position in `classes`; only meaningful when there are two
-    presence_background: bool = False  # whether the other class is background, and not absence
+    declared_kind: TargetKind | None = None  # None for a plain number or plain classes
     weights: Floats | None = None
     groups: Ints | None = None
     time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
@@ -54,9 +55,14 @@ class Data:
         """Whether the rows are declared to depend on each other."""
         return any(role is not None for role in (self.groups, self.time, self.coords))
 
-    def is_evidence(self, rows: Ints) -> Bools:
-        """Every row is an observation, unless it is background, of which anyone can draw more."""
-        return self.y[rows] == self.positive if self.presence_background else np.ones(len(rows), dtype=bool)
+    @property
+    def kind(self) -> TargetKind:
+        return self.declared_kind or (CLASSES if self.classes else NUMBER)
+
+    @property
+    def observed(self) -> Bools:
+        """Which rows are observations, and so count as evidence."""
+        return self.kind.observed(self.y, self.positive)
 
     def take(self, rows: Ints) -> "Data":
         """The given rows, with the same classes and levels."""

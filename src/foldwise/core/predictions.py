@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats, Ints
-from foldwise.core.data import Data
 from foldwise.core.folds import Layout
 
 
@@ -24,7 +23,7 @@ class Predictions:
     predicted: NDArray[Any]  # float64 values, or integer positions in the classes
     proba: Floats | None = None  # (candidates, entries, classes); 0 for a class that the split never saw
     decision: Floats | None = None  # the same shape, for classifiers that only rank; higher is likelier
-    # With presence-background rows: the percentage of the fit's training presences that score no higher.
+    # Where only presences were observed: the percentage of the fit's training presences that score no higher.
     percentile: Floats | None = None
     # Leave-p-out without enumeration has one split that lists each row once for every prediction that it
     # can get, with that prediction's probability as its mass.
@@ -80,10 +79,3 @@ class Predictions:
 def percentiles(scores: Floats, among: Floats) -> Floats:
     """For each score, the percentage of `among` that are no higher."""
     return np.asarray(100 * np.searchsorted(np.sort(among), scores, side="right") / max(len(among), 1))
-
-
-def class_columns(data: Data, proba: Floats) -> dict[str, NDArray[Any]]:
-    """Under the names that users see. There is none for a class that only test rows have."""
-    if data.presence_background:
-        return {"suitability": proba[:, data.positive]}
-    return {f"probability_{label}": values for label, values in zip(data.classes, proba.T, strict=False)}

@@ -29,9 +29,7 @@ def map_preview(model: FittedModel, layers: Rasters) -> PredictionMap:
             np.array(list(rasters.coarse(shape))), *rasters.spaced(shape)
         )
     assert training.coords is not None
-    rows = (
-        training.coords[training.y == training.positive] if training.presence_background else training.coords
-    )
+    rows = training.coords[training.observed]
     places = grid.positions(in_grid_system(rows[some_of(len(rows), _PLACES)], training, grid.crs))
     y, x = (places / [grid.height, grid.width]).T
     a, b, _, d, e, _ = grid.transform[:6]

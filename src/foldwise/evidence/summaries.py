@@ -159,7 +159,7 @@ def _roc(held: Held, weights: Floats) -> list[float] | None:
             )
             if hits[-1] and alarms[-1]:
                 curves.append(np.interp(FALSE_ALARMS, alarms / alarms[-1], hits / hits[-1]))
-                sizes.append(hits[-1] + alarms[-1] * (not held.presence_background))
+                sizes.append(hits[-1] + alarms[-1] if held.negatives_observed else hits[-1])
         if curves:
             by_class.append(np.average(curves, axis=0, weights=sizes))
     return listed(np.mean(by_class, axis=0)) if by_class else None

@@ -36,7 +36,7 @@ def rare_class(model: ValidatedModel) -> Iterator[Finding]:
         "rare-class",
         message,
         "Collect more records; until then, take the map as a rough guide."
-        if data.presence_background
+        if not data.kind.all_observed
         else "Merge it with a related class, or collect more of it; until then, don't rely on its "
         "predictions.",
         {
@@ -83,8 +83,8 @@ def small_test_set(data: Data, rows: int) -> Iterator[Finding]:
         return
     message = f"The test set has only {counted(rows, 'row')}"
     evidence: dict[str, float] = {"test_rows": rows}
-    if rows >= _FEW_TEST_ROWS and data.presence_background:
-        return  # the share of background differs from place to place; the test's design counts the presences
+    if rows >= _FEW_TEST_ROWS and not data.kind.all_observed:
+        return  # the classes' shares then differ by place; the test's design counts the observations
     if rows >= _FEW_TEST_ROWS:
         # The test labels are sealed, so the training share stands in for them.
         expected = rows * np.bincount(data.y).min() / len(data) if len(data.classes) == 2 else np.inf

@@ -43,7 +43,7 @@ def no_better_than_distance(model: ValidatedModel, result: UntestedResult) -> It
         return  # or the finding on the baseline has said more
     own, data = null["score"] + null["difference"], model.data
     remedy = "Don't read its responses as the cause, or carry it to other regions or climates."
-    if not data.presence_background:
+    if data.kind.all_observed:
         other = str(data.classes[1 - data.positive])
         located = " and --coords" * (data.coords is None)
         remedy += (

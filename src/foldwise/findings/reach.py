@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from foldwise.findings.finding import Finding
 from foldwise.geometry.points import spell_distance
-from foldwise.results.result import UntestedResult
+from foldwise.results.result import UntestedResult, target_kind
 
 _FURTHER = 2  # how many times further from the rows the domain must lie than the held-out rows
 
@@ -17,7 +17,7 @@ def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
     domain, folds = distances["median_domain"], distances["median_folds"]
     if folds is not None and domain > _FURTHER * folds:
         far, near = (spell_distance(each, metres=distances["unit"] == "m") for each in (domain, folds))
-        row = "presence" if result["roles"].get("presence_background") else "row"
+        row = target_kind(result).observation
         yield Finding(
             "domain-out-of-reach",
             f"Half of the area to be mapped is over {far} from any {row}, but the folds could hold {row}s "

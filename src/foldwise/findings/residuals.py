@@ -50,7 +50,7 @@ def _tail_falls_short(observed: Floats, predicted: Floats) -> bool:
 
 def error_runs(model: ValidatedModel) -> Iterator[Finding]:
     data = model.data
-    if (data.time is None and data.coords is None) or len(data.classes) > 2 or data.presence_background:
+    if (data.time is None and data.coords is None) or len(data.classes) > 2 or not data.kind.all_observed:
         return
     rows, predicted = _per_row(model)
     residual = np.zeros(len(data))

@@ -34,7 +34,8 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
     if model.metric.better == "zero" or model.shortfall(baseline["score"]) == 0:
         other = "f1 or tss" if model.data.classes else "rmse or mae"
-        other = "auc" if model.data.presence_background else other
+        if model.data.kind.only_metrics:
+            other = model.data.kind.default_metrics[0]
         remedy = (
             f"No model can beat it on {model.metric.title} alone; choose by another metric, such as {other}."
         )

@@ -49,7 +49,7 @@ def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> l
     if model.metric.better == "zero" or model.is_baseline:
         return []
     data = model.data
-    if data.presence_background and data.coords is not None:  # background has no group or time of its own
+    if not data.kind.all_observed and data.coords is not None:  # only observations have a group or a time
         return []
     suspects = _Suspects(model, columns_to_screen(data), merged_splits(model.folds, model.random()), rescore)
     kinds = [_groups, *[_time] * (data.time is None), *[_coords] * (data.coords is None)]

@@ -85,9 +85,9 @@ def bias_of(presences: Floats, absences: Floats) -> SortingBias:
 
 
 def bias_over_folds(
-    points: Points, present: Bools, folds: Folds, *, presence_background: bool = False
+    points: Points, present: Bools, folds: Folds, *, observed: Bools | None = None
 ) -> SortingBias | None:
-    """The null AUC is taken within splits and averaged by their size, just as a model's AUC is."""
+    """The null AUC is taken within splits and averaged by their `observed` rows, as a model's AUC is."""
     sides: tuple[list[Floats], list[Floats]] = ([], [])
     aucs, sizes = [], []
     for train, rows in measured_splits(folds, len(points)):
@@ -97,7 +97,7 @@ def bias_over_folds(
             sides[1].append(distances[~present[rows]])
             if 0 < present[rows].sum() < len(rows):
                 aucs.append(_auc_of_nearness(sides[0][-1], sides[1][-1]))
-                sizes.append(present[rows].sum() if presence_background else len(rows))
+                sizes.append(len(rows) if observed is None else observed[rows].sum())
     if not all(sum(map(len, side)) for side in sides):
         return None
     return SortingBias(

@@ -67,7 +67,7 @@ def unobserved_error_share(
     elif metric.reads == "labels" and not metric.per_row:
         step = _one_more_mistake(metric, data, predictions) / (most - least)
     # Rows of one unit fail together, to a degree that no mistakes can show; this is midway, on a log scale.
-    together = sqrt(data.is_evidence(resampling.rows).sum() / resampling.effective)
+    together = sqrt(data.observed[resampling.rows].sum() / resampling.effective)
     return float(1 - ((1 - LEVEL) / 2) ** (step * together))
 
 

@@ -100,4 +100,4 @@ class Resampling:
 
 def _unit_weights(data: Data, rows: Ints, unit: Ints) -> Floats:
     weights = np.ones(len(rows)) if data.weights is None else data.weights[rows]
-    return np.asarray(np.bincount(unit, weights * data.is_evidence(rows)), dtype=np.float64)
+    return np.asarray(np.bincount(unit, weights * data.observed[rows]), dtype=np.float64)

@@ -47,7 +47,7 @@ def sampling_error(metric: Metric, data: Data, predictions: Predictions) -> Floa
         scores = metric.evaluate(held, per_split=False)[0]
         return np.asarray(Scores(defined_mean(scores), scores).sd / np.sqrt(scores.shape[1]))
     # Pooled splits may be too small to score alone, so whole splits are resampled.
-    as_rows = replace(data, y=np.zeros(layout.n_splits), weights=None, presence_background=False)
+    as_rows = replace(data, y=np.zeros(layout.n_splits), weights=None, declared_kind=None)
     resampling = Resampling.of(as_rows, np.arange(layout.n_splits), None, [metric], seed=0)
     bins = resampling.bins(replace(layout, rows=layout.split))
     return np.sqrt(Draws.stack(metric.resample(held, bins, resampling.counts))[2, :, 0])

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.checks import check_count
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_grid_system, in_table_system
 from foldwise.maps import cell_samples
@@ -66,7 +67,7 @@ def with_blank_layers(
         check_count(option("draw_background"), draw, least=10)
         limits.ROWS.check(draw, subject="The background")
         _check_only_presences(table, roles)
-        roles = replace(roles, target=roles.target or TARGET, presence_background=True)
+        roles = replace(roles, target=roles.target or TARGET, kind=PRESENCES)
         names += [] if find(str(roles.target), table.names) else [str(roles.target)]
     frame = table.frame.drop(pl.selectors.by_name(replaced))
     frame = frame.hstack(
@@ -189,7 +190,7 @@ def _unusable(
     """Background comes from cells with every value, so a presence with a gap would give itself away."""
     assert places.coords is not None
     located, gaps = np.isfinite(places.coords).all(axis=1), np.isnan(values)
-    empty = (gaps.any(axis=0) if roles.presence_background else gaps.all(axis=0)) & (cells >= 0)
+    empty = (gaps.any(axis=0) if roles.kind == PRESENCES else gaps.all(axis=0)) & (cells >= 0)
     outside = located & (cells < 0)
     if not (usable := (cells >= 0) & ~empty).any():
         (west, south), (east, north) = np.fmin.reduce(places.coords), np.fmax.reduce(places.coords)
@@ -206,7 +207,7 @@ def _unusable(
     )
     if partial := int((usable & gaps.any(axis=0)).sum()):
         notes.append(f"Kept {counted(partial, 'row')} on cells where only some layers have data.")
-    if roles.presence_background and not drawing:
+    if roles.kind == PRESENCES and not drawing:
         usable &= _presences(table, roles)
     repeated = usable.copy()
     rows = np.flatnonzero(usable)
@@ -215,7 +216,7 @@ def _unusable(
     repeated[rows[np.unique(cells[rows], return_index=True)[1]]] = False
     if not (count := int(repeated.sum())):
         return outside | empty, notes
-    if not roles.presence_background:
+    if roles.kind != PRESENCES:
         return outside | empty, [*notes, f"Kept {counted(count, 'row')} in the same cell as an earlier one."]
     note = (
         f"Dropped {counted(count, 'presence')} in the same cell as an earlier one, which leaves "

@@ -8,6 +8,7 @@ from math import isfinite
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.predictions import Predictions
+from foldwise.core.target_kinds.presences import presences_metric_refusal
 from foldwise.metrics import classification, presence, ranking, regression
 from foldwise.metrics.metric import Metric
 from foldwise.metrics.own import OwnMetric
@@ -18,8 +19,6 @@ _BY_TASK: dict[str, dict[str, Metric]] = {
     "classification": {metric.name: metric for metric in (*classification.METRICS, *ranking.METRICS)},
     "regression": {metric.name: metric for metric in regression.METRICS},
 }
-# The others would change with the number of background rows, which is the user's to choose.
-_FOR_BACKGROUND = ("auc", "boyce", "omission:10", "tss", "balanced_accuracy", "recall", "specificity")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,14 +71,13 @@ def get_metric(metric: str | Metric | Costs, data: Data) -> Metric:
 def applicable(data: Data) -> tuple[Metric, ...]:
     """Every built-in metric that suits the table and needs no setting."""
     names = [name for name in _BY_TASK[data.task] if name != "poisson_deviance" or data.y.min() >= 0]
-    return tuple(_named(name, data) for name in (_FOR_BACKGROUND if data.presence_background else names))
+    return tuple(_named(name, data) for name in data.kind.only_metrics or names)
 
 
 def default_metric(data: Data, blocks: Iterable[Predictions] = ()) -> Metric:
-    """RMSE, the Brier score or, with background, AUC; unless some `blocks` of predictions can't give it."""
-    names = ("brier", "error") if data.classes else ("rmse", "mse")
-    names = ("auc", "tss") if data.presence_background else names
-    metrics, blocks = [_named(name, data) for name in names], list(blocks)
+    """The first default of the target's kind that all `blocks` of predictions can give."""
+    metrics = [_named(name, data) for name in data.kind.default_metrics]
+    blocks = list(blocks)
     return next((each for each in metrics if not any(unavailable(each, b) for b in blocks)), metrics[-1])
 
 
@@ -89,13 +87,10 @@ def _named(name: str, data: Data) -> Metric:
         return get_metric(regression.within(_tolerance(setting), name), data)
     if name == "boyce" or kind == "omission":
         return _for_presences(name, data)
-    if data.presence_background and name not in _FOR_BACKGROUND:
+    if (allowed := data.kind.only_metrics) and name not in allowed:
         if kind != "cost" and not any(name in metrics for metrics in _BY_TASK.values()):
-            raise unknown("metric", name, _FOR_BACKGROUND)
-        raise InputError(
-            f"The metric {name!r} needs real absences, and these rows have background; "
-            f"choose from {listing(_FOR_BACKGROUND)}."
-        )
+            raise unknown("metric", name, allowed)
+        raise data.kind.metric_refusal(name)
     if kind == "cost":
         if len(data.classes) != 2:
             raise InputError("Costs of a false positive and a false negative need a target with two classes.")
@@ -117,11 +112,8 @@ def _named(name: str, data: Data) -> Metric:
 def _for_presences(name: str, data: Data) -> Metric:
     if name == "boyce" and len(data.classes) == 2:
         return presence.BOYCE
-    if not data.presence_background:
-        raise InputError(
-            f"The metric {name!r} is for presences and background; declare them with "
-            "presence_background=True (--presence-background), or choose another metric."
-        )
+    if data.kind.all_observed:
+        raise presences_metric_refusal(name)
     with suppress(ValueError):
         if 0 <= (percent := float(name.partition(":")[2].removesuffix("%"))) < 100:
             return presence.omission(percent)

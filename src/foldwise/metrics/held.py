@@ -54,7 +54,7 @@ class Held:
     row_weights: Floats | None
     classes: tuple[Label, ...]
     positive: int
-    presence_background: bool = False
+    negatives_observed: bool = True  # if not, they add no weight to a mean over splits
 
     @classmethod
     def of(cls, data: Data, predictions: Predictions) -> "Held":
@@ -65,7 +65,7 @@ class Held:
             row_weights=None if data.weights is None else data.weights[rows],
             classes=data.classes,
             positive=data.positive,
-            presence_background=data.presence_background,
+            negatives_observed=data.kind.all_observed,
         )
 
     @property

@@ -51,14 +51,14 @@ def _precision(ties: Ties) -> Floats:
 
 
 def _paired_size(ties: Ties, *, with_negatives: bool = True) -> Floats:
-    """Per segment: its weight, or 0 if it lacks a side. Background is no evidence, and adds no weight."""
+    """Per segment: its weight, or 0 if it lacks a side."""
     positives, negatives = ties.sides
     return np.where((positives > 0) & (negatives > 0), positives + with_negatives * negatives, 0)
 
 
 def _tally_splits(of_positive: Callable[[Ties], Floats], held: Held, bins: Bins, label: int) -> list[Floats]:
     ties = sort(held, label)
-    size = _paired_size(ties, with_negatives=not held.presence_background)
+    size = _paired_size(ties, with_negatives=held.negatives_observed)
     scores = ties.total(ties.positives * of_positive(ties)) / ties.sides[0]
     place, count = ties.candidate * bins.count + bins.of[ties.entry], len(held.predictions) * bins.count
     sums = (np.where(size > 0, size * scores, 0), size)
@@ -98,7 +98,7 @@ def _precision_terms(ties: Ties) -> _Terms:
 
 def _tally_rows(terms: Callable[[Ties], _Terms], held: Held, bins: Bins, label: int) -> list[Floats]:
     ties, order = sort_with_order(held, label)
-    size = ties.spread(_paired_size(ties, with_negatives=not held.presence_background))
+    size = ties.spread(_paired_size(ties, with_negatives=held.negatives_observed))
     n_runs = len(ties.starts)
     run = np.empty_like(order)
     places = np.repeat(np.arange(n_runs), np.diff(ties.starts, append=order.size))

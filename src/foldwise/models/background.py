@@ -16,7 +16,7 @@ BALANCED = ("maxent", "forest", *_BY_CLASS_WEIGHT)
 
 def presence_weight(data: Data) -> float:
     """When the classes weigh alike and the mean weight is 1."""
-    if not data.presence_background:
+    if not data.kind.balances_classes:
         return 1.0
     return len(data) / (2 * max(1, int(np.sum(data.y == data.positive))))
 

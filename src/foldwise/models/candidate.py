@@ -123,7 +123,7 @@ class Candidate:
         return data.with_columns().take(np.arange(0)).keep(self.features)
 
     def presences(self, data: Data) -> Data | None:
-        if not data.presence_background:
+        if data.kind.all_observed:
             return None
         return data.with_columns().take(np.flatnonzero(data.y == data.positive))
 

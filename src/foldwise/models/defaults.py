@@ -24,7 +24,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         trees = "boosting"
         notes.append(f"lightgbm was left out, and the slower boosting stands in for it, because {reason}")
     narrow = terms <= _GAM_MOST_TERMS and terms * len(data) <= _GAM_MOST_CELLS
-    if data.presence_background:  # no baseline, since a flat map helps nobody; the verdict still has one
+    if data.kind.balances_classes:  # no baseline, since a flat map helps nobody; the verdict still has one
         models = {"maxent": Model("maxent")} if numbers <= _MAXENT_MOST_NUMBERS else {}
         models |= {"forest": Model("forest"), "extra trees": Model("forest", grid={"extra_trees": [True]})}
         return models | {name: Model(name) for name in ("gam" if narrow else "logistic", trees)}, notes

@@ -104,7 +104,7 @@ def _size(model: Model, data: Data, smallest_training_set: int) -> Size:
         level=abs(float(np.mean(target))) or 1.0,
         counts=as_is and are_counts(data.y),
         skewed=as_is and is_skewed(target),
-        presences=int(np.sum(data.y == data.positive)) * data.presence_background,
+        presences=int(np.sum(data.y == data.positive)) * data.kind.balances_classes,
         presence_weight=presence_weight(data),
         extent=_extent(data) if model.estimator == "kriging" else 0.0,
     )
@@ -134,7 +134,7 @@ def _grids(model: Model, data: Data, smallest_training_set: int) -> list[Values]
     if model.estimator == "gam" and not data.classes:  # its penalties depend on its loss
         stated = [{**grid, "loss": [loss]} for grid in stated for loss in grid.get("loss", gam_losses(size))]
     if model.estimator == "forest":  # and its leaves on its balance
-        stated = [{"balance": [True], **grid} if data.presence_background else grid for grid in stated]
+        stated = [{"balance": [True], **grid} if data.kind.balances_classes else grid for grid in stated]
         stated = [each for grid in stated for each in _one_for_each(grid, "balance")]
     completed = []
     for grid in stated:

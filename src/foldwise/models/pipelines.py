@@ -28,7 +28,7 @@ def pipeline(
     if name == "baseline":
         return estimator
     categories = [position for position, feature in enumerate(features) if feature in data.levels]
-    if data.presence_background:
+    if data.kind.balances_classes:
         balance(name, estimator, data)
     if name in ("maxent", "kriging"):  # they make their own terms
         told = {"presence": data.positive} if name == "maxent" else {"lonlat": data.lonlat}

@@ -15,7 +15,7 @@ from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, counted
 from foldwise.core.fingerprint import fingerprint
-from foldwise.core.predictions import Predictions, class_columns
+from foldwise.core.predictions import Predictions
 from foldwise.maps.rasters import RasterSource, find_layers
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.identity import identity
@@ -99,7 +99,7 @@ class FittedModel:
         return self._answers(self.schema.read(rows, options))[0]
 
     def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
-        """A column for each of `classes`. With background, the presences' holds the suitability."""
+        """A column for each of `classes`. That of presences holds their suitability."""
         proba = self._answers(self.schema.read(rows, options))[1]
         if proba is None:
             raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
@@ -229,9 +229,7 @@ class FittedModel:
             return only is None or not set(names).isdisjoint(only)
 
         predicted, proba = self._answers(data)
-        shares = {} if proba is None else class_columns(self.training, proba)
-        columns = {"predicted": predicted, **shares}
-        columns = shares | columns if self.training.presence_background else columns  # a GIS opens the first
+        columns = self.training.kind.output_columns(predicted, proba, self.classes, self.training.positive)
         index = self._dissimilarity(data) if wanted("dissimilarity") else None
         if wanted("outside_area"):
             columns["outside_area"] = self._outside(data, index)

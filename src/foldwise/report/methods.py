@@ -4,7 +4,8 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import model_words, text
-from foldwise.results.result import Result
+from foldwise.report.target_words import target_words
+from foldwise.results.result import Result, target_kind
 
 _PAPER_OF_SCHEME = {
     "nndm": "Milà et al. 2022",
@@ -43,8 +44,7 @@ def _data(result: Result) -> str:
     )
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
-    if text.has_background(result):
-        words += " of presence and background"
+    words += target_words(result).observations_of
     if rasters := result.get("rasters"):
         words += ", with predictors read from rasters"
         words += f" and {rasters['drawn']:,} background cells drawn from them by area" * bool(
@@ -93,10 +93,10 @@ def _selection(result: Result) -> str:
             f"{each['weight']:.0%} {model_words.described(result, by_name[each['name']])}" for each in members
         ]
         parts = [part.replace("% a ", "% ").replace("% the ", "% ") for part in parts]
-        how = "fixed in advance" if text.has_background(result) else "learned from held-out predictions"
+        how = "learned from held-out predictions" if target_kind(result).learns_blend else "fixed in advance"
         words += f" Its weights, {how}, were: {'; '.join(parts)}."
     if selected["threshold"] is not None:
-        words += f" The {text.probability(result)} threshold was {text.threshold(result)}."
+        words += f" The {target_kind(result).class_score} threshold was {text.threshold(result)}."
     return words.strip()
 
 

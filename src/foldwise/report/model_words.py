@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from foldwise.report import text
-from foldwise.results.result import ModelDict, NamedCandidateDict, Result
+from foldwise.results.result import ModelDict, NamedCandidateDict, Result, target_kind
 
 _BUILT_IN = {
     "baseline": ("a baseline without predictors", None),
@@ -62,7 +62,7 @@ def compared(result: Result, name: str) -> str:
     ]
     papers = [paper for prefix, paper in _LIBRARIES.items() if prefix in model["estimator"]]
     paper = _BUILT_IN.get(model["estimator"], ("", next(iter(papers), None)))[1]
-    if model["estimator"] == "blend" and text.has_background(result):
+    if model["estimator"] == "blend" and not target_kind(result).learns_blend:
         return "an equal blend of the other models"
     details = "; ".join(filter(None, [", ".join(filter(None, varied)), paper]))
     return _kind(model, name) + (f" ({details})" if details else "")

@@ -11,6 +11,7 @@ from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
 from foldwise.report import text
+from foldwise.report.target_words import target_words
 from foldwise.results.result import CandidateDict, Result, ScoresByDict, SubgroupDict
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
@@ -37,8 +38,9 @@ def ranking(result: Result) -> TextTable:
     """The best of each model."""
     winner, best = text.chosen(result), text.best_of_each(result)
     compared = {each["name"]: each for each in result["comparison"]}
-    beside = text.threshold_metrics(result) or ["error"] * bool(result["classes"])
-    beside = ["auc", "boyce", "omission:10", "tss"] if text.has_background(result) else beside
+    beside = list(target_words(result).metrics_beside or text.threshold_metrics(result))
+    if not beside and result["classes"]:
+        beside = ["error"]
     beside = [name for name in beside if name != result["metric"]]
     rows = []
     for candidate in best:

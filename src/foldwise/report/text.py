@@ -7,7 +7,16 @@ from math import isclose
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import margin, title
-from foldwise.results.result import BoundsDict, CandidateDict, EstimateDict, ImportanceDict, Result, TestDict
+from foldwise.report.target_words import target_words
+from foldwise.results.result import (
+    BoundsDict,
+    CandidateDict,
+    EstimateDict,
+    ImportanceDict,
+    Result,
+    TestDict,
+    target_kind,
+)
 
 # Control codes, and the marks that reorder the text around them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -35,15 +44,6 @@ def spread(result: Result, metric: str | None = None) -> float | None:
     """The uncertainty that all figures of a metric, by default the selecting one, are rounded to."""
     own = margin(result["estimate"], result["test"]) if metric in (None, result["metric"]) else None
     return own or (0.01 if result["classes"] else None)
-
-
-def has_background(result: Result) -> bool:
-    return result["roles"].get("presence_background", False)
-
-
-def probability(result: Result) -> str:
-    """Without absences, nothing says how likely a presence is."""
-    return "suitability" if has_background(result) else "probability"
 
 
 def chose_baseline(result: Result) -> bool:
@@ -114,9 +114,7 @@ def subject(result: Result) -> str:
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
-        kind = f"{str(result['positive'])!r} is the positive class, against {str(other)!r}"
-        if has_background(result):
-            kind = f"{str(result['positive'])!r} marks presences, and {str(other)!r} background"
+        kind = target_words(result).two_classes.format(positive=str(result["positive"]), other=str(other))
     return f"Predicting {result['target']} from {inputs}; {kind}."
 
 
@@ -158,9 +156,8 @@ def choice(result: Result) -> str:
             f" It is {members(result)}. The best single model, {single['name']}, scored {its} to its {own}."
         )
     if selected["threshold"] is not None:
-        text += (
-            f" It predicts {str(result['positive'])!r} from a {probability(result)} of {threshold(result)}."
-        )
+        class_score = target_kind(result).class_score
+        text += f" It predicts {str(result['positive'])!r} from a {class_score} of {threshold(result)}."
     return text
 
 
@@ -429,9 +426,7 @@ def gist(result: Result) -> str:
 
 def meaning(result: Result) -> str:
     """What the selecting metric is, for a reader who has not met it."""
-    known = _MEANINGS.get(result["metric"].partition(":")[0])
-    if has_background(result) and result["metric"] == "auc":
-        known = "the chance that a presence is ranked above a background cell of its fold; 0.5 is guessing"
+    known = {**_MEANINGS, **target_words(result).meanings}.get(result["metric"].partition(":")[0])
     return sentence(f"{measure(result)}: {known}" if known else measure(result))
 
 

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from math import isfinite
 from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
+from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
+
 T = TypeVar("T")
 
 
@@ -328,3 +330,10 @@ class UntestedResult(ResultHeader):
 class Result(UntestedResult):
     test: TestDict | None
     opened: int
+
+
+def target_kind(result: ResultHeader) -> TargetKind:
+    """The kind of target that a result is about."""
+    if result["roles"].get("presence_background"):
+        return PRESENCES
+    return CLASSES if result["classes"] else NUMBER

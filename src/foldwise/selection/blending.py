@@ -23,7 +23,7 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 
 def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     """The same candidates, and then their blend, which fails where there is nothing to blend."""
-    if held_out.data.presence_background:
+    if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
     floor = None if data.classes else natural_floor(data.y)
@@ -56,7 +56,7 @@ def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
     indices = [at for at, each in enumerate(candidates) if is_balanced(each) and at not in held_out.failures]
     sizes = Counter(candidates[at].model for at in indices)
     if len(sizes) < 2 or not held_out.with_presences:
-        reason = f"with background it needs splits that can be listed, and two of {', '.join(BALANCED)}"
+        reason = f"an equal blend needs splits that can be listed, and two of {', '.join(BALANCED)}"
         return _with_failed_blend(held_out, name, reason)
     members = [candidates[at] for at in indices]
     blend = Blend.of(name, members, [1 / len(sizes) / sizes[each.model] for each in members], None, data)

@@ -18,10 +18,6 @@ from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
 
-# Standard errors by which a model must beat the equal blend of presence-background models. Tuning on biased
-# records has made such models worse on surveys (Valavi and others 2022).
-_HEAD_START = 2
-
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Choice:
@@ -34,7 +30,7 @@ class Choice:
     ties: tuple[int, ...]  # the other candidates that have the winner's score
     scores: Floats  # per candidate, at its own threshold; NaN where it failed or has no value
     margin: float  # how far from the best the rule may go: one standard error, or 0
-    head_starts: Floats  # per candidate: the loss that it is forgiven
+    head_starts: Floats  # per candidate: the margin by which another must beat it
     threshold: float | None
     tuned_for: Metric | None  # None where the threshold is fixed, or there is none
     thresholds: Floats | None  # per candidate; NaN where it has no score or no probabilities
@@ -95,9 +91,9 @@ def choose(
 
     head_starts = np.zeros(len(held_out))
     for index, candidate in enumerate(held_out.candidates):
-        if data.presence_background and isinstance(candidate, Blend) and np.isfinite(losses[index]):
-            least = 0.5 / np.sum(data.y == data.positive)  # two or three folds may agree by chance
-            head_starts[index] = _HEAD_START * max(error_of(index), least)
+        if data.kind.blend_head_start and isinstance(candidate, Blend) and np.isfinite(losses[index]):
+            least = 0.5 / data.observed.sum()  # two or three folds may agree by chance
+            head_starts[index] = data.kind.blend_head_start * max(error_of(index), least)
     best = int(simplest(near_best(losses - head_starts, floor=floor), held_out.simplicity))
     margin = error_of(best) if rule == "one-se" else 0.0
     winner = int(simplest(near_best(losses - head_starts, margin, floor=floor), held_out.simplicity))

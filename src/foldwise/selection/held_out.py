@@ -32,14 +32,14 @@ class HeldOut:
     engines: Sequence[str] = ()
     declined: Sequence[str | None] = ()  # why a faster engine left the candidate to refitting
     notes: Sequence[str] = ()  # what the estimators warned of, or ignored
-    # With presence-background rows: the same blocks, in which each split predicts its training presences too.
+    # Where only presences were observed: the blocks, with each split's training presences predicted too.
     with_presences: Sequence[Predictions] = ()
 
     @classmethod
     def run(
         cls, candidates: Sequence[Candidate], data: Data, folds: Folds, settings: running.RunSettings
     ) -> "HeldOut":
-        ranked = data.presence_background and folds.leave_out is None
+        ranked = not data.kind.all_observed and folds.leave_out is None
         outcomes = running.cross_validate(
             candidates, data, with_training_presences(data, folds) if ranked else folds, settings
         )

@@ -79,8 +79,9 @@ class Procedure:
         if threshold is None and all(each.proba is not None for each in held_out.blocks):
             if metric is not None and get_metric(metric, data).name.startswith("cost:"):
                 threshold = metric  # at 0.5, the costs would choose a model and then be ignored
-            elif data.presence_background:  # TSS picks the same cut-off with background as with absences
-                metric, threshold = metric or default_metric(data), "tss"
+            elif data.kind.default_threshold:
+                metric = metric or default_metric(data)
+                threshold = data.kind.default_threshold
         return choose(held_out, metric, rule=self.rule, threshold=threshold)
 
     def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:

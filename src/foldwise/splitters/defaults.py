@@ -12,7 +12,7 @@ from foldwise.geometry.points import Points
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
 from foldwise.splitters.kfold import KFold
-from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, Splitter, with_defaults
+from foldwise.splitters.protocol import Splitter, with_defaults
 from foldwise.splitters.roles import NEW_ROWS
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
@@ -92,9 +92,8 @@ def indivisible(data: Data) -> tuple[int, str]:
 
 def _random_folds(data: Data) -> int:
     """From many rows or groups, a model learns nearly as much from four fifths as from nine tenths."""
-    if data.presence_background:
-        return _affordable_folds(data, FOLDS_OF_PRESENCES)
-    return FOLDS_IF_LARGE if indivisible(data)[0] > LARGE else _affordable_folds(data, FOLDS)
+    most = FOLDS_IF_LARGE if indivisible(data)[0] > LARGE else data.kind.default_folds
+    return _affordable_folds(data, most)
 
 
 def _affordable_folds(data: Data, most: int) -> int:

@@ -14,7 +14,6 @@ from foldwise.core.streams import Stream
 from foldwise.splitters.region import Region
 
 FOLDS = 10
-FOLDS_OF_PRESENCES = 5  # an AUC within a fold needs several, and there are often few
 
 
 @runtime_checkable

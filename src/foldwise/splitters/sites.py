@@ -46,8 +46,8 @@ def draw_sites(
         assert data.groups is not None
         held = typical_units(data, numbered(data.groups), share, seed, tested, staying)
     test = held & tested
-    if data.presence_background and data.groups is None:
-        presences = counted(int(data.is_evidence(np.flatnonzero(test)).sum()), "presence")
+    if not data.kind.all_observed and data.groups is None:
+        presences = counted(int(data.observed[test].sum()), "presence")
         around = "the background around them" if question.matched else "a like share of the background"
         return HeldSites(~held, test, f"{presences} {manner}, and {around}", region)
     if data.groups is None:

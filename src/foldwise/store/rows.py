@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.data import Data
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.store.folder import StudyFolder
 
 _FACTS = ("target", "positive", "lonlat", "epsg")
@@ -37,7 +38,7 @@ def put_data(folder: StudyFolder, stem: str, data: Data) -> dict[str, Any]:
         "features": list(data.features),
         "levels": {name: list(levels) for name, levels in data.levels.items()},
         "classes": list(data.classes),
-        "presence_background": data.presence_background,
+        "presence_background": data.kind.name == "presences",
         **{fact: getattr(data, fact) for fact in _FACTS},
     }
 
@@ -53,7 +54,7 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
         features=tuple(entry["features"]),
         levels={name: tuple(levels) for name, levels in entry["levels"].items()},
         classes=tuple(entry["classes"]),
-        presence_background=entry.get("presence_background", False),
+        declared_kind=PRESENCES if entry.get("presence_background") else None,
         weights=columns.get("weights"),
         groups=columns.get("groups"),
         time=columns.get("time"),

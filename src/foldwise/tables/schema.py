@@ -11,6 +11,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.framing import Framing
+from foldwise.core.target_kinds import TARGET_KINDS, TargetKind
 from foldwise.tables.array_table import ArrayTable, as_rows
 from foldwise.tables.cells.column import Column, ColumnFormat, label_text, with_lists, with_tuples
 from foldwise.tables.cells.conforming import check_label_rows
@@ -36,7 +37,7 @@ class Schema:
     target: str
     classes: tuple[Label, ...] = ()
     positive: int = 1
-    presence_background: bool = False
+    declared_kind: TargetKind | None = None
     effort: str | None = None
     role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     needed_roles: tuple[str, ...] = ()  # those that new rows must have too
@@ -65,7 +66,7 @@ class Schema:
             target=data.target,
             classes=data.classes,
             positive=data.positive,
-            presence_background=data.presence_background,
+            declared_kind=data.declared_kind,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
             epsg=data.epsg,
@@ -79,6 +80,7 @@ class Schema:
             "role_formats": {role: each.to_dict() for role, each in self.role_formats.items()},
             "options": with_lists(self.options.stated()),
             "framing": self.framing.to_dict(),
+            "declared_kind": self.declared_kind and self.declared_kind.name,
         }
 
     @classmethod
@@ -90,6 +92,9 @@ class Schema:
         }
         parts["options"] = ReadOptions(**stored["options"])
         parts["framing"] = Framing.from_dict(stored["framing"])
+        if parts.pop("presence_background", False):
+            parts["declared_kind"] = "presences"
+        parts["declared_kind"] = TARGET_KINDS.get(parts.get("declared_kind", ""))
         return cls(**parts)
 
     @property
@@ -213,7 +218,7 @@ class Schema:
             levels=self.levels,
             classes=self.classes,
             positive=self.positive,
-            presence_background=self.presence_background,
+            declared_kind=self.declared_kind,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             epsg=self.epsg,

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, counted, listing, unknown
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.maps import point_table
 from foldwise.maps.rasters import Rasters, RasterSource, find_layers
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
@@ -91,8 +93,7 @@ class Dataset:
                 strange[0],
                 [
                     *known,
-                    *("adopt_coords", "rasters", "draw_background", "study_area"),
-                    *(each.name for each in fields(Roles) if each.name != "group_columns"),
+                    *signature(Dataset).parameters,
                 ],
             )
         roles = Roles(
@@ -106,7 +107,7 @@ class Dataset:
             id=id,
             task=task,
             positive=positive,
-            presence_background=presence_background,
+            kind=PRESENCES if presence_background else None,
         )
         options, layers = replace(options or ReadOptions(), **reading), None
         if rasters is not None:
@@ -165,7 +166,7 @@ class Dataset:
             crs=crs,
             task=task,
             positive=positive,
-            presence_background=presence_background,
+            kind=PRESENCES if presence_background else None,
         )
         dataset = cls.__new__(cls)
         dataset.table, dataset._adopted = None, []

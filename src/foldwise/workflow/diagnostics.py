@@ -109,8 +109,8 @@ def distances(
     True
     """
     rows, points = _located(data, lonlat)
-    if rows.presence_background:
-        folds = folds and folds.among(np.flatnonzero(presence_rows(rows)))
+    if not rows.kind.all_observed:
+        folds = folds and folds.among(np.flatnonzero(rows.observed))
         rows, points = _located(sampled_rows(rows)[0], None)
     return measure_distances(points, domain_points(domain, rows, points), folds)
 
@@ -223,7 +223,7 @@ def applicability(
 
 def _bias(rows: Data, points: Points, folds: Folds) -> SortingBias | None:
     present = rows.y == rows.positive if len(rows.classes) == 2 else presence_rows(rows)
-    return bias_over_folds(points, present, folds, presence_background=rows.presence_background)
+    return bias_over_folds(points, present, folds, observed=rows.observed)
 
 
 def _dataset(source: Any) -> Data | None:

@@ -45,7 +45,7 @@ def plan(
         named, notes = default_models(data)
         blend, division = blend or BLEND, replace(division, notes=(*division.notes, *notes))
     for name, model in named.items():
-        if model.estimator == "maxent" and not data.presence_background and data.classes:
+        if model.estimator == "maxent" and data.kind.all_observed and data.classes:
             division = replace(division, notes=(*division.notes, _MAXENT_ON_ABSENCES))
         elif model.estimator == "maxent" and blend:  # on the other members' scale
             named[name] = replace(model, grid=[{"output": ["balanced"], **grid} for grid in model.grids])

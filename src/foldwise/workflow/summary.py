@@ -15,6 +15,7 @@ from foldwise.analyses.permutation import PermutationTest
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
 from foldwise.core.predictions import Predictions
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
@@ -161,7 +162,7 @@ def header(
             "crs": roles.crs,
             "weights": roles.weights,
             "id": roles.id,
-            "presence_background": data.presence_background,
+            "presence_background": data.kind == PRESENCES,
         },
         "rasters": {"layers": list(dataset.rasters.names), "drawn": dataset.drawn}
         if dataset.rasters

@@ -1,12 +1,14 @@
 """Against CAST and blockCV."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.distances import clustering_p, wasserstein
 from foldwise.geometry.points import Points, centres
 from foldwise.splitters.balance import imbalance
@@ -85,8 +87,8 @@ def test_knndm(cases):
 @pytest.mark.parametrize("name", ALL)
 def test_buffers(cases):
     for options, case, data, _ in cases("buffer"):
-        handling = {"presence_background": options["presence_bg"], "validate_background": options["add_bg"]}
-        folds = Buffered(options["size"], **handling).folds(data)
+        declared = replace(data, declared_kind=PRESENCES if options["presence_bg"] else None)
+        folds = Buffered(options["size"], validate_background=options["add_bg"]).folds(declared)
         assert [list(rows) for _, rows in folds] == [sorted(rows) for rows in case["test"]]
         assert list(folds.train_sizes) == case["train_size"]
         assert [data.y[train].sum() for train, _ in folds] == case["records"]["train_1"]
@@ -108,9 +110,7 @@ def test_blocks(cases):
 def test_balance_on_the_peers_blocks_of_degrees(cases):
     """Our blocks on the globe have a true size, so they are not the same ones."""
     for options, case, data, _ in cases("blockcv_spatial"):
-        counts = balance_table(
-            np.unique(case["block"], return_inverse=True)[1], data, presence_background=False
-        )
+        counts = balance_table(np.unique(case["block"], return_inverse=True)[1], data)
         fold = balanced_folds(counts, options["k"], np.random.default_rng(0))
         assert as_balanced(imbalance(counts, fold, options["k"]), case)
 

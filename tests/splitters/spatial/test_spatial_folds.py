@@ -13,6 +13,7 @@ from sklearn.model_selection import cross_val_score
 
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import fit_variogram
 from foldwise.splitters.spatial import (
@@ -32,11 +33,9 @@ EVERY_KIND = [
     KNNDM(),
     KNNDM(2),
     NNDM(),
-    NNDM(presence_background=True),
     Buffered(4),
-    Buffered(4, presence_background=True),
     SpatialBlocks(),
-    SpatialBlocks(3, size=9, shape="hexagon", buffer=2, presence_background=True),
+    SpatialBlocks(3, size=9, shape="hexagon", buffer=2),
     SpatialBlocks(size=9, assignment="checkerboard"),
     SpatialClusters(3),
     SpatialClusters(3, on="predictors", balance=True),
@@ -57,16 +56,17 @@ def clumps(count, size, *, seed=0, spread=1.0):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("splitter", EVERY_KIND, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("kind", [None, PRESENCES])
 @settings(max_examples=6)
 @given(seed=seeds, grouped=st.booleans(), lonlat=st.booleans())
-def test_what_holds_for_every_splitter(splitter, seed, grouped, lonlat):
+def test_what_holds_for_every_splitter(splitter, kind, seed, grouped, lonlat):
     rng = np.random.default_rng(seed)
     xy = clumps(14, 5, seed=seed).round()
     groups = 3 * (np.arange(70) // 3) if grouped else None
     # The background comes first. On the globe, a unit is about a metre and the antimeridian runs through.
     data = located(xy * 1e-5 + (179.9995, 0) if lonlat else xy, np.sort(rng.random(70) < 0.5).astype(int))
     order = rng.permutation(70) if seed % 2 else np.arange(70)
-    data = replace(data, y=data.y[order], groups=groups, lonlat=lonlat)
+    data = replace(data, y=data.y[order], groups=groups, lonlat=lonlat, declared_kind=kind)
     folds = splitter.folds(data)
     pairs = [(list(train), list(rows)) for train, rows in folds]
     side = np.arange(70) if groups is None else groups
@@ -75,7 +75,7 @@ def test_what_holds_for_every_splitter(splitter, seed, grouped, lonlat):
         assert rows
         assert not set(side[train]) & set(side[rows])
     assert set(folds.layout.rows) >= set(np.flatnonzero(data.y))
-    if not getattr(splitter, "presence_background", False):
+    if kind is None:
         assert sorted(folds.layout.rows) == list(range(70))
     if grouped:
         assert len(set(zip(groups, folds.units, strict=True))) == len(set(groups))
@@ -129,12 +129,12 @@ def test_rows_on_block_edges_are_validated_once(shape):
     assert sorted(folds.layout.rows) == list(range(25))
 
 
-@pytest.mark.parametrize("presence_background", [False, True])
+@pytest.mark.parametrize("kind", [None, PRESENCES])
 @given(seed=seeds)
-def test_each_fold_gets_one_of_five_presence_blocks(presence_background, seed):
+def test_each_fold_gets_one_of_five_presence_blocks(kind, seed):
     block = np.arange(10).repeat(4)
-    data = located(np.column_stack([10 * block, 0 * block]), (block < 5).astype(int))
-    folds = SpatialBlocks(5, size=9.5, presence_background=presence_background, seed=seed).folds(data)
+    data = located(np.column_stack([10 * block, 0 * block]), (block < 5).astype(int), declared_kind=kind)
+    folds = SpatialBlocks(5, size=9.5, seed=seed).folds(data)
     assert [(data.y[rows].sum(), len(rows)) for _, rows in folds] == [(4, 8)] * 5
 
 
@@ -201,8 +201,8 @@ def test_nndm_equals_removing_one_neighbour_at_a_time(seed, digits, phi, min_tra
 
 def test_nndm_matches_on_the_presences_alone():
     xy, background = clumps(8, 6), SQUARE[::9]
-    data = located([*background, *xy], [0] * 100 + [1] * 48)
-    folds = NNDM(domain=SQUARE, presence_background=True).folds(data)
+    data = located([*background, *xy], [0] * 100 + [1] * 48, declared_kind=PRESENCES)
+    folds = NNDM(domain=SQUARE).folds(data)
     for (train, rows), (alone, _) in zip(folds, NNDM(domain=SQUARE).folds(located(xy)), strict=True):
         assert list(train[train >= 100] - 100) == list(alone)
         assert sorted([*train[train < 100], *rows[rows < 100]]) == list(range(100))
@@ -289,7 +289,7 @@ def test_a_hundred_thousand_points_need_little_memory(splitter):
         (lambda: SpatialBlocks(5, assignment="checkerboard"), "2 folds"),
         (lambda: NNDM(min_train=2), "min_train"),
         (lambda: NNDM().folds(located(clumps(201, 100))), "20,100 splits"),
-        (lambda: Buffered(1, presence_background=True).folds(located(SQUARE)), "has 2 classes"),
+        (lambda: Buffered(1).folds(located(SQUARE, declared_kind=PRESENCES)), "need 2 classes"),
     ],
 )
 def test_bad_options_are_refused(make, message):

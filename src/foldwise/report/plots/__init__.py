@@ -10,7 +10,7 @@ from foldwise.report import text
 from foldwise.report.plots import choosing, classes, design, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
-from foldwise.results.result import Result
+from foldwise.results.result import Result, target_kind
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,8 @@ def _has(part: str) -> Callable[[Result, Evidence], object]:
     return lambda _, evidence: evidence["validation"].get(part)
 
 
-def _has_without_background(part: str) -> Callable[[Result, Evidence], object]:
-    return lambda result, evidence: evidence["validation"].get(part) and not text.has_background(result)
+def _has_if_all_observed(part: str) -> Callable[[Result, Evidence], object]:
+    return lambda result, evidence: evidence["validation"].get(part) and target_kind(result).all_observed
 
 
 PLOTS = {
@@ -64,7 +64,7 @@ PLOTS = {
         "Which classes are confused",
         "model",
         classes.confusion,
-        _has_without_background("confusion"),
+        _has_if_all_observed("confusion"),
         "classes",
     ),
     "roc": Plot("ROC curve", "model", classes.roc, _has("roc"), "folds that each hold more than one class"),
@@ -72,7 +72,7 @@ PLOTS = {
         "Can the probabilities be trusted?",
         "model",
         classes.calibration,
-        _has_without_background("calibration"),
+        _has_if_all_observed("calibration"),
         "probabilities",
     ),
     "threshold": Plot(
@@ -110,8 +110,8 @@ PLOTS = {
         "Where it goes wrong",
         "model",
         maps.errors,
-        lambda result, evidence: evidence.get("errors") and not text.has_background(result),
-        "coordinates, and rows that are not background",
+        lambda result, evidence: evidence.get("errors") and target_kind(result).all_observed,
+        "coordinates, and rows that were all observed",
     ),
     "applicability": Plot(
         "The area of applicability",

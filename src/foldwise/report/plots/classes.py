@@ -8,11 +8,11 @@ from matplotlib.colors import LinearSegmentedColormap, ListedColormap
 from foldwise.core.rounding import figure as rounded
 from foldwise.core.rounding import share
 from foldwise.evidence.summaries import FALSE_ALARMS, THRESHOLDS
-from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
+from foldwise.report.target_words import target_words
 from foldwise.results.evidence import Evidence
-from foldwise.results.result import Result
+from foldwise.results.result import Result, target_kind
 
 _MOST_CLASSES = 8
 
@@ -47,8 +47,7 @@ def confusion(result: Result, evidence: Evidence) -> Drawn:
 
 
 def roc(result: Result, evidence: Evidence) -> Drawn:
-    across = "Background called suitable" if text.has_background(result) else "False alarms (1 − specificity)"
-    figure, axes = canvas.panel(across, "Found (recall)")
+    figure, axes = canvas.panel(target_words(result).false_alarms, "Found (recall)")
     canvas.diagonal(axes)
     shown = canvas.stages(evidence, lambda summary: summary.get("roc"))
     for name, colour, hits in shown:
@@ -82,7 +81,7 @@ def calibration(result: Result, evidence: Evidence) -> Drawn:
 
 def threshold(result: Result, evidence: Evidence) -> Drawn:
     figure, axes = canvas.panel(
-        f"{text.probability(result).capitalize()} needed to predict {str(result['positive'])!r}",
+        f"{target_kind(result).class_score.capitalize()} needed to predict {str(result['positive'])!r}",
         "On validation rows",
     )
     rates = evidence["validation"]["threshold"]
@@ -92,7 +91,7 @@ def threshold(result: Result, evidence: Evidence) -> Drawn:
         ("precision", rates["precision"], CLASSES[0], ":", "┅"),
     ]
     precision = ", and precision the share of positive calls that are right"
-    if text.has_background(result):  # nobody knows which calls on background are right
+    if not target_kind(result).all_observed:  # nobody knows which calls on the other rows are right
         curves, precision = curves[:2], ""
     for _, values, colour, line, _ in curves:
         axes.plot(THRESHOLDS, floats(values), color=colour, linestyle=line, linewidth=1.6)

@@ -10,11 +10,10 @@ from matplotlib.figure import Figure
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.rounding import figure as rounded
 from foldwise.core.rounding import share
-from foldwise.report import text
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, Drawn, floats
 from foldwise.results.evidence import Evidence, PlaceValues
-from foldwise.results.result import Result
+from foldwise.results.result import Result, target_kind
 
 _PURPLE, _LILAC, _NEUTRAL, _PEACH, _RUST = "#542788", "#a99fcf", "#c9cfd6", "#f0a868", "#a63603"
 _KEY_WIDTH = 1.55  # inches
@@ -44,7 +43,7 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
         canvas.numbered(key.yaxis)
     name = result["target"] if drawn["band"] == "predicted" else drawn["band"].replace("_", " of ", 1)
     key.text(0, 1.04, canvas.label(name, 19), size=canvas.SIZE, color=canvas.INK, transform=key.transAxes)
-    dots = "presences" if text.has_background(result) else "rows"
+    dots = f"{target_kind(result).observation}s"
     return Drawn(
         figure,
         f"The model of the training rows on a sample of the rasters' cells, with its {dots} as dots. Grey "

@@ -1,5 +1,6 @@
 """Presence-background rows as the sample that they really are. Random background would hide its clusters."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.folds import Layout
 from foldwise.geometry.points import Points, some_of, tree
 from foldwise.geometry.projection import DOMAIN_POINTS
 from foldwise.splitters.groups import numbered
@@ -18,13 +20,13 @@ def sampled_rows(data: Data) -> tuple[Data, Ints | slice]:
 
     Those are all rows, or else the presences, for which the background stands for the area to be mapped.
     """
-    if not data.presence_background or data.coords is None:
+    if data.kind.all_observed or data.coords is None:
         return data, slice(None)
     present = presences(data)
     background = data.coords[~present]
     domain = background[some_of(len(background), DOMAIN_POINTS)] if data.domain is None else data.domain
     sample = data.keep(()).with_columns().take(np.flatnonzero(present))
-    sample = replace(sample, classes=(), presence_background=False, domain=domain if len(domain) else None)
+    sample = replace(sample, classes=(), declared_kind=None, domain=domain if len(domain) else None)
     return sample, nearest_presence(data)
 
 
@@ -42,13 +44,30 @@ def nearest_presence(data: Data) -> Ints:
 
 
 def domain_name(given: object, data: Data) -> str:
-    return "given" if given is not None else "background" if data.presence_background else "hull"
+    if given is not None:
+        return "given"
+    return "hull" if data.kind.all_observed else "background"
 
 
 def check_presences(data: Data, places: int, least: int, purpose: str) -> None:
-    if data.presence_background and places < least:
+    if not data.kind.all_observed and places < least:
         what = "at distinct places" if data.groups is None else "in distinct groups"
         raise InputError(
             f"{purpose} at least {least} presences {what}, and there are {places}; add records, "
             "or ask for fewer folds and no test set."
         )
+
+
+def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data) -> Layout:
+    """The same splits, each also validating the background rows that it can't train on.
+
+    A background row whose group has a member left in training is not validated.
+    """
+    background, sets = ~presences(data), []
+    for split in range(focal.n_splits):
+        rows = excluding(split)
+        joining = background[rows]
+        if data.groups is not None:
+            joining &= ~np.isin(data.groups[rows], np.delete(data.groups, rows))
+        sets.append(np.union1d(focal.rows[focal.span(split)], rows[joining]))
+    return Layout.of(sets)

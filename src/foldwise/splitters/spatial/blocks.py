@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.checks import check_count, check_switch
+from foldwise.core.checks import check_count
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
@@ -45,7 +45,7 @@ class SpatialBlocks:
     `size` is a block's width, such as "50km". By default it is the range of the target's autocorrelation,
     or enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
     `assignment="random"` searches for folds with equal shares of each class,
-    or of the presences alone with `presence_background`; "systematic" takes the blocks in order, and
+    or of the presences where only they were observed; "systematic" takes the blocks in order, and
     "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
     goes whole to the block that holds its centre.
 
@@ -63,7 +63,6 @@ class SpatialBlocks:
     shape: Literal["square", "hexagon"] = "square"
     assignment: Literal["random", "systematic", "checkerboard"] = "random"
     buffer: Distance = 0
-    presence_background: bool = False
     seed: int | None = None
 
     def __post_init__(self) -> None:
@@ -72,7 +71,6 @@ class SpatialBlocks:
         if self.size is not None:
             check_distance("size", self.size, zero=False)
         check_distance("buffer", self.buffer)
-        check_switch("presence_background", self.presence_background)
         if self.shape not in SHAPES:
             raise unknown("block shape", str(self.shape), SHAPES)
         if self.assignment not in ASSIGNMENTS:
@@ -92,8 +90,7 @@ class SpatialBlocks:
         buffer = length("buffer", self.buffer, points)
         row, column = SHAPES[self.shape](xy, size)
         block = number_cells(row, column)
-        by_presences = self.presence_background or data.presence_background
-        counts = balance_table(block, data, presence_background=by_presences)
+        counts = balance_table(block, data)
         if len(counts) < k:
             raise InputError(
                 f"{k:,} folds need at least {k:,} occupied blocks, but blocks of {points.spell(size)} give "

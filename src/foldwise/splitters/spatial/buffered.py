@@ -14,6 +14,7 @@ from foldwise.geometry.points import Points
 from foldwise.splitters.groups import group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits
 from foldwise.splitters.region import Region, grid_of
+from foldwise.splitters.spatial.background import with_background
 from foldwise.splitters.spatial.shared import (
     Distance,
     about_units,
@@ -21,7 +22,6 @@ from foldwise.splitters.spatial.shared import (
     length,
     number_cells,
     presences,
-    with_background,
     within,
 )
 
@@ -31,7 +31,7 @@ class Buffered:
     """Validate on each row in turn, training only on rows more than `radius` away.
 
     Use it when you know how far predictions will be from the nearest data. With groups, each group is held
-    out whole. With `presence_background` only presences get a split; the background inside the buffer is
+    out whole. With background rows, only presences get a split; the background inside the buffer is
     validated with them, unless `validate_background=False`.
 
     >>> import numpy as np
@@ -45,12 +45,10 @@ class Buffered:
 
     radius: Distance
     _: KW_ONLY
-    presence_background: bool = False
     validate_background: bool = True
 
     def __post_init__(self) -> None:
         check_distance("radius", self.radius)
-        check_switch("presence_background", self.presence_background)
         check_switch("validate_background", self.validate_background)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -58,7 +56,7 @@ class Buffered:
         points = Points.of_rows(data, needed_by="A buffer")
         radius = length("radius", self.radius, points)
         unit = np.arange(len(data)) if data.groups is None else numbered(data.groups)
-        if by_presences := self.presence_background or data.presence_background:
+        if by_presences := not data.kind.all_observed:
             unit = np.where(np.isin(unit, unit[presences(data)]), unit, -1)
         focal = Folds.from_labels(unit, scheme="buffered").layout
         excluding = partial(within, points, focal, radius)

@@ -35,7 +35,7 @@ class SpatialClusters:
 
     `on="predictors"` clusters the standardised predictors instead, to ask about new environments, and needs
     no coordinates. `balance` makes five clusters for each fold and shares them out to even up the classes;
-    `presence_background` does so for the presences alone. Groups stay whole.
+    where only presences were observed, that is always done for them. Groups stay whole.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -49,13 +49,11 @@ class SpatialClusters:
     _: KW_ONLY
     on: Literal["coordinates", "predictors"] = "coordinates"
     balance: bool = False
-    presence_background: bool = False
     seed: int | None = None
 
     def __post_init__(self) -> None:
         check_count("k", self.k, least=2)
         check_switch("balance", self.balance)
-        check_switch("presence_background", self.presence_background)
         if self.on not in SPACES:
             raise unknown("space to cluster", str(self.on), SPACES)
 
@@ -70,11 +68,10 @@ class SpatialClusters:
         points = Points(group_positions(xyz, data))
         places = points.xyz[points.distinct()]
         check_enough(len(places), "distinct row" if data.groups is None else "distinct group", self.k)
-        by_presences = self.presence_background or data.presence_background
-        balancing = self.balance or by_presences
+        balancing = self.balance or not data.kind.all_observed
         count = min(len(places), self.k * CLUSTERS_PER_FOLD) if balancing else self.k
         cluster = numbered(_k_means(places, np.bincount(points.site), count, rng))[points.site]
-        counts = balance_table(cluster, data, presence_background=by_presences)
+        counts = balance_table(cluster, data)
         fold = balanced_folds(counts, self.k, rng) if balancing else np.arange(len(counts))
         kind = "spatial" if spatial else "environmental"
         return Folds.from_labels(

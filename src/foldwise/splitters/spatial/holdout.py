@@ -47,7 +47,7 @@ def matched_holdout(
     best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
     for count, test, held in _candidates(sample, classes, share, rng):
         off_share = max(0, abs(held.sum() / len(data) / share - 1) - TOLERANCE)
-        if every_row.presence_background:  # a few outlying presences are nearest to most of the background
+        if data is not every_row:  # a few outlying observations may bring most of the other rows with them
             off_share += max(0, test[sample.leaf][joins].mean() - 2 * share)
         cost = BALANCE * np.abs(held / totals / share - 1).mean()
         rank: tuple[float, float, float] = (int((held == totals).sum()), off_share, cost)

@@ -16,7 +16,7 @@ from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.maps.domain import Domain
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
-from foldwise.splitters.protocol import FOLDS, FOLDS_OF_PRESENCES, check_enough, generator, map_purpose
+from foldwise.splitters.protocol import check_enough, generator, map_purpose
 from foldwise.splitters.spatial.background import check_presences, domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units
@@ -35,7 +35,7 @@ class KNNDM:
 
     `k` is 10, or the number of places if that is less. `max_share` caps one fold's share of the rows; by
     default it is a half (three quarters for 2 folds), or as near to that as the data allows.
-    Presence-background rows get 5 folds, matched on the presences.
+    Where only presences were observed, there are 5 folds, matched on them.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -65,7 +65,7 @@ class KNNDM:
         data = as_data(data)
         sampled, joins = sampled_rows(data)
         sample = SpatialSample.of(sampled, self.domain, needed_by="kNNDM")
-        k = self.k or max(2, min(FOLDS_OF_PRESENCES if data.presence_background else FOLDS, sample.n_leaves))
+        k = self.k or max(2, min(data.kind.default_folds, sample.n_leaves))
         check_presences(data, sample.n_leaves, k, f"{k} folds need")
         check_enough(sample.n_leaves, sample.leaf_name, k)
         classes = tabulate(sample.leaf, sampled.y if sampled.classes else None)
@@ -82,7 +82,7 @@ class KNNDM:
                 f"{k}-fold {'stratified ' if sampled.classes else ''}random cross-validation{whole} "
                 "(a test against the area to be mapped found no spatial clustering)"
             )
-        if data.presence_background:
+        if not data.kind.all_observed:
             description += ", over the presences, with background in its nearest presence's fold"
         domain = data.domain if self.domain is None else self.domain
         return Folds.from_labels(

@@ -20,16 +20,9 @@ from foldwise.geometry.points import Points, some_of
 from foldwise.maps.domain import Domain, domain_points
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_enough, map_purpose
-from foldwise.splitters.spatial.background import domain_name, sampled_rows
+from foldwise.splitters.spatial.background import domain_name, sampled_rows, with_background
 from foldwise.splitters.spatial.sample import SpatialSample
-from foldwise.splitters.spatial.shared import (
-    Distance,
-    about_units,
-    check_distance,
-    length,
-    presences,
-    with_background,
-)
+from foldwise.splitters.spatial.shared import Distance, about_units, check_distance, length, presences
 
 SPLITS = Limit(20_000, "splits", "use kNNDM, which matches the same distances with k fits")
 BAND = 64  # pairs per row that are held at once
@@ -42,7 +35,7 @@ class NNDM:
     The choice for judging a map from a small sample; it costs one fit per row, where `KNNDM` costs k.
     `domain` is where the model will predict, by default the sample's convex hull. Distances beyond `phi` are
     not matched, and thinning stops once a training set is down to `min_train` of the rows. A row never
-    trains on its own group. With `presence_background` only presences are matched and get a split; the
+    trains on its own group. With background rows, only presences are matched and get a split; the
     background that a split leaves out is validated in it, unless `validate_background=False`.
 
     >>> import numpy as np
@@ -59,7 +52,6 @@ class NNDM:
     domain: Domain | None = field(default=None, repr=False)
     phi: Distance | None = None
     min_train: float = 0.5
-    presence_background: bool = False
     validate_background: bool = True
 
     def __post_init__(self) -> None:
@@ -67,7 +59,6 @@ class NNDM:
             check_distance("phi", self.phi)
         if not isinstance(self.min_train, Real) or not 0 <= self.min_train <= 1:
             raise InputError(f"min_train must be a share from 0 to 1, but it is {self.min_train!r}.")
-        check_switch("presence_background", self.presence_background)
         check_switch("validate_background", self.validate_background)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -75,7 +66,7 @@ class NNDM:
         points = Points.of_rows(data, needed_by="NNDM")
         sampled, joins = sampled_rows(data)
         domain = domain_points(self.domain, sampled, points)
-        by_presences = self.presence_background or data.presence_background
+        by_presences = not data.kind.all_observed
         focal = np.flatnonzero(presences(data)) if by_presences else np.arange(len(data))
         SPLITS.check(len(focal), subject="NNDM on this table")
         sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]

@@ -1,7 +1,6 @@
 """Checks, wording and class bookkeeping that the spatial splitters share."""
 
 import re
-from collections.abc import Callable
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -62,8 +61,8 @@ def presences(data: Data) -> Bools:
     if len(data.classes) != 2:
         has = f"{len(data.classes):,} classes" if data.classes else "numbers"
         raise InputError(
-            f"Presence-background data has 2 classes, but {data.target!r} holds {has}; "
-            "mark each row as presence or background."
+            f"Distances to presences need 2 classes, but {data.target!r} holds {has}; "
+            "mark each row as a presence or not."
         )
     present: Bools = data.y == data.positive
     if not present.any():
@@ -71,15 +70,15 @@ def presences(data: Data) -> Bools:
     return present
 
 
-def balance_table(unit: Ints, data: Data, *, presence_background: bool) -> Ints:
-    """What each unit holds of what the folds should share evenly."""
-    if presence_background:
-        return np.bincount(unit[presences(data)], minlength=unit.max() + 1)[:, None]
-    return tabulate(unit, strata(data))
+def balance_table(unit: Ints, data: Data) -> Ints:
+    """What each unit holds of what the folds should share evenly: the strata, or the only class observed."""
+    if data.kind.all_observed:
+        return tabulate(unit, strata(data))
+    return np.bincount(unit[presences(data)], minlength=unit.max() + 1)[:, None]
 
 
 def balanced_folds(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
-    """A fold per unit. Units with nothing to balance, such as background alone, are shared out evenly."""
+    """A fold per unit. Units with nothing to balance, are shared out evenly."""
     counted = counts.any(axis=1)
     if counted.sum() < k:
         return assign(counts, k, rng)
@@ -101,18 +100,3 @@ def number_cells(row: Ints, column: Ints) -> Ints:
 def within(points: Points, layout: Layout, radius: float, split: int) -> Ints:
     """The rows that are at most `radius` from a row that the split holds out."""
     return np.flatnonzero(points.nearest(points, layout.rows[layout.span(split)]) <= radius)
-
-
-def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data) -> Layout:
-    """The same splits, each also validating the background rows that it can't train on.
-
-    A background row whose group has a member left in training is not validated.
-    """
-    background, sets = ~presences(data), []
-    for split in range(focal.n_splits):
-        rows = excluding(split)
-        joining = background[rows]
-        if data.groups is not None:
-            joining &= ~np.isin(data.groups[rows], np.delete(data.groups, rows))
-        sets.append(np.union1d(focal.rows[focal.span(split)], rows[joining]))
-    return Layout.of(sets)

@@ -5,6 +5,7 @@ from typing import Any
 
 from foldwise.core.data import Label
 from foldwise.core.errors import InputError, listing
+from foldwise.core.target_kinds import TargetKind
 from foldwise.tables.coordinates import axis
 from foldwise.tables.names import find
 from foldwise.tables.options import option, texts
@@ -37,7 +38,7 @@ class Roles:
     id: str | None = None
     task: str | None = None
     positive: Label | None = None
-    presence_background: bool = False
+    kind: TargetKind | None = None  # None for a plain number or plain classes
 
     def __post_init__(self) -> None:
         check_task(self.task)

@@ -112,12 +112,3 @@ def check_positive(classes: tuple[Label, ...], target: str) -> None:
             f"{option('positive')} needs two classes, and {target!r} has {len(classes)} "
             f"({listing(classes)}); leave it out."
         )
-
-
-def check_presence_background(classes: tuple[Label, ...], target: str) -> None:
-    if len(classes) != 2:
-        has = f"holds {listing(classes)}" if classes else "is a quantity"
-        raise InputError(
-            f"Presences and background are two classes, but {target!r} {has}; mark one species' presences as "
-            f"1 and its background as 0, or draw the background with {option('draw_background')}."
-        )

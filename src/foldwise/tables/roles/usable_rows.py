@@ -17,7 +17,7 @@ from foldwise.tables.cells.column import Column, ColumnFormat, Kind
 from foldwise.tables.coordinates import Reference, find_reference
 from foldwise.tables.options import option
 from foldwise.tables.roles.declared import ROLE_NOUNS, Roles
-from foldwise.tables.roles.target import CodedTarget, check_presence_background, read_target
+from foldwise.tables.roles.target import CodedTarget, read_target
 from foldwise.tables.table import Table, TableColumns
 
 _EXPECTED: dict[str, Kind] = {"time": "date", "x": "number", "y": "number", "weights": "number"}
@@ -74,8 +74,8 @@ def usable_rows(
     target = CodedTarget(np.zeros(len(X)))
     if "target" in by_role:
         target = read_target(by_role["target"], task, roles.positive)
-        if roles.presence_background:
-            check_presence_background(target.classes, by_role["target"].name)
+        if roles.kind is not None:
+            roles.kind.check_classes(target.classes, by_role["target"].name)
     coords = None
     if "x" in by_role:
         coords = np.column_stack([by_role["x"].values, by_role["y"].values])
@@ -94,7 +94,7 @@ def usable_rows(
         levels={each.name: each.levels for each in formats if each.kind == "text"},
         classes=target.classes,
         positive=target.positive,
-        presence_background=roles.presence_background and bool(target.classes),
+        declared_kind=roles.kind if target.classes else None,
         weights=_weights(by_role["weights"], row_numbers) if "weights" in by_role else None,
         groups=np.unique(by_role["groups"].values, return_inverse=True)[1] if "groups" in by_role else None,
         time=by_role["time"].values if "time" in by_role else None,
