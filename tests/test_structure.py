@@ -73,7 +73,9 @@ def test_scikit_learns_private_names_are_in_one_module():
     source = (path for path in Path(sklearn.__file__).parent.rglob("*.py") if "tests" not in path.parts)
     theirs = {name for path in source for name in re.findall(r"\b_\w+", path.read_text(encoding="utf-8"))}
     found = {module: names for module, tree in MODULES.items() if (names := private_names(tree) & theirs)}
-    assert {"_fit_X", "_param_validation", "_safe_indexing"} <= found.pop("foldwise.models.private_names")
+    assert {"_fit_X", "_param_validation", "_safe_indexing"} <= found.pop(
+        "foldwise.models.estimators.private_names"
+    )
     assert found == {}
 
 

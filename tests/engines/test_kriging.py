@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import foldwise as fw
-from foldwise.models.kriging import Kriging
+from foldwise.models.builtin.kriging.estimator import Kriging
 
 
 @pytest.mark.parametrize("case", [0, 1])

@@ -28,7 +28,7 @@ import foldwise as fw
 from foldwise import model_selection
 from foldwise.core.errors import InputError
 from foldwise.models import Candidate, list_candidates
-from foldwise.models.recipe import from_recipe, to_recipe
+from foldwise.models.recipes.recipe import from_recipe, to_recipe
 
 NUMBERS = ["depth", "slope"]
 MEMBERS = [("line", Ridge()), ("tree", DecisionTreeRegressor(max_depth=2, random_state=0))]

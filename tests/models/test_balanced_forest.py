@@ -3,7 +3,7 @@ import pytest
 from imblearn.ensemble import BalancedRandomForestClassifier
 
 import foldwise as fw
-from foldwise.models.balanced_forest import BalancedForest
+from foldwise.models.builtin.forest.estimator import BalancedForest
 
 
 def rows(sizes, seed=0):

@@ -13,10 +13,10 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import SplineTransformer
 
 import foldwise as fw
-from foldwise.models import builtin
-from foldwise.models.kernel import KernelClassifier, KernelRegressor
-from foldwise.models.penalised import LognormalRidge
-from foldwise.models.splines import Splines
+from foldwise.models.builtin import lightgbm as lightgbm_model
+from foldwise.models.builtin.gam.lognormal import LognormalRidge
+from foldwise.models.builtin.gam.splines import Splines
+from foldwise.models.builtin.kernel.estimator import KernelClassifier, KernelRegressor
 from foldwise.report import tables
 
 
@@ -48,7 +48,7 @@ def test_the_kernel_model_is_a_gaussian_process_on_its_scaled_predictors():
 
 @pytest.mark.parametrize("landmarks", [40, 2000])
 def test_the_kernel_classifiers_left_out_residuals_are_those_of_refitting(landmarks):
-    from foldwise.models.kernel import matern
+    from foldwise.models.builtin.kernel.estimator import matern
 
     X, y, rng = rows(60)
     weights = rng.uniform(0.3, 2, len(y))
@@ -162,8 +162,8 @@ def test_where_lightgbm_cannot_load_the_default_says_so_and_goes_on(monkeypatch)
     def no_openmp(name):
         raise OSError("libgomp.so.1: cannot open shared object file")
 
-    monkeypatch.setattr(builtin, "import_module", no_openmp)
-    builtin.why_no_lightgbm.cache_clear()
+    monkeypatch.setattr(lightgbm_model, "import_module", no_openmp)
+    lightgbm_model.why_no_lightgbm.cache_clear()
     try:
         evaluation = fw.evaluate(dataset(*rows(40)[:2]), cv=2)
         assert "boosting" in models_of(evaluation) and "lightgbm" not in models_of(evaluation)
@@ -173,7 +173,7 @@ def test_where_lightgbm_cannot_load_the_default_says_so_and_goes_on(monkeypatch)
         with pytest.raises(fw.InputError, match="libomp"):
             fw.evaluate(dataset(*rows(40)[:2]), "lightgbm")
     finally:
-        builtin.why_no_lightgbm.cache_clear()
+        lightgbm_model.why_no_lightgbm.cache_clear()
 
 
 def series(days):

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
 from foldwise.models import estimators
-from foldwise.models.least_squares import TruncatedLeastSquares, least_squares
+from foldwise.models.builtin.linear.estimator import TruncatedLeastSquares, least_squares
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 3))

@@ -17,7 +17,7 @@ from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.models import list_candidates, named_models
 from foldwise.models.coefficients import equation
-from foldwise.models.large_linear import LargeLinear
+from foldwise.models.solvers.large_linear import LargeLinear
 
 WIDE, LEVELS = {"rows": 45, "numbers": 120}, {"rows": 300, "levels": (110, 4)}
 

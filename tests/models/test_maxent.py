@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 import foldwise as fw
-from foldwise.models.maxent import MaxEnt
+from foldwise.models.builtin.maxent.estimator import MaxEnt
 
 
 @pytest.mark.slow

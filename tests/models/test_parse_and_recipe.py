@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeRegressor
 from foldwise import InputError, Model
 from foldwise.models import named_models
 from foldwise.models.parse import parse
-from foldwise.models.recipe import from_recipe, to_recipe
+from foldwise.models.recipes.recipe import from_recipe, to_recipe
 
 
 def test_lists_ranges_and_options():

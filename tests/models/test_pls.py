@@ -5,7 +5,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 import foldwise as fw
-from foldwise.models.pls import PLSClassifier, PLSRegressor
+from foldwise.models.builtin.pls.estimator import PLSClassifier, PLSRegressor
 from foldwise.running import RunSettings
 
 

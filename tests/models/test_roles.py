@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 
 import foldwise as fw
 from foldwise.core.errors import InputError
-from foldwise.models import release
+from foldwise.models.estimators import release
 from foldwise.running import RunSettings
 from foldwise.store.fits import FitCache
 

@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 from numpy.polynomial import Polynomial
 
 import foldwise as fw
-from foldwise.models import BUILT_INS
+from foldwise.models import built_ins
 
 SMALLER = {"forest": ":trees=10", "boosting": ":trees=10", "lightgbm": ":trees=10"}
 MODELS = [
     *(
         (name + SMALLER.get(name, ""), task)
-        for name, entry in BUILT_INS.items()
+        for name, entry in built_ins().items()
         for task in ("classification", "regression")
-        if entry.only in (None, task) and name not in ("kriging", "maxent")  # see their own tests
+        if entry.task in (None, task) and name not in ("kriging", "maxent")  # see their own tests
     ),
     ("linear:degree=3", "regression"),
     ("ridge:degree=3", "regression"),

@@ -23,7 +23,8 @@ from foldwise import model_selection as ours
 from foldwise import running
 from foldwise.engines.linear.least_squares import LeastSquaresEngine
 from foldwise.engines.protocol import Handback
-from foldwise.models import large_linear, private_names, release
+from foldwise.models.estimators import private_names, release
+from foldwise.models.solvers import large_linear
 from foldwise.running import run
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-10}

@@ -24,8 +24,9 @@ from sklearn.tree import DecisionTreeRegressor
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
-from foldwise.models import Model, fitting, list_candidates
-from foldwise.models.release import reads_polars
+from foldwise.models import Model, list_candidates
+from foldwise.models.estimators import fitting
+from foldwise.models.estimators.release import reads_polars
 from foldwise.running import RunSettings, collecting, run
 
 REFIT = RunSettings(fast=False)

@@ -19,7 +19,7 @@ from sklearn.svm import SVC, SVR
 
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
-from foldwise.models import fitting
+from foldwise.models.estimators import fitting
 from foldwise.running import RunSettings, checkpoints, run
 from foldwise.store.fits import FitCache
 

@@ -22,8 +22,8 @@ from xgboost import XGBClassifier, XGBRegressor, XGBRFRegressor
 
 import foldwise as fw
 from foldwise.cli import run
-from foldwise.models import allow_list
-from foldwise.models.recipe import from_recipe, to_recipe
+from foldwise.models.recipes import allow_list
+from foldwise.models.recipes.recipe import from_recipe, to_recipe
 
 pytestmark = pytest.mark.filterwarnings("error:.*can't be stored")
 NUMBERS = ["rain", "slope"]

@@ -22,7 +22,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC
 
 import foldwise as fw
-from foldwise.models import BUILT_INS
+from foldwise.models import built_ins
 
 NUMBERS = ["depth", "cover"]
 
@@ -36,9 +36,9 @@ def terms(selection):
     ("name", "target"),
     [
         (name, target)
-        for name, entry in BUILT_INS.items()
+        for name, entry in built_ins().items()
         for target, task in (("fish", "regression"), ("seen", "classification"))
-        if entry.only in (None, task) and name not in ("kriging", "maxent")  # see their own tests
+        if entry.task in (None, task) and name not in ("kriging", "maxent")  # see their own tests
     ],
 )
 @pytest.mark.parametrize("features", [NUMBERS, [*NUMBERS, "habitat"]])

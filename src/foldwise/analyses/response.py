@@ -14,7 +14,7 @@ from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, listing
 from foldwise.core.predictions import Predictions
 from foldwise.models import Candidate, FittedCandidate
-from foldwise.models.fitting import NEVER_SEEN
+from foldwise.models.estimators.fitting import NEVER_SEEN
 from foldwise.results.evidence import ResponseCurve
 
 _POINTS = 20

@@ -19,6 +19,12 @@ from foldwise.cli.options import (
     Values,
 )
 from foldwise.core.errors import InputError, SealError
+from foldwise.core.model_names import BUILT_IN_NAMES
+
+_MODEL_HELP = (
+    "A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated. "
+    f"The names are {', '.join(BUILT_IN_NAMES)} and blend. By default, those that suit the table."
+)
 
 
 def select(
@@ -27,7 +33,7 @@ def select(
     *,
     target: Annotated[str | None, Parameter(group=ROLES)] = None,
     columns: Columns = Columns(),
-    model: Annotated[Values, Parameter(group=MODELS)] = (),
+    model: Annotated[Values, Parameter(group=MODELS, help=_MODEL_HELP)] = (),
     metric: Annotated[str | None, Parameter(group=MODELS)] = None,
     rule: Annotated[Literal["best", "one-se"], Parameter(group=MODELS)] = "best",
     threshold: Annotated[str | None, Parameter(group=MODELS)] = None,
@@ -53,10 +59,6 @@ def select(
         The table: CSV or other text, Excel or Parquet.
     target
         The column to predict. Only --draw-background needs none.
-    model
-        A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated.
-        The names are baseline, linear, ridge, lasso, logistic, poisson, pls, gam, kernel, knn, forest,
-        boosting, lightgbm, kriging, maxent and blend. By default, those that suit the table.
     metric
         What to choose by: by default the Brier score, RMSE or, with background, AUC.
     rule

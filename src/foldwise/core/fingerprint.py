@@ -53,7 +53,7 @@ class Fingerprints:
         if id(value) not in self._known:
             self._open.append(id(value))
             try:
-                digest = sha256(type(value).__qualname__.encode())
+                digest = sha256(_name_of(type(value))[1].encode())
                 for part in self._parts(value):
                     digest.update(self._digest(part))
             finally:
@@ -101,6 +101,18 @@ def _package(kind: type) -> str:
     return kind.__module__.partition(".")[0]
 
 
+def _name_of(value: Any) -> tuple[str, str]:
+    """The module and name by which a class or function is known.
+
+    Seals hold these digests, so a class of foldwise's is known by its `stored_name`, wherever it now lives.
+    """
+    module = value.__module__ or "builtins"
+    if module.startswith("foldwise.") and isinstance(value, type) and "stored_name" in vars(value):
+        module, _, name = vars(value)["stored_name"].rpartition(".")
+        return module, name
+    return module, value.__qualname__
+
+
 def _stated(estimator: Any) -> list[tuple[str, Any]]:
     """All that it holds but its default settings, to which any release may add."""
     defaults = {name: each.default for name, each in signature(type(estimator)).parameters.items()}
@@ -134,10 +146,13 @@ def _code_parts(value: Any, versions: bool) -> Iterator[Any]:
     if isinstance(value, CodeType):
         yield value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
         return
-    module = value.__name__ if isinstance(value, ModuleType) else value.__module__ or "builtins"
+    if isinstance(value, ModuleType):
+        module, name = value.__name__, None
+    else:
+        module, name = _name_of(value)
     own = not _is_library(module)
     public = [part for part in module.split(".") if own or not part.startswith("_")]  # the rest may move
-    yield public, getattr(value, "__qualname__", None), _version(module) if versions and not own else None
+    yield public, name, _version(module) if versions and not own else None
     if isinstance(value, FunctionType):
         # Even a library's function may be a wrapper that closes over the user's.
         wraps = own or "<locals>" in value.__code__.co_qualname

@@ -4,22 +4,18 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
+from foldwise.engines.path import path_engine
 from foldwise.engines.protocol import Engine, SharedFitEngine
-from foldwise.models.blend import BLEND
-from foldwise.models.estimators import module_of
+from foldwise.models.estimators import final_step, library_of, module_of
+from foldwise.models.solvers.path import PathEstimator
 
 REFIT = "refit"  # in place of an engine's name, where the estimator itself made every fit
-ENSEMBLE, PENALTIES, COMPONENTS = "ensemble", "penalty-path", "component-path"
-KRIGING = "kriging"
+ENSEMBLE = "ensemble"
 
 # Keyed by the estimator's module, so that a job imports only the engines that it can use.
 _HOMES = {
-    "foldwise.models.kernel": "foldwise.engines.penalties",
-    "foldwise.models.kriging": "foldwise.engines.kriging",
-    "foldwise.models.large_linear": "foldwise.engines.along_path",
-    "foldwise.models.least_squares": "foldwise.engines.linear",
-    "foldwise.models.penalised": "foldwise.engines.penalties",
-    "foldwise.models.pls": "foldwise.engines.along_path",
+    "foldwise.models.builtin.kriging.estimator": "foldwise.engines.kriging",
+    "foldwise.models.builtin.linear.estimator": "foldwise.engines.linear",
     "lightgbm.sklearn": "foldwise.engines.lightgbm",
     "sklearn.dummy": "foldwise.engines.baseline",
     "sklearn.ensemble": "foldwise.engines.ensembles",
@@ -35,10 +31,15 @@ def _engines(module: str) -> tuple[Engine | SharedFitEngine, ...]:
 
 def engine_for(estimator: type[Any]) -> Engine | SharedFitEngine | None:
     """The engine that knows exactly this class."""
+    if library_of(estimator) == "foldwise" and PathEstimator in estimator.__mro__:
+        return path_engine(estimator)
     engines = _engines(estimator.__module__) or _engines(module_of(estimator))
-    return next((each for each in engines if estimator in each.estimators), None)
+    return next((engine for engine in engines if estimator in engine.estimators), None)
 
 
-def is_quick(engine: str) -> bool:
-    """Whether the engine of this name fits a candidate for next to nothing."""
-    return engine not in (REFIT, ENSEMBLE, PENALTIES, COMPONENTS, KRIGING, BLEND)
+def is_quick(estimator: Any, engine_name: str) -> bool:
+    """Whether an estimator or pipeline, which the named engine ran, is fitted for next to nothing."""
+    if engine_name == REFIT:
+        return False
+    engine = engine_for(type(final_step(estimator)[1]))
+    return isinstance(engine, Engine) and engine.is_quick

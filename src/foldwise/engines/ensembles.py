@@ -12,7 +12,7 @@ from foldwise.core.predictions import Predictions
 from foldwise.engines import ENSEMBLE
 from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models.estimators import is_forest
-from foldwise.models.fitting import aligned, aligned_decision, as_lines, positions
+from foldwise.models.estimators.fitting import aligned, aligned_decision, as_lines, positions
 from foldwise.models.variants import settings_key
 
 _SIZES = {  # the setting that counts each class's trees

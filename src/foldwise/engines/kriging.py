@@ -14,18 +14,18 @@ from scipy.spatial.distance import cdist
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.predictions import Predictions
-from foldwise.engines import KRIGING
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.models.kriging import COLLINEAR, Kriging
+from foldwise.models.builtin.kriging.estimator import COLLINEAR, Kriging
 
 _LEAST_NUGGET = 1e-6  # of the sill; with less, the inverse loses the digits that a refit keeps
 _LEAST_LEFT = 1e-6  # of any direction of the drift, in a split's training rows
 
 
 class KrigingEngine(Engine):
-    name = KRIGING
+    name = "kriging"
     estimators = (Kriging,)
     takes_missing = True
+    is_quick = False
 
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
         if not Kriging(**settings).has_valid_settings:
@@ -40,7 +40,8 @@ class KrigingEngine(Engine):
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        y, layout = problem.y, out.layout
+        y = problem.y
+        layout = out.layout
         weights = np.ones(len(y)) if problem.weights is None else problem.weights
         left_out = [_left_out(problem, split) for split in range(layout.n_splits)]
         handbacks: list[Handback] = []
@@ -57,7 +58,7 @@ class KrigingEngine(Engine):
                 columns, drift=model.drift, categories=tuple(model.categories), lonlat=model.lonlat
             )
             reason = "its training rows need a drift of their own"
-            handbacks += [Handback(candidate, split, reason) for split, each in enumerate(sure) if not each]
+            handbacks += [Handback(candidate, split, reason) for split, spans in enumerate(sure) if not spans]
             if not any(sure):
                 continue
             inverse, explained = _precision(model.root(distances, weights), drift)
@@ -84,7 +85,8 @@ def _left_out(problem: Problem, split: int) -> Ints | None:
 
 def _shared(model: Kriging, X: Floats, left_out: list[Ints | None]) -> tuple[Floats, Floats, list[bool]]:
     """The distances, the drift's terms, and for each split whether its training rows span that drift."""
-    places, drift = model.places(X), model.drift_of(X)
+    places = model.places(X)
+    drift = model.drift_of(X)
     terms = drift.terms(X, len(X))
     clear = not ((drift.lengths > COLLINEAR / 1e4) & (drift.lengths < COLLINEAR * 1e4)).any()
     sure = [

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from foldwise.core.predictions import Predictions
 from foldwise.engines import ENSEMBLE
 from foldwise.engines.protocol import SharedFitEngine
-from foldwise.models import fitting
+from foldwise.models.estimators import fitting
 from foldwise.models.variants import settings_key
 
 # Its other names for the number of trees and for the kind of boosting, and its ways of stopping early.

@@ -77,6 +77,7 @@ class Engine(ABC):
     densifies = False  # whether the estimator solves sparse rows as it does dense ones
     takes_missing = False  # whether X may hold NaN, as the estimator's may
     fills_gaps = False  # whether it takes a problem with `gaps`
+    is_quick = True  # whether it fits a candidate for next to nothing
 
     @abstractmethod
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:

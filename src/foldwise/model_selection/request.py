@@ -22,7 +22,7 @@ from foldwise.engines import engine_for
 from foldwise.engines.protocol import Engine, SharedFitEngine
 from foldwise.models import estimators
 from foldwise.models.estimators import weight_key
-from foldwise.models.private_names import has_callbacks
+from foldwise.models.estimators.private_names import has_callbacks
 from foldwise.running.plans import make_plans
 
 

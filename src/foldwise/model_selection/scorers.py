@@ -15,7 +15,8 @@ from foldwise.core.data import Data
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Held
 from foldwise.model_selection.request import NotOursError, class_counts, require
-from foldwise.models import estimators, private_names
+from foldwise.models import estimators
+from foldwise.models.estimators import private_names
 from foldwise.running import Outcome
 
 # Scorers that equal one of our metrics, for each kind of target. "neg_" changes the sign.

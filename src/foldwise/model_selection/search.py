@@ -15,7 +15,7 @@ from sklearn.utils import check_random_state, indexable
 from foldwise.core.arrays import Floats
 from foldwise.model_selection.request import NotOursError, Request, require
 from foldwise.model_selection.scores import GridScores, by_name, is_several, score_grid
-from foldwise.models import private_names, release
+from foldwise.models.estimators import private_names, release
 
 
 class GridSearchCV(theirs.GridSearchCV):  # type: ignore[misc]

@@ -11,8 +11,7 @@ from sklearn import model_selection as theirs
 
 from foldwise.model_selection.request import NotOursError, Request, require, trains_on_every_class
 from foldwise.model_selection.scores import is_several, score_grid
-from foldwise.models import release
-from foldwise.models.estimators import stops_short
+from foldwise.models.estimators import release, stops_short
 
 _TIGHT = 1e-7
 P = ParamSpec("P")

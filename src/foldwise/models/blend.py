@@ -9,7 +9,9 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
+from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.predictions import Predictions
+from foldwise.models.builtin import built_in
 from foldwise.models.candidate import Candidate, FittedCandidate
 from foldwise.models.model import Model
 from foldwise.models.variants import Traits
@@ -33,14 +35,14 @@ class Blend(Candidate):
         data: Data,
     ) -> "Blend":
         """The members have one column of effort between them, at most."""
-        used = {feature for each in members for feature in each.features}
-        effort = next((each.effort for each in members if each.effort), None)
+        used = {feature for member in members for feature in member.features}
+        effort = next((member.effort for member in members if member.effort), None)
         traits = Traits(
             family="ensemble",
             form="array",
-            weights=all(each.traits.weights for each in members),
-            roles=frozenset().union(*(each.traits.roles for each in members)),
-            roles_to_predict=frozenset().union(*(each.traits.roles_to_predict for each in members)),
+            weights=all(member.traits.weights for member in members),
+            roles=frozenset().union(*(member.traits.roles for member in members)),
+            roles_to_predict=frozenset().union(*(member.traits.roles_to_predict for member in members)),
             probabilities=bool(data.classes),
             numbers_classes=False,
         )
@@ -51,12 +53,12 @@ class Blend(Candidate):
             estimator=None,
             settings={},
             features=tuple(feature for feature in data.features if feature in used),
-            terms=tuple(dict.fromkeys(term for each in members for term in each.terms)),
+            terms=tuple(dict.fromkeys(term for member in members for term in member.terms)),
             complexity=(inf,),
             variant=None,
             traits=traits,
             config={},
-            units=None,
+            scaling=None,
             members=tuple(members),
             weights=tuple(weights),
             floor=floor,
@@ -64,33 +66,33 @@ class Blend(Candidate):
 
     @property
     def slow_to_predict(self) -> bool:
-        return any(each.slow_to_predict for each in self.members)
+        return any(member.slow_to_predict for member in self.members)
 
     def fit(self, data: Data, seed: int | None) -> "FittedBlend":
-        fitted = tuple(each.fit(data, seed) for each in self.members)
-        estimators = [each.estimator for each in fitted]
+        fitted = tuple(member.fit(data, seed) for member in self.members)
+        estimators = [member.estimator for member in fitted]
         return FittedBlend(self, estimators, self.coding(data), self.presences(data), fitted)
 
     def combine(self, members: Sequence[Predictions]) -> Predictions:
         """From a line for each member."""
-        values = [each.predicted[0] if each.proba is None else each.proba[0] for each in members]
+        values = [member.predicted[0] if member.proba is None else member.proba[0] for member in members]
         return as_blend(members[0], np.tensordot(self.weights, values, axes=1), self.floor)
 
     def within(self, data: Data) -> "Blend":
         """A member that has lost all of its predictors is dropped."""
         weights = {
-            each.within(data): weight
-            for each, weight in zip(self.members, self.weights, strict=True)
-            if not each.features or each.terms or not set(each.features).isdisjoint(data.features)
+            member.within(data): weight
+            for member, weight in zip(self.members, self.weights, strict=True)
+            if not member.features or member.terms or not set(member.features).isdisjoint(data.features)
         }
-        shares = [each / sum(weights.values()) for each in weights.values()]
+        shares = [weight / sum(weights.values()) for weight in weights.values()]
         return self.of(self.model, list(weights), shares, self.floor, data)
 
     def for_rows(self, data: Data) -> "Blend":
-        return replace(self, members=tuple(each.for_rows(data) for each in self.members))
+        return replace(self, members=tuple(member.for_rows(data) for member in self.members))
 
     def to_recipe(self) -> dict[str, Any]:
-        members = [each.to_recipe() for each in self.members]
+        members = [member.to_recipe() for member in self.members]
         return {"model": self.model, "members": members, "weights": list(self.weights), "floor": self.floor}
 
 
@@ -102,7 +104,21 @@ class FittedBlend(FittedCandidate):
     members: tuple[FittedCandidate, ...]
 
     def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
-        return self.candidate.combine([each.without_percentiles(data, ask) for each in self.members])
+        return self.candidate.combine([member.without_percentiles(data, ask) for member in self.members])
+
+
+def is_balanced(candidate: Candidate) -> bool:
+    """Whether a candidate predicts as if the classes weighed alike, so that an equal blend can take it."""
+    if not candidate.source.built_in:
+        return False
+    balancing = built_in(candidate.source.estimator).balancing
+    return balancing is not None and balancing.holds_for(candidate.params)
+
+
+def balanced_models(data: Data) -> list[str]:
+    """The names of the built-in models that can make the classes weigh alike, the defaults first."""
+    names = dict.fromkeys([*data.kind.default_models, *BUILT_IN_NAMES])
+    return [name for name in names if built_in(name).balancing]
 
 
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:
@@ -115,5 +131,5 @@ def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predicti
 def candidate_from_recipe(recipe: Mapping[str, Any], data: Data) -> Candidate:
     if "members" not in recipe:
         return Candidate.from_recipe(recipe, data)
-    members = [Candidate.from_recipe(each, data) for each in recipe["members"]]
+    members = [Candidate.from_recipe(member, data) for member in recipe["members"]]
     return Blend.of(recipe["model"], members, recipe["weights"], recipe["floor"], data)

@@ -14,16 +14,18 @@ from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.predictions import Predictions, percentiles
-from foldwise.models import builtin, coefficients, estimators, fitting, target
+from foldwise.models import coefficients, estimators, target
+from foldwise.models.builtin import checked_built_in
+from foldwise.models.builtin.definition import BuiltIn, Inputs
 from foldwise.models.coefficients import Equation
+from foldwise.models.estimators import fitting
+from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.models.model import Model
-from foldwise.models.pipelines import pipeline
-from foldwise.models.recipe import from_recipe, restored_settings, to_recipe
+from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
 from foldwise.models.role_terms import roles_of, terms_for, with_terms
 from foldwise.models.simplicity import complexity, flexibilities
-from foldwise.models.target import Units
+from foldwise.models.target import TargetScaling
 from foldwise.models.variants import Traits, Variant, Variants
-from foldwise.models.warned import collecting_warnings, diverting_warnings
 
 COLUMN_KEYS = ("features", "with")  # of a grid: they choose its columns, and are no settings
 _EQUATION_ROWS = 5_000
@@ -44,11 +46,11 @@ class Candidate:
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
     config: Mapping[str, Any]  # scikit-learn's global settings that change its fit; empty at their defaults
-    units: Units | None  # None for your own estimator, and in format 1, whose models took all as it came
+    scaling: TargetScaling | None  # None for your own estimator, and in a study of format 1
 
     @property
     def name(self) -> str:
-        shown = [(key, value) for key, value in self.params.items() if (key, value is None) != ("with", True)]
+        shown = [(key, value) for key, value in self.params.items() if key != "with" or value is not None]
         stated = ", ".join(f"{key}={_shown(key, value)}" for key, value in shown)
         return f"{self.model} ({stated})" if stated else self.model
 
@@ -91,7 +93,8 @@ class Candidate:
     @property
     def is_plain_baseline(self) -> bool:
         """Whether it is the built-in baseline as it comes, with or without effort."""
-        return self.source.estimator == "baseline" and not (self.settings or self.source.transform)
+        is_baseline = self.source.built_in and estimators.is_constant(self.variant)
+        return is_baseline and not (self.settings or self.source.transform)
 
     @property
     def has_equation(self) -> bool:
@@ -100,7 +103,7 @@ class Candidate:
 
     @property
     def slow_to_predict(self) -> bool:
-        """As neighbours and kernels are."""
+        """Whether predicting is slow, as it is for neighbours and kernels."""
         return self.family not in ("baseline", "linear", "ensemble")
 
     @property
@@ -114,7 +117,8 @@ class Candidate:
 
     def fit(self, data: Data, seed: int | None) -> "FittedCandidate":
         y, weights = self.target(data)
-        X, roles = self.inputs(_predictors(self, data), data), self.roles_in(data, self.traits.roles)
+        X = self.inputs(_predictors(self, data), data)
+        roles = self.roles_in(data, self.traits.roles)
         with _running(self, "be fitted to these rows"):
             estimator = fitting.fit(self.build(seed), X, y, weights, roles)
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
@@ -148,8 +152,8 @@ class Candidate:
     def target(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
         """The target and weights that its estimator is given."""
         y, weights = target.fitted_target(self.source, data)
-        if self.units is not None:
-            y, weights = self.units.applied(y, weights)
+        if self.scaling is not None:
+            y, weights = self.scaling.applied(y, weights)
         labels = self.labels(data)
         return y if labels is None else labels[y], weights
 
@@ -169,23 +173,23 @@ class Candidate:
         effort = self.effort_in(data)
         rows = predictions.layout.rows
         target.restore(
-            self.source, self.units, predictions.predicted, None if effort is None else effort[rows]
+            self.source, self.scaling, predictions.predicted, None if effort is None else effort[rows]
         )
 
     def within(self, data: Data) -> "Candidate":
-        """The same candidate, using those of its predictors that `data` has."""
+        """This candidate with only those of its predictors that `data` has."""
         kept = tuple(name for name in self.features if name in data.features)
         return self if kept == self.features else self._expanded(data, kept)
 
     def for_rows(self, data: Data) -> "Candidate":
-        """The same candidate, for rows that may have further categories or classes."""
+        """This candidate, rebuilt for rows that may have further categories or classes."""
         return replace(self._expanded(data, self.features), params=self.params)
 
     def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
         model = replace(self.source, grid=grid, features=kept or None)
         return next(
-            expand(self.model, model, model.grids, data.keep(kept), self.config, self.units, self.terms)
+            expand(self.model, model, model.grids, data.keep(kept), self.config, self.scaling, self.terms)
         )
 
     def to_recipe(self) -> dict[str, Any]:
@@ -199,7 +203,7 @@ class Candidate:
             "transform": source.transform,
             "offset": source.offset,
             "scale": source.scale,
-            "units": self.units and asdict(self.units),
+            "units": self.scaling and asdict(self.scaling),
             **({"config": dict(self.config)} if self.config else {}),
         }
 
@@ -212,11 +216,11 @@ class Candidate:
             **{option: recipe[option] for option in ("transform", "offset", "scale")},
         )
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
-        units = Units(**recipe["units"]) if recipe.get("units") else None
-        found = next(
-            expand(recipe["model"], model, model.grids, data, config, units, tuple(recipe.get("terms", ())))
+        scaling = TargetScaling(**recipe["units"]) if recipe.get("units") else None
+        candidate = next(
+            expand(recipe["model"], model, model.grids, data, config, scaling, tuple(recipe.get("terms", ())))
         )
-        return replace(found, settings=restored_settings(found.build(None), found.settings))
+        return replace(candidate, settings=restored_settings(candidate.build(None), candidate.settings))
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,14 +230,14 @@ class FittedCandidate:
     candidate: Candidate
     estimator: Any
     coding: Data  # no rows: the predictors, levels, classes and framing of those that it was fitted to
-    presences: Data | None  # those among them, if the others were background
+    presences: Data | None  # those among them, if no other row was an observation
 
     def predict(self, data: Data, ask: Callable[..., Predictions] = fitting.predict) -> Predictions:
         """One line of predictions, for rows whose categories are coded as in training. `y` is not read."""
-        found = self.without_percentiles(data, ask)
-        if self._presence_scores is None or (scores := found.scores_of(self.coding.positive)) is None:
-            return found
-        return replace(found, percentile=percentiles(scores, self._presence_scores[0]))
+        predictions = self.without_percentiles(data, ask)
+        if self._presence_scores is None or (scores := predictions.scores_of(self.coding.positive)) is None:
+            return predictions
+        return replace(predictions, percentile=percentiles(scores, self._presence_scores[0]))
 
     @cached_property
     def _presence_scores(self) -> Floats | None:
@@ -257,24 +261,25 @@ class FittedCandidate:
 
         For two classes it is that of the second, as in scikit-learn.
         """
-        candidate, coding = self.candidate, self.coding
+        candidate = self.candidate
+        coding = self.coding
         if not candidate.has_equation:
             return None
         data = candidate.table(data)
         X = data.X if coding.levels else data.X[:_EQUATION_ROWS]  # every level must appear
         with _running(candidate, "give its equation"):
-            found = coefficients.equation(
+            equation = coefficients.equation(
                 self.estimator,
                 X,
                 candidate.columns,
                 coding.levels,
                 lambda rows: candidate.inputs(rows, coding),
             )
-        if found is None:
+        if equation is None:
             return None
         plain = "decision" if coding.classes else candidate.source.transform or "identity"
         link = estimators.link_of(self.estimator) or plain
-        return replace(found, link="softmax" if link == "logit" and found.values.shape[1] > 1 else link)
+        return replace(equation, link="softmax" if link == "logit" and equation.values.shape[1] > 1 else link)
 
 
 def _predictors(candidate: Candidate, data: Data) -> Floats:
@@ -305,78 +310,93 @@ def expand(
     grids: list[dict[str, list[Any]]],
     data: Data,
     config: Mapping[str, Any],
-    units: Units | None,
+    scaling: TargetScaling | None,
     terms: tuple[str, ...] | None = None,
 ) -> Iterator[Candidate]:
     """A candidate for each point of the grids. `terms` are those of `with`, if they have been settled."""
-    aliases = builtin.built_in(model.estimator, data).aliases if model.built_in else {}
-    constant = model.estimator == "baseline" or estimators.is_constant(model.estimator)
+    definition = checked_built_in(model.estimator, data) if model.built_in else None
+    constant = not definition.reads_predictors if definition else estimators.is_constant(model.estimator)
     variants: dict[tuple[str, ...], Variants] = {}
 
     @cache
     def examined(variant: Variant, shape: tuple[str, ...]) -> tuple[Traits, dict[str, Any]]:
-        """Its traits, and the settings that tell it of the categories among these predictors."""
-        if model.built_in:
+        """A variant's traits, and the settings that tell it of the categories among these predictors."""
+        if definition:
             return variant.traits(name, data, "array"), {}
         form = estimators.input_form(variant.estimator, data.framing.kind, categorical=bool(shape))
-        ordered = {at: each in data.framing.ordered for at, each in enumerate(shape) if each in data.levels}
+        ordered = {
+            position: column in data.framing.ordered
+            for position, column in enumerate(shape)
+            if column in data.levels
+        }
         told = estimators.category_settings(variant.estimator, form, ordered, len(shape)) if shape else {}
         return variant.traits(name, data, form), told
 
     for grid in grids:
-        keys = [
-            key for key in grid if key != "features" and (key != "with" or constant or not model.built_in)
-        ]
-        sets = map(tuple, grid.get("features", [model.predictors(data)]))
-        for features, roles in product(sets, [None] if "with" in keys else grid.get("with", [None])):
-            wanted = roles
-            if model.estimator == "kriging":
-                wanted = "coords" if roles is None else f"{roles}+coords"
-            own = terms_for(wanted, name, data) if terms is None else terms
+        # Only a built-in model that reads predictors takes `with`. To any other it is a setting.
+        column_keys = COLUMN_KEYS if definition and not constant else ("features",)
+        keys = [key for key in grid if key not in column_keys]
+        feature_sets = map(tuple, grid.get("features", [model.predictors(data)]))
+        for features, roles in product(feature_sets, [None] if "with" in keys else grid.get("with", [None])):
+            role_terms = terms_for(_all_roles(roles, definition), name, data) if terms is None else terms
             if constant:
                 features = ()
-            elif not len(data.positions(features)) and not own:
+            elif not len(data.positions(features)) and not role_terms:
                 raise InputError(
                     f"The model {name!r} has no predictors; name some with `features`, or let it predict "
                     "from time or coordinates, as in ridge:with=time."
                 )
+            columns = (*features, *role_terms)
             categorical = any(feature in data.levels for feature in features)
-            shape = (*features, *own) if categorical else ()  # all-numeric sets can share one pipeline
-            if shape not in variants:
-                variants[shape] = Variants(name, _estimator(model, data, (*features, *own), units), aliases)
-            columns = {"features": features} if "features" in grid else {}
+            shape = columns if categorical else ()  # all-numeric sets can share one pipeline
+            if shape not in variants and definition:
+                pipeline = _pipeline(definition, model, data, columns, format_1=scaling is None)
+                variants[shape] = Variants(name, pipeline, definition.aliases)
+            elif shape not in variants:
+                variants[shape] = Variants(name, model.estimator, {})
+            with_param = {"with": roles} if "with" in grid else {}
+            features_param = {"features": features} if "features" in grid else {}
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
                 settings, variant = variants[shape].resolve(
-                    builtin.as_settings(model.estimator, params, data)
+                    definition.settings(params, data) if definition else params
                 )
                 traits, told = examined(variant, shape)
-                flexibility = flexibilities(variant.final, settings)
+                flexibility = variant.flexibility | flexibilities(variant.final, settings)
                 yield Candidate(
                     model=name,
-                    params={**({"with": roles} if "with" in grid else {}), **params, **columns},
+                    params={**with_param, **params, **features_param},
                     source=model,
                     estimator=variants[shape].template,
                     settings=settings | told,
                     features=features,
-                    terms=own,
-                    complexity=complexity(
-                        traits.family, len(features) + len(own), variant.flexibility | flexibility
-                    ),
+                    terms=role_terms,
+                    complexity=complexity(variant.final, traits.family, len(columns), flexibility),
                     variant=variant.estimator,
                     traits=traits,
-                    config={} if model.built_in else config,
-                    units=units,
+                    config={} if definition else config,
+                    scaling=scaling,
                 )
 
 
-def _estimator(model: Model, data: Data, features: tuple[str, ...], units: Units | None) -> Any:
-    if model.built_in:
-        powers = any("degree" in grid for grid in model.grids)
-        return pipeline(
-            model.estimator, data, features, scale=model.scale, powers=powers, any_units=units is not None
-        )
-    return model.estimator
+def _all_roles(stated: Any, definition: BuiltIn | None) -> str | None:
+    """A value of `with`, joined by the roles that a built-in model always reads."""
+    roles = [] if stated is None else [str(stated)]
+    if definition:
+        roles += definition.roles
+    return "+".join(roles) if roles else None
+
+
+def _pipeline(
+    definition: BuiltIn, model: Model, data: Data, columns: tuple[str, ...], *, format_1: bool
+) -> Any:
+    """A built-in model's estimator behind its preprocessing, for these columns."""
+    estimator = definition.estimator(data)
+    if data.kind.balances_classes and definition.balancing:
+        estimator.set_params(**definition.balancing.settings(data))
+    powers = any("degree" in grid for grid in model.grids)
+    inputs = Inputs(data=data, columns=columns, scale=model.scale, powers=powers, format_1=format_1)
+    return definition.pipeline(estimator, inputs)
 
 
 def _plain(value: Any) -> Any:

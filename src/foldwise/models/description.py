@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from foldwise.models import allow_list, estimators
+from foldwise.models import estimators
 from foldwise.models.model import Model
-from foldwise.models.recipe import stated_settings
+from foldwise.models.recipes import allow_list
+from foldwise.models.recipes.recipe import stated_settings
 from foldwise.results.result import ModelDict
 
 _UNSTATED = ("n_jobs", "verbose", "verbosity", "memory")  # they don't change the fit

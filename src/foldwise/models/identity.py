@@ -13,8 +13,9 @@ _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it d
 def identity(candidate: Candidate, seed: int | None) -> list[Any]:
     """Values that differ whenever the same rows could give another fit."""
     if isinstance(candidate, Blend):
-        return [[identity(each, seed) for each in candidate.members], candidate.weights, candidate.floor]
-    estimator, source = candidate.build(None), candidate.source
+        return [[identity(member, seed) for member in candidate.members], candidate.weights, candidate.floor]
+    estimator = candidate.build(None)
+    source = candidate.source
     for key, value in settings_of(estimator).items():
         if key.rpartition("__")[2] in _DECIMAL and type(value) is int:
             estimator.set_params(**{key: float(value)})
@@ -23,7 +24,7 @@ def identity(candidate: Candidate, seed: int | None) -> list[Any]:
         candidate.columns,
         source.transform,
         source.offset,
-        candidate.units and astuple(candidate.units),
+        candidate.scaling and astuple(candidate.scaling),
         dict(candidate.config),
         seed if candidate.is_random else None,
     ]

@@ -5,8 +5,9 @@ from math import inf
 from numbers import Real
 from typing import Any
 
-from foldwise.models.estimators import FAMILIES, usual_setting
+from foldwise.models.estimators import FAMILIES, OwnEstimator, usual_setting
 
+# By the names that libraries usually give them.
 # +1 where a larger value makes a more flexible model; the earlier setting counts first.
 _DIRECTIONS = {
     "degree": 1,
@@ -48,16 +49,25 @@ _UNLIMITED_IF_NONE = ("k", "n_components", "max_depth", "max_leaf_nodes")
 
 def flexibilities(final: Any, settings: Mapping[str, Any]) -> dict[str, float | None]:
     """Each setting as a number that is lower for a simpler model, or None where that isn't known."""
-    found: dict[str, float | None] = {}
+    directions = _directions(final)
+    flexibility: dict[str, float | None] = {}
     for key, given in settings.items():
         name, value = usual_setting(final, key.rpartition("__")[2], given)
         if value is None and name in _UNLIMITED_IF_NONE:
             value = inf
-        known = name in _DIRECTIONS and isinstance(value, Real)
-        found[name] = _DIRECTIONS[name] * float(value) if known else None
-    return found
+        known = name in directions and isinstance(value, Real)
+        flexibility[name] = directions[name] * float(value) if known else None
+    return flexibility
 
 
-def complexity(family: str, n_features: int, flexibility: Mapping[str, float | None]) -> tuple[float, ...]:
-    """A key that sorts simpler candidates first."""
-    return (FAMILIES.index(family), n_features, *[flexibility.get(name) or 0 for name in _DIRECTIONS])
+def complexity(
+    final: Any, family: str, n_features: int, flexibility: Mapping[str, float | None]
+) -> tuple[float, ...]:
+    """A key that sorts simpler candidates first. `final` is the candidate's last step."""
+    return (FAMILIES.index(family), n_features, *[flexibility.get(name) or 0 for name in _directions(final)])
+
+
+def _directions(final: Any) -> Mapping[str, int]:
+    if isinstance(final, OwnEstimator) and final.setting_directions:
+        return {**_DIRECTIONS, **final.setting_directions}
+    return _DIRECTIONS

@@ -5,12 +5,13 @@ from numbers import Real
 
 from foldwise.core.data import Data
 from foldwise.core.errors import listing
-from foldwise.models import allow_list, estimators
+from foldwise.models import estimators
 from foldwise.models.blend import Blend
 from foldwise.models.candidate import COLUMN_KEYS, Candidate
 from foldwise.models.grids import list_candidates
 from foldwise.models.model import Model
-from foldwise.models.recipe import foreign_names, stated_settings
+from foldwise.models.recipes import allow_list
+from foldwise.models.recipes.recipe import foreign_names, stated_settings
 
 
 def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
@@ -24,7 +25,7 @@ def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
 
 
 def storage_notes(candidates: Iterable[Candidate]) -> list[str]:
-    """The same for candidates, and the members of blends."""
+    """A sentence for each of these candidates, or of a blend's members, that a study can't hold whole."""
     members = (one for each in candidates for one in (each.members if isinstance(each, Blend) else [each]))
     unlike = {
         (

@@ -15,10 +15,11 @@ TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
 
 
 @dataclass(frozen=True, kw_only=True)
-class Units:
+class TargetScaling:
     """The constants that keep a built-in model's fit from depending on the units of weights or target.
 
-    They change no prediction of trees but for rounding, and only say what a penalty of 1 means.
+    They change no prediction of trees but for rounding, and only say what a penalty of 1 means. A seal
+    digests the fields in this order, and a recipe stores them by name.
     """
 
     weight: float  # the mean weight
@@ -28,7 +29,7 @@ class Units:
     floor: float | None = None  # the least that is predicted
 
     def applied(self, y: NDArray[Any], weights: Floats | None) -> tuple[NDArray[Any], Floats | None]:
-        """For trees they are rounded, so that splits which are equally good stay so in any units."""
+        """The scaled target and weights. Trees get them rounded, so that tied splits tie in any units."""
         if self.trees and y.dtype.kind == "f":
             y = (y - self.centre) / self.spread
             y = np.round(y * 2**24) / 2**24 if self.centre else y.astype(np.float32).astype(np.float64)
@@ -95,15 +96,15 @@ def checked_effort(name: str, values: NDArray[Any]) -> Floats:
     return values.astype(np.float64, copy=False)
 
 
-def restore(model: Model, units: Units | None, predicted: Floats, effort: Floats | None) -> None:
+def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, effort: Floats | None) -> None:
     """Put predictions back on the target's own scale, in place."""
-    if units is not None and units.trees and predicted.dtype.kind == "f":
-        predicted *= units.spread
-        predicted += units.centre
+    if scaling is not None and scaling.trees and predicted.dtype.kind == "f":
+        predicted *= scaling.spread
+        predicted += scaling.centre
     if model.transform:
         with np.errstate(over="ignore"):
             TRANSFORMS[model.transform][1](predicted, out=predicted)
-    if units is not None and units.floor is not None:
-        np.maximum(predicted, units.floor, out=predicted)
+    if scaling is not None and scaling.floor is not None:
+        np.maximum(predicted, scaling.floor, out=predicted)
     if effort is not None:
         predicted *= effort

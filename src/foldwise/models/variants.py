@@ -10,7 +10,8 @@ import numpy as np
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.framing import Form
-from foldwise.models import estimators, fitting
+from foldwise.models import estimators
+from foldwise.models.estimators import fitting
 from foldwise.models.simplicity import flexibilities
 from foldwise.tables.roles.target import other_task
 

@@ -1,24 +1,17 @@
 """The papers that the methods paragraph may cite, under the words that cite them."""
 
-REFERENCES = {
-    "Breiman 2001": "Breiman, L. (2001). Random forests. Machine Learning 45, 5–32.",
+from foldwise.models import built_ins
+
+# A built-in model's paper is in its own file.
+_REFERENCES = {
     "Caruana et al. 2004": "Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble "
     "selection from libraries of models. Proceedings of the 21st International Conference on Machine "
     "Learning.",
     "Chen and Guestrin 2016": "Chen, T. and Guestrin, C. (2016). XGBoost: a scalable tree boosting system. "
     "Proceedings of the 22nd ACM SIGKDD International Conference on Knowledge Discovery and Data Mining, "
     "785–794.",
-    "Friedman 2001": "Friedman, J. H. (2001). Greedy function approximation: a gradient boosting machine. "
-    "Annals of Statistics 29, 1189–1232.",
-    "Hastie and Tibshirani 1986": "Hastie, T. and Tibshirani, R. (1986). Generalized additive models. "
-    "Statistical Science 1, 297–310.",
     "Hijmans 2012": "Hijmans, R. J. (2012). Cross-validation of species distribution models: removing "
     "spatial sorting bias and calibration with a null model. Ecology 93, 679–688.",
-    "Hoerl and Kennard 1970": "Hoerl, A. E. and Kennard, R. W. (1970). Ridge regression: biased estimation "
-    "for nonorthogonal problems. Technometrics 12, 55–67.",
-    "Ke et al. 2017": "Ke, G., Meng, Q., Finley, T., Wang, T., Chen, W., Ma, W., Ye, Q. and Liu, T.-Y. "
-    "(2017). LightGBM: a highly efficient gradient boosting decision tree. Advances in Neural Information "
-    "Processing Systems 30.",
     "Linnenbrink et al. 2024": "Linnenbrink, J., Milà, C., Ludwig, M. and Meyer, H. (2024). kNNDM CV: k-fold "
     "nearest-neighbour distance matching cross-validation for map accuracy estimation. Geoscientific Model "
     "Development 17, 5897–5912.",
@@ -31,22 +24,23 @@ REFERENCES = {
     "classifier performance. Journal of Machine Learning Research 11, 1833–1863.",
     "Pedregosa et al. 2011": "Pedregosa, F. et al. (2011). Scikit-learn: machine learning in Python. Journal "
     "of Machine Learning Research 12, 2825–2830.",
-    "Phillips et al. 2017": "Phillips, S. J., Anderson, R. P., Dudík, M., Schapire, R. E. and Blair, M. E. "
-    "(2017). Opening the black box: an open-source release of Maxent. Ecography 40, 887–893.",
     "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
-    "Tibshirani 1996": "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of "
-    "the Royal Statistical Society, Series B 58, 267–288.",
     "Tsamardinos et al. 2018": "Tsamardinos, I., Greasidou, E. and Borboudakis, G. (2018). Bootstrapping the "
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922.",
     "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using "
     "cross-validation for model selection. BMC Bioinformatics 7, 91.",
-    "Wold et al. 2001": "Wold, S., Sjöström, M. and Eriksson, L. (2001). PLS-regression: a basic tool of "
-    "chemometrics. Chemometrics and Intelligent Laboratory Systems 58, 109–130.",
 }
 
 
+def all_references() -> dict[str, str]:
+    """Every full reference by its citation, in the order of their authors."""
+    papers = [model.words.paper for model in built_ins().values()]
+    of_models = {paper.citation: paper.reference for paper in papers if paper}
+    return dict(sorted((_REFERENCES | of_models).items()))
+
+
 def cited_in(paragraph: str) -> list[str]:
-    """In the order of their authors."""
+    """The full references of the papers that a paragraph cites, in the order of their authors."""
     plain = paragraph.replace(" (", " ")
-    return [full for short, full in REFERENCES.items() if f"{short})" in plain]
+    return [reference for citation, reference in all_references().items() if f"{citation})" in plain]

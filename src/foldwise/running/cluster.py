@@ -8,7 +8,7 @@ from itertools import islice
 from typing import Any
 
 from foldwise.core.errors import InputError, to_install
-from foldwise.models.warned import diverting_warnings
+from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask
 from foldwise.running.threads import one_blas_thread, thread_pools

@@ -5,7 +5,7 @@ from typing import Any
 
 from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.models.warned import collecting_warnings
+from foldwise.models.estimators.warned import collecting_warnings
 from foldwise.running.plans import Plan
 from foldwise.running.work import Fits, Work
 

@@ -13,8 +13,9 @@ from sklearn import config_context
 from foldwise.core.arrays import Ints
 from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import DeclinedError, Engine, SharedFitEngine
-from foldwise.models import estimators, fitting
-from foldwise.models.warned import collecting_warnings
+from foldwise.models import estimators
+from foldwise.models.estimators import fitting
+from foldwise.models.estimators.warned import collecting_warnings
 from foldwise.running import problems
 from foldwise.running.dispatch import Assignment
 from foldwise.running.plans import Plan, Step

@@ -12,7 +12,8 @@ from sklearn.utils import get_tags
 from foldwise.core.arrays import Ints
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Engine, SharedFitEngine
-from foldwise.models import estimators, fitting, private_names
+from foldwise.models import estimators
+from foldwise.models.estimators import fitting, private_names
 from foldwise.models.variants import settings_key
 
 T = TypeVar("T")

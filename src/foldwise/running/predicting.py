@@ -10,7 +10,8 @@ from foldwise.core.folds import Folds, Layout
 from foldwise.core.predictions import Predictions
 from foldwise.engines import engine_for
 from foldwise.engines.protocol import Batch, DeclinedError, Engine, Problem
-from foldwise.models import FittedCandidate, estimators, fitting, private_names
+from foldwise.models import FittedCandidate, estimators
+from foldwise.models.estimators import fitting, private_names
 from foldwise.running.problems import as_matrix
 
 MANY_ROWS = 2_000

@@ -12,7 +12,8 @@ from sklearn.utils import check_array
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.folds import Folds, Layout
 from foldwise.engines.protocol import DeclinedError, Engine, Gaps, Problem, Scaling
-from foldwise.models import estimators, private_names, release
+from foldwise.models import estimators
+from foldwise.models.estimators import private_names, release
 from foldwise.running import whole_table
 from foldwise.running.plans import Plan, Step
 from foldwise.running.work import Work, take

@@ -8,7 +8,8 @@ import numpy as np
 from foldwise.core.folds import Folds
 from foldwise.engines import REFIT
 from foldwise.engines.protocol import Engine
-from foldwise.models import estimators, release
+from foldwise.models import estimators
+from foldwise.models.estimators import release
 from foldwise.running.plans import Plan
 from foldwise.running.work import Outcome, RunSettings, Work
 

@@ -11,8 +11,8 @@ from foldwise.core import limits
 from foldwise.core.errors import InputError
 from foldwise.engines.protocol import DeclinedError, Engine, Handback
 from foldwise.models.estimators import weighted_parts
-from foldwise.models.fitting import reason_of
-from foldwise.models.warned import diverting_warnings
+from foldwise.models.estimators.fitting import reason_of
+from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running import problems
 from foldwise.running.checkpoints import Checkpoints
 from foldwise.running.collecting import Collector

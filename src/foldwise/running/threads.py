@@ -5,7 +5,7 @@ from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-from foldwise.models.warned import Shared
+from foldwise.models.estimators.warned import Shared
 
 
 @cache

@@ -13,7 +13,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.folds import Folds
 from foldwise.core.predictions import Predictions
 from foldwise.engines import REFIT
-from foldwise.models import fitting, private_names
+from foldwise.models.estimators import fitting, private_names
 
 Progress = Callable[[str, int, int], None]  # what is running, fits done, fits in all
 ALL_SPLITS = -1

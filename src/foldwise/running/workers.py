@@ -17,7 +17,7 @@ from joblib.parallel import get_active_backend
 
 from foldwise.core.errors import InputError
 from foldwise.models.estimators import is_forest, is_lightgbm
-from foldwise.models.warned import diverting_warnings
+from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask, Tasks
 from foldwise.running.threads import one_blas_thread

@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
-from foldwise.models.background import BALANCED, is_balanced
+from foldwise.models.blend import balanced_models, is_balanced
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
@@ -56,7 +56,9 @@ def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
     indices = [at for at, each in enumerate(candidates) if is_balanced(each) and at not in held_out.failures]
     sizes = Counter(candidates[at].model for at in indices)
     if len(sizes) < 2 or not held_out.with_presences:
-        reason = f"an equal blend needs splits that can be listed, and two of {', '.join(BALANCED)}"
+        reason = (
+            f"an equal blend needs splits that can be listed, and two of {', '.join(balanced_models(data))}"
+        )
         return _with_failed_blend(held_out, name, reason)
     members = [candidates[at] for at in indices]
     blend = Blend.of(name, members, [1 / len(sizes) / sizes[each.model] for each in members], None, data)

@@ -54,7 +54,7 @@ class Choice:
     @property
     def is_quick(self) -> bool:
         """Whether an engine refits the winner for next to nothing."""
-        return running.is_quick(self.held_out.engines[self.winner])
+        return running.is_quick(self.candidate.variant, self.held_out.engines[self.winner])
 
     @property
     def score(self) -> float:

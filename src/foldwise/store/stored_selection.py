@@ -257,7 +257,7 @@ class StoredSelection:
 
         Without one, only the built-in models are known to be the same, and only on checked releases.
         """
-        from foldwise.models import release
+        from foldwise.models.estimators import release
         from foldwise.prediction.scoring import score_test
 
         if self.entry["predictions"]:

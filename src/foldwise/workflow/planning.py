@@ -7,17 +7,13 @@ from typing import Any
 from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError
-from foldwise.models import BLEND, Model, Models, default_models, named_models
+from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
 
 _BEYOND_THE_DOMAIN = "The domain shapes the folds, but only study_area= (--study-area) limits the background."
-_MAXENT_ON_ABSENCES = (
-    "maxent takes the negative class as background, and gives a suitability, not a probability; if it is "
-    "background, set presence_background=True (--presence-background)."
-)
 
 
 def plan(
@@ -44,11 +40,9 @@ def plan(
     if not named:
         named, notes = default_models(data)
         blend, division = blend or BLEND, replace(division, notes=(*division.notes, *notes))
-    for name, model in named.items():
-        if model.estimator == "maxent" and data.kind.all_observed and data.classes:
-            division = replace(division, notes=(*division.notes, _MAXENT_ON_ABSENCES))
-        elif model.estimator == "maxent" and blend:  # on the other members' scale
-            named[name] = replace(model, grid=[{"output": ["balanced"], **grid} for grid in model.grids])
+    named, notes = ready_to_compare(named, data, blended=bool(blend))
+    if notes:
+        division = replace(division, notes=(*division.notes, *notes))
     if division.dataset.drawn and domain is not data.domain:
         division = replace(division, notes=(*division.notes, _BEYOND_THE_DOMAIN))
     return division, Procedure(

@@ -9,7 +9,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from foldwise.core.folds import Folds
 from foldwise.engines.linear import downdate, waves
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.models.least_squares import least_squares
+from foldwise.models.builtin.linear.estimator import least_squares
 
 WIDTHS = (1, 3, 8, 30, 80)
 

@@ -7,7 +7,7 @@ from sklearn.linear_model import Lasso, LogisticRegression, PoissonRegressor, Ri
 
 from foldwise.core.folds import Folds
 from foldwise.engines.protocol import Problem, Scaling
-from foldwise.models.least_squares import least_squares
+from foldwise.models.builtin.linear.estimator import least_squares
 
 NEWTON = {"solver": "newton-cholesky", "tol": 1e-9, "max_iter": 200}
 

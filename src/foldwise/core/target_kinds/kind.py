@@ -53,10 +53,21 @@ class TargetKind:
 NUMBER = TargetKind(
     name="number",
     default_metrics=("rmse", "mse"),
-    default_models=("baseline", "ridge", "poisson", "pls", "gam", "kernel", "knn", "lightgbm", "kriging"),
+    default_models=(
+        "baseline",
+        "ridge",
+        "poisson",
+        "pls",
+        "gam",
+        "kernel",
+        "knn",
+        "lightgbm",
+        "boosting",
+        "kriging",
+    ),
 )
 CLASSES = TargetKind(
     name="classes",
     default_metrics=("brier", "error"),
-    default_models=("baseline", "logistic", "pls", "gam", "kernel", "knn", "lightgbm"),
+    default_models=("baseline", "logistic", "pls", "gam", "kernel", "knn", "forest", "lightgbm", "boosting"),
 )

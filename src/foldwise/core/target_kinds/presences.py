@@ -51,7 +51,7 @@ PRESENCES = Presences(
     name="presences",
     default_metrics=("auc", "tss"),
     # No baseline, since a flat map helps nobody. The verdict still compares with one.
-    default_models=("maxent", "forest", "gam", "logistic", "lightgbm"),
+    default_models=("maxent", "forest", "gam", "logistic", "lightgbm", "boosting"),
     default_threshold="tss",  # it picks the same cut-off with background as with absences
     default_folds=5,  # an AUC within a fold needs several presences, and there are often few
     only_metrics=("auc", "boyce", "omission:10", "tss", "balanced_accuracy", "recall", "specificity"),

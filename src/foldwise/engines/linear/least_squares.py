@@ -13,8 +13,8 @@ from foldwise.engines.linear import downdate, ridge
 from foldwise.engines.linear.adapter import Output, Settings, centres, families, unsuited
 from foldwise.engines.linear.normal import Fitter, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.models.least_squares import TruncatedLeastSquares
-from foldwise.models.release import cuts_at_tol
+from foldwise.models.builtin.linear.estimator import TruncatedLeastSquares
+from foldwise.models.estimators.release import cuts_at_tol
 
 SHARED = frozenset({"copy_X", "fit_intercept", "positive", "tol"})
 KNOWN = {

@@ -12,7 +12,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.engines.neighbours.chunks import same_positions, same_threads
 from foldwise.engines.neighbours.space import Order, RealPreprocessing
 from foldwise.engines.protocol import Problem
-from foldwise.models.fitting import aligned
+from foldwise.models.estimators.fitting import aligned
 
 TREES = {"kd_tree": KDTree, "ball_tree": BallTree}
 

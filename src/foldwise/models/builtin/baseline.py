@@ -1,0 +1,22 @@
+"""`baseline`: the mean or the class shares, from no predictors."""
+
+from typing import Any
+
+from foldwise.core.data import Data
+from foldwise.models.builtin.definition import BuiltIn, Words
+from foldwise.models.model import Model
+
+
+def _estimator(data: Data) -> Any:
+    from sklearn.dummy import DummyClassifier, DummyRegressor
+
+    return DummyClassifier(strategy="prior") if data.classes else DummyRegressor()
+
+
+BUILT_IN = BuiltIn(
+    words=Words("a baseline without predictors"),
+    estimator=_estimator,
+    pipeline=lambda estimator, inputs: estimator,
+    reads_predictors=False,
+    as_default=lambda data: {"baseline": Model("baseline")},
+)

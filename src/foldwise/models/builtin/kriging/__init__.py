@@ -1,0 +1,77 @@
+"""`kriging`: a drift in the predictors, plus a field over the coordinates."""
+
+from typing import Any
+
+import numpy as np
+
+from foldwise.core.data import Data
+from foldwise.core.limits import KRIGED_ROWS
+from foldwise.geometry.points import Points
+from foldwise.models.builtin.definition import BuiltIn, Inputs, Size, Values, Words
+from foldwise.models.builtin.parts.penalties import one_further_penalty
+from foldwise.models.builtin.parts.suitability import encoded_width, is_small
+from foldwise.models.model import Model
+from foldwise.models.target import is_skewed
+
+_ROWS_PER_DRIFT_TERM = 4  # the drift has no penalty
+
+
+def _estimator(data: Data) -> Any:
+    from foldwise.models.builtin.kriging.estimator import Kriging
+
+    return Kriging(lonlat=data.lonlat)
+
+
+def _pipeline(estimator: Any, inputs: Inputs) -> Any:
+    """Kriging makes its own terms, so it has no earlier steps."""
+    return estimator.set_params(categories=inputs.categories)
+
+
+def _grid(stated: Values, size: Size) -> Values:
+    extent = _extent(size.data)
+    ranges = [float(f"{extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
+    return {"range": ranges, "nugget": [0.05, 0.3, 1.5]}
+
+
+def _extent(data: Data) -> float:
+    """The distance across most of the rows, since one stray place would stretch every range."""
+    if data.coords is None:
+        return 1.0  # the model is refused when its terms are made
+    xyz = Points.of(data.coords, lonlat=data.lonlat).xyz
+    for tail in (0.02, 0):
+        spans = np.ptp(np.quantile(xyz, [tail, 1 - tail], axis=0), axis=0)
+        if diagonal := float(np.linalg.norm(spans)):
+            return diagonal
+    return 1.0
+
+
+def _further_range(last: float, largest: bool, size: Size) -> list[float]:
+    return [float(f"{last * 3 if largest else last / 3:.2g}")]
+
+
+def _as_default(data: Data) -> dict[str, Model]:
+    if data.coords is None or not is_small(data):
+        return {}
+    grid = {} if encoded_width(data) <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
+    models = {"kriging": Model("kriging", grid=grid)}
+    if is_skewed(data.y):
+        models["log kriging"] = Model("kriging", grid=grid, transform="log")
+    return models
+
+
+BUILT_IN = BuiltIn(
+    words=Words(
+        "kriging with an exponential covariance",
+        settings={"range": "a range of {}", "nugget": "a nugget of {}"},
+    ),
+    estimator=_estimator,
+    pipeline=_pipeline,
+    roles=("coords",),
+    floored=True,
+    task="regression",
+    check=lambda data: KRIGED_ROWS.check(len(data), subject="The table"),
+    grid=_grid,
+    beyond={"nugget": one_further_penalty, "range": _further_range},
+    worthwhile=0.01,
+    as_default=_as_default,
+)

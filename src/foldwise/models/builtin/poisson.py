@@ -1,0 +1,45 @@
+"""`poisson`: penalised Poisson regression."""
+
+from typing import Any
+
+from foldwise.core.data import Data
+from foldwise.models.builtin.definition import BuiltIn, Inputs, Words
+from foldwise.models.builtin.parts.linear_models import NEWTON, DesignSize
+from foldwise.models.builtin.parts.penalties import further_penalties, steps
+from foldwise.models.builtin.parts.preprocessing import standard_pipeline
+from foldwise.models.builtin.parts.suitability import encoded_width, has_counts, roles_to_try
+from foldwise.models.model import Model
+
+
+def _estimator(data: Data) -> Any:
+    from sklearn.linear_model import PoissonRegressor
+
+    return PoissonRegressor(**NEWTON)
+
+
+def _pipeline(estimator: Any, inputs: Inputs) -> Any:
+    design = DesignSize.of(inputs)
+    if inputs.format_1 or not design.slow_for_newton:
+        return standard_pipeline(estimator, inputs)
+
+    from foldwise.models.solvers.large_linear import LargePoisson
+
+    return standard_pipeline(LargePoisson(**estimator.get_params()), inputs, sparse=design.sparse)
+
+
+def _as_default(data: Data) -> dict[str, Model]:
+    if has_counts(data) and encoded_width(data) < len(data) / 2:
+        return {"poisson": Model("poisson", grid=roles_to_try(data, quick=True))}
+    return {}
+
+
+BUILT_IN = BuiltIn(
+    words=Words("penalised Poisson regression"),
+    estimator=_estimator,
+    pipeline=_pipeline,
+    task="regression",
+    needs_counts=True,
+    grid=lambda stated, size: {"alpha": steps(size.level / 10_000, size.level)},
+    beyond={"alpha": further_penalties},
+    as_default=_as_default,
+)

@@ -1,0 +1,129 @@
+"""What an estimator reads besides the table, and how weights and roles reach the right parts."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from inspect import Parameter
+from typing import Any
+
+from foldwise.models.estimators.behaviour import estimator_type
+from foldwise.models.estimators.private_names import states_requests
+from foldwise.models.estimators.recognising import comes_from, extends
+from foldwise.models.estimators.structure import (
+    COMMITTEES,
+    arguments_of,
+    final_step,
+    members_of,
+    parts,
+    resamples,
+    steps,
+)
+
+ROLES = ("groups", "time", "coords")
+
+
+def roles_asked(estimator: Any, methods: Sequence[str]) -> dict[str, bool]:
+    """The roles that the final step's methods have parameters for, and whether each is required."""
+    asked: dict[str, bool] = {}
+    for method in methods:
+        for role, argument in arguments_of(final_step(estimator)[1], method).items():
+            if role in ROLES:
+                asked[role] = asked.get(role, False) or argument.default is Parameter.empty
+    return asked
+
+
+def changes_rows(estimator: Any) -> bool:
+    """Whether its last step is fitted to other rows than it was given, which have no weights or roles."""
+    return any(resamples(step) for _, step in steps(estimator)[:-1])
+
+
+def splits_by_group(part: Any) -> bool:
+    """Whether this part's own `cv` needs groups."""
+    splitter: Any = getattr(part, "cv", None)
+    return hasattr(splitter, "get_metadata_routing") and bool(
+        splitter.get_metadata_routing().consumes("split", ["groups"])
+    )
+
+
+def weighted_parts(estimator: Any) -> list[Any]:
+    """The parts that weights are for: the last step, or all that it combines. Empty unless all take them."""
+    last = final_step(estimator)[1]
+    if changes_rows(estimator):
+        return []
+    inner = [member for _, member in members_of(last)]
+    if extends(last, "RFE"):
+        inner = [last.estimator]
+    elif extends(last, "StackingClassifier", "StackingRegressor") and last.final_estimator is not None:
+        inner.append(last.final_estimator)
+    by_member = [weighted_parts(member) for member in inner]
+    nested = [part for weighted in by_member for part in weighted] if all(by_member) else []
+    return [last, *nested] if nested or _weight_argument(last) else []
+
+
+def weight_key(estimator: Any) -> str | None:
+    """The argument of `fit` that takes weights to those parts without metadata routing, if there is one."""
+    path, last = final_step(estimator)
+    key = _weight_argument(last)
+    members = [member for _, member in members_of(last)]
+    if key is None and extends(last, "BaseSearchCV", "TransformedTargetRegressor"):
+        key = weight_key(members[0])
+    elif key is None and extends(last, *COMMITTEES):
+        every = [*members, getattr(last, "final_estimator", None)]
+        direct = all(member is None or weight_key(member) == "sample_weight" for member in every)
+        key = "sample_weight" if direct else None
+    return key and path + key
+
+
+def _weight_argument(step: Any) -> str | None:
+    default = extends(step, "TransformedTargetRegressor") and step.regressor is None
+    if default or "sample_weight" in arguments_of(step, "fit"):
+        return "sample_weight"
+    return "weights" if comes_from(step, "pygam") else None
+
+
+def route_metadata(estimator: Any, names: Sequence[str]) -> set[str]:
+    """Have the right parts request these arguments of `fit`, and return those that any does.
+
+    The user's own requests stand. Call it with metadata routing switched on.
+    """
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    weighted = weighted_parts(estimator)
+    last = final_step(estimator)[1]
+    for part in parts(estimator):
+        is_weighted = any(part is other for other in weighted)
+        if "sample_weight" in names and hasattr(part, "cv"):
+            _weigh_scoring(part, is_weighted)
+        for method in () if states_requests(part) else ("fit", "score"):
+            taken = [name for name in names if name in arguments_of(part, method)]
+            if taken and hasattr(part, f"set_{method}_request"):
+                wanted = {name: is_weighted if name == "sample_weight" else part is last for name in taken}
+                getattr(part, f"set_{method}_request")(**wanted)
+    routing = get_routing_for_object(estimator)
+    return set(routing.consumes("fit", names)) | (
+        {"groups"} & set(names) if any(map(splits_by_group, parts(estimator))) else set()
+    )
+
+
+def _weigh_scoring(search: Any, weighted: bool) -> None:
+    from sklearn.metrics import get_scorer
+
+    scoring: Any = getattr(search, "scoring", None)
+    if scoring is None and extends(search, "RFECV"):  # the others then use their estimator's `score`
+        scoring = "accuracy" if estimator_type(search) == "classifier" else "r2"
+    scorer = get_scorer(scoring) if isinstance(scoring, str) else scoring
+    if hasattr(scorer, "set_score_request") and not states_requests(scorer):
+        search.scoring = deepcopy(scorer).set_score_request(sample_weight=weighted)
+
+
+def needs_routing(estimator: Any, *, weights: bool, groups: bool) -> bool:
+    """Whether only metadata routing can take weights or groups to the parts that they are for."""
+    every = list(parts(estimator))
+    if len(every) > 1 and any(map(states_requests, every)):
+        return True
+    by_group = [part for part in every if groups and splits_by_group(part)]
+    if any(
+        part is not final_step(estimator)[1] or not extends(part, "BaseSearchCV", "RFECV")
+        for part in by_group
+    ):
+        return True
+    return weights and weight_key(estimator) is None

@@ -1,0 +1,1 @@
+"""The numerical methods that several built-in models share."""
