@@ -337,7 +337,7 @@ def arguments(options):
 @pytest.fixture
 def attempt(foldwise, monkeypatch):
     """Runs a selection, and returns the refusal if there is one."""
-    monkeypatch.setattr("foldwise.api.reported.Reported.report", lambda *_: None)  # plots are slow
+    monkeypatch.setattr("foldwise.workflow.reporting.write_report", lambda *_: None)  # plots are slow
     Path("other.csv").write_text(text(a=A + 0.123, y=B + A).replace(",y", ",z"))
     Path("words.csv").write_text(text(a=A + 0.123, y=B + A).replace(",y\n", ",y\ndry,,\n"))
     Path("far.csv").write_text(pl.DataFrame({"e": A + 9000, "n": B}).write_csv())

@@ -134,6 +134,6 @@ def test_roles_reach_the_final_model_and_its_test(plots):
     assert_allclose(model.predict(plots), level + plots.zone + 10 * plots.w)
     with pytest.raises(InputError, match="zone"):
         model.predict(plots[NUMBERS])
-    rows = selection.test_rows
+    rows = selection._analysed.test_rows()
     rmse = np.sqrt(np.mean((level + rows.coords @ [1, 10] - rows.y) ** 2))
     assert study.test(selection).to_dict()["test"]["score"] == pytest.approx(rmse)

@@ -45,7 +45,7 @@ def test_ties_go_to_the_simpler_in_any_order(ks):
     choice = choose(two_classes([0, 1] * 4, [[0, 1] * 4] * 3, simplicity=[-k for k in ks]), "error")
     assert ks[choice.winner] == 5
     assert sorted(ks[each] for each in choice.ties) == [1, 3]
-    assert "3 candidates tied" in choice.reason
+    assert choice.ground == "best" and len(choice.ties) == 2
 
 
 @pytest.mark.parametrize("scale", [1e-12, 1, 1e12])

@@ -40,7 +40,7 @@ def sides(cv, **roles):
     study = fw.Study(dataset(**roles))
     result = study.evaluate("linear", cv=cv).to_dict()
     assert not any("different questions" in each for each in result["test_caveats"])
-    return study.division.seal.sets == 0, study.division.seal.sets == 1
+    return study._division.seal.sets == 0, study.division.seal.sets == 1
 
 
 def apart(values, train, test):
@@ -111,12 +111,12 @@ def test_scikit_learns_time_series_split_gives_the_last_rows():
 def test_a_splitters_own_domain_is_the_test_sets():
     domain = np.random.default_rng(1).uniform(-3000, 13_000, (500, 2)) + np.array([500_000, 5_000_000])
     _, test = sides(fw.KNNDM(domain=domain), **PLACED)
-    assert np.array_equal(test, fw.Study(dataset(**PLACED), domain=domain).division.seal.sets == 1)
+    assert np.array_equal(test, fw.Study(dataset(**PLACED), domain=domain)._division.seal.sets == 1)
 
 
 def test_random_folds_give_random_rows_which_are_no_forecast():
     study = fw.Study(dataset(time="day"), cv="kfold")
-    assert np.array_equal(study.division.seal.sets, fw.Study(dataset()).division.seal.sets)
+    assert np.array_equal(study._division.seal.sets, fw.Study(dataset()).division.seal.sets)
     (caveat,) = study.evaluate("linear").to_dict()["test_caveats"]
     assert "not a forecast's" in caveat
 
@@ -133,7 +133,7 @@ def test_the_command_split_and_python_seal_the_same_rows(tmp_path, monkeypatch, 
     assert (result["test_design"], result["test_caveats"]) == ("5 of 25 whole squares of 2 km", [])
     fw.Study(dataset(**PLACED), path="p").evaluate("linear", cv="blocks:size=2000")
     for path in "sp":
-        sealed = fw.Study(dataset(**PLACED), path=path).division.seal.sets == 1
+        sealed = fw.Study(dataset(**PLACED), path=path)._division.seal.sets == 1
         assert sealed.tolist() == (pl.read_csv("sets.csv")["set"] == "test").to_list()
 
     other = words.replace("2km", "3km")
@@ -149,7 +149,7 @@ def test_the_command_split_and_python_seal_the_same_rows(tmp_path, monkeypatch, 
 def test_rows_that_may_have_been_seen_stay_and_the_output_says_so(look, tmp_path):
     before = fw.Study(
         dataset(**PLACED), path=tmp_path if look == "earlier study" else None
-    ).division.seal.sets
+    )._division.seal.sets
     study = fw.Study(dataset(**PLACED), path=tmp_path)
     cv = fw.SpatialBlocks(size="2km")
     if look == "data":
@@ -157,7 +157,7 @@ def test_rows_that_may_have_been_seen_stay_and_the_output_says_so(look, tmp_path
     elif look == "evaluation":
         study.evaluate("linear")
     result = study.test(study.evaluate("linear", cv=cv).select()).to_dict()
-    assert np.array_equal(study.division.seal.sets, before)
+    assert np.array_equal(study._division.seal.sets, before)
     (caveat,) = result["test_caveats"]
     assert "a map of the sampled area, but the folds ask about new areas" in caveat
     assert caveat in methods.paragraph(result)

@@ -1,5 +1,7 @@
 """Any edit of a table either keeps each sealed row sealed, or is refused."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -8,11 +10,16 @@ from hypothesis import strategies as st
 
 import foldwise as fw
 from foldwise.store.seal import TEST, TRAIN
-from foldwise.workflow.division import TestRequest as Request
-from foldwise.workflow.division import divide
+from foldwise.workflow.dividing import TestRequest as Request
+from foldwise.workflow.dividing import divide
 
 N = 90
 PREDICTORS = ["depth", "cover", "soil"]
+
+
+def holding(seal):
+    """A study that holds this seal, and no selection."""
+    return SimpleNamespace(seal=lambda: seal, positive=None)
 
 
 def table_of(seed, *, classes, sort):
@@ -95,7 +102,7 @@ IDS = {
 def seal_of(table, ids, earlier=None):
     shown = IDS[ids](table).drop("truth")
     dataset = fw.Dataset(shown, target="y", id="id" if "id" in shown.columns else None)
-    return divide(dataset, Request(), earlier, seed=0, domain=None).seal
+    return divide(dataset, Request(), holding(earlier), seed=0, domain=None).seal
 
 
 TABLES = st.builds(
@@ -201,7 +208,9 @@ def test_a_renamed_id_column_still_finds_its_rows():
     table = IDS["kept"](table_of(0, classes=True, sort=None)).drop("truth")
     seal = divide(fw.Dataset(table, target="y", id="id"), Request(), None, seed=0, domain=None).seal
     again = fw.Dataset(table.reverse().rename({"id": "plot"}), target="y", id="plot")
-    assert np.array_equal(divide(again, Request(), seal, seed=0, domain=None).seal.sets, seal.sets[::-1])
+    assert np.array_equal(
+        divide(again, Request(), holding(seal), seed=0, domain=None).seal.sets, seal.sets[::-1]
+    )
 
 
 def with_test_table(training, test, earlier=None, ids="none"):
@@ -209,7 +218,7 @@ def with_test_table(training, test, earlier=None, ids="none"):
         fw.Dataset(IDS[ids](each).drop("truth"), target="y", id=None if ids == "none" else "id")
         for each in (training, test)
     )
-    return divide(training, Request(table=test), earlier, seed=0, domain=None)
+    return divide(training, Request(table=test), holding(earlier), seed=0, domain=None)
 
 
 def two_tables():

@@ -38,7 +38,7 @@ def test_it_refits_to_the_model_that_was_tested(folder):
     study = fw.Study(
         fw.Dataset(table, target="status", id="plot", groups="site"), seed=9, path=folder / "study"
     )
-    test = table.filter(study.division.seal.sets == 1)
+    test = table.filter(study._division.seal.sets == 1)
     wrong = np.mean(stored.fit().predict(test) != test["status"].to_numpy())
     assert wrong == pytest.approx(stored.to_dict()["test"]["metrics"]["error"]) and wrong > 0
     assert stored.fit().outside_area(test.with_columns(depth=500)).all()

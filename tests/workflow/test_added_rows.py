@@ -31,7 +31,7 @@ def grown(path, cv, table=TABLE, **roles):
 
     def sets(rows, **options):
         data = fw.Dataset(rows, target="y", features=["a"], id="plot", **roles)
-        return fw.Study(data, path=path, **options).division.seal.sets
+        return fw.Study(data, path=path, **options)._division.seal.sets
 
     before, after = sets(table.filter(OLD), cv=cv), sets(table)
     assert np.array_equal(after[OLD], before) and 0 in after[~OLD] and 2 in after[~OLD]

@@ -203,14 +203,14 @@ def test_drawn_rows_take_the_roles_of_their_nearest_presence(landscape):
     )
     data = fw.Dataset(records, groups="site", id="tag", **DRAW)
     assert np.corrcoef(data.data.groups, data.data.coords[:, 1])[0, 1] > 0.9
-    tested = fw.Study(data, test_column="set").division.seal.sets != 0
+    tested = fw.Study(data, test_column="set")._division.seal.sets != 0
     assert np.mean(tested == (data.data.coords[:, 0] > 15.12)) > 0.93
 
 
 def test_a_study_keeps_its_seal_when_records_are_added(landscape):
     records = pl.read_csv("records.csv").with_row_index("tag")
-    first = fw.Study(fw.Dataset(records[:100], id="tag", **DRAW), path="study").division
-    again = fw.Study(fw.Dataset(records, id="tag", **DRAW), path="study", seed=1).division
+    first = fw.Study(fw.Dataset(records[:100], id="tag", **DRAW), path="study")._division
+    again = fw.Study(fw.Dataset(records, id="tag", **DRAW), path="study", seed=1)._division
     assert (np.delete(again.seal.sets, range(100, 120)) == first.seal.sets).all()
 
 
@@ -252,7 +252,7 @@ def test_a_survey_says_which_rows_it_lost(landscape):
     )
     data = fw.Dataset("records.csv", **DRAW)
     lost = pl.concat([survey, survey[:7].with_columns(-pl.col("latitude"))])
-    notes = fw.Study(data, test_data=data.read_test_table(lost)).division.notes
+    notes = fw.Study(data, test_data=data.read_test_table(lost))._division.notes
     assert "From the test table, dropped 7 rows outside the rasters." in notes
 
 

@@ -192,7 +192,7 @@ def test_every_route_agrees_and_the_test_counts_what_they_held(survey, capsys, m
     assert_allclose(pl.read_csv("out.csv").select("low", "high").to_numpy(), bounds)
 
     command(capsys, "predict study new.csv -o out.csv")
-    sealed = pl.read_csv("out.csv")[:-1].filter(study.division.seal.sets == 1)
+    sealed = pl.read_csv("out.csv")[:-1].filter(study._division.seal.sets == 1)
     inside = sealed.select(pl.col("fish").is_between("low", "high").sum()).item()
     sentence = f"90% prediction intervals held {inside} of the {len(sealed)} rows"
     assert sentence in command(capsys, "test study")[1] and sentence in Path("study/report.html").read_text(

@@ -15,7 +15,7 @@ def dataset(table, **roles):
 
 
 def sealed(study, table):
-    return set(table["plot"].filter(study.division.seal.sets == 1))
+    return set(table["plot"].filter(study._division.seal.sets == 1))
 
 
 @pytest.mark.slow
@@ -89,7 +89,7 @@ def test_added_rows_never_train_on_the_test_sets_groups_or_period(survey, tmp_pa
     roles = {"id": "plot", role: column}
     first = sealed(fw.Study(dataset(survey.head(100), **roles), path=tmp_path), survey.head(100))
     study = fw.Study(dataset(survey, **roles), path=tmp_path)
-    train, test = (survey[column].filter(study.division.seal.sets == part) for part in (0, 1))
+    train, test = (survey[column].filter(study._division.seal.sets == part) for part in (0, 1))
     assert sealed(study, survey) == first
     assert not set(train) & set(test) if role == "groups" else train.max() < test.min()
 

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 import foldwise as fw
 from foldwise.cli import run
+from foldwise.splitters.cv import as_splitter
 
 QUICK = ["maxent", "forest:trees=20", "blend"]
 
@@ -40,7 +41,7 @@ def test_folds_and_the_test_set_are_matched_on_the_presences():
     assert (folds.units == folds.units[present][nearest]).all()
     measured = fw.diagnostics.distances(dataset, folds)
     assert len(measured.folds) == 120 and np.median(measured.folds) > 8 * np.median(measured.sample)
-    tested = fw.Study(dataset).division.seal.sets != 0
+    tested = fw.Study(dataset)._division.seal.sets != 0
     assert (tested == tested[present][nearest]).all() and 19 <= tested[present].sum() <= 29
 
 
@@ -53,7 +54,7 @@ def test_groups_stay_whole():
 @pytest.mark.parametrize("cv", ["blocks:size=15000", "clusters:3", "buffered:8000", "nndm"])
 def test_other_spatial_splitters_follow_the_role(cv):
     dataset = declared(clustered()[60:900])
-    folds, present = fw.splitters.as_splitter(cv).folds(dataset), dataset.data.y == 1
+    folds, present = as_splitter(cv).folds(dataset), dataset.data.y == 1
     assert all(present[rows].any() for _, rows in folds)
     if cv.startswith(("buffered", "nndm")):
         assert folds.n_splits == present.sum()
@@ -176,7 +177,7 @@ def test_a_flat_map_has_no_boyce_index_from_its_folds_levels():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_the_test_set_leaves_most_of_the_background(seed):
-    assert fw.Study(declared(clustered(seed)), seed=seed).division.counts["test"] <= 0.4 * 1_620
+    assert fw.Study(declared(clustered(seed)), seed=seed)._division.counts["test"] <= 0.4 * 1_620
 
 
 def test_the_default_threshold_touches_neither_the_baseline_nor_nested_predictions():

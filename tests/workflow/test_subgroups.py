@@ -92,7 +92,10 @@ def test_noise_in_many_subgroups_rarely_raises_the_finding(signal):
     selections = (
         chosen(regions(seed, count=25, rows=600, signal=signal), drop="region") for seed in range(25)
     )
-    raised = [list(failed_subgroups(each.choice, [each.division.subgroups("region")])) for each in selections]
+    raised = [
+        list(failed_subgroups(each.choice, [each._examination.division.subgroups("region")]))
+        for each in selections
+    ]
     assert sum(map(len, raised)) <= 1
 
 

@@ -10,7 +10,7 @@ import foldwise as fw
 @pytest.mark.parametrize("stored", [False, True])
 def test_the_test_gives_the_cost(survey, tmp_path, stored):
     study = fw.Study(fw.Dataset(survey, target="seen", features=["depth"]), path=tmp_path)
-    evaluation, test = study.evaluate("logistic:C=1"), survey.filter(study.division.seal.sets == 1)
+    evaluation, test = study.evaluate("logistic:C=1"), survey.filter(study._division.seal.sets == 1)
     for missed in (3, 3.001):  # one threshold, and so one opening
         name = f"cost:fp=1,fn={missed}"
         selection = evaluation.select(metric="auc", threshold=name)

@@ -68,8 +68,10 @@ def _arrival_order(data: Data, train: Ints, rng: np.random.Generator) -> Ints:
     """The order in which rows join: the latest dates first, or whole groups, or the classes in proportion."""
     if data.time is not None:
         return train[np.argsort(data.time[train], kind="stable")[::-1]]
-    if data.groups is not None:
-        return train[np.argsort(rng.permutation(data.groups.max() + 1)[data.groups[train]], kind="stable")]
+    if data.whole_groups is not None:
+        return train[
+            np.argsort(rng.permutation(data.whole_groups.max() + 1)[data.whole_groups[train]], kind="stable")
+        ]
     train = rng.permutation(train)
     if not data.classes:
         return train
@@ -82,8 +84,8 @@ def _arrival_order(data: Data, train: Ints, rng: np.random.Generator) -> Ints:
 
 def _first(data: Data, order: Ints, share: float) -> Ints:
     rows = order[: max(2, round(share * len(order)))]
-    if data.groups is not None and data.time is None:
-        rows = order[np.isin(data.groups[order], data.groups[rows])]
+    if data.whole_groups is not None and data.time is None:
+        rows = order[np.isin(data.whole_groups[order], data.whole_groups[rows])]
     return np.sort(rows)
 
 

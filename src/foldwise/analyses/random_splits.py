@@ -9,6 +9,7 @@ from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
 
@@ -34,9 +35,9 @@ class Spread:
 
 
 def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
-    """What it scores on the same held-out rows when the roles are ignored; None without roles."""
+    """What it scores on the same held-out rows when the roles are ignored; None if they are so already."""
     data = choice.held_out.data
-    if not data.structured:
+    if not data.structured or choice.held_out.folds.question == Question(groups="same"):
         return None
     folds = splitters.random_counterpart(data, procedure.seed)
     if len(never := choice.held_out.folds.never_validated):  # such as a forecast's first period

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from foldwise.api.reported import Tabular, candidate_records
+from foldwise.api.reported import candidate_records
 from foldwise.api.row_predictions import RowPredictions
-from foldwise.api.selection import Requested, Selection
-from foldwise.api.stored_study import write_reports
+from foldwise.api.selection import Selection, store_selection
+from foldwise.api.tabular import Tabular
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
 from foldwise.maps.domain import read_domain
@@ -21,10 +21,12 @@ from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold
 from foldwise.store.record import StudyRecord
-from foldwise.tables.options import texts
 from foldwise.workflow import summary
+from foldwise.workflow.analysing import Requested
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import Division, check_dataset
+from foldwise.workflow.dividing import check_dataset
+from foldwise.workflow.division import Division
+from foldwise.workflow.examination import Examination
 from foldwise.workflow.planning import plan
 
 
@@ -44,9 +46,18 @@ class Evaluation(Tabular):
     """
 
     def __init__(
-        self, division: Division, record: StudyRecord, procedure: Procedure, *, train_scores: bool
+        self,
+        division: Division,
+        record: StudyRecord,
+        procedure: Procedure,
+        *,
+        train_scores: bool,
+        command: str | None = None,
     ) -> None:
-        self._division, self._record, self._procedure = division, record, procedure
+        self._division = division
+        self._record = record
+        self._procedure = procedure
+        self._command = command
         self.held_out = procedure.run(division.training.data)
         self._training = self._on_training_rows if train_scores else None
 
@@ -65,11 +76,10 @@ class Evaluation(Tabular):
 
         With `training=True` they are on the rows that each split was fitted to, which costs the fits again.
         """
-        found = self._on_training_rows if training else self.held_out
-        data = found.data
-        return found.scores(
-            default_metric(data, found.blocks) if metric is None else get_metric(metric, data)
-        )
+        predicted = self._on_training_rows if training else self.held_out
+        if metric is None:
+            return predicted.scores(default_metric(predicted.data, predicted.blocks))
+        return predicted.scores(get_metric(metric, predicted.data))
 
     def predictions(self, name: str) -> RowPredictions:
         """One candidate's held-out prediction of each row in each split, with the table's own columns.
@@ -77,16 +87,20 @@ class Evaluation(Tabular):
         `name` is among `names`, or is that of a model with only one candidate.
         """
         held_out, division = self.held_out, self._division
-        found = [at for at, each in enumerate(held_out.candidates) if name in (each.name, each.model)]
-        if not found:
+        named = [
+            at
+            for at, candidate in enumerate(held_out.candidates)
+            if name in (candidate.name, candidate.model)
+        ]
+        if not named:
             raise unknown("candidate", name, self.names)
-        if len(found) > 1:
+        if len(named) > 1:
             raise InputError(
-                f"{name!r} has {len(found):,} candidates; name one, such as {self.names[found[0]]!r}."
+                f"{name!r} has {len(named):,} candidates; name one, such as {self.names[named[0]]!r}."
             )
-        if failure := held_out.failures.get(found[0]):
+        if failure := held_out.failures.get(named[0]):
             raise InputError(f"{name} has no predictions, so name another; it stopped with: {failure}")
-        predictions = held_out.predictions(found[0])
+        predictions = held_out.predictions(named[0])
         return RowPredictions.of(
             held_out.data, predictions, division.source_rows(), division.dataset.id_column
         )
@@ -106,10 +120,10 @@ class Evaluation(Tabular):
         """Choose one candidate. The last five options add analyses to its result and report.
 
         Choosing fits nothing. If you ask for an analysis, or the study has a `path`, the selection is also
-        analysed at once. Such a study then stores it, unless it holds another that has been tested.
+        analysed at once. Such a study then stores it, beside any other that has been tested.
 
         Args:
-            metric: What to choose by; by default RMSE, the Brier score, or AUC against a background.
+            metric: What to choose by; by default RMSE, the Brier score, or AUC for presences.
             rule: "best", where ties go to the simpler model, or "one-se".
             threshold: For two classes: a probability, or a metric or `Costs` to tune one for.
             nested: Also validate the whole procedure, choosing again inside each fold.
@@ -118,22 +132,24 @@ class Evaluation(Tabular):
             intervals: Also give the intervals of "corrected-t" or "conservative-z".
             by: Also give the score for each value of this column, or of each of these.
         """
-        methods = (intervals,) if isinstance(intervals, str) else intervals
-        requested = Requested(nested, permutations, learning_curve, methods, texts(by))
-        requested.check(self._division)
-        procedure, record = (
-            replace(self._procedure, metric=metric, rule=rule, threshold=threshold),
-            self._record,
+        requested = Requested.of(
+            nested=nested,
+            permutations=permutations,
+            learning_curve=learning_curve,
+            intervals=intervals,
+            by=by,
         )
+        requested.check(self._division)
+        procedure = replace(self._procedure, metric=metric, rule=rule, threshold=threshold)
         choice = procedure.choose(self.held_out)
-        selection = Selection(self._division, record, procedure, choice, requested, training=self._training)
-        if record.folder is not None or any(vars(requested).values()):
+        examination = Examination(self._division, replace(procedure, metric=choice.metric), choice)
+        selection = Selection(
+            self._record, examination, requested, on_training=self._training, command=self._command
+        )
+        if self._record.folder is not None:
+            store_selection(self._record, selection)
+        elif any(vars(requested).values()):
             selection.analyse()
-        if record.folder is not None:
-            with record.locked():
-                if not record.keeps_another(selection):
-                    selection.save()
-                    write_reports(record)
         return selection
 
     def to_dict(self) -> EvaluationResult:

@@ -1,4 +1,4 @@
-"""Parts of a selection that show as tables. Lists and dictionaries among them remain so."""
+"""Parts of a selection that show as tables, and that index and iterate as their values do."""
 
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.analyses.importance import Importance
-from foldwise.api.reported import Tabular
+from foldwise.api.tabular import Tabular
 from foldwise.report.tables import html_table
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import FindingDict, strict

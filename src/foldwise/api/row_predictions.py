@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.api.reported import Tabular
+from foldwise.api.tabular import Tabular
 from foldwise.core.data import Data
 from foldwise.core.errors import counted
 from foldwise.core.predictions import Predictions
 from foldwise.report.tables import MOST_RECORDS, html_table
-from foldwise.store.stored_selection import AnySelection
+from foldwise.store.analysed import Analysed, SourceCells
 from foldwise.tables.files.writing import as_series
 from foldwise.tables.names import distinct
 from foldwise.tables.source_rows import SourceRows
@@ -62,16 +62,16 @@ class RowPredictions(Tabular):
         return cls(frame if predictions.mass is None else frame.filter(pl.col("share") > 0))
 
     @classmethod
-    def held_out(cls, selection: AnySelection, source: SourceRows | None = None) -> "RowPredictions":
-        data, predictions = selection.held_out()
-        return cls.of(data, predictions, source or selection.source_rows(), selection.id_column)
+    def held_out(cls, analysed: Analysed, cells: SourceCells) -> "RowPredictions":
+        """A selection's predictions of its training rows, whose cells are given."""
+        return cls.of(*analysed.held_out(), cells.shown, cells.id_column)
 
     @classmethod
-    def tested(cls, selection: AnySelection, source: SourceRows | None = None) -> "RowPredictions":
-        """Only for a selection whose test is recorded."""
-        source, rows = source or selection.source_rows(test=True), selection.test_rows
+    def tested(cls, analysed: Analysed, cells: SourceCells) -> "RowPredictions":
+        """A selection's predictions of its test rows, whose cells are given. Its test must be recorded."""
+        rows = analysed.test_rows()
         assert rows is not None
-        return cls.of(rows, selection.fit().predictions_for(rows), source, selection.id_column, test=True)
+        return cls.of(rows, analysed.model().predictions_for(rows), cells.shown, cells.id_column, test=True)
 
     def followed_by(self, other: "RowPredictions") -> "RowPredictions":
         import polars as pl

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
-from foldwise.api.reported import Tabular
+from foldwise.api.tabular import Tabular
 from foldwise.report import tables, text
 from foldwise.results.result import ScoresByDict
 

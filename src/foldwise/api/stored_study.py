@@ -5,14 +5,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foldwise.api.final import AllRowsError, Final, Rows, final_model, test_once
+from foldwise.api.final import Final
 from foldwise.api.reported import Reported
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.core.errors import InputError
-from foldwise.store.folder import REPORT, UNTESTED_REPORT, StudyFolder
+from foldwise.store.analysed import Analysed
+from foldwise.store.folder import REPORT, StudyFolder
 from foldwise.store.record import StudyRecord
-from foldwise.store.stored_selection import StoredSelection
-from foldwise.tables.source_rows import SourceRows
+from foldwise.workflow.opening import AllRowsError, Rows, final_model, record_test
+from foldwise.workflow.rejoining import with_all_columns
+from foldwise.workflow.reporting import updating
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.prediction.fitted_model import FittedModel
@@ -27,30 +29,31 @@ class StoredStudy(Reported):
         record = StudyRecord(folder)
         if record.selection is None:
             raise InputError("This study has no selection yet; run `foldwise select` first.")
-        super().__init__(record, record.selection)
+        super().__init__(record)
         self.report_path: Path = folder.path / REPORT
+        self._reported: Analysed = record.selection
         self._latest = record.untested or record.selection
+
+    @property
+    def _analysed(self) -> Analysed:
+        return self._reported
 
     def fit(self, rows: Rows = "training") -> "FittedModel":
         """Its model, refitted on the training rows or, once the test is opened, on "all" rows."""
-        return final_model(self.record, self._selection, rows)
+        return final_model(self._record, self._reported, rows)
 
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
-        """By default from as many rows as the seal allows. With a sentence on which they were."""
-        remark, by_default = "", rows is None and not self.record.is_sealed
-        if by_default and self.record.selection and self.record.selection.is_format_1:
-            model = self.fit()
-            remark = (
-                " An earlier foldwise made this study, so it predicts as then; --rows all adds its test rows."
-            )
-        elif by_default:
+        """Its model, by default from as many rows as the seal allows, and a sentence on which they were."""
+        remark = ""
+        if rows is not None or self._record.is_sealed:
+            model = self.fit(rows or "training")
+        else:
             try:
                 model = self.fit("all")
                 remark = " --rows training gives the model of the training rows alone."
             except AllRowsError as error:
-                model, remark = self.fit(), f" It can't learn from all rows: {error.__cause__}"
-        else:
-            model = self.fit(rows or "training")
+                model = self.fit()
+                remark = f" It can't learn from all rows: {error.__cause__}"
         return model, f"It learned from {model.learned_from}.{remark}"
 
     def predictions(self, table: object = None, *, test: bool = True) -> RowPredictions:
@@ -58,34 +61,31 @@ class StoredStudy(Reported):
 
         Give the `table` that the study was made from to add all of its columns.
         """
-        selection = self._selection
-        assert isinstance(selection, StoredSelection)
-
-        def source(*, test: bool) -> SourceRows:
-            if table is None or (test and selection.has_test_table):
-                return selection.source_rows(test=test)
-            return selection.source_rows_in(table, test=test)
-
-        lines = RowPredictions.held_out(selection, source(test=False))
-        if test and self.record.recorded_test(selection):
-            return lines.followed_by(RowPredictions.tested(selection, source(test=True)))
-        return lines
+        analysed = self._reported
+        cells = analysed.training_cells() if table is None else with_all_columns(analysed, table, test=False)
+        held_out = RowPredictions.held_out(analysed, cells)
+        if not test or not self._record.recorded_test(analysed):
+            return held_out
+        if table is None or analysed.has_test_table:
+            cells = analysed.test_cells()
+        else:
+            cells = with_all_columns(analysed, table, test=True)
+        return held_out.followed_by(RowPredictions.tested(analysed, cells))
 
     def test(self, *, reopen: bool = False) -> Final:
         """Score the latest stored selection on the sealed rows, as `Study.test` does."""
-        record, latest = self.record, self._latest
+        record, latest = self._record, self._latest
         if record.recorded_test(latest):
             # It needs no writing, so the folder may be read-only. But a crash may have left an old report.
-            with suppress(InputError), record.locked():
-                write_reports(record)
+            with suppress(InputError), updating(record):
+                pass
             return Final(record, latest)
-        with record.locked():
+        with updating(record):
             if latest not in (record.untested, record.selection):
                 raise InputError("The study has had a new selection since it was opened; open it again.")
-            final = test_once(record, latest, reopen=reopen)
-            write_reports(record)
-        self._selection = latest
-        return final
+            record_test(record, latest, reopen=reopen)
+        self._reported = latest
+        return Final(record, latest)
 
 
 def open_study(path: str | os.PathLike[str]) -> StoredStudy:
@@ -100,13 +100,3 @@ def open_study(path: str | os.PathLike[str]) -> StoredStudy:
     ['healthy']
     """
     return StoredStudy(path)
-
-
-def write_reports(record: StudyRecord) -> None:
-    """A page for the study's selection, and one for any that waits untested. The caller holds the lock."""
-    assert record.folder is not None
-    for name, selection in ((REPORT, record.selection), (UNTESTED_REPORT, record.untested)):
-        if selection is None:
-            (record.folder.path / name).unlink(missing_ok=True)
-        else:
-            Reported(record, selection).report(record.folder.path / name)

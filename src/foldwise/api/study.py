@@ -2,25 +2,35 @@
 
 import os
 import warnings
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
 from foldwise.api.evaluation import Evaluation
-from foldwise.api.final import Final, check_testable, test_once
-from foldwise.api.selection import Selection
-from foldwise.api.stored_study import write_reports
+from foldwise.api.final import Final
+from foldwise.api.selection import Selection, analysed_in, store_selection
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, SealError, counted
+from foldwise.core.errors import InputError, StorageWarning, counted
 from foldwise.maps.domain import read_domain
+from foldwise.metrics import Costs, Metric
 from foldwise.models import Model, Models
 from foldwise.models.storable import check_storable
+from foldwise.report.notes import sentences
+from foldwise.results.result import RowsDict
 from foldwise.running import Progress, RunSettings
+from foldwise.selection.procedure import Procedure
+from foldwise.selection.rules import Rule
+from foldwise.selection.threshold import Threshold
 from foldwise.splitters import Splitter, as_splitter
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import StudyRecord
+from foldwise.workflow.analysing import Requested
 from foldwise.workflow.dataset import Dataset
-from foldwise.workflow.division import Division, TestRequest, check_dataset, divide
+from foldwise.workflow.dividing import TestRequest, check_dataset, divide
+from foldwise.workflow.division import Division
+from foldwise.workflow.opening import check_testable, record_test
 from foldwise.workflow.planning import plan
+from foldwise.workflow.reporting import updating
 
 
 class Study:
@@ -29,7 +39,7 @@ class Study:
     Use it whenever you will report how good a model is. `evaluate` is the way without a test set.
 
     The test rows ask the same question as the folds: those of `cv`, or else of the first `evaluate`. They
-    are final once the study has been evaluated, or its `data` has been read.
+    are final, and stored, once the study has been evaluated or its `data` has been read.
 
     Args:
         data: The table and its roles, which decide how test rows are drawn.
@@ -40,6 +50,7 @@ class Study:
         seed: For the draw, the folds, the intervals, and estimators left unseeded.
         domain: With coordinates, where the model will predict: points, or a polygon or raster file.
         path: A folder to keep the study in. If it holds one already, that study's test rows are kept.
+        command: What to run to repeat the study, for its results to record.
 
     >>> study = Study(Dataset("examples/kelp.csv", target="status"))
     >>> final = study.test(study.evaluate(["baseline", "logistic"]).select())
@@ -59,6 +70,7 @@ class Study:
         seed: int = 0,
         domain: Any = None,
         path: str | os.PathLike[str] | None = None,
+        command: str | None = None,
     ) -> None:
         request = TestRequest(
             size=test_size, column=test_column, value=test_value, table=test_data, cv=as_splitter(cv)
@@ -66,26 +78,27 @@ class Study:
         check_dataset(data, seed)
         if test_data is not None:
             check_dataset(test_data, seed)
-        self._seed, self._domain = seed, read_domain(domain, data)
-        self._record = record = StudyRecord(None if path is None else StudyFolder(path))
+        self._seed = seed
+        self._domain = read_domain(domain, data)
         self._request = request
+        self._command = command
+        self._record = record = StudyRecord(None if path is None else StudyFolder(path))
         with record.locked():
-            earlier = record.seal()
-            division = divide(data, request, earlier, seed=seed, domain=self._domain)
-            self._division = replace(division, earlier_positive=record.positive)
-            self._save_seal()
-        self._provisional = earlier is None and cv is None and test_column is None and test_data is None
-
-    @property
-    def division(self) -> Division:
-        """Whoever has seen the division may have seen the training rows, so it is final from then on."""
-        self._provisional = False
-        return self._division
+            self._division = divide(data, request, record, seed=seed, domain=self._domain)
+            is_new = record.seal() is None
+        self._provisional = is_new and cv is None and test_column is None and test_data is None
 
     @property
     def data(self) -> Data:
         """The training rows: `splitter.folds(study)` gives positions among them."""
-        return self.division.training.data
+        training = self._division.training
+        self._settle(self._division)
+        return training.data
+
+    @property
+    def rows(self) -> RowsDict:
+        """How many rows were `read` and `used`, and how many of those `train`, `test` or are `left_out`."""
+        return self._division.counts.copy()
 
     @property
     def opened(self) -> int:
@@ -114,72 +127,101 @@ class Study:
             scheduler: The address of a Dask scheduler to run fits on.
             progress: Called with what is running, the fits done and the fits in all.
         """
-        record = self._record
-        cache = record.folder.fits if record.folder else None
-        settings = RunSettings(
-            n_jobs=n_jobs, scheduler=scheduler, seed=self._seed, cache=cache, progress=progress
-        )
-        splitter = self._request.cv if cv is None else as_splitter(cv)
-        with record.locked():
-            drawn = self._division_for(splitter)
-            division, procedure = plan(drawn, models, splitter, self._domain, settings)
-            if record.folder is not None:
-                for note in check_storable(procedure.models, division.training.data):
-                    warnings.warn(note, stacklevel=2)
-            evaluation = Evaluation(division, record, procedure, train_scores=train_scores)
-            if drawn is not self.division:  # only now, so that a refusal leaves the study as it was
-                self._division = drawn
-                self._save_seal()
+        with self._record.locked():
+            drawn, division, procedure = self._plan(models, cv, n_jobs, scheduler, progress)
+            evaluation = self._run(division, procedure, train_scores=train_scores)
+            self._settle(drawn)  # only now, so that a refusal leaves the study as it was
         return evaluation
+
+    def select(
+        self,
+        models: Models | Model | str | None = None,
+        *,
+        metric: str | Metric | Costs | None = None,
+        rule: Rule = "best",
+        threshold: Threshold | None = None,
+        n_jobs: int | None = None,
+        scheduler: str | None = None,
+        progress: Progress | None = None,
+        **analyses: Any,
+    ) -> Selection:
+        """Evaluate the models and choose one, as `foldwise select` does.
+
+        It takes the options of `evaluate` and of `Evaluation.select`. Unlike those two steps, it refuses an
+        impossible metric, threshold or analysis before it fits anything.
+        """
+        with self.updating():
+            _, division, procedure = self._plan(models, None, n_jobs, scheduler, progress)
+            replace(procedure, metric=metric, threshold=threshold).check(division.training.data)
+            Requested.of(**analyses).check(division)
+            evaluation = self._run(division, procedure, train_scores=False)
+            selection = evaluation.select(metric, rule=rule, threshold=threshold, **analyses)
+            self._provisional = False
+        return selection
 
     def test(self, selection: Selection, *, reopen: bool = False) -> Final:
         """Score the selection on the sealed rows. Another selection is refused, unless you `reopen`."""
-        self._check_own(selection)
         record = self._record
-        selection.analyse()
-        with record.locked():
-            check_testable(record, selection, reopen=reopen)
+        analysed = analysed_in(record, selection)
+        with self.updating():
+            check_testable(record, analysed, reopen=reopen)
             if record.folder is not None:
-                selection.save()
-            final = test_once(record, selection, reopen=reopen)
-            if record.folder is not None:
-                write_reports(record)
-        return final
+                store_selection(record, selection)
+            record_test(record, analysed, reopen=reopen)
+        return Final(record, analysed)
 
     def save(self, selection: Selection) -> None:
         """Make this the selection that the study reports and predicts with, even in place of a tested one."""
         if self._record.folder is None:
             raise InputError("This study has no folder to be saved in; make it with path=.")
-        self._check_own(selection)
-        with self._record.locked():
-            selection.save(replace=True)
-            write_reports(self._record)
+        store_selection(self._record, selection, displace=True)
+
+    def updating(self) -> AbstractContextManager[None]:
+        """Keep other processes out for several steps, and write the reports once, after the last."""
+        return updating(self._record)
 
     def __repr__(self) -> str:
         counts = self._division.counts
         state = f"opened for {counted(self.opened, 'selection')}" if self.opened else "sealed"
         return f"<Study: {counts['train']:,} training rows; {counts['test']:,} test rows, {state}>"
 
+    def _plan(
+        self,
+        models: Models | Model | str | None,
+        cv: Any,
+        n_jobs: int | None,
+        scheduler: str | None,
+        progress: Progress | None,
+    ) -> tuple[Division, Division, Procedure]:
+        """The division as it was drawn, the division that the models need, and their procedure."""
+        cache = self._record.folder.fits if self._record.folder else None
+        settings = RunSettings(
+            n_jobs=n_jobs, scheduler=scheduler, seed=self._seed, cache=cache, progress=progress
+        )
+        splitter = self._request.cv if cv is None else as_splitter(cv)
+        drawn = self._division_for(splitter)
+        drawn.check_still(self._record.seal())
+        return drawn, *plan(drawn, models, splitter, self._domain, settings)
+
+    def _run(self, division: Division, procedure: Procedure, *, train_scores: bool) -> Evaluation:
+        if self._record.folder is not None:
+            for sentence in sentences(check_storable(procedure.models, division.training.data)):
+                warnings.warn(sentence, StorageWarning, stacklevel=3)
+        return Evaluation(division, self._record, procedure, train_scores=train_scores, command=self._command)
+
     def _division_for(self, splitter: Splitter) -> Division:
         """Test rows like the splitter's folds, if nothing has yet been learned from the training rows."""
-        record, division = self._record, self._division
-        untouched = record.folder is None or (record.seal() is division.seal and record.selection is None)
-        if not (self._provisional and untouched) or splitter is self._request.cv:
-            return division
+        if not self._provisional or splitter is self._request.cv or self._record.seal() is not None:
+            return self._division
         request = replace(self._request, cv=splitter)
-        return divide(division.dataset, request, None, seed=self._seed, domain=self._domain)
+        return divide(self._division.dataset, request, None, seed=self._seed, domain=self._domain)
 
-    def _save_seal(self) -> None:
-        if self._record.folder is not None and self._division.seal is not None:
-            self._record.save_seal(self._division.seal)
-
-    def _check_own(self, selection: Selection) -> None:
-        if not isinstance(selection, Selection):
-            raise InputError(
-                f"Only a selection can be tested, not a {type(selection).__name__}; call select() first."
-            )
-        if selection.record is not self._record:
-            raise SealError(
-                "This selection was not made by this study, so it may have seen the test rows; "
-                "make it with study.evaluate(...).select()."
-            )
+    def _settle(self, division: Division) -> None:
+        """Make these test rows final, since their training rows have been seen."""
+        record = self._record
+        if record.folder is not None and division.seal is not None and record.seal() is not division.seal:
+            with record.locked():
+                division.check_still(record.seal())
+                record.save_seal(division.seal)
+        self._division = division
+        self._provisional = False

@@ -24,7 +24,7 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
     from foldwise.report.text import seal_warning
 
     stored = open_study(study)
-    check_writable(output, stored.record, data)
+    check_writable(output, stored.status, data)
     result = stored.to_dict()
     tested, never = result["rows"]["test"], result["cv"]["never_validated"]
     on_test = f"The split 'test' holds the {counted(tested, 'test row')}."
@@ -43,5 +43,5 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
         on_test if result["test"] else None,
         "The test rows are left out until this model is tested." if tested and not result["test"] else None,
         seal_warning(result),
-        untested_note(stored.record),
+        untested_note(stored.status),
     )

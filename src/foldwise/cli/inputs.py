@@ -20,6 +20,7 @@ def read_dataset(path: Path, target: str | None, columns: Columns, reading: Read
         features=names_in(columns.features),
         drop=names_in(columns.drop),
         groups=columns.groups,
+        same_groups=columns.same_groups,
         time=columns.time,
         coords=names_in(columns.coords),
         crs=columns.crs,

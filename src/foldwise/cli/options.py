@@ -37,7 +37,9 @@ class Columns:
     weights: str | None = None
     """A column of weights, for fitting and scoring."""
     groups: str | None = None
-    """A column of sites, plots or subjects, each of which stays whole. With A,B, each combination does."""
+    """A column of sites, plots or subjects; by default, new ones are predicted. A,B combines columns."""
+    same_groups: bool = False
+    """New rows will come from the groups already sampled, so hold out rows or dates within each."""
     time: str | None = None
     """A column of dates or years; models are then validated on later rows."""
     coords: str | None = None

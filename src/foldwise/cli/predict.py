@@ -71,7 +71,7 @@ def predict(
             else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is no "
             "raster or folder; check the path, or write a table such as predictions.csv."
         )
-    check_writable(output, stored.record, allowing=geotiff.SUFFIXES)
+    check_writable(output, stored.status, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
     asked, level = level is not None, PREDICTION_LEVEL if level is None else level
     reason = model.why_no_interval(level)
@@ -117,7 +117,7 @@ def predict(
         else None,
         *written.remarks,
         seal_warning(result),
-        untested_note(stored.record),
+        untested_note(stored.status),
     )
 
 

@@ -22,4 +22,4 @@ def report(study: Path, /, *, output: Annotated[Path | None, Parameter(alias="-o
 
     stored = open_study(study)
     written = stored.report(output or stored.report_path)
-    say(f"Wrote {written}", seal_warning(stored.to_dict()), untested_note(stored.record))
+    say(f"Wrote {written}", seal_warning(stored.to_dict()), untested_note(stored.status))

@@ -1,7 +1,5 @@
 """`foldwise select`."""
 
-import dataclasses
-import sys
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -82,69 +80,51 @@ def select(
     json
         Print the result as one JSON object.
     """
-    from foldwise.api.final import NO_TEST_SET, test_once
-    from foldwise.api.selection import Requested, Selection
-    from foldwise.api.stored_study import write_reports
+    from foldwise.api.study import Study
     from foldwise.cli import inputs, output
     from foldwise.cli.progress import progress_display
-    from foldwise.maps.domain import read_domain
-    from foldwise.models.storable import check_storable
-    from foldwise.report import terminal, text
-    from foldwise.running import RunSettings
-    from foldwise.store.folder import StudyFolder
-    from foldwise.store.record import StudyRecord
-    from foldwise.workflow.division import TestRequest, check_dataset, divide
-    from foldwise.workflow.planning import plan
+    from foldwise.report import terminal
+    from foldwise.workflow.opening import NO_TEST_SET
 
     if target is None and columns.draw_background is None:
         raise InputError("Name the column to predict with --target.")
-    dataset, seed = inputs.read_dataset(data, target, columns, reading), splitting.seed
-    check_dataset(dataset, seed)
+    dataset = inputs.read_dataset(data, target, columns, reading)
     if test_target is not None and test_data is None:
         raise InputError("--test-target names a column of a separate test table; give that with --test-data.")
-    table = (
-        dataset.read_test_table(test_data, test_target, inputs.read_options(reading)) if test_data else None
+    test_table = None
+    if test_data is not None:
+        test_table = dataset.read_test_table(test_data, test_target, inputs.read_options(reading))
+    opened = Study(
+        dataset,
+        test_data=test_table,
+        domain=columns.domain,
+        path=study or inputs.default_study(dataset),
+        command=command,
+        **vars(splitting),
     )
-    request = TestRequest(
-        size=splitting.test_size,
-        column=splitting.test_column,
-        value=splitting.test_value,
-        table=table,
-        cv=splitting.cv,
-    )
-    domain, requested = read_domain(columns.domain, dataset), Requested(**vars(analyses))
-    folder = StudyFolder(study or inputs.default_study(dataset))
-    record, refusal = StudyRecord(folder), None
+    if test and not opened.rows["test"]:
+        raise InputError(NO_TEST_SET)
 
-    with record.locked(), progress_display() as progress:
-        # Divide, and refuse whatever can be refused before any fitting.
-        division = divide(dataset, request, record.seal(), seed=seed, domain=domain)
-        division = dataclasses.replace(division, earlier_positive=record.positive)
-        settings = RunSettings(
-            n_jobs=jobs, scheduler=scheduler, seed=seed, cache=folder.fits, progress=progress
+    refusal = None
+    with opened.updating(), progress_display() as progress, output.printing_storage_warnings():
+        selection = opened.select(
+            model or None,
+            metric=metric,
+            rule=rule,
+            threshold=threshold,
+            n_jobs=jobs,
+            scheduler=scheduler,
+            progress=progress,
+            **vars(analyses),
         )
-        division, procedure = plan(division, model or None, splitting.cv, domain, settings)
-        procedure = dataclasses.replace(procedure, metric=metric, rule=rule, threshold=threshold)
-        procedure.check(division.training.data)
-        requested.check(division)
-        if test and not division.counts["test"]:
-            raise InputError(NO_TEST_SET)
-        for note in check_storable(procedure.models, division.training.data):
-            print(text.plain(note), file=sys.stderr)
-
-        # Run, then analyse and summarise. Nothing after this fits.
-        choice = procedure.choose(procedure.run(division.training.data))
-        selection = Selection(division, record, procedure, choice, requested, command=command).analyse()
-
-        # Save. Until here, a refusal has left the study as it was.
-        selection.save(replace=replace)
+        if replace:
+            opened.save(selection)
         try:
             if test:
-                test_once(record, selection, reopen=reopen)
-        except SealError as error:
+                opened.test(selection, reopen=reopen)
+        except SealError as error:  # the selection is still worth showing
             refusal = error
-        write_reports(record)
 
-    output.show(selection.to_dict(), record, None if json else terminal.show)
+    output.show(selection.to_dict(), selection.status, None if json else terminal.show)
     if refusal:
         raise refusal

@@ -1,6 +1,5 @@
 """`foldwise split`."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +46,7 @@ def split(
     from foldwise.store.folder import StudyFolder
     from foldwise.store.record import StudyRecord
     from foldwise.tables import write_table
-    from foldwise.workflow.division import TestRequest, divide
+    from foldwise.workflow.dividing import TestRequest, divide
     from foldwise.workflow.fold_columns import split_columns
 
     dataset, seed = read_dataset(data, target, columns, reading), splitting.seed
@@ -58,13 +57,12 @@ def split(
     if study is not None:
         folder.manifest()
     record = StudyRecord(folder)
-    check_writable(output, record, columns.domain)
+    check_writable(output, record.status, columns.domain)
     seal = record.seal() if dataset.roles.target is not None else None
     if study is not None and seal is None:
         raise InputError("A study's rows are matched by their target; name it with --target.")
     domain = read_domain(columns.domain, dataset)
-    division = divide(dataset, request, seal, seed=seed, domain=domain)
-    division = replace(division, earlier_positive=record.positive)
+    division = divide(dataset, request, record if seal else None, seed=seed, domain=domain)
     added, notes = split_columns(division, splitting.cv, seed=seed, domain=domain)
     assert dataset.table is not None
     names = write_table(dataset.table, added, output, rows=dataset.kept)

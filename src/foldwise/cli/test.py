@@ -20,4 +20,4 @@ def test(study: Path, /, *, reopen: bool = False, json: bool = False) -> None:
     from foldwise.report import terminal
 
     final = open_study(study).test(reopen=reopen)
-    output.show(final.to_dict(), final.record, None if json else terminal.show_test)
+    output.show(final.to_dict(), final.status, None if json else terminal.show_test)

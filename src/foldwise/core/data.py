@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import unknown
 from foldwise.core.framing import Framing
+from foldwise.core.question import Question
 from foldwise.core.target_kinds import CLASSES, NUMBER, TargetKind
 
 Task: TypeAlias = Literal["classification", "regression"]
@@ -33,7 +34,7 @@ class Data:
     positive: int = 1  # position in `classes`; only meaningful when there are two
     declared_kind: TargetKind | None = None  # None for a plain number or plain classes
     weights: Floats | None = None
-    groups: Ints | None = None
+    groups: Ints | None = None  # `whole_groups` and `known_groups` say what they mean for the question
     time: NDArray[Any] | None = None  # datetime64[us], or float64 for years and other plain numbers
     coords: Floats | None = None  # (rows, 2): x then y, or longitude then latitude
     coord_names: tuple[str, ...] = ()  # the columns that `coords` came from, if it came from a table
@@ -41,6 +42,7 @@ class Data:
     epsg: int | None = None
     domain: Floats | None = None  # where the model will predict, unless told otherwise; from its rasters
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
+    question: Question = field(default_factory=Question)  # as far as the user stated it
     framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
 
     def __len__(self) -> int:
@@ -51,9 +53,19 @@ class Data:
         return "classification" if self.classes else "regression"
 
     @property
+    def whole_groups(self) -> Ints | None:
+        """The groups, if new rows will come from others. They are then held out and resampled whole."""
+        return None if self.question.groups == "same" else self.groups
+
+    @property
+    def known_groups(self) -> Ints | None:
+        """The groups, if new rows will come from these same ones. Models and the baseline may learn them."""
+        return self.groups if self.question.groups == "same" else None
+
+    @property
     def structured(self) -> bool:
-        """Whether the rows are declared to depend on each other."""
-        return any(role is not None for role in (self.groups, self.time, self.coords))
+        """Whether the rows are declared to depend on each other, in ways that new rows won't share."""
+        return any(role is not None for role in (self.whole_groups, self.time, self.coords))
 
     @property
     def kind(self) -> TargetKind:

@@ -53,6 +53,10 @@ class SealError(FoldwiseError):
     exit_code = 3
 
 
+class StorageWarning(UserWarning):
+    """A model can be compared, but a study's folder couldn't give it back."""
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

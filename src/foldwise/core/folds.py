@@ -10,6 +10,7 @@ import numpy as np
 
 from foldwise.core.arrays import Bools, Ints
 from foldwise.core.errors import InputError
+from foldwise.core.question import Question
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,7 @@ class Folds:
     units: Ints | None = None  # per row: the independent unit that intervals resample; None for rows
     unit: str = "row"
     description: str = ""  # as in "10-fold cross-validation, stratified"
-    purpose: str = "new rows like these"  # what a score on these folds is an estimate for
+    question: Question = field(default_factory=Question)  # that a score on these folds answers
     details: Mapping[str, Any] = field(default_factory=dict)  # JSON values, such as a block size or W
 
     @classmethod
@@ -113,6 +114,11 @@ class Folds:
     @cached_property
     def layout(self) -> Layout:
         return self.held_out if isinstance(self.held_out, Layout) else self.held_out()
+
+    @property
+    def purpose(self) -> str:
+        """What a score on these folds is an estimate for, in words."""
+        return self.question.in_words()
 
     @property
     def n_splits(self) -> int:

@@ -43,3 +43,12 @@ def _written(number: Decimal) -> str:
     if number and not -6 <= number.adjusted() < 12:
         return f"{number:e}"
     return f"{number:,f}"
+
+
+def spell_distance(distance: float, *, metres: bool) -> str:
+    """A distance for a sentence; planar coordinates without a code are in units that only the user knows."""
+    unit = "m" if metres else "units"
+    if metres and distance >= 1000:
+        distance /= 1000
+        unit = "km"
+    return f"{distance:,.0f} {unit}" if distance >= 100 else f"{distance:.3g} {unit}"

@@ -35,7 +35,7 @@ def places_of(data: Data) -> Points | None:
 
 
 def no_better_than_distance(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
-    null, baseline = result.get("geographic_null"), result["baseline"]
+    null, baseline = result["geographic_null"], result["baseline"]
     if not null or null["beaten"] or null["difference"] is None or model.is_baseline:
         return
     ahead = null["difference"] > 0

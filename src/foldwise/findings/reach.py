@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from foldwise.core.question import Question
+from foldwise.core.rounding import spell_distance
 from foldwise.findings.finding import Finding
-from foldwise.geometry.points import spell_distance
 from foldwise.results.result import UntestedResult, target_kind
 
 _FURTHER = 2  # how many times further from the rows the domain must lie than the held-out rows
@@ -11,7 +12,7 @@ _FURTHER = 2  # how many times further from the rows the domain must lie than th
 
 def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
     spatial = result["spatial"]
-    if not spatial or not result["cv"]["purpose"].startswith("a map"):
+    if not spatial or not Question(**result["question"]).is_map:
         return
     distances = spatial["distances"]
     domain, folds = distances["median_domain"], distances["median_folds"]

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.rounding import spell_distance
 from foldwise.geometry.projection import in_true_metres
 from foldwise.tables.coordinates import WGS84, east_of, reprojected
 
@@ -164,13 +165,6 @@ class Points:
         return spell_distance(distance, metres=self.metres)
 
 
-def spell_distance(distance: float, *, metres: bool) -> str:
-    """A distance for a sentence; planar coordinates without a code are in units that only the user knows."""
-    if metres and distance >= 1000:
-        return f"{_rounded(distance / 1000)} km"
-    return _rounded(distance) + (" m" if metres else " units")
-
-
 def tree(xyz: Floats) -> Any:
     """A k-d tree with midpoint splits, which build fastest and suit clustered points."""
     from scipy.spatial import KDTree
@@ -199,7 +193,3 @@ def some_of(count: int, most: int) -> Ints:
     if count <= most:
         return np.arange(count)
     return np.sort(np.random.default_rng(0).choice(count, most, replace=False))
-
-
-def _rounded(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"

@@ -53,7 +53,7 @@ def conservative_z(
 
 
 def check_independent(data: Data) -> None:
-    if data.structured:
+    if data.structured or data.groups is not None:
         raise InputError(
             "Conservative z is for independent rows, and these have groups, time or coordinates; "
             "use the default estimate."

@@ -9,7 +9,7 @@ from foldwise.core.data import Data
 from foldwise.inference.bounds import FEWEST_UNITS, t_quantile
 from foldwise.inference.resampling import Resampling
 from foldwise.metrics import defined_mean
-from foldwise.splitters.roles import TIME_BLOCK, time_blocks
+from foldwise.splitters.independent_units import TIME_BLOCK, time_blocks
 
 
 def period_half_widths(

@@ -33,8 +33,8 @@ class Calibration:
         entries = _one_for_each_row(predictions)
         entries = entries[np.isfinite(predicted[entries]) & (weights[layout.rows[entries]] > 0)]
         held_out = layout.rows[entries]
-        if data.groups is not None:
-            _, group, sizes = np.unique(data.groups[held_out], return_inverse=True, return_counts=True)
+        if data.whole_groups is not None:
+            _, group, sizes = np.unique(data.whole_groups[held_out], return_inverse=True, return_counts=True)
             weights = weights[held_out] / sizes[group]
         else:
             weights = weights[held_out]

@@ -15,7 +15,7 @@ from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.results.result import PredictionIntervalsDict, RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
-from foldwise.splitters.roles import independent_units
+from foldwise.splitters.independent_units import independent_units
 
 
 def score_test(

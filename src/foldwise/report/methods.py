@@ -45,7 +45,7 @@ def _data(result: Result) -> str:
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
     words += target_words(result).observations_of
-    if rasters := result.get("rasters"):
+    if rasters := result["rasters"]:
         words += ", with predictors read from rasters"
         words += f" and {rasters['drawn']:,} background cells drawn from them by area" * bool(
             rasters["drawn"]
@@ -56,12 +56,13 @@ def _data(result: Result) -> str:
         words += f", weighted by {weights}"
     if not rows["test"]:
         return f"{words}."
-    design = text.test_design(result)
+    design = result["test_design"]
     if rows["used"] == rows["train"] + rows["left_out"]:
-        return f"{words}. Another {rows['test']:,} were the test set{design}."
-    unsaid = rows["left_out"] and "left out" not in design
-    apart = f", and {rows['left_out']:,} were left out to separate the two sets" if unsaid else ""
-    return f"{words}. Before any fitting, {rows['test']:,} were set aside as a test set{design}{apart}."
+        return f"{words}. Another {rows['test']:,} were the test set: {design}."
+    words += f". Before any fitting, {rows['test']:,} were set aside as a test set: {design}."
+    if rows["left_out"]:
+        words += f" To keep to that design, {rows['left_out']:,} more were used in neither set."
+    return words
 
 
 def _candidates(result: Result) -> str:
@@ -72,6 +73,8 @@ def _candidates(result: Result) -> str:
     matched = cv["scheme"] == "knndm" and cv["details"].get("clusters")
     paper = "Linnenbrink et al. 2024" if matched else _PAPER_OF_SCHEME.get(cv["scheme"])
     scheme = (cv["description"] or cv["scheme"]) + (f" ({paper})" if paper else "")
+    if cv["scheme"] == "montecarlo" and cv["never_validated"]:
+        scheme += f" ({counted(cv['never_validated'], 'row')} never validated)"
     words = (
         f"On the {result['rows']['train']:,} training observations we {compared} by "
         f"{scheme}, fitting each anew in every split."
@@ -85,9 +88,9 @@ def _selection(result: Result) -> str:
     if len(result["candidates"]) == 1:
         words = ""
     else:
-        reason = selected["reason"].replace("it has ", "it had ").replace(" is ", " was ")
+        reason = text.why_chosen(result, past=True)
         words = f"We selected {model_words.described(result, selected)}, because {reason}."
-    if members := selected.get("members"):
+    if members := selected["members"]:
         by_name = {each["name"]: each for each in result["candidates"]}
         parts = [
             f"{each['weight']:.0%} {model_words.described(result, by_name[each['name']])}" for each in members
@@ -107,16 +110,14 @@ def _estimate(result: Result) -> str:
     value = text.with_interval(estimate["value"], estimate, text.spread(result))
     words = (
         f"Its expected {title(result['metric'])} for {estimate['purpose']} was "
-        f"{value}, estimated by {estimate['method']}"
+        f"{value}, estimated by {estimate['method']} (Tsamardinos et al. 2018)"
     )
-    if estimate["method"].startswith("bias-corrected bootstrap"):
-        words += " (Tsamardinos et al. 2018)"
     if baseline and not text.chose_baseline(result):
-        rule = f", which {baseline['rule']}," if "rule" in baseline else ""
+        rule = f", which {baseline['rule']}," if baseline["rule"] else ""
         words += (
             f"; a baseline without predictors{rule} scored {figure(baseline['score'], text.spread(result))}"
         )
-    if null := result.get("geographic_null"):
+    if null := result["geographic_null"]:
         words += (
             ". A geographic null model (Hijmans 2012) had an AUC of "
             f"{figure(null['score'], text.spread(result, 'auc'))}"
@@ -141,7 +142,7 @@ def _test(result: Result) -> str:
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
         f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
     )
-    if (held := test.get("prediction_intervals")) and not held["reason"]:
+    if (held := test["prediction_intervals"]) and not held["reason"]:
         score += (
             f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "
             f"{held['coverage']:.0%} of the test observations{text.by_weight(test)}."
@@ -155,7 +156,7 @@ def _inspection(result: Result) -> str:
     words = "Importance was measured by permuting predictors in held-out observations (Breiman 2001)"
     if any("cluster" in each for each in importance):
         words += ", closely correlated ones together"
-    if "models" not in result:  # format 1 has neither curves nor a map of the area
+    if not result["models"]:  # a result that doesn't describe its models has no curves or area either
         return f"{words}."
     words += ", and response curves are partial dependences (Friedman 2001)."
     if result["spatial"] and result["selected"]["features"]:

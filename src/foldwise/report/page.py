@@ -98,12 +98,12 @@ def _cards(result: Result) -> list[Card]:
     if test := result["test"]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
-        tested = test.get("baseline") if test else None
+        tested = test["baseline"] if test else None
         there = "" if tested is None else f"; {figure(tested, spread)} on the test rows"
         cards.append(
             Card("baseline", "Baseline", figure(baseline["score"], spread), f"with no predictors{there}")
         )
-    if (null := result.get("geographic_null")) and result["metric"] == "auc":
+    if (null := result["geographic_null"]) and result["metric"] == "auc":
         cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards
 

@@ -83,7 +83,7 @@ def ranking(result: Result) -> TextTable:
 def _beside(result: Result, candidate: CandidateDict, metric: str) -> str:
     """A metric of predicted classes. A rival without a threshold can't be compared with a winner at one."""
     unlike = result["selected"]["threshold"] is not None and candidate is not text.chosen(result)
-    if metric not in candidate["metrics"] or (unlike and candidate.get("threshold") is None):
+    if metric not in candidate["metrics"] or (unlike and candidate["threshold"] is None):
         return "–"
     written = share if metric == "error" else figure
     return written(_score(candidate, metric, "score"), text.spread(result, metric))
@@ -147,7 +147,7 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
 
 
 def scores_by(result: Result, *, most: int) -> list[TextTable]:
-    return [subgroups(each, result["better"], most=most) for each in result.get("scores_by", [])]
+    return [subgroups(each, result["better"], most=most) for each in result["scores_by"]]
 
 
 def by_fold(result: Result) -> TextTable | None:
@@ -178,7 +178,7 @@ def _metrics(result: Result, *, brief: bool) -> list[str]:
     usual = (
         ("error", "auc")
         if result["task"] == "classification"
-        else ("rmse", "mae", "r2", *["poisson_deviance"] * result.get("counts", False))
+        else ("rmse", "mae", "r2", *["poisson_deviance"] * result["counts"])
     )
     names = [
         result["metric"],

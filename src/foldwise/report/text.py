@@ -15,6 +15,7 @@ from foldwise.results.result import (
     ImportanceDict,
     Result,
     TestDict,
+    UntestedResult,
     target_kind,
 )
 
@@ -81,7 +82,7 @@ def best_of_each(result: Result) -> list[CandidateDict]:
         best["baseline"] = (
             plain
             if same
-            else {**plain, "score": rival["score"], "metrics": {}, "params": {"rule": rival.get("rule")}}
+            else {**plain, "score": rival["score"], "metrics": {}, "params": {"rule": rival["rule"]}}
         )
     return sorted(best.values(), key=loss)
 
@@ -121,35 +122,49 @@ def subject(result: Result) -> str:
 def rows(result: Result) -> str:
     """Where the table's rows went."""
     counts = result["rows"]
+    used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
     parts = [f"{counts['train']:,} for training and validation"]
     if counts["test"]:
-        parts.append(f"{counts['test']:,} sealed for the test{test_design(result)}")
-    if counts["left_out"] and "left out" not in (result["test_design"] or ""):
-        parts.append(f"{counts['left_out']:,} left out to keep those apart")
-    used = f"{counts['used']:,}" + (f" of {counts['read']:,}" if counts["read"] != counts["used"] else "")
-    return f"{used} rows: {', '.join(parts)}."
-
-
-def test_design(result: Result) -> str:
-    """In one pair of brackets."""
-    design = result["test_design"]
-    return f" ({design.replace(' (', ', ').replace(')', '')})" if design else ""
+        parts.append(f"{counts['test']:,} sealed for the test")
+    if counts["left_out"]:
+        parts.append(f"{counts['left_out']:,} left out of both")
+    design = f" The test set is {result['test_design']}." if counts["test"] else ""
+    return f"{used} rows: {', '.join(parts)}.{design}"
 
 
 def folds(result: Result) -> str:
     cv = result["cv"]
-    unsaid = cv["never_validated"] and "never validated" not in cv["description"]
-    never = f"; {counted(cv['never_validated'], 'row')} never validated" if unsaid else ""
+    never = f"; {counted(cv['never_validated'], 'row')} never validated" if cv["never_validated"] else ""
     return (
         f"{counted(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
     )
 
 
+def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
+    """A clause, as in "it has the lowest error rate"."""
+    selected, metric = result["selected"], title(result["metric"])
+    is_, has = ("was", "had") if past else ("is", "has")
+    best = {"lower": "lowest", "higher": "highest", "zero": "smallest"}[result["better"]] + f" {metric}"
+    match selected["ground"]:
+        case "only":
+            return f"it {is_} the only candidate with a score"
+        case "blend-unbeaten":
+            return f"no single model {is_} ahead of it by two standard errors of its {metric}"
+        case "simplest-within":
+            return f"it {is_} the simplest candidate within one standard error of the {best}"
+    clause = f"it {has} the {best}"
+    if selected["ties"]:
+        clause = f"it {is_} the simplest of {len(selected['ties']) + 1} candidates tied for the {best}"
+    if selected["rule"] == "one-se":
+        clause += f", and no simpler one {is_} within one standard error"
+    return clause
+
+
 def choice(result: Result) -> str:
     """Why the winner won; follows its name."""
     selected = result["selected"]
-    text = f"because {selected['reason']}."
-    if selected.get("members"):
+    text = f"because {why_chosen(result)}."
+    if selected["members"]:
         single = next(each for each in best_of_each(result) if each is not chosen(result))
         own, its = (figure(each["score"], spread(result)) for each in (selected, single))
         text += (
@@ -164,7 +179,7 @@ def choice(result: Result) -> str:
 def members(result: Result) -> str:
     """What a blend is made of, model by model. The methods paragraph has the settings."""
     model_of, weights = {each["name"]: each["model"] for each in result["candidates"]}, dict[str, float]()
-    for each in result["selected"].get("members") or ():
+    for each in result["selected"]["members"] or ():
         model = model_of[each["name"]]
         weights[model] = weights.get(model, 0) + each["weight"]
     parts = [f"{weights[model]:.0%} {model}" for model in sorted(weights, key=lambda model: -weights[model])]
@@ -257,19 +272,19 @@ def _against_baseline(result: Result) -> list[str]:
     if chose_baseline(result):
         other = (
             f" One that {baseline['rule']} scores {score}."
-            if baseline["difference"] and "rule" in baseline
+            if baseline["difference"] and baseline["rule"]
             else ""
         )
         return [f"This is the baseline, which ignores every predictor.{other}"]
     outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
     if baseline["low"] is None or baseline_wins(result):
         outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
-    rule = f" and {baseline['rule']}" if "rule" in baseline else ""
+    rule = f" and {baseline['rule']}" if baseline["rule"] else ""
     return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
 
 
 def _against_geographic_null(result: Result) -> list[str]:
-    null = result.get("geographic_null")
+    null = result["geographic_null"]
     if not null or null["difference"] is None:
         return []
     own, its = (
@@ -290,7 +305,7 @@ def test_score(result: Result, test: TestDict) -> str:
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
-    if (baseline := test.get("baseline")) is not None and not chose_baseline(result):
+    if (baseline := test["baseline"]) is not None and not chose_baseline(result):
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
@@ -298,7 +313,7 @@ def test_remarks(result: Result, test: TestDict) -> list[str]:
 
 
 def _prediction_intervals(test: TestDict) -> list[str]:
-    if not (found := test.get("prediction_intervals")):
+    if not (found := test["prediction_intervals"]):
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
@@ -353,7 +368,7 @@ def insights(result: Result) -> list[str]:
 def sorting_bias(result: Result) -> str:
     """For presence data: how much of a ranking is owed to place alone."""
     bias = result["spatial"]["sorting_bias"] if result["spatial"] else None
-    if not bias or bias["null_auc"] is None or result.get("geographic_null"):  # the verdict has that
+    if not bias or bias["null_auc"] is None or result["geographic_null"]:  # the verdict has that
         return ""
     return (
         f"Nearness to a training row of class {str(result['positive'])!r}, with no predictor at all, "

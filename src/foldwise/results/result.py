@@ -7,9 +7,11 @@ from collections.abc import Mapping
 from math import isfinite
 from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
+from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
 
 T = TypeVar("T")
+Ground = Literal["only", "best", "simplest-within", "blend-unbeaten"]  # on which a candidate was chosen
 
 
 def strict(value: T) -> T:
@@ -31,7 +33,8 @@ class RolesDict(TypedDict):
     crs: str | int | None
     weights: str | None
     id: str | None
-    presence_background: NotRequired[bool]  # absent from results of format 1
+    effort: str | None
+    presence_background: bool
 
 
 class RastersDict(TypedDict):
@@ -81,7 +84,7 @@ class CandidateDict(NamedCandidateDict):
     declined: str | None
     failure: str | None
     score: float | None
-    threshold: NotRequired[float | None]  # format 1 kept only the winner's
+    threshold: float | None
     metrics: dict[str, MetricDict]
 
 
@@ -98,11 +101,12 @@ class MemberDict(TypedDict):
 
 class SelectedDict(NamedCandidateDict):
     features: list[str]
-    members: NotRequired[list[MemberDict] | None]  # of a blend; absent from results of format 1
+    members: list[MemberDict] | None  # of a blend
     score: float
     index: int
     rule: str
-    reason: str
+    ground: Ground
+    reason: str  # the ground, in words
     ties: list[str]
     threshold: float | None
     tuned_for: str | None
@@ -134,8 +138,8 @@ class NestedDict(EstimateDict):
 
 class BaselineDict(BoundsDict):
     score: float
-    rule: NotRequired[str]  # these two are absent from results of format 1
-    effort: NotRequired[str | None]
+    rule: str | None  # what it does, in words
+    effort: str | None
     difference: float | None
     beaten: bool | None
 
@@ -245,8 +249,8 @@ class RecordedTestDict(BoundsDict):
     method: str
     reason: str | None
     score: float | None
-    baseline: NotRequired[float | None]  # on the same rows; absent from tests of format 1
-    prediction_intervals: NotRequired[PredictionIntervalsDict | None]  # None for classes; absent likewise
+    baseline: float | None  # on the same rows
+    prediction_intervals: PredictionIntervalsDict | None  # None for classes
     metrics: dict[str, float | None]
     selection: str
     rows: int
@@ -279,14 +283,15 @@ class ResultHeader(TypedDict):
     source: str | None
     target: str
     task: Literal["classification", "regression"]
-    counts: NotRequired[bool]  # whether the target is; absent from results of format 1
+    counts: bool  # whether the target is a count
     classes: list[str | int | float | bool]
     positive: str | int | float | bool | None
     seed: int
     command: str | None
     versions: dict[str, str]
     roles: RolesDict
-    rasters: NotRequired[RastersDict | None]  # absent likewise
+    question: QuestionDict  # that the folds ask
+    rasters: RastersDict | None
     notes: list[str]
     features: list[str]
     rows: RowsDict
@@ -308,12 +313,12 @@ class UntestedResult(ResultHeader):
     better: Literal["lower", "higher", "zero"]
     cv: CvDict
     candidates: list[CandidateDict]
-    models: NotRequired[dict[str, ModelDict]]  # by name; absent from results of format 1
+    models: dict[str, ModelDict]  # by name
     selected: SelectedDict
     estimate: IntervalDict
     intervals: list[IntervalDict]
     baseline: BaselineDict | None
-    geographic_null: NotRequired[BaselineDict | None]  # by AUC; absent from results of format 1
+    geographic_null: BaselineDict | None  # by AUC
     comparison: list[ComparisonDict]
     indistinguishable: list[str]
     random_folds: RandomFoldsDict | None
@@ -323,7 +328,7 @@ class UntestedResult(ResultHeader):
     nested: NestedDict | None
     permutation: PermutationDict | None
     spatial: SpatialDict | None
-    scores_by: NotRequired[list[ScoresByDict]]  # absent from results of format 1
+    scores_by: list[ScoresByDict]
     findings: list[FindingDict]
 
 
@@ -334,6 +339,6 @@ class Result(UntestedResult):
 
 def target_kind(result: ResultHeader) -> TargetKind:
     """The kind of target that a result is about."""
-    if result["roles"].get("presence_background"):
+    if result["roles"]["presence_background"]:
         return PRESENCES
     return CLASSES if result["classes"] else NUMBER

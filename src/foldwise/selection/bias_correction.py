@@ -1,7 +1,6 @@
 """Correcting the winner's score for its having won: the choice is made again on each bootstrap draw."""
 
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -31,10 +30,6 @@ class BootstrapChoices:
         return Draws(*self.scores[:, candidates, np.arange(len(self.winners))])
 
 
-# The estimate and each comparison ask for the same draws.
-_KNOWN: WeakKeyDictionary[Choice, dict[tuple[Metric, int], BootstrapChoices]] = WeakKeyDictionary()
-
-
 def resampling_for(choice: Choice, metric: Metric, seed: int) -> Resampling:
     rows = choice.predictions.layout.rows
     metrics = [metric, choice.metric, choice.tuned_for or metric]
@@ -46,7 +41,7 @@ def bootstrap_choices(
 ) -> BootstrapChoices:
     """Choose as `choice` did on the units of each draw, and score by `metric` there and on the others."""
     if resampling is None:
-        known = _KNOWN.setdefault(choice, {})
+        known: dict[tuple[Metric, int], BootstrapChoices] = choice.draws
         if (metric, seed) not in known:
             own = resampling_for(choice, metric, seed)
             known[metric, seed] = bootstrap_choices(choice, metric, seed=seed, resampling=own)

@@ -1,8 +1,8 @@
 """Choosing one candidate, and saying why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from foldwise.core.predictions import Predictions
 from foldwise.inference import standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
 from foldwise.models import Blend, Candidate
+from foldwise.results.result import Ground
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
@@ -34,7 +35,9 @@ class Choice:
     threshold: float | None
     tuned_for: Metric | None  # None where the threshold is fixed, or there is none
     thresholds: Floats | None  # per candidate; NaN where it has no score or no probabilities
-    reason: str  # a clause, as in "it has the lowest error rate"
+    ground: Ground
+    # Bootstrap draws of this choice by metric and seed, which the estimate and each comparison share.
+    draws: dict[tuple[Metric, int], Any] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def candidate(self) -> Candidate:
@@ -105,6 +108,11 @@ def choose(
             predictions = held_out.predictions(index)
             if index == winner or predictions.proba is not None:
                 thresholds[index] = _threshold(cutoff, data, predictions)
+    ground: Ground = "best" if winner == best else "simplest-within"
+    if head_starts[winner] and losses[winner] > losses.min():
+        ground = "blend-unbeaten"
+    elif np.isfinite(losses).sum() == 1:
+        ground = "only"
     return Choice(
         held_out=held_out,
         metric=metric,
@@ -117,9 +125,7 @@ def choose(
         threshold=None if cutoff is None else float(thresholds[winner]),
         tuned_for=tuned_for,
         thresholds=None if cutoff is None else thresholds,
-        reason=f"no single model is ahead of it by two standard errors of its {metric.title}"
-        if head_starts[winner] and losses[winner] > losses.min()
-        else _reason(metric, rule, winner == best, len(ties), int(np.isfinite(losses).sum())),
+        ground=ground,
     )
 
 
@@ -163,15 +169,3 @@ def _score_all(held_out: HeldOut, metric: Metric, cutoff: Metric | float | None)
             f"{remedy} or choose another metric."
         )
     return scores, thresholds
-
-
-def _reason(metric: Metric, rule: Rule, is_best: bool, ties: int, ranked: int) -> str:
-    if ranked == 1:
-        return "it is the only candidate with a score"
-    top = {"lower": "lowest", "higher": "highest", "zero": "smallest"}[metric.better] + f" {metric.title}"
-    if not is_best:
-        return f"it is the simplest candidate within one standard error of the {top}"
-    clause = (
-        f"it is the simplest of {ties + 1} candidates tied for the {top}" if ties else f"it has the {top}"
-    )
-    return clause + (", and no simpler one is within one standard error" if rule == "one-se" else "")

@@ -16,7 +16,7 @@ from foldwise.metrics import Metric, score
 from foldwise.results.result import ScoresByDict, SubgroupDict, strict
 from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.choice import Choice
-from foldwise.splitters.roles import TIME_BLOCK, time_blocks
+from foldwise.splitters.independent_units import TIME_BLOCK, time_blocks
 from foldwise.tables.cells.column import Column, label_text, whole
 
 MISSING = "(missing)"
@@ -103,8 +103,8 @@ def units_within(data: Data, folds: Folds, rows: Ints) -> tuple[Ints, str]:
         return folds.units[rows], folds.unit
     if data.time is not None and len(np.unique(data.time[rows])) >= FEWEST_UNITS:
         return time_blocks(data.keep(()).with_columns().take(rows)), TIME_BLOCK
-    if data.groups is not None and len(np.unique(data.groups[rows])) >= FEWEST_UNITS:
-        return data.groups[rows], "group"
+    if data.whole_groups is not None and len(np.unique(data.whole_groups[rows])) >= FEWEST_UNITS:
+        return data.whole_groups[rows], "group"
     return np.arange(len(rows)), "row"
 
 

@@ -19,8 +19,8 @@ from foldwise.splitters.kfold import KFold
 from foldwise.splitters.leave_out import LeaveGroupOut, LeaveOneOut, LeavePOut
 from foldwise.splitters.parsing import SCHEMES, parse
 from foldwise.splitters.protocol import Splitter
-from foldwise.splitters.questions import by_roles, question_of
-from foldwise.splitters.sealing import TestSplit, draw_test
+from foldwise.splitters.questions import question_by_roles, question_of
+from foldwise.splitters.sealing import TestSplit, draw_test, plan_draw
 from foldwise.splitters.temporal import Forward, TimeBlocks
 
 __all__ = [
@@ -37,7 +37,6 @@ __all__ = [
     "TestSplit",
     "TimeBlocks",
     "as_splitter",
-    "by_roles",
     "domain_of",
     "draw_test",
     "fold_column",
@@ -46,6 +45,8 @@ __all__ = [
     "is_listed",
     "make_folds",
     "parse",
+    "plan_draw",
+    "question_by_roles",
     "question_of",
     "random_counterpart",
 ]

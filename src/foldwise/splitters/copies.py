@@ -28,13 +28,14 @@ Column: TypeAlias = NDArray[Any]
 def find_copies(data: Data) -> Ints | None:
     """Per row, a number from 0 that its copies share; None if chance explains the rows that repeat.
 
-    Copies have the same predictors and target, and the same time and place where those are declared.
+    Copies have the same predictors and target, and the same time, place and known group where declared.
     """
     if len(data) < _LEAST_COPIES + _LEAST_UNITS or not data.X.shape[1]:
         return None
     columns = [data.y, *data.X.T]
     columns += [] if data.coords is None else list(data.coords.T)
     columns += [] if data.time is None else [data.time.view(np.int64)]
+    columns += [] if data.known_groups is None else [data.known_groups]
     stratum = data.y if data.classes else np.zeros(len(data), dtype=np.intp)
     least = np.maximum(_LEAST_COPIES, _LEAST_SHARE * np.bincount(stratum))
     # Most tables are cleared by one sort, of their two finest columns.
@@ -53,14 +54,14 @@ def find_copies(data: Data) -> Ints | None:
 
 def with_copies_grouped(data: Data, copies: Ints | None) -> Data:
     """The same rows with groups that hold every row's copies; `data` itself if its roles do so already."""
-    if copies is None:
+    if copies is None or data.known_groups is not None:  # folds within groups look for copies themselves
         return data
-    if data.groups is None:  # copies share their date and place, which the defaults never divide
+    if data.whole_groups is None:  # copies share their date and place, which the defaults never divide
         return data if data.structured else replace(data, groups=copies)
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    group, n_groups = numbered(data.groups), count_groups(data.groups)
+    group, n_groups = numbered(data.whole_groups), count_groups(data.whole_groups)
     size = n_groups + int(copies.max()) + 1
     links = coo_array((np.ones(len(data)), (group, n_groups + copies)), shape=(size, size))
     joined = numbered(connected_components(links, directed=False)[1][group].astype(np.intp))

@@ -9,12 +9,13 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.maps.domain import Domain, read_domain
+from foldwise.splitters import within_groups
 from foldwise.splitters.copies import DISTINCT_ROW, find_copies
 from foldwise.splitters.defaults import ByRoles
 from foldwise.splitters.given import GivenFolds, GivenPairs, Predefined, ScikitLearnSplitter
+from foldwise.splitters.independent_units import independent_units
 from foldwise.splitters.parsing import SCHEMES, parse
 from foldwise.splitters.protocol import Splitter, with_defaults
-from foldwise.splitters.roles import independent_units
 from foldwise.splitters.temporal import Forward
 
 
@@ -93,7 +94,9 @@ def make_folds(
     trying: Any = with_defaults(splitter, seed=seed, domain=domain)
     while True:
         try:
-            return _with_units(trying.folds(data), splitter, data)
+            return within_groups.validating_known_groups(
+                _with_units(trying.folds(data), splitter, data), data
+            )
         except InputError:
             k = getattr(trying, "k", None) if fewer and is_dataclass(splitter) else None
             if k is None or k <= (1 if isinstance(splitter, Forward) else 2):
@@ -105,7 +108,8 @@ def _with_units(folds: Folds, splitter: Splitter, data: Data) -> Folds:
     if folds.units is not None:
         return folds
     if not data.structured:
-        copies = None if isinstance(splitter, ByRoles) else find_copies(data)  # the default has looked
+        has_looked = isinstance(splitter, ByRoles) and data.known_groups is None
+        copies = None if has_looked else find_copies(data)
         return folds if copies is None else replace(folds, units=copies, unit=DISTINCT_ROW)
     if isinstance(splitter, GivenPairs | ScikitLearnSplitter):
         return folds

@@ -8,12 +8,14 @@ import numpy as np
 from foldwise.core.checks import check_count
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.geometry.points import Points
+from foldwise.splitters import within_groups
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, with_defaults
-from foldwise.splitters.roles import NEW_ROWS
+from foldwise.splitters.questions import has_new_places, question_by_roles
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
@@ -23,7 +25,7 @@ PERIODS = 5
 
 @dataclass(frozen=True)
 class ByRoles:
-    """Forward validation with time, else kNNDM with coordinates, else k-fold; groups always stay whole.
+    """Forward validation with time, else kNNDM with coordinates, else k-fold; new groups stay whole.
 
     It is what a number, or None, means as `cv`. By default there are 10 folds or 5 periods, or as many as a
     small table allows. Copies of a row stay together.
@@ -38,26 +40,32 @@ class ByRoles:
         if self.k is not None:
             check_count("cv", self.k, least=2)
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return question_by_roles(data, self.domain)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         grouped = with_copies_grouped(data, find_copies(data))
         folds = self._folds(grouped)
         if grouped is data:
             return folds
-        if data.groups is None:
+        if data.whole_groups is None:
             description = folds.description.replace(WHOLE_GROUPS, "")
-            folds = replace(folds, description=description, purpose=NEW_ROWS, unit=DISTINCT_ROW)
+            folds = replace(folds, description=description, question=self.question(data), unit=DISTINCT_ROW)
         return replace(folds, description=folds.description + TOGETHER)
 
     def _folds(self, data: Data) -> Folds:
         k = self.k
         splitter: Splitter
         if data.time is not None:
-            by_place = maps_new_places(data, self.domain)
+            by_place = has_new_places(data, self.domain)
             across = self._knndm(_affordable_folds(data, SITE_FOLDS)) if by_place else None
             splitter = Forward(k or _affordable_periods(data), across=across)
+        elif has_new_places(data, self.domain):
+            splitter = self._knndm(k)
         else:
-            splitter = KFold(k or _random_folds(data)) if data.coords is None else self._knndm(k)
+            splitter = KFold(k or _random_folds(data))
         return with_defaults(splitter, seed=self.seed).folds(data)
 
     def _knndm(self, k: int | None) -> Splitter:
@@ -68,24 +76,15 @@ class ByRoles:
 
 def random_counterpart(data: Data | HasData, seed: int = 0) -> Folds:
     """Plain stratified k-fold that ignores the roles, for the figure shown beside a structured estimate."""
-    plain = replace(as_data(data), groups=None, time=None, coords=None)
+    plain = replace(as_data(data), groups=None, time=None, coords=None, question=Question())
     return KFold(_random_folds(plain), seed=seed).folds(plain)
-
-
-def maps_new_places(data: Data, domain: Any) -> bool:
-    """Whether data with time is also to be split by place.
-
-    With neither groups nor a domain, the later rows are themselves the best sample of where forecasts
-    will be made, and their distances to the earlier rows already match.
-    """
-    return data.coords is not None and (domain is not None or data.groups is not None)
 
 
 def indivisible(data: Data) -> tuple[int, str]:
     """How many things the default folds can't divide, and what they are."""
-    if data.groups is not None:
-        return count_groups(data.groups), "group"
-    if data.coords is None:
+    if data.whole_groups is not None:
+        return count_groups(data.whole_groups), "group"
+    if data.coords is None or data.known_groups is not None:
         return len(data), "row"
     return int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1, "distinct location"
 
@@ -93,6 +92,8 @@ def indivisible(data: Data) -> tuple[int, str]:
 def _random_folds(data: Data) -> int:
     """From many rows or groups, a model learns nearly as much from four fifths as from nine tenths."""
     most = FOLDS_IF_LARGE if indivisible(data)[0] > LARGE else data.kind.default_folds
+    if data.known_groups is not None:
+        most = min(most, within_groups.count_repeated(data))
     return _affordable_folds(data, most)
 
 

@@ -13,11 +13,14 @@ from foldwise.core.arrays import Ints
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted, unknown
 from foldwise.core.folds import Folds, Layout
+from foldwise.core.question import Question
 from foldwise.splitters.groups import numbered
+from foldwise.splitters.independent_units import independent_units
 from foldwise.splitters.leave_out import every_subset
 from foldwise.splitters.protocol import WholeUnits
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.region import Region
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, independent_units
+from foldwise.splitters.timeline import stated_gap
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,9 @@ class Predefined:
                 "Predefined takes the name of a column; add the folds to the table, and name it."
             )
 
-    def question(self, data: Data) -> str:
-        return f"other folds of the column {self.column!r}"
+    def question(self, data: Data) -> Question:
+        """What test rows that are drawn like its folds ask."""
+        return replace(about_groups(data), places="column", column=self.column)
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         name = f"folds of the column {self.column!r}"
@@ -112,6 +116,14 @@ class ScikitLearnSplitter:
 
     splitter: Any
     seed: int | None = None
+
+    def question(self, data: Data) -> Question | None:
+        """Only a TimeSeriesSplit of plain rows is known before it splits."""
+        from sklearn.model_selection import TimeSeriesSplit
+
+        if isinstance(self.splitter, TimeSeriesSplit) and not data.structured:
+            return replace(data.question, dates="in-order", gap=stated_gap(self.splitter.gap))
+        return None
 
     def folds(self, data: Data | HasData) -> Folds:
         from sklearn import model_selection as sk
@@ -228,11 +240,12 @@ def _described(folds: Folds, data: Data, *, shared_groups: bool | None = None) -
         shared_groups = any(np.isin(group[train], group[held], kind="table").any() for train, held in folds)
     forward = time is not None and folds.leave_out is None
     forward = forward and all(time[train].max() < time[held].min() for train, held in folds)  # type: ignore[index]
-    purposes = [NEW_GROUPS] * (shared_groups is False) + [LATER_DATES] * forward
     return replace(
         folds,
         description=folds.description + (", with groups on both sides" if shared_groups else ""),
-        purpose=" at ".join(purposes) or NEW_ROWS,
+        question=Question(
+            groups="new" if shared_groups is False else None, dates="later" if forward else None
+        ),
         details={**folds.details, **({} if groups is None else {"shared_groups": shared_groups})},
         **independent_units(data),
     )

@@ -22,9 +22,9 @@ def count_groups(groups: Ints) -> int:
 
 def group_positions(values: Floats, data: Data) -> Floats:
     """Per row, the mean over its group, so that whatever divides by position keeps groups whole."""
-    if data.groups is None:
+    if data.whole_groups is None:
         return values
-    group = numbered(data.groups)
+    group = numbered(data.whole_groups)
     return centres(values, group)[group]
 
 

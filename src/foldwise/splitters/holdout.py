@@ -11,11 +11,14 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.limits import HELD_OUT
+from foldwise.core.question import Question
+from foldwise.splitters import within_groups
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import numbered
+from foldwise.splitters.independent_units import about_random_folds
 from foldwise.splitters.kfold import describe_manner, wanted_strata
 from foldwise.splitters.protocol import generator
-from foldwise.splitters.roles import about_whole_groups
+from foldwise.splitters.questions import about_groups
 
 _TRIES = 64
 
@@ -40,6 +43,10 @@ class Holdout:
     def __post_init__(self) -> None:
         check_share("share", self.share)
         check_switch("stratify", self.stratify)
+
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
         return MonteCarlo(1, share=self.share, stratify=self.stratify, seed=self.seed).folds(data)
@@ -69,6 +76,10 @@ class MonteCarlo:
         check_share("share", self.share)
         check_switch("stratify", self.stratify)
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         HELD_OUT.check(ceil(len(data) * self.share) * self.repeats, subject="This cross-validation")
@@ -78,25 +89,28 @@ class MonteCarlo:
             scheme="holdout" if self.repeats == 1 else "montecarlo",
             n_rows=len(data),
             held_out=Layout.of(drawn, np.arange(self.repeats)),
-            **about_whole_groups(data),
+            **about_random_folds(data),
         )
         never = len(folds.never_validated)
-        each = f"{len(folds.layout.rows) / self.repeats / len(data):.0%} of the rows"
-        each += describe_manner(data, stratum)
-        description = f"Monte Carlo cross-validation on {self.repeats:,} random holdouts of {each}"
-        description += f" ({counted(never, 'row')} never validated)" if never else ""
+        portion = f"{len(folds.layout.rows) / self.repeats / len(data):.0%} of the rows"
+        portion += describe_manner(data, stratum)
+        description = f"Monte Carlo cross-validation on {self.repeats:,} random holdouts of {portion}"
         return replace(
             folds,
-            description=f"validation on one random holdout of {each}" if self.repeats == 1 else description,
+            description=f"validation on one random holdout of {portion}"
+            if self.repeats == 1
+            else description,
             details={"share": float(self.share), "repeats": int(self.repeats), "never_validated": never},
         )
 
 
 def draw(data: Data, share: float, stratum: Ints | None, rng: np.random.Generator) -> Ints:
-    """A random share of the rows, in table order: whole groups, and never all of a stratum."""
-    if data.groups is None:
+    """A random share of the rows, in table order: new groups whole, and never all of a stratum."""
+    if data.known_groups is not None:
+        return within_groups.draw_within(data, share, stratum, rng)
+    if data.whole_groups is None:
         return _draw_rows(len(data), share, stratum, rng)
-    group = numbered(data.groups)
+    group = numbered(data.whole_groups)
     counts = tabulate(group, stratum)
     if len(counts) < 2:
         raise InputError("Holding out whole groups needs at least 2 of them, but the data has 1.")

@@ -10,10 +10,13 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.core.limits import HELD_OUT
+from foldwise.core.question import Question
+from foldwise.splitters import within_groups
 from foldwise.splitters.balance import assign, shuffled_by_stratum, strata, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS, numbered
+from foldwise.splitters.independent_units import about_random_folds
 from foldwise.splitters.protocol import check_enough, generator
-from foldwise.splitters.roles import about_whole_groups
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.timeline import cut, even_sizes
 
 
@@ -22,8 +25,9 @@ class KFold:
     """Divide the rows into `k` folds, and validate on each in turn. The usual choice for independent rows.
 
     Classes are stratified unless `stratify=False`; `stratify=True` also spreads a numeric target's
-    quarters evenly. Groups stay whole. `repeats` averages away the luck of one division, which helps on
-    small tables. `shuffle=False` takes the rows in table order.
+    quarters evenly. New groups stay whole, and the same groups are spread over the folds.
+    `repeats` averages away the luck of one division, which helps on small tables.
+    `shuffle=False` takes the rows in table order.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
@@ -49,19 +53,25 @@ class KFold:
                 f"Without shuffling, all {self.repeats} repeats are the same; shuffle, or use 1."
             )
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         HELD_OUT.check(len(data) * self.repeats, subject="This cross-validation")
         stratum = wanted_strata(data, self.stratify)
         rng = generator(self.seed if self.shuffle else 0)
-        if data.groups is not None:
-            group = numbered(data.groups)
+        if data.whole_groups is not None:
+            group = numbered(data.whole_groups)
             counts = tabulate(group, stratum)
             check_enough(len(counts), "group", self.k)
             if self.shuffle or stratum is not None:
                 lines = [assign(counts, self.k, rng)[group] for _ in range(self.repeats)]
             else:
                 lines = [_groups_in_order(group, self.k)]
+        elif data.known_groups is not None and self.shuffle:
+            lines = [within_groups.fold_labels(data, stratum, self.k, rng) for _ in range(self.repeats)]
         else:
             check_enough(len(data), "row", self.k)
             if self.shuffle:
@@ -76,7 +86,7 @@ class KFold:
             scheme="kfold",
             description=f"{self.k}-fold cross-validation{manner}",
             details={"k": int(self.k), "repeats": int(self.repeats), "stratified": stratum is not None},
-            **about_whole_groups(data),
+            **about_random_folds(data),
         )
 
 
@@ -86,7 +96,10 @@ def wanted_strata(data: Data, stratify: bool | None) -> Ints | None:
 
 def describe_manner(data: Data, stratum: Ints | None) -> str:
     stratified = ", stratified" if data.classes else ", stratified by quartile of the target"
-    return ("" if stratum is None else stratified) + ("" if data.groups is None else WHOLE_GROUPS)
+    manner = "" if stratum is None else stratified
+    if data.groups is None:
+        return manner
+    return manner + (within_groups.WITHIN_GROUPS if data.whole_groups is None else WHOLE_GROUPS)
 
 
 def _round_robin(n: int, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:

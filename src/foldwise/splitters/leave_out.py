@@ -14,14 +14,17 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.limits import HELD_OUT
+from foldwise.core.question import Question
 from foldwise.splitters.groups import numbered
+from foldwise.splitters.independent_units import about_random_folds
 from foldwise.splitters.protocol import generator
-from foldwise.splitters.roles import about_whole_groups
+from foldwise.splitters.questions import about_groups
+from foldwise.splitters.within_groups import not_the_same_groups
 
 
 @dataclass(frozen=True)
 class LeaveOneOut:
-    """Validate on each row in turn, for small tables. With groups it leaves out each group instead.
+    """Validate on each row in turn, for small tables. With new groups it leaves out each group instead.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
@@ -29,9 +32,13 @@ class LeaveOneOut:
     300
     """
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        return LeaveGroupOut().folds(data) if data.groups is not None else every_subset(data, 1)
+        return LeaveGroupOut().folds(data) if data.whole_groups is not None else every_subset(data, 1)
 
 
 @dataclass(frozen=True)
@@ -48,10 +55,16 @@ class LeaveGroupOut:
     [0 1 2 3 4] [5]
     """
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         if data.groups is None:
             raise InputError("Leaving groups out needs a group column; name it with groups= or --groups.")
+        if data.known_groups is not None:
+            raise not_the_same_groups("Leaving groups out")
         group = numbered(data.groups)
         n_groups = int(group.max()) + 1
         _check_size(n_groups, 1, "group")
@@ -60,7 +73,7 @@ class LeaveGroupOut:
             scheme="logo",
             description=f"leave-one-group-out cross-validation over {n_groups:,} groups",
             details={"groups": n_groups},
-            **about_whole_groups(data),
+            **about_random_folds(data),
         )
 
 
@@ -92,9 +105,13 @@ class LeavePOut:
                     f"sample is {self.sample:,}, and the limit is {limits.LISTED_SPLITS:,} splits."
                 )
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_groups(data)
+
     def folds(self, data: Data | HasData) -> Folds:
         data, p = as_data(data), int(self.p)
-        group = None if data.groups is None else numbered(data.groups)
+        group = None if data.whole_groups is None else numbered(data.whole_groups)
         n, noun = (len(data), "row") if group is None else (int(group.max()) + 1, "group")
         _check_size(n, p, noun)
         sample = self.sample if self.sample is not None and self.sample < _ways(n, p) else None
@@ -110,7 +127,7 @@ class LeavePOut:
             held_out=_layout(sets) if group is None else _layout_of_groups(sets, group),
             description=description + (f" on {sample:,} random splits of {_spell(n, p)}" if sample else ""),
             details={"p": p, "sample": sample},
-            **about_whole_groups(data),
+            **about_random_folds(data),
         )
 
 
@@ -124,7 +141,7 @@ def every_subset(data: Data, p: int) -> Folds:
         leave_out=p,
         description=f"leave-{'one' if p == 1 else p}-out cross-validation",
         details={"p": p},
-        **about_whole_groups(replace(data, groups=None)),
+        **about_random_folds(replace(data, groups=None)),
     )
 
 

@@ -10,6 +10,7 @@ from foldwise.core.checks import check_count
 from foldwise.core.data import Data, HasData
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.core.streams import Stream
 from foldwise.splitters.region import Region
 
@@ -32,17 +33,18 @@ class WholeUnits(NamedTuple):
 
 
 @runtime_checkable
+class StatesQuestion(Splitter, Protocol):
+    """A splitter that knows its question before it splits, so that test rows can be drawn to ask the same."""
+
+    def question(self, data: Data) -> Question | None:
+        """None if only its folds can tell."""
+
+
+@runtime_checkable
 class HoldsOutUnits(Splitter, Protocol):
     """A splitter that holds out units of its own making, and so needs whole ones as its test set."""
 
-    def question(self, data: Data) -> str:
-        """Its folds' `purpose`, with any settings that change the question in brackets."""
-
     def whole_units(self, data: Data, share: float) -> WholeUnits: ...
-
-
-def map_purpose(domain: Any) -> str:
-    return "a map of the sampled area" if domain is None else "a map of the given domain"
 
 
 def with_defaults(splitter: Any, **given: Any) -> Splitter:

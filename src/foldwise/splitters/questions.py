@@ -1,75 +1,46 @@
-"""What a splitter asks, known before it splits, so that the test rows can be drawn to ask the same."""
+"""The questions that splitters ask of a table."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from foldwise.core.data import Data
-from foldwise.splitters.cv import domain_of
-from foldwise.splitters.defaults import ByRoles, maps_new_places
-from foldwise.splitters.given import ScikitLearnSplitter
-from foldwise.splitters.holdout import Holdout, MonteCarlo
-from foldwise.splitters.kfold import KFold
-from foldwise.splitters.leave_out import LeaveGroupOut, LeaveOneOut, LeavePOut
-from foldwise.splitters.protocol import HoldsOutUnits, Splitter, map_purpose
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, NEW_ROWS, OTHER_DATES
-from foldwise.splitters.temporal import Forward, TimeBlocks
-from foldwise.splitters.timeline import Duration, amount
-
-_RANDOM = (KFold, Holdout, MonteCarlo, LeaveOneOut, LeavePOut, LeaveGroupOut)
+from foldwise.core.question import Question
+from foldwise.splitters.protocol import Splitter, StatesQuestion, with_defaults
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Question:
-    """Which sites are held out, and at which dates. By default they are random rows, or whole groups."""
+def about_groups(data: Data) -> Question:
+    """The question of folds that heed any groups, but neither time nor place."""
+    if data.whole_groups is not None:
+        return replace(data.question, groups="new")
+    return data.question
 
-    matched: bool = False  # the sites lie as far from the training rows as the domain does
-    domain: Any = None
-    units: HoldsOutUnits | None = None  # or else they are this splitter's whole blocks, clusters or folds
-    dates: Literal["later", "other", "in order"] | None = None  # "in order" goes by the rows, without a time
-    periods: int = 0  # how many there are, for other dates
-    gap: Duration = 0
 
-    def splits_sites(self, data: Data) -> bool:
-        return self.matched or self.units is not None or data.groups is not None
+def about_map(data: Data, domain: Any) -> Question:
+    """The question of folds that are matched to a domain: this one, the rows' own, or the sampled area."""
+    has_domain = domain is not None or data.domain is not None
+    return replace(about_groups(data), places="domain" if has_domain else "sampled-area")
 
-    def in_words(self, data: Data) -> str:
-        """Equal for the same question. Settings that a Folds' `purpose` leaves out are in brackets."""
-        if self.units is not None:
-            sites = self.units.question(data)
-        elif self.matched:
-            sites = map_purpose(self.domain)
-        else:
-            sites = NEW_ROWS if data.groups is None else NEW_GROUPS
-        if self.dates is None:
-            return sites
-        dates = {"later": LATER_DATES, "other": OTHER_DATES, "in order": "later rows"}[self.dates]
-        dates += f" (after a gap of {self.gap})" if amount("gap", self.gap)[0] else ""
-        return f"{sites} at {dates}" if self.splits_sites(data) else dates
+
+def question_by_roles(data: Data, domain: Any) -> Question:
+    """What is asked when the user names no splitter."""
+    question = about_map(data, domain) if has_new_places(data, domain) else about_groups(data)
+    return question if data.time is None else replace(question, dates="later")
+
+
+def has_new_places(data: Data, domain: Any) -> bool:
+    """Whether the default folds hold out places.
+
+    Without a domain, the same groups are taken to stay where they are. So are a forecast's rows, unless its
+    groups are new: the later rows are then the best sample of where forecasts will be made.
+    """
+    if data.coords is None:
+        return False
+    if domain is not None or data.whole_groups is not None:
+        return True
+    return data.time is None and data.known_groups is None
 
 
 def question_of(splitter: Splitter, data: Data, domain: Any) -> Question | None:
-    """None for a splitter from elsewhere, which only its folds can speak for."""
-    domain = domain_of(splitter, domain)
-    if isinstance(splitter, ByRoles):
-        return by_roles(data, domain)
-    if isinstance(splitter, _RANDOM):
-        return Question()
-    if isinstance(splitter, Forward | TimeBlocks):
-        timeless = replace(data, time=None)
-        sites = Question() if splitter.across is None else question_of(splitter.across, timeless, domain)
-        dates: Literal["later", "other"] = "later" if isinstance(splitter, Forward) else "other"
-        return sites and replace(sites, dates=dates, periods=splitter.k, gap=splitter.gap)
-    if isinstance(splitter, HoldsOutUnits):
-        return Question(units=splitter)
-    if isinstance(splitter, ScikitLearnSplitter):
-        from sklearn.model_selection import TimeSeriesSplit
-
-        if isinstance(splitter.splitter, TimeSeriesSplit) and not data.structured:
-            return Question(dates="in order", gap=splitter.splitter.gap)
-    return Question(matched=True, domain=domain) if getattr(splitter, "matches_domain", False) else None
-
-
-def by_roles(data: Data, domain: Any) -> Question:
-    if data.time is None:
-        return Question(matched=data.coords is not None, domain=domain)
-    return Question(matched=maps_new_places(data, domain), domain=domain, dates="later")
+    """What the splitter's folds will ask. None for a splitter from elsewhere, of which only they can tell."""
+    splitter = with_defaults(splitter, domain=domain)
+    return splitter.question(data) if isinstance(splitter, StatesQuestion) else None

@@ -11,16 +11,19 @@ from foldwise.core.arrays import Bools, Ints
 from foldwise.core.checks import check_share
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.question import Question
 from foldwise.maps.domain import read_domain
+from foldwise.splitters import TimeBlocks, within_groups
 from foldwise.splitters.copies import TOGETHER, find_copies, with_copies_grouped
-from foldwise.splitters.cv import fold_column, make_folds
+from foldwise.splitters.cv import domain_of, fold_column, make_folds
 from foldwise.splitters.defaults import indivisible
 from foldwise.splitters.groups import count_groups
-from foldwise.splitters.protocol import Splitter
-from foldwise.splitters.questions import Question, by_roles, question_of
+from foldwise.splitters.protocol import HoldsOutUnits, Splitter
+from foldwise.splitters.questions import question_by_roles, question_of
 from foldwise.splitters.region import Region, outline
-from foldwise.splitters.sites import at_random, draw_sites, lost_classes, typical_units
-from foldwise.splitters.timeline import Timeline, cut, plain_duration
+from foldwise.splitters.sites import DrawPlan, at_random, draw_sites, lost_classes, typical_units
+from foldwise.splitters.temporal import Forward
+from foldwise.splitters.timeline import Timeline, cut
 
 _MOST_UNSEEN = 0.01  # the share of the last period that may be of classes never seen before it
 _NO_TEST = "keep no test set (a test size of 0)"
@@ -35,7 +38,7 @@ class TestSplit:
     train: Ints
     test: Ints
     description: str
-    question: str = ""  # what a score on the test rows is an estimate for
+    question: Question | None = None  # that a score on the test rows answers; None without any
     region: Region = field(default_factory=Region)
 
 
@@ -54,38 +57,53 @@ def draw_test(
     if share == 0:
         return TestSplit(np.arange(len(data)), np.empty(0, dtype=np.intp), "no test set")
     check_share("The test size", share)
-    if data.groups is not None and (n_groups := count_groups(data.groups)) < 3:
-        remedy = "leave out the groups to ask about these same ones" + (f", or {_NO_TEST}" * (n_groups > 1))
+    if data.whole_groups is not None and (n_groups := count_groups(data.whole_groups)) < 3:
+        remedy = "set same_groups=True (--same-groups) to ask about these same ones"
+        if n_groups > 1:
+            remedy += f", or {_NO_TEST}"
         raise InputError(
             "Testing on new groups needs at least 3 (1 to test on, 2 to validate with), "
             f"but the data has {n_groups}; {remedy}."
         )
-    usual = by_roles(data, domain)
-    if splitter is not None and (asked := question_of(splitter, data, domain)):
+    usual = DrawPlan(question=question_by_roles(data, domain), domain=domain)
+    if splitter is not None and (plan := plan_draw(splitter, data, domain)):
         with suppress(InputError):  # if the splitter itself is at fault, making the folds will say so
-            if asked.in_words(data) != usual.in_words(data) or (asked.matched and asked.domain is not domain):
-                split = _draw(data, asked, share, seed)
+            if plan.question != usual.question or (plan.question.is_map and plan.domain is not domain):
+                split = _draw(data, plan, share, seed)
                 rest = data.with_columns(fold_column(splitter)).take(split.train)
                 make_folds(splitter, rest, seed=seed, domain=domain)
                 return split
     return _draw(data, usual, share, seed)
 
 
-def _draw(data: Data, question: Question, share: float, seed: int) -> TestSplit:
+def plan_draw(splitter: Splitter, data: Data, domain: Any) -> DrawPlan | None:
+    """How to draw test rows like the splitter's folds; None for a splitter from elsewhere."""
+    question = question_of(splitter, data, domain)
+    if question is None:
+        return None
+    sites, periods = splitter, 0
+    if isinstance(splitter, Forward | TimeBlocks):
+        sites, periods = splitter.across or splitter, splitter.k
+    units = sites if isinstance(sites, HoldsOutUnits) else None
+    return DrawPlan(question=question, domain=domain_of(sites, domain), units=units, periods=periods)
+
+
+def _draw(data: Data, plan: DrawPlan, share: float, seed: int) -> TestSplit:
+    question = plan.question
     # Blocks, folds of a column and the last rows are the user's own units, which copies don't overrule.
-    own_units = question.units is not None or question.dates == "in order"
+    own_units = plan.units is not None or question.dates == "in-order"
     grouped = data if own_units else with_copies_grouped(data, find_copies(data))
     if question.dates is None:
-        sites = draw_sites(grouped, question, share, seed)
+        sites = draw_sites(grouped, plan, share, seed)
         description = sites.description
-        if grouped is not data and data.groups is None:
+        if grouped is not data and data.whole_groups is None:
             description = f"rows {at_random(data)}"
-        split = replace(_split(sites.train, sites.test, description, "near"), region=sites.region)
-    elif question.dates == "in order":
-        split = _in_time(replace(data, time=np.arange(1.0, len(data) + 1)), question, share, seed)
+        split = replace(_split(data, sites.train, sites.test, description), region=sites.region)
+    elif question.dates == "in-order":
+        split = _in_time(replace(data, time=np.arange(1.0, len(data) + 1)), plan, share, seed)
     else:
-        split = _in_time(grouped, question, share, seed)
-        split = replace(split, region=replace(split.region, gap=plain_duration("gap", question.gap)))
+        split = _in_time(grouped, plan, share, seed)
+        split = replace(split, region=replace(split.region, gap=question.gap or 0))
     roles = replace(data, X=data.X[:, :0], coords=data.coords if data.time is None else None, columns={})
     left, noun = indivisible(roles.take(split.train)) if len(split.train) else (0, "row")
     if left < 2 or not len(split.test):
@@ -94,51 +112,51 @@ def _draw(data: Data, question: Question, share: float, seed: int) -> TestSplit:
             f"{counted(left, noun)} to validate with; "
             f"choose another size, or {_NO_TEST}."
         )
-    domain = outline(read_domain(question.domain, data)) if question.matched else None
+    domain = outline(read_domain(plan.domain, data)) if question.is_map else None
     return replace(
         split,
         description=split.description + ("" if grouped is data else TOGETHER),
-        question=question.in_words(data),
+        question=question,
         region=replace(split.region, domain=domain),
     )
 
 
-def _split(train: Bools, test: Bools, description: str, relation: str) -> TestSplit:
-    if unused := int(np.count_nonzero(~train & ~test)):
-        description += f"; {counted(unused, 'row')} {relation} them left out"
-    return TestSplit(np.flatnonzero(train), np.flatnonzero(test), description)
+def _split(data: Data, train: Bools, test: Bools, description: str) -> TestSplit:
+    known = within_groups.in_known_groups(data, train, test)
+    if (known != test).any():
+        description += ", in groups that training has"
+    return TestSplit(np.flatnonzero(train), np.flatnonzero(known), description)
 
 
-def _in_time(data: Data, question: Question, share: float, seed: int) -> TestSplit:
-    line, sharing = Timeline.of(data), "sharing a site or period with"
+def _in_time(data: Data, plan: DrawPlan, share: float, seed: int) -> TestSplit:
+    line = Timeline.of(data)
     if line.n_dates < 3:
         raise InputError(
             "Testing on later dates needs at least 3 distinct times (1 to test on, 2 to validate with), "
             f"but the data has {line.n_dates}; leave out the time role, or {_NO_TEST}."
         )
-    outside, within, period = _period(data, line, question, share, seed)
-    if not question.splits_sites(data):
-        return _split(outside, within, period, "in the gap beside")
-    if data.groups is not None and question.units is None:
+    outside, within, period = _period(data, line, plan, share, seed)
+    if not plan.question.holds_out_sites:
+        return _split(data, outside, within, period)
+    if data.whole_groups is not None and plan.units is None:
         # Short-lived groups, such as visits or storms: the few that straddle the cut just leave training.
-        apart = outside & ~np.isin(data.groups, data.groups[within])
+        apart = outside & ~np.isin(data.whole_groups, data.whole_groups[within])
         if np.count_nonzero(outside & ~apart) <= within.sum() and _can_validate(data, apart, outside):
-            return _split(apart, within, f"{period}, in groups that training lacks", sharing)
+            return _split(data, apart, within, f"{period}, in groups that training lacks")
     # The test rows are a corner of the table of sites by dates, and training is the opposite corner.
     # With this share of each side, the test rows are `share` of the rows in use.
     side = sqrt(share) / (sqrt(share) + sqrt(1 - share))
-    outside, within, period = _period(data, line, question, side, seed)
-    sites = draw_sites(data, question, side, seed, within)
-    split = _split(outside & sites.train, sites.test, f"{period} in {sites.description}", sharing)
+    outside, within, period = _period(data, line, plan, side, seed)
+    sites = draw_sites(data, plan, side, seed, within)
+    split = _split(data, outside & sites.train, sites.test, f"{period} in {sites.description}")
     return replace(split, region=sites.region)
 
 
-def _period(
-    data: Data, line: Timeline, question: Question, share: float, seed: int
-) -> tuple[Bools, Bools, str]:
+def _period(data: Data, line: Timeline, plan: DrawPlan, share: float, seed: int) -> tuple[Bools, Bools, str]:
     """The rows beyond the test period and its gap, those within the period, and its name."""
+    question, gap = plan.question, plan.question.gap or 0
     if question.dates == "other":
-        block = line.blocks(min(line.n_dates, max(question.periods, round(1 / share))))
+        block = line.blocks(min(line.n_dates, max(plan.periods, round(1 / share))))
         every = np.ones(len(data), dtype=bool)
         within = typical_units(data, block, share, seed, every, every)
         spans = [line.date[block == each] for each in np.unique(block[within])]
@@ -147,19 +165,19 @@ def _period(
     else:
         ends = [(_first_test_date(data, line, share), line.n_dates)]
         within = line.date >= ends[0][0]
-        name = f"the last {'rows' if question.dates == 'in order' else 'period'} ({line.span(*ends[0])})"
+        name = f"the last {'rows' if question.dates == 'in-order' else 'period'} ({line.span(*ends[0])})"
     outside = ~within
     for first, stop in ends:
-        before = line.dates_before(first, ("gap", question.gap, -1))
-        after = line.dates_before(stop - 1, ("gap", question.gap, 1), inclusive=True)
+        before = line.dates_before(first, ("gap", gap, -1))
+        after = line.dates_before(stop - 1, ("gap", gap, 1), inclusive=True)
         outside &= (line.date < before) | (line.date >= after)
     if lost_classes(data, outside, among=~within):
-        raise InputError(f"A gap of {question.gap} beside {name} would leave a class out of training.")
+        raise InputError(f"A gap of {gap} beside {name} would leave a class out of training.")
     return outside, within, name
 
 
 def _can_validate(data: Data, train: Bools, early: Bools) -> bool:
-    roles = [role[train] for role in (data.groups, data.time) if role is not None]
+    roles = [role[train] for role in (data.whole_groups, data.time) if role is not None]
     return all(len(np.unique(role)) > 1 for role in roles) and not lost_classes(data, train, among=early)
 
 

@@ -8,14 +8,24 @@ import numpy as np
 from foldwise.core.arrays import Bools, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, counted
+from foldwise.core.question import Question
 from foldwise.core.streams import Stream
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import count_groups, numbered
 from foldwise.splitters.holdout import draw, draw_units
 from foldwise.splitters.kfold import wanted_strata
 from foldwise.splitters.protocol import HoldsOutUnits, generator, with_defaults
-from foldwise.splitters.questions import Question
 from foldwise.splitters.region import Region
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class DrawPlan:
+    """A question, with what it takes to draw test rows that ask it."""
+
+    question: Question
+    domain: Any = None  # of a map
+    units: HoldsOutUnits | None = None  # the splitter whose blocks, clusters or folds are held out whole
+    periods: int = 0  # how many there are, for other dates
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,38 +36,39 @@ class HeldSites:
     region: Region
 
 
-def draw_sites(
-    data: Data, question: Question, share: float, seed: int, period: Bools | None = None
-) -> HeldSites:
+def draw_sites(data: Data, plan: DrawPlan, share: float, seed: int, period: Bools | None = None) -> HeldSites:
     """Given the `period` that will be tested, the test rows lie within it, and classes must stay outside."""
     tested = np.ones(len(data), dtype=bool) if period is None else period
     staying = tested if period is None else ~period
-    if question.units is not None:
-        return _whole_units(data, question.units, share, seed, tested, staying)
+    if plan.units is not None:
+        return _whole_units(data, plan.units, share, seed, tested, staying)
     manner, region = at_random(data), Region()
-    if question.matched:
-        held, clustered = _matched(data, share, seed, question.domain, staying)
+    if plan.question.is_map:
+        held, clustered = _matched(data, share, seed, plan.domain, staying)
         manner = "as far from the training rows as the area to be mapped" if clustered else manner
         region = Region(buffer=0, clusters="coordinates" if clustered else None)
     elif period is None:
         held = np.zeros(len(data), dtype=bool)
         held[draw(data, share, wanted_strata(data, None), generator(seed, Stream.TEST_ROWS))] = True
     else:
-        assert data.groups is not None
-        held = typical_units(data, numbered(data.groups), share, seed, tested, staying)
+        assert data.whole_groups is not None
+        held = typical_units(data, numbered(data.whole_groups), share, seed, tested, staying)
     test = held & tested
-    if not data.kind.all_observed and data.groups is None:
+    if not data.kind.all_observed and data.whole_groups is None:
         presences = counted(int(data.observed[test].sum()), "presence")
-        around = "the background around them" if question.matched else "a like share of the background"
+        around = "the background around them" if plan.question.is_map else "a like share of the background"
         return HeldSites(~held, test, f"{presences} {manner}, and {around}", region)
-    if data.groups is None:
+    if data.whole_groups is None:
         return HeldSites(~held, test, f"rows {manner}", region)
-    groups = f"{len(np.unique(data.groups[test])):,} of {count_groups(data.groups):,} whole groups"
+    groups = (
+        f"{len(np.unique(data.whole_groups[test])):,} of {count_groups(data.whole_groups):,} whole groups"
+    )
     return HeldSites(~held, test, f"{groups}, {manner}", region)
 
 
 def at_random(data: Data) -> str:
-    return "drawn at random, stratified" if data.classes else "drawn at random"
+    manner = "drawn at random" if data.known_groups is None else "drawn at random within groups"
+    return f"{manner}, stratified" if data.classes else manner
 
 
 def lost_classes(data: Data, train: Bools, *, among: Bools) -> list[int]:
@@ -73,7 +84,7 @@ def _matched(data: Data, share: float, seed: int, domain: Any, staying: Bools) -
     assert data.coords is not None
     while lost := lost_classes(data, staying & ~held, among=staying):
         row = np.flatnonzero(staying & (data.y == lost[0]))[0]
-        unit = data.coords if data.groups is None else data.groups[:, None]
+        unit = data.coords if data.whole_groups is None else data.whole_groups[:, None]
         held[(unit == unit[row]).all(axis=1)] = False
     return held, clustered
 

@@ -11,11 +11,14 @@ from foldwise.core.checks import check_count
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted
 from foldwise.core.folds import Folds, Layout
+from foldwise.core.notes import Note
+from foldwise.core.question import Dates, Question
 from foldwise.splitters.groups import count_groups, numbered, straddling
+from foldwise.splitters.independent_units import independent_units
 from foldwise.splitters.kfold import KFold
 from foldwise.splitters.protocol import Splitter, check_enough, with_defaults
-from foldwise.splitters.roles import LATER_DATES, NEW_GROUPS, OTHER_DATES, independent_units
-from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes
+from foldwise.splitters.questions import about_groups, question_of
+from foldwise.splitters.timeline import Duration, Timeline, amount, cut, even_sizes, stated_gap
 
 SITE_FOLDS = 5
 
@@ -62,6 +65,10 @@ class TimeBlocks:
         check_count("k", self.k, least=2)
         _check_options(self)
 
+    def question(self, data: Data) -> Question | None:
+        """What its folds of these rows ask."""
+        return _question(self, data, "other")
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         line = Timeline.of(data)
@@ -72,7 +79,7 @@ class TimeBlocks:
             after = line.dates_before(stop - 1, ("gap", self.gap, 1), inclusive=True)
             periods.append(_Period(first, stop, 0, min(before, first), max(after, stop)))
         description = f"cross-validation on {self.k} consecutive blocks of time"
-        return _build(self, data, line, periods, "timeblocks", description, OTHER_DATES)
+        return _build(self, data, line, periods, "timeblocks", description, "other")
 
 
 @dataclass(frozen=True)
@@ -84,7 +91,7 @@ class Forward:
     period, and `window` limits how far back from there training goes. Durations are text such as "30d",
     or plain numbers if the times are.
 
-    With groups, each period is validated one fifth of the groups at a time, by a model that saw none of
+    With new groups, each period is validated one fifth of the groups at a time, by a model that saw none of
     them. `across` names another splitter to divide the sites in that way, such as `KNNDM(5)`.
 
     >>> import numpy as np
@@ -109,6 +116,10 @@ class Forward:
         check_count("k", self.k, least=1)
         _check_options(self)
 
+    def question(self, data: Data) -> Question | None:
+        """What its folds of these rows ask."""
+        return _question(self, data, "later")
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         line = Timeline.of(data)
@@ -123,26 +134,23 @@ class Forward:
         description += "" if self.horizon is None else f" of {self.horizon}"
         description += f" ({line.span(periods[0].first, line.n_dates)}), training on "
         description += "all earlier dates" if self.window is None else f"a sliding window of {self.window}"
-        return _build(self, data, line, periods, "forward", description, LATER_DATES)
+        return _build(self, data, line, periods, "forward", description, "later")
 
-    def unlike(self, line: Timeline, train: Bools, test: Bools) -> list[str]:
+    def unlike(self, line: Timeline, train: Bools, test: Bools) -> list[Note]:
         """How a test on these rows, of a model fitted to all of those, differs from each of the folds."""
-        first, last, found = int(line.date[test].min()), int(line.date[test].max()), []
+        first, last = int(line.date[test].min()), int(line.date[test].max())
+        caveats = []
         if self.window is not None:
             oldest = line.dates_before(first, ("gap", self.gap, -1), ("window", self.window, -1))
             if (start := int(line.date[train].min())) < oldest:
-                found.append(
-                    f"The folds train on a window of {self.window}, but the tested model is fitted to every "
-                    f"training row since {line.label(start)}"
-                )
+                caveats.append(Note("test-other-window", window=self.window, since=line.label(start)))
         if self.horizon is not None:
             within = line.dates_before(last, ("horizon", self.horizon, -1), inclusive=True)
             if first < min(within, last):
-                found.append(
-                    f"The folds look ahead by a horizon of {self.horizon}, but the test rows run from "
-                    f"{line.span(first, last + 1)}"
+                caveats.append(
+                    Note("test-other-horizon", horizon=self.horizon, span=line.span(first, last + 1))
                 )
-        return found
+        return caveats
 
     def _firsts(self, line: Timeline) -> list[int]:
         if line.n_dates <= self.k:
@@ -167,6 +175,13 @@ class Forward:
                     "ask for fewer, or a shorter horizon."
                 )
         return firsts[::-1]
+
+
+def _question(splitter: TimeBlocks | Forward, data: Data, dates: Dates) -> Question | None:
+    sites: Question | None = about_groups(data)
+    if splitter.across is not None:
+        sites = question_of(splitter.across, replace(data, time=None), None)
+    return sites and replace(sites, dates=dates, gap=stated_gap(splitter.gap))
 
 
 def _durations(splitter: TimeBlocks | Forward) -> dict[str, Duration]:
@@ -205,7 +220,7 @@ def _build(
     periods: list[_Period],
     scheme: str,
     description: str,
-    purpose: str,
+    dates: Dates,
 ) -> Folds:
     for period in periods:
         if period.oldest >= period.before and period.after == line.n_dates:
@@ -227,15 +242,15 @@ def _build(
         # Without a gap, blocks train on their complements, which the fast engines can exploit.
         training=_Training(line.date, periods) if gapped or scheme == "forward" else None,
         description=description + (f", with a gap of {splitter.gap}" if gapped else ""),
-        purpose=purpose,
+        question=replace(about_groups(data), dates=dates, gap=stated_gap(splitter.gap)),
         details={"k": len(periods), **details},
         **independent_units(data, np.flatnonzero(label[line.date] >= 0)),
     )
     across = splitter.across
-    if across is None and data.groups is not None:
-        if not straddling(numbered(data.groups), label[line.date]).any():
-            return replace(folds, purpose=f"{NEW_GROUPS} at {purpose}")
-        n_groups = count_groups(data.groups)
+    if across is None and data.whole_groups is not None:
+        if not straddling(numbered(data.whole_groups), label[line.date]).any():
+            return folds
+        n_groups = count_groups(data.whole_groups)
         if n_groups == 1:
             raise InputError(
                 "Validating on new groups needs at least 2, but the data has 1; leave out the groups."
@@ -273,6 +288,6 @@ def _cross(by_time: Folds, sites: Folds, data: Data, line: Timeline, periods: li
         held_out=Layout.of(validation, np.unique(repeats, return_inverse=True)[1]),
         training=_Training(line.date, [periods[index] for index in indices], sites, site_splits),
         description=f"{by_time.description}, crossed with {sites.description}{skips}",
-        purpose=f"{sites.purpose} at {by_time.purpose}",
+        question=replace(sites.question, dates=by_time.question.dates, gap=by_time.question.gap),
         details={**by_time.details, "skipped": skipped, "across": {"scheme": sites.scheme, **sites.details}},
     )

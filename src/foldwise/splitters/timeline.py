@@ -55,9 +55,20 @@ def amount(name: str, duration: Duration) -> tuple[float, str]:
 
 
 def plain_duration(name: str, duration: Duration) -> str | float:
-    """The same length of time as a JSON value."""
+    """A duration as a JSON value that is equal for equal lengths of time, such as "30d" for "720h"."""
     size, kind = amount(name, duration)
-    return size if kind == "plain" else f"{size:f} {kind}"
+    if kind == "plain":
+        return int(size) if size.is_integer() else size
+    lengths, units = (_SECONDS, ("d", "h", "min", "s")) if kind == "seconds" else (_MONTHS, ("y", "mo"))
+    for unit in units:
+        if (size / lengths[unit]).is_integer():
+            return f"{size / lengths[unit]:.0f}{unit}"
+    return f"{size:f}s"
+
+
+def stated_gap(gap: Duration) -> str | float | None:
+    """A splitter's gap as a Question holds it."""
+    return plain_duration("gap", gap) if amount("gap", gap)[0] else None
 
 
 def cut(edges: Ints, sizes: Ints) -> Ints:

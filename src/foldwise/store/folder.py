@@ -17,10 +17,10 @@ from filelock import FileLock, Timeout
 
 from foldwise.core.atomic_writes import PARTIAL, replacing
 from foldwise.core.errors import InputError
-from foldwise.store import format_1
 from foldwise.store.fits import FitCache
+from foldwise.store.migration import migrated_manifest
 
-FORMAT = 2
+FORMAT = 3
 MANIFEST, REPORT, UNTESTED_REPORT = "study.json", "report.html", "untested.html"
 EMPTY: dict[str, Any] = {"seal": None, "selection": None, "untested": None, "openings": []}
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
@@ -42,6 +42,11 @@ class StudyFolder:
         ):
             raise self._damaged(MANIFEST)
         return False
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether this object holds the study's lock."""
+        return self._lock.is_locked
 
     @property
     def fits(self) -> FitCache:
@@ -87,7 +92,7 @@ class StudyFolder:
             )
         if checksum != digest_of(manifest):
             raise self._damaged(MANIFEST)
-        return format_1.migrated(manifest) if version == 1 else dict(manifest)
+        return migrated_manifest(manifest, version)
 
     def commit(self, manifest: dict[str, Any]) -> None:
         """Make `manifest` the study, and delete the files that it no longer names."""

@@ -1,10 +1,9 @@
-"""Studies in format 1: their manifests as today's, and the digests by which their seals knew their rows."""
+"""How studies in format 1 knew their rows and their tested models. Only the table itself can migrate that."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from math import isclose
-from typing import Any
 from zlib import crc32
 
 import numpy as np
@@ -15,18 +14,6 @@ from foldwise.store.row_hashes import RowKeys, is_sorted_into_runs, scrambled, v
 
 # Between them they read every prediction, and none depends on which class is positive.
 _TELLING_METRICS = ("error", "mcc", "auc", "brier", "log_loss", "mse", "mae", "mbe")
-
-
-def migrated(manifest: dict[str, Any]) -> dict[str, Any]:
-    """The seal keeps its digests until it next meets its table, which its row hashes are made from."""
-    unknown: dict[str, Any] = {"test_rows": None, "predictions": []}
-    seal, selection = manifest["seal"], manifest["selection"]
-    return {
-        "seal": seal and seal | {"shared_roles": seal["waived"], "test_table": seal["external"]},
-        "selection": selection and selection | unknown | {"schema": None, "sources": []},
-        "untested": None,
-        "openings": [opening | unknown for opening in manifest["openings"]],
-    }
 
 
 def same_scores(recorded: Mapping[str, float | None], scores: Mapping[str, float | None]) -> bool:

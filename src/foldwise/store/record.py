@@ -1,27 +1,41 @@
 """What a study remembers: its seal, its selection, and every opening of its test set."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any, TypedDict, cast
 
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, SealError
 from foldwise.results.evidence import PredictionSummary
-from foldwise.results.result import RecordedTestDict
+from foldwise.results.result import RecordedTestDict, strict
 from foldwise.store import format_1
+from foldwise.store.analysed import Analysed
+from foldwise.store.analysed_file import get_analysed, put_analysed
 from foldwise.store.folder import EMPTY, MANIFEST, StudyFolder
 from foldwise.store.key import TestKey
 from foldwise.store.row_hashes import RowHashes, same_rows
+from foldwise.store.rows import get_data
 from foldwise.store.seal import Seal
 from foldwise.store.seal_file import get_seal, put_seal
-from foldwise.store.stored_selection import AnySelection, StoredSelection
 
 
 class RecordedTest(TypedDict):
     result: RecordedTestDict
     evidence: PredictionSummary
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyStatus:
+    """What anyone may know of a study without opening its test set."""
+
+    path: Path | None  # None for a study in memory
+    is_sealed: bool
+    untested: str | None  # the name of a later selection that waits beside a tested one
+    sources: tuple[str, ...]  # the names of the files that its selections' rows came from
 
 
 class StudyRecord:
@@ -31,6 +45,7 @@ class StudyRecord:
         self.folder = folder
         self._manifest: dict[str, Any] = folder.manifest() if folder and folder.exists else dict(EMPTY)
         self._seal: tuple[Seal | None, Any] = (None, None)  # the last one read or written, and its entry
+        self._analysed: list[tuple[Analysed, dict[str, Any]]] = []  # likewise, for the manifest's selections
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -43,6 +58,20 @@ class StudyRecord:
                 self._manifest = self.folder.manifest()
             yield
 
+    @property
+    def status(self) -> StudyStatus:
+        untested = self.untested
+        return StudyStatus(
+            path=None if self.folder is None else self.folder.path,
+            is_sealed=self.is_sealed,
+            untested=None if untested is None else untested.result["selected"]["name"],
+            sources=tuple(name for stored in (self.selection, untested) if stored for name in stored.sources),
+        )
+
+    @property
+    def is_locked(self) -> bool:
+        return self.folder is not None and self.folder.is_locked
+
     def seal(self) -> Seal | None:
         """The same object each time, until another process changes it."""
         if self.folder is not None and (entry := self._manifest["seal"]) != self._seal[1]:
@@ -53,31 +82,37 @@ class StudyRecord:
         self._commit(seal=self._seal_entry(seal))
 
     @property
-    def selection(self) -> StoredSelection | None:
+    def selection(self) -> Analysed | None:
         """The one that the study reports and predicts with."""
         return self._stored("selection")
 
     @property
-    def untested(self) -> StoredSelection | None:
+    def untested(self) -> Analysed | None:
         """A later one, which takes a tested selection's place only once it is tested too."""
         return self._stored("untested")
 
     @property
     def positive(self) -> Label | None:
         """The positive class of its latest selection, if that has two classes."""
-        latest = self.untested or self.selection
-        rows = latest.entry["train"] if latest else {"classes": []}
+        latest = self._manifest["untested"] or self._manifest["selection"]
+        rows = latest["train"] if latest else {"classes": []}
         return rows["classes"][rows["positive"]] if len(rows["classes"]) == 2 else None
 
-    def keeps_another(self, selection: AnySelection) -> bool:
+    def keeps_another(self, selection: Analysed) -> bool:
         """Whether the study's selection has been tested, and this one hasn't."""
-        current = self.selection
-        return current is not None and bool(self.recorded_test(current)) and not self.recorded_test(selection)
+        current = self._manifest["selection"]
+        if current is None or self.recorded_test(selection):
+            return False
+        return self._test(TestKey.from_dict(current), current["scoring"]) is not None
 
-    def save(self, selection: AnySelection, seal: Seal, sources: list[str], *, replace: bool) -> None:
+    def save(self, selection: Analysed, seal: Seal, *, displace: bool) -> None:
+        """Store a selection: beside a tested one, unless it is to `displace` that."""
         assert self.folder is not None
-        entry = StoredSelection.put(self.folder, selection, sources).entry
-        if self.keeps_another(selection) and not replace:
+        entry = next((entry for known, entry in self._current() if known is selection), None)
+        if entry is None:
+            entry = strict(put_analysed(self.folder, selection))  # equal to what will be read back
+            self._analysed = [*self._current(), (selection, entry)]
+        if self.keeps_another(selection) and not displace:
             self._commit(seal=self._seal_entry(seal), untested=entry)
         else:
             self._commit(seal=self._seal_entry(seal), selection=entry, untested=None)
@@ -99,34 +134,35 @@ class StudyRecord:
     def openings_elsewhere(self) -> dict[str, list[TestKey]]:
         """By the name of each study in the same folder that has opened the same test rows."""
         found: dict[str, list[TestKey]] = {}
-        if self.folder is None or (own := self.selection) is None or own.entry["test"] is None:
+        if self.folder is None or (own := self._manifest["selection"]) is None or own["test"] is None:
             return found
         here = self.folder.path.resolve()
         for path in sorted(each.parent for each in here.parent.glob(f"*/{MANIFEST}")):
             with suppress(InputError, OSError):  # a damaged neighbour is not this study's trouble
                 other = StudyRecord(StudyFolder(path))
-                if path.resolve() != here and other._openings and _same_test_rows(own, other.selection):
+                if path.resolve() != here and other._openings and self._has_test_rows_of(other):
                     found[path.name] = [TestKey.from_dict(each) for each in other._openings]
         return found
 
-    def recorded_test(self, selection: AnySelection) -> RecordedTest | None:
-        opening = self._opening(selection.key) if self._openings else None
-        return cast(RecordedTest | None, opening and opening["tests"].get(selection.scoring))
+    def recorded_test(self, selection: Analysed) -> RecordedTest | None:
+        return self._test(selection.key, selection.scoring)
 
-    def known_key(self, key: TestKey, score: Callable[[], Mapping[str, float | None]]) -> TestKey:
-        """`key`, or else that of an opening from format 1 which recorded the very scores of this model."""
-        earlier = [each for each in self._openings if each["test_rows"] is None and each["tests"]]
-        if earlier and not self._opening(key):
-            scores = score()
-            for opening in earlier:
-                if any(
-                    format_1.same_scores(each["result"]["metrics"], scores)
-                    for each in opening["tests"].values()
-                ):
-                    return TestKey.from_dict(opening)
-        return key
+    def recognised(self, selection: Analysed) -> Analysed:
+        """The selection, under the key of any opening from format 1 that recorded its model's very scores."""
+        from foldwise.prediction.scoring import score_test
 
-    def check_unopened(self, selection: AnySelection) -> None:
+        earlier = [opening for opening in self._openings if opening["test_rows"] is None and opening["tests"]]
+        if not earlier or self._opening(selection.key) or (rows := selection.test_rows()) is None:
+            return selection
+        scores = score_test(selection.model(), rows, selection.metrics()[0])[0]["metrics"]
+        for opening in earlier:
+            if any(
+                format_1.same_scores(test["result"]["metrics"], scores) for test in opening["tests"].values()
+            ):
+                return replace(selection, key=TestKey.from_dict(opening))
+        return selection
+
+    def check_unopened(self, selection: Analysed) -> None:
         """Refuse to show the test rows to a second selection."""
         key, name = selection.key, selection.result["selected"]["name"]
         if not self._openings or self._opening(key):
@@ -141,21 +177,26 @@ class StudyRecord:
             "data; report that result, or reopen it (--reopen, or reopen=True) and every output will say so."
         )
 
-    def open_test(self, selection: AnySelection) -> None:
+    def open_test(self, selection: Analysed) -> None:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(selection.key) is None:
             name, at = selection.result["selected"]["name"], datetime.now(UTC).isoformat(timespec="seconds")
             opening = {**selection.key.to_dict(), "selection": name, "at": at, "tests": {}}
             self._commit(openings=[*self._openings, opening])
 
-    def close_test(self, selection: AnySelection, test: RecordedTest) -> None:
-        opening, waiting = self._opening(selection.key), self.untested
+    def close_test(self, selection: Analysed, test: RecordedTest) -> None:
+        opening = self._opening(selection.key)
+        waiting = self._manifest["untested"]
         openings = [
             each | {"tests": each["tests"] | {selection.scoring: test}} if each is opening else each
             for each in self._openings
         ]
-        if waiting and waiting.key.matches(selection.key) and waiting.scoring == selection.scoring:
-            self._commit(openings=openings, selection=waiting.entry, untested=None)
+        if (
+            waiting
+            and TestKey.from_dict(waiting).matches(selection.key)
+            and waiting["scoring"] == selection.scoring
+        ):
+            self._commit(openings=openings, selection=waiting, untested=None)
         else:
             self._commit(openings=openings)
 
@@ -166,9 +207,34 @@ class StudyRecord:
     def _opening(self, key: TestKey) -> dict[str, Any] | None:
         return next((each for each in self._openings if key.matches(TestKey.from_dict(each))), None)
 
-    def _stored(self, name: str) -> StoredSelection | None:
+    def _test(self, key: TestKey, scoring: str) -> RecordedTest | None:
+        opening = self._opening(key)
+        return cast(RecordedTest | None, opening and opening["tests"].get(scoring))
+
+    def _stored(self, name: str) -> Analysed | None:
+        """The same object each time, until the manifest names another."""
         entry = self._manifest[name]
-        return StoredSelection(self.folder, entry) if self.folder and entry else None
+        if self.folder is None or entry is None:
+            return None
+        for analysed, known in self._current():
+            if known == entry:
+                return analysed
+        analysed = get_analysed(self.folder, entry)
+        self._analysed = [*self._current(), (analysed, entry)]
+        return analysed
+
+    def _current(self) -> list[tuple[Analysed, dict[str, Any]]]:
+        entries = self._manifest["selection"], self._manifest["untested"]
+        return [(analysed, entry) for analysed, entry in self._analysed if entry in entries]
+
+    def _has_test_rows_of(self, other: "StudyRecord") -> bool:
+        hashes = []
+        for record in (self, other):
+            selection = record._manifest["selection"]
+            if record.folder is None or selection is None or not selection["test"]:
+                return False
+            hashes.append(_row_hashes(get_data(record.folder, selection["test"])))
+        return same_rows(*hashes)
 
     def _seal_entry(self, seal: Seal) -> Any:
         assert self.folder is not None
@@ -182,13 +248,6 @@ class StudyRecord:
             self.folder.commit(manifest)
         self._manifest = manifest
         vars(self).pop("openings_elsewhere", None)
-
-
-def _same_test_rows(own: StoredSelection, other: StoredSelection | None) -> bool:
-    if other is None or not other.entry["test"]:
-        return False
-    assert own.test_rows is not None and other.test_rows is not None
-    return same_rows(_row_hashes(own.test_rows), _row_hashes(other.test_rows))
 
 
 def _row_hashes(data: Data) -> RowHashes:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.data import Data
-from foldwise.core.target_kinds import PRESENCES
+from foldwise.core.question import Question
+from foldwise.core.target_kinds import TARGET_KINDS
 from foldwise.store.folder import StudyFolder
 
 _FACTS = ("target", "positive", "lonlat", "epsg")
@@ -38,7 +39,8 @@ def put_data(folder: StudyFolder, stem: str, data: Data) -> dict[str, Any]:
         "features": list(data.features),
         "levels": {name: list(levels) for name, levels in data.levels.items()},
         "classes": list(data.classes),
-        "presence_background": data.kind.name == "presences",
+        "kind": data.declared_kind and data.declared_kind.name,
+        "question": data.question.to_dict(),
         **{fact: getattr(data, fact) for fact in _FACTS},
     }
 
@@ -54,7 +56,8 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
         features=tuple(entry["features"]),
         levels={name: tuple(levels) for name, levels in entry["levels"].items()},
         classes=tuple(entry["classes"]),
-        declared_kind=PRESENCES if entry.get("presence_background") else None,
+        declared_kind=TARGET_KINDS.get(entry["kind"]),
+        question=Question(**entry["question"]),
         weights=columns.get("weights"),
         groups=columns.get("groups"),
         time=columns.get("time"),

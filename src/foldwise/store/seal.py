@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Bools, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import SealError, counted
+from foldwise.core.question import Question
 from foldwise.splitters.region import Region
 from foldwise.store import format_1
 from foldwise.store.row_hashes import (
@@ -61,7 +62,7 @@ class Seal:
     absent: Mapping[str, int] = field(default_factory=dict)  # the sets of ids that left, should they return
     shared_roles: tuple[str, ...]  # those that the draw itself didn't keep apart, as a test column may not
     located: bool  # whether the draw knew of coordinates
-    question: str | None = None  # what the draw was made to ask; None if not drawn, or in format 1
+    question: Question | None = None  # that the draw was made to ask; None if not drawn, or in format 1
     region: Region = field(default_factory=Region)
     column: str | None = None  # the test column, if one marked the rows
     test_table: RowHashes | str | None = None  # where the test rows are a separate table; text in format 1
@@ -93,10 +94,21 @@ class Seal:
         for role, dependent in _dependent_rows(data, matched.sets).items():
             if role not in self.shared_roles and dependent.any():
                 relation = {"groups": "share a group with", "time": "are no earlier than"}[role]
+                if role == "groups" and self.question is not None and self.question.groups == "same":
+                    raise SealError(
+                        "This study's test rows were drawn within groups, and say nothing about new groups; "
+                        f"set same_groups=True (--same-groups), or {NEW_STUDY}."
+                    )
                 raise SealError(
                     f"{dependent.sum():,} training rows {relation} this study's test rows, which were drawn "
                     f"before that {role} column was declared or changed; {NEW_STUDY}."
                 )
+        groups, test = data.known_groups, matched.sets == TEST
+        if groups is not None and self.column is None and not np.isin(groups[test], groups[~test]).any():
+            raise SealError(
+                "This study's test rows are whole groups, which say nothing about more rows of the same "
+                f"groups; leave out same_groups= (--same-groups), or {NEW_STUDY}."
+            )
         return matched
 
     def with_test_table(self, data: Data | None, values: TableValues | None) -> "Seal":
@@ -194,8 +206,8 @@ def _dependent_rows(data: Data, sets: Sets) -> dict[str, Bools]:
     """Per role, the training rows that it says are not independent of the test rows."""
     test, train = sets == TEST, sets == TRAIN
     dependent = {}
-    if data.groups is not None:
-        dependent["groups"] = train & np.isin(data.groups, data.groups[test])
+    if data.whole_groups is not None:
+        dependent["groups"] = train & np.isin(data.whole_groups, data.whole_groups[test])
     if data.time is not None and test.any():
         dependent["time"] = train & (data.time >= data.time[test].min())
     return dependent

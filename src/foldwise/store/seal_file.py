@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.core.question import Question
 from foldwise.splitters.region import Region
 from foldwise.store import format_1
 from foldwise.store.folder import StudyFolder
@@ -31,7 +32,7 @@ def put_seal(folder: StudyFolder, seal: Seal) -> dict[str, Any]:
         "id": seal.ids and seal.ids.column,
         "shared_roles": list(seal.shared_roles),
         "test_table": test_table,
-        "question": seal.question,
+        "question": seal.question and seal.question.to_dict(),
         "region": asdict(seal.region),
         **{name: getattr(seal, name) for name in _FACTS},
     }
@@ -52,8 +53,8 @@ def get_seal(folder: StudyFolder, entry: Mapping[str, Any]) -> Seal:
         absent=dict(absent),
         shared_roles=tuple(entry["shared_roles"]),
         test_table=test_table,
-        question=entry.get("question"),
-        region=Region(**entry.get("region", {})),
+        question=entry["question"] and Question(**entry["question"]),
+        region=Region(**entry["region"]),
         **{name: entry[name] for name in _FACTS},
     )
 

@@ -11,6 +11,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.framing import Framing
+from foldwise.core.question import Question
 from foldwise.core.target_kinds import TARGET_KINDS, TargetKind
 from foldwise.tables.array_table import ArrayTable, as_rows
 from foldwise.tables.cells.column import Column, ColumnFormat, label_text, with_lists, with_tuples
@@ -38,6 +39,7 @@ class Schema:
     classes: tuple[Label, ...] = ()
     positive: int = 1
     declared_kind: TargetKind | None = None
+    question: Question = field(default_factory=Question)
     effort: str | None = None
     role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     needed_roles: tuple[str, ...] = ()  # those that new rows must have too
@@ -67,6 +69,7 @@ class Schema:
             classes=data.classes,
             positive=data.positive,
             declared_kind=data.declared_kind,
+            question=data.question,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
             epsg=data.epsg,
@@ -80,6 +83,7 @@ class Schema:
             "role_formats": {role: each.to_dict() for role, each in self.role_formats.items()},
             "options": with_lists(self.options.stated()),
             "framing": self.framing.to_dict(),
+            "question": self.question.to_dict(),
             "declared_kind": self.declared_kind and self.declared_kind.name,
         }
 
@@ -92,9 +96,8 @@ class Schema:
         }
         parts["options"] = ReadOptions(**stored["options"])
         parts["framing"] = Framing.from_dict(stored["framing"])
-        if parts.pop("presence_background", False):
-            parts["declared_kind"] = "presences"
-        parts["declared_kind"] = TARGET_KINDS.get(parts.get("declared_kind", ""))
+        parts["declared_kind"] = TARGET_KINDS.get(stored["declared_kind"])
+        parts["question"] = Question(**stored["question"])
         return cls(**parts)
 
     @property
@@ -219,6 +222,7 @@ class Schema:
             classes=self.classes,
             positive=self.positive,
             declared_kind=self.declared_kind,
+            question=self.question,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             epsg=self.epsg,

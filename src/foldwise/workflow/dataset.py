@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.checks import check_switch
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, counted, listing, unknown
+from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.maps import point_table
 from foldwise.maps.rasters import Rasters, RasterSource, find_layers
@@ -71,6 +73,7 @@ class Dataset:
         features: Sequence[str] | None = None,
         drop: Sequence[str] | None = None,
         groups: str | Sequence[str] | None = None,
+        same_groups: bool = False,
         time: str | None = None,
         coords: Sequence[str] | None = None,
         crs: str | int | None = None,
@@ -108,6 +111,7 @@ class Dataset:
             task=task,
             positive=positive,
             kind=PRESENCES if presence_background else None,
+            question=_stated_question(groups, same_groups),
         )
         options, layers = replace(options or ReadOptions(), **reading), None
         if rasters is not None:
@@ -143,6 +147,7 @@ class Dataset:
         features: Sequence[str] | None = None,
         target: str = "y",
         groups: ArrayLike | None = None,
+        same_groups: bool = False,
         time: ArrayLike | None = None,
         coords: ArrayLike | None = None,
         crs: str | int | None = None,
@@ -167,6 +172,7 @@ class Dataset:
             task=task,
             positive=positive,
             kind=PRESENCES if presence_background else None,
+            question=_stated_question(groups, same_groups),
         )
         dataset = cls.__new__(cls)
         dataset.table, dataset._adopted = None, []
@@ -367,3 +373,10 @@ class Dataset:
             f"Dataset {self.name!r}: {counted(len(data), 'row')}, {counted(len(data.features), 'predictor')}"
         )
         return "\n  ".join([summary + job, *self.notes])
+
+
+def _stated_question(groups: object, same_groups: bool) -> Question:
+    check_switch("same_groups", same_groups)
+    if same_groups and groups is None:
+        raise InputError(f"Asking about the same groups needs their column; name it with {option('groups')}.")
+    return Question(groups="same" if same_groups else None)

@@ -9,6 +9,8 @@ from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
 from foldwise.core.limits import SPLIT_CELLS
+from foldwise.report.notes import sentences
+from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import SET_NAMES, Division
 
 Columns = dict[str, NDArray[Any]]
@@ -29,8 +31,10 @@ def split_columns(
     counts = division.counts
     test = f"{counts['test']:,} test rows ({division.seal.design})" if counts["test"] else "no test set"
     sets = f"{counts['train']:,} training rows and {test}."
-    caveats = division.caveats(folds, splitter, domain)
-    return columns, [*division.notes, sets, f"Folds: {folds.description}.", *caveats, *meaning]
+    if counts["left_out"]:
+        sets += f" Another {counts['left_out']:,} are left out of both."
+    caveats = sentences(caveats_of(division, folds, splitter, domain))
+    return columns, [*sentences(division.notes), sets, f"Folds: {folds.description}.", *caveats, *meaning]
 
 
 def _fold_columns(folds: Folds) -> tuple[Columns, list[str]]:

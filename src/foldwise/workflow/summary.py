@@ -1,4 +1,4 @@
-"""The result, made from a choice and its analyses. Nothing here fits."""
+"""The result, as JSON values, from a choice and its analyses."""
 
 import sys
 from collections.abc import Sequence
@@ -8,23 +8,22 @@ from functools import cache
 import numpy as np
 
 from foldwise import findings
-from foldwise.analyses.importance import Importance
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
-from foldwise.core.predictions import Predictions
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
 from foldwise.models.description import describe
 from foldwise.models.role_terms import roles_of
+from foldwise.report.notes import sentences
+from foldwise.report.text import why_chosen
 from foldwise.results.result import (
     BaselineDict,
     CandidateDict,
-    CoefficientsDict,
     ComparisonDict,
     FoldsDict,
     MemberDict,
@@ -41,47 +40,39 @@ from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
 from foldwise.tables.roles.declared import Roles
+from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
+from foldwise.workflow.examination import Examination
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Analyses:
-    """What refitting has shown of a choice."""
+    """The analyses of a choice that only its result holds, or that were asked for."""
 
-    baseline: BaselineComparison | None = None
-    geographic_null: BaselineComparison | None = None
-    random_folds: float | None = None
-    winner_on_training: Predictions | None = None
-    importance: Sequence[Importance] = ()
-    coefficients: CoefficientsDict | None = None
-    learning_curve: Sequence[LearningPoint] | None = None
-    nested: Nested | None = None
-    permutation: PermutationTest | None = None
-    intervals: Sequence[Estimate] = ()
-    undeclared: Sequence[findings.Finding] = ()
-    scores_by: Sequence[ScoresByDict] = ()
-    failed_subgroups: Sequence[findings.Finding] = ()
+    random_folds: float | None
+    learning_curve: Sequence[LearningPoint] | None
+    nested: Nested | None
+    permutation: PermutationTest | None
+    intervals: Sequence[Estimate]
+    undeclared: Sequence[findings.Finding]
+    scores_by: Sequence[ScoresByDict]
+    failed_subgroups: Sequence[findings.Finding]
 
 
 def summarise(
-    division: Division,
-    command: str | None,
-    procedure: Procedure,
-    choice: Choice,
-    estimate: Estimate,
-    comparison: Comparison,
-    analyses: Analyses,
-    training: HeldOut | None,
+    examination: Examination, analyses: Analyses, training: HeldOut | None, command: str | None
 ) -> UntestedResult:
     """`training` has every candidate's predictions of its own training rows, if those were asked for."""
+    division, procedure, choice = examination.division, examination.procedure, examination.choice
+    comparison, inspection = examination.comparison, examination.inspection
     held_out, metric, curve = choice.held_out, choice.metric, analyses.learning_curve
     data, purpose = held_out.data, held_out.folds.purpose
     about = header(division, held_out, procedure, command)
     entries = candidates(held_out, metric, training=training, choice=choice)
-    if training is None and analyses.winner_on_training is not None:
-        for each in (*applicable(data), metric, choice.tuned_for or metric):
-            fitted = score(each, data, analyses.winner_on_training)
-            entries[choice.winner]["metrics"][each.name].update(
+    if training is None and inspection.on_training is not None:
+        for reported in (*applicable(data), metric, choice.tuned_for or metric):
+            fitted = score(reported, data, inspection.on_training)
+            entries[choice.winner]["metrics"][reported.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     sources = {each.model: each.source for each in held_out.candidates}
@@ -97,15 +88,15 @@ def summarise(
         "candidates": entries,
         "models": {name: describe(source) for name, source in sources.items()},
         "selected": _selected(choice),
-        "estimate": {**estimate.to_dict(), "purpose": purpose},
+        "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
-        "baseline": _baseline(analyses.baseline, metric.better),
-        "geographic_null": _baseline(analyses.geographic_null, "higher"),
+        "baseline": _baseline(examination.baseline, metric.better),
+        "geographic_null": _baseline(examination.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
-        "coefficients": analyses.coefficients,
-        "importance": [each.to_dict() for each in analyses.importance] or None,
+        "coefficients": examination.coefficients,
+        "importance": [predictor.to_dict() for predictor in inspection.importance] or None,
         "learning_curve": None if curve is None else [each.to_dict() for each in curve],
         "nested": analyses.nested.to_dict() if analyses.nested else None,
         "permutation": analyses.permutation.to_dict() if analyses.permutation else None,
@@ -114,14 +105,15 @@ def summarise(
         "findings": [],
     }
     result = strict(result)
-    found = findings.check(
+    result["selected"]["reason"] = why_chosen(result)
+    raised = findings.check(
         validated_model(choice, procedure.seed),
         result,
         analyses.undeclared,
         division.describe,
         analyses.failed_subgroups,
     )
-    return {**result, "findings": [each.to_dict() for each in found]}
+    return {**result, "findings": [finding.to_dict() for finding in raised]}
 
 
 def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
@@ -142,7 +134,7 @@ def header(
     dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     efforts = {each.effort for each in held_out.candidates} - used
-    caveats = division.caveats(held_out.folds, procedure.splitter, procedure.domain)
+    caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *caveats, *held_out.notes]
     return {
         "version": _versions()["foldwise"],
@@ -162,15 +154,17 @@ def header(
             "crs": roles.crs,
             "weights": roles.weights,
             "id": roles.id,
+            "effort": None,
             "presence_background": data.kind == PRESENCES,
         },
+        "question": held_out.folds.question.to_dict(),
         "rasters": {"layers": list(dataset.rasters.names), "drawn": dataset.drawn}
         if dataset.rasters
         else None,
-        "notes": list(dict.fromkeys(notes)),
+        "notes": sentences(notes),
         "features": [name for name in data.features if name not in efforts] + _roles_tried(held_out, roles),
         "rows": division.counts,
-        "test_caveats": caveats,
+        "test_caveats": sentences(caveats),
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
     }
 
@@ -178,9 +172,11 @@ def header(
 def _roles_tried(held_out: HeldOut, roles: Roles) -> list[str]:
     """The columns of time and coordinates that some candidate predicts from."""
     tried = roles_of({term for each in held_out.candidates for term in each.terms})
-    names = [roles.time or "time"] * ("time" in tried) + list(roles.coords or ("x", "y")) * (
-        "coords" in tried
-    )
+    names = []
+    if "time" in tried:
+        names.append(roles.time or "time")
+    if "coords" in tried:
+        names += roles.coords or ("x", "y")
     return [name for name in names if name not in held_out.data.features]
 
 
@@ -240,7 +236,8 @@ def _selected(choice: Choice) -> SelectedDict:
         "score": choice.score,
         "index": choice.winner,
         "rule": choice.rule,
-        "reason": choice.reason,
+        "ground": choice.ground,
+        "reason": "",  # worded once the result is whole
         "ties": [choice.held_out.candidates[each].name for each in choice.ties],
         "threshold": choice.threshold,
         "tuned_for": choice.tuned_for.name if choice.tuned_for else None,

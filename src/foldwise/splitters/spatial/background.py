@@ -35,9 +35,9 @@ def nearest_presence(data: Data) -> Ints:
     points, rows = Points.of_rows(data, needed_by="Matching"), np.flatnonzero(presences(data))
     nearest: Ints = tree(points.xyz[rows]).query(points.xyz)[1]
     nearest[rows] = np.arange(len(rows))
-    if data.groups is None:
+    if data.whole_groups is None:
         return nearest
-    group = numbered(data.groups)
+    group = numbered(data.whole_groups)
     by_group = nearest[np.unique(group, return_index=True)[1]]
     by_group[group[rows]] = np.arange(len(rows))
     return np.asarray(by_group[group])
@@ -51,7 +51,7 @@ def domain_name(given: object, data: Data) -> str:
 
 def check_presences(data: Data, places: int, least: int, purpose: str) -> None:
     if not data.kind.all_observed and places < least:
-        what = "at distinct places" if data.groups is None else "in distinct groups"
+        what = "at distinct places" if data.whole_groups is None else "in distinct groups"
         raise InputError(
             f"{purpose} at least {least} presences {what}, and there are {places}; add records, "
             "or ask for fewer folds and no test set."
@@ -67,7 +67,12 @@ def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data)
     for split in range(focal.n_splits):
         rows = excluding(split)
         joining = background[rows]
-        if data.groups is not None:
-            joining &= ~np.isin(data.groups[rows], np.delete(data.groups, rows))
+        if data.whole_groups is not None:
+            joining &= ~np.isin(data.whole_groups[rows], np.delete(data.whole_groups, rows))
         sets.append(np.union1d(focal.rows[focal.span(split)], rows[joining]))
     return Layout.of(sets)
+
+
+def nearest_presence_rows(data: Data) -> Ints:
+    """For each row, the row of its nearest presence, whose set and labels drawn background takes."""
+    return np.flatnonzero(presences(data))[nearest_presence(replace(data, groups=None))]

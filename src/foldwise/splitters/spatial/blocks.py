@@ -10,11 +10,13 @@ from foldwise.core.checks import check_count
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.geometry.grid import SHAPES, flatten
 from foldwise.geometry.points import Points
 from foldwise.geometry.variogram import target_variogram
 from foldwise.splitters.groups import WHOLE_GROUPS, group_positions
 from foldwise.splitters.protocol import WholeUnits, generator
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.shared import (
     Distance,
@@ -106,19 +108,24 @@ class SpatialBlocks:
             f"of {points.spell(size)}"
             + ("" if self.assignment == "random" else f", {self.assignment}")
             + (f", with a buffer of {points.spell(buffer)}" if buffer else "")
-            + ("" if data.groups is None else WHOLE_GROUPS),
-            purpose="new areas",
+            + ("" if data.whole_groups is None else WHOLE_GROUPS),
+            question=self.question(data),
             details={"k": int(k), "size": float(size), "size_from": basis, "shape": self.shape}
             | {"blocks": len(counts), "buffer": buffer, **about_balance(counts, fold, k)},
             **about_units(block, data, "spatial block"),
         )
         return self._buffered(folds, points, buffer) if buffer else folds
 
-    def question(self, data: Data) -> str:
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
         points = Points.of_rows(data, needed_by="Blocking")
-        sizes = {name: length(name, getattr(self, name) or 0, points) for name in ("size", "buffer")}
-        settings = ", ".join(f"block {name} {points.spell(each)}" for name, each in sizes.items() if each)
-        return f"new areas ({settings})" if settings else "new areas"
+        return replace(
+            about_groups(data),
+            places="areas",
+            block_size=length("size", self.size or 0, points) or None,
+            buffer=length("buffer", self.buffer, points) or None,
+            metres=points.metres,
+        )
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         folds, points = self.folds(data), Points.of_rows(data, needed_by="Blocking")
@@ -178,7 +185,7 @@ def _check_blocks_gather(points: Points, size: float, n_blocks: int) -> None:
     spacing, one_row_each = _spacing(points), n_blocks >= 0.9 * len(points)
     if size < (spacing if one_row_each else spacing / 100):  # a block for each site of many rows is of use
         unit = "metres" if points.metres else "the coordinates' units"
-        larger = points.spell(SPACINGS * spacing).removesuffix("units").replace(" ", "").replace(",", "")
+        larger = np.format_float_positional(SPACINGS * spacing, precision=3, fractional=False, trim="-")
         raise InputError(
             f"Blocks of {points.spell(size)} gather no neighbours, which lie {points.spell(spacing)} apart: "
             f"they make {n_blocks:,} blocks of {len(points):,} rows. A plain size is in {unit}; give a "

@@ -1,6 +1,6 @@
 """Leave-one-out with the neighbourhood left out too."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -9,10 +9,12 @@ from foldwise.core.checks import check_switch
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds, Layout
+from foldwise.core.question import Question
 from foldwise.geometry.grid import flatten, squares
 from foldwise.geometry.points import Points
 from foldwise.splitters.groups import group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.region import Region, grid_of
 from foldwise.splitters.spatial.background import with_background
 from foldwise.splitters.spatial.shared import (
@@ -55,7 +57,7 @@ class Buffered:
         data = as_data(data)
         points = Points.of_rows(data, needed_by="A buffer")
         radius = length("radius", self.radius, points)
-        unit = np.arange(len(data)) if data.groups is None else numbered(data.groups)
+        unit = np.arange(len(data)) if data.whole_groups is None else numbered(data.whole_groups)
         if by_presences := not data.kind.all_observed:
             unit = np.where(np.isin(unit, unit[presences(data)]), unit, -1)
         focal = Folds.from_labels(unit, scheme="buffered").layout
@@ -65,21 +67,23 @@ class Buffered:
         # Rows that share a buffer are related, so intervals resample squares as wide as one.
         xy = group_positions(flatten(points), data)
         side = max(2 * radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
-        what = "group" if data.groups is not None else "presence" if by_presences else "one"
+        what = "group" if data.whole_groups is not None else "presence" if by_presences else "one"
         return Folds(
             scheme="buffered",
             n_rows=len(data),
             held_out=with_background(focal, excluding, data) if adding else focal,
             excluding=excluding,
             description=f"leave-{what}-out with a buffer of {points.spell(radius)}",
-            purpose=self.question(data),
+            question=self.question(data),
             details={"radius": radius},
             **about_units(number_cells(*squares(xy, side)), data, "spatial block"),
         )
 
-    def question(self, data: Data) -> str:
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
         points = Points.of_rows(data, needed_by="A buffer")
-        return f"places more than {points.spell(length('radius', self.radius, points))} from the data"
+        radius = length("radius", self.radius, points)
+        return replace(about_groups(data), places="buffered", buffer=radius, metres=points.metres)
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         """Squares, since a buffer around each of many scattered rows would leave little to train on."""

@@ -10,10 +10,12 @@ from foldwise.core.checks import check_count, check_switch
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import unknown
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.predictor_space import PredictorSpace
 from foldwise.splitters.groups import WHOLE_GROUPS, group_positions, numbered
 from foldwise.splitters.protocol import WholeUnits, check_enough, generator
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.region import Region
 from foldwise.splitters.spatial.shared import (
     about_balance,
@@ -67,7 +69,7 @@ class SpatialClusters:
         )
         points = Points(group_positions(xyz, data))
         places = points.xyz[points.distinct()]
-        check_enough(len(places), "distinct row" if data.groups is None else "distinct group", self.k)
+        check_enough(len(places), "distinct row" if data.whole_groups is None else "distinct group", self.k)
         balancing = self.balance or not data.kind.all_observed
         count = min(len(places), self.k * CLUSTERS_PER_FOLD) if balancing else self.k
         cluster = numbered(_k_means(places, np.bincount(points.site), count, rng))[points.site]
@@ -78,14 +80,15 @@ class SpatialClusters:
             fold[cluster],
             scheme="clusters",
             description=f"{self.k}-fold cross-validation over {len(counts):,} {kind} clusters"
-            + ("" if data.groups is None else WHOLE_GROUPS),
-            purpose=self.question(data),
+            + ("" if data.whole_groups is None else WHOLE_GROUPS),
+            question=self.question(data),
             details={"k": int(self.k), "clusters": len(counts), **about_balance(counts, fold, self.k)},
             **about_units(cluster, data, f"{kind} cluster"),
         )
 
-    def question(self, data: Data) -> str:
-        return "new regions" if self.on == "coordinates" else "new environments"
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return replace(about_groups(data), places="regions" if self.on == "coordinates" else "environments")
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
         folds = replace(self, k=max(self.k, round(1 / share))).folds(data)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,14 @@ from foldwise.core.checks import check_count, check_share
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.question import Question
 from foldwise.geometry.distances import MOST_ROWS, mismatch_with, wasserstein
 from foldwise.geometry.points import principal_axes, some_of, tree
 from foldwise.maps.domain import Domain
 from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
-from foldwise.splitters.protocol import check_enough, generator, map_purpose
+from foldwise.splitters.protocol import check_enough, generator
+from foldwise.splitters.questions import about_map
 from foldwise.splitters.spatial.background import check_presences, domain_name, sampled_rows
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units
@@ -47,8 +49,6 @@ class KNNDM:
     (5, 'a map of the sampled area')
     """
 
-    matches_domain: ClassVar[bool] = True
-
     k: int | None = None
     _: KW_ONLY
     domain: Domain | None = field(default=None, repr=False)
@@ -60,6 +60,10 @@ class KNNDM:
             check_count("k", self.k, least=2)
         if self.max_share is not None:
             check_share("max_share", self.max_share)
+
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_map(data, self.domain)
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
@@ -89,7 +93,7 @@ class KNNDM:
             labels[joins],
             scheme="knndm",
             description=description,
-            purpose=map_purpose(domain),
+            question=self.question(data),
             details={
                 "k": int(k),
                 "clustered": sample.clustered,

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from numbers import Real
-from typing import ClassVar
 
 import numpy as np
 
@@ -15,11 +14,13 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.limits import Limit
+from foldwise.core.question import Question
 from foldwise.geometry.distances import wasserstein
 from foldwise.geometry.points import Points, some_of
 from foldwise.maps.domain import Domain, domain_points
 from foldwise.splitters.groups import numbered
-from foldwise.splitters.protocol import check_enough, map_purpose
+from foldwise.splitters.protocol import check_enough
+from foldwise.splitters.questions import about_map
 from foldwise.splitters.spatial.background import domain_name, sampled_rows, with_background
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import Distance, about_units, check_distance, length, presences
@@ -47,8 +48,6 @@ class NNDM:
     [0] [3 4 5 6 7 8]
     """
 
-    matches_domain: ClassVar[bool] = True
-
     domain: Domain | None = field(default=None, repr=False)
     phi: Distance | None = None
     min_train: float = 0.5
@@ -61,6 +60,10 @@ class NNDM:
             raise InputError(f"min_train must be a share from 0 to 1, but it is {self.min_train!r}.")
         check_switch("validate_background", self.validate_background)
 
+    def question(self, data: Data) -> Question:
+        """What its folds of these rows ask."""
+        return about_map(data, self.domain)
+
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         points = Points.of_rows(data, needed_by="NNDM")
@@ -69,15 +72,17 @@ class NNDM:
         by_presences = not data.kind.all_observed
         focal = np.flatnonzero(presences(data)) if by_presences else np.arange(len(data))
         SPLITS.check(len(focal), subject="NNDM on this table")
-        sample, groups = points.take(focal), None if data.groups is None else data.groups[focal]
-        units = SpatialSample.against(points if sampled is data else sample, domain, sampled.groups).units()
+        sample, groups = points.take(focal), None if data.whole_groups is None else data.whole_groups[focal]
+        units = SpatialSample.against(
+            points if sampled is data else sample, domain, sampled.whole_groups
+        ).units()
         check_enough(
             len(focal if groups is None else np.unique(groups)), "row" if groups is None else "group", 2
         )
         target = sample.nearest_chords(domain.xyz)
         phi = np.inf if self.phi is None else points.chord(length("phi", self.phi, points))
         radii = _Sweep(sample, groups, np.sort(target)).radii(phi, self.min_train)
-        excluding = partial(_nearer, points, data.groups, focal, radii)
+        excluding = partial(_nearer, points, data.whole_groups, focal, radii)
         layout = Layout(focal, np.arange(len(focal) + 1), np.zeros(len(focal), dtype=np.intp))
         given = data.domain if self.domain is None else self.domain
         adding = by_presences and self.validate_background
@@ -88,7 +93,7 @@ class NNDM:
             excluding=excluding,
             description="leave-one-out with distance matching (NNDM)"
             + (", over the presences" if by_presences else ""),
-            purpose=map_purpose(given),
+            question=self.question(data),
             details={
                 "w": wasserstein(points.distance(radii), points.distance(target)),
                 "median_radius": float(np.median(points.distance(radii))),

@@ -31,7 +31,7 @@ class SpatialSample:
     @classmethod
     def of(cls, data: Data, domain: Domain | None, *, needed_by: str) -> "SpatialSample":
         points = Points.of_rows(data, needed_by=needed_by)
-        return cls.against(points, domain_points(domain, data, points), data.groups)
+        return cls.against(points, domain_points(domain, data, points), data.whole_groups)
 
     @classmethod
     def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "SpatialSample":

@@ -48,7 +48,7 @@ def _size(value: object) -> float:
 def about_units(units: Ints, data: Data, name: str = "spatial cluster") -> dict[str, Any]:
     """`units` and `unit` for a Folds, under the plainest name that fits."""
     count = int(units.max()) + 1
-    if data.groups is not None and count == numbered(data.groups).max() + 1:
+    if data.whole_groups is not None and count == numbered(data.whole_groups).max() + 1:
         return {"units": units, "unit": "group"}
     return {} if count == len(data) else {"units": units, "unit": name}
 

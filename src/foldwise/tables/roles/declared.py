@@ -1,10 +1,11 @@
 """Which column plays which part."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from foldwise.core.data import Label
 from foldwise.core.errors import InputError, listing
+from foldwise.core.question import Question
 from foldwise.core.target_kinds import TargetKind
 from foldwise.tables.coordinates import axis
 from foldwise.tables.names import find
@@ -39,6 +40,7 @@ class Roles:
     task: str | None = None
     positive: Label | None = None
     kind: TargetKind | None = None  # None for a plain number or plain classes
+    question: Question = field(default_factory=Question)  # as far as the user stated it
 
     def __post_init__(self) -> None:
         check_task(self.task)

@@ -103,6 +103,7 @@ def usable_rows(
         lonlat=reference.lonlat,
         epsg=reference.epsg,
         columns=columns,
+        question=roles.question,
         framing=framing,
     )
     notes += [

@@ -1,4 +1,4 @@
-"""What the Data's roles mean for any folds: the independent unit, and the question that a score answers."""
+"""The independent unit of a table's rows, which intervals resample."""
 
 from math import isqrt
 from typing import Any
@@ -6,12 +6,9 @@ from typing import Any
 from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
 from foldwise.splitters.groups import earliest_period, numbered, straddling
+from foldwise.splitters.questions import about_groups
 from foldwise.splitters.timeline import Timeline
 
-NEW_ROWS = "new rows like these"
-NEW_GROUPS = "new sites or groups"
-LATER_DATES = "later dates"
-OTHER_DATES = "other dates"
 TIME_BLOCK = "time block"
 
 
@@ -22,8 +19,11 @@ def time_blocks(data: Data) -> Ints:
 
 
 def independent_units(data: Data, validated: Ints | None = None) -> dict[str, Any]:
-    """`units` and `unit` for a Folds. They follow the roles, since no splitter makes rows independent."""
-    group = None if data.groups is None else numbered(data.groups)
+    """`units` and `unit` for a Folds. They follow the roles and the question, whatever the splitter.
+
+    Groups that stay the same are not drawn again, so they are no source of error, and nor are their places.
+    """
+    group = None if data.whole_groups is None else numbered(data.whole_groups)
     if data.time is not None:
         block = time_blocks(data)
         if validated is not None and group is None:  # the other rows only train, and need no unit
@@ -32,7 +32,7 @@ def independent_units(data: Data, validated: Ints | None = None) -> dict[str, An
             return {"units": block, "unit": TIME_BLOCK}
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
             return {"units": numbered(earliest_period(group, block)), "unit": TIME_BLOCK}
-    if data.coords is not None:
+    if data.coords is not None and data.known_groups is None:
         from foldwise.splitters.spatial.sample import spatial_units
         from foldwise.splitters.spatial.shared import about_units
 
@@ -40,6 +40,6 @@ def independent_units(data: Data, validated: Ints | None = None) -> dict[str, An
     return {} if group is None else {"units": group, "unit": "group"}
 
 
-def about_whole_groups(data: Data) -> dict[str, Any]:
-    """The units and purpose of folds that keep any groups whole and pay no heed to time or place."""
-    return {**independent_units(data), "purpose": NEW_ROWS if data.groups is None else NEW_GROUPS}
+def about_random_folds(data: Data) -> dict[str, Any]:
+    """The units and question of folds that heed any groups, but neither time nor place."""
+    return {**independent_units(data), "question": about_groups(data)}

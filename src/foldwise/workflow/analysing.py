@@ -1,0 +1,130 @@
+"""From a choice to the frozen value that is reported, stored and tested."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from foldwise import findings
+from foldwise.analyses.classical_intervals import check_interval, classical_interval
+from foldwise.analyses.learning_curve import is_affordable
+from foldwise.analyses.permutation import check_permutations, permutation_test
+from foldwise.analyses.random_splits import score_on_random_folds
+from foldwise.evidence.selection_evidence import evidence_for
+from foldwise.findings.subgroups import failed_subgroups
+from foldwise.metrics.own import OwnMetric
+from foldwise.models.storable import storage_notes
+from foldwise.report.notes import sentences
+from foldwise.selection.held_out import HeldOut
+from foldwise.selection.subgroups import scores_by
+from foldwise.store.analysed import Analysed, SourceCells, digest_of_cells
+from foldwise.store.key import TestKey, scoring_key
+from foldwise.tables.options import texts
+from foldwise.workflow import summary
+from foldwise.workflow.division import Division
+from foldwise.workflow.examination import Examination
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requested:
+    """The analyses that run only when asked for."""
+
+    nested: bool = False
+    permutations: int = 0
+    learning_curve: bool | None = None
+    intervals: tuple[str, ...] = ()
+    by: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls, *, intervals: str | Sequence[str] = (), by: str | Sequence[str] = (), **others: Any
+    ) -> "Requested":
+        """From options as users give them, where one name may stand for a list of one."""
+        return cls(intervals=texts(intervals), by=texts(by), **others)
+
+    def check(self, division: Division) -> None:
+        """Refuse now what would otherwise fail only after the fitting."""
+        for column in self.by:
+            division.subgroups(column)
+        if self.permutations:
+            check_permutations(self.permutations)
+        for method in self.intervals:
+            check_interval(method, division.training.data)
+
+
+def analyse(
+    examination: Examination,
+    requested: Requested,
+    *,
+    on_training: HeldOut | None,
+    command: str | None,
+    to_store: bool,
+) -> Analysed:
+    """Run every analysis that a result holds, and fit the final model. Nothing after this fits.
+
+    `on_training` has every candidate's predictions of its own training rows, if those were asked for.
+    """
+    division, choice = examination.division, examination.choice
+    by = list(dict.fromkeys(map(division.dataset.column_name, requested.by)))
+    result = summary.summarise(examination, _analyses(examination, requested, by), on_training, command)
+    if to_store:
+        result["notes"] += sentences(storage_notes([choice.candidate]))
+    model = examination.model
+    evidence = evidence_for(
+        examination.procedure,
+        choice,
+        model,
+        area=examination.applicability,
+        responses=examination.responses,
+        importance=examination.inspection.importance,
+        rasters=division.dataset.rasters,
+    )
+    test_rows = division.test_rows(model.schema)
+    used = [name for name in (choice.effort, *by) if name]
+    return Analysed(
+        result=result,
+        key=TestKey.of(model, test_rows),
+        scoring=scoring_key(choice.metric, choice.held_out.data, choice.tuned_for),
+        sources=division.sources,
+        has_own_metric=isinstance(choice.metric, OwnMetric),
+        has_test_table=division.test_table is not None,
+        evidence=lambda: evidence,
+        schema=lambda: model.schema,
+        model=lambda: model,
+        metrics=lambda: (choice.metric, choice.tuned_for),
+        held_out=lambda: (choice.held_out.data, choice.predictions),
+        training_cells=partial(_source_cells, division, used, test=False),
+        test_rows=lambda: test_rows,
+        test_cells=partial(_source_cells, division, used, test=True),
+        further_rows=partial(division.further_rows, model.schema),
+    )
+
+
+def _analyses(examination: Examination, requested: Requested, by: list[str]) -> summary.Analyses:
+    procedure, choice = examination.procedure, examination.choice
+    subgroups = [examination.division.subgroups(column) for column in by]
+    with_curve = is_affordable(choice) if requested.learning_curve is None else requested.learning_curve
+    shuffles = requested.permutations
+    return summary.Analyses(
+        random_folds=score_on_random_folds(procedure, choice),
+        learning_curve=examination.learning_curve if with_curve else None,
+        nested=examination.nested if requested.nested else None,
+        permutation=permutation_test(procedure, choice, shuffles) if shuffles else None,
+        intervals=[classical_interval(procedure, choice, method) for method in requested.intervals],
+        scores_by=[scores_by(choice, column, procedure.seed) for column in subgroups],
+        failed_subgroups=list(failed_subgroups(choice, subgroups)),
+        undeclared=findings.refit_for_undeclared_structure(
+            summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
+        ),
+    )
+
+
+def _source_cells(division: Division, used: list[str], *, test: bool) -> SourceCells:
+    shown = division.source_rows(test=test)
+    id_column = division.dataset.id_column
+    return SourceCells(
+        shown=shown,
+        stored=division.source_rows(test=test, only=used),
+        digest=digest_of_cells(shown, id_column),
+        id_column=id_column,
+    )

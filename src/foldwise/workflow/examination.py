@@ -1,0 +1,136 @@
+"""All that can be learned about a choice without the test rows. Each part is worked out once, when asked."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from foldwise import running
+from foldwise.analyses.against_baseline import against_baseline, baseline_index
+from foldwise.analyses.geographic_null import against_geographic_null
+from foldwise.analyses.inspection import Inspection, coefficients, few_folds, inspect
+from foldwise.analyses.instability import measured_instability
+from foldwise.analyses.learning_curve import LearningPoint, learning_curve
+from foldwise.analyses.nested import Nested, validate_nested
+from foldwise.analyses.response import Responses
+from foldwise.core.data import Data
+from foldwise.core.folds import Folds
+from foldwise.findings.geography import places_of
+from foldwise.inference import Estimate, Instability
+from foldwise.metrics import Metric
+from foldwise.models import FittedCandidate
+from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.fitted_model import Area, FittedModel, rows_for
+from foldwise.results.result import CoefficientsDict, strict
+from foldwise.selection.choice import Choice
+from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
+from foldwise.selection.estimate import estimate
+from foldwise.selection.procedure import Procedure
+from foldwise.workflow.division import Division
+
+if TYPE_CHECKING:  # it loads SciPy
+    from foldwise.geometry.applicability import Applicability
+
+
+@dataclass(frozen=True, eq=False)
+class Examination:
+    """A choice, with the procedure and the rows that led to it. No part depends on which others were read."""
+
+    division: Division
+    procedure: Procedure
+    choice: Choice
+
+    @cached_property
+    def estimate(self) -> Estimate:
+        return self.estimate_of(self.choice.metric)
+
+    def estimate_of(self, metric: str | Metric) -> Estimate:
+        return estimate(self.choice, metric, seed=self.procedure.seed, instability=self._instability)
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        compared = compare(self.choice, seed=self.procedure.seed)
+        index = baseline_index(self.choice)
+        if index is None or self.baseline is None:
+            return compared
+        return with_baseline(compared, self.choice, index, self.baseline)
+
+    @cached_property
+    def baseline(self) -> BaselineComparison | None:
+        return against_baseline(self.procedure, self.choice)
+
+    @cached_property
+    def geographic_null(self) -> BaselineComparison | None:
+        data = self.choice.held_out.data
+        points = places_of(data) if len(data.classes) == 2 else None
+        return None if points is None else against_geographic_null(self.choice, points, self.procedure.seed)
+
+    @cached_property
+    def nested(self) -> Nested:
+        return validate_nested(self.procedure, self.choice)
+
+    @cached_property
+    def learning_curve(self) -> list[LearningPoint]:
+        return learning_curve(self.procedure, self.choice, self._few_folds)
+
+    @cached_property
+    def inspection(self) -> Inspection:
+        return inspect(self.procedure, self.choice, self._few_folds)
+
+    @property
+    def responses(self) -> Responses:
+        formats = self.division.training.schema.formats
+        dated = frozenset(name for name, column in formats.items() if column.kind == "date")
+        time = self.division.dataset.roles.time
+        return Responses(self._fitted, self.inspection.fits, self._rows, time, dated)
+
+    @cached_property
+    def coefficients(self) -> CoefficientsDict | None:
+        equation = self._fitted.equation(self._rows) if self.choice.candidate.has_equation else None
+        if equation is None:
+            return None
+        return strict(coefficients(equation, self.inspection.equations, self._rows))
+
+    @cached_property
+    def applicability(self) -> "Applicability | None":
+        from foldwise.geometry.applicability import find_applicability
+
+        if not self._rows.features:
+            return None
+        return find_applicability(self._rows, self._few_folds, weights=self.inspection.weights)
+
+    @cached_property
+    def model(self) -> FittedModel:
+        """The chosen candidate, fitted to the training rows."""
+        winner, held_out = self.choice.candidate, self.choice.held_out
+        area = self.applicability
+        calibration = None
+        if not held_out.data.classes:
+            calibration = Calibration.of(held_out.data, held_out.folds, self.choice.predictions)
+        roles = sorted(winner.reads_to_predict - {"effort"})
+        return FittedModel(
+            fitted=self._fitted,
+            schema=self.division.training.schema.for_model(
+                winner.features, effort=winner.effort, roles=roles
+            ),
+            threshold=self.choice.threshold,
+            training=self._rows,
+            area=Area(area.threshold, self.inspection.weights) if area else None,
+            calibration=calibration,
+            seed=self.procedure.seed,
+        )
+
+    @cached_property
+    def _few_folds(self) -> Folds:
+        return few_folds(self.procedure, self.choice)
+
+    @cached_property
+    def _rows(self) -> Data:
+        return rows_for(self.choice.candidate, self.choice.held_out.data)
+
+    @cached_property
+    def _fitted(self) -> FittedCandidate:
+        return running.fit(self.choice.candidate, self._rows, self.procedure.settings)
+
+    @cached_property
+    def _instability(self) -> Instability:
+        return measured_instability(self.choice, lambda: self._fitted)
