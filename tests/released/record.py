@@ -1,6 +1,6 @@
 """Runs the released cases through the command, and takes down their figures.
 
-As a script, it writes the snapshots that are missing. Run it on the release that they are to pin:
+As a script, it writes the snapshots and studies that are missing. Run it on the release to be pinned:
 
     python tests/released/record.py
 """
@@ -9,7 +9,7 @@ import io
 import json
 import shutil
 import tempfile
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from importlib.metadata import version
 from math import isclose
 from pathlib import Path
@@ -18,10 +18,12 @@ import numpy as np
 import polars as pl
 import rasterio
 
+import foldwise as fw
 from foldwise.cli import run
 
 HERE = Path(__file__).parent
 SNAPSHOTS = HERE / "format-2" / "snapshots"
+STUDIES = HERE / "format-2" / "studies"
 SURVEY = "survey.csv --features depth,cover,habitat"
 # By name: the options of `select`, and what to predict.
 CASES = {
@@ -63,6 +65,9 @@ CASES = {
         "later.csv",
     ),
 }
+# The cases whose studies are kept as well.
+UNTESTED = ("blend", "background")
+TESTED = ("two-classes", "rasters", "effort", "groups-and-time")
 SENTENCE = "(any sentence)"
 SENTENCES = {"description", "purpose", "method", "of", "reason", "failure", "test_design", "test_caveats"}
 # Wording, the installation, and how a figure was computed are all free to change.
@@ -181,9 +186,27 @@ def write(path, taken):
     path.write_text("{\n" + ",\n".join(lines) + "\n}\n", newline="\n")
 
 
+def keep_study(name):
+    """Without what a study can do without, and with the names of its plots."""
+    foldwise(f"select {CASES[name][0]} --study study --jobs 1 {'--test' if name in TESTED else ''}")
+    shutil.copytree(
+        "study", STUDIES / name / "study", ignore=shutil.ignore_patterns("fits", "lock", "*.html")
+    )
+    (STUDIES / name / "plots.txt").write_text("\n".join(fw.open_study("study").plots) + "\n", newline="\n")
+
+
+@contextmanager
+def beside_the_tables():
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        copy_tables(scratch)
+        yield
+
+
 if __name__ == "__main__":
     for case in CASES:
         if not (SNAPSHOTS / f"{case}.json").exists():
-            with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
-                copy_tables(scratch)
+            with beside_the_tables():
                 write(SNAPSHOTS / f"{case}.json", {"releases": releases(), **snapshot(case)})
+        if case in UNTESTED + TESTED and not (STUDIES / case).exists():
+            with beside_the_tables():
+                keep_study(case)
