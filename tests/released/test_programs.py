@@ -1,9 +1,12 @@
-"""The programs in the docs of commit 96ca6f0, and every call that those docs promise. They must keep running.
+"""The programs in the docs of commit c585643, and every call that those docs promise. They must keep running.
 
-The programs are frozen copies, so never edit one to suit a change. Only the public interface is used.
+The folder `programs` has a frozen copy of each page's code, so never edit one to suit a change. Only the
+public interface is used.
 """
 
 import json
+import pickle
+import re
 import shlex
 import shutil
 from datetime import date, timedelta
@@ -14,8 +17,10 @@ import pandas as pd
 import polars as pl
 import pyogrio
 import pytest
+import rasterio
 import shapely
 from matplotlib.figure import Figure
+from scipy.stats import spearmanr
 from sklearn import model_selection as sk
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsRegressor
@@ -23,146 +28,12 @@ from sklearn.neighbors import KNeighborsRegressor
 import foldwise as fw
 from foldwise import cli, model_selection
 
-README = """\
-import foldwise as fw
-
-study = fw.Study(fw.Dataset("examples/kelp.csv", target="status"))
-selection = study.evaluate(["knn:k=1..50", "logistic"]).select()
-print(selection.estimate)  # corrected for having picked the best of many
-final = study.test(selection)  # once
-final.report("kelp.html")
-"""
-
-TUTORIAL = """\
-import foldwise as fw
-
-data = fw.Dataset("examples/kelp.csv", target="status", positive="degraded")
-study = fw.Study(data, test_size=0.3, seed=0)
-print(study)
-
-from sklearn.linear_model import LogisticRegression
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
-knn = make_pipeline(StandardScaler(), KNeighborsClassifier())
-models = {
-    "knn": fw.Model(knn, grid={"n_neighbors": range(1, 51)}),
-    "logistic": LogisticRegression(),
-    "temperature only": fw.Model(LogisticRegression(), features=["temp_anomaly"]),
-}
-evaluation = study.evaluate(models, cv=fw.KFold(10))
-print(evaluation.to_polars().select("name", "error", "brier", "auc").sort("error"))
-
-selection = evaluation.select(metric="error")
-print(selection)
-assert selection.estimate.value > selection.score
-
-print(len(selection.comparison.indistinguishable), "candidates may be the best")
-print(evaluation.select(metric="error", rule="one-se").name)
-
-costs = fw.Costs(false_positive=1, false_negative=4)
-cautious = evaluation.select(threshold=costs)
-print(cautious.name, cautious.threshold, cautious.estimate)
-
-final = study.test(selection)
-print(final.score, final.low, final.high)
-
-try:
-    study.test(cautious)
-except fw.SealError as refusal:
-    print(refusal)
-
-import polars as pl
-
-model = selection.fit()
-stations = pl.DataFrame({"temp_anomaly": [-0.5, 2.0, 9.0], "nitrate": [11.0, 4.0, 4.0]})
-print(model.predict(stations), model.outside_area(stations))
-
-final.report("kelp.html")
-final.plot(final.plots[0]).savefig("kelp.png")
-
-import numpy as np
-
-rng = np.random.default_rng(1)
-site = np.repeat(np.arange(30), 10)
-plots = pl.DataFrame(
-    {
-        "site": site,
-        "depth": rng.uniform(2, 30, 30)[site] + rng.normal(0, 0.05, 300),
-        "biomass": rng.normal(10, 2, 30)[site] + rng.normal(0, 0.5, 300),
-    }
-)
-by_site = fw.evaluate(fw.Dataset(plots, target="biomass", groups="site"), ["knn:k=1..5"]).select()
-print(by_site)
-assert by_site.to_dict()["random_folds"]["score"] < by_site.estimate.low
-"""
-
-DROP_INS = """\
-from foldwise.model_selection import GridSearchCV
-from sklearn.datasets import load_wine
-from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-
-X, y = load_wine(return_X_y=True)
-model = make_pipeline(StandardScaler(), KNeighborsClassifier())
-search = GridSearchCV(model, {"kneighborsclassifier__n_neighbors": range(1, 51)}, cv=10).fit(X, y)
-print(search.best_params_)
-"""
-
-METRICS = """\
-import numpy as np
-from foldwise.metrics import own_metric
-
-
-def worst_tenth(observed, predicted):
-    return np.quantile(np.abs(observed - predicted), 0.9)
-
-
-metric = own_metric(worst_tenth, better="lower", bounds=(0, np.inf))
-"""
-
-SPATIAL = """\
-import foldwise as fw
-
-data = fw.Dataset("plots.csv", target="biomass", coords=("lon", "lat"))
-folds = fw.KNNDM(domain="park.gpkg").folds(data)
-fw.diagnostics.distances(data, folds, domain="park.gpkg").to_dict()
-"""
-
-SPLITTERS = """\
-import foldwise as fw
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
-
-kelp = fw.Dataset("examples/kelp.csv", target="status", features=["temp_anomaly", "nitrate"])
-folds = fw.KFold(5, repeats=2).folds(kelp)
-print(folds.description)  # 5-fold cross-validation, stratified, repeated 2 times
-print(folds.purpose)  # new rows like these
-cross_val_score(LogisticRegression(), kelp.data.X, kelp.data.y, cv=folds)
-"""
-
-README_FIRST_RUN = """\
-foldwise select examples/kelp.csv --target status --test
-"""
-
-README_SHELL = """\
-foldwise select examples/kelp.csv --target status --model knn:k=1..50 --model logistic
-foldwise test kelp-status.study
-foldwise predict kelp-status.study examples/kelp.csv -o predictions.csv
-"""
-
-TUTORIAL_SHELL = """\
-foldwise select examples/kelp.csv --target status --positive degraded --model knn:k=1..50 --model logistic
-foldwise test kelp-status.study
-foldwise predict kelp-status.study examples/kelp.csv -o predictions.csv
-"""
-
+PROGRAMS = Path(__file__).parent / "programs"
 RESULT_KEYS = """
 task target classes positive features roles notes rows metric better cv candidates selected estimate intervals
 baseline comparison indistinguishable random_folds spatial coefficients importance learning_curve nested
-permutation findings test opened test_design test_caveats seed command versions
+permutation findings test opened test_design test_caveats seed command versions rasters geographic_null models
+scores_by
 """
 NUMBERS = ["depth", "slope"]
 
@@ -178,7 +49,7 @@ def plots(tmp_path, monkeypatch, root):
     table = pl.DataFrame(
         {
             "plot": [f"p{row}" for row in range(96)],
-            "site": [f"s{each}" for each in site],
+            "site": [f"s{number}" for number in site],
             "date": [date(2020, 1, 1) + timedelta(7 * (row // 2)) for row in range(96)],
             **{"lon": lon, "lat": lat, "depth": depth, "slope": slope, "hours": hours},
             "fold": np.arange(96) % 3,
@@ -207,9 +78,19 @@ def foldwise(capsys):
     return call
 
 
-def run(program):
-    names = {}
-    exec(program, names)
+def blocks(page, language):
+    code = (PROGRAMS / f"{page}.txt").read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", code, flags=re.MULTILINE | re.DOTALL)
+
+
+def commands(page):
+    lines = (line for line in "".join(blocks(page, "sh")).splitlines() if line.startswith("foldwise "))
+    return [line.partition("#")[0] for line in lines]
+
+
+def run(page, **names):
+    for block in blocks(page, "python"):
+        exec(block, names)
     return names
 
 
@@ -218,14 +99,16 @@ def dataset(target="biomass", **roles):
 
 
 def test_the_readme():
-    assert run(README)["final"].opened == 1
+    assert run("readme")["final"].opened == 1
     assert "Predicting status" in Path("kelp.html").read_text("utf-8")
 
 
 @pytest.mark.slow
-def test_the_tutorial(capsys):
-    names = run(TUTORIAL)
-    assert "The test set was already used" in capsys.readouterr().out
+def test_the_tutorial():
+    names = run("tutorial")
+    assert names["final"].opened == 1
+    with pytest.raises(fw.SealError):
+        names["study"].test(names["cautious"])
     assert len(names["evaluation"].names) == 52
     assert names["model"].outside_area(names["stations"]).tolist() == [False, False, True]
     assert Path("kelp.html").exists() and Path("kelp.png").exists()
@@ -233,45 +116,147 @@ def test_the_tutorial(capsys):
 
 @pytest.mark.slow
 def test_the_first_run(foldwise):
-    assert "on 60 sealed rows" in foldwise(README_FIRST_RUN)
+    (line,) = re.findall(r"\.venv/bin/(foldwise .*)", blocks("readme", "sh")[0])
+    foldwise(line)
+    assert fw.open_study("kelp-status.study").to_dict()["test"]["rows"] == 60
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("program", [README_SHELL, TUTORIAL_SHELL], ids=["readme", "tutorial"])
-def test_the_commands(program, foldwise):
-    for line in program.splitlines():
+@pytest.mark.parametrize(("page", "study"), [("readme", "kelp.study"), ("tutorial", "tutorial.study")])
+def test_the_commands(page, study, foldwise):
+    for line in commands(page):
         foldwise(line)
     written = pl.read_csv("predictions.csv")
-    assert written.height == 300 and Path("kelp-status.study/report.html").exists()
-    assert written.columns[-5:-1] == [
-        "predicted",
-        "probability_degraded",
-        "probability_healthy",
-        "outside_area",
-    ]
+    assert written.height == 300 and Path(study, "report.html").exists()
+    assert {"predicted", "probability_degraded", "probability_healthy", "outside_area"} < set(written.columns)
+
+
+@pytest.mark.slow
+def test_counts_at_sites(foldwise, plots):
+    habitat = np.where(plots["slope"] > 5, "reef", "sand")
+    visits = plots.select("site", "hours", "depth", "fish", visit="plot").with_columns(habitat=habitat)
+    visits.write_csv("counts.csv")
+    visits.drop("fish", "visit").with_columns(site=pl.lit("new")).write_csv("new-sites.csv")
+    for line in commands("how-to-counts-at-sites"):
+        foldwise(line)
+    assert {"observed", "predicted", "visit", "depth"} < set(pl.read_csv("held-out.csv").columns)
+    written = pl.read_csv("predictions.csv")
+    assert np.corrcoef(written["predicted"], plots["hours"] * plots["depth"])[0, 1] > 0.95
+    assert (written["low"] < written["high"]).all() and not written["outside_area"].any()
+
+
+@pytest.mark.slow
+def test_a_forecast(foldwise):
+    year, lake = np.repeat(np.arange(1965, 2026), 2), np.tile(["Long", "Round"], 61)
+    expected = 130 - 0.7 * (year - 1965) + 12 * (lake == "Round")
+    ice = (expected + np.random.default_rng(0).normal(0, 5, len(year))).round()
+    table = pl.DataFrame({"lake": lake, "year": year, "ice_days": ice})
+    table[:-2].write_csv("ice.csv")
+    table[-2:].drop("ice_days").write_csv("next-year.csv")
+    for line in commands("how-to-forecast"):
+        foldwise(line)
+    low, high = pl.read_csv("forecast.csv")["low", "high"].to_numpy().T
+    assert (low < expected[-2:]).all() and (expected[-2:] < high).all() and (high - low < 30).all()
+    assert {"year", "lake", "observed", "predicted"} < set(pl.read_csv("errors.csv").columns)
+
+
+@pytest.mark.slow
+def test_a_species_map(foldwise, landscape):
+    for line in commands("how-to-map-a-species"):
+        foldwise(line)
+    run("how-to-map-a-species")
+    land, bands = ~np.isnan(landscape), ("suitability", "predicted", "outside_area", "dissimilarity")
+    for name, count in (("map.tif", 4), ("suitability.tif", 1)):
+        with rasterio.open(name) as raster:
+            assert raster.descriptions == bands[:count]
+            assert spearmanr(raster.read(1)[land], landscape[land]).statistic > 0.85
+    with rasterio.open("map.tif") as now, rasterio.open("future.tif") as later:
+        assert np.nanmean(now.read(3)) < np.nanmean(later.read(3))
+
+
+@pytest.mark.slow
+def test_a_map_with_every_option(foldwise, plots, save_raster):
+    depth = np.linspace(1, 9, 12, dtype="float32").reshape(3, 4)
+    save_raster("RASTERS/depth.tif", depth)
+    plots.with_columns(year=2000 + pl.int_range(96) // 4).write_csv("years.csv")
+    options = "--target biomass --features depth --time year --no-coords --model linear:with=time"
+    foldwise(f"foldwise select years.csv {options} --study STUDY")
+    (line,) = commands("rasters")
+    foldwise(line.replace("[", "").replace("]", ""))
+    with rasterio.open("map.tif") as raster:
+        assert raster.descriptions == ("predicted", "low", "high")
+        assert raster.read(1) == pytest.approx(3 + 2 * depth, abs=0.6)
+
+
+@pytest.mark.slow
+def test_sharing_a_model(foldwise, plots):
+    soil = np.array(["clay", "loam", "sand"])[plots["fold"]]
+    table = plots.select("plot", "slope", "biomass", rain="depth").with_columns(soil=soil)
+    table.write_csv("plots.csv")
+    table.drop("biomass").write_csv("new-plots.csv")
+    names = run("how-to-share-a-model")
+    (line,) = commands("how-to-share-a-model")
+    foldwise(line)
+    expected = names["selection"].fit(rows="all").predict(pd.read_csv("new-plots.csv"))
+    assert pl.read_csv("predictions.csv")["predicted"].to_numpy() == pytest.approx(expected)
+    assert names["final"].score < 1
+
+
+@pytest.mark.slow
+def test_prediction_intervals(foldwise, plots):
+    selection = fw.Study(dataset(), path="survey.study").evaluate("linear").select()
+    plots.write_csv("new.csv")
+    at_90 = run("prediction-intervals", selection=selection, rows=plots)["bounds"]
+    at_80 = selection.fit().predict_interval(plots, level=0.8)
+    for line, bounds in zip(commands("prediction-intervals"), (at_90, at_80), strict=True):
+        foldwise(line)
+        assert pl.read_csv("out.csv")["low", "high"].to_numpy() == pytest.approx(bounds)
+    assert (np.diff(at_80) < np.diff(at_90)).all()
+
+
+@pytest.mark.slow
+def test_a_cluster(foldwise):
+    distributed = pytest.importorskip("distributed")
+    pl.read_csv("examples/kelp.csv").write_csv("survey.csv")
+    (line,) = commands("scaling")
+    line += " --model logistic:C=1 --model forest:trees=5,leaf=10 --json"
+    local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, dashboard_address=None, **local
+    ) as cluster:
+        result = json.loads(foldwise(line.replace("tcp://HOST:8786", cluster.scheduler_address)))
+    assert [0 < candidate["score"] < 0.25 for candidate in result["candidates"]] == [True, True]
+
+
+def test_an_estimator_that_asks_for_coordinates(plots):
+    nearest = run("models")["NearestPlot"]()
+    evaluation = fw.evaluate(dataset(coords=("lon", "lat")), nearest, cv=sk.KFold(3))
+    expected = sk.cross_val_predict(KNeighborsRegressor(1), plots["lon", "lat"], plots["biomass"], cv=3)
+    lines = evaluation.predictions(evaluation.names[0]).to_polars().sort("row")
+    assert lines["predicted"].to_numpy() == pytest.approx(expected)
 
 
 def test_the_drop_in_search():
-    names = run(DROP_INS)
+    names = run("drop-ins")
     best = names["model"].set_params(**names["search"].best_params_)
     scores = sk.cross_val_score(best, names["X"], names["y"], cv=10)
     assert names["search"].best_score_ == pytest.approx(scores.mean())
 
 
 def test_an_own_metric(plots):
-    names = run(METRICS)
+    names = run("metrics")
     selection = fw.evaluate(dataset(), "linear", cv=sk.KFold(3)).select(names["metric"])
     predicted = sk.cross_val_predict(LinearRegression(), plots[NUMBERS], plots["biomass"], cv=3)
     assert selection.score == pytest.approx(names["worst_tenth"](plots["biomass"].to_numpy(), predicted))
 
 
 def test_the_spatial_folds():
-    folds = run(SPATIAL)["folds"]
+    folds = run("spatial")["folds"]
     assert folds.purpose == "a map of the given domain" and folds.details["w"] > 0
 
 
 def test_folds_as_scikit_learns_cv(capsys):
-    run(SPLITTERS)
+    run("splitters")
     assert capsys.readouterr().out.splitlines() == [
         "5-fold cross-validation, stratified, repeated 2 times",
         "new rows like these",
@@ -321,11 +306,11 @@ def test_the_options_for_roles_and_test_rows(options, rows, foldwise, plots):
 def test_datasets_and_test_sets(plots):
     arrays = fw.Dataset.from_arrays(plots[NUMBERS].to_numpy(), plots["biomass"].to_numpy())
     frames = [
-        fw.Dataset(each, target="biomass", features=NUMBERS) for each in (plots, pd.read_csv("plots.csv"))
+        fw.Dataset(frame, target="biomass", features=NUMBERS) for frame in (plots, pd.read_csv("plots.csv"))
     ]
     scores = [
-        fw.evaluate(each, "linear", cv=3, seed=1).scores("mae").score[0]
-        for each in (dataset(), arrays, *frames)
+        fw.evaluate(data, "linear", cv=3, seed=1).scores("mae").score[0]
+        for data in (dataset(), arrays, *frames)
     ]
     assert scores == pytest.approx([scores[0]] * 4)
     assert any(
@@ -380,9 +365,9 @@ def test_every_member_of_a_selection_and_its_test(plots):
     assert sum(selection.nested.wins.values()) == 3 and selection.permutation_test(19).p_value == 0.05
     assert len(selection.learning_curve) > 2 and selection.importance[0].feature == "depth"
     assert len(selection.holdout_spread().holdout) == 30 and selection.applicability.threshold > 0
-    assert [each["term"] for each in selection.coefficients["terms"]] == ["(intercept)", *NUMBERS]
-    assert "small-test-set" in [each["code"] for each in selection.findings]
-    assert all(each.keys() == {"code", "message", "remedy", "evidence"} for each in selection.findings)
+    assert [term["term"] for term in selection.coefficients["terms"]] == ["(intercept)", *NUMBERS]
+    assert "small-test-set" in [finding["code"] for finding in selection.findings]
+    assert all(finding.keys() == {"code", "message", "remedy", "evidence"} for finding in selection.findings)
 
     model = selection.fit()
     proba, columns = model.predict_proba(plots), model.columns(plots)
@@ -413,10 +398,40 @@ def test_every_member_of_a_selection_and_its_test(plots):
         assert isinstance(result.plot("roc"), Figure)
 
 
+@pytest.mark.slow
+def test_rows_subgroups_responses_and_the_model_of_all_rows(plots):
+    study = fw.Study(dataset(id="plot"), path="biomass.study")
+    selection = study.evaluate(["linear", "ridge:alpha=30", "blend"], cv=3).select(by=["fold"])
+    assert selection.analyse() is selection and selection.geographic_null is None
+    assert selection.scores_by("fold").to_polars().height == 3
+    response = selection.response("depth")
+    assert np.polyfit(response.values, response.predicted, 1)[0] == pytest.approx(2, abs=0.1)
+    assert (response.low <= response.high).all() and len(response.rug) and isinstance(response.plot(), Figure)
+    assert isinstance(selection.importance, list) and isinstance(selection.findings, list)
+    assert isinstance(selection.coefficients, dict)
+    for shown in (selection.importance, selection.findings, selection.coefficients, response):
+        shown.to_csv("table.csv")
+        assert pl.read_csv("table.csv").shape == shown.to_polars().shape == shown.to_pandas().shape
+    with pytest.raises(fw.SealError):
+        selection.fit(rows="all")
+
+    final, stored = study.test(selection), fw.open_study("biomass.study")
+    lines = stored.predictions(plots).to_polars()
+    assert len(selection.predictions()) + len(final.predictions()) == lines["plot"].n_unique() == 96
+    tested, whole = selection.fit(), pickle.loads(pickle.dumps(stored.fit(rows="all")))
+    assert tested.learned_from != whole.learned_from and tested.why_no_interval() is None
+    line = LinearRegression().fit(plots[NUMBERS], plots["biomass"])
+    assert whole.predict(plots) == pytest.approx(line.predict(plots[NUMBERS]))
+    assert tested.estimator.inner is not None
+    study.save(study.evaluate("knn:k=5", cv=3).select())
+    assert fw.open_study("biomass.study").to_dict()["selected"]["name"] == "knn (k=5)"
+
+
 def test_the_models(plots):
     texts = [
         *("baseline", "linear:degree=1..2", "ridge:alpha=0.01..100", "lasso", "ridge:transform=log"),
         *("knn:k=5,15,weights=uniform,distance", "knn:k=3,scale=false", "linear:features=depth"),
+        *("pls:components=1", "gam:loss=lognormal,alpha=1", "kernel:alpha=0.1", "lightgbm:trees=10"),
         *("poisson:offset=hours", "forest:trees=5,leaf=2", "boosting:trees=10,rate=0.2"),
     ]
     own = {
@@ -491,7 +506,7 @@ PLACES = {"coords": ("lon", "lat")}
             PLACES,
         ),
     ],
-    ids=lambda each: each.partition(":")[0] if isinstance(each, str) else "",
+    ids=lambda value: value.partition(":")[0] if isinstance(value, str) else "",
 )
 def test_each_splitter_as_a_value_as_text_and_as_pairs(splitter, text, roles, plots):
     target = "seen" if "presence" in text else "biomass"
@@ -504,7 +519,7 @@ def test_each_splitter_as_a_value_as_text_and_as_pairs(splitter, text, roles, pl
         fw.evaluate(data, model, cv=cv).scores(metric).per_split
         for cv in (splitter, text, folds, list(folds))
     )
-    assert first.shape == (1, len(folds)) and all(each == pytest.approx(first) for each in others)
+    assert first.shape == (1, len(folds)) and all(other == pytest.approx(first) for other in others)
 
 
 def test_the_diagnostics(plots):
