@@ -15,7 +15,6 @@ import sklearn
 from foldwise.core.fingerprint import Fingerprints
 from foldwise.core.folds import Layout
 from foldwise.core.predictions import Predictions
-from foldwise.engines.protocol import Engine
 from foldwise.running.plans import Plan
 from foldwise.running.work import ALL_SPLITS, Cache, Fits, Work
 
@@ -29,7 +28,7 @@ class Checkpoints:
 
     def __init__(self, cache: Cache | None, work: Work, plans: Sequence[Plan]) -> None:
         self._cache, self._work = cache, work
-        self._fast = {plan.number for plan in plans if isinstance(plan.engine, Engine)}
+        self._fast = {plan.number for plan in plans if plan.array_engine}
         self._plans = {plan.number: plan for plan in plans}
         self._keys: dict[int, str | None] = {}
         self._fingerprints = Fingerprints()

@@ -3,21 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn import config_context
 
 from foldwise.core.arrays import Ints
-from foldwise.core.predictions import Predictions
-from foldwise.engines.protocol import DeclinedError, Engine, SharedFitEngine
+from foldwise.engines.protocol import Problem, SplitAnswer
 from foldwise.models import estimators, fitting
 from foldwise.models.warned import collecting_warnings
 from foldwise.running import problems
-from foldwise.running.dispatch import Assignment
-from foldwise.running.plans import Plan, Step
+from foldwise.running.plans import Plan, Step, batch_of
 from foldwise.running.tasks import SplitTask
 from foldwise.running.work import Fits, Work, take
 
@@ -32,10 +28,8 @@ def perform(task: SplitTask, work: Work, threads: int | None = None) -> Iterator
         yield Fits(numbers, task.split, failure=fitting.reason_of(error))
         return
     for batch in task.batches:
-        engine = batch[0].engine
-        for fits in (
-            split.by_engine(engine, batch) if isinstance(engine, Engine) else [split.by_fitting(batch)]
-        ):
+        # Any of several fits might overwrite its input.
+        for fits in _run_batch(batch, split, copy=len(task.batches) > 1):
             yield replace(fits, warnings=[*warned, *fits.warnings]) if warned else fits
 
 
@@ -44,82 +38,107 @@ class _Preprocessed:
 
     def __init__(self, task: SplitTask, work: Work, threads: int | None) -> None:
         plan = task.batches[0][0]
-        self._work, self._split, self._threads, self._seed = work, task.split, threads, plan.seed
-        self._train, self._held_out = work.folds.train(task.split), work.folds.validation(task.split)
-        # Any of several fits might overwrite its input.
-        self._shared = len(task.batches) > 1 or isinstance(plan.engine, Engine)
-        train, held_out = (_block(work.X, rows, plan.columns) for rows in (self._train, self._held_out))
+        self.work = work
+        self.number = task.split
+        self._threads = threads
+        self._seed = plan.seed
+        self.train_rows = work.folds.train(task.split)
+        self.held_out_rows = work.folds.validation(task.split)
+        train = _block(work.X, self.train_rows, plan.columns)
+        held_out = _block(work.X, self.held_out_rows, plan.columns)
         if plan.is_pairwise:
             if work.X.shape[0] != work.X.shape[1]:
                 raise ValueError("X should be a square kernel matrix")
-            train, held_out = take(train, self._train, axis=1), take(held_out, self._train, axis=1)
+            train = take(train, self.train_rows, axis=1)
+            held_out = take(held_out, self.train_rows, axis=1)
         for step in plan.preprocessing:
-            transformer = self._build(step, {})
-            train = fitting.fit_transform(transformer, train, work.y[self._train], work.roles_of(self._train))
+            transformer = self.build(step, {})
+            roles = work.roles_of(self.train_rows)
+            train = fitting.fit_transform(transformer, train, work.y[self.train_rows], roles)
             held_out = transformer.transform(held_out)
-        self._inputs = train, held_out
+        self.train_X = train
+        self.held_out_X = held_out
 
-    def by_fitting(self, plans: Sequence[Plan]) -> Fits:
-        """One real fit: of a candidate, or one that an engine reads several off."""
-        work, plan, engine = self._work, plans[0], plans[0].engine
-        fits = Fits([each.number for each in plans], self._split, declined=plan.declined)
-        train, held_out = deepcopy(self._inputs) if self._shared else self._inputs
-        if isinstance(engine, SharedFitEngine):
-            settings = [each.settings for each in plans]
-            plan, fits = plans[engine.to_fit(plan.final.kind, settings)], replace(fits, engine=engine.name)
-        wanted = {"proba": work.proba, "decision": work.decision}
-        with collecting_warnings() as warned, config_context(**work.config):
-            try:
-                fitted, weights = self._build(plan.final, plan.own), work.weights
-                weights = None if weights is None else weights[self._train]
-                y, roles = work.y[self._train], work.roles_of(self._train)
-                fit = partial(fitting.fit, fitted, train, y, weights, roles)
-                if isinstance(engine, SharedFitEngine):
-                    found = engine.predict(engine.fit(fit), held_out, settings, work.classes, **wanted)
-                else:
-                    fit()
-                    found = fitting.predict(
-                        fitted, held_out, work.classes, work.roles_of(self._held_out), **wanted
-                    )
-                if len(found.layout.rows) != len(self._held_out):
-                    raise ValueError("its preprocessing changed the number of rows")
-            except Exception as error:
-                return replace(fits, failure=fitting.reason_of(error))
-        return replace(fits, predictions=found, warnings=warned)
-
-    def by_engine(self, engine: Engine, plans: Sequence[Plan]) -> Iterator[Fits]:
-        work = self._work
-        try:
-            problem = problems.for_one_split(
-                work, plans[0], self._split, self._inputs, densify=engine.densifies
-            )
-        except DeclinedError as error:
-            yield from (self.by_fitting([plan.refitted(str(error))]) for plan in plans)
-            return
-        assignment = Assignment(plans, problem, work)
-        left = assignment.declined
-        if assignment.plans:
-            shape = (len(assignment.plans), len(self._held_out))
-            predicted: NDArray[Any] = np.zeros(shape, dtype=np.intp if work.n_classes else np.float64)
-            proba = np.zeros((*shape, work.n_classes)) if work.n_classes and work.proba else None
-            out = Predictions(layout=problem.folds.layout, predicted=predicted, proba=proba)
-            fits, handbacks = assignment.run(out, self._split, lambda splits: None)
-            reasons = {each.candidate: each.reason for each in handbacks}
-            left += [assignment.plans[place].refitted(reason) for place, reason in reasons.items()]
-            if kept := [place for place in range(len(out)) if place not in reasons]:
-                numbers = [assignment.numbers[place] for place in kept]
-                yield (
-                    replace(fits, candidates=numbers, predictions=out.take(np.array(kept)))
-                    if reasons
-                    else fits
-                )
-        yield from (self.by_fitting([plan]) for plan in left)
-
-    def _build(self, step: Step, settings: Mapping[str, Any]) -> Any:
+    def build(self, step: Step, settings: Mapping[str, Any]) -> Any:
+        """A new, seeded estimator for the step, kept to this worker's share of the cores."""
         estimator = fitting.build(step.template, settings, self._seed, path=step.path)
         if self._threads is not None:
             estimators.limit_threads(estimator, self._threads)
         return estimator
+
+
+class _BatchRows:
+    """The `SplitRows` of some plans. With `copy`, a real estimator gets rows that it is free to overwrite."""
+
+    def __init__(self, plans: Sequence[Plan], split: _Preprocessed, *, copy: bool) -> None:
+        self._plans = plans
+        self._split = split
+        self._copy = copy
+        self.classes = split.work.classes
+        self.proba = split.work.proba
+        self.decision = split.work.decision
+
+    def as_problem(self, *, densify: bool) -> Problem:
+        split = self._split
+        parts = (split.train_X, split.held_out_X)
+        return problems.for_one_split(split.work, self._plans[0], split.number, parts, densify=densify)
+
+    def fit(self, candidate: int, /, **fit_arguments: Any) -> Any:
+        plan = self._plans[candidate]
+        work = self._split.work
+        rows = self._split.train_rows
+        estimator = self._split.build(plan.final, plan.own)
+        X = deepcopy(self._split.train_X) if self._copy else self._split.train_X
+        weights = None if work.weights is None else work.weights[rows]
+        fitting.fit(estimator, X, work.y[rows], weights, work.roles_of(rows), **fit_arguments)
+        return estimator
+
+    def held_out(self) -> Any:
+        return deepcopy(self._split.held_out_X) if self._copy else self._split.held_out_X
+
+
+def _run_batch(plans: Sequence[Plan], split: _Preprocessed, *, copy: bool) -> Iterator[Fits]:
+    """Give the plans to their engine, and refit those that it leaves. A plan with no engine is alone."""
+    engine = plans[0].engine
+    if engine is None:
+        yield _refit(plans[0], split, copy=copy)
+        return
+    with collecting_warnings() as warned, config_context(**split.work.config):
+        answer = engine.run_split(batch_of(plans), _BatchRows(plans, split, copy=copy))
+    if numbers := [plan.number for place, plan in enumerate(plans) if place not in answer.to_refit]:
+        yield _completed(Fits(numbers, split.number, engine=engine.name), answer, warned, split)
+    for place, reason in answer.to_refit.items():
+        yield _refit(plans[place].refitted(reason), split, copy=True)
+
+
+def _refit(plan: Plan, split: _Preprocessed, *, copy: bool) -> Fits:
+    """Fit one candidate's real estimator, and predict the held-out rows with it."""
+    work = split.work
+    rows = _BatchRows([plan], split, copy=copy)
+    with collecting_warnings() as warned, config_context(**work.config):
+        try:
+            fitted = rows.fit(0)
+            roles = work.roles_of(split.held_out_rows)
+            predictions = fitting.predict(
+                fitted, rows.held_out(), work.classes, roles, proba=work.proba, decision=work.decision
+            )
+            answer = SplitAnswer(predictions=predictions)
+        except Exception as error:  # a real estimator may raise anything
+            answer = SplitAnswer(error=error)
+    return _completed(Fits([plan.number], split.number, declined=plan.declined), answer, warned, split)
+
+
+def _completed(
+    fits: Fits, answer: SplitAnswer, warned: Sequence[tuple[str, str]], split: _Preprocessed
+) -> Fits:
+    """Add the answer's predictions and their warnings to `fits`, or else the reason for its failure."""
+    if answer.error is not None:
+        return replace(fits, failure=fitting.reason_of(answer.error))
+    assert answer.predictions is not None
+    if len(answer.predictions.layout.rows) != len(split.held_out_rows):
+        error = ValueError("its preprocessing changed the number of rows")
+        return replace(fits, failure=fitting.reason_of(error))
+    return replace(fits, predictions=answer.predictions, warnings=warned)
 
 
 def _block(X: Any, rows: Ints, columns: Ints | None) -> Any:

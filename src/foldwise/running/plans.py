@@ -11,7 +11,7 @@ from sklearn.utils import get_tags
 
 from foldwise.core.arrays import Ints
 from foldwise.engines import engine_for
-from foldwise.engines.protocol import Engine, SharedFitEngine
+from foldwise.engines.protocol import BaseEngine, Batch, Engine
 from foldwise.models import estimators, fitting, private_names
 from foldwise.models.variants import settings_key
 
@@ -39,7 +39,7 @@ class Step:
         return {key for key, value in self.settings.items() if not self.accepts(key, value)}
 
     @cached_property
-    def engine(self) -> tuple[Engine | SharedFitEngine | None, str | None]:
+    def engine(self) -> tuple[BaseEngine | None, str | None]:
         """The engine for its class, or why that for a related class won't do."""
         known = next(filter(engine_for, self.kind.__mro__), None)
         if known is None or known is self.kind:
@@ -60,8 +60,13 @@ class Plan:
     own: Mapping[str, Any]  # settings of the final estimator that replace its template's
     columns: Ints | None
     seed: int | None
-    engine: Engine | SharedFitEngine | None = None  # None to refit
+    engine: BaseEngine | None = None  # None to refit
     declined: str | None = None  # why it is refitted, where there is an engine for its kind
+
+    @property
+    def array_engine(self) -> Engine | None:
+        """The plan's engine if it solves from the arrays, and so can take all splits at once."""
+        return self.engine if isinstance(self.engine, Engine) else None
 
     @property
     def columns_key(self) -> Hashable:
@@ -112,6 +117,11 @@ def make_plans(
             engine = None  # to fail in scikit-learn's own words
         plans.append(Plan(number, preprocessing, final, own, used, seed, engine, declined))
     return plans, errors
+
+
+def batch_of(plans: Sequence[Plan]) -> Batch:
+    """Plans with the same class of final estimator, as an engine takes them."""
+    return Batch(estimator=plans[0].final.kind, settings=[plan.settings for plan in plans])
 
 
 def grouped(items: Iterable[T], key: Callable[[T], Any]) -> list[list[T]]:

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.predictions import Predictions
-from foldwise.engines import engine_for
-from foldwise.engines.protocol import Batch, DeclinedError, Engine, Problem
+from foldwise.engines.protocol import Batch, DeclinedError, Problem
 from foldwise.models import FittedCandidate, estimators, fitting, private_names
 from foldwise.running.problems import as_matrix
 
@@ -34,8 +33,13 @@ def _by_engine(fitted: Any, X: Any, classes: NDArray[Any] | None, roles: fitting
 def _search(final: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
     """As one split, which trains on the rows that the estimator holds."""
     held = private_names.rows_held(final) if estimators.counts_neighbours(final) else None
-    if held is None or not isinstance(engine := engine_for(type(final)), Engine):
+    if held is None:
         raise DeclinedError("it holds no rows to search")
+    from foldwise.engines.neighbours.engine import NeighboursEngine  # only this model should pay to import it
+
+    engine = NeighboursEngine()
+    if type(final) not in engine.estimators:
+        raise DeclinedError("the engine doesn't know its class")
     (known, known_integers), (new, new_integers) = as_matrix(held[0]), as_matrix(X)
     y = held[1] if classes is None else fitting.positions(final.classes_, classes)[held[1]]
     if y.ndim != 1 or (classes is None and y.dtype != np.float64) or known.shape[1] != new.shape[1]:

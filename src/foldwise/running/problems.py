@@ -11,7 +11,7 @@ from sklearn.utils import check_array
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.folds import Folds, Layout
-from foldwise.engines.protocol import DeclinedError, Engine, Gaps, Problem, Scaling
+from foldwise.engines.protocol import DeclinedError, Gaps, Problem, Scaling
 from foldwise.models import estimators, private_names, release
 from foldwise.running import whole_table
 from foldwise.running.plans import Plan, Step
@@ -45,7 +45,7 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool
     target, gaps, irregular = _target(work), None, np.zeros(1, dtype=bool)
     if listed and not (expansion or framed) and _can_share_gaps(work, plan, imputers, table):
         table, gaps, irregular = whole_table.filled(table, work.folds)
-    with_missing = isinstance(plan.engine, Engine) and plan.engine.takes_missing and not plan.preprocessing
+    with_missing = bool(plan.array_engine and plan.array_engine.takes_missing and not plan.preprocessing)
     X, integers = as_matrix(table, with_missing=with_missing)
     X = X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion)
     scaling = scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std))
@@ -165,7 +165,7 @@ def _only_fills_gaps(step: Step) -> bool:
 
 def _can_share_gaps(work: Work, plan: Plan, imputers: Sequence[Step], table: Any) -> bool:
     by_mean = [(each.settings["strategy"], each.settings["keep_empty_features"]) for each in imputers]
-    taken = isinstance(plan.engine, Engine) and plan.engine.fills_gaps and work.folds.n_splits > _FEW_SPLITS
+    taken = plan.array_engine and plan.array_engine.fills_gaps and work.folds.n_splits > _FEW_SPLITS
     plain = type(table) is np.ndarray and table.dtype == np.float64 and table.ndim == 2
     # The trial on an unchecked release has one split, so it wouldn't come this way.
     return bool(

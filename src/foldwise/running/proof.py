@@ -7,7 +7,6 @@ import numpy as np
 
 from foldwise.core.folds import Folds
 from foldwise.engines import REFIT
-from foldwise.engines.protocol import Engine
 from foldwise.models import estimators, release
 from foldwise.running.plans import Plan
 from foldwise.running.work import Outcome, RunSettings, Work
@@ -24,8 +23,7 @@ def proved(plans: list[Plan], work: Work, settings: RunSettings, run: Run) -> li
     doubted = [
         plan.number
         for plan in plans
-        if isinstance(plan.engine, Engine)
-        or (plan.engine and estimators.library_of(plan.final.kind) == "sklearn")
+        if plan.array_engine or (plan.engine and estimators.library_of(plan.final.kind) == "sklearn")
     ]
     try:
         passed = _passing(doubted, work, replace(settings, cache=None, progress=None), run)

@@ -2,22 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from foldwise.core import limits
 from foldwise.core.errors import InputError
-from foldwise.engines.protocol import DeclinedError, Engine, Handback
+from foldwise.engines.protocol import Batch, DeclinedError, Engine, Handback, Problem
 from foldwise.models.estimators import weighted_parts
 from foldwise.models.fitting import reason_of
-from foldwise.models.warned import diverting_warnings
+from foldwise.models.warned import collecting_warnings, diverting_warnings
 from foldwise.running import problems
 from foldwise.running.checkpoints import Checkpoints
 from foldwise.running.collecting import Collector
-from foldwise.running.dispatch import Assignment
-from foldwise.running.plans import Plan, grouped, make_plans
+from foldwise.running.plans import Plan, batch_of, grouped, make_plans
 from foldwise.running.proof import proved
 from foldwise.running.tasks import Tasks
 from foldwise.running.work import ALL_SPLITS, Fits, Outcome, RunSettings, Work
@@ -25,6 +24,17 @@ from foldwise.running.workers import Workers
 
 ALWAYS_LISTED = 20_000  # leave-p-out splits; a closed form has no scores per split, and lacks some metrics
 _DEFAULTS = RunSettings()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Assignment:
+    """The candidates that an engine takes on all splits at once, and those that it declines."""
+
+    engine: Engine
+    problem: Problem
+    batch: Batch
+    plans: list[Plan]  # of the candidates in the batch
+    declined: list[Plan]
 
 
 def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
@@ -51,7 +61,7 @@ def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome
         for fits in checkpoints.recall([plan.number for plan in plans]):
             collector.add(fits)
         collector.report()
-        left = [plan for plan in plans if not isinstance(plan.engine, Engine)]
+        left = [plan for plan in plans if plan.array_engine is None]
         owed = set(np.flatnonzero(collector.owed.any(axis=1)).tolist())
         for alike, by_columns in _sharing_a_problem([plan for plan in plans if plan.number in owed], work):
             try:
@@ -75,7 +85,7 @@ def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome
 
 def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list[Plan], bool]]:
     """The plans for engines in groups, and whether each group's problem has all of the table's columns."""
-    solved = [plan for plan in plans if isinstance(plan.engine, Engine)]
+    solved = [plan for plan in plans if plan.array_engine]
     for alike in grouped(solved, lambda plan: (id(plan.preprocessing), plan.final.kind)):
         if alike[0].columns is not None and problems.serves_any_columns(work, alike[0]):
             yield alike, True
@@ -83,9 +93,22 @@ def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list
             yield from ((each, False) for each in grouped(alike, lambda plan: plan.columns_key))
 
 
-def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> Assignment:
+def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> _Assignment:
+    """Offer plans to the engine that they share. With `by_columns`, the problem has every column."""
+    engine = plans[0].array_engine
+    assert engine is not None
     problem = problems.for_all_splits(work, plans[0], None if by_columns else plans[0].columns, listed=listed)
-    return Assignment(plans, problem, work, by_columns=by_columns)
+    offered = batch_of(plans)
+    if by_columns:
+        offered = replace(offered, columns=[np.asarray(plan.columns) for plan in plans])
+    batch, reasons = engine.accept(offered, problem, work.classes)
+    return _Assignment(
+        engine=engine,
+        problem=problem,
+        batch=batch,
+        plans=[plan for place, plan in enumerate(plans) if place not in reasons],
+        declined=[plans[place].refitted(reason) for place, reason in reasons.items()],
+    )
 
 
 def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
@@ -113,11 +136,12 @@ def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
     return None
 
 
-def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: Checkpoints) -> list[Plan]:
+def _run_all_splits(assignment: _Assignment, collector: Collector, checkpoints: Checkpoints) -> list[Plan]:
     """Run the engine, and return plans for the fits that it hands back."""
     if not assignment.plans:
         return []
-    out, in_place = collector.room_for(assignment.numbers)
+    numbers = [plan.number for plan in assignment.plans]
+    out, in_place = collector.room_for(numbers)
     finished = 0
 
     def advance(splits: int) -> None:
@@ -126,7 +150,9 @@ def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: C
         if finished < out.layout.n_splits:  # the last is reported once the handbacks are known
             collector.report(finished * len(out))
 
-    fits, handbacks = assignment.run(out, ALL_SPLITS, advance)
+    with collecting_warnings() as warned:
+        handbacks = assignment.engine.run(assignment.batch, assignment.problem, out, advance)
+    fits = Fits(numbers, ALL_SPLITS, out, engine=assignment.engine.name, warnings=warned)
     collector.add(fits, in_place=in_place)
     irregular, reason = set(assignment.problem.irregular), "the split has levels or means of its own"
     handbacks = [each for each in handbacks if each.split not in irregular] + [

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools
-from foldwise.engines.protocol import Engine, SharedFitEngine
-from foldwise.running.plans import Plan, grouped
+from foldwise.running.plans import Plan, batch_of, grouped
 
 TASKS_PER_WORKER = 4
 
@@ -56,17 +55,21 @@ def _input_of(plan: Plan) -> Hashable:
 
 
 def _batches(plans: Sequence[Plan], n_rows: int) -> Iterator[list[Plan]]:
-    for alike in grouped(plans, _batch_of):
-        engine, first = alike[0].engine, alike[0]
-        if isinstance(engine, SharedFitEngine):
-            reason = engine.declines(first.final.kind, first.settings, n_rows) if len(alike) > 1 else None
-            if reason or len(alike) == 1:
-                yield from ([plan.refitted(reason)] for plan in alike)
-                continue
-        yield alike
+    """Divide the plans into runs of an engine, and single real fits."""
+    for alike in grouped(plans, _batch_key):
+        engine = alike[0].engine
+        if engine is None:
+            yield alike
+        elif len(alike) < engine.smallest_batch:
+            yield from ([plan.refitted(None)] for plan in alike)
+        elif reason := engine.declines_batch(batch_of(alike), n_rows):
+            yield from ([plan.refitted(reason)] for plan in alike)
+        else:
+            yield alike
 
 
-def _batch_of(plan: Plan) -> Any:
-    if isinstance(plan.engine, SharedFitEngine):
-        return plan.final.kind, plan.engine.shared(plan.final.kind, plan.settings)
-    return plan.final.kind if isinstance(plan.engine, Engine) else plan.number
+def _batch_key(plan: Plan) -> object:
+    """Equal for the plans that one run of an engine can take. A plan without an engine is alone."""
+    if plan.engine is None:
+        return plan.number
+    return plan.final.kind, plan.engine.shared(plan.final.kind, plan.settings)
