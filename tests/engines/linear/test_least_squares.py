@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.linear_model import LinearRegression, Ridge
 
 from foldwise.core.folds import Folds
-from foldwise.engines.linear import downdate, waves
+from foldwise.engines.linear import waves
 from foldwise.engines.protocol import Problem, Scaling
 from foldwise.models.least_squares import least_squares
 
@@ -70,9 +70,8 @@ def test_a_huge_value_does_not_spoil_the_split_that_omits_it(lab, scheme):
 
 @pytest.mark.parametrize("scheme", ["loo", "pairs", "buffer"])
 @pytest.mark.parametrize("p", [12, 80])
-def test_small_folds_need_no_decomposition_each(lab, scheme, p, monkeypatch):
+def test_many_small_folds_are_all_answered(lab, scheme, p):
     problem = lab.problem(1, n=60, p=p, flaws=["one-hot"], scheme=scheme, weights=None, scaling=Scaling())
-    monkeypatch.setattr(downdate.Fitter, "fit", None)
     lab.agrees([Ridge(0.5), Ridge(20)], problem, complete=True)
 
 

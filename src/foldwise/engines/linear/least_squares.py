@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.linear_model import LinearRegression, Ridge
 
 from foldwise.core.predictions import Predictions
-from foldwise.engines.linear import downdate, ridge
+from foldwise.engines.linear import ridge
 from foldwise.engines.linear.adapter import Output, Settings, centres, families, unsuited
 from foldwise.engines.linear.normal import Fitter, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
@@ -57,17 +57,6 @@ class LeastSquaresEngine(Engine):
             # Its cutoff is then at the level of rounding, so a fit that could reach it is handed back.
             batch = replace(batch, settings=[{**each, "tol": 0.0} for each in batch.settings])
         output = Output(out, len(batch.settings), advance)
-        by_moments = []
-        for family in families(batch, problem):
-            if not downdate.suits(family, problem):
-                by_moments.append(family)
-                continue
-            fitter = Fitter(problem, [family])
-            downdater = downdate.Downdater(fitter)
-            for wave in downdater.waves():
-                for rest in fitter.waves(wave.splits[~downdater.fit(wave, output)]):
-                    fitter.fit(rest, ridge.solve, output, reason=REASON)
-                output.finished(len(wave) * len(family.members))
-        for group in sharing(by_moments, problem):
+        for group in sharing(families(batch, problem), problem):
             Fitter(problem, group).fit_all(ridge.solve, output, reason=REASON)
         return output.handbacks

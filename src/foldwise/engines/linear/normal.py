@@ -1,6 +1,6 @@
 """Each split's normal equations, as its estimator would see them, for the squared-error engines."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,11 +82,8 @@ class Fitter:
         stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
         self._cells_per_split = width * (width * self.tally.products + lines) + stacked
 
-    def waves(self, splits: Ints | None = None) -> Iterator[Wave]:
-        return waves(self.problem.folds, splits, cells_per_split=self._cells_per_split)
-
     def fit_all(self, solve: Solver, output: Output, *, reason: str) -> None:
-        for wave in self.waves():
+        for wave in waves(self.problem.folds, cells_per_split=self._cells_per_split):
             self.fit(wave, solve, output, reason=reason)
             output.finished(len(wave) * len(self.members))
 

@@ -68,9 +68,9 @@ class Wave:
         return train, False
 
 
-def waves(folds: Folds, splits: Ints | None = None, *, cells_per_split: int) -> Iterator[Wave]:
-    """Some splits, or all, in waves whose arrays stay small."""
-    splits = np.arange(folds.layout.n_splits) if splits is None else splits
+def waves(folds: Folds, *, cells_per_split: int) -> Iterator[Wave]:
+    """All the splits, in waves whose arrays stay small."""
+    splits = np.arange(folds.layout.n_splits)
     listed = 0 if folds.complementary else folds.n_rows // 8
     step = max(1, WAVE_CELLS // (cells_per_split + listed))
     return (Wave(folds, splits[start : start + step]) for start in range(0, len(splits), step))
