@@ -17,7 +17,7 @@ from sklearn.svm import SVR
 import foldwise as fw
 from foldwise.core.atomic_writes import replacing
 from foldwise.core.shell import quoted
-from foldwise.running import waiting, workers
+from foldwise.running import threads, workers
 from foldwise.tables import read_table, write_results
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it looks at POSIX permissions and descriptors")
@@ -93,12 +93,12 @@ def test_excel_is_told_of_text_beyond_ascii(tmp_path, name, cell, marked):
 
 
 def test_no_wait_is_long(monkeypatch):
-    future, timeouts, wait = Future(), [], waiting.wait
+    future, timeouts, wait = Future(), [], threads.wait
     monkeypatch.setattr(
-        waiting, "wait", lambda futures, timeout: (timeouts.append(timeout), wait(futures, timeout))
+        threads, "wait", lambda futures, timeout: (timeouts.append(timeout), wait(futures, timeout))
     )
     threading.Timer(0.3, future.set_result, [7]).start()
-    assert waiting.result_of(future) == 7 and 0 < max(timeouts) <= 0.1
+    assert threads.result_of(future) == 7 and 0 < max(timeouts) <= 0.1
 
 
 @pytest.mark.slow

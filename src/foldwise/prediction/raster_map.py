@@ -20,8 +20,7 @@ from foldwise.geometry.projection import in_table_system
 from foldwise.maps import geotiff
 from foldwise.maps.rasters import Layer, Rasters, check_names, gdal_settings
 from foldwise.running import Progress
-from foldwise.running.threads import one_blas_thread
-from foldwise.running.waiting import result_of
+from foldwise.running.threads import one_blas_thread, result_of
 from foldwise.running.workers import job_count
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.array_table import ArrayTable

@@ -20,8 +20,7 @@ from foldwise.models.estimators import is_forest, is_lightgbm
 from foldwise.models.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask, Tasks
-from foldwise.running.threads import one_blas_thread
-from foldwise.running.waiting import is_done_by, result_of
+from foldwise.running.threads import is_done_by, one_blas_thread, result_of
 from foldwise.running.work import Fits, RunSettings, Work
 
 START_SECONDS = 3.0  # what worker processes must save to be worth starting

@@ -7,8 +7,7 @@ from sklearn.neighbors import KNeighborsClassifier, NearestNeighbors
 from threadpoolctl import threadpool_limits
 
 from foldwise.core.folds import Folds
-from foldwise.engines.neighbours.chunks import same_positions
-from foldwise.engines.neighbours.ties import TieBreaker, algorithm
+from foldwise.engines.neighbours.ties import TieBreaker, algorithm, same_positions
 from foldwise.engines.protocol import Problem, Scaling
 
 ALL_K = [{"n_neighbors": k} for k in range(1, 51)]

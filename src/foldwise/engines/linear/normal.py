@@ -1,18 +1,48 @@
 """Each split's normal equations, as its estimator would see them, for the squared-error engines."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.engines.linear.adapter import LinearFamily, Output, columns_of
-from foldwise.engines.linear.filling import Filling
 from foldwise.engines.linear.moments import Moments, MomentSums
 from foldwise.engines.linear.rows import ShiftedRows
 from foldwise.engines.linear.scaler import Scaler, Scalers
 from foldwise.engines.linear.waves import Wave, waves
-from foldwise.engines.protocol import Problem
+from foldwise.engines.protocol import Gaps, Problem
+
+
+class Filling:
+    """Mean imputation for each split, as a rank-one update of each column that has gaps.
+
+    The table has its overall means in the gaps. A split's column is that column plus the change in the mean
+    times a 0/1 indicator of the gaps. So `table` gains the indicators, and its moments give every split's.
+    """
+
+    def __init__(self, table: ShiftedRows, gaps: Gaps) -> None:
+        self._gapped = np.flatnonzero(gaps.missing.any(axis=0))
+        self._indicators = table.n_columns + np.arange(len(self._gapped))
+        self._moves = gaps.moves[:, self._gapped]
+        shift = np.insert(table.shift, -1, np.zeros(len(self._gapped)))
+        self.table = replace(table, X=np.hstack([table.X, gaps.missing[:, self._gapped]]), shift=shift)
+
+    def moments(self, moments: Moments, splits: Ints) -> Moments:
+        """Update the splits' moments, in place, to those of their own filled columns."""
+        moves = self._moves[splits]
+        moments.mean[:, self._gapped] += moves * moments.mean[:, self._indicators]
+        for scatter in (moments.scatter, moments.scatter.mT):
+            scatter[:, self._gapped] += moves[:, :, None] * scatter[:, self._indicators]
+        return moments
+
+    def fill(self, rows: Floats, split: int) -> None:
+        """Put the split's own means in the gaps of some of the table's rows, in place."""
+        rows[:, self._gapped] += self._moves[split] * rows[:, self._indicators]
+
+    def extend(self, slopes: Floats, splits: Ints) -> None:
+        """Write the indicators' slopes into `slopes`, which is (splits, candidates, columns)."""
+        slopes[:, :, self._indicators] = self._moves[splits, None] * slopes[:, :, self._gapped]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
