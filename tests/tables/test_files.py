@@ -16,6 +16,8 @@ from hypothesis import strategies as st
 from foldwise.core import limits
 from foldwise.core.errors import InputError
 from foldwise.tables import read_table
+from foldwise.tables.files.layout import find_header
+from foldwise.tables.options import ReadOptions
 from foldwise.workflow.dataset import Dataset
 
 NAMES = ["tag", "date", "site", "depth", "count", "wet", "y"]
@@ -314,3 +316,8 @@ def test_files_from_the_field(shared, name, options, rows, column, first):
     dataset = Dataset(shared / "data" / name, **options)
     assert dataset.rows_read == rows
     np.testing.assert_array_equal(dataset.data.columns[column][: len(first)], first)
+
+
+def test_a_mostly_empty_table_may_have_its_names_in_a_comment():
+    header = find_header([["#survey", ""], ["#plot", ""], ["", "2"]], ReadOptions(), every_row=False)
+    assert header.names == ("plot", "") and header.start == 2

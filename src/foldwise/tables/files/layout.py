@@ -18,6 +18,7 @@ _FIGURE = re.compile(
     r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
 _MOST_LABEL_ROWS = 3
+_MOST_OPENING_ROWS = 25  # as wide as the table, among which the names are looked for
 
 
 @dataclass(frozen=True)
@@ -110,47 +111,88 @@ def _uncommented(row: Row) -> list[str]:
 
 
 def _names_row(rows: Sequence[Row], used: Sequence[int], figures: frozenset[int]) -> int:
-    """The position of the row of column names, or -1 if there is none."""
+    """The position of the row of column names, or -1 if there is none.
+
+    `used` has the columns that most rows of data fill, and `figures` those that hold numbers or dates.
+    """
     wide = [at for at, row in enumerate(rows) if _spans(row, used) and not is_remark(row)]
     if not wide:
         return next(at for at, row in enumerate(rows) if any(row))
-
-    def naming(at: int) -> bool:
-        count, words = count_figures(rows[at], figures)
-        return words > count
-
+    for at in wide[1:_MOST_OPENING_ROWS]:
+        if _is_names_below_details(rows, at, wide, figures):
+            return at
     first = wide[0]
-    # A block of export details can be as wide as the table, but then an empty row sets it off.
-    for at in wide[1:25]:
-        afresh = not any(rows[at - 1]) and filled(rows[at]) >= filled(rows[first])
-        if (
-            afresh
-            and naming(at)
-            and not count_figures(rows[at], figures)[0]
-            and at + 1 in wide
-            and not naming(at + 1)
-        ):
-            above = [count_figures(rows[each], figures)[0] for each in wide if first < each < at]
-            if not naming(first) or not above or min(above) < len(figures):
-                return at
-    for at in wide[:25]:
-        if rows[at][0].endswith(":") and at + 1 in wide:
-            continue
-        # Group names or details sit above a fuller row of names.
-        after = rows[at + 1] if at + 1 in wide else []
-        fuller = len(set(after) - {""}) > len(set(rows[at]) - {""}) + (not rows[at][0] and naming(at))
-        # So does a logger's line about itself, which has serial numbers and a width of its own.
-        signs = any(map(is_figure, rows[at])) + (filled(rows[at]) > filled(after))
-        fuller |= len(set(after) - {""}) >= len(used) and signs + (at + 2 < len(rows) and naming(at + 2)) > 1
-        if not (fuller and (naming(at + 1) or not figures) and not count_figures(after, figures)[0]):
+    for at in wide[:_MOST_OPENING_ROWS]:
+        if not _stands_above_names(rows, at, wide, used, figures):
             first = at
             break
-    if not figures or count_figures(rows[first], figures)[1]:
+    if not figures or _words_in(rows[first], figures):
         return first
-    comment = next((at for at in reversed(range(first)) if any(rows[at])), None)
-    if comment is not None and is_remark(rows[comment]) and len(rows[comment]) == len(rows[first]):
-        return comment
+    # That row looks like data, so the names may be in a comment just above it.
+    above = next((at for at in reversed(range(first)) if any(rows[at])), None)
+    if above is not None and is_remark(rows[above]) and len(rows[above]) == len(rows[first]):
+        return above
     return -1 if _is_data(rows[first], rows[first + 1 :], figures) else first
+
+
+def _is_names_below_details(
+    rows: Sequence[Row], at: int, wide: Sequence[int], figures: frozenset[int]
+) -> bool:
+    """Whether row `at` names the columns, below a block of export details that an empty row sets off.
+
+    Such a block can be as wide as the table. `wide` has the positions of all rows of that width.
+    """
+    first = wide[0]
+    if any(rows[at - 1]) or filled(rows[at]) < filled(rows[first]):
+        return False
+    if not _reads_as_names(rows[at], figures) or _figures_in(rows[at], figures):
+        return False
+    if at + 1 not in wide or _reads_as_names(rows[at + 1], figures):
+        return False
+    # Names and then full rows of figures are the table itself, and this row only repeats its names.
+    counts = [_figures_in(rows[between], figures) for between in wide if first < between < at]
+    table_has_begun = _reads_as_names(rows[first], figures) and counts and min(counts) >= len(figures)
+    return not table_has_begun
+
+
+def _stands_above_names(
+    rows: Sequence[Row], at: int, wide: Sequence[int], used: Sequence[int], figures: frozenset[int]
+) -> bool:
+    """Whether row `at` is a label, a row of group names or a logger's line, so that the names are lower."""
+    if at + 1 == len(rows):
+        return False
+    row = rows[at]
+    below = rows[at + 1] if at + 1 in wide else []
+    if below and row[0].endswith(":"):
+        return True
+    if figures and (not _reads_as_names(rows[at + 1], figures) or _figures_in(below, figures)):
+        return False
+    # Group names or details sit above a fuller row of names.
+    n_names = len(set(row) - {""})
+    if not row[0] and _reads_as_names(row, figures):
+        n_names += 1  # a column of row names has no name of its own
+    n_names_below = len(set(below) - {""})
+    if n_names_below > n_names:
+        return True
+    # A logger's line about itself shows at least two of these signs.
+    has_serial_number = any(map(is_figure, row))
+    is_wider = filled(row) > filled(below)
+    units_follow_names = at + 2 < len(rows) and _reads_as_names(rows[at + 2], figures)
+    return n_names_below >= len(used) and sum([has_serial_number, is_wider, units_follow_names]) >= 2
+
+
+def _reads_as_names(row: Row, figures: frozenset[int]) -> bool:
+    """Whether a row has more words than figures in the columns of figures."""
+    n_figures, n_words = count_figures(row, figures)
+    return n_words > n_figures
+
+
+def _figures_in(row: Row, figures: frozenset[int]) -> int:
+    return count_figures(row, figures)[0]
+
+
+def _words_in(row: Row, figures: frozenset[int]) -> int:
+    return count_figures(row, figures)[1]
 
 
 def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
