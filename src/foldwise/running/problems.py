@@ -1,7 +1,7 @@
 """Turns a table into the dense arrays that engines take, or says why it can't be."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -22,65 +22,128 @@ _MOST_DENSE_COLUMNS, _MOST_DENSE_CELLS = 300, 2**25
 _FEW_SPLITS = 30  # up to here, gaps are filled split by split
 
 
-def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool = True) -> Problem:
-    """Possible where the preprocessing learns nothing but a scale, which engines learn for each split.
+@dataclass(frozen=True, kw_only=True)
+class _SharedSteps:
+    """Preprocessing that needs no fit for each split, in the order in which it is applied."""
 
-    If the splits are `listed`, it may also learn levels, and means for the gaps.
+    imputers: list[Step]
+    centred: bool  # whether the columns are centred before their powers are taken
+    expansion: Step | None  # into polynomial terms
+    scaling: Scaling | None  # which engines learn for each split themselves
+
+    @classmethod
+    def of(cls, steps: Sequence[Step], plan: Plan) -> "_SharedSteps":
+        """Recognise the steps, or decline at the first that splits can't share."""
+        left = list(steps)
+        imputers = []
+        while left and _only_fills_gaps(left[0]):
+            imputers.append(left.pop(0))
+        centred = _only_moves_origin(left, plan)
+        if centred:
+            left.pop(0)
+        expansion = None
+        if left and _is(left[0], "PolynomialFeatures"):
+            expansion = left.pop(0)
+        scaling = None
+        if left and _is(left[0], "StandardScaler"):
+            scaler = left.pop(0).template
+            scaling = Scaling(centre=bool(scaler.with_mean), scale=bool(scaler.with_std))
+        if left:
+            raise DeclinedError(f"{left[0].kind.__name__} is fitted anew for each split")
+        return cls(imputers=imputers, centred=centred, expansion=expansion, scaling=scaling)
+
+
+def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool = True) -> Problem:
+    """One problem that stands for the plan's preprocessed rows on every split. May raise `DeclinedError`.
+
+    The preprocessing may learn a scale, which engines learn for each split. If the splits are `listed`, it
+    may also learn the levels of categories, and means for the gaps.
     """
-    steps, table, codes = list(plan.preprocessing), take(work.X, columns, axis=1), None
+    table = take(work.X, columns, axis=1)
+    steps = plan.preprocessing
+    plain_arrays = _passes_plain_arrays(work, steps)
+    parts = None
+    if listed and plain_arrays and len(steps) == 1:
+        parts = whole_table.opened(steps[0], table)
+    if parts is None:
+        problem = _of_numbers(work, plan, steps, table, listed=listed, plain_arrays=plain_arrays)
+    else:
+        numeric_steps, numbers, codes = parts
+        problem = _of_numbers(work, plan, numeric_steps, numbers, listed=True, plain_arrays=True)
+        expanded = any(_is(step, "PolynomialFeatures") for step in numeric_steps)
+        problem = replace(problem, row_major=False, column_major=numbers.flags.f_contiguous and not expanded)
+        problem = _with_indicators(problem, codes)
+    mostly_irregular = 2 * len(problem.irregular) > work.folds.n_splits
+    wide_with_gaps = problem.gaps is not None and problem.X.shape[1] > len(problem.X)
+    if mostly_irregular or wide_with_gaps:
+        raise DeclinedError("the levels or the means for the gaps are learned anew for each split")
+    return problem
+
+
+def _passes_plain_arrays(work: Work, steps: Sequence[Step]) -> bool:
+    """Whether every step is given an array and gives one, rather than a frame or a sparse matrix."""
     outputs = {private_names.output_setting(step.template) for step in steps}
-    framed = {work.config["transform_output"], *outputs} - {None, "default"} or not isinstance(
-        work.X, np.ndarray
-    )
-    if listed and len(steps) == 1 and not framed and (parts := whole_table.opened(steps[0], table)):
-        steps, table, codes = parts
-    imputers, column_major = [], codes is not None and table.flags.f_contiguous
-    while steps and _only_fills_gaps(steps[0]):
-        imputers.append(steps.pop(0))
-    centred = _only_moves_origin(steps, plan) and bool(steps.pop(0))
-    expansion = steps.pop(0) if steps and _is(steps[0], "PolynomialFeatures") else None
-    scaler = steps.pop(0).template if steps and _is(steps[0], "StandardScaler") else None
-    if steps:
-        raise DeclinedError(f"{steps[0].kind.__name__} is fitted anew for each split")
-    target, gaps, irregular = _target(work), None, np.zeros(1, dtype=bool)
-    if listed and not (expansion or framed) and _can_share_gaps(work, plan, imputers, table):
-        table, gaps, irregular = whole_table.filled(table, work.folds)
+    outputs.add(work.config["transform_output"])
+    return isinstance(work.X, np.ndarray) and outputs <= {None, "default"}
+
+
+def _of_numbers(
+    work: Work, plan: Plan, steps: Sequence[Step], table: Any, *, listed: bool, plain_arrays: bool
+) -> Problem:
+    """The problem for a table of numbers that goes through these steps."""
+    shared = _SharedSteps.of(steps, plan)
+    target = _target(work)
+    gaps = None
+    irregular = []
+    if listed and plain_arrays and _can_share_gaps(work, plan, shared, table):
+        table, gaps, far_from_means = whole_table.filled(table, work.folds)
+        irregular = np.flatnonzero(far_from_means).tolist()
     with_missing = bool(plan.array_engine and plan.array_engine.takes_missing and not plan.preprocessing)
     X, integers = as_matrix(table, with_missing=with_missing)
-    X = X if expansion is None else _expanded(X - X.mean(axis=0) if centred else X, expansion)
-    scaling = scaler and Scaling(bool(scaler.with_mean), bool(scaler.with_std))
-    if codes is not None:
-        indicators, lacking = whole_table.indicators(codes, work.folds)
-        scaling, irregular = scaling and replace(scaling, columns=X.shape[1]), irregular | lacking
-        added = [(0, 0), (0, indicators.shape[1])]
-        gaps = gaps and Gaps(np.pad(gaps.missing, added), np.pad(gaps.moves, added))
-        X = as_matrix(np.hstack([X, indicators]))[0]
-    if irregular.mean() > 0.5 or (gaps and X.shape[1] > len(X)):
-        raise DeclinedError("the levels or the means for the gaps are learned anew for each split")
+    row_major = plain_arrays
+    if shared.expansion is not None:
+        X = _expanded(X - X.mean(axis=0) if shared.centred else X, shared.expansion)
+        row_major = plain_arrays and shared.expansion.settings["order"] == "C"
     return Problem(
         X=X,
         y=target,
         folds=work.folds,
         n_classes=work.n_classes,
         weights=_weights(work, plan),
-        scaling=scaling,
+        scaling=shared.scaling,
         gaps=gaps,
-        irregular=np.flatnonzero(irregular).tolist(),
-        integers=integers and not (imputers or expansion or scaler),
-        row_major=not framed and codes is None and (expansion is None or expansion.settings["order"] == "C"),
-        column_major=column_major and expansion is None,
+        irregular=irregular,
+        integers=integers and not steps,  # any step would turn them into floats
+        row_major=row_major,
     )
 
 
+def _with_indicators(problem: Problem, codes: Floats) -> Problem:
+    """Add a column for each level of the categories. These are not scaled, and have no gaps."""
+    indicators, lacks_a_level = whole_table.indicators(codes, problem.folds)
+    X, _ = as_matrix(np.hstack([problem.X, indicators]))
+    scaling = problem.scaling
+    if scaling is not None:
+        scaling = replace(scaling, columns=problem.X.shape[1])
+    gaps = problem.gaps
+    if gaps is not None:
+        padding = [(0, 0), (0, indicators.shape[1])]
+        gaps = Gaps(np.pad(gaps.missing, padding), np.pad(gaps.moves, padding))
+    irregular = sorted({*problem.irregular, *np.flatnonzero(lacks_a_level).tolist()})
+    return replace(problem, X=X, scaling=scaling, gaps=gaps, irregular=irregular)
+
+
 def for_one_split(work: Work, plan: Plan, split: int, parts: Sequence[Any], *, densify: bool) -> Problem:
-    """The split's preprocessed training rows followed by its held-out ones."""
-    target, train = _target(work), work.folds.train(split)
+    """The problem of one split: its preprocessed training rows, followed by its held-out ones."""
+    target = _target(work)
+    train = work.folds.train(split)
     if densify and issparse(parts[0]):
         width = parts[0].shape[1]
         if width <= _MOST_DENSE_COLUMNS and width * work.folds.n_rows <= _MOST_DENSE_CELLS:
             parts = [part.toarray() if issparse(part) else part for part in parts]
     matrices, integers = zip(*map(as_matrix, parts), strict=True)
-    X, rows = np.concatenate(matrices), np.concatenate([train, work.folds.validation(split)])
+    X = np.concatenate(matrices)
+    rows = np.concatenate([train, work.folds.validation(split)])
     if len(X) != len(rows) or not X.shape[1]:
         raise DeclinedError("the preprocessing dropped rows, or every column")
     X.flags.writeable = False
@@ -158,26 +221,34 @@ def _is(step: Step, name: str) -> bool:
 def _only_fills_gaps(step: Step) -> bool:
     if not _is(step, "SimpleImputer"):
         return False
-    gap, settings = step.settings["missing_values"], step.settings
+    settings = step.settings
+    gap = settings["missing_values"]
     plain = settings["strategy"] in ("mean", "median") and not settings["add_indicator"]
     return plain and isinstance(gap, float) and bool(np.isnan(gap))
 
 
-def _can_share_gaps(work: Work, plan: Plan, imputers: Sequence[Step], table: Any) -> bool:
-    by_mean = [(each.settings["strategy"], each.settings["keep_empty_features"]) for each in imputers]
-    taken = plan.array_engine and plan.array_engine.fills_gaps and work.folds.n_splits > _FEW_SPLITS
+def _can_share_gaps(work: Work, plan: Plan, shared: _SharedSteps, table: Any) -> bool:
+    """Whether the table has gaps that are worth filling for all splits at once, and the engine can."""
+    engine = plan.array_engine
+    if engine is None or not engine.fills_gaps or work.folds.n_splits <= _FEW_SPLITS:
+        return False
+    if shared.expansion is not None or len(shared.imputers) != 1:
+        return False
+    imputer = shared.imputers[0].settings
+    if imputer["strategy"] != "mean" or not imputer["keep_empty_features"]:
+        return False
+    if not release.is_checked():  # the trial on such a release has one split, so it wouldn't come this way
+        return False
     plain = type(table) is np.ndarray and table.dtype == np.float64 and table.ndim == 2
-    # The trial on an unchecked release has one split, so it wouldn't come this way.
-    return bool(
-        by_mean == [("mean", True)] and taken and plain and release.is_checked() and np.isnan(table).any()
-    )
+    return bool(plain and np.isnan(table).any())
 
 
 def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
     """Least squares fits the same polynomial about any origin, so one origin serves every split."""
     if len(steps) < 2 or not (_is(steps[0], "StandardScaler") and _is(steps[1], "PolynomialFeatures")):
         return False
-    centring, settings = steps[0].settings, plan.settings
+    centring = steps[0].settings
+    settings = plan.settings
     plain = estimators.is_least_squares(plan.final.kind) and not plan.final.invalid
     plain = plain and settings["fit_intercept"] and not settings["positive"]
     complete = isinstance(steps[1].settings["degree"], int)
