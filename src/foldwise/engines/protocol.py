@@ -46,7 +46,7 @@ class Problem:
     weights: Floats | None = None  # the estimator's `sample_weight`
     scaling: Scaling | None = None
     gaps: Gaps | None = None  # with these, or with a scaling of some columns, candidates use every column
-    irregular: Sequence[int] = ()  # splits that it misstates, whose predictions will be replaced
+    irregular: Sequence[int] = ()  # splits that need their own preprocessing, and so are run again
     integers: bool = False  # whether the estimator itself would be given integers
     row_major: bool = True  # False if the scaler may get its rows column by column, as from a frame
     column_major: bool = False  # True if it surely does
@@ -68,7 +68,7 @@ class Handback:
     candidate: int
     split: int
     reason: str
-    needs_real_scaler: bool = False  # whether the engine could answer, given the split's rows ready scaled
+    needs_real_scaler: bool = False  # whether the engine could answer once the real scaler has run
 
 
 class DeclinedError(Exception):

@@ -32,14 +32,14 @@ def cross_validate(
 
 
 def fit(candidate: Candidate, data: Data, settings: RunSettings) -> FittedCandidate:
-    """`candidate.fit`, with a forest's trees grown on threads."""
+    """Fit the candidate to the rows, growing a forest's trees on threads."""
     final, cells = final_step(candidate.variant)[1], len(data) * len(candidate.features)
     with Workers.of(settings).growing(type(final), cells):
         return candidate.fit(data, settings.seed)
 
 
 def _run_blend(blend: Blend, data: Data, folds: Folds, settings: RunSettings) -> Outcome:
-    """With the weights that it has."""
+    """Run each member of the blend, and combine their predictions with the blend's present weights."""
     members = [_run_batch([each], data, folds, settings) for each in blend.members]
     if failed := next((each for each in members if each.failures), None):
         return replace(failed, engines=(BLEND,))

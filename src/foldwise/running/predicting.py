@@ -16,7 +16,7 @@ MANY_ROWS = 2_000
 
 
 def predict(fitted: FittedCandidate, data: Data) -> Predictions:
-    """`fitted.predict(data)`."""
+    """The fitted candidate's predictions for the rows, as `fitted.predict(data)` gives them."""
     return fitted.predict(data, _by_engine if len(data) >= MANY_ROWS else fitting.predict)
 
 
@@ -31,7 +31,7 @@ def _by_engine(fitted: Any, X: Any, classes: NDArray[Any] | None, roles: fitting
 
 
 def _search(final: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
-    """As one split, which trains on the rows that the estimator holds."""
+    """Run the neighbours' engine on a split that trains on the estimator's rows and holds out X."""
     held = private_names.rows_held(final) if estimators.counts_neighbours(final) else None
     if held is None:
         raise DeclinedError("it holds no rows to search")
@@ -40,13 +40,15 @@ def _search(final: Any, X: Any, classes: NDArray[Any] | None) -> Predictions:
     engine = NeighboursEngine()
     if type(final) not in engine.estimators:
         raise DeclinedError("the engine doesn't know its class")
-    (known, known_integers), (new, new_integers) = as_matrix(held[0]), as_matrix(X)
+    known, known_integers = as_matrix(held[0])
+    new, new_integers = as_matrix(X)
     y = held[1] if classes is None else fitting.positions(final.classes_, classes)[held[1]]
     if y.ndim != 1 or (classes is None and y.dtype != np.float64) or known.shape[1] != new.shape[1]:
         raise DeclinedError("the target or the columns are unusual")
     if classes is not None and not np.array_equal(classes, np.sort(classes)):
         raise DeclinedError("drawn votes would go to another class")
-    n_rows, n_classes = len(known) + len(new), 0 if classes is None else len(classes)
+    n_rows = len(known) + len(new)
+    n_classes = 0 if classes is None else len(classes)
     folds = Folds(scheme="new rows", n_rows=n_rows, held_out=Layout.of([np.arange(len(known), n_rows)]))
     problem = Problem(
         X=np.concatenate([known, new]),

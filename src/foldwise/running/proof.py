@@ -16,7 +16,10 @@ _TOLERANCE = 1e-6  # in probability, or as a share of the predictions' range
 
 
 def proved(plans: list[Plan], work: Work, settings: RunSettings, run: Run) -> list[Plan]:
-    """The plans, less the engines that fail their trial. `run` must take engines on trust."""
+    """Refit wherever an engine disagrees with one real fit.
+
+    `run` makes the trial's fits, so it must not ask for this proof in its turn.
+    """
     if release.is_checked():
         return plans
     # One fit of another library's estimator, or of our own, serves several whatever scikit-learn does.
@@ -35,7 +38,10 @@ def proved(plans: list[Plan], work: Work, settings: RunSettings, run: Run) -> li
 
 
 def _passing(numbers: Sequence[int], work: Work, settings: RunSettings, run: Run) -> set[int]:
-    """The trial holds out every fifth row, since one of the real splits may hold out too few to tell."""
+    """The candidates whose engine agrees with a real fit on a trial split.
+
+    The trial holds out every fifth row, since one of the real splits may hold out too few to tell.
+    """
     if not numbers:
         return set()
     trial = replace(
@@ -59,8 +65,12 @@ def _passing(numbers: Sequence[int], work: Work, settings: RunSettings, run: Run
 
 
 def _agree(ours: Outcome, real: Outcome, place: int) -> bool:
-    found, wanted = ours.predictions.arrays, real.predictions.arrays
-    return found.keys() == wanted.keys() and all(
-        np.allclose(found[name][place], each[place], rtol=1e-12, atol=_TOLERANCE * np.ptp(each[place]))
-        for name, each in wanted.items()
+    """Whether the candidate at this place has the same predictions in both outcomes."""
+    by_engine = ours.predictions.arrays
+    by_refitting = real.predictions.arrays
+    return by_engine.keys() == by_refitting.keys() and all(
+        np.allclose(
+            by_engine[name][place], values[place], rtol=1e-12, atol=_TOLERANCE * np.ptp(values[place])
+        )
+        for name, values in by_refitting.items()
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
@@ -43,7 +44,9 @@ def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
 
 
 def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome:
-    count, folds = len(work.grid), work.folds
+    """Run the work. With `on_trust`, engines need no proof on an unchecked release of scikit-learn."""
+    count = len(work.grid)
+    folds = work.folds
     limits.CANDIDATES.check(count, subject="The comparison")
     plans, errors = make_plans(work.estimator, work.grid, work.columns, settings.seed, fast=settings.fast)
     plans = plans if on_trust else proved(plans, work, settings, _run)
@@ -90,7 +93,7 @@ def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list
         if alike[0].columns is not None and problems.serves_any_columns(work, alike[0]):
             yield alike, True
         else:
-            yield from ((each, False) for each in grouped(alike, lambda plan: plan.columns_key))
+            yield from ((group, False) for group in grouped(alike, lambda plan: plan.columns_key))
 
 
 def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> _Assignment:
@@ -113,7 +116,8 @@ def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool
 
 def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
     """Leave-p-out in closed form, if one engine can do that for every candidate."""
-    count, reason = len(work.grid), None
+    count = len(work.grid)
+    reason = None
     alike, by_columns = next(_sharing_a_problem(plans, work), ([], False))
     if len(alike) == count:
         try:
@@ -121,9 +125,9 @@ def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
                 raise DeclinedError("its predictions are on another scale than they are scored on")
             taken = _assign(alike, work, by_columns=by_columns, listed=False)
             if not taken.declined:
-                found = taken.engine.leave_p_out(taken.batch, taken.problem)
+                predictions = taken.engine.leave_p_out(taken.batch, taken.problem)
                 return Outcome(
-                    predictions=found, engines=(taken.engine.name,) * count, declined=(None,) * count
+                    predictions=predictions, engines=(taken.engine.name,) * count, declined=(None,) * count
                 )
         except DeclinedError as error:
             reason = error
@@ -154,20 +158,26 @@ def _run_all_splits(assignment: _Assignment, collector: Collector, checkpoints: 
         handbacks = assignment.engine.run(assignment.batch, assignment.problem, out, advance)
     fits = Fits(numbers, ALL_SPLITS, out, engine=assignment.engine.name, warnings=warned)
     collector.add(fits, in_place=in_place)
-    irregular, reason = set(assignment.problem.irregular), "the split has levels or means of its own"
-    handbacks = [each for each in handbacks if each.split not in irregular] + [
-        Handback(place, split, reason, needs_real_scaler=True)
-        for place in range(len(out))
-        for split in irregular
-    ]
     left = []
-    for own in grouped(handbacks, lambda each: each.candidate):
-        plan = assignment.plans[own[0].candidate]
-        collector.reopen(plan.number, sorted({int(each.split) for each in own}))
-        left.append(plan if own[0].needs_real_scaler else plan.refitted(own[0].reason))
+    for returned in grouped(_with_irregular_splits(handbacks, assignment), attrgetter("candidate")):
+        first = returned[0]
+        plan = assignment.plans[first.candidate]
+        collector.reopen(plan.number, sorted({int(handback.split) for handback in returned}))
+        left.append(plan if first.needs_real_scaler else plan.refitted(first.reason))
     unfinished = [plan.number for plan in left]
     checkpoints.record(fits, unfinished)
     for refitted in checkpoints.recall(unfinished):  # the engine has just written over them
         collector.add(refitted)
     collector.report()
     return left
+
+
+def _with_irregular_splits(handbacks: Sequence[Handback], assignment: _Assignment) -> list[Handback]:
+    """The engine's handbacks, and one for each candidate on each split that needs its own preprocessing."""
+    irregular = set(assignment.problem.irregular)
+    regular = [handback for handback in handbacks if handback.split not in irregular]
+    return regular + [
+        Handback(candidate, split, "the split has levels or means of its own", needs_real_scaler=True)
+        for candidate in range(len(assignment.plans))
+        for split in irregular
+    ]

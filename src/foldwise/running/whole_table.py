@@ -18,7 +18,10 @@ _FURTHEST_MOVE = 0.1  # of a split's mean from the table's, in its standard devi
 
 
 def opened(step: Step, X: Any) -> tuple[list[Step], Floats, Floats] | None:
-    """For a built-in model's kind of ColumnTransformer: the steps for numbers, the numbers and the codes."""
+    """Take apart a ColumnTransformer like the built-in models', or return None for any other step.
+
+    The parts are the steps for the numbers, the columns of numbers, and the columns of category codes.
+    """
     if not estimators.is_sklearn(step.kind, "ColumnTransformer") or step.invalid:
         return None
     plain = step.settings["remainder"] == "drop" and step.settings["transformer_weights"] is None

@@ -84,7 +84,7 @@ class Output:
             self.out.predicted[cells(members, entries)] = values
 
     def hand_back(self, wave: Wave, members: Ints, unsure: Bools, reason: str) -> None:
-        """`unsure` has a line per split and a column per member."""
+        """Leave to the real estimator the fits marked in `unsure`, which is (splits, members)."""
         self.handbacks += [
             Handback(int(members[member]), int(wave.splits[place]), reason)
             for place, member in np.argwhere(unsure)

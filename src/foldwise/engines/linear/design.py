@@ -59,7 +59,7 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class Likelihood:
-    """A loss on a design, under several lines of weights. Coefficients are (fits, scores, columns)."""
+    """A loss on a design, under several sets of weights. Coefficients are (fits, scores, columns)."""
 
     design: Design
     loss: Loss
@@ -67,7 +67,7 @@ class Likelihood:
 
     @cached_property
     def start(self) -> tuple[Floats, Floats]:
-        """For each line: coefficients to start from, and the size that a Hessian usually has."""
+        """For each set of weights: coefficients to start from, and the size that a Hessian usually has."""
         intercepts, mass = self.loss.start(self.weights)
         coefficients = np.zeros((*intercepts.shape, self.design.Z.shape[1]))
         if self.design.intercept:

@@ -15,7 +15,7 @@ class Loss(Protocol):
     tolerance: float  # in any score, for predictions that are right to 1e-6
 
     def start(self, weights: Floats) -> tuple[Floats, Floats]:
-        """For each line of weights: the best constant scores, and the size that a Hessian usually has."""
+        """For each set of weights: the best constant scores, and the size that a Hessian usually has."""
 
     def residuals(self, scores: NDArray[Any], rows: slice) -> NDArray[Any]:
         """Minus the gradient in the scores, which it may overwrite."""

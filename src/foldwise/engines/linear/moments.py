@@ -14,7 +14,7 @@ CANCELLATION = 64  # a sum of squares may shrink by this factor in subtraction b
 
 @dataclass(frozen=True, eq=False)
 class Moments:
-    """Of a table's shifted [X y], one line per split."""
+    """The weight, mean and scatter of a table's shifted [X y], for each split."""
 
     weight: Floats
     mean: Floats
@@ -103,7 +103,7 @@ class MomentSums:
         return sums
 
     def _block(self, table: ShiftedRows, rows: Ints, weights: Floats | None, Z: Floats) -> Floats:
-        """Z'WZ, with [X y 1] gathered into Z; without products, just its diagonal and its last line."""
+        """Z'WZ, with [X y 1] gathered into Z; without products, just its diagonal and its last row."""
         Z[..., :-2], Z[..., -2], Z[..., -1] = table.predictors(rows), table.target(rows), 1
         if weights is not None:
             Z *= np.sqrt(weights)[..., None]

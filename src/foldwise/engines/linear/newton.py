@@ -92,7 +92,7 @@ def minimise(
 
 
 def newton_step(likelihood: Likelihood, curvature: Curvature, penalty: Floats, slope: Floats) -> Floats:
-    """The step that answers a known slope, with one fit for each line of weights."""
+    """The step that answers a known slope, with one fit for each set of weights."""
     return _times(_inverses(curvature.hessians, np.tile(penalty, slope.shape[1]), likelihood.start[1]), slope)
 
 

@@ -80,7 +80,7 @@ class SplitAxes:
 
 @dataclass(frozen=True, eq=False)
 class Equations:
-    """X'WX, X'Wy, y'Wy and the sum of the weights, in the splits' axes. One line per split."""
+    """X'WX, X'Wy, y'Wy and the sum of the weights, for each split in its own axes."""
 
     gram: Floats
     cross: Floats

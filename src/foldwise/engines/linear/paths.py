@@ -15,7 +15,7 @@ MOVED = 0.1  # how far the coefficients may travel along the path before new Hes
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Path:
-    likelihood: Likelihood  # one line of weights per split
+    likelihood: Likelihood  # one set of weights per split
     wave: Wave
     strengths: Floats  # distinct, strongest first
     shape: Floats  # (splits, columns): the penalty at a strength of one

@@ -15,7 +15,7 @@ EPS = float(np.finfo(np.float64).eps)
 
 @dataclass(frozen=True, eq=False)
 class Scalers:
-    """The estimator sees (x - centre) / scale for a table's shifted x. One line per split."""
+    """Each split's scaler: the estimator sees (x - centre) / scale for a table's shifted x."""
 
     centre: Floats
     scale: Floats

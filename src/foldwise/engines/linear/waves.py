@@ -77,7 +77,7 @@ def waves(folds: Folds, *, cells_per_split: int) -> Iterator[Wave]:
 
 
 def padded(sets: Layout) -> tuple[Ints, Bools]:
-    """The sets as the lines of one array, and which of its cells are real."""
+    """The sets as one padded array of (sets, rows), and which of its cells are real."""
     sizes = np.diff(sets.offsets)
     real = np.arange(max(1, sizes.max())) < sizes[:, None]
     rows = np.zeros(real.shape, dtype=np.intp)

@@ -19,11 +19,11 @@ SMALL_TABLE = 1_000  # up to here, longer shortlists cost less than an index for
 
 @dataclass(frozen=True, eq=False)
 class Lists:
-    """Neighbours of some entries of the layout: one line per rank, one column per entry."""
+    """The neighbours of some entries of the layout, in arrays of (ranks, entries)."""
 
     entries: Ints
     rows: Ints
-    # One line more than `rows`: the horizon, which no unlisted row is within. Distances are cut off there.
+    # One rank more than `rows`: the horizon, which no unlisted row is within. Distances are cut off there.
     distances: Floats
 
 

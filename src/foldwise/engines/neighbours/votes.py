@@ -15,7 +15,7 @@ CLOSE_VOTE = 1e-7  # a weighted lead below this share of the votes could be roun
 
 @dataclass(frozen=True, eq=False)
 class Votes:
-    """One line per K and one column per entry."""
+    """What the neighbours predict, in arrays of (values of K, entries)."""
 
     predicted: NDArray[Any]
     proba: Floats | None  # with the classes first
@@ -32,7 +32,7 @@ def tally(
     by_distance: bool,
     proba: bool,
 ) -> Votes:
-    """`targets` and `distances` have one line per rank, and `distances` ends with the horizon."""
+    """Predict for each K from arrays of (ranks, entries). `distances` ends with the horizon."""
     depth = int(ks.max())
     weights = _weights(distances[:depth]) if by_distance else None
     total = ks[:, None] if weights is None else _running(weights, ks)
@@ -79,7 +79,7 @@ def contested(targets: NDArray[Any], distances: Floats, rounding: Rounding, ks: 
 
 
 def _running(values: NDArray[Any], ks: Ints) -> NDArray[Any]:
-    """Sums of the first K lines."""
+    """For each K, the sum over the first K ranks."""
     return np.cumsum(values, axis=0, dtype=np.int32 if values.dtype == bool else None)[ks - 1]
 
 
