@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 
 import numpy as np
 
 from foldwise.core import limits
 from foldwise.core.errors import InputError
-from foldwise.engines.protocol import DeclinedError, Engine, Handback
+from foldwise.engines.protocol import Batch, DeclinedError, Engine, Handback, Problem
 from foldwise.models.estimators import weighted_parts
 from foldwise.models.estimators.fitting import reason_of
-from foldwise.models.estimators.warned import diverting_warnings
+from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.running import problems
 from foldwise.running.checkpoints import Checkpoints
 from foldwise.running.collecting import Collector
-from foldwise.running.dispatch import Assignment
-from foldwise.running.plans import Plan, grouped, make_plans
+from foldwise.running.plans import Plan, batch_of, grouped, make_plans
 from foldwise.running.proof import proved
 from foldwise.running.tasks import Tasks
 from foldwise.running.work import ALL_SPLITS, Fits, Outcome, RunSettings, Work
@@ -27,13 +27,26 @@ ALWAYS_LISTED = 20_000  # leave-p-out splits; a closed form has no scores per sp
 _DEFAULTS = RunSettings()
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Assignment:
+    """The candidates that an engine takes on all splits at once, and those that it declines."""
+
+    engine: Engine
+    problem: Problem
+    batch: Batch
+    plans: list[Plan]  # of the candidates in the batch
+    declined: list[Plan]
+
+
 def run(work: Work, settings: RunSettings = _DEFAULTS) -> Outcome:
     """Held-out predictions of every candidate, each from the fastest engine that gives refitting's answer."""
     return _run(work, settings, on_trust=False)
 
 
 def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome:
-    count, folds = len(work.grid), work.folds
+    """Run the work. With `on_trust`, engines need no proof on an unchecked release of scikit-learn."""
+    count = len(work.grid)
+    folds = work.folds
     limits.CANDIDATES.check(count, subject="The comparison")
     plans, errors = make_plans(work.estimator, work.grid, work.columns, settings.seed, fast=settings.fast)
     plans = plans if on_trust else proved(plans, work, settings, _run)
@@ -51,7 +64,7 @@ def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome
         for fits in checkpoints.recall([plan.number for plan in plans]):
             collector.add(fits)
         collector.report()
-        left = [plan for plan in plans if not isinstance(plan.engine, Engine)]
+        left = [plan for plan in plans if plan.array_engine is None]
         owed = set(np.flatnonzero(collector.owed.any(axis=1)).tolist())
         for alike, by_columns in _sharing_a_problem([plan for plan in plans if plan.number in owed], work):
             try:
@@ -75,22 +88,36 @@ def _run(work: Work, settings: RunSettings, *, on_trust: bool = True) -> Outcome
 
 def _sharing_a_problem(plans: Sequence[Plan], work: Work) -> Iterator[tuple[list[Plan], bool]]:
     """The plans for engines in groups, and whether each group's problem has all of the table's columns."""
-    solved = [plan for plan in plans if isinstance(plan.engine, Engine)]
+    solved = [plan for plan in plans if plan.array_engine]
     for alike in grouped(solved, lambda plan: (id(plan.preprocessing), plan.final.kind)):
         if alike[0].columns is not None and problems.serves_any_columns(work, alike[0]):
             yield alike, True
         else:
-            yield from ((each, False) for each in grouped(alike, lambda plan: plan.columns_key))
+            yield from ((group, False) for group in grouped(alike, lambda plan: plan.columns_key))
 
 
-def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> Assignment:
+def _assign(plans: Sequence[Plan], work: Work, *, by_columns: bool, listed: bool = True) -> _Assignment:
+    """Offer plans to the engine that they share. With `by_columns`, the problem has every column."""
+    engine = plans[0].array_engine
+    assert engine is not None
     problem = problems.for_all_splits(work, plans[0], None if by_columns else plans[0].columns, listed=listed)
-    return Assignment(plans, problem, work, by_columns=by_columns)
+    offered = batch_of(plans)
+    if by_columns:
+        offered = replace(offered, columns=[np.asarray(plan.columns) for plan in plans])
+    batch, reasons = engine.accept(offered, problem, work.classes)
+    return _Assignment(
+        engine=engine,
+        problem=problem,
+        batch=batch,
+        plans=[plan for place, plan in enumerate(plans) if place not in reasons],
+        declined=[plans[place].refitted(reason) for place, reason in reasons.items()],
+    )
 
 
 def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
     """Leave-p-out in closed form, if one engine can do that for every candidate."""
-    count, reason = len(work.grid), None
+    count = len(work.grid)
+    reason = None
     alike, by_columns = next(_sharing_a_problem(plans, work), ([], False))
     if len(alike) == count:
         try:
@@ -98,9 +125,9 @@ def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
                 raise DeclinedError("its predictions are on another scale than they are scored on")
             taken = _assign(alike, work, by_columns=by_columns, listed=False)
             if not taken.declined:
-                found = taken.engine.leave_p_out(taken.batch, taken.problem)
+                predictions = taken.engine.leave_p_out(taken.batch, taken.problem)
                 return Outcome(
-                    predictions=found, engines=(taken.engine.name,) * count, declined=(None,) * count
+                    predictions=predictions, engines=(taken.engine.name,) * count, declined=(None,) * count
                 )
         except DeclinedError as error:
             reason = error
@@ -113,11 +140,12 @@ def _without_listing(plans: Sequence[Plan], work: Work) -> Outcome | None:
     return None
 
 
-def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: Checkpoints) -> list[Plan]:
+def _run_all_splits(assignment: _Assignment, collector: Collector, checkpoints: Checkpoints) -> list[Plan]:
     """Run the engine, and return plans for the fits that it hands back."""
     if not assignment.plans:
         return []
-    out, in_place = collector.room_for(assignment.numbers)
+    numbers = [plan.number for plan in assignment.plans]
+    out, in_place = collector.room_for(numbers)
     finished = 0
 
     def advance(splits: int) -> None:
@@ -126,22 +154,30 @@ def _run_all_splits(assignment: Assignment, collector: Collector, checkpoints: C
         if finished < out.layout.n_splits:  # the last is reported once the handbacks are known
             collector.report(finished * len(out))
 
-    fits, handbacks = assignment.run(out, ALL_SPLITS, advance)
+    with collecting_warnings() as warned:
+        handbacks = assignment.engine.run(assignment.batch, assignment.problem, out, advance)
+    fits = Fits(numbers, ALL_SPLITS, out, engine=assignment.engine.name, warnings=warned)
     collector.add(fits, in_place=in_place)
-    irregular, reason = set(assignment.problem.irregular), "the split has levels or means of its own"
-    handbacks = [each for each in handbacks if each.split not in irregular] + [
-        Handback(place, split, reason, needs_real_scaler=True)
-        for place in range(len(out))
-        for split in irregular
-    ]
     left = []
-    for own in grouped(handbacks, lambda each: each.candidate):
-        plan = assignment.plans[own[0].candidate]
-        collector.reopen(plan.number, sorted({int(each.split) for each in own}))
-        left.append(plan if own[0].needs_real_scaler else plan.refitted(own[0].reason))
+    for returned in grouped(_with_irregular_splits(handbacks, assignment), attrgetter("candidate")):
+        first = returned[0]
+        plan = assignment.plans[first.candidate]
+        collector.reopen(plan.number, sorted({int(handback.split) for handback in returned}))
+        left.append(plan if first.needs_real_scaler else plan.refitted(first.reason))
     unfinished = [plan.number for plan in left]
     checkpoints.record(fits, unfinished)
     for refitted in checkpoints.recall(unfinished):  # the engine has just written over them
         collector.add(refitted)
     collector.report()
     return left
+
+
+def _with_irregular_splits(handbacks: Sequence[Handback], assignment: _Assignment) -> list[Handback]:
+    """The engine's handbacks, and one for each candidate on each split that needs its own preprocessing."""
+    irregular = set(assignment.problem.irregular)
+    regular = [handback for handback in handbacks if handback.split not in irregular]
+    return regular + [
+        Handback(candidate, split, "the split has levels or means of its own", needs_real_scaler=True)
+        for candidate in range(len(assignment.plans))
+        for split in irregular
+    ]
