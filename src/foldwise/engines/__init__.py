@@ -32,7 +32,7 @@ def _engines(module: str) -> tuple[Engine | SharedFitEngine, ...]:
 def engine_for(estimator: type[Any]) -> Engine | SharedFitEngine | None:
     """The engine that knows exactly this class."""
     if library_of(estimator) == "foldwise" and PathEstimator in estimator.__mro__:
-        return path_engine(estimator)
+        return path_engine(estimator)  # type: ignore[arg-type]  # mypy doubts that a class is hashable
     engines = _engines(estimator.__module__) or _engines(module_of(estimator))
     return next((engine for engine in engines if estimator in engine.estimators), None)
 
