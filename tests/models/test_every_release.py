@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 import foldwise as fw
 from foldwise.models import estimators
 from foldwise.models.builtin.linear.estimator import TruncatedLeastSquares, least_squares
+from foldwise.models.estimators import input_forms
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 3))
@@ -48,7 +49,7 @@ def test_logistic_with_an_l1_ratio_drops_the_idle_predictors():
 @pytest.mark.parametrize("reads_polars", [True, False])
 def test_a_release_that_cannot_read_polars_gets_pandas_where_that_matters(monkeypatch, reads_polars):
     """Otherwise boosting would take categories that look like numbers for numbers."""
-    monkeypatch.setattr(estimators, "reads_polars", lambda: reads_polars)
+    monkeypatch.setattr(input_forms, "reads_polars", lambda: reads_polars)
     by_name, boosting = make_column_transformer(("passthrough", ["a"])), HistGradientBoostingRegressor()
     for estimator, categorical in ((make_pipeline(by_name, boosting), False), (boosting, True)):
         assert (
