@@ -38,7 +38,7 @@ def mismatches(value, kind, where="result"):
 
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: path.parent.name)
 def test_released_results_and_evidence_have_the_declared_types(path):
-    assert mismatches(json.loads(path.read_text()), Result) == []
+    assert mismatches(fw.open_study(path.parent / "study").to_dict(), Result) == []
     evidence = next(path.parent.glob("study/files/evidence-*.json"))
     assert mismatches(json.loads(evidence.read_text()), Evidence) == []
 

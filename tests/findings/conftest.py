@@ -69,6 +69,7 @@ def found(refits):
             "rows": {"test": test_rows},
             "candidates": [chosen],
             "spatial": None,
+            "geographic_null": None,
             "selected": chosen,
             "estimate": {"value": value, "low": None, "high": None},
             "baseline": {"score": naive, "beaten": value < 0.97 * naive, "low": 0.0, "high": 0.1},

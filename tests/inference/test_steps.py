@@ -14,8 +14,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 
 import foldwise as fw
-from foldwise.data import Data
-from foldwise.folds import Layout
+from foldwise.core.data import Data
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
 from foldwise.inference import (
     UNKNOWN,
     Draws,
@@ -27,7 +28,6 @@ from foldwise.inference import (
     widen_to_chance_level,
 )
 from foldwise.metrics import get_metric
-from foldwise.predictions import Predictions
 
 Z = stats.norm.ppf(0.975)
 TWO_CLASSES = {"classes": (0, 1)}

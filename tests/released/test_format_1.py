@@ -33,7 +33,7 @@ def released_result(name):
 
 
 def assert_predicts_as_released(name):
-    record.foldwise(f"predict {name}/study later.csv -o out.csv")
+    record.foldwise(f"predict {name}/study later.csv -o out.csv --rows training")
     released = pl.read_csv(f"{name}/predicted.csv")
     assert_frame_equal(pl.read_csv("out.csv").select(released.columns), released)
 
@@ -57,4 +57,4 @@ def test_it_returns_its_recorded_test_for_the_same_selection(name):
         released, today = released_result(name), json.loads(record.foldwise(again))
         record.assert_same({key: released[key] for key in ("rows", "test", "opened")}, today)
     (opening,) = json.loads(Path(name, "study/study.json").read_text())["openings"]
-    assert all(opening[entry] == recorded[entry] for entry in ("key", "at", "tests"))
+    record.assert_same({entry: recorded[entry] for entry in ("key", "at", "tests")}, opening)

@@ -19,7 +19,10 @@ def elsewhere(tmp_path, monkeypatch):
 
 
 def test_a_refit_that_repeats_its_recorded_test_predicts():
-    assert run(["predict", "format-1/time/study", "format-1/later.csv", "-o", "out.csv"]) == 0
+    assert (
+        run(["predict", "format-1/time/study", "format-1/later.csv", "-o", "out.csv", "--rows", "training"])
+        == 0
+    )
     released = pl.read_csv("format-1/time/predicted.csv")
     assert_frame_equal(pl.read_csv("out.csv").select(released.columns), released)
 

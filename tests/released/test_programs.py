@@ -500,16 +500,17 @@ PLACES = {"coords": ("lon", "lat")}
         ),
         (fw.SpatialClusters(3, balance=True), "clusters:3,balance=true", PLACES),
         (fw.SpatialClusters(3, on="predictors"), "clusters:3,on=predictors", {}),
+        # The changelog's upgrade step: presence_background is now the Dataset's alone.
         (
-            fw.Buffered(5000, presence_background=True, validate_background=False),
-            "buffered:5000,presence_background=true,validate_background=false",
-            PLACES,
+            fw.Buffered(5000, validate_background=False),
+            "buffered:5000,validate_background=false",
+            PLACES | {"presence_background": True},
         ),
     ],
     ids=lambda value: value.partition(":")[0] if isinstance(value, str) else "",
 )
 def test_each_splitter_as_a_value_as_text_and_as_pairs(splitter, text, roles, plots):
-    target = "seen" if "presence" in text else "biomass"
+    target = "seen" if "background" in text else "biomass"
     data = dataset(target, **roles)
     folds = splitter.folds(data)
     assert folds.description and folds.purpose and folds.details is not None

@@ -31,8 +31,8 @@ def test_the_maps_have_each_places_error_and_the_rows_outside_the_area():
     X[7, 0], y[7] = 12, y[7] - X[7, 0] + 12
     selection = selected(X, y, coords, LinearRegression())
     errors, area, order = (
-        selection.evidence["errors"],
-        selection.evidence["applicability"],
+        selection.report_values()[1]["errors"],
+        selection.report_values()[1]["applicability"],
         coords[:, 0].argsort(),
     )
     expected = y - cross_val_predict(LinearRegression(), X, y, cv=KFold(4))
@@ -51,7 +51,7 @@ def test_many_places_are_averaged_and_still_show_a_missing_pattern(classes):
     X, y, coords = survey(1_500)
     target = np.digitize(y, [1, 2][: classes - 1]) if classes else y
     selection = selected(X, np.array(list("abc"))[target] if classes else y, coords, "knn:k=25")
-    errors = selection.evidence["errors"]
+    errors = selection.report_values()[1]["errors"]
     assert errors["gridded"] and len(errors["x"]) < 730 and selection.plot("errors").axes
     values, east = np.array(errors["values"]), np.array(errors["x"]) > 50
     assert values[east].mean() > 0.2 and (classes == 3 or values[~east].mean() < -0.2)
@@ -63,7 +63,7 @@ def test_the_shading_is_the_known_interval_and_the_models_own():
     table = pl.DataFrame({"x": x, "year": np.arange(290), "y": 3 * x + rng.normal(size=290) - 20})
     study = fw.Study(fw.Dataset(table, target="y", time="year"))
     selection = study.evaluate("linear").select(learning_curve=False)
-    band = selection.evidence["validation"]["intervals"]["by_prediction"]
+    band = selection.report_values()[1]["validation"]["intervals"]["by_prediction"]
     assert np.subtract(band["high"], band["low"]) == pytest.approx(2 * 1.645, rel=0.3)
     result, evidence = study.test(selection).report_values()
     tested = evidence["test"]["intervals"]["by_time"]

@@ -121,7 +121,8 @@ def test_a_plot_that_is_not_there(everything, name, words):
 def test_only_plots_load_matplotlib_and_never_pyplot():
     script = """
 import sys
-from foldwise.report import evidence, tables, terminal, text
+from foldwise.evidence import gathering
+from foldwise.report import tables, terminal, text
 assert not {"matplotlib", "jinja2", "sklearn"} & set(sys.modules)
 from foldwise.report import page
 assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules

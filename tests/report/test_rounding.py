@@ -106,7 +106,7 @@ def test_one_wild_row_zeroes_nothing():
     selection = fw.evaluate(data, ["linear"]).select()
     result, evidence = selection.report_values()
     assert result["estimate"]["high"] > 1000
-    for words in (printed(result), repr(selection), page.render(result, evidence)):
+    for words in (printed(result), str(selection), page.render(result, evidence)):
         assert "scores 1.1" in words and "against 1.1." in words
     assert "R² 0.878" in printed(result)
     held_out = selection.choice.predictions

@@ -24,7 +24,13 @@ def result():
         "version": "1.0",
         "versions": {"scikit-learn": "1.9"},
         "seed": 0,
-        "roles": {"groups": "reef", "weights": None},
+        "roles": {"groups": "reef", "weights": None, "presence_background": False},
+        "question": {"groups": "new"},
+        "rasters": None,
+        "models": {},
+        "geographic_null": None,
+        "scores_by": [],
+        "counts": False,
         "target": "status",
         "task": "classification",
         "classes": ["bare", "kelp"],
@@ -55,7 +61,10 @@ def result():
             "model": "logistic",
             "features": ["nitrate"],
             "index": 3,
-            "reason": "it has the lowest Brier score",
+            "ground": "best",
+            "rule": "best",
+            "ties": [],
+            "members": None,
             "threshold": 0.41937,
             "tuned_for": "tss",
         },
@@ -68,7 +77,7 @@ def result():
         },
         "intervals": [],
         **dict.fromkeys(("importance", "learning_curve", "nested", "permutation")),
-        "baseline": {"score": 0.24712, "low": -0.1, "high": -0.02, "beaten": True},
+        "baseline": {"rule": None, "score": 0.24712, "low": -0.1, "high": -0.02, "beaten": True},
         "comparison": [
             {"name": "knn (k=12)", "low": -0.02, "high": 0.03, "indistinguishable": True},
             {"name": "baseline", "low": 0.02, "high": 0.14, "indistinguishable": False},
@@ -88,6 +97,7 @@ def result():
 @pytest.fixture
 def tested(result):
     test = {"score": 0.2104, "low": 0.151, "high": 0.282, "method": "bootstrap of groups"}
+    test |= {"baseline": None, "prediction_intervals": None}
     return result | {
         "test": test
         | {"metrics": {"brier": 0.2104, "error": 0.3}, "rows": result["rows"]["test"], "notes": []},

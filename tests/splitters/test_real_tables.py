@@ -61,5 +61,5 @@ def test_two_lakes_can_validate_each_other_but_not_also_test(shared):
         shared / "data/lter_ntl_icecover.csv", target="ice_duration", groups="lakeid", time="year"
     ).data
     assert len(make_folds(as_splitter(None), data)) == 10
-    with pytest.raises(InputError, match="has 2; leave out the groups"):
+    with pytest.raises(InputError, match="has 2; set same_groups"):
         draw_test(data, share=0.2, seed=0)

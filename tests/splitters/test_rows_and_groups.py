@@ -84,7 +84,7 @@ def test_monte_carlo_reports_the_rows_it_never_validates(table):
     folds = MonteCarlo(3, share=0.1).folds(table(n=50))
     never = 50 - len({row for _, held in folds for row in held})
     assert folds.details["never_validated"] == never >= 35
-    assert f"{never} rows never validated" in folds.description
+    assert len(folds.never_validated) == never
     assert folds.layout.repeat.tolist() == [0, 1, 2]
 
 

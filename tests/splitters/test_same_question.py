@@ -40,7 +40,7 @@ def sides(cv, **roles):
     study = fw.Study(dataset(**roles))
     result = study.evaluate("linear", cv=cv).to_dict()
     assert not any("different questions" in each for each in result["test_caveats"])
-    return study._division.seal.sets == 0, study.division.seal.sets == 1
+    return study._division.seal.sets == 0, study._division.seal.sets == 1
 
 
 def apart(values, train, test):
@@ -116,7 +116,7 @@ def test_a_splitters_own_domain_is_the_test_sets():
 
 def test_random_folds_give_random_rows_which_are_no_forecast():
     study = fw.Study(dataset(time="day"), cv="kfold")
-    assert np.array_equal(study._division.seal.sets, fw.Study(dataset()).division.seal.sets)
+    assert np.array_equal(study._division.seal.sets, fw.Study(dataset())._division.seal.sets)
     (caveat,) = study.evaluate("linear").to_dict()["test_caveats"]
     assert "not a forecast's" in caveat
 
@@ -190,7 +190,7 @@ def test_methods_say_that_an_unclustered_sample_was_split_at_random():
     grid = np.indices((12, 12)).reshape(2, -1).T * 100.0
     data = fw.Dataset.from_arrays(A[:144, None], A[:144] > 0, coords=grid, crs="planar")
     words = methods.paragraph(fw.Study(data).evaluate("logistic:C=1").select().to_dict())
-    assert "test set (rows drawn at random, stratified)" in words
+    assert "test set: rows drawn at random, stratified." in words
     assert "by 10-fold stratified random cross-validation (a test" in words
     assert "kNNDM" not in words and "as far from" not in words
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from foldwise.core.errors import InputError
+from foldwise.core.question import Question
 from foldwise.splitters import draw_test
 
 
@@ -54,7 +55,7 @@ def test_a_panel_tests_on_new_sites_in_later_years(table):
     data = table(groups=np.repeat(np.arange(12), 9), time=np.tile(np.arange(9), 12))
     split = draw_test(data, share=0.2, seed=0)
     assert (len(split.train), len(split.test)) == (8 * 6, 4 * 3)
-    assert "48 rows" in split.description
+    assert split.question == Question(groups="new", dates="later")
 
 
 def test_short_lived_groups_lose_only_the_rows_that_straddle_the_cut(table):

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import foldwise as fw
+from foldwise.core.notes import Note
 from foldwise.store.seal import TEST, TRAIN
 from foldwise.workflow.dividing import TestRequest as Request
 from foldwise.workflow.dividing import divide
@@ -241,7 +242,7 @@ def test_rows_of_a_test_table_never_train(ids, change):
     assert first.counts["train"] == N
     few = with_test_table(pl.concat([training, test.head(7).with_columns(change)]), test, first.seal, ids)
     assert few.train.tolist() == list(range(N))
-    assert few.notes == ("Left out 7 training rows that the test table has too.",)
+    assert few.notes == (Note("copies-of-test-table", count=7),)
     with pytest.raises(fw.SealError, match="90 of the test table's 90 rows"):
         with_test_table(pl.concat([training, test.with_columns(change)]), test, ids=ids)
 

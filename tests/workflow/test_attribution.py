@@ -140,7 +140,7 @@ def test_python_and_the_report_have_the_same_findings(survey, tmp_path):
     selection = fw.evaluate(dataset(noise, "mass"), "knn:k=1", cv=2).select(learning_curve=False)
     assert "overfitting" in [each["code"] for each in selection.findings]
     assert selection.findings == selection.report_values()[0]["findings"]
-    assert "[overfitting]" in repr(selection)
+    assert "[overfitting]" in str(selection)
 
 
 @pytest.mark.parametrize("options", [{"permutations": 5}, {"intervals": "student"}])

@@ -83,13 +83,14 @@ def test_a_seal_without_its_manifest_is_refused(foldwise, words):
     assert "study.json" in foldwise(words, code=2)
 
 
-def test_a_later_select_in_python_leaves_the_tested_selection(foldwise):
+def test_a_later_select_in_python_waits_beside_the_tested_selection(foldwise):
     study = fw.Study(fw.Dataset("kelp.csv", target="status"), path="study")
     evaluation = study.evaluate(["logistic:C=0.001,1"], cv=3)
     tested = study.test(evaluation.select(learning_curve=False)).to_dict()
     for later in (evaluation.select(threshold=0.2), evaluation.select("auc")):
         assert "keeps its tested selection" in later.to_dict()["notes"][-1]
-        assert fw.open_study("study").test().to_dict() == tested
+        assert fw.open_study("study").to_dict() == tested
+        assert json.loads(Path("study/untested.html").read_text())["selected"] == later.to_dict()["selected"]
         assert json.loads(Path("study/report.html").read_text()) == tested
     study.save(later)
     assert fw.open_study("study").to_dict()["metric"] == "auc"

@@ -209,10 +209,11 @@ def test_only_analysing_fits_and_it_does_so_once(survey):
     data = fw.Dataset(survey, "mass", features=["depth", "cover"], groups="site")
     evaluation = fw.evaluate(data, Counted(), cv=3)
     selection = evaluation.select()
-    assert "analyse()" in repr(selection) and selection._repr_html_() and len(selection.to_polars()) == 1
+    line = repr(selection)
+    assert "Counted" in line and len(selection.to_polars()) == 1
     assert len(fits) == 3
     selection.analyse()
     analysed = len(fits)
-    assert "Random folds" in repr(selection) and "analyse()" not in repr(selection)
+    assert "Random folds" in str(selection) and repr(selection) == line
     selection.report("page.html"), selection.to_dict(), selection.fit().outside_area(survey)
     assert len(fits) == analysed > 3

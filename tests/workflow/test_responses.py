@@ -58,7 +58,7 @@ def test_a_curve_is_scikit_learns_partial_dependence(case):
         np.testing.assert_allclose(found.predicted, expected["average"].T.squeeze(), atol=1e-9)
         assert (found.low <= found.predicted).all() and (found.predicted <= found.high).all()
         assert len(found.to_pandas()) == found.predicted.size and found.plot().axes
-    for shown in selection.evidence["responses"]:  # the page's, from fewer rows
+    for shown in selection.report_values()[1]["responses"]:  # the page's, from fewer rows
         exact = selection.response(shown["predictor"]).predicted
         np.testing.assert_allclose(
             np.transpose(shown["predicted"]).squeeze(), exact, atol=0.1 * table_sd(table)
@@ -100,7 +100,10 @@ def test_dates_never_draw_a_wave_that_is_not_there(step):
     found = selection.response("when")
     assert when.min() <= found.values[0] < found.values[-1] <= when.max()
     assert (np.diff(found.predicted) > 0).all() == (step in ("7h", "100D"))  # these skip their cycle
-    assert "when" in [each["predictor"] for each in selection.evidence["responses"]] and found.plot().axes
+    assert (
+        "when" in [each["predictor"] for each in selection.report_values()[1]["responses"]]
+        and found.plot().axes
+    )
 
 
 @pytest.mark.parametrize("roles", [{}, {"time": "when"}])
@@ -122,7 +125,7 @@ def test_rewriting_sealed_rows_changes_nothing():
     def seen(frame):
         study = fw.Study(fw.Dataset(frame, target="y", coords=("e", "n"), crs="planar"), test_column="part")
         selection = study.evaluate("ridge:alpha=1", cv=3).select()
-        return selection.evidence, selection.importance, selection.response("a").to_dict()
+        return selection.report_values()[1], selection.importance, selection.response("a").to_dict()
 
     assert seen(table) == seen(rewritten)
 
@@ -154,7 +157,7 @@ def test_a_cluster_has_the_importance_of_what_it_measures(bands):
     weights = selection.fit().area.weights
     assert np.linalg.norm([weights[name] for name in found if "peak" in name]) == pytest.approx(values[0])
     assert f"(+{bands - 1} alike)" in page.render(*selection.report_values())
-    assert [each["predictor"] for each in selection.evidence["responses"]][1] == "alone"
+    assert [each["predictor"] for each in selection.report_values()[1]["responses"]][1] == "alone"
 
 
 def test_lists_and_dictionaries_show_as_tables():

@@ -121,7 +121,7 @@ def test_the_test_set_opens_once(survey, tmp_path, stored):
         study.test(other)
     assert study.test(other, reopen=True).opened == 2
     assert study.test(first).to_dict()["test"]["opened"] == 2
-    assert "opened 2 times" in repr(first)
+    assert "opened 2 times" in str(first)
 
 
 def test_a_selection_that_saw_every_row_cannot_be_tested(survey):

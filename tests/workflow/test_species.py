@@ -66,7 +66,7 @@ def test_a_model_that_only_knows_the_place_gets_a_finding_without_the_role(roles
     data = fw.Dataset(clustered(), "occ", features=["a", "b", "c", "d"], **roles)
     selection = fw.evaluate(data, "forest:trees=30,leaf=2").select()
     assert selection.baseline.beats and "no-better-than-distance" in codes(selection.to_dict())
-    assert "--presence-background" in str(selection.findings) and "geographic null" in repr(selection)
+    assert "--presence-background" in str(selection.findings) and "geographic null" in str(selection)
 
 
 def test_the_null_is_the_auc_of_nearness_and_real_habitat_beats_it():
@@ -101,7 +101,7 @@ def test_the_default_is_an_equal_blend_that_is_never_flat():
     assert [each["weight"] for each in result["selected"]["members"]] == [0.2] * 5
     columns = selection.fit().columns(table)
     assert list(columns) == ["suitability", "predicted", "outside_area", "dissimilarity"]
-    assert columns["suitability"].std() > 0.02 and "probabilit" not in repr(selection)
+    assert columns["suitability"].std() > 0.02 and "probabilit" not in str(selection)
 
 
 def test_only_a_clear_gain_overrules_the_blend():

@@ -55,7 +55,7 @@ class Evaluation(Tabular):
         command: str | None = None,
     ) -> None:
         self._division = division
-        self._record = record
+        self._study_record = record
         self._procedure = procedure
         self._command = command
         self.held_out = procedure.run(division.training.data)
@@ -144,10 +144,10 @@ class Evaluation(Tabular):
         choice = procedure.choose(self.held_out)
         examination = Examination(self._division, replace(procedure, metric=choice.metric), choice)
         selection = Selection(
-            self._record, examination, requested, on_training=self._training, command=self._command
+            self._study_record, examination, requested, on_training=self._training, command=self._command
         )
-        if self._record.folder is not None:
-            store_selection(self._record, selection)
+        if self._study_record.folder is not None:
+            store_selection(self._study_record, selection)
         elif any(vars(requested).values()):
             selection.analyse()
         return selection
@@ -161,7 +161,7 @@ class Evaluation(Tabular):
             "metric": metric.name,
             "cv": summary.folds(held_out.folds),
             "candidates": summary.candidates(held_out, metric, training=self._training),
-            "opened": self._record.opened,
+            "opened": self._study_record.opened,
         }
         return strict(result)
 

@@ -21,7 +21,7 @@ class Reported(Tabular):
     """A selection's result, with whatever test its study has recorded for it."""
 
     def __init__(self, record: StudyRecord) -> None:
-        self._record = record
+        self._study_record = record
 
     @property
     @abstractmethod
@@ -30,15 +30,15 @@ class Reported(Tabular):
     @property
     def status(self) -> StudyStatus:
         """Where its study is kept, and what else that holds."""
-        return self._record.status
+        return self._study_record.status
 
     def to_dict(self) -> Result:
         """The result as strict JSON values, as `--json` prints it."""
-        return current_result(self._record, self._analysed)
+        return current_result(self._study_record, self._analysed)
 
     def report_values(self) -> tuple[Result, Evidence]:
         """The result, and the numbers that its plots are drawn from."""
-        return self.to_dict(), current_evidence(self._record, self._analysed)
+        return self.to_dict(), current_evidence(self._study_record, self._analysed)
 
     @property
     def plots(self) -> list[str]:

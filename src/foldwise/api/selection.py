@@ -80,9 +80,9 @@ class Selection(Reported):
             self._requested,
             on_training=self._on_training,
             command=self._command,
-            to_store=self._record.folder is not None,
+            to_store=self._study_record.folder is not None,
         )
-        return self._record.recognised(analysed)
+        return self._study_record.recognised(analysed)
 
     def analyse(self) -> Self:
         """Refit the winner for its checks, importance and final model now, instead of when first needed."""
@@ -166,7 +166,7 @@ class Selection(Reported):
         """The selected model, refitted on the training rows or, once the test is opened, on "all" rows."""
         if rows == "training":
             return self._examination.model
-        return final_model(self._record, self._analysed, rows)
+        return final_model(self._study_record, self._analysed, rows)
 
     def predictions(self) -> RowPredictions:
         """Each training row's held-out prediction in each split, with the table's own columns."""
@@ -188,7 +188,7 @@ class Selection(Reported):
     def to_dict(self) -> Result:
         """The result as strict JSON values, as `--json` prints it. Asking runs `analyse`."""
         result = super().to_dict()
-        if self._record.keeps_another(self._analysed) and (kept := self._record.selection):
+        if self._study_record.keeps_another(self._analysed) and (kept := self._study_record.selection):
             result["notes"].append(
                 worded(Note("tested-selection-kept", name=kept.result["selected"]["name"]))
             )
@@ -210,7 +210,7 @@ def analysed_in(record: StudyRecord, selection: Selection) -> Analysed:
         raise InputError(
             f"Only a selection can be tested, not a {type(selection).__name__}; call select() first."
         )
-    if selection._record is not record:
+    if selection._study_record is not record:
         raise SealError(
             "This selection was not made by this study, so it may have seen the test rows; "
             "make it with study.evaluate(...).select()."

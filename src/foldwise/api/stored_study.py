@@ -40,12 +40,12 @@ class StoredStudy(Reported):
 
     def fit(self, rows: Rows = "training") -> "FittedModel":
         """Its model, refitted on the training rows or, once the test is opened, on "all" rows."""
-        return final_model(self._record, self._reported, rows)
+        return final_model(self._study_record, self._reported, rows)
 
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
         """Its model, by default from as many rows as the seal allows, and a sentence on which they were."""
         remark = ""
-        if rows is not None or self._record.is_sealed:
+        if rows is not None or self._study_record.is_sealed:
             model = self.fit(rows or "training")
         else:
             try:
@@ -64,7 +64,7 @@ class StoredStudy(Reported):
         analysed = self._reported
         cells = analysed.training_cells() if table is None else with_all_columns(analysed, table, test=False)
         held_out = RowPredictions.held_out(analysed, cells)
-        if not test or not self._record.recorded_test(analysed):
+        if not test or not self._study_record.recorded_test(analysed):
             return held_out
         if table is None or analysed.has_test_table:
             cells = analysed.test_cells()
@@ -74,7 +74,7 @@ class StoredStudy(Reported):
 
     def test(self, *, reopen: bool = False) -> Final:
         """Score the latest stored selection on the sealed rows, as `Study.test` does."""
-        record, latest = self._record, self._latest
+        record, latest = self._study_record, self._latest
         if record.recorded_test(latest):
             # It needs no writing, so the folder may be read-only. But a crash may have left an old report.
             with suppress(InputError), updating(record):

@@ -39,7 +39,7 @@ class Study:
     Use it whenever you will report how good a model is. `evaluate` is the way without a test set.
 
     The test rows ask the same question as the folds: those of `cv`, or else of the first `evaluate`. They
-    are final, and stored, once the study has been evaluated or its `data` has been read.
+    are final once the study has been evaluated or its `data` has been read.
 
     Args:
         data: The table and its roles, which decide how test rows are drawn.
@@ -50,6 +50,7 @@ class Study:
         seed: For the draw, the folds, the intervals, and estimators left unseeded.
         domain: With coordinates, where the model will predict: points, or a polygon or raster file.
         path: A folder to keep the study in. If it holds one already, that study's test rows are kept.
+        deferred: Write nothing there until the test rows are final, so that a refusal leaves no folder.
         command: What to run to repeat the study, for its results to record.
 
     >>> study = Study(Dataset("examples/kelp.csv", target="status"))
@@ -70,6 +71,7 @@ class Study:
         seed: int = 0,
         domain: Any = None,
         path: str | os.PathLike[str] | None = None,
+        deferred: bool = False,
         command: str | None = None,
     ) -> None:
         request = TestRequest(
@@ -82,10 +84,12 @@ class Study:
         self._domain = read_domain(domain, data)
         self._request = request
         self._command = command
-        self._record = record = StudyRecord(None if path is None else StudyFolder(path))
+        self._study_record = record = StudyRecord(None if path is None else StudyFolder(path))
         with record.locked():
             self._division = divide(data, request, record, seed=seed, domain=self._domain)
             is_new = record.seal() is None
+            if not deferred:
+                self._store_seal(self._division)
         self._provisional = is_new and cv is None and test_column is None and test_data is None
 
     @property
@@ -103,7 +107,7 @@ class Study:
     @property
     def opened(self) -> int:
         """How many selections have been tested on these rows."""
-        return self._record.opened
+        return self._study_record.opened
 
     def evaluate(
         self,
@@ -127,7 +131,7 @@ class Study:
             scheduler: The address of a Dask scheduler to run fits on.
             progress: Called with what is running, the fits done and the fits in all.
         """
-        with self._record.locked():
+        with self._study_record.locked():
             drawn, division, procedure = self._plan(models, cv, n_jobs, scheduler, progress)
             evaluation = self._run(division, procedure, train_scores=train_scores)
             self._settle(drawn)  # only now, so that a refusal leaves the study as it was
@@ -161,7 +165,7 @@ class Study:
 
     def test(self, selection: Selection, *, reopen: bool = False) -> Final:
         """Score the selection on the sealed rows. Another selection is refused, unless you `reopen`."""
-        record = self._record
+        record = self._study_record
         analysed = analysed_in(record, selection)
         with self.updating():
             check_testable(record, analysed, reopen=reopen)
@@ -172,13 +176,13 @@ class Study:
 
     def save(self, selection: Selection) -> None:
         """Make this the selection that the study reports and predicts with, even in place of a tested one."""
-        if self._record.folder is None:
+        if self._study_record.folder is None:
             raise InputError("This study has no folder to be saved in; make it with path=.")
-        store_selection(self._record, selection, displace=True)
+        store_selection(self._study_record, selection, displace=True)
 
     def updating(self) -> AbstractContextManager[None]:
         """Keep other processes out for several steps, and write the reports once, after the last."""
-        return updating(self._record)
+        return updating(self._study_record)
 
     def __repr__(self) -> str:
         counts = self._division.counts
@@ -194,34 +198,41 @@ class Study:
         progress: Progress | None,
     ) -> tuple[Division, Division, Procedure]:
         """The division as it was drawn, the division that the models need, and their procedure."""
-        cache = self._record.folder.fits if self._record.folder else None
+        cache = self._study_record.folder.fits if self._study_record.folder else None
         settings = RunSettings(
             n_jobs=n_jobs, scheduler=scheduler, seed=self._seed, cache=cache, progress=progress
         )
         splitter = self._request.cv if cv is None else as_splitter(cv)
         drawn = self._division_for(splitter)
-        drawn.check_still(self._record.seal())
+        self._division.check_still(self._study_record.seal())
         return drawn, *plan(drawn, models, splitter, self._domain, settings)
 
     def _run(self, division: Division, procedure: Procedure, *, train_scores: bool) -> Evaluation:
-        if self._record.folder is not None:
+        if self._study_record.folder is not None:
             for sentence in sentences(check_storable(procedure.models, division.training.data)):
                 warnings.warn(sentence, StorageWarning, stacklevel=3)
-        return Evaluation(division, self._record, procedure, train_scores=train_scores, command=self._command)
+        return Evaluation(
+            division, self._study_record, procedure, train_scores=train_scores, command=self._command
+        )
 
     def _division_for(self, splitter: Splitter) -> Division:
         """Test rows like the splitter's folds, if nothing has yet been learned from the training rows."""
-        if not self._provisional or splitter is self._request.cv or self._record.seal() is not None:
+        record = self._study_record
+        untouched = record.seal() in (None, self._division.seal) and record.selection is None
+        if not (self._provisional and untouched) or splitter is self._request.cv:
             return self._division
         request = replace(self._request, cv=splitter)
         return divide(self._division.dataset, request, None, seed=self._seed, domain=self._domain)
 
     def _settle(self, division: Division) -> None:
         """Make these test rows final, since their training rows have been seen."""
-        record = self._record
-        if record.folder is not None and division.seal is not None and record.seal() is not division.seal:
-            with record.locked():
-                division.check_still(record.seal())
-                record.save_seal(division.seal)
+        if division is not self._division or self._study_record.seal() is None:
+            self._store_seal(division)
         self._division = division
         self._provisional = False
+
+    def _store_seal(self, division: Division) -> None:
+        if self._study_record.folder is not None and division.seal is not None:
+            with self._study_record.locked():
+                self._division.check_still(self._study_record.seal())
+                self._study_record.save_seal(division.seal)

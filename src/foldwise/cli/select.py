@@ -99,6 +99,7 @@ def select(
         test_data=test_table,
         domain=columns.domain,
         path=study or inputs.default_study(dataset),
+        deferred=True,
         command=command,
         **vars(splitting),
     )

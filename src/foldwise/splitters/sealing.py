@@ -13,7 +13,7 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted, listing
 from foldwise.core.question import Question
 from foldwise.maps.domain import read_domain
-from foldwise.splitters import TimeBlocks, within_groups
+from foldwise.splitters import within_groups
 from foldwise.splitters.copies import TOGETHER, find_copies, with_copies_grouped
 from foldwise.splitters.cv import domain_of, fold_column, make_folds
 from foldwise.splitters.defaults import indivisible
@@ -22,7 +22,7 @@ from foldwise.splitters.protocol import HoldsOutUnits, Splitter
 from foldwise.splitters.questions import question_by_roles, question_of
 from foldwise.splitters.region import Region, outline
 from foldwise.splitters.sites import DrawPlan, at_random, draw_sites, lost_classes, typical_units
-from foldwise.splitters.temporal import Forward
+from foldwise.splitters.temporal import Forward, TimeBlocks
 from foldwise.splitters.timeline import Timeline, cut
 
 _MOST_UNSEEN = 0.01  # the share of the last period that may be of classes never seen before it

@@ -65,7 +65,8 @@ def divide(
     table = request.table
     copies = None if table is None else _copies_of_test_rows(dataset, table)
     notes: tuple[Note | str, ...] = ()
-    if record is not None and (earlier := record.seal()) is not None:
+    earlier = None if record is None else record.seal()
+    if earlier is not None:
         seal = _matched_seal(earlier, dataset, table)
         _check_same_request(seal, request, marked)
         if seal.column is not None and request.column is None and seal.column in dataset.data.features:
@@ -75,7 +76,10 @@ def divide(
         seal = _new_seal(dataset, request, column, marked, seed=seed, domain=domain)
     positive = None if record is None else record.positive
     return _without(
-        copies, Division(dataset, seal, table, notes + _on_dropped(table), earlier_positive=positive)
+        copies,
+        Division(
+            dataset, seal, table, notes + _on_dropped(table), earlier_positive=positive, earlier_seal=earlier
+        ),
     )
 
 

@@ -35,6 +35,7 @@ class Division:
     notes: tuple[Note | str, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
     earlier_positive: Label | None = None  # that of the study's latest selection
+    earlier_seal: Seal | None = None  # the study's, which `seal` was matched from
 
     @cached_property
     def train(self) -> Ints | None:
@@ -141,8 +142,8 @@ class Division:
         return FurtherRows(data=data, groups=groups, left_out=left_out, caveat=caveat)
 
     def check_still(self, stored: Seal | None) -> None:
-        """Another process may have replaced the study since this division was made."""
-        if stored is not None and self.seal is not None and stored is not self.seal:
+        """Refuse a seal with other test rows, which another process may have stored since this division."""
+        if self.seal is not None and stored is not None and stored not in (self.seal, self.earlier_seal):
             matched = stored.matched_to(self.dataset.data, identifying_values(self.dataset), self.seal.ids)
             if not np.array_equal(matched.sets == TEST, self.seal.sets == TEST):
                 raise SealError(

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats
 from foldwise.core.errors import InputError, listing
-from foldwise.core.target_kinds import TargetKind
+from foldwise.core.target_kinds.kind import TargetKind
 
 
 @dataclass(frozen=True, kw_only=True)
