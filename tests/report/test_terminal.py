@@ -114,8 +114,8 @@ def printed(show, result, *steps, width=80):
 
 SELECTED = """\
 Predicting status from nitrate; 'kelp' is the positive class, against 'bare'.
-300 of 302 rows: 240 for training and validation, 60 sealed for the test (whole
-groups).
+300 of 302 rows: 240 for training and validation, 60 sealed for the test. The
+test set is whole groups.
 5 candidates, by 10-fold cross-validation.
 Left out of the predictors as identifiers: 'tag'.
 
@@ -191,14 +191,15 @@ def test_the_methods_paragraph(tested):
     tested["selected"]["params"] = {"C": 1}
     assert paragraph(tested) == (
         "We modelled status (positive class: kelp) from nitrate, using 300 observations (2 more could not "
-        "be used), grouped by reef. Before any fitting, 60 were set aside as a test set (whole groups). "
+        "be used), grouped by reef. Before any fitting, 60 were set aside as a test set: whole groups. "
         "On the 240 training "
         "observations we compared 5 candidate models by 10-fold cross-validation, fitting each anew in "
         "every split. They were a baseline without predictors; k-nearest neighbours (k = 1 or 9); penalised"
         " logistic regression (an inverse penalty of 1); and svm. We selected penalised logistic regression"
         " with an inverse penalty of 1, because it had the lowest Brier score. The probability threshold "
         "was 0.419, tuned for TSS. Its expected Brier score for new groups was 0.182 (95% interval 0.141 to"
-        " 0.223), estimated by bootstrap of groups; a baseline without predictors scored 0.247. Refitted to"
+        " 0.223), estimated by bootstrap of groups (Tsamardinos et al. 2018); "
+        "a baseline without predictors scored 0.247. Refitted to"
         " all training observations, it had a test Brier score of 0.210 (95% interval 0.151 to 0.282). The "
         "test set was used 2 times in all. The analysis used foldwise 1.0 with scikit-learn 1.9 (Pedregosa "
         "et al. 2011), and random seed 0."

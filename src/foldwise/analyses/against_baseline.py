@@ -1,16 +1,16 @@
 """The chosen candidate against the baseline, which ignores every predictor."""
 
 from foldwise.core.limits import LISTED_SPLITS
-from foldwise.models import Model, list_candidates
+from foldwise.models import list_candidates
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, versus_baseline
 from foldwise.selection.procedure import Procedure
 
 
 def baseline_index(choice: Choice) -> int | None:
-    """Among the candidates, with the choice's effort."""
-    for index, each in enumerate(choice.held_out.candidates):
-        if each.is_plain_baseline and each.effort == choice.effort:
+    """The index of the candidate that is the choice's plain baseline, if there is one."""
+    for index, candidate in enumerate(choice.held_out.candidates):
+        if choice.baseline.is_candidate(candidate):
             return None if index in choice.held_out.failures else index
     return None
 
@@ -21,7 +21,7 @@ def against_baseline(procedure: Procedure, choice: Choice) -> BaselineComparison
     if held_out.folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
         return None
     if index is None:
-        data, model = held_out.data, Model("baseline", offset=choice.effort)
+        data, model = held_out.data, choice.baseline.as_model()
         held_out = procedure.cross_validate(
             list_candidates({"baseline": model}, data, len(data)), data, held_out.folds
         )

@@ -13,7 +13,6 @@ from foldwise.core.folds import Layout
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import score
 from foldwise.models import FittedCandidate
-from foldwise.models.role_terms import roles_of
 from foldwise.results.result import ImportanceDict
 from foldwise.selection.choice import Choice
 from foldwise.selection.threshold import apply_threshold
@@ -28,7 +27,7 @@ class Importance:
     feature: str
     value: float
     sd: float | None
-    is_role: bool = False  # time or coords, and no column of the predictors
+    is_role: bool = False  # time, coords or groups, and no column of the predictors
     cluster: str | None = None  # the leader of those that it was shuffled with, which all have one value
 
     def to_dict(self) -> ImportanceDict:
@@ -45,7 +44,7 @@ def predict_shuffled(
     shuffles: int,
     rng: np.random.Generator,
 ) -> Predictions:
-    """One line for the rows as they are, then `shuffles` lines for each cluster, time and coords too.
+    """One line for the rows as they are, then `shuffles` lines for each cluster, and each role that it reads.
 
     Values are drawn from all rows, not the fold's own: a fold that is one site or one period may hold a
     single value of a predictor, which shuffling within it would leave in place. A category that the `train`
@@ -53,7 +52,7 @@ def predict_shuffled(
     """
     position = {name: at for at, name in enumerate(data.features)}
     by_cluster = [np.array([position[name] for name in each]) for each in clusters]
-    inputs: list[Ints | str] = [*by_cluster, *sorted(roles_of(fitted.candidate.terms))]
+    inputs: list[Ints | str] = [*by_cluster, *sorted(fitted.candidate.term_roles)]
     categories = (at for name, at in position.items() if name in data.levels)
     unseen = {
         at: ~(np.isin(data.X[rows, at], data.X[train, at]) | np.isnan(data.X[rows, at])) for at in categories
@@ -85,7 +84,7 @@ def importance(
 ) -> list[Importance]:
     """From the lines of `predict_shuffled`, the greatest first."""
     metric, data = choice.metric, choice.held_out.data
-    inputs = [*clusters, *((role,) for role in sorted(roles_of(choice.candidate.terms)))]
+    inputs = [*clusters, *((role,) for role in sorted(choice.candidate.term_roles))]
     scores = score(metric, data, apply_threshold(data, shuffled, choice.threshold))
     if np.isnan(scores.score).any():
         return []

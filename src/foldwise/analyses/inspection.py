@@ -64,7 +64,7 @@ def most_scored(candidate: Candidate) -> int:
 def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     """`folds` are those of `few_folds`."""
     winner, rng = choice.candidate, Stream.IMPORTANCE.generator(procedure.seed)
-    data = choice.held_out.data.with_columns(winner.effort)
+    data = choice.held_out.data.with_columns()
     own, folds = folds is choice.held_out.folds, _spaced(folds, _affordable_splits(choice))
     most = max(100, _SHUFFLED_ROWS // (folds.n_splits * max(1, len(winner.features))))
     shuffled = Layout.of(

@@ -1,6 +1,6 @@
 """A permutation test of the whole procedure: would it score this well if the predictors told it nothing?"""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -40,19 +40,10 @@ def permutation_test(procedure: Procedure, choice: Choice, permutations: int) ->
     data, folds = held_out.data, held_out.folds
     # Folds that were balanced for the real classes would treat the shuffled ones differently.
     redraw = bool(data.classes) and not splitters.is_listed(procedure.splitter)
-    # A count's effort and a row's weight describe its target, so they travel with it.
-    readers = {each.effort: each for each in held_out.candidates if each.effort}
-    efforts = {name: np.asarray(each.effort_in(data)) for name, each in readers.items()}
-    fold_column = data.with_columns(splitters.fold_column(procedure.splitter)).columns
+    data = data.with_columns(splitters.fold_column(procedure.splitter))
     scores = np.empty(permutations)
     for permutation in procedure.with_progress("permutation test", permutations):
-        source = shuffled_rows(data, folds.units, rng)
-        shuffled = replace(
-            data,
-            y=data.y[source],
-            weights=None if data.weights is None else data.weights[source],
-            columns={**fold_column, **{name: effort[source] for name, effort in efforts.items()}},
-        )
+        shuffled = data.with_targets_of(shuffled_rows(data, folds.units, rng))
         scores[permutation] = procedure.choose(procedure.repeat(shuffled, None if redraw else folds)).score
     real = float(choice.metric.loss(choice.score))
     as_good = np.count_nonzero(choice.metric.loss(scores) <= real + ROUNDING * abs(real))
@@ -64,6 +55,15 @@ def shuffled_rows(data: Data, units: Ints | None, rng: np.random.Generator) -> I
     link to the predictors: groups and clusters trade places whole, and a series is shifted round in time.
     """
     source = np.empty(len(data), dtype=np.intp)
+    if data.known_groups is not None:  # the baseline knows each group's own level, so that must stay
+        order = np.argsort(data.known_groups, kind="stable")
+        for members in np.split(order, np.flatnonzero(np.diff(data.known_groups[order])) + 1):
+            if data.time is None:
+                source[members] = rng.permutation(members)
+            else:
+                in_time = members[np.argsort(data.time[members], kind="stable")]
+                source[in_time] = np.roll(in_time, rng.integers(len(members)))
+        return source
     if data.groups is None and data.time is not None:
         order = np.argsort(data.time, kind="stable")
         source[order] = np.roll(order, rng.integers(len(data)))

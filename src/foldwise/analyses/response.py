@@ -11,6 +11,7 @@ from foldwise import running
 from foldwise.analyses.importance import Importance
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
+from foldwise.core.derived.time_terms import SEASON
 from foldwise.core.errors import InputError, listing
 from foldwise.core.predictions import Predictions
 from foldwise.models import Candidate, FittedCandidate
@@ -100,7 +101,7 @@ class Responses:
             varied.name
             for at, each in enumerate(ranked)
             if (each.value > 0 or not at) and each.cluster in (None, each.feature)
-            for varied in (roles[each.feature] if each.is_role else [known[each.feature]])
+            for varied in (roles.get(each.feature, []) if each.is_role else [known[each.feature]])
         )
         grids = {name: self._grid(known[name], _LEVELS_SHOWN) for name in list(names or known)[:_MOST_SHOWN]}
         if not (points := sum(map(len, grids.values()))):
@@ -187,7 +188,7 @@ class Responses:
         if len(distinct) < _POINTS:
             return distinct
         if values.dtype.kind == "M":
-            return _dates(distinct, seasonal="season (sine)" in self.final.candidate.terms)
+            return _dates(distinct, seasonal=not SEASON.keys().isdisjoint(self.final.candidate.terms))
         shares = np.array([0.05, 0.95])  # at Cunnane's plotting positions, as in scikit-learn
         low, high = np.interp((len(values) + 0.2) * shares - 0.6, np.arange(len(values)), np.sort(values))
         if varied.time or low == high:

@@ -25,6 +25,7 @@ def read_dataset(path: Path, target: str | None, columns: Columns, reading: Read
         coords=names_in(columns.coords),
         crs=columns.crs,
         weights=columns.weights,
+        effort=columns.effort,
         id=columns.id,
         task=columns.task,
         positive=columns.positive,

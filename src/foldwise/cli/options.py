@@ -36,6 +36,8 @@ class Columns:
     """A column that identifies each row, so that the study survives sorting and added rows."""
     weights: str | None = None
     """A column of weights, for fitting and scoring."""
+    effort: str | None = None
+    """A column of hours, area or trap nights. Every model then predicts a rate times the effort."""
     groups: str | None = None
     """A column of sites, plots or subjects; by default, new ones are predicted. A,B combines columns."""
     same_groups: bool = False

@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import groupby
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats, Ints
+from foldwise.core.derived import ROLE_TERMS, Derivation, GroupTerm
 from foldwise.core.errors import unknown
 from foldwise.core.framing import Framing
 from foldwise.core.question import Question
@@ -41,7 +43,11 @@ class Data:
     lonlat: bool = False
     epsg: int | None = None
     domain: Floats | None = None  # where the model will predict, unless told otherwise; from its rasters
-    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # other columns: folds, effort, ...
+    columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the table's other columns
+    efforts: Mapping[str, Floats] = field(
+        default_factory=dict
+    )  # by column, for the models that predict rates
+    derivations: tuple[Derivation, ...] = ROLE_TERMS
     question: Question = field(default_factory=Question)  # as far as the user stated it
     framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
 
@@ -91,7 +97,35 @@ class Data:
             time=pick(self.time),
             coords=pick(self.coords),
             columns={name: values[rows] for name, values in self.columns.items()},
+            efforts={name: values[rows] for name, values in self.efforts.items()},
         )
+
+    def with_targets_of(self, rows: Ints) -> "Data":
+        """Each row with the target of another, and with the weight and efforts that describe that target."""
+        source = self.keep(()).with_columns().take(rows)
+        return replace(self, y=source.y, weights=source.weights, efforts=source.efforts)
+
+    def derivation_of(self, name: str) -> Derivation:
+        """The derivation that makes this column."""
+        return next(derivation for derivation in self.derivations if derivation.makes(name))
+
+    def with_derived(self, names: Sequence[str]) -> "Data":
+        """The same rows, with these derived columns as further predictors."""
+        if not names:
+            return self
+        columns, levels = [], dict(self.levels)
+        for derivation, made in groupby(names, self.derivation_of):
+            own_names = list(made)
+            columns += derivation.columns(self, own_names)
+            levels |= {name: labels for name in own_names if (labels := derivation.levels(name))}
+        return replace(
+            self, X=np.column_stack([self.X, *columns]), features=(*self.features, *names), levels=levels
+        )
+
+    @property
+    def group_term(self) -> GroupTerm | None:
+        """The labels of the groups that were trained on, if new rows are to come from those."""
+        return next((term for term in self.derivations if isinstance(term, GroupTerm)), None)
 
     def with_columns(self, *names: str | None) -> "Data":
         """The same rows with only the named ones among the other columns, which makes `take` cheap."""

@@ -6,11 +6,11 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
+from foldwise.core.longitudes import unbroken_from, wrapped
 from foldwise.core.predictions import Predictions
 from foldwise.evidence.summaries import binned_means
 from foldwise.metrics import Held
 from foldwise.results.evidence import PlaceValues
-from foldwise.tables.coordinates import unbroken_from, wrapped
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability

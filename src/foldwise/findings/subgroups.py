@@ -24,7 +24,7 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
     data, folds, names = choice.held_out.data, choice.held_out.folds, [each.column for each in asked]
     columns = [each for each in asked if each.column != data.target]  # the commonest class suits a baseline
     columns += [Subgroups.of_category(data, name) for name in data.levels if name not in names]
-    if not columns or not choice.candidate.columns or not data.kind.all_observed:
+    if not columns or choice.candidate.ignores_predictors or not data.kind.all_observed:
         return
     metric = _loss_of_rows(choice)
     ours, theirs = (

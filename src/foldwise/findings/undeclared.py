@@ -19,6 +19,7 @@ from foldwise.findings.columns import ScreenedColumn, axis_names, columns_to_scr
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, SampledTarget, sample
 from foldwise.findings.splits import MergedSplit, crossed_folds, merged_splits
+from foldwise.splitters.groups import numbered, straddling
 from foldwise.tables.training import take
 
 _SCREENED_ROWS = 5_000
@@ -205,15 +206,18 @@ def _scores_if_inflated(
     block = np.unique(block, return_inverse=True)[1]
     if block.max() < 2:
         return None
+    groups = data.known_groups
+    if groups is not None and straddling(numbered(groups), block).mean() < 0.5:
+        return None  # it would hold out whole groups, and new rows are to come from the same ones
     part = (random.permutation(block.max() + 1) % _FOLDS)[block]
-    if data.structured:
+    if data.structured or groups is not None:
         splits = [each.take(rows) for each in suspects.splits]
         both = [crossed_folds(splits, part, shift=shift) for shift in (1, 0)]
     else:
         both = [Folds.from_labels(each, scheme="predefined") for each in (random.permutation(part), part)]
     mixed, blocked = (np.nan if folds is None else suspects.rescore(data, folds) for folds in both)
     # With few independent units two partitions differ by chance; near a perfect score any ratio can occur.
-    units = len(data) if data.groups is None else len(np.unique(data.groups * _FOLDS + part))
+    units = len(data) if data.whole_groups is None else len(np.unique(data.whole_groups * _FOLDS + part))
     ratio = max(_INFLATION, 1 + 2 / units**0.5)
     slack = 3 / len(data) if data.classes else 1e-6 * float(data.y.std())
     return (mixed, blocked) if model.shortfall(blocked) > ratio * model.shortfall(mixed) + slack else None

@@ -11,9 +11,10 @@ from numpy.typing import ArrayLike
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.longitudes import east_of
 from foldwise.core.rounding import spell_distance
 from foldwise.geometry.projection import in_true_metres
-from foldwise.tables.coordinates import WGS84, east_of, reprojected
+from foldwise.tables.coordinates import WGS84, reprojected
 
 EARTH_RADIUS = 6_371_010.0  # metres
 BLOCK = 2**18  # distances held at once; small enough to stay in the processor's cache

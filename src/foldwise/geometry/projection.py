@@ -6,8 +6,10 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
+from foldwise.core.derived.derivation import RoleValues
 from foldwise.core.errors import InputError
-from foldwise.tables.coordinates import WGS84, on_earth, reprojected, wrapped
+from foldwise.core.longitudes import wrapped
+from foldwise.tables.coordinates import WGS84, on_earth, reprojected
 
 DOMAIN_POINTS = 2000
 MOST_CELLS = 25 * DOMAIN_POINTS  # the points that a domain is drawn from, where their areas differ
@@ -37,7 +39,7 @@ def by_area(xy: Floats, crs: Any) -> Floats:
     return np.asarray(xy[np.searchsorted(ends, shares * ends[-1])])
 
 
-def table_code(data: Data) -> int | None:
+def table_code(data: RoleValues) -> int | None:
     return data.epsg or (WGS84 if data.lonlat else None)
 
 
@@ -67,7 +69,7 @@ def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
     return xy
 
 
-def in_grid_system(xy: Floats, data: Data, crs: Any) -> Floats:
+def in_grid_system(xy: Floats, data: RoleValues, crs: Any) -> Floats:
     """The table's coordinates in a raster's system. A point that it can't hold is missing."""
     return xy if crs is None or (code := table_code(data)) is None else reprojected(xy, code, crs, what=None)
 

@@ -1,6 +1,7 @@
 """A table of points, with its predictors read from rasters and any background drawn from them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from foldwise.core import limits
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.checks import check_count
 from foldwise.core.data import Data
+from foldwise.core.derived import RasterLayers
+from foldwise.core.derived.derivation import RoleValues
 from foldwise.core.errors import InputError, counted, listing
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.points import Points, tree
@@ -97,8 +100,8 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
     domain = cell_samples.domain_of(rasters, places)
     assert places.coords is not None
     cells = rasters.grid.cells(in_grid_system(places.coords, places, rasters.grid.crs))
-    with gdal_settings():
-        values = rasters.at(cells)
+    layer_columns = RasterLayers(rasters.names, partial(_values_under, rasters))
+    values = replace(places, derivations=(layer_columns,)).with_derived(rasters.names).X.T
     excluded, on_rows = _unusable(table, roles, places, cells, values, rasters, drawing=draw is not None)
     notes = [*on_system, *rasters.notes, *notes, *on_rows]
     frame = table.frame.drop(pl.selectors.by_name([each.name for each in layers if each not in used]))
@@ -118,6 +121,13 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
     return RasterTable(
         table=table, roles=roles, rasters=rasters, domain=domain, drawn=len(table) - read, notes=notes
     )
+
+
+def _values_under(rasters: Rasters, rows: RoleValues) -> Floats:
+    """The layers' values in the cell under each row."""
+    assert rows.coords is not None
+    with gdal_settings():
+        return rasters.at(rasters.grid.cells(in_grid_system(rows.coords, rows, rasters.grid.crs)))
 
 
 def _check_only_presences(table: Table, roles: Roles) -> None:

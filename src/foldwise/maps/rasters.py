@@ -12,7 +12,8 @@ import numpy as np
 
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import InputError, listing, to_install
-from foldwise.tables.coordinates import east_of, on_earth
+from foldwise.core.longitudes import east_of
+from foldwise.tables.coordinates import on_earth
 from foldwise.tables.names import folded
 
 RasterSource: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

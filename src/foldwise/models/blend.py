@@ -54,6 +54,7 @@ class Blend(Candidate):
             settings={},
             features=tuple(feature for feature in data.features if feature in used),
             terms=tuple(dict.fromkeys(term for member in members for term in member.terms)),
+            term_roles=frozenset().union(*(member.term_roles for member in members)),
             complexity=(inf,),
             variant=None,
             traits=traits,

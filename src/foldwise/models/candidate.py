@@ -18,11 +18,12 @@ from foldwise.models import coefficients, estimators, target
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs
 from foldwise.models.coefficients import Equation
+from foldwise.models.effort import effort_in
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
-from foldwise.models.role_terms import roles_of, terms_for, with_terms
+from foldwise.models.role_terms import terms_for
 from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import TargetScaling
 from foldwise.models.variants import Traits, Variant, Variants
@@ -41,7 +42,8 @@ class Candidate:
     estimator: Any  # unfitted, and shared with the candidates that can run in one batch
     settings: Mapping[str, Any]  # `params` under scikit-learn's keys
     features: tuple[str, ...]
-    terms: tuple[str, ...]  # further predictors, made from time or coordinates
+    terms: tuple[str, ...]  # further predictors, derived from its roles
+    term_roles: frozenset[str]  # those roles
     complexity: tuple[float, ...]
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
@@ -64,6 +66,11 @@ class Candidate:
         return (*self.features, *self.terms)
 
     @property
+    def ignores_predictors(self) -> bool:
+        """Whether it is a baseline, whatever it was called. A baseline may still know each row's group."""
+        return not self.features and self.term_roles <= {"groups"}
+
+    @property
     def by_name(self) -> bool:
         """Whether the form in which its estimator takes rows depends on which predictors they are."""
         return self.traits.form != "array"
@@ -75,15 +82,13 @@ class Candidate:
 
     @property
     def reads(self) -> frozenset[str]:
-        """What it is fitted with besides predictors and target: "weights" (if the table has them), "effort",
-        "groups", "time" or "coords".
-        """
-        return self.reads_to_predict | self.traits.roles | ({"weights"} if self.traits.weights else set())
+        """Those of "groups", "time" and "coords" that it is fitted with."""
+        return self.reads_to_predict | self.traits.roles
 
     @property
     def reads_to_predict(self) -> frozenset[str]:
-        """Those of `reads` that new rows must bring."""
-        return self.traits.roles_to_predict | roles_of(self.terms) | ({"effort"} if self.effort else set())
+        """Those of "groups", "time" and "coords" that new rows must bring."""
+        return self.traits.roles_to_predict | self.term_roles
 
     @property
     def is_random(self) -> bool:
@@ -133,8 +138,8 @@ class Candidate:
 
     def table(self, data: Data) -> Data:
         """The rows with just its `columns` as their predictors."""
-        self.roles_in(data, roles_of(self.terms))
-        return with_terms(data.keep(self.features), self.terms)
+        self.roles_in(data, self.term_roles)
+        return data.keep(self.features).with_derived(self.terms)
 
     def inputs(self, X: Floats, coding: Data) -> Any:
         """Rows of its predictors, in the form that its estimator takes."""
@@ -166,7 +171,7 @@ class Candidate:
 
     def effort_in(self, data: Data) -> Floats | None:
         """Each row's effort, checked."""
-        return target.effort_of(self.source, data)
+        return effort_in(data, self.effort)
 
     def restore(self, predictions: Predictions, data: Data) -> None:
         """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""
@@ -266,13 +271,13 @@ class FittedCandidate:
         if not candidate.has_equation:
             return None
         data = candidate.table(data)
-        X = data.X if coding.levels else data.X[:_EQUATION_ROWS]  # every level must appear
+        X = data.X if data.levels else data.X[:_EQUATION_ROWS]  # every level must appear
         with _running(candidate, "give its equation"):
             equation = coefficients.equation(
                 self.estimator,
                 X,
                 candidate.columns,
-                coding.levels,
+                data.levels,
                 lambda rows: candidate.inputs(rows, coding),
             )
         if equation is None:
@@ -338,7 +343,9 @@ def expand(
         keys = [key for key in grid if key not in column_keys]
         feature_sets = map(tuple, grid.get("features", [model.predictors(data)]))
         for features, roles in product(feature_sets, [None] if "with" in keys else grid.get("with", [None])):
-            role_terms = terms_for(_all_roles(roles, definition), name, data) if terms is None else terms
+            role_terms = (
+                terms_for(_all_roles(roles, definition, data), name, data) if terms is None else terms
+            )
             if constant:
                 features = ()
             elif not len(data.positions(features)) and not role_terms:
@@ -347,10 +354,14 @@ def expand(
                     "from time or coordinates, as in ridge:with=time."
                 )
             columns = (*features, *role_terms)
-            categorical = any(feature in data.levels for feature in features)
+            derived = {
+                term: labels for term in role_terms if (labels := data.derivation_of(term).levels(term))
+            }
+            categorical = bool(derived) or any(feature in data.levels for feature in features)
             shape = columns if categorical else ()  # all-numeric sets can share one pipeline
             if shape not in variants and definition:
-                pipeline = _pipeline(definition, model, data, columns, format_1=scaling is None)
+                coded = replace(data, levels={**data.levels, **derived})
+                pipeline = _pipeline(definition, model, coded, columns, format_1=scaling is None)
                 variants[shape] = Variants(name, pipeline, definition.aliases)
             elif shape not in variants:
                 variants[shape] = Variants(name, model.estimator, {})
@@ -371,6 +382,7 @@ def expand(
                     settings=settings | told,
                     features=features,
                     terms=role_terms,
+                    term_roles=frozenset(data.derivation_of(term).role for term in role_terms),
                     complexity=complexity(variant.final, traits.family, len(columns), flexibility),
                     variant=variant.estimator,
                     traits=traits,
@@ -379,11 +391,11 @@ def expand(
                 )
 
 
-def _all_roles(stated: Any, definition: BuiltIn | None) -> str | None:
+def _all_roles(stated: Any, definition: BuiltIn | None, data: Data) -> str | None:
     """A value of `with`, joined by the roles that a built-in model always reads."""
     roles = [] if stated is None else [str(stated)]
     if definition:
-        roles += definition.roles
+        roles += definition.roles(data)
     return "+".join(roles) if roles else None
 
 

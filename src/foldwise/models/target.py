@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, unknown
+from foldwise.core.errors import InputError
+from foldwise.models.effort import as_rates
 from foldwise.models.model import Model
 
 TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
@@ -71,29 +72,7 @@ def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None
                 f"Can't take {model.transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
             )
         return forward(data.y), data.weights
-    if (effort := effort_of(model, data)) is not None:
-        return data.y / effort, effort if data.weights is None else effort * data.weights
-    return data.y, data.weights
-
-
-def effort_of(model: Model, data: Data) -> Floats | None:
-    if model.offset is None:
-        return None
-    if model.offset in data.columns:
-        return checked_effort(model.offset, data.columns[model.offset])
-    if model.offset in data.features:
-        return checked_effort(model.offset, data.X[:, data.features.index(model.offset)])
-    raise unknown("column", model.offset, [*data.columns, *data.features])
-
-
-def checked_effort(name: str, values: NDArray[Any]) -> Floats:
-    bad = int(np.sum(~(np.isfinite(values) & (values > 0)))) if values.dtype.kind in "fiu" else len(values)
-    if bad:
-        raise InputError(
-            f"The offset {name!r} must be a positive number in every row, and in {bad:,} it is not; "
-            "give the effort itself, not its log, and remove rows without any."
-        )
-    return values.astype(np.float64, copy=False)
+    return as_rates(data, model.offset)
 
 
 def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, effort: Floats | None) -> None:

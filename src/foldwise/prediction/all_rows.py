@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
+from foldwise.core.derived.derivation import Derivation
 from foldwise.core.errors import counted, listing
 from foldwise.tables.cells.column import recode
 
@@ -29,7 +30,8 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
     """Its settings, predictors, threshold and intervals stay those that were validated."""
     training, others = model.training, further.data
     parts = [f"{len(training):,} training", f"{len(others) - further.left_out:,} test"]
-    parts += [f"{further.left_out:,} left out between them"] * bool(further.left_out)
+    if further.left_out:
+        parts.append(f"{further.left_out:,} left out between them")
     caveats = [further.caveat] if further.caveat else []
     if model.threshold is not None and len(others.classes) > 2:
         known = np.flatnonzero(others.y < 2)
@@ -38,13 +40,22 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
             "threshold is for two classes"
         )
         others = replace(others.take(known), classes=others.classes[:2])
-    data = _joined(training, others)
+    data = replace(_joined(training, others), derivations=_knowing_groups(training, further.groups))
     return replace(
         model,
         fitted=model.fitted.candidate.for_rows(data).fit(data, model.seed),
         schema=model.schema.coded_as(data, further.groups),
         training=data,
         origin=", ".join([f"all {len(training) + len(further.data):,} rows ({', '.join(parts)})", *caveats]),
+    )
+
+
+def _knowing_groups(training: Data, labels: tuple[str, ...]) -> tuple[Derivation, ...]:
+    """The training rows' derivations, with the groups that the further rows add."""
+    term = training.group_term
+    return tuple(
+        replace(term, labels=labels) if term is not None and derivation is term else derivation
+        for derivation in training.derivations
     )
 
 
@@ -76,12 +87,12 @@ def _joined(training: Data, others: Data) -> Data:
         levels=levels,
         classes=classes,
         positive=positive,
-        columns={name: np.append(own, others.columns[name]) for name, own in training.columns.items()},
+        efforts={name: np.append(values, others.efforts[name]) for name, values in training.efforts.items()},
         **{name: role(name) for name in ("weights", "groups", "time", "coords")},
     )
 
 
 def _recoded(codes: Floats, old: Sequence[Any], new: Sequence[Any]) -> Floats:
-    """A code past the old labels, as format 1 gave to any unseen category, becomes a missing value."""
+    """A code past the old labels, which stands for any unseen category, becomes a missing value."""
     position = {label: at for at, label in enumerate(new)}
     return recode(np.minimum(codes, len(old)), [*(position[label] for label in old), np.nan])

@@ -18,8 +18,8 @@ from foldwise.core.fingerprint import fingerprint
 from foldwise.core.predictions import Predictions
 from foldwise.maps.rasters import RasterSource, find_layers
 from foldwise.models import Candidate, FittedCandidate
+from foldwise.models.effort import with_only_effort
 from foldwise.models.identity import identity
-from foldwise.models.role_terms import roles_of
 from foldwise.prediction import raster_map
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
@@ -65,7 +65,7 @@ class FittedModel:
     threshold: float | None
     training: Data  # from `rows_for`
     area: Area | None  # None without predictors
-    calibration: Calibration | None  # None for classes, and from a study of format 1
+    calibration: Calibration | None  # None for classes, or if a stored study kept none
     seed: int
     origin: str | None = None  # `learned_from`, unless that is the training rows
 
@@ -111,12 +111,13 @@ class FittedModel:
         """A low and a high for every row, between which its value lies with probability `level`.
 
         They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
-        places or dates. A row without a prediction gets NaN.
+        places or dates. A row without a prediction gets NaN, as does one of an unknown group where the
+        folds stood for the same groups.
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
         data = self.schema.read(rows, options)
-        return self.intervals_for(data, self._answers(data)[0], level)
+        return self._promised_intervals(data, self._answers(data)[0], level)
 
     def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
         """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
@@ -183,7 +184,8 @@ class FittedModel:
 
     def gaps_in(self, data: Data, *, least: float = 0.0) -> list[str]:
         """Gaps in no more than the share `least` of the rows go unmentioned."""
-        roles, sentences = sorted(roles_of(self.fitted.candidate.terms)), []
+        roles = sorted(self.fitted.candidate.term_roles - {"groups"})
+        sentences = []
         columns = {
             **dict(zip(data.features, data.X.T, strict=True)),
             **{self.schema.role_name(role): getattr(data, role) for role in roles},
@@ -197,6 +199,11 @@ class FittedModel:
                 for state, count in counts.items()
                 if count > least * len(data)
             ]
+        if (unknown := int(self._unknown_groups(data).sum())) > least * len(data):
+            sentences.append(
+                f"In {unknown:,} of {counted(len(data), 'row')}, {self.schema.role_name('groups')!r} is not "
+                "a group that the model learned from."
+            )
         return sentences
 
     def far_forecasts(self, data: Data) -> int:
@@ -234,7 +241,7 @@ class FittedModel:
         if wanted("outside_area"):
             columns["outside_area"] = self._outside(data, index)
         if wanted("low", "high") and not self.why_no_interval(level):
-            columns["low"], columns["high"] = self.intervals_for(data, predicted, level).T
+            columns["low"], columns["high"] = self._promised_intervals(data, predicted, level).T
         return columns if index is None else columns | {"dissimilarity": index}
 
     def values_read(self, data: Data) -> list[NDArray[Any]]:
@@ -281,13 +288,27 @@ class FittedModel:
             return np.zeros(len(data), dtype=bool)
         return np.asarray(np.isnan(self.fitted.candidate.table(data).X).all(axis=1))
 
+    def _promised_intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
+        """The intervals, less those of rows whose errors no held-out row stands for."""
+        bounds = self.intervals_for(data, predicted, level)
+        bounds[self._unknown_groups(data)] = np.nan
+        return bounds
+
+    def _unknown_groups(self, data: Data) -> Bools:
+        """For a model of the same groups: the rows that name another group, or leave theirs blank."""
+        term = self.training.group_term
+        if term is None or data.groups is None:
+            return np.zeros(len(data), dtype=bool)
+        return np.asarray(data.groups >= len(term.labels))
+
     def _dissimilarity(self, data: Data) -> Floats | None:
         if self._applicability is None:
             return None
         return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
 
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        outside, X = self.blank_rows(data), self.fitted.candidate.table(data).X
+        outside = self.blank_rows(data) | self._unknown_groups(data)
+        X = self.fitted.candidate.table(data).X
         if self._applicability is not None:
             area = self._applicability
             outside |= ~area.inside(data.X) if index is None else index > area.threshold
@@ -298,7 +319,10 @@ class FittedModel:
 
     @cached_property
     def _wild_values(self) -> tuple[Floats, Floats]:
-        """Where they start. An unimportant predictor has no weight in the area, yet can sway a value."""
+        """Each predictor's training range, extended by its width.
+
+        An unimportant predictor has no weight in the area of applicability, yet can sway a prediction.
+        """
         training = self._training_table
         low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
         categories = np.array([name in training.levels for name in training.features], dtype=bool)
@@ -325,6 +349,5 @@ class FittedModel:
 
 def rows_for(candidate: Candidate, data: Data) -> Data:
     """Only the columns that the candidate reads, laid out in memory as a stored study's are."""
-    effort, data = candidate.effort_in(data), data.keep(candidate.features)
-    columns = {} if effort is None else {str(candidate.effort): effort}
-    return replace(data, X=np.ascontiguousarray(data.X), columns=columns)
+    data = with_only_effort(data, candidate.effort).keep(candidate.features).with_columns()
+    return replace(data, X=np.ascontiguousarray(data.X))

@@ -77,7 +77,7 @@ class PredictionIntervals:
         return bounds
 
     def around_held_out(self, predicted: Floats, rows: Data, level: float) -> Floats:
-        """The same for the calibration's own rows, each as far from the others as it was when held out."""
+        """Intervals for the calibration's own rows, each as far from the others as it was when held out."""
         return self._bounds(predicted, rows, self.conformal.error_bounds(level), self.distances)
 
     def _bounds(
@@ -102,7 +102,7 @@ class _Describer:
 
     @classmethod
     def of(cls, candidate: Candidate, rows: Data, calibration: Calibration) -> tuple["_Describer", Floats]:
-        """With each row's distance to those of other folds, which stand to it as all do to a new row."""
+        """Also return each row's distance to the nearest row of another fold."""
         from scipy.spatial.distance import cdist
 
         table, space = candidate.table(rows), None

@@ -13,15 +13,19 @@ from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.results.result import PredictionIntervalsDict, RecordedTestDict, strict
-from foldwise.selection.baseline import BaselineRule, effort_values
+from foldwise.selection.baseline import BaselineRule
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.independent_units import independent_units
 
 
 def score_test(
-    model: FittedModel, rows: Data, metric: Metric, tuned_for: Metric | None = None, effort: str | None = None
+    model: FittedModel,
+    rows: Data,
+    metric: Metric,
+    tuned_for: Metric | None = None,
+    baseline: BaselineRule | None = None,
 ) -> tuple[RecordedTestDict, Data, Predictions]:
-    """The scores, and what to plot. `tuned_for` is the threshold's metric, and `effort` the baseline's."""
+    """The scores, and what to plot. `tuned_for` is the threshold's metric; `baseline` is the rule to beat."""
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
     usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
@@ -40,7 +44,7 @@ def score_test(
         method=interval.method,
         reason=interval.reason,
         score=scores[metric.name],
-        baseline=_baseline_score(model, scored_by(metric)[0], metric, effort),
+        baseline=None if baseline is None else _baseline_score(model, scored_by(metric)[0], metric, baseline),
         prediction_intervals=None
         if model.classes
         else _interval_coverage(model, rows, predictions.predicted[0]),
@@ -74,14 +78,12 @@ def _units(rows: Data) -> dict[str, Any]:
     return independent_units(with_copies_grouped(rows, copies))
 
 
-def _baseline_score(model: FittedModel, rows: Data, metric: Metric, effort: str | None) -> float | None:
-    """The rule is chosen and fitted on the training rows. None if some row's effort isn't at hand."""
-    training, effort = model.training, effort or model.fitted.candidate.effort
+def _baseline_score(model: FittedModel, rows: Data, metric: Metric, rule: BaselineRule) -> float | None:
+    """The rule is suited to the training rows, and learns from them. None if it needs what the rows lack."""
     try:
-        known, own = effort_values(effort, training), effort_values(effort, rows)
+        predictions = rule.suited_to(metric, model.training).predict(model.training, rows)
     except InputError:
         return None
-    predictions = BaselineRule.best(metric, training, known).predict(training, known, rows, own)
     return float(score(metric, rows, _with_all_classes(predictions, rows), per_split=False).score[0])
 
 

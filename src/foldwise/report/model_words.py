@@ -19,7 +19,7 @@ _SHARED_SETTINGS = {  # of built-in models. Each adds the words for its own
     "degree": "polynomials of degree {}",
     "loss": "the {} loss",
 }
-_ROLES = {"time": "time", "coords": "coordinates", "time+coords": "time and coordinates"}
+_ROLES = {"time": "time", "coords": "coordinates", "groups": "the group"}
 _LOSSES = {"squared_error": "squared-error", "poisson": "Poisson"}
 
 
@@ -48,9 +48,9 @@ def described(result: Result, candidate: NamedCandidateDict) -> str:
 
 
 def _model(result: Result, name: str) -> ModelDict:
-    """What a result says of the model with this label. Format 1 kept only the label."""
+    """What a result says of the model with this label. Some know only the label."""
     plain = ModelDict(estimator=name, transform=None, offset=None)
-    return result.get("models", {}).get(name, plain)
+    return result["models"].get(name, plain)
 
 
 def _words(model: ModelDict) -> Words | None:
@@ -87,12 +87,16 @@ def _setting(model: ModelDict, key: str, values: Sequence[Any]) -> str:
         return f"{len(values)} sets of predictors"
     words = _words(model)
     if words and (key in words.flags or key == "with"):
-        given = [words.flags.get(key) or f"terms for {_ROLES.get(value, value)}" for value in values if value]
+        given = [words.flags.get(key) or f"terms for {_roles(value)}" for value in values if value]
         return ("with and without " if given and not all(values) else "") + " or ".join(given)
     span = _span(values)
     templates = {**_SHARED_SETTINGS, **words.settings} if words else {}
     template = templates.get(f"{key}={span}") or templates.get(key)
     return template.format(span) if template else f"{key} = {span}"
+
+
+def _roles(value: str) -> str:
+    return text.joined([_ROLES.get(role, role) for role in value.lower().split("+")])
 
 
 def _span(values: Sequence[Any]) -> str:

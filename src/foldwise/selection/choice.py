@@ -15,6 +15,7 @@ from foldwise.inference import standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
 from foldwise.models import Blend, Candidate
 from foldwise.results.result import Ground
+from foldwise.selection.baseline import BaselineRule
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
@@ -49,10 +50,9 @@ class Choice:
         return self.held_out.predictions(self.winner, self.threshold)
 
     @property
-    def effort(self) -> str | None:
-        """The column of effort that the baseline knows: working longer is no skill, whichever model won."""
-        efforts = {at: each.effort for at, each in enumerate(self.held_out.candidates) if each.effort}
-        return efforts.get(self.winner) or next(iter(efforts.values()), None)
+    def baseline(self) -> BaselineRule:
+        """The plain rule that it has to beat."""
+        return BaselineRule.plain(self.held_out.data, self.candidate)
 
     @property
     def is_quick(self) -> bool:

@@ -18,7 +18,6 @@ from foldwise.inference import (
     why_no_interval,
 )
 from foldwise.metrics import Metric, defined_mean, score
-from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
 from foldwise.selection.choice import Choice, choose, rounding_floor
 from foldwise.selection.estimate import expected_score
@@ -47,7 +46,6 @@ class BaselineComparison:
     baseline: float | None  # the baseline's own expected score
     gain: Estimate  # above 0 is better than the baseline, whichever way the metric runs
     rule: str = ""  # what the baseline does, as in "predicts the median"
-    effort: str | None = None
 
     @property
     def beats(self) -> bool | None:
@@ -97,13 +95,12 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
     That is the plain `baseline`, or the rule that suits the metric if it does better.
     """
     data, metric = choice.held_out.data, choice.metric.estimated_by or choice.metric
-    effort = effort_values(choice.effort, data)
-    rule, rules = BaselineRule.best(metric, data, effort), [(BaselineRule(), baseline)]
-    if rule != BaselineRule() or metric.reads == "ranking":
-        rules.insert(0, (rule, rule.cross_validate(data, effort, choice.held_out.folds)))
-    described = [(each.describe(data, choice.effort), predictions) for each, predictions in rules]
-    found = versus_rivals(choice, metric, described, name="the baseline", seed=seed)
-    return found if found.baseline is None else replace(found, effort=choice.effort)
+    plain = choice.baseline
+    suited = plain.suited_to(metric, data)
+    rivals = [(plain.describe(data), baseline)]
+    if suited != plain or metric.reads == "ranking":
+        rivals.insert(0, (suited.describe(data), suited.cross_validate(data, choice.held_out.folds)))
+    return versus_rivals(choice, metric, rivals, name="the baseline", seed=seed)
 
 
 def versus_rivals(

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score
 from foldwise.models import Candidate, Model, check_neighbours, list_candidates
@@ -36,6 +37,7 @@ class Procedure:
     metric: str | Metric | Costs | None = None
     rule: Rule = "best"
     threshold: Threshold | None = None
+    notes: tuple[Note | str, ...] = ()  # on how it was planned
 
     @property
     def seed(self) -> int:

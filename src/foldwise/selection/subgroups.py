@@ -14,7 +14,6 @@ from foldwise.inference import estimate_test
 from foldwise.inference.bounds import FEWEST_UNITS
 from foldwise.metrics import Metric, score
 from foldwise.results.result import ScoresByDict, SubgroupDict, strict
-from foldwise.selection.baseline import BaselineRule, effort_values
 from foldwise.selection.choice import Choice
 from foldwise.splitters.independent_units import TIME_BLOCK, time_blocks
 from foldwise.tables.cells.column import Column, label_text, whole
@@ -50,7 +49,9 @@ class Subgroups:
         SUBGROUPS.check(len(labels), subject=f"Column {column.name!r}")
         of_row = np.full(len(present), len(labels))
         of_row[present] = codes
-        return cls(column.name, (*labels, *[MISSING] * (not present.all())), of_row)
+        if not present.all():
+            labels.append(MISSING)
+        return cls(column.name, tuple(labels), of_row)
 
     @classmethod
     def of_category(cls, data: Data, name: str) -> "Subgroups":
@@ -59,13 +60,12 @@ class Subgroups:
 
 
 def baseline_predictions(choice: Choice, metric: Metric) -> Predictions:
-    """One rule for all subgroups: it knows no more of them than of any predictor."""
+    """The baseline's held-out predictions. It knows no more of the subgroups than of any predictor."""
     data, folds = choice.held_out.data, choice.held_out.folds
-    effort = effort_values(choice.effort, data)
-    rule = BaselineRule.best(metric, data, effort)
+    rule = choice.baseline.suited_to(metric, data)
     if folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
-        return rule.predict(data, effort, data, effort)
-    return rule.cross_validate(data, effort, folds)
+        return rule.predict(data, data)
+    return rule.cross_validate(data, folds)
 
 
 def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:

@@ -96,11 +96,14 @@ class _Files:
     @cached_property
     def training(self) -> Data:
         rows = get_data(self._folder, self._entry["train"])
-        return replace(rows, framing=Framing.from_dict(self._entry["frame"]))
+        rows = replace(rows, framing=Framing.from_dict(self._entry["frame"]))
+        return rows if self._entry["schema"] is None else replace(rows, derivations=self.schema().derivations)
 
     @cached_property
     def test_rows(self) -> Data | None:
-        return get_data(self._folder, self._entry["test"]) if self._entry["test"] else None
+        if not self._entry["test"]:
+            return None
+        return replace(get_data(self._folder, self._entry["test"]), derivations=self.schema().derivations)
 
     def further_rows(self) -> FurtherRows | None:
         if entry := self._entry["further"]:

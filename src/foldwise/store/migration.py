@@ -120,6 +120,7 @@ def _selection(entry: Entry) -> Entry:
     if schema is not None:
         schema = {key: value for key, value in schema.items() if key != "presence_background"}
         schema |= {"declared_kind": _rows(entry["train"])["kind"], "question": {}}
+        schema["derivations"] = [{"kind": "time"}, {"kind": "place"}]
     return entry | {
         "schema": schema,
         "train": _rows(entry["train"]),

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise.core.data import Data
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import TARGET_KINDS
+from foldwise.splitters.copies import COPIES
 from foldwise.store.folder import StudyFolder
 
 _FACTS = ("target", "positive", "lonlat", "epsg")
@@ -50,6 +51,9 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
     X = np.empty((len(columns["target"]), len(entry["features"])))
     for position, name in enumerate(entry["features"]):
         X[:, position] = columns[f"predictor:{name}"]
+    others = {
+        name.partition(":")[2]: values for name, values in columns.items() if name.startswith("column:")
+    }
     return Data(
         X=X,
         y=columns["target"],
@@ -62,9 +66,8 @@ def get_data(folder: StudyFolder, entry: Mapping[str, Any]) -> Data:
         groups=columns.get("groups"),
         time=columns.get("time"),
         coords=np.column_stack([columns["x"], columns["y"]]) if "x" in columns else None,
-        columns={
-            name.partition(":")[2]: each for name, each in columns.items() if name.startswith("column:")
-        },
+        columns={name: values for name, values in others.items() if name == COPIES},
+        efforts={name: values for name, values in others.items() if name != COPIES},
         **{fact: entry[fact] for fact in _FACTS},
     )
 
@@ -76,5 +79,5 @@ def _columns(data: Data) -> dict[str, NDArray[Any]]:
     return {
         **{role: values for role, values in roles.items() if values is not None},
         **{f"predictor:{name}": data.X[:, position] for position, name in enumerate(data.features)},
-        **{f"column:{name}": values for name, values in data.columns.items()},
+        **{f"column:{name}": values for name, values in {**data.efforts, **data.columns}.items()},
     }

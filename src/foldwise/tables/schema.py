@@ -9,17 +9,25 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
+from foldwise.core.derived import (
+    ROLE_TERMS,
+    Derivation,
+    RasterLayers,
+    derivation_from_dict,
+    derivation_to_dict,
+)
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.framing import Framing
+from foldwise.core.longitudes import wrapped
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import TARGET_KINDS, TargetKind
 from foldwise.tables.array_table import ArrayTable, as_rows
 from foldwise.tables.cells.column import Column, ColumnFormat, label_text, with_lists, with_tuples
 from foldwise.tables.cells.conforming import check_label_rows
 from foldwise.tables.cells.labels import code_labels, respell
-from foldwise.tables.coordinates import WGS84, find_reference, wrapped
+from foldwise.tables.coordinates import WGS84, find_reference
 from foldwise.tables.files.reading import as_written, read_like
-from foldwise.tables.names import find_all
+from foldwise.tables.names import find, find_all
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.roles.combined_groups import with_combination
 from foldwise.tables.roles.declared import ROLE_NOUNS
@@ -40,6 +48,7 @@ class Schema:
     positive: int = 1
     declared_kind: TargetKind | None = None
     question: Question = field(default_factory=Question)
+    derivations: tuple[Derivation, ...] = ROLE_TERMS
     effort: str | None = None
     role_formats: Mapping[str, ColumnFormat] = field(default_factory=dict)
     needed_roles: tuple[str, ...] = ()  # those that new rows must have too
@@ -70,6 +79,7 @@ class Schema:
             positive=data.positive,
             declared_kind=data.declared_kind,
             question=data.question,
+            derivations=data.derivations,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
             epsg=data.epsg,
@@ -84,6 +94,7 @@ class Schema:
             "options": with_lists(self.options.stated()),
             "framing": self.framing.to_dict(),
             "question": self.question.to_dict(),
+            "derivations": [derivation_to_dict(derivation) for derivation in self.derivations],
             "declared_kind": self.declared_kind and self.declared_kind.name,
         }
 
@@ -97,6 +108,7 @@ class Schema:
         parts["options"] = ReadOptions(**stored["options"])
         parts["framing"] = Framing.from_dict(stored["framing"])
         parts["declared_kind"] = TARGET_KINDS.get(stored["declared_kind"])
+        parts["derivations"] = tuple(map(derivation_from_dict, stored["derivations"]))
         parts["question"] = Question(**stored["question"])
         return cls(**parts)
 
@@ -154,6 +166,7 @@ class Schema:
             },
             classes=data.classes,
             positive=data.positive,
+            derivations=data.derivations,
         )
 
     def open(self, source: object, options: ReadOptions | None = None) -> Table:
@@ -201,18 +214,21 @@ class Schema:
             raise InputError("The test rows have no target; name its column with target=.")
         if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self.needed):
             table = self._located(table)
-        if isinstance(table, Table) and role_columns is None and "groups" in self.needed_roles:
+        roles = list(self.needed_roles)
+        if role_columns is None and "groups" not in roles and self._has_known_groups(table):
+            roles.append("groups")  # the model doesn't read them, but a row of an unknown group is flagged
+        if isinstance(table, Table) and role_columns is None and "groups" in roles:
             table = self._grouped(table)
         own = {role: name for role, name in (role_columns or {}).items() if role != "id"}
-        needed_roles = {role: self.role_formats[role].name for role in self.needed_roles if role not in own}
+        needed_roles = {role: self.role_formats[role].name for role in roles if role not in own}
         efforts = [] if self.effort is None else [self.effort]
         needed = [*self.features, *efforts, *needed_roles.values()]
         found = find_all(needed, table.names)
         if lacking := [name for name in dict.fromkeys(needed) if name not in found]:
-            raise InputError(
-                f"The model needs {listing(lacking)}, which the table lacks; add or rename columns "
-                f"(it has {listing(table.names, most=24)})."
-            )
+            remedy = f"add or rename columns (it has {listing(table.names, most=24)})"
+            if any(isinstance(step, RasterLayers) and step.makes(lacking[0]) for step in self.derivations):
+                remedy += ", or read the layers at its coordinates with --rasters"
+            raise InputError(f"The model needs {listing(lacking)}, which the table lacks; {remedy}.")
         data = Data(
             X=self._predictors(table, [found[name] for name in self.features]),
             y=np.zeros(len(table), dtype=np.intp if self.classes else np.float64),
@@ -223,10 +239,11 @@ class Schema:
             positive=self.positive,
             declared_kind=self.declared_kind,
             question=self.question,
+            derivations=self.derivations,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             epsg=self.epsg,
-            columns={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
+            efforts={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
             framing=self.framing,
         )
         by_role = {role: self._role(table, role, name) for role, name in own.items()}
@@ -238,6 +255,13 @@ class Schema:
                 )
         by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
         return self._with_roles(data, by_role, table.row_numbers)
+
+    def _has_known_groups(self, table: Table | ArrayTable) -> bool:
+        if self.question.groups != "same":
+            return False
+        if find(self.role_formats["groups"].name, table.names):
+            return True
+        return bool(self.group_columns) and all(find(name, table.names) for name in self.group_columns)
 
     def _grouped(self, table: Table) -> Table:
         if not self.group_columns or (name := self.role_formats["groups"].name) in table.names:

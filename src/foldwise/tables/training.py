@@ -1,6 +1,6 @@
 """Training rows as if no other rows existed: their own classes, categories and useful predictors."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,8 +8,9 @@ import numpy as np
 from foldwise.core import limits
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
+from foldwise.core.derived import GroupTerm
 from foldwise.core.errors import InputError, counted, listing
-from foldwise.tables.cells.column import Column, ColumnFormat, label_text, recode, whole
+from foldwise.tables.cells.column import Column, label_text, recode, whole
 from foldwise.tables.names import ROW_NAMES, names_an_identifier, words
 from foldwise.tables.options import option
 from foldwise.tables.roles.declared import Roles
@@ -95,7 +96,23 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
         why = f" ({listing(sorted(gone))} can't help to predict)" if gone else ""
         raise InputError(f"No predictor is left{why}; add one, or name some with {option('features')}.")
     schema = replace(_schema(usable, data), group_columns=roles.group_columns)
+    if data.known_groups is not None:
+        groups = schema.role_formats["groups"]
+        data = replace(data, derivations=(*data.derivations, GroupTerm(groups.name, groups.levels)))
+        schema = replace(schema, derivations=data.derivations)
     return TrainingRows(data, schema, (*usable.notes, *notes))
+
+
+def with_efforts(rows: TrainingRows, columns: Sequence[Column]) -> TrainingRows:
+    """The rows with these columns of theirs as efforts, which other rows are then read alike for."""
+    efforts, formats = dict(rows.data.efforts), dict(rows.schema.formats)
+    for column in columns:
+        is_number = column.kind in ("number", "flag") and not column.problem
+        efforts[column.name] = column.numbers() if is_number else np.full(len(rows.data), np.nan)
+        formats.setdefault(column.name, replace(column.format, span=None))
+    return replace(
+        rows, data=replace(rows.data, efforts=efforts), schema=replace(rows.schema, formats=formats)
+    )
 
 
 def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:
@@ -114,6 +131,8 @@ def _schema(usable: UsableRows, data: Data) -> Schema:
     formats = {name: usable.predictors[name] for name in data.features}
     for name, levels in data.levels.items():
         formats[name] = replace(formats[name], kind="text", levels=levels, span=None)
+    if (effort := usable.by_role.get("effort")) is not None:
+        formats.setdefault(effort.name, replace(effort.format, span=None))
     by_role = {role: column.format for role, column in usable.by_role.items() if role != "id"}
     if "target" in by_role:
         by_role["target"] = replace(by_role["target"], levels=tuple(map(label_text, data.classes)))
@@ -130,22 +149,10 @@ def _schema(usable: UsableRows, data: Data) -> Schema:
     decimal = table.decimal or (marks.pop() if len(marks) == 1 else None)
     return replace(
         schema,
-        formats=formats | _possible_efforts(table, [name for name in table.names if name not in formats]),
         options=replace(table.options, separator=table.separator, decimal=decimal),
         numeric=tuple(numeric),
         header_labels=tuple(sorted({cell for row in table.label_rows.values() for cell in row.values()})),
     )
-
-
-def _possible_efforts(table: Table, names: list[str]) -> dict[str, ColumnFormat]:
-    """Any column of numbers may later be named as an effort. Its top rows show how it is written."""
-    top, types, formats = table.take(np.arange(min(len(table), 200))), table.frame.schema, {}
-    for name in names:
-        if types[name].is_numeric():
-            formats[name] = ColumnFormat(name=name, kind="number", unit=table.units.get(name))
-        elif (column := top.column(name)).kind == "number":
-            formats[name] = replace(column.format, span=None)
-    return formats
 
 
 def _check_varies(usable: UsableRows) -> None:

@@ -80,7 +80,7 @@ def analyse(
         rasters=division.dataset.rasters,
     )
     test_rows = division.test_rows(model.schema)
-    used = [name for name in (choice.effort, *by) if name]
+    used = [*choice.held_out.data.efforts, *by]
     return Analysed(
         result=result,
         key=TestKey.of(model, test_rows),

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.checks import check_switch
 from foldwise.core.data import Data, Label
+from foldwise.core.derived import RasterLayers
 from foldwise.core.errors import InputError, counted, listing, unknown
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
@@ -33,21 +34,33 @@ from foldwise.tables.training import training_rows
 class Dataset:
     """The first step of every analysis: say what to predict, and how the rows depend on each other.
 
-    `table` is a path (CSV or other text, Excel, Parquet) or a pandas or polars frame. Every column without a
-    role is a predictor, unless `features` lists them or `drop` leaves some out, by name, by a range ("b1:b7")
-    or by a pattern ("band_*"). `groups` (one column, or several to combine), `time` and `coords`
-    (x then y, with `crs` "lonlat", "planar" or an EPSG code) shape the folds and the test set. `id` names a
-    column that identifies the rows, so that a study recognises them after sorting. A GeoDataFrame's
-    geometry gives `coords` and `crs`. With `adopt_coords=True` so do columns named longitude and latitude,
-    and with False neither does.
+    Every column without a role is a predictor. `notes` says what was understood.
 
-    `presence_background` says that the negative class is background, not absence. `rasters` (a file, a folder
-    or a list) are read at each row's coordinates, and are then the predictors and the default domain. With
-    `draw_background`, the rows are presences, and that many cells are drawn as their background.
-    A `study_area` (a polygon or its file) leaves out the cells beyond it.
-
-    Any field of `ReadOptions` (`sheet`, `decimal`, `missing`, ...) is a keyword too. `notes` says what was
-    understood.
+    Args:
+        table: A path (CSV or other text, Excel, Parquet), or a pandas or polars frame.
+        target: The column to predict.
+        features: The predictors, by name, by a range ("b1:b7") or by a pattern ("band_*").
+        drop: Columns to leave out, named in the same ways.
+        groups: A column of sites, plots or subjects, or several to combine. By default the model is for new
+            ones, so each stays whole in the folds and the test set.
+        same_groups: New rows will come from the groups already sampled. Rows or dates are then held out
+            within groups, models may use the group, and the baseline is each group's own mean.
+        time: A column of dates or years. The model is then for later ones.
+        coords: The coordinate columns, x then y. The model is then for a map. A GeoDataFrame brings its own.
+        crs: What the coordinates are: "lonlat", "planar" or an EPSG code.
+        weights: A column of weights, for fitting and scoring.
+        effort: A column of hours, area or trap nights. Every model then predicts a rate times the effort.
+        id: A column that identifies the rows, so that a study recognises them after sorting.
+        task: "classification" or "regression", where the target could be either.
+        positive: The positive one of two classes.
+        presence_background: The negative class is background, not absence.
+        rasters: A file, a folder or a list. Their layers are read at each row's coordinates, and are then
+            the predictors and the default domain.
+        draw_background: Take the rows as presences, and draw this many cells of the rasters as background.
+        study_area: A polygon or its file. The cells beyond it are left out.
+        adopt_coords: Whether columns named longitude and latitude are the coordinates. False also ignores
+            a GeoDataFrame's geometry.
+        options: How to read the file. Its fields (`sheet`, `decimal`, `missing`, ...) are keywords too.
 
     >>> kelp = Dataset("examples/kelp.csv", target="status")
     >>> kelp.data.features
@@ -78,6 +91,7 @@ class Dataset:
         coords: Sequence[str] | None = None,
         crs: str | int | None = None,
         weights: str | None = None,
+        effort: str | None = None,
         id: str | None = None,
         task: str | None = None,
         positive: Label | None = None,
@@ -107,6 +121,7 @@ class Dataset:
             coords=None if coords is None else texts(coords),
             crs=crs,
             weights=weights,
+            effort=effort,
             id=id,
             task=task,
             positive=positive,
@@ -152,6 +167,7 @@ class Dataset:
         coords: ArrayLike | None = None,
         crs: str | int | None = None,
         weights: ArrayLike | None = None,
+        effort: ArrayLike | None = None,
         id: ArrayLike | None = None,
         task: str | None = None,
         positive: Label | None = None,
@@ -164,10 +180,12 @@ class Dataset:
         such as a fold or test column.
         """
         parts = {"target": y, "groups": groups, "time": time, "weights": weights, "id": id, "coords": coords}
+        parts["effort"] = effort
         table, role_columns = from_arrays(X, features, target, parts, columns or {})
         roles = Roles(
             target=None if y is None else target,
             features=table.features,
+            effort=role_columns.get("effort"),
             crs=crs,
             task=task,
             positive=positive,
@@ -179,9 +197,19 @@ class Dataset:
         dataset._hold(usable_rows(table, roles, role_columns), roles)
         return dataset
 
+    def _on_rasters(self, data: Data) -> Data:
+        """The rows with the domain of their rasters, and the names of the layers that they were given."""
+        if self.rasters is None:
+            return data
+        return replace(
+            data, domain=self._domain, derivations=(*data.derivations, RasterLayers(self.rasters.names))
+        )
+
     def _hold(self, usable: UsableRows, roles: Roles) -> None:
         self._usable, self._declared_roles = usable, roles
-        self.data, self.roles, self.notes = replace(usable.data, domain=self._domain), roles, usable.notes
+        self.data = self._on_rasters(usable.data)
+        self.roles = roles
+        self.notes = usable.notes
         self.rows_read, self.kept, self.ids = len(usable.table), usable.kept, usable.ids
 
     @property
@@ -205,7 +233,7 @@ class Dataset:
         return self.table.column_name(name)
 
     def column_names(self, entries: Sequence[str]) -> tuple[str, ...]:
-        """The same for names, ranges and patterns, of which the last two reach only the predictors."""
+        """The columns that names, ranges and patterns stand for. The last two reach only the predictors."""
         if self.table is None:
             features = self.data.features
             return tuple(
@@ -215,7 +243,7 @@ class Dataset:
         return self.table.column_names(entries, besides=besides)
 
     def without(self, *columns: str) -> "Dataset":
-        """The same rows, with these columns (a test, fold or effort column) no longer predictors."""
+        """The same rows, with these columns (a test or fold column) no longer predictors."""
         names = [self.column_name(name) for name in columns]
         other = copy(self)
         other.roles = replace(self.roles, drop=tuple(dict.fromkeys([*self.roles.drop, *names])))
@@ -261,14 +289,14 @@ class Dataset:
                 f"Whether row {row} has a missing value in {listing(role_columns.values())} depends on how "
                 f"the test rows are written; correct it, or set {option('missing')} or {option('literal')}."
             )
-        return replace(usable, data=replace(self._without_dropped(usable.data), domain=self._domain))
+        return replace(usable, data=self._on_rasters(self._without_dropped(usable.data)))
 
     def read_as(self, schema: Schema, rows: Ints | None = None) -> Data:
         """Usable rows (all by default) with their target and roles, read as the training rows were."""
         return schema.code(self._adapted(schema, rows), self._role_columns)
 
     def read_extending(self, schema: Schema, rows: Ints | None = None) -> tuple[Data, Schema]:
-        """The same, but a category that the training rows lack keeps its label, in the schema too."""
+        """Usable rows, and a schema that has gained the categories and groups that only they have."""
         table = self._adapted(schema, rows)
         schema = schema.extended(table, self._role_columns)
         return schema.code(table, self._role_columns), schema
@@ -294,7 +322,7 @@ class Dataset:
         table = self.training().schema.open_test_table(source, target or data.target, options)
         present: dict[str, Any] = {
             role: name
-            for role in ("groups", "time", "weights")
+            for role in ("groups", "time", "weights", "effort")
             if (name := getattr(roles, role)) and find(name, table.names)
         }
         if roles.group_columns and all(find(name, table.names) for name in roles.group_columns):

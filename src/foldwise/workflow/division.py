@@ -21,7 +21,7 @@ from foldwise.store.row_hashes import TableValues
 from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.source_rows import SourceRows
-from foldwise.tables.training import keeping_positive
+from foldwise.tables.training import keeping_positive, with_efforts
 from foldwise.workflow.dataset import Dataset
 
 SET_NAMES = {TRAIN: "train", TEST: "test", LEFT_OUT: "left out"}
@@ -34,6 +34,7 @@ class Division:
     test_table: Dataset | None = None
     notes: tuple[Note | str, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
+    efforts: tuple[str, ...] = ()  # the columns that models name as their offsets
     earlier_positive: Label | None = None  # that of the study's latest selection
     earlier_seal: Seal | None = None  # the study's, which `seal` was matched from
 
@@ -47,6 +48,8 @@ class Division:
     @cached_property
     def training(self) -> TrainingRows:
         rows = self.dataset.training(self.train, keep=self.keep)
+        if named := [name for name in self.efforts if name not in rows.data.efforts]:
+            rows = with_efforts(rows, [self.dataset.column(name, self.train) for name in named])
         return keeping_positive(rows, self.earlier_positive) if self.dataset.roles.positive is None else rows
 
     @cached_property

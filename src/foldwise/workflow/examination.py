@@ -106,11 +106,10 @@ class Examination:
         calibration = None
         if not held_out.data.classes:
             calibration = Calibration.of(held_out.data, held_out.folds, self.choice.predictions)
-        roles = sorted(winner.reads_to_predict - {"effort"})
         return FittedModel(
             fitted=self._fitted,
             schema=self.division.training.schema.for_model(
-                winner.features, effort=winner.effort, roles=roles
+                winner.features, effort=winner.effort, roles=winner.reads_to_predict
             ),
             threshold=self.choice.threshold,
             training=self._rows,

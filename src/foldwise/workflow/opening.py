@@ -33,6 +33,7 @@ def record_test(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> Non
         return
     from foldwise.evidence.summaries import interval_bands, summarise
     from foldwise.prediction.scoring import score_test  # a recorded test needs no scikit-learn
+    from foldwise.selection.baseline import BaselineRule
 
     check_testable(record, analysed, reopen=reopen)
     metric, tuned_for = analysed.metrics()
@@ -40,8 +41,8 @@ def record_test(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> Non
     model = analysed.model()
     assert rows is not None
     record.open_test(analysed)
-    effort = baseline["effort"] if (baseline := analysed.result["baseline"]) else None
-    result, scored, predictions = score_test(model, rows, metric, tuned_for, effort)
+    baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
+    result, scored, predictions = score_test(model, rows, metric, tuned_for, baseline)
     evidence = summarise(scored, predictions)
     if (held := result["prediction_intervals"]) and not held["reason"]:
         predicted = predictions.predicted[0]

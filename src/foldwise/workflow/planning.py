@@ -7,7 +7,9 @@ from typing import Any
 from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
+from foldwise.models.effort import effort_columns, predicting_rates
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
@@ -23,34 +25,40 @@ def plan(
     domain: Floats | None,
     settings: RunSettings,
 ) -> tuple[Division, Procedure]:
-    """The division comes back without any fold column, and with every predictor that a model names."""
+    """The procedure, and the division without any fold column and with every column that a model names."""
     division, splitter = division.with_splitter(cv)
     given = {} if models is None else named_models(models)
     # Copied, because the final fit comes later, and the caller may have changed the estimator by then.
     named = {
-        name: replace(_spelled(each, division.dataset), estimator=deepcopy(each.estimator))
-        for name, each in given.items()
+        name: replace(_spelled(model, division.dataset), estimator=deepcopy(model.estimator))
+        for name, model in given.items()
     }
+    blend, named = _without_blend(named)
+    if efforts := effort_columns(named.values()):
+        division = replace(division, efforts=efforts)
     data = division.training.data
     if wanted := {name for model in named.values() for name in _named_features(model)} - set(data.features):
         # One model may name a column that would be left out; the others still don't get it.
-        named = {name: replace(each, features=each.predictors(data) or None) for name, each in named.items()}
+        named = {
+            name: replace(model, features=model.predictors(data) or None) for name, model in named.items()
+        }
         division = replace(division, keep=frozenset(wanted))
-    blend, named = _without_blend(named)
+    notes: list[Note | str] = []
     if not named:
-        named, notes = default_models(data)
-        blend, division = blend or BLEND, replace(division, notes=(*division.notes, *notes))
-    named, notes = ready_to_compare(named, data, blended=bool(blend))
-    if notes:
-        division = replace(division, notes=(*division.notes, *notes))
+        named, on_defaults = default_models(data)
+        notes += on_defaults
+        blend = blend or BLEND
+    named, on_models = ready_to_compare(named, data, blended=bool(blend))
+    notes += on_models
     if division.dataset.drawn and domain is not data.domain:
-        division = replace(division, notes=(*division.notes, _BEYOND_THE_DOMAIN))
+        notes.append(_BEYOND_THE_DOMAIN)
     return division, Procedure(
-        models=named,
+        models=predicting_rates(named, division.dataset.roles.effort, data),
         blend=blend,
         splitter=splitter,
         domain=splitters.domain_of(splitter, domain),
         settings=settings,
+        notes=tuple(notes),
     )
 
 

@@ -18,7 +18,6 @@ from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
 from foldwise.models.description import describe
-from foldwise.models.role_terms import roles_of
 from foldwise.report.notes import sentences
 from foldwise.report.text import why_chosen
 from foldwise.results.result import (
@@ -90,7 +89,7 @@ def summarise(
         "selected": _selected(choice),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
-        "baseline": _baseline(examination.baseline, metric.better),
+        "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
         "geographic_null": _baseline(examination.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
@@ -123,7 +122,7 @@ def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
         metric=choice.metric,
         held_out=choice.predictions,
         seed=seed,
-        is_baseline=not choice.candidate.columns,
+        is_baseline=choice.candidate.ignores_predictors,
     )
 
 
@@ -133,9 +132,8 @@ def header(
     """What was understood, and what it takes to repeat the run."""
     dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
-    efforts = {each.effort for each in held_out.candidates} - used
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
-    notes = [*division.training.notes, *division.notes, *caveats, *held_out.notes]
+    notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
     return {
         "version": _versions()["foldwise"],
         "source": dataset.path.name if dataset.path else None,
@@ -154,7 +152,7 @@ def header(
             "crs": roles.crs,
             "weights": roles.weights,
             "id": roles.id,
-            "effort": None,
+            "effort": roles.effort,
             "presence_background": data.kind == PRESENCES,
         },
         "question": held_out.folds.question.to_dict(),
@@ -162,7 +160,8 @@ def header(
         if dataset.rasters
         else None,
         "notes": sentences(notes),
-        "features": [name for name in data.features if name not in efforts] + _roles_tried(held_out, roles),
+        "features": [name for name in data.features if name in used or name not in data.efforts]
+        + _roles_tried(held_out, roles),
         "rows": division.counts,
         "test_caveats": sentences(caveats),
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
@@ -170,13 +169,15 @@ def header(
 
 
 def _roles_tried(held_out: HeldOut, roles: Roles) -> list[str]:
-    """The columns of time and coordinates that some candidate predicts from."""
-    tried = roles_of({term for each in held_out.candidates for term in each.terms})
+    """The columns of time, coordinates and groups that some candidate predicts from."""
+    tried = {role for candidate in held_out.candidates for role in candidate.term_roles}
     names = []
     if "time" in tried:
         names.append(roles.time or "time")
     if "coords" in tried:
         names += roles.coords or ("x", "y")
+    if "groups" in tried:
+        names.append(roles.groups or "groups")
     return [name for name in names if name not in held_out.data.features]
 
 
@@ -231,7 +232,7 @@ def _selected(choice: Choice) -> SelectedDict:
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": list(winner.columns),
+        "features": [] if winner.ignores_predictors else list(winner.columns),
         "members": _members(winner),
         "score": choice.score,
         "index": choice.winner,
@@ -263,7 +264,9 @@ def _unordered_settings(choice: Choice) -> list[str]:
     ]
 
 
-def _baseline(versus: BaselineComparison | None, better: str) -> BaselineDict | None:
+def _baseline(
+    versus: BaselineComparison | None, better: str, effort: str | None = None
+) -> BaselineDict | None:
     """The difference is the chosen model's score minus the baseline's."""
     if versus is None or versus.baseline is None:
         return None
@@ -273,7 +276,7 @@ def _baseline(versus: BaselineComparison | None, better: str) -> BaselineDict | 
     return {
         "score": versus.baseline,
         "rule": versus.rule,
-        "effort": versus.effort,
+        "effort": effort,
         "difference": value,
         "low": low,
         "high": high,

@@ -83,7 +83,7 @@ class BuiltIn:
     # The estimator
     estimator: Callable[[Data], Any]  # unfitted, for the table's task
     pipeline: Callable[[Any, Inputs], Any]  # puts that estimator behind its preprocessing
-    roles: tuple[str, ...] = ()  # those whose terms it is always given, as if by `with=`
+    roles: Callable[[Data], tuple[str, ...]] = lambda data: ()  # whose terms it always gets, as if by `with=`
     reads_predictors: bool = True
     is_trees: bool = False  # whether its splits have fixed tolerances, and so need a standardised target
     floored: bool = False  # whether its predictions of counts are kept above 0

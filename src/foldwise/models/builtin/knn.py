@@ -32,7 +32,8 @@ def _as_default(data: Data) -> dict[str, Model]:
     """It stands in for the kernel on a larger table, where its search is quick."""
     if is_small(data) or len(data) > _MOST_ROWS or encoded_width(data) > _MOST_COLUMNS:
         return {}
-    return {"knn": Model("knn", grid={**roles_to_try(data, quick=False), "weights": ["distance"]})}
+    roles = roles_to_try(data, quick=False, most_groups=_MOST_COLUMNS - encoded_width(data))
+    return {"knn": Model("knn", grid={**roles, "weights": ["distance"]})}
 
 
 BUILT_IN = BuiltIn(

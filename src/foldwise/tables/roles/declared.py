@@ -20,6 +20,7 @@ ROLE_NOUNS = {
     "x": "a coordinate",
     "y": "a coordinate",
     "weights": "a weight",
+    "effort": "an effort",
 }
 
 
@@ -36,6 +37,7 @@ class Roles:
     coords: tuple[str, ...] | None = None
     crs: str | int | None = None
     weights: str | None = None
+    effort: str | None = None
     id: str | None = None
     task: str | None = None
     positive: Label | None = None
@@ -63,7 +65,7 @@ class Roles:
                 f"The time is one column; combine {listing(several)} into dates, such as 2021-04."
             )
         found: dict[str, Any] = {}
-        for role in ("target", "groups", "time", "weights", "id"):
+        for role in ("target", "groups", "time", "weights", "effort", "id"):
             if (name := getattr(self, role)) is not None:
                 found[role] = table.column_name(name)
         taken = [*found.values(), *self.group_columns]
@@ -80,6 +82,11 @@ class Roles:
             raise InputError(
                 f"The target {roles.target!r} can't predict itself; take it out of the features."
             )
+        if roles.effort is not None and roles.effort in (roles.target, roles.weights):
+            raise InputError(
+                f"{roles.effort!r} can't be the effort and also the target or the weights; rates are already "
+                "weighted by their effort, so give it only that role."
+            )
         return roles
 
     def columns(self) -> dict[str, str]:
@@ -92,6 +99,7 @@ class Roles:
             "x": x,
             "y": y,
             "weights": self.weights,
+            "effort": self.effort,
             "id": self.id,
         }
         return {role: name for role, name in names.items() if name is not None}
@@ -99,8 +107,8 @@ class Roles:
     def predictors(self, names: tuple[str, ...]) -> list[str]:
         if self.features is not None:
             return [name for name in self.features if name not in self.drop]
-        taken = {self.target, self.groups, self.time, self.weights, self.id, *(self.coords or ()), *self.drop}
-        return [name for name in names if name not in taken and name not in self.group_columns]
+        taken = {*self.columns().values(), *self.group_columns, *self.drop}
+        return [name for name in names if name not in taken]
 
 
 def _several(name: object, table: Table) -> list[str]:

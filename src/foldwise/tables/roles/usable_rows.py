@@ -20,7 +20,13 @@ from foldwise.tables.roles.declared import ROLE_NOUNS, Roles
 from foldwise.tables.roles.target import CodedTarget, read_target
 from foldwise.tables.table import Table, TableColumns
 
-_EXPECTED: dict[str, Kind] = {"time": "date", "x": "number", "y": "number", "weights": "number"}
+_EXPECTED: dict[str, Kind] = {
+    "time": "date",
+    "x": "number",
+    "y": "number",
+    "weights": "number",
+    "effort": "number",
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -73,6 +79,8 @@ def usable_rows(
         framing, on_dates = Framing("array"), []
     target = CodedTarget(np.zeros(len(X)))
     if "target" in by_role:
+        if "effort" in by_role:
+            task = _task_of_rates(by_role["target"], task)
         target = read_target(by_role["target"], task, roles.positive)
         if roles.kind is not None:
             roles.kind.check_classes(target.classes, by_role["target"].name)
@@ -103,6 +111,7 @@ def usable_rows(
         lonlat=reference.lonlat,
         epsg=reference.epsg,
         columns=columns,
+        efforts=_efforts(by_role["effort"], row_numbers) if "effort" in by_role else {},
         question=roles.question,
         framing=framing,
     )
@@ -219,6 +228,29 @@ def _weights(column: Column, row_numbers: Ints) -> Floats:
     if not column.values.any():
         raise InputError(f"Every weight in {column.name!r} is 0; some must be above 0.")
     return column.values
+
+
+def _task_of_rates(target: Column, task: str | None) -> str:
+    """A few small counts might pass for classes, but not with an effort. Only 0 and 1 still may be either."""
+    is_count = target.kind == "number" and len(np.unique(target.values)) > 2
+    if task == "regression" or (task is None and is_count):
+        return "regression"
+    remedy = "" if target.kind == "text" else f", or for counts set {option('task', 'regression')}"
+    raise InputError(
+        f"An effort is for counts or amounts, and {target.name!r} holds classes; leave out "
+        f"{option('effort')}, which makes its column a predictor{remedy}."
+    )
+
+
+def _efforts(column: Column, row_numbers: Ints) -> dict[str, Floats]:
+    values = column.numbers()
+    if (values <= 0).any():
+        at = int(np.argmax(values <= 0))
+        raise InputError(
+            f"The effort in {column.name!r} is {values[at]:g} in row {row_numbers[at]}, and must be above 0; "
+            "give the effort itself, not its log, and leave it blank where nothing was sampled."
+        )
+    return {column.name: values}
 
 
 def _ids(column: Column, row_numbers: Ints) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """`gam`: an additive model, which is a penalised linear model of splines."""
 
 from functools import cache
+from math import sqrt
 from typing import Any
 
 from foldwise.core.data import Data
@@ -88,6 +89,14 @@ def is_narrow_enough(data: Data) -> bool:
     return terms <= _MOST_TERMS and terms * len(data) <= _MOST_CELLS
 
 
+def _room_for_groups(data: Data, newton_is_slow: bool) -> float:
+    """How many indicators of groups it can take besides its terms."""
+    most_terms: float = min(_MOST_TERMS, _MOST_CELLS / len(data))
+    if data.classes or (has_counts(data) and not newton_is_slow):
+        most_terms = min(most_terms, sqrt(_MOST_NEWTON_WORK / len(data)) / max(1, len(data.classes) - 1))
+    return most_terms - _count_terms(data)
+
+
 def _as_default(data: Data) -> dict[str, Model]:
     if not is_narrow_enough(data):
         return {}
@@ -98,7 +107,7 @@ def _as_default(data: Data) -> dict[str, Model]:
     newton_is_slow = len(data) * coefficients**2 > _MOST_NEWTON_WORK
     if not has_curves or (data.classes and newton_is_slow):
         return {}
-    grid = roles_to_try(data, quick=True)
+    grid = roles_to_try(data, quick=True, most_groups=_room_for_groups(data, newton_is_slow))
     if has_counts(data) and newton_is_slow:
         grid["loss"] = ["squared_error"]
     return {"gam": Model("gam", grid=grid)}

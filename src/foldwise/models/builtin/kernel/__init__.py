@@ -9,6 +9,8 @@ from foldwise.models.builtin.parts.preprocessing import standard_pipeline
 from foldwise.models.builtin.parts.suitability import is_small, roles_to_try
 from foldwise.models.model import Model
 
+_MOST_GROUPS = 100  # it learns a length for each one's indicator
+
 
 def _estimator(data: Data) -> Any:
     from foldwise.models.builtin.kernel.estimator import KernelClassifier, KernelRegressor
@@ -17,7 +19,9 @@ def _estimator(data: Data) -> Any:
 
 
 def _as_default(data: Data) -> dict[str, Model]:
-    return {"kernel": Model("kernel", grid=roles_to_try(data, quick=False))} if is_small(data) else {}
+    if not is_small(data):
+        return {}
+    return {"kernel": Model("kernel", grid=roles_to_try(data, quick=False, most_groups=_MOST_GROUPS))}
 
 
 BUILT_IN = BuiltIn(

@@ -54,7 +54,7 @@ def _as_default(data: Data) -> dict[str, Model]:
         return {}
     grid = {} if encoded_width(data) <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
     models = {"kriging": Model("kriging", grid=grid)}
-    if is_skewed(data.y):
+    if is_skewed(data.y) and not data.efforts:  # a rate takes no transform
         models["log kriging"] = Model("kriging", grid=grid, transform="log")
     return models
 
@@ -66,7 +66,7 @@ BUILT_IN = BuiltIn(
     ),
     estimator=_estimator,
     pipeline=_pipeline,
-    roles=("coords",),
+    roles=lambda data: ("coords",),
     floored=True,
     task="regression",
     check=lambda data: KRIGED_ROWS.check(len(data), subject="The table"),

@@ -1,5 +1,7 @@
 """What models ask of a table to decide whether they join the default list, and with which roles."""
 
+from math import inf
+
 from foldwise.core.data import Data
 from foldwise.models.builtin.definition import Values
 from foldwise.models.target import are_counts
@@ -32,9 +34,14 @@ def has_counts(data: Data) -> bool:
     return not data.classes and are_counts(data.y)
 
 
-def roles_to_try(data: Data, *, quick: bool) -> Values:
-    """A grid with and without time and place. Only quick models also try each of the two alone."""
+def roles_to_try(data: Data, *, quick: bool, most_groups: float = inf) -> Values:
+    """A grid with and without the roles' terms. Only quick models also try each role alone.
+
+    The group is among them if new rows come from the same groups, and those are no more than `most_groups`.
+    """
     roles = [role for role in ("time", "coords") if getattr(data, role) is not None]
+    if data.group_term is not None and len(data.group_term.labels) <= most_groups:
+        roles.append("groups")
     if not roles or data.kind.balances_classes:  # the default species models describe habitat alone
         return {}
     choices: list[str | None] = [None] if data.features else []

@@ -32,7 +32,7 @@ def _more_components(last: int, largest: bool, size: Size) -> list[int]:
 
 def _as_default(data: Data) -> dict[str, Model]:
     if count_numbers(data) > max(50, len(data) / 10) and len(data.classes) <= 2:
-        return {"pls": Model("pls", grid=roles_to_try(data, quick=True))}
+        return {"pls": Model("pls", grid=roles_to_try(data, quick=True, most_groups=len(data.features)))}
     return {}
 
 

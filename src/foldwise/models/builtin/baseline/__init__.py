@@ -1,4 +1,4 @@
-"""`baseline`: the mean or the class shares, from no predictors."""
+"""`baseline`: the mean or the class shares, from no predictors. For the same groups, each has its own."""
 
 from typing import Any
 
@@ -10,6 +10,10 @@ from foldwise.models.model import Model
 def _estimator(data: Data) -> Any:
     from sklearn.dummy import DummyClassifier, DummyRegressor
 
+    if data.group_term is not None:
+        from foldwise.models.builtin.baseline.estimator import GroupMeans, GroupShares
+
+        return GroupShares() if data.classes else GroupMeans()
     return DummyClassifier(strategy="prior") if data.classes else DummyRegressor()
 
 
@@ -17,6 +21,7 @@ BUILT_IN = BuiltIn(
     words=Words("a baseline without predictors"),
     estimator=_estimator,
     pipeline=lambda estimator, inputs: estimator,
+    roles=lambda data: () if data.group_term is None else ("groups",),
     reads_predictors=False,
     as_default=lambda data: {"baseline": Model("baseline")},
 )
