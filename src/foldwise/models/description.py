@@ -35,6 +35,6 @@ def _value(value: Any) -> str | None:
         return str(value)
     if hasattr(value, "get_params") and not isinstance(value, type):
         return " then ".join(_step(step, set()) for _, step in estimators.steps(value))
-    if isinstance(value, list) and all(isinstance(each, tuple) and len(each) > 1 for each in value):
-        return " and ".join(filter(None, (_value(each[1]) for each in value)))  # named steps
+    if isinstance(value, list) and all(isinstance(step, tuple) and len(step) > 1 for step in value):
+        return " and ".join(filter(None, (_value(step[1]) for step in value)))  # named steps
     return getattr(value, "__name__", None)

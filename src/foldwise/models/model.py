@@ -96,4 +96,4 @@ def _values(key: str, values: Any) -> list[Any]:
     listed = values.tolist() if isinstance(values, np.ndarray) else list(values) if several else [values]
     if not listed:
         raise InputError(f"The grid has no values for {key!r}; give at least one.")
-    return [feature_set(each) for each in listed] if key == "features" else listed
+    return [feature_set(names) for names in listed] if key == "features" else listed

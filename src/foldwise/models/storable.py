@@ -17,23 +17,21 @@ from foldwise.models.recipes.recipe import foreign_names, stated_settings
 def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
     """A sentence for each model that a study can't hold whole. It fits nothing."""
     stated = {
-        name: each
-        for name, each in models.items()
-        if not each.built_in or any(grid.keys() - COLUMN_KEYS for grid in each.grids)
+        name: model
+        for name, model in models.items()
+        if not model.built_in or any(grid.keys() - COLUMN_KEYS for grid in model.grids)
     }
     return storage_notes(list_candidates(stated, data, len(data))) if stated else []
 
 
 def storage_notes(candidates: Iterable[Candidate]) -> list[str]:
     """A sentence for each of these candidates, or of a blend's members, that a study can't hold whole."""
-    members = (one for each in candidates for one in (each.members if isinstance(each, Blend) else [each]))
-    unlike = {
-        (
-            each.model,
-            *((key, isinstance(value, Real) or id(value)) for key, value in each.settings.items()),
-        ): each
-        for each in members
-    }  # any number can be stored
+    unlike = {}
+    for candidate in candidates:
+        for member in candidate.members if isinstance(candidate, Blend) else [candidate]:
+            # Any number can be stored, so members that differ only in numbers need one look.
+            settings = [(key, isinstance(value, Real) or id(value)) for key, value in member.settings.items()]
+            unlike[member.model, *settings] = member
     return list(dict.fromkeys(filter(None, map(_note, unlike.values()))))
 
 

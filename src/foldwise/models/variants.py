@@ -115,13 +115,16 @@ class Variants:
         for full in (path + self._aliases.get(key, key), key):
             if full in known:
                 return full
-        earlier = [each for each in known if each.endswith(f"__{self._aliases.get(key, key)}")]
+        earlier = [known_key for known_key in known if known_key.endswith(f"__{self._aliases.get(key, key)}")]
         if len(earlier) == 1:
             return earlier[0]
         name = self._aliases.get(key, key).removeprefix(path)
         if "__" not in name and estimators.takes_unlisted(variant.final, name):
             return path + name
-        options = [*self._aliases, *(each.removeprefix(path) for each in known if each.startswith(path))]
+        options = [
+            *self._aliases,
+            *(known_key.removeprefix(path) for known_key in known if known_key.startswith(path)),
+        ]
         raise unknown(
             f"setting of {self._model!r} called", key, earlier or (known if "__" in key else options)
         )

@@ -38,7 +38,7 @@ def build(template: Any, params: Mapping[str, Any], seed: int | None, *, path: s
     """An unfitted copy with `params` set and every part seeded; `path` is its place in a pipeline."""
     estimator = unfitted_copy(template)
     if params:
-        apply_settings(estimator, {key: unfitted_copy(each) for key, each in params.items()})
+        apply_settings(estimator, {key: unfitted_copy(value) for key, value in params.items()})
     if seed is None:
         return estimator
     seeds = {}
@@ -66,7 +66,7 @@ def fit(
         X = fit_transform(transformer, X, y, roles or {})
     check_columns(final, X)
     last = final_step(final)[1]
-    asked = {role: each for role, each in (roles or {}).items() if role in arguments_of(last, "fit")}
+    asked = {role: values for role, values in (roles or {}).items() if role in arguments_of(last, "fit")}
     if weights is not None and weighted_parts(final):
         asked["sample_weight"] = weights.copy()  # elapid's Maxent multiplies them in place
     _call_fit(final, "fit", X, y, asked | arguments, roles or {})
@@ -154,7 +154,7 @@ def as_lines(
 
 def stacked(lines: Sequence[Predictions]) -> Predictions:
     """What `predict` gave for several candidates on the same rows, as one."""
-    return as_lines(**{name: [each.arrays[name][0] for each in lines] for name in lines[0].arrays})
+    return as_lines(**{name: [line.arrays[name][0] for line in lines] for name in lines[0].arrays})
 
 
 def positions(labels: Any, classes: NDArray[Any]) -> Ints:

@@ -96,8 +96,8 @@ def foreign_names(recipe: Any) -> Iterator[str]:
 
 def restored_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, Any]:
     """Those of a grid's settings that a study gives back to the estimator, which has them set."""
-    inner = {f"{key}__": each for key, each in estimators.settings_of(estimator).items()}
-    owners = {"": estimator} | {path: each for path, each in inner.items() if hasattr(each, "set_params")}
+    inner = {f"{key}__": value for key, value in estimators.settings_of(estimator).items()}
+    owners = {"": estimator} | {path: value for path, value in inner.items() if hasattr(value, "set_params")}
     paths = {key: max(filter(key.startswith, owners), key=len) for key in settings}
     return {
         key: value
@@ -109,13 +109,13 @@ def restored_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, 
 def stated_settings(estimator: Any) -> dict[str, Any]:
     """Only what the user set: a later release may have dropped a parameter that they never touched."""
     kind = type(estimator)
-    defaults = {name: each.default for name, each in signature(kind).parameters.items()}
+    defaults = {name: parameter.default for name, parameter in signature(kind).parameters.items()}
     if hasattr(estimator, "get_params"):
         given = estimator.get_params(deep=False)
     else:  # a splitter or a column selector; a repeated splitter keeps its number of folds apart
         held = vars(estimator) | getattr(estimator, "cvargs", {})
         given = {name: held[name] for name in defaults}
-    if any(each.kind is Parameter.VAR_KEYWORD for each in signature(kind).parameters.values()):
+    if any(parameter.kind is Parameter.VAR_KEYWORD for parameter in signature(kind).parameters.values()):
         defaults = kind().get_params()
     return {
         name: value
@@ -127,7 +127,7 @@ def stated_settings(estimator: Any) -> dict[str, Any]:
 def _build(kind: type[Any], settings: dict[str, Any]) -> Any:
     try:
         return kind(
-            **{name: each for name, each in settings.items() if allow_list.restores(kind, name, each)}
+            **{name: value for name, value in settings.items() if allow_list.restores(kind, name, value)}
         )
     except TypeError as error:
         raise InputError(

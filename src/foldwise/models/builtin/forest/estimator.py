@@ -51,7 +51,7 @@ class BalancedForest(OwnEstimator, ClassifierMixin, BaseEstimator):  # type: ign
         y = y[weights > 0]
         weights = weights[weights > 0]
         self.classes_, codes = np.unique(y, return_inverse=True)
-        members = [np.flatnonzero(codes == each) for each in range(len(self.classes_))]
+        members = [np.flatnonzero(codes == code) for code in range(len(self.classes_))]
         ends = [np.cumsum(weights[rows]) for rows in members]
         size = min(map(len, members))
         # Squared error on indicators is Gini's impurity, and a regression tree has less to check.
@@ -60,8 +60,8 @@ class BalancedForest(OwnEstimator, ClassifierMixin, BaseEstimator):  # type: ign
         self.trees_ = []
         for at in range(self.n_estimators):
             rows = [
-                own[np.searchsorted(end, random.random(size) * end[-1])]
-                for own, end in zip(members, ends, strict=True)
+                class_rows[np.searchsorted(end, random.random(size) * end[-1])]
+                for class_rows, end in zip(members, ends, strict=True)
             ]
             tree = DecisionTreeRegressor(
                 splitter="random" if self.extra_trees else "best",
