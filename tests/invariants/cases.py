@@ -1,0 +1,141 @@
+"""The factors of the invariant suite, the cases that cover their pairs, and each case's made-up table."""
+
+from dataclasses import dataclass
+from datetime import date
+from itertools import combinations, product
+from zlib import crc32
+
+import numpy as np
+import polars as pl
+
+PLACE = {"coords": ("x", "y"), "crs": 32633}
+# Each level of each factor, with the options that state it to `Dataset` and to the command.
+FACTORS = {
+    "question": {
+        "rows": {},
+        "groups": {"groups": "site"},
+        "same_groups": {"groups": "site", "same_groups": True},
+        "dates": {"time": "date"},
+        "groups_later": {"groups": "site", "time": "date"},
+        "same_groups_later": {"groups": "site", "same_groups": True, "time": "date"},
+        "map": PLACE,
+        "rasters": {**PLACE, "rasters": "layers", "categorical": ("soil",)},
+    },
+    "target": {
+        "number": {"target": "mass"},
+        "counts": {"target": "fish"},
+        "two_classes": {"target": "seen"},
+        "three_classes": {"target": "zone"},
+        "presences": {"target": "present", "presence_background": True},
+    },
+    "weighting": {
+        "plain": {},
+        "weights": {"weights": "trust"},
+        "effort": {"effort": "hours"},
+        "both": {"weights": "trust", "effort": "hours"},
+    },
+}
+# The pairs of levels that foldwise refuses.
+REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
+
+SITES, DATES = 12, 6
+CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
+SOILS = (10, 20, 30)
+PREDICTORS = ("depth", "cover", "soil")
+
+
+@dataclass(frozen=True)
+class Case:
+    """One level of each factor."""
+
+    levels: tuple[str, ...]
+
+    @property
+    def name(self):
+        return "-".join(self.levels)
+
+    @property
+    def pairs(self):
+        return set(combinations(self.levels, 2))
+
+    @property
+    def options(self):
+        options = {"id": "plot"}
+        for factor, level in zip(FACTORS.values(), self.levels, strict=True):
+            options |= factor[level]
+        return options
+
+
+def covering_cases():
+    """Few cases in which every pair of levels meets, unless it is refused. Each adds the most new pairs."""
+    possible = [case for case in map(Case, product(*FACTORS.values())) if not case.pairs & REFUSED]
+    unmet = set().union(*(case.pairs for case in possible))
+    cases = []
+    while unmet:
+        cases.append(max(possible, key=lambda case: len(case.pairs & unmet)))
+        unmet -= cases[-1].pairs
+    return sorted(cases, key=possible.index)
+
+
+def layers():
+    """Each predictor's value in each cell of the grid."""
+    rng = np.random.default_rng(0)
+    south, east = np.mgrid[:CELLS, :CELLS] / CELLS
+    return {
+        "depth": 15 + 6 * np.sin(5 * east + 2 * south) + rng.normal(0, 3, east.shape),
+        "cover": 50 + 10 * np.cos(4 * south) + rng.normal(0, 8, east.shape),
+        "soil": rng.choice(SOILS, east.shape).astype("int16"),
+    }
+
+
+def cells_of(table):
+    """The grid's row and column for each row of a table."""
+    south, east = (NORTH - table["y"].to_numpy()) // CELL, (table["x"].to_numpy() - WEST) // CELL
+    return south.astype(int), east.astype(int)
+
+
+def made_up_tables(case):
+    """A case's table, with a row for each site and date; and new rows, of which the last two are strange."""
+    options, rng = case.options, np.random.default_rng(crc32(case.name.encode()))
+    known = SITES * DATES
+    n = known + SITES
+    site, visit = np.arange(n) % SITES, np.arange(n) // SITES
+    south, east = np.divmod(rng.choice(CELLS**2, n, replace=False), CELLS)
+    depth, cover, soil = (layer[south, east] for layer in layers().values())
+    hours = rng.uniform(0.5, 4, n)
+    effort = hours if "effort" in options else 1
+    signal = 0.15 * (depth - 15) - 0.05 * (cover - 50) + 0.6 * (soil == SOILS[0])
+    if "groups" in options:
+        signal += rng.normal(0, 0.7, SITES)[site]
+    if "time" in options:
+        signal += 0.15 * visit
+    if "coords" in options:
+        signal += np.sin(east / 3)
+    noisy = signal + rng.normal(0, 0.5, n)
+    rank = noisy.argsort().argsort() / n
+    table = pl.DataFrame(
+        {
+            "plot": [f"p{row:03}" for row in range(n)],
+            "site": [f"s{number:02}" for number in site],
+            "date": [date(2010 + number, 6, 15) for number in visit],
+            "x": WEST + CELL * (east + rng.uniform(0.1, 0.9, n)),
+            "y": NORTH - CELL * (south + rng.uniform(0.1, 0.9, n)),
+            "depth": depth,
+            "cover": cover,
+            "soil": soil if "rasters" in options else [f"soil {code}" for code in soil],
+            "trust": rng.uniform(0.5, 2, n),
+            "hours": hours,
+            "mass": effort * (10 + noisy),
+            "fish": rng.poisson(effort * np.exp(1 + signal / 2)),
+            "seen": np.where(rank > 0.5, "yes", "no"),
+            "zone": np.array(["low", "middle", "high"])[(3 * rank).astype(int)],
+            "present": (rank > 0.6).astype(int),
+        }
+    )
+    named = {*PREDICTORS, *options.get("coords", ()), *options.values()}
+    table = table.select(name for name in table.columns if name in named)
+    new = table[known:].drop(options["target"])
+    new[-1, "depth"] = 500.0
+    if "groups" in options:
+        new[-2, "site"] = "unknown"
+    return table[:known].drop(PREDICTORS if "rasters" in options else ()), new
