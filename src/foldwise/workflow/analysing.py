@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from foldwise import findings
 from foldwise.analyses.classical_intervals import check_interval, classical_interval
@@ -23,6 +23,8 @@ from foldwise.tables.options import texts
 from foldwise.workflow import summary
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,16 +90,21 @@ def analyse(
         sources=division.sources,
         has_own_metric=isinstance(choice.metric, OwnMetric),
         has_test_table=division.test_table is not None,
-        evidence=lambda: evidence,
-        schema=lambda: model.schema,
-        model=lambda: model,
-        metrics=lambda: (choice.metric, choice.tuned_for),
-        held_out=lambda: (choice.held_out.data, choice.predictions),
+        evidence=partial(_at_hand, evidence),
+        schema=partial(_at_hand, model.schema),
+        model=partial(_at_hand, model),
+        metrics=partial(_at_hand, (choice.metric, choice.tuned_for)),
+        held_out=partial(_at_hand, (choice.held_out.data, choice.predictions)),
         training_cells=partial(_source_cells, division, used, test=False),
-        test_rows=lambda: test_rows,
+        test_rows=partial(_at_hand, test_rows),
         test_cells=partial(_source_cells, division, used, test=True),
         further_rows=partial(division.further_rows, model.schema),
     )
+
+
+def _at_hand(value: T) -> T:
+    """A part that is already computed. Unlike a lambda, this lets an analysed selection be pickled."""
+    return value
 
 
 def _analyses(examination: Examination, requested: Requested, by: list[str]) -> summary.Analyses:
