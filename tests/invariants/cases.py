@@ -1,14 +1,16 @@
 """The factors of the invariant suite, the cases that cover their pairs, and each case's made-up table."""
 
+from collections import Counter
 from dataclasses import dataclass
 from datetime import date
-from itertools import combinations, product
+from itertools import combinations, cycle, product
+from math import fsum
 from zlib import crc32
 
 import numpy as np
 import polars as pl
 
-PLACE = {"coords": ("x", "y"), "crs": 32633}
+PLACE = {"coords": ("x", "y"), "crs": "EPSG:32633"}
 # Each level of each factor, with the options that state it to `Dataset` and to the command.
 FACTORS = {
     "question": {
@@ -34,6 +36,8 @@ FACTORS = {
         "effort": {"effort": "hours"},
         "both": {"weights": "trust", "effort": "hours"},
     },
+    # The costliest invariants run the whole case again, so each case takes a third of them.
+    "rerun": {"sealed": {}, "commands": {}, "rewrites": {}},
 }
 # The pairs of levels that foldwise refuses.
 REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
@@ -67,13 +71,25 @@ class Case:
 
 
 def covering_cases():
-    """Few cases in which every pair of levels meets, unless it is refused. Each adds the most new pairs."""
+    """Few cases in which every pair of levels meets, unless it is refused."""
     possible = [case for case in map(Case, product(*FACTORS.values())) if not case.pairs & REFUSED]
-    unmet = set().union(*(case.pairs for case in possible))
-    cases = []
-    while unmet:
-        cases.append(max(possible, key=lambda case: len(case.pairs & unmet)))
-        unmet -= cases[-1].pairs
+    holders = Counter(pair for case in possible for pair in case.pairs)
+    # Only a number without an effort has a datum, and pairs alone would give most numbers an effort.
+    plain = [case for case in possible if {"number", "plain"} <= set(case.levels)]
+    cases = [
+        next(case for case in plain if {question, rerun} <= set(case.levels))
+        for question, rerun in zip(FACTORS["question"], cycle(FACTORS["rerun"]))
+    ]
+    met = Counter(pair for case in cases for pair in case.pairs)
+
+    def worth(case):
+        """Its new pairs, of which the scarce count for more; and then how seldom its pairs have met."""
+        new = fsum(1 / holders[pair] for pair in case.pairs if not met[pair])
+        return new, -sum(met[pair] for pair in case.pairs)
+
+    while len(met) < len(holders):
+        cases.append(max(possible, key=worth))
+        met.update(cases[-1].pairs)
     return sorted(cases, key=possible.index)
 
 
@@ -96,7 +112,8 @@ def cells_of(table):
 
 def made_up_tables(case):
     """A case's table, with a row for each site and date; and new rows, of which the last two are strange."""
-    options, rng = case.options, np.random.default_rng(crc32(case.name.encode()))
+    options = case.options
+    rng = np.random.default_rng(crc32(" ".join(options).encode() + options["target"].encode()))
     known = SITES * DATES
     n = known + SITES
     site, visit = np.arange(n) % SITES, np.arange(n) // SITES

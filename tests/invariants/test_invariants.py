@@ -4,10 +4,14 @@ To join the suite, a feature adds a level to `FACTORS` in cases.py: the options 
 `Dataset` names them. Give `made_up_tables` any column that they name, and add to `REFUSED` any level that the
 feature can't be used with. The cases are then chosen again, so that it meets every other level. A new
 invariant is a function marked `@invariant`. A fault that is yet to be mended goes in `KNOWN_FAULTS`.
+
+The invariants that run a case again are shared out by the factor "rerun". With FOLDWISE_EVERY_RERUN=1, which
+is worth doing once for a new feature, every case takes them all.
 """
 
 import io
 import json
+import os
 import pickle
 import runpy
 import shutil
@@ -15,10 +19,11 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from fnmatch import fnmatch
 from functools import cached_property
 from itertools import combinations, product
-from math import isclose
+from math import isclose, prod
 from pathlib import Path
 from traceback import format_exception
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -30,8 +35,17 @@ from foldwise.cli import run
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
 CASES = design.covering_cases()
 
+FALSE_ZERO = (
+    "an interval's width is fitted as a power of the prediction's distance from zero, though the target's "
+    "zero may be arbitrary"
+)
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
-KNOWN_FAULTS = {}
+KNOWN_FAULTS = {
+    ("datum_of_intervals", "groups-number-plain-*"): FALSE_ZERO,
+    ("datum_of_intervals", "same_groups-number-plain-*"): FALSE_ZERO,
+    ("datum_of_intervals", "map-number-weights-*"): FALSE_ZERO,
+    ("datum_of_intervals", "rasters-number-plain-*"): FALSE_ZERO,
+}
 
 FOLDS = 3
 # Rescaled values are rounded differently, and LightGBM holds targets and weights in single precision.
@@ -51,6 +65,15 @@ def invariant(applies=lambda case: True):
 
 def has(*options):
     return lambda case: any(option in case.options for option in options)
+
+
+def in_rerun(level):
+    return lambda case: level in case.levels or "FOLDWISE_EVERY_RERUN" in os.environ
+
+
+def has_datum(case):
+    """Counts and rates have a true zero."""
+    return "number" in case.levels and "effort" not in case.options
 
 
 def differences(ours, theirs, tolerance, path=""):
@@ -97,8 +120,8 @@ def flags(options):
 class Base:
     """A case's own run, as a live study with a folder, which all of its invariants share."""
 
-    def __init__(self, case, folder, save_raster):
-        self.options, self.folder = case.options, folder
+    def __init__(self, case, save_raster):
+        self.options = case.options
         self.target = self.options["target"]
         self._save_raster = save_raster
         self.table, self.new = design.made_up_tables(case)
@@ -142,8 +165,10 @@ class Base:
     @cached_property
     def rewritten(self):
         """A study without a folder, of the table with other values in every row that doesn't train."""
-        rng, table = np.random.default_rng(1), self.with_sets(self.table)
-        n, is_sealed = len(table), table["set"] != "train"
+        rng = np.random.default_rng(1)
+        table = self.with_sets(self.table)
+        n = len(table)
+        is_sealed = table["set"] != "train"
         wild = {
             "depth": rng.normal(0, 1e6, n),
             "cover": pl.Series([None, -3.5] * (n // 2)),
@@ -175,8 +200,17 @@ class Base:
         str(selection)
         return selection
 
+    @cached_property
+    def without_datum(self):
+        """The figures of a run with 10 taken from the target, which leaves it on both sides of zero."""
+        return figures_after(self, "datum", Rewrite([pl.col("mass") - 10], datum=-10))
 
-@invariant()
+    @cached_property
+    def figures(self):
+        return figures(self.selection, self.final, self.new, Rewrite([]))
+
+
+@invariant(in_rerun("sealed"))
 def sealed_rows(base):
     """Rewriting the sealed rows changes neither the result before the test nor the model."""
     selection = base.printed_first
@@ -211,42 +245,55 @@ def public_numbers(value, seen):
             yield from public_numbers(part, seen)
 
 
-@invariant()
+def assert_sealed(base, objects, table, layers):
+    if "rasters" in base.options:
+        table = table.with_columns(depth=layers["depth"][design.cells_of(table)])
+    # Counts and classes recur in the training rows, so a sealed row of those is known by its depth.
+    known_by = "mass" if base.target == "mass" else "depth"
+    reached = set(public_numbers(objects, {}))
+    assert reached >= set(table.filter(set="train")[known_by]), "the search misses training rows"
+    assert not reached & set(table.filter(set="test")[known_by]), "a sealed row is public"
+
+
+@invariant(in_rerun("sealed"))
 def reading_first(base):
     """A selection prints the same after its attributes have been read, none of which holds a sealed row."""
     rewritten = base.rewritten
     selection = rewritten.evaluation.select(learning_curve=False)
     selection.response("depth")
-    stored = fw.open_study("sealed/the.study")
-    live = [rewritten.study, rewritten.evaluation, selection, selection.fit(), selection.predictions().to_dict()]
-    kept = [stored, stored.fit(), stored.predictions().to_dict(), stored.report_values()]
-    for objects, table, layers in (
-        (live, rewritten.table, rewritten.layers),
-        (kept, base.with_sets(base.table), design.layers()),
-    ):
-        if "rasters" in base.options:
-            table = table.with_columns(depth=layers["depth"][design.cells_of(table)])
-        # Counts and classes recur in the training rows, so a sealed row of those is known by its depth.
-        known_by = "mass" if base.target == "mass" else "depth"
-        reached = set(public_numbers(objects, {}))
-        assert reached >= set(table.filter(set="train")[known_by]), "the search misses training rows"
-        assert not reached & set(table.filter(set="test")[known_by]), "a sealed row is public"
+    objects = [rewritten.study, rewritten.evaluation, selection, selection.fit()]
+    assert_sealed(base, [*objects, selection.predictions().to_dict()], rewritten.table, rewritten.layers)
     assert_same(base.printed_first.to_dict(), selection.to_dict(), "result")
     assert str(base.printed_first) == str(selection)
 
 
+@invariant(in_rerun("sealed"))
+def stored_seal(base):
+    """Nothing public in a stored study holds a sealed row."""
+    stored = fw.open_study("sealed/the.study")
+    objects = [stored, stored.fit(), stored.predictions().to_dict(), stored.report_values()]
+    assert_sealed(base, objects, base.with_sets(base.table), design.layers())
+
+
 @invariant()
-def pickled_route(base):
-    """A pickled selection and its pickled models give what the live ones do."""
-    selection = pickle.loads(pickle.dumps(base.printed_first))
-    assert_same(base.printed_first.to_dict(), selection.to_dict(), "result")
-    assert_same(base.printed_first.predictions().to_dict(), selection.predictions().to_dict(), "held-out rows")
+def pickled_models(base):
+    """A pickled model gives what the live one does."""
     for rows, model in base.models.items():
         assert_same(model.columns(base.new), pickle.loads(pickle.dumps(model)).columns(base.new), rows)
 
 
-def held_out_rows(base):
-    return base.selection.predictions().followed_by(base.final.predictions()).to_polars()
+@invariant(in_rerun("sealed"))
+def pickled_selection(base):
+    """A pickled selection gives what the live one does. Its study has no folder, whose lock won't pickle."""
+    live = base.printed_first
+    selection = pickle.loads(pickle.dumps(live))
+    assert_same(live.to_dict(), selection.to_dict(), "result")
+    assert_same(live.predictions().to_dict(), selection.predictions().to_dict(), "held-out rows")
+    assert_same(live.fit().columns(base.new), selection.fit().columns(base.new), "model")
+
+
+def held_out_rows(selection, final):
+    return selection.predictions().followed_by(final.predictions()).to_dict()
 
 
 @invariant()
@@ -259,11 +306,12 @@ def stored_route(base):
     assert_same(base.final.to_dict(), stored.test().to_dict(), "result")
     for rows, model in base.models.items():
         assert_same(model.columns(base.new), stored.fit(rows).columns(base.new), rows)
-    lines = stored.predictions().to_dict()
-    assert_same(held_out_rows(base).select(*lines).to_dict(as_series=False), lines, "held-out rows")
+    # A study keeps only the columns that have a role.
+    live = without(held_out_rows(base.selection, base.final), *design.PREDICTORS)
+    assert_same(live, stored.predictions().to_dict(), "held-out rows")
 
 
-@invariant()
+@invariant(in_rerun("commands"))
 def command_route(base):
     """The commands write what the live study gives."""
     base.dataset("command", base.table)
@@ -277,8 +325,13 @@ def command_route(base):
             columns = pl.DataFrame(model.columns(base.new)).fill_nan(None)
             written = pl.read_csv(f"{rows}.csv", schema_overrides=columns.schema).select(columns.columns)
             assert_same(columns.to_dict(as_series=False), written.to_dict(as_series=False), rows)
-        command("held-out", "s", "--data", "table.csv", "-o", "held-out.csv")
-        held_out_rows(base).write_csv("expected.csv")
+        lines = held_out_rows(base.selection, base.final)
+        if "rasters" in base.options:  # such a study can't add its table's columns
+            command("held-out", "s", "-o", "held-out.csv")
+            lines = without(lines, *design.PREDICTORS)
+        else:
+            command("held-out", "s", "--data", "table.csv", "-o", "held-out.csv")
+        pl.DataFrame(lines).write_csv("expected.csv")
         expected, written = (pl.read_csv(name) for name in ("expected.csv", "held-out.csv"))
         assert_same(expected.to_dict(as_series=False), written.to_dict(as_series=False), "held-out rows")
 
@@ -305,100 +358,141 @@ def double_effort(base):
         assert_same(2 * model.predict(base.new), model.predict(doubled), rows, 1e-12)
 
 
-@invariant()
-def row_order(base):
-    """A study knows its rows after shuffling, and on the same folds they get the same predictions."""
+@invariant(in_rerun("rewrites"))
+def shuffled_seal(base):
+    """A study keeps its test rows when the table is shuffled."""
     table = base.table.sample(fraction=1, shuffle=True, seed=2)
-    dataset = base.dataset("shuffled", table)
-    shutil.copytree("sealed/the.study", "shuffled/the.study")
-    order = table.filter(pl.col("plot").is_in(base.training["plot"].to_list()))["plot"]
+    dataset = base.dataset("reopened", table)
+    shutil.copytree("sealed/the.study", "reopened/the.study")
+    study = fw.Study(dataset, path="reopened/the.study")
+    final = study.test(study.select(["baseline"], n_jobs=1, learning_curve=False))
+    assert sorted(final.predictions().to_dict()["plot"]) == sorted(base.tested["plot"])
+    assert study.rows == base.study.rows
+
+
+@invariant(in_rerun("rewrites"))
+def order_of_rows_and_groups(base):
+    """Shuffled rows, in groups whose names sort differently, get the same held-out predictions.
+
+    Random draws go by position, so the test rows and folds are held fixed. Trees draw rows and categories
+    too, so they are left out, with the blend and any widening of a grid, which they sway.
+    """
+    table = base.with_sets(base.table).sample(fraction=1, shuffle=True, seed=2)
+    if "groups" in base.options:
+        table = table.with_columns(pl.col("site").str.reverse() + " reef")
+    order = table.filter(set="train")["plot"]
     position = np.array([order.index_of(plot) for plot in base.training["plot"]])
-    # A new draw of the folds would go by the rows' positions.
     folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
-    evaluation = fw.Study(dataset, path="shuffled/the.study").evaluate(cv=folds, n_jobs=1)
-    # So do the rows that each tree draws. Trees sway the blend, and which grids are widened.
+    study = fw.Study(base.dataset("shuffled", table), test_column="set")
+    evaluation = study.evaluate(cv=folds, n_jobs=1)
     names = [
         name
         for name in base.evaluation.names
         if name in evaluation.names and not name.startswith(("lightgbm", "forest", "extra trees", "blend"))
     ]
     assert len(names) > 1
-    ours, theirs = (
-        {name: by_plot(source.predictions(name)) for name in names} for source in (base.evaluation, evaluation)
-    )
+    ours = {name: by_plot(base.evaluation.predictions(name)) for name in names}
+    theirs = {name: by_plot(evaluation.predictions(name)) for name in names}
     assert_same(ours, theirs, "held-out rows", ROUNDING)
 
 
 def by_plot(predictions):
-    return predictions.to_polars().drop("row").sort("plot", "split").to_dict(as_series=False)
+    lines = predictions.to_polars().drop("row", "site", "set", strict=False)
+    return lines.sort("plot", "split").to_dict(as_series=False)
 
 
-def figures(selection, final, new, scale=1.0, datum=0.0):
+class Rewrite(NamedTuple):
+    """New values for some columns or layers, and what they do to the target."""
+
+    columns: list[pl.Expr]
+    scale: float = 1.0
+    datum: float = 0.0
+
+    def applied_to(self, table):
+        return table.with_columns(column for column in self.columns if column.meta.output_name() in table)
+
+
+def figures(selection, final, new, rewrite):
     """What a user would act on, with the target put back in its first units."""
+
+    def rescaled(part, *keys):
+        return [part[key] and part[key] / rewrite.scale for key in keys]
+
     result = final.to_dict()
     columns = selection.fit().columns(new)
     if not result["classes"]:
-        columns |= {name: (columns[name] - datum) / scale for name in ("predicted", "low", "high") if name in columns}
+        for name in columns.keys() & {"predicted", "low", "high"}:
+            columns[name] = (columns[name] - rewrite.datum) / rewrite.scale
     scores = {}
-    for candidate in result["candidates"]:  # by position, since a penalty has the target's units
-        scores.setdefault(candidate["model"], []).append(candidate["score"] / scale)
+    for candidate in result["candidates"]:  # by position, since a penalty may have the target's units
+        scores.setdefault(candidate["model"], []).extend(rescaled(candidate, "score"))
     return {
         "tested": final.predictions().to_dict()["plot"],
         "scores": scores,
         "chosen": result["selected"]["index"],
-        "estimate": [result["estimate"][key] and result["estimate"][key] / scale for key in ("value", "low", "high")],
-        "test": [result["test"][key] and result["test"][key] / scale for key in ("score", "low", "high", "baseline")],
+        "estimate": rescaled(result["estimate"], "value", "low", "high"),
+        "test": rescaled(result["test"], "score", "low", "high", "baseline"),
         "findings": [finding["code"] for finding in result["findings"]],
-        "new rows": columns,
+        "new rows": without(columns, "low", "high"),
+        "intervals": [columns.get("low"), columns.get("high")],
     }
 
 
-def assert_unchanged_by(base, name, *rewrites, layers=None, **target_units):
-    """Run the case again with some columns rewritten, in its table and its new rows alike."""
-    table, new = (
-        rows.with_columns(rewrite for rewrite in rewrites if rewrite.meta.output_name() in rows.columns)
-        for rows in (base.table, base.new)
-    )
-    study = fw.Study(base.dataset(name, table, layers), cv=FOLDS)
+def figures_after(base, name, rewrite):
+    """Run the case again, with its table, its layers and its new rows rewritten alike."""
+    cells = rewrite.applied_to(pl.DataFrame({key: layer.ravel() for key, layer in design.layers().items()}))
+    layers = {layer.name: layer.to_numpy().reshape(design.CELLS, -1) for layer in cells}
+    study = fw.Study(base.dataset(name, rewrite.applied_to(base.table), layers), cv=FOLDS)
     selection = study.select(n_jobs=1, learning_curve=False)
-    theirs = figures(selection, study.test(selection), new, **target_units)
-    assert_same(figures(base.selection, base.final, base.new), theirs, name, ROUNDING)
+    return figures(selection, study.test(selection), rewrite.applied_to(base.new), rewrite)
 
 
-@invariant()
-def predictor_units(base):
-    """Metres or feet, and Celsius or Fahrenheit."""
-    layers = design.layers()
-    layers |= {"depth": layers["depth"] * 3.28, "cover": layers["cover"] * 1.8 + 32}
-    assert_unchanged_by(base, "feet", pl.col("depth") * 3.28, pl.col("cover") * 1.8 + 32, layers=layers)
+@invariant(in_rerun("rewrites"))
+def units_and_names(base):
+    """The units of the predictors, weights, effort and target, and the groups' names, change nothing."""
+    # MaxEnt, as published, penalises the squares of uncentred predictors, so their zeros matter to it.
+    shift = 0 if "presence_background" in base.options else 32
+    # Penalties are tried at round numbers, so only a power of ten gives a rate or target the same candidates.
+    rewrites = {
+        "depth": Rewrite([pl.col("depth") * 3.28, pl.col("cover") * 1.8 + shift]),
+        "trust": Rewrite([pl.col("trust") * 370]),
+        "hours": Rewrite([pl.col("hours") * 100]),
+        "mass": Rewrite([pl.col("mass") * 1000], scale=1000),
+        "site": Rewrite([pl.lit("Île ").alias("site") + pl.col("site")]),  # they still sort alike
+    }
+    rewrites = {
+        name: rewrite for name, rewrite in rewrites.items() if name in (*base.new.columns, base.target)
+    }
+    together = Rewrite(
+        [column for rewrite in rewrites.values() for column in rewrite.columns],
+        scale=prod(rewrite.scale for rewrite in rewrites.values()),
+    )
+    rerun = figures_after(base, "units", together)
+    if any(differences(base.figures, rerun, ROUNDING)):  # only then is each worth a run of its own
+        for name, rewrite in rewrites.items():
+            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", ROUNDING)
+    assert_same(base.figures, rerun, "all rewrites together", ROUNDING)
 
 
-@invariant(has("weights"))
-def weight_units(base):
-    assert_unchanged_by(base, "weights", pl.col("trust") * 370)
+@invariant(has_datum)
+def datum(base):
+    """Adding a constant to the target adds it to the predictions, and changes no score."""
+    assert_same(
+        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", ROUNDING
+    )
 
 
-# Grids of penalties are round numbers, so only a power of ten gives a rate or a target the same candidates.
-@invariant(has("effort"))
-def effort_units(base):
-    assert_unchanged_by(base, "effort", pl.col("hours") * 1000)
+@invariant(has_datum)
+def datum_of_intervals(base):
+    """Adding a constant to the target adds it to both ends of each prediction's interval."""
+    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", ROUNDING)
 
 
-@invariant(has("groups"))
-def group_names(base):
-    """The new names sort in another order."""
-    assert_unchanged_by(base, "names", pl.col("site").str.reverse() + " reef")
-
-
-@invariant(lambda case: "number" in case.levels)
-def target_scale(base):
-    assert_unchanged_by(base, "scale", pl.col("mass") * 1000, scale=1000)
-
-
-@invariant(lambda case: "number" in case.levels and "effort" not in case.options)
-def target_datum(base):
-    """Counts and rates have a true zero, and so no datum."""
-    assert_unchanged_by(base, "datum", pl.col("mass") - 10, datum=-10)
+def known_fault(name, case):
+    reasons = (
+        why for (marked, cases), why in KNOWN_FAULTS.items() if marked == name and fnmatch(case.name, cases)
+    )
+    return next(reasons, None)
 
 
 @pytest.mark.slow
@@ -406,25 +500,48 @@ def target_datum(base):
 def test_the_invariants_hold(case, tmp_path, save_raster, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("foldwise.report.page.render", lambda *values: "")
-    base = Base(case, tmp_path, save_raster)
-    problems, expected = [], []
+    base = Base(case, save_raster)
+    problems = []
+    expected = []
     for name, (check, applies) in INVARIANTS.items():
         if not applies(case):
             continue
-        known = [why for (marked, cases), why in KNOWN_FAULTS.items() if marked == name and fnmatch(case.name, cases)]
-        import time; t0=time.process_time()
+        fault = known_fault(name, case)
         try:
             check(base)
         except Exception as error:
-            if known and isinstance(error, AssertionError):
-                expected.append(f"{name}: {known[0]}")
+            if fault and isinstance(error, AssertionError):
+                expected.append(f"{name}: {fault}")
             else:
-                problems.append(f"{name} is broken. {''.join(format_exception(error, limit=-2 * (not isinstance(error, AssertionError))))}")
+                problems.append(f"{name} is broken. {''.join(format_exception(error))}")
         else:
-            if known:
+            if fault:
                 problems.append(f"{name} holds, so take this case out of KNOWN_FAULTS.")
-        open("/tmp/scratch/invariants/times","a").write(f"{name} {time.process_time()-t0}\n")
     if problems:
         pytest.fail("\n".join(problems), pytrace=False)
     if expected:
         pytest.xfail("; ".join(expected))
+
+
+def test_every_pair_of_levels_meets_unless_it_is_refused():
+    levels = [level for factor in design.FACTORS.values() for level in factor]
+    assert len(set(levels)) == len(levels), "two factors have a level of the same name"
+    for factors in combinations(design.FACTORS.values(), 2):
+        for pair in product(*factors):
+            meets = any(set(pair) <= set(case.levels) for case in CASES)
+            assert meets == (pair not in design.REFUSED), pair
+
+
+@pytest.mark.parametrize("pair", sorted(design.REFUSED), ids="-".join)
+def test_a_pair_that_is_left_out_is_refused(pair):
+    case = next(case for case in map(design.Case, product(*design.FACTORS.values())) if pair in case.pairs)
+    table, _ = design.made_up_tables(case)
+    with pytest.raises(fw.InputError):
+        fw.evaluate(fw.Dataset(table, **case.options), n_jobs=1)
+
+
+def test_every_invariant_and_known_fault_has_a_case():
+    checked = [(name, case) for name, (_, applies) in INVARIANTS.items() for case in CASES if applies(case)]
+    assert {name for name, _ in checked} == INVARIANTS.keys()
+    for marked, cases in KNOWN_FAULTS:
+        assert any(name == marked and fnmatch(case.name, cases) for name, case in checked), (marked, cases)
