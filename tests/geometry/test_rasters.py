@@ -12,6 +12,7 @@ from foldwise.core.data import Data
 from foldwise.maps import rasters as module
 from foldwise.maps.cell_samples import draw_cells
 from foldwise.maps.rasters import Rasters, find_layers
+from foldwise.report.notes import worded
 
 NUMBERED = np.arange(40 * 60, dtype="float32").reshape(40, 60)
 PLANAR = Data(X=np.empty((0, 0)), y=np.empty(0), features=())
@@ -63,7 +64,7 @@ def test_no_data_in_all_its_forms(save_raster, kind, aligned):
 def test_another_system_is_aligned_by_the_cell_that_holds_each_centre(save_raster):
     coarse = save_raster("a.tif", NUMBERED.astype("int16"), cell=0.002, west=14.99, north=45.16, crs=4326)
     rasters = Rasters(find_layers([coarse, save_raster("b.tif", np.ones((300, 70)), cell=40)]))
-    assert "Aligned 'a' to the grid of 'b'" in rasters.notes[0]
+    assert "Aligned 'a' to the grid of 'b'" in worded(rasters.notes[0])
     row, column = np.indices((300, 70))
     lon, lat = Transformer.from_crs(32633, 4326, always_xy=True).transform(
         500_020 + 40 * column, 4_999_980 - 40 * row

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foldwise.core.errors import InputError
+from foldwise.report.notes import sentences
 from foldwise.workflow.dataset import Dataset
 
 SURVEY = """Plot ID,site,year,w,Longitude,Latitude,depth,fold,y
@@ -140,7 +141,7 @@ def test_identifiers_constants_and_free_text_are_left_out_and_named():
         y=at / 2,
     )
     training = Dataset(table, "y").training()
-    data, notes = training.data, training.notes
+    data, notes = training.data, tuple(sentences(training.notes))
     assert data.features == ("year", "flowering")
     assert [note.split(" as ")[1] for note in notes] == [
         "identifiers: 'sample_id', 'tag'.",
@@ -161,9 +162,9 @@ def test_other_rows_leave_no_trace_in_training_rows(assert_same, others):
     )
     before = beside.data.X.copy()
     training = beside.training(np.arange(4))
-    data, notes = training.data, training.notes
+    data, notes = training.data, tuple(sentences(training.notes))
     assert_same(data, alone.training().data)
-    assert notes == alone.training().notes
+    assert training.notes == alone.training().notes
     np.testing.assert_array_equal(beside.data.X, before)
 
 
@@ -186,7 +187,7 @@ def test_arrays_are_used_as_they_are():
     X = np.array([[1.0, 5], [np.nan, 5], [3, 5]])
     dataset = Dataset.from_arrays(X, ["b", "a", "b"], groups=["u", "v", "u"], columns={"fold": [1, 2, 1]})
     training = dataset.training()
-    data, notes = training.data, training.notes
+    data, notes = training.data, tuple(sentences(training.notes))
     assert data.X is X and not notes and data.framing.kind == "array"
     assert (data.classes, data.y.tolist(), data.groups.tolist()) == (("a", "b"), [1, 0, 1], [0, 1, 0])
     assert dataset.without("x1", "fold").data.columns["x1"].tolist() == [5, 5, 5]

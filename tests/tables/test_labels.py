@@ -6,6 +6,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 import foldwise as fw
+from foldwise.report.notes import sentences, worded
 
 NEGATED = [
     "presence/pseudo-absence",
@@ -105,13 +106,13 @@ def test_many_numbered_groups_are_left_out(name):
     frame = table(name, np.repeat(501 + np.arange(60), rng.integers(1, 10, 60)), rng)
     rows = fw.Dataset(frame, "y").training()
     assert rows.data.features == ("x", "day")
-    (note,) = rows.notes
+    (note,) = sentences(rows.notes)
     assert note.startswith(f"{name!r} is left out") and "--groups" in note and "--categorical" in note
     assert fw.Dataset(frame, "y", groups=name).training().notes == ()
     assert len(fw.Dataset(frame, "y", categorical=name).training().data.levels[name]) == 60
     assert len(fw.Dataset(frame, "y", time="day").training().data.levels[name]) == 60
     named = fw.Dataset(frame, "y", features=[name, "x"]).training()
-    assert named.data.levels == {} and "is fitted as a quantity" in named.notes[0]
+    assert named.data.levels == {} and "is fitted as a quantity" in worded(named.notes[0])
 
 
 @pytest.mark.slow
@@ -157,7 +158,7 @@ def test_numbers_whose_order_tells_stay_a_quantity(name, shape, in_order):
     y = {"trend": values + noise, "weak": z / 2 + noise, "hump": noise - z**2, "classes": z > noise}[shape]
     rows = fw.Dataset(pl.DataFrame({name: values, "y": y}), "y").training()
     assert rows.data.X[:, 0].tolist() == values.tolist() and not rows.data.levels
-    assert "is fitted as a quantity" in rows.notes[0]
+    assert "is fitted as a quantity" in worded(rows.notes[0])
 
 
 def test_a_doubtful_name_needs_evidence():

@@ -14,6 +14,7 @@ from pyproj import Transformer
 import foldwise as fw
 from foldwise.cli import run
 from foldwise.maps import rasters
+from foldwise.report.notes import sentences
 
 LAYERS = ("rain", "soil", "temperature")
 DRAW = {"rasters": "present", "draw_background": 600, "categorical": ["soil"]}
@@ -253,7 +254,7 @@ def test_a_survey_says_which_rows_it_lost(landscape):
     data = fw.Dataset("records.csv", **DRAW)
     lost = pl.concat([survey, survey[:7].with_columns(-pl.col("latitude"))])
     notes = fw.Study(data, test_data=data.read_test_table(lost))._division.notes
-    assert "From the test table, dropped 7 rows outside the rasters." in notes
+    assert "From the test table, dropped 7 rows outside the rasters." in sentences(notes)
 
 
 def test_a_study_area_limits_the_background_the_records_and_the_domain(landscape):

@@ -25,7 +25,9 @@ class FindingList(list[FindingDict], Tabular):
 
 class ImportanceList(list[Importance], Tabular):
     def to_records(self) -> list[dict[str, Any]]:
-        keys = ["feature", "value", "sd", *["cluster"] * any(each.cluster for each in self)]
+        keys = ["feature", "value", "sd"]
+        if any(each.cluster for each in self):
+            keys.append("cluster")
         return [{key: each[key] for key in keys} for each in map(asdict, self)]
 
     def _repr_html_(self) -> str:

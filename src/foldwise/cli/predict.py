@@ -60,6 +60,7 @@ def predict(
     from foldwise.maps import geotiff
     from foldwise.maps.rasters import SUFFIXES
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
+    from foldwise.report.notes import sentences
     from foldwise.report.text import no_prediction_intervals, seal_warning
 
     stored, options = open_study(study), read_options(reading)
@@ -97,7 +98,7 @@ def predict(
         table = model.schema.open(new_data, options)
         table = _with_layers(table, model, rasters) if rasters else table
         written = _write_table(model, table, level, output)
-        say(*table.layout_notes)
+        say(*sentences(table.layout_notes))
     names = written.names
     say(
         f"Wrote {written.count:,} {written.what} to {output}, with {', '.join(names.values())} from "
@@ -131,12 +132,15 @@ class _Written:
 
     @classmethod
     def of_map(cls, made: "RasterMap") -> "_Written":
-        lacking = [f"{made.no_data:,} cells lack a value in some layer, and have none."] * bool(made.no_data)
+        remarks = list(made.notes)
+        if made.no_data:
+            remarks.insert(0, f"{made.no_data:,} cells lack a value in some layer, and have none.")
         names = {name: name for name in made.bands}
-        return cls(made.cells, "cells", names, made.outside, [*lacking, *made.notes])
+        return cls(made.cells, "cells", names, made.outside, remarks)
 
 
 def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
+    from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
     new = model.schema.read(table)
@@ -156,7 +160,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
     if blank:
         remarks.append(f"{blank:,} of them have none of its predictors, and so no prediction.")
     outside = int(columns["outside_area"].sum()) - blank
-    return _Written(len(table), "rows", names, outside, [*remarks, *model.gaps_in(new)])
+    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":

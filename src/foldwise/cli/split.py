@@ -13,7 +13,8 @@ from foldwise.cli.options import (
     Reading,
     Splitting,
 )
-from foldwise.core.errors import InputError, counted
+from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 
 
 def split(
@@ -43,6 +44,7 @@ def split(
     from foldwise.cli.inputs import default_study, read_dataset
     from foldwise.cli.output import check_writable, say
     from foldwise.maps.domain import read_domain
+    from foldwise.report.notes import sentences
     from foldwise.store.folder import StudyFolder
     from foldwise.store.record import StudyRecord
     from foldwise.tables import write_table
@@ -66,15 +68,9 @@ def split(
     added, notes = split_columns(division, splitting.cv, seed=seed, domain=domain)
     assert dataset.table is not None
     names = write_table(dataset.table, added, output, rows=dataset.kept)
-    say(
-        *dataset.notes,
-        f"The test rows are those of the study {str(folder.path)!r}." if seal else None,
-        f"They have been opened {counted(record.opened, 'time')}." if seal and record.opened else None,
-        *notes,
-        *(
-            f"The table has a column {name!r}, so the new one is {new!r}."
-            for name, new in names.items()
-            if name != new
-        ),
-        f"Wrote {dataset.rows_read:,} rows to {output}.",
-    )
+    if seal and record.opened:
+        notes.insert(0, Note("study-opened", count=record.opened))
+    if seal:
+        notes.insert(0, Note("test-rows-of-study", path=str(folder.path)))
+    notes += [Note("new-column-renamed", name=name, new=new) for name, new in names.items() if name != new]
+    say(*dataset.notes, *sentences(notes), f"Wrote {dataset.rows_read:,} rows to {output}.")

@@ -117,7 +117,8 @@ class Framing:
         categories: list[Any] = labels
         if kind == "numbered category":
             categories = pd.to_numeric([label for label in labels if label != UNSEEN]).tolist()
-            categories += [max(categories, default=0) + 1] * (UNSEEN in labels)
+            if UNSEEN in labels:
+                categories.append(max(categories, default=0) + 1)
         return pd.Categorical.from_codes(rows, categories, ordered=name in self.ordered)
 
     def _polars_labels(self, name: str, codes: Floats, levels: tuple[str, ...], as_category: bool) -> Any:

@@ -14,7 +14,9 @@ class Note:
         return isinstance(other, Note) and (self.code, self.arguments) == (other.code, other.arguments)
 
     def __hash__(self) -> int:
-        return hash(self.code)
+        return hash(
+            (self.code, frozenset(value for value in self.arguments.values() if isinstance(value, str)))
+        )
 
     def __repr__(self) -> str:
         return f"Note({self.code!r}, **{self.arguments!r})"

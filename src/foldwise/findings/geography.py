@@ -45,7 +45,7 @@ def no_better_than_distance(model: ValidatedModel, result: UntestedResult) -> It
     remedy = "Don't read its responses as the cause, or carry it to other regions or climates."
     if data.kind.all_observed:
         other = str(data.classes[1 - data.positive])
-        located = " and --coords" * (data.coords is None)
+        located = " and --coords" if data.coords is None else ""
         remedy += (
             f" If the rows of class {other!r} are background and not absences, start a new study with "
             f"--presence-background{located}."

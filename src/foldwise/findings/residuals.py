@@ -67,7 +67,11 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 f"direction (correlation with the previous error {figure(correlation, 0.1)}).",
                 "Something that changes slowly is missing from the model; add it as a column, such as the "
                 "weather or an earlier value. "
-                + "For a season, give the time as dates, such as 2021-04. " * (data.time.dtype.kind != "M")
+                + (
+                    ""
+                    if data.time.dtype.kind == "M"
+                    else "For a season, give the time as dates, such as 2021-04. "
+                )
                 + "`foldwise held-out` (or selection.predictions()) lists the errors by date.",
                 {"correlation": correlation, "longest_run": longest},
             )

@@ -53,7 +53,11 @@ def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> l
     if not data.kind.all_observed and data.coords is not None:  # only observations have a group or a time
         return []
     suspects = _Suspects(model, columns_to_screen(data), merged_splits(model.folds, model.random()), rescore)
-    kinds = [_groups, *[_time] * (data.time is None), *[_coords] * (data.coords is None)]
+    kinds = [_groups]
+    if data.time is None:
+        kinds.append(_time)
+    if data.coords is None:
+        kinds.append(_coords)
     return list(islice(chain.from_iterable(kind(suspects) for kind in kinds), 1))
 
 
@@ -131,7 +135,8 @@ def _finding(
 ) -> Finding:
     new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
     random, blocked = (figure(each, abs(scores[1] - scores[0])) for each in scores)
-    option, too = f"--{role} {','.join(columns)}", " as well" * model.data.structured
+    option = f"--{role} {','.join(columns)}"
+    too = " as well" if model.data.structured else ""
     if role == "groups" and model.data.groups is not None:
         new, option = f"new values of {columns[0]!r}", f"{option} instead"
     else:

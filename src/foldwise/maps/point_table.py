@@ -12,7 +12,8 @@ from foldwise.core.checks import check_count
 from foldwise.core.data import Data
 from foldwise.core.derived import RasterLayers
 from foldwise.core.derived.derivation import RoleValues
-from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.errors import InputError, listing
+from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_grid_system, in_table_system
@@ -43,7 +44,7 @@ class RasterTable:
     rasters: Rasters  # the layers that are predictors
     domain: Floats
     drawn: int  # the last rows
-    notes: list[str]
+    notes: list[Note]
 
 
 def with_blank_layers(
@@ -76,12 +77,12 @@ def with_blank_layers(
     frame = frame.hstack(
         [pl.Series(name, [None], dtype=pl.Float64).new_from_index(0, len(frame)) for name in names]
     )
-    note = [f"The rasters' values replace the table's own in {listing(replaced)}."] * bool(replaced)
+    notes = [Note("layers-replace-columns", names=replaced)] if replaced else []
     table = replace(
         table,
         frame=frame,
         added=(*table.added, *names),
-        layout_notes=(*table.layout_notes, *note),
+        layout_notes=(*table.layout_notes, *notes),
         framing=table.framing.keep([name for name in table.names if name not in replaced]),
     )
     categorical = (*table.options.categorical, *table.column_names(options.categorical))
@@ -115,8 +116,7 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
         notes += _on_species(table)
         table = _with_background(table, roles, places, rasters, draw)
         _check_filler(table, rasters, read)
-        fewer = ", as many as can be drawn by area" * (len(table) - read < draw)
-        notes.append(f"Drew {counted(len(table) - read, 'background cell')} from the rasters{fewer}.")
+        notes.append(Note("background-drawn", count=len(table) - read, asked=draw))
     notes += _on_whole_numbers(table, rasters)
     return RasterTable(
         table=table, roles=roles, rasters=rasters, domain=domain, drawn=len(table) - read, notes=notes
@@ -134,7 +134,7 @@ def _check_only_presences(table: Table, roles: Roles) -> None:
     likely = [name for name in table.names if "".join(words(name)) in _PRESENCE_NAMES]
     for name in filter(None, [find(roles.target, table.names)]) if roles.target else likely:
         column = table.column(name, expect="text")
-        labels = [*column.levels, *["blanks"] * bool(column.absent.any())]
+        labels = [*column.levels, "blanks"] if column.absent.any() else list(column.levels)
         mixed = len(labels) == 2 or (len(labels) > 2 and (roles.target or name.casefold() == TARGET))
         if mixed or labels[0].casefold() in _ABSENCES:
             raise InputError(
@@ -155,7 +155,7 @@ def _with_coords(table: Table, roles: Roles, layers: list[Layer]) -> Roles:
 
 def _with_predictors(
     table: Table, roles: Roles, layers: list[Layer], draw: int | None
-) -> tuple[Roles, list[Layer], list[str]]:
+) -> tuple[Roles, list[Layer], list[Note]]:
     """Only layers predict, unless others are named: a map has no value for the table's own columns."""
     predictors = roles.predictors(table.names)
     used = [each for each in layers if each.name in predictors]
@@ -164,15 +164,16 @@ def _with_predictors(
     names = {each.name for each in layers}
     own = [name for name in predictors if name not in names]
     if roles.features is None:
-        named = f", unless {option('features')} names them" * (draw is None)
-        note = f"The layers are the predictors, and the table's own columns ({listing(own)}) are not{named}."
-        return replace(roles, drop=(*roles.drop, *own)), used, [note] * bool(own and roles.target)
+        notes = []
+        if own and roles.target:
+            notes.append(Note("only-layers-predict", columns=own, can_be_named=draw is None))
+        return replace(roles, drop=(*roles.drop, *own)), used, notes
     if draw is not None and (own := [name for name in own if name not in (roles.coords or ())]):
         raise InputError(f"Drawn background has no value for {listing(own)}; name only layers as features.")
     return roles, used, []
 
 
-def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, list[str]]:
+def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, list[Note]]:
     """The rows' coordinates. Unless they or `crs` say otherwise, they are in the rasters' system."""
     names, notes = roles.coords or (), []
     xy = np.column_stack([table.column(name, expect="number").checked().numbers() for name in names])
@@ -180,10 +181,7 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
     unnamed = [axis(name) for name in names] != ["lon", "lat"]
     if roles.crs is None and unnamed and grid.crs is not None and degrees == (beyond_degrees(xy) is None):
         roles = replace(roles, crs=grid.crs.to_epsg() or ("lonlat" if degrees else "planar"))
-        notes = [
-            f"{listing(names)} are taken to be in the rasters' system, {grid.crs.name}; if not, set "
-            f"{option('crs')}."
-        ]
+        notes = [Note("coords-in-raster-system", names=names, system=grid.crs.name)]
     elif roles.crs is None and unnamed and degrees and beyond_degrees(xy[:, ::-1]) is None:
         raise InputError(
             f"{listing(names)} look like latitude and longitude, in that order; give x first, as in "
@@ -196,7 +194,7 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
 
 def _unusable(
     table: Table, roles: Roles, places: Data, cells: Ints, values: Floats, rasters: Rasters, *, drawing: bool
-) -> tuple[Bools, list[str]]:
+) -> tuple[Bools, list[Note]]:
     """Background comes from cells with every value, so a presence with a gap would give itself away."""
     assert places.coords is not None
     located, gaps = np.isfinite(places.coords).all(axis=1), np.isnan(values)
@@ -208,15 +206,17 @@ def _unusable(
             f"No row lies on a cell with values: the rows span x {west:.7g} to {east:.7g} and y {south:.7g} "
             f"to {north:.7g}, and the rasters {rasters.grid}. Check {option('crs')}, and that x comes first."
         )
-    lacking = listing(name for name, own in zip(rasters.names, gaps, strict=True) if own[empty].any())
-    if gaps[:, empty].all():
-        lacking = "any layer" + ", or outside the study area" * (rasters.within is not None)
-    notes = [f"Dropped {counted(int(outside.sum()), 'row')} outside the rasters."] * bool(outside.any())
-    notes += [f"Dropped {counted(int(empty.sum()), 'row')} on cells without data in {lacking}."] * bool(
-        empty.any()
-    )
+    notes = []
+    if outside.any():
+        notes.append(Note("dropped-outside-rasters", count=int(outside.sum())))
+    if empty.any() and gaps[:, empty].all():
+        has_area = rasters.within is not None
+        notes.append(Note("dropped-on-empty-cells", count=int(empty.sum()), has_area=has_area))
+    elif empty.any():
+        lacking = [name for name, gap in zip(rasters.names, gaps, strict=True) if gap[empty].any()]
+        notes.append(Note("dropped-on-gaps", count=int(empty.sum()), layers=lacking))
     if partial := int((usable & gaps.any(axis=0)).sum()):
-        notes.append(f"Kept {counted(partial, 'row')} on cells where only some layers have data.")
+        notes.append(Note("kept-on-gaps", count=partial))
     if roles.kind == PRESENCES and not drawing:
         usable &= _presences(table, roles)
     repeated = usable.copy()
@@ -227,11 +227,8 @@ def _unusable(
     if not (count := int(repeated.sum())):
         return outside | empty, notes
     if roles.kind != PRESENCES:
-        return outside | empty, [*notes, f"Kept {counted(count, 'row')} in the same cell as an earlier one."]
-    note = (
-        f"Dropped {counted(count, 'presence')} in the same cell as an earlier one, which leaves "
-        f"{int(usable.sum()) - count:,}."
-    )
+        return outside | empty, [*notes, Note("kept-in-same-cell", count=count)]
+    note = Note("dropped-in-same-cell", count=count, left=int(usable.sum()) - count)
     return outside | empty | repeated, [*notes, note]
 
 
@@ -305,26 +302,20 @@ def _check_filler(table: Table, rasters: Rasters, presences: int) -> None:
         )
 
 
-def _on_species(table: Table) -> list[str]:
+def _on_species(table: Table) -> list[Note]:
     named = [
         table.column(name, expect="text") for name in table.names if "".join(words(name)) in _SPECIES_NAMES
     ]
     if not named or len((column := min(named, key=lambda each: len(each.levels))).levels) < 2:
         return []
-    return [
-        f"Every row is taken as a presence of one species, though {column.name!r} has {len(column.levels):,} "
-        "values; for a map of one of them, keep only its rows."
-    ]
+    return [Note("several-species", name=column.name, count=len(column.levels))]
 
 
-def _on_whole_numbers(table: Table, rasters: Rasters) -> list[str]:
+def _on_whole_numbers(table: Table, rasters: Rasters) -> list[Note]:
     values = {
         name: table.frame[name].drop_nulls().to_numpy()
         for name in rasters.names
         if not table.is_categorical(name)
     }
     few = [name for name, own in values.items() if whole(own) and 2 < len(np.unique(own)) <= _FEW_VALUES]
-    note = (
-        f"A few whole numbers fill {listing(few)}; name any layer of categories in {option('categorical')}."
-    )
-    return [note] * bool(few)
+    return [Note("layers-of-whole-numbers", names=few)] if few else []

@@ -13,6 +13,7 @@ import numpy as np
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import InputError, listing, to_install
 from foldwise.core.longitudes import east_of
+from foldwise.core.notes import Note
 from foldwise.tables.coordinates import on_earth
 from foldwise.tables.names import folded
 
@@ -194,11 +195,11 @@ class Rasters:
         return tuple(each.name for each in self.layers)
 
     @property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[Note]:
         if not (moved := [each.name for each in self.layers if not each.grid.same_as(self.grid)]):
             return []
         kept = next(each.name for each in self.layers if each.grid is self.grid)
-        return [f"Aligned {listing(moved)} to the grid of {kept!r}, the finest, by the nearest cell."]
+        return [Note("layers-aligned", moved=moved, finest=kept)]
 
     def windows(self) -> list[tuple[slice, slice]]:
         """Rows and columns that cover the grid, a row of tiles at a time, in the shape that reads fastest."""

@@ -4,11 +4,12 @@ from collections.abc import Mapping
 
 from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
+from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
 from foldwise.models.model import Model
 
 
-def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
+def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     """The kind of target's default models that suit the table, by label, and any notes on that choice."""
     models: dict[str, Model] = {}
     notes = []
@@ -16,14 +17,14 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[str]]:
         definition = built_in(name)
         offered = definition.as_default(data)
         models |= offered
-        if offered and (note := definition.default_note()):
-            notes.append(note)
+        if offered and (words := definition.default_note()):
+            notes.append(Note("from-built-in", words=words))
     return models, notes
 
 
 def ready_to_compare(
     models: Mapping[str, Model], data: Data, *, blended: bool
-) -> tuple[dict[str, Model], list[str]]:
+) -> tuple[dict[str, Model], list[Note]]:
     """The models with any settings that a blend needs of them, and the built-in ones' notes on the table."""
     ready = dict(models)
     notes = []
@@ -32,8 +33,8 @@ def ready_to_compare(
         if not (model.built_in and model.estimator in BUILT_IN_NAMES):
             continue
         definition = built_in(model.estimator)
-        if note := definition.note(data):
-            notes.append(note)
+        if words := definition.note(data):
+            notes.append(Note("from-built-in", words=words))
         if blended:
             ready[label] = definition.for_blend(model, data)
     return ready, notes

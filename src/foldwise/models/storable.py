@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from numbers import Real
 
 from foldwise.core.data import Data
-from foldwise.core.errors import listing
+from foldwise.core.notes import Note
 from foldwise.models import estimators
 from foldwise.models.blend import Blend
 from foldwise.models.candidate import COLUMN_KEYS, Candidate
@@ -14,8 +14,8 @@ from foldwise.models.recipes import allow_list
 from foldwise.models.recipes.recipe import foreign_names, stated_settings
 
 
-def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
-    """A sentence for each model that a study can't hold whole. It fits nothing."""
+def check_storable(models: Mapping[str, Model], data: Data) -> list[Note]:
+    """A note for each model that a study can't hold whole. It fits nothing."""
     stated = {
         name: model
         for name, model in models.items()
@@ -24,8 +24,8 @@ def check_storable(models: Mapping[str, Model], data: Data) -> list[str]:
     return storage_notes(list_candidates(stated, data, len(data))) if stated else []
 
 
-def storage_notes(candidates: Iterable[Candidate]) -> list[str]:
-    """A sentence for each of these candidates, or of a blend's members, that a study can't hold whole."""
+def storage_notes(candidates: Iterable[Candidate]) -> list[Note]:
+    """A note for each of these candidates, or of a blend's members, that a study can't hold whole."""
     unlike = {}
     for candidate in candidates:
         for member in candidate.members if isinstance(candidate, Blend) else [candidate]:
@@ -35,13 +35,9 @@ def storage_notes(candidates: Iterable[Candidate]) -> list[str]:
     return list(dict.fromkeys(filter(None, map(_note, unlike.values()))))
 
 
-def _note(candidate: Candidate) -> str | None:
+def _note(candidate: Candidate) -> Note | None:
     if foreign := list(dict.fromkeys(foreign_names(candidate.to_recipe()))):
-        return (
-            f"The model {candidate.model!r} can't be stored, because a study never stores code and it uses "
-            f"{listing(foreign)}. If it is chosen, `foldwise predict` and `foldwise test` will refuse; use "
-            "selection.fit() and study.test(selection) in the script that defines it."
-        )
+        return Note("model-has-code", model=candidate.model, foreign=foreign)
     dropped = [
         name
         for part in estimators.parts(candidate.build(None))
@@ -49,10 +45,4 @@ def _note(candidate: Candidate) -> str | None:
         for name, value in stated_settings(part).items()
         if not allow_list.restores(part, name, value)
     ]
-    if not dropped:
-        return None
-    return (
-        f"The model {candidate.model!r} can't be stored whole, because a study restores only settings that "
-        f"are known to name no file, host or plugin, and not {listing(dropped)}. If the fit depends on that, "
-        "`foldwise predict` and `foldwise test` will refuse; leave it out, or use selection.fit() in Python."
-    )
+    return Note("model-settings-not-stored", model=candidate.model, settings=dropped) if dropped else None

@@ -15,6 +15,7 @@ from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, counted
 from foldwise.core.fingerprint import fingerprint
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.maps.rasters import RasterSource, find_layers
 from foldwise.models import Candidate, FittedCandidate
@@ -23,6 +24,7 @@ from foldwise.models.identity import identity
 from foldwise.prediction import raster_map
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
+from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
@@ -173,38 +175,34 @@ class FittedModel:
         predictor = raster_map.CellPredictor(self, layers, level=level, bands=wanted, at=at, options=options)
         tags = {"target": self.training.target, "model": self.fitted.candidate.name}
         tags |= {"level": f"{level:g}"} if {"low", "high"} & set(predictor.bands) else {}
-        return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress)
+        return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress, worded=worded)
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
         """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
-        return self.gaps_in(self.schema.read(rows, options))
+        return sentences(self.gaps_in(self.schema.read(rows, options)))
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
 
-    def gaps_in(self, data: Data, *, least: float = 0.0) -> list[str]:
+    def gaps_in(self, data: Data, *, least: float = 0.0) -> list[Note]:
         """Gaps in no more than the share `least` of the rows go unmentioned."""
         roles = sorted(self.fitted.candidate.term_roles - {"groups"})
-        sentences = []
+        notes = []
         columns = {
             **dict(zip(data.features, data.X.T, strict=True)),
             **{self.schema.role_name(role): getattr(data, role) for role in roles},
         }
         for name, values in columns.items():
-            counts = {"is missing": np.isnan(values).reshape(len(data), -1).any(axis=1).sum()}
-            if name in data.levels:
-                counts["has a category that no training row had"] = np.sum(values == len(data.levels[name]))
-            sentences += [
-                f"The predictor {name!r} {state} in {count:,} of {counted(len(data), 'row')}."
-                for state, count in counts.items()
-                if count > least * len(data)
-            ]
+            missing = int(np.isnan(values).reshape(len(data), -1).any(axis=1).sum())
+            if missing > least * len(data):
+                notes.append(Note("predictor-missing", name=name, count=missing, rows=len(data)))
+            unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
+            if unseen > least * len(data):
+                notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
         if (unknown := int(self._unknown_groups(data).sum())) > least * len(data):
-            sentences.append(
-                f"In {unknown:,} of {counted(len(data), 'row')}, {self.schema.role_name('groups')!r} is not "
-                "a group that the model learned from."
-            )
-        return sentences
+            name = self.schema.role_name("groups")
+            notes.append(Note("groups-unknown", name=name, count=unknown, rows=len(data)))
+        return notes
 
     def far_forecasts(self, data: Data) -> int:
         """The rows that lie further past the training rows than half of their span, if it reads the time."""

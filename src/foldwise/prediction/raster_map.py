@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data, Label
-from foldwise.core.errors import InputError, counted, listing, unknown
-from foldwise.core.rounding import share
+from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.notes import Note
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import geotiff
 from foldwise.maps.rasters import Layer, Rasters, check_names, gdal_settings
@@ -146,6 +146,7 @@ def write_map(
     *,
     n_jobs: int | None,
     progress: Progress | None,
+    worded: Callable[[Note], str],
 ) -> RasterMap:
     rasters, bands, target = predictor.rasters, predictor.bands, Path(path).expanduser()
     windows, counts, beyond = rasters.windows(), Counter[str](), Counter[str]()
@@ -172,23 +173,21 @@ def write_map(
     threads = min(job_count(n_jobs), _MOST_THREADS)
     with gdal_settings(), one_blas_thread, closing(_predicted(predictor, windows, threads)) as predicted:
         geotiff.write_geotiff(target, rasters.grid, own_tags, tags, parts())
-    notes = [
-        f"The layer {name!r} has a category that no training row had in {counted(count, 'cell')}."
-        if name in predictor.categories
-        else f"The layer {name!r} is beyond its training range in {share(count / counts['cells'])} of "
-        "the cells."
-        for name, count in beyond.most_common()
-        if count > (0 if name in predictor.categories else _MANY_CELLS * counts["cells"])
-    ]
+    notes = rasters.notes
     if "predicted" in bands and any(code != label for code, label in key.items()):
-        notes.insert(0, f"In the band 'predicted', {', '.join(f'{code} is {key[code]!r}' for code in key)}.")
+        notes.append(Note("band-codes", labels=key))
+    for name, count in beyond.most_common():
+        if name in predictor.categories and count:
+            notes.append(Note("layer-has-new-category", name=name, count=count))
+        elif count > _MANY_CELLS * counts["cells"]:
+            notes.append(Note("layer-beyond-range", name=name, part=count / counts["cells"]))
     return RasterMap(
         path=target,
         bands=bands,
         cells=counts["cells"],
         no_data=total - counts["cells"],
         outside=counts["outside"] if "outside_area" in bands else None,
-        notes=(*rasters.notes, *notes),
+        notes=tuple(map(worded, notes)),
     )
 
 

@@ -7,7 +7,8 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
@@ -51,7 +52,7 @@ def score_test(
         metrics=scores,
         selection=model.fitted.candidate.name,
         rows=len(rows),
-        notes=[*model.gaps_in(rows, least=0.5), *_unseen_classes(rows, len(model.classes))],
+        notes=[],  # the caller words `notes_on_test`
     )
     return strict(result), *usual
 
@@ -92,14 +93,14 @@ def _positive_or_not(rows: Data) -> Data:
     return replace(rows, y=np.where(rows.y < 2, rows.y, 1 - rows.positive), classes=rows.classes[:2])
 
 
-def _unseen_classes(rows: Data, known: int) -> list[str]:
-    if len(rows.classes) == known:
-        return []
-    others = ", and as not positive in the other metrics" if known == 2 else ""
-    return [
-        f"No training row has the class of {counted(int(np.sum(rows.y >= known)), 'test row')} "
-        f"({listing(rows.classes[known:])}); each counts as an error{others}."
-    ]
+def notes_on_test(model: FittedModel, rows: Data) -> list[Note]:
+    """What most of the test rows lack, and any classes that only they have."""
+    notes = model.gaps_in(rows, least=0.5)
+    known = len(model.classes)
+    if len(rows.classes) > known:
+        count = int(np.sum(rows.y >= known))
+        notes.append(Note("test-classes-unseen", count=count, classes=rows.classes[known:], known=known))
+    return notes
 
 
 def _with_all_classes(predictions: Predictions, rows: Data) -> Predictions:

@@ -47,9 +47,8 @@ def _data(result: Result) -> str:
     words += target_words(result).observations_of
     if rasters := result["rasters"]:
         words += ", with predictors read from rasters"
-        words += f" and {rasters['drawn']:,} background cells drawn from them by area" * bool(
-            rasters["drawn"]
-        )
+        if rasters["drawn"]:
+            words += f" and {rasters['drawn']:,} background cells drawn from them by area"
     if groups := result["roles"]["groups"]:
         words += f", grouped by {groups}"
     if weights := result["roles"]["weights"]:
@@ -93,9 +92,9 @@ def _selection(result: Result) -> str:
     if members := selected["members"]:
         by_name = {each["name"]: each for each in result["candidates"]}
         parts = [
-            f"{each['weight']:.0%} {model_words.described(result, by_name[each['name']])}" for each in members
+            f"{member['weight']:.0%} {model_words.described(result, by_name[member['name']], article=False)}"
+            for member in members
         ]
-        parts = [part.replace("% a ", "% ").replace("% the ", "% ") for part in parts]
         how = "learned from held-out predictions" if target_kind(result).learns_blend else "fixed in advance"
         words += f" Its weights, {how}, were: {'; '.join(parts)}."
     if selected["threshold"] is not None:

@@ -9,7 +9,7 @@ from foldwise.models.builtin.definition import Words
 from foldwise.report import text
 from foldwise.results.result import ModelDict, NamedCandidateDict, Result, target_kind
 
-_BLEND_WORDS = Words("a weighted blend of the other models")
+_BLEND_WORDS = Words("weighted blend of the other models", article="a")
 _BLEND_CITATION = "Caruana et al. 2004"
 # For a user's own estimator, by a part of its class's name.
 _CITATIONS = {"LGBM": "Ke et al. 2017", "XGB": "Chen and Guestrin 2016", "RandomForest": "Breiman 2001"}
@@ -38,12 +38,12 @@ def compared(result: Result, name: str) -> str:
     return _kind(model, name) + (f" ({details})" if details else "")
 
 
-def described(result: Result, candidate: NamedCandidateDict) -> str:
+def described(result: Result, candidate: NamedCandidateDict, *, article: bool = True) -> str:
     """One candidate, with all of its settings."""
     model = _model(result, candidate["model"])
     params = sorted(candidate["params"].items(), key=lambda param: param[0] == "with")
     settings = list(filter(None, (_setting(model, key, [value]) for key, value in params)))
-    words = _kind(model, candidate["model"])
+    words = _kind(model, candidate["model"], article=article)
     return f"{words} with {text.joined(settings)}" if settings else words
 
 
@@ -68,9 +68,9 @@ def _citation(model: ModelDict) -> str | None:
     return next((citation for part, citation in _CITATIONS.items() if part in model["estimator"]), None)
 
 
-def _kind(model: ModelDict, name: str) -> str:
+def _kind(model: ModelDict, name: str, *, article: bool = True) -> str:
     if words := _words(model):
-        kind = words.name
+        kind = f"{words.article} {words.name}" if article and words.article else words.name
     elif name in model["estimator"]:
         kind = model["estimator"]
     else:

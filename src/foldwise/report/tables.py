@@ -54,11 +54,11 @@ def ranking(result: Result) -> TextTable:
                     if result["selected"]["rule"] == "one-se"
                     else "better, but by too little"
                 )
-            if candidate["model"] == "baseline" and (rival := result["baseline"]):
+            if candidate["model"] == text.baseline_label(result) and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
                 remark = "better" if text.baseline_wins(result) else remark
         others = [_beside(result, candidate, name) for name in beside]
-        rule = candidate["params"].get("rule") if candidate["model"] == "baseline" else None
+        rule = candidate["params"].get("rule") if candidate["model"] == text.baseline_label(result) else None
         rows.append(
             [
                 candidate["name"] + (f" that {rule}" if rule else ""),
@@ -95,14 +95,19 @@ def scores(result: Result, *, brief: bool) -> TextTable:
     trained = any(each["train_mean"] is not None for each in winner["metrics"].values())
     rows = []
     for name in _metrics(result, brief=brief):
-        values = [*[_score(winner, name, "train_mean")] * trained, _score(winner, name, "score")]
-        values += [test["metrics"].get(name)] if test else []
+        values = [_score(winner, name, "train_mean")] if trained else []
+        values.append(_score(winner, name, "score"))
+        if test:
+            values.append(test["metrics"].get(name))
         rows.append(
             [text.capital(title(name)), *(figure(each, text.spread(result, name)) for each in values)]
         )
+    columns = ["", "Training", "Validation"] if trained else ["", "Validation"]
+    if test:
+        columns.append("Test")
     return TextTable(
         heading="The chosen model's scores",
-        columns=["", *["Training"] * trained, "Validation", *["Test"] * bool(test)],
+        columns=columns,
         rows=rows,
         note=""
         if brief
@@ -175,11 +180,9 @@ def by_fold(result: Result) -> TextTable | None:
 
 def _metrics(result: Result, *, brief: bool) -> list[str]:
     metrics = text.chosen(result)["metrics"]
-    usual = (
-        ("error", "auc")
-        if result["task"] == "classification"
-        else ("rmse", "mae", "r2", *["poisson_deviance"] * result["counts"])
-    )
+    usual = ["error", "auc"] if result["task"] == "classification" else ["rmse", "mae", "r2"]
+    if result["counts"]:
+        usual.append("poisson_deviance")
     names = [
         result["metric"],
         *text.threshold_metrics(result),

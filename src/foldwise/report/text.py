@@ -47,6 +47,15 @@ def spread(result: Result, metric: str | None = None) -> float | None:
     return own or (0.01 if result["classes"] else None)
 
 
+def baseline_label(result: Result) -> str | None:
+    """What the built-in baseline is called among the models compared; of several, the first."""
+    for label in dict.fromkeys(candidate["model"] for candidate in result["candidates"]):
+        model = result["models"].get(label)  # an old result knows only the label
+        if (model["estimator"] if model else label) == "baseline":
+            return label
+    return None
+
+
 def chose_baseline(result: Result) -> bool:
     """Whether the selected model reads no predictor, whatever it was called."""
     return not result["selected"]["features"]
@@ -76,10 +85,11 @@ def best_of_each(result: Result) -> list[CandidateDict]:
         result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
     ):
         best.setdefault(candidate["model"], candidate)
-    if (rival := result["baseline"]) and "baseline" in best and not chose_baseline(result):
-        plain = best["baseline"]  # the rule that suits the metric stands in for it, as in the verdict
+    label = baseline_label(result)
+    if (rival := result["baseline"]) and label is not None and label in best and not chose_baseline(result):
+        plain = best[label]  # the rule that suits the metric stands in for it, as in the verdict
         same = plain["score"] is not None and isclose(plain["score"], rival["score"], rel_tol=1e-6)
-        best["baseline"] = (
+        best[label] = (
             plain
             if same
             else {**plain, "score": rival["score"], "metrics": {}, "params": {"rule": rival["rule"]}}
@@ -433,9 +443,8 @@ def gist(result: Result) -> str:
     if any(each["code"] == "no-better-than-distance" for each in result["findings"]):
         words += " It doesn't clearly beat the geographic null."
     if findings := result["findings"]:
-        words += (
-            f" Read the {counted(len(findings), 'finding').removeprefix('1 ')} below before you rely on this."
-        )
+        which = "finding" if len(findings) == 1 else counted(len(findings), "finding")
+        words += f" Read the {which} below before you rely on this."
     return words
 
 

@@ -28,7 +28,7 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     data, eligible = held_out.data, _eligible(held_out)
     floor = None if data.classes else natural_floor(data.y)
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
-        needs = "two candidates" + " with probabilities" * bool(data.classes)
+        needs = "two candidates with probabilities" if data.classes else "two candidates"
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
         return _with_failed_blend(held_out, name, reason)
     entries = [np.flatnonzero(part == each) for each in np.unique(part)]

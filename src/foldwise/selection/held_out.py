@@ -10,6 +10,7 @@ from foldwise import running
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, Scores, score
 from foldwise.models import Candidate
@@ -31,7 +32,7 @@ class HeldOut:
     candidates: Sequence[Candidate] = ()
     engines: Sequence[str] = ()
     declined: Sequence[str | None] = ()  # why a faster engine left the candidate to refitting
-    notes: Sequence[str] = ()  # what the estimators warned of, or ignored
+    notes: Sequence[Note] = ()  # what the estimators warned of, or ignored
     # Where only presences were observed: the blocks, with each split's training presences predicted too.
     with_presences: Sequence[Predictions] = ()
 
@@ -49,10 +50,12 @@ class HeldOut:
             model = candidates[first].model
             failures |= {first + index: reason for index, reason in outcome.failures.items()}
             if data.weights is not None and not outcome.weighted:
-                notes.append(f"{model} takes no weights, so they apply only to its scores.")
+                notes.append(Note("weights-ignored", model=model))
             if candidates[first].effort and not outcome.weighted:
-                notes.append(f"{model} takes no weights, so each rate counts alike, whatever its effort.")
-            notes += [f"{model} warned: {each.message.splitlines()[0]}" for each in outcome.warnings]
+                notes.append(Note("efforts-unweighted", model=model))
+            notes += [
+                Note("model-warned", model=model, message=warning.message) for warning in outcome.warnings
+            ]
             first += len(outcome.predictions)
         return cls(
             data=data,

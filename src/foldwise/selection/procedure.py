@@ -37,7 +37,7 @@ class Procedure:
     metric: str | Metric | Costs | None = None
     rule: Rule = "best"
     threshold: Threshold | None = None
-    notes: tuple[Note | str, ...] = ()  # on how it was planned
+    notes: tuple[Note, ...] = ()  # on how it was planned
 
     @property
     def seed(self) -> int:

@@ -12,8 +12,8 @@ from foldwise.core.question import Question
 from foldwise.geometry.points import Points
 from foldwise.splitters import within_groups
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
-from foldwise.splitters.groups import WHOLE_GROUPS, count_groups
-from foldwise.splitters.kfold import KFold
+from foldwise.splitters.groups import count_groups
+from foldwise.splitters.kfold import KFold, describe_kfold, wanted_strata
 from foldwise.splitters.protocol import Splitter, with_defaults
 from foldwise.splitters.questions import has_new_places, question_by_roles
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
@@ -50,8 +50,8 @@ class ByRoles:
         folds = self._folds(grouped)
         if grouped is data:
             return folds
-        if data.whole_groups is None:
-            description = folds.description.replace(WHOLE_GROUPS, "")
+        if data.whole_groups is None:  # the folds are random, and their only groups are the copies
+            description = describe_kfold(folds.n_splits, data, wanted_strata(data, None))
             folds = replace(folds, description=description, question=self.question(data), unit=DISTINCT_ROW)
         return replace(folds, description=folds.description + TOGETHER)
 

@@ -78,13 +78,12 @@ class KFold:
                 lines = [_round_robin(len(data), stratum, self.k, rng) for _ in range(self.repeats)]
             else:
                 lines = [_rows_in_order(len(data), stratum, self.k)]
-        manner = describe_manner(data, stratum)
-        manner += "" if self.shuffle else ", not shuffled"
+        manner = "" if self.shuffle else ", not shuffled"
         manner += f", repeated {self.repeats:,} times" if self.repeats > 1 else ""
         return Folds.from_labels(
             np.array(lines),
             scheme="kfold",
-            description=f"{self.k}-fold cross-validation{manner}",
+            description=describe_kfold(self.k, data, stratum) + manner,
             details={"k": int(self.k), "repeats": int(self.repeats), "stratified": stratum is not None},
             **about_random_folds(data),
         )
@@ -92,6 +91,10 @@ class KFold:
 
 def wanted_strata(data: Data, stratify: bool | None) -> Ints | None:
     return strata(data) if (bool(data.classes) if stratify is None else stratify) else None
+
+
+def describe_kfold(k: int, data: Data, stratum: Ints | None) -> str:
+    return f"{k}-fold cross-validation{describe_manner(data, stratum)}"
 
 
 def describe_manner(data: Data, stratum: Ints | None) -> str:

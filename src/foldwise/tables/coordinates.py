@@ -10,6 +10,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.errors import InputError, to_install
+from foldwise.core.notes import Note
 from foldwise.tables.names import words
 from foldwise.tables.options import option
 
@@ -26,7 +27,7 @@ _AXES = {
 class Reference:
     lonlat: bool = False
     epsg: int | None = None
-    note: str | None = None
+    note: Note | None = None
 
 
 def axis(name: str) -> str | None:
@@ -52,11 +53,9 @@ def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, 
     if crs is not None:
         reference = declared(crs)
     elif axes == ["lon", "lat"]:
-        reference = Reference(
-            lonlat=True, note=f"{both} are longitude and latitude; distances are in metres."
-        )
+        reference = Reference(lonlat=True, note=Note("coords-lonlat", x=names[0], y=names[1]))
     elif beyond is not None or axes == ["planar", "planar"]:
-        reference = Reference(note=f"{both} are planar coordinates; distances are in their units.")
+        reference = Reference(note=Note("coords-planar", x=names[0], y=names[1]))
     else:
         raise InputError(
             f"The coordinates {both} could be degrees or distances; say which with "

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Bools, Ints
 from foldwise.core.errors import InputError
 from foldwise.core.framing import Framing
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, ColumnFormat, Kind, whole
 from foldwise.tables.cells.conforming import conform
 from foldwise.tables.cells.labels import respell
 from foldwise.tables.cells.missing import without_codes
 from foldwise.tables.geometry_column import GeometryColumn
 from foldwise.tables.names import matching, resolve, words
-from foldwise.tables.options import SEPARATORS, ReadOptions
+from foldwise.tables.options import ReadOptions
 
 if TYPE_CHECKING:  # polars is imported only once there is a table
     import polars as pl
@@ -35,7 +36,7 @@ class Table:
     options: ReadOptions
     positions: Ints | None = None  # set by `take`: which of the frame's rows these are
     excluded: Bools | None = None  # per row of the frame: whether it is of no use, as one off the rasters is
-    layout_notes: tuple[str, ...] = ()
+    layout_notes: tuple[Note, ...] = ()
     hint: str = ""  # added when a column isn't found: where else it might be
     separator: str | None = None  # None unless it is a text file
     decimal: str | None = None  # the mark that the table's cells point to, if they agree
@@ -65,12 +66,12 @@ class Table:
         return tuple(self.frame.columns)
 
     @property
-    def notes(self) -> tuple[str, ...]:
+    def notes(self) -> tuple[Note, ...]:
         notes = []
         if self.separator and self.separator != ",":
-            notes.append(f"Cells are separated by {SEPARATORS.get(self.separator, repr(self.separator))}.")
+            notes.append(Note("separator", separator=self.separator))
         if self.separator and self.decimal == ",":
-            notes.append("Numbers have a decimal comma.")
+            notes.append(Note("decimal-comma"))
         return (*notes, *self.layout_notes)
 
     def column_name(self, name: object) -> str:
@@ -152,14 +153,9 @@ class Table:
                 from foldwise.tables.cells.dates import numbered_dates
 
                 if dates := numbered_dates(column, serial=dated):
-                    column = replace(
-                        dates, notes=(*dates.notes, f"The numbers in {name!r} were read as dates.")
-                    )
+                    column = replace(dates, notes=(*dates.notes, Note("numbers-as-dates", name=name)))
             elif expect is None and column.span and 36_000 < column.span[0] < column.span[1] < 48_000:
-                note = (  # 1998 to 2031
-                    f"{name!r} is read as amounts; if it holds a spreadsheet's day numbers, "
-                    "put the word date in its name."
-                )
+                note = Note("maybe-day-numbers", name=name)  # 1998 to 2031
                 column = replace(column, notes=(*column.notes, note))
         return replace(column.as_text(), problem=None) if expect == "text" else column
 

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.derived import GroupTerm
 from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, label_text, recode, whole
 from foldwise.tables.names import ROW_NAMES, names_an_identifier, words
 from foldwise.tables.options import option
@@ -41,7 +42,7 @@ _REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks"}
 class TrainingRows:
     data: Data
     schema: Schema  # reads other rows as these were read
-    notes: tuple[str, ...]  # all that was understood about the table
+    notes: tuple[Note, ...]  # all that was understood about the table
 
 
 def take(data: Data, rows: Ints) -> Data:
@@ -87,9 +88,7 @@ def training_rows(usable: UsableRows, roles: Roles, *, keep: Collection[str]) ->
             else:
                 gone.add(name)
     data = replace(data, X=X, levels=levels).keep([name for name in data.features if name not in gone])
-    notes = [
-        f"Left out of the predictors as {reason}: {listing(names)}." for reason, names in left_out.items()
-    ]
+    notes = [Note("useless-predictors", reason=reason, names=names) for reason, names in left_out.items()]
     if fitted:
         notes += [_on_numbered_labels(name, data) for name in numbered]
     if fitted and not data.features and data.time is None and data.coords is None:
@@ -120,10 +119,7 @@ def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:
     classes = rows.data.classes
     if default_positive(classes) == 1 or earlier != classes[1]:
         return rows
-    note = (
-        f"This study keeps {earlier!r} as its positive class; a new one would take {classes[0]!r}, "
-        f"as {option('positive', str(classes[0]))} does."
-    )
+    note = Note("positive-class-kept", kept=earlier, usual=classes[0])
     return TrainingRows(replace(rows.data, positive=1), replace(rows.schema, positive=1), (*rows.notes, note))
 
 
@@ -179,22 +175,17 @@ def _fits_as_categories(name: str, values: Floats, data: Data) -> bool:
     return count <= min(most, len(values) / 2)
 
 
-def _on_numbered_labels(name: str, data: Data) -> str:
+def _on_numbered_labels(name: str, data: Data) -> Note:
     """What became of a column of whole numbers that are, or may be, labels."""
-    new = f"{option('groups', name)} to predict for new ones"
-    same = f"{option('categorical', name)} for the same ones"
-    amounts = f"if they are amounts, name it in {option('features')}"
     if name in data.levels:
-        return f"The numbers in {name!r} are fitted as labels; set {new} or, {amounts}."
+        return Note("numbers-as-labels", name=name)
     if name in data.features:
-        return f"{name!r} is fitted as a quantity; if its numbers are labels, set {new}, or {same}."
-    return (
-        f"{name!r} is left out of the predictors, as its numbers are labels; set {new}, or {same}; {amounts}."
-    )
+        return Note("numbers-as-quantity", name=name)
+    return Note("numbered-labels-left-out", name=name)
 
 
 def _useless(name: str, values: Floats, levels: tuple[str, ...] | None) -> str | None:
-    """Why a column can't help to predict new rows, if it can't."""
+    """A code for why a column can't help to predict new rows, if it can't."""
     parts = set(words(name))
     suspect = names_an_identifier(name) or bool(parts and parts <= _SERIAL_WORDS | {"number", "num"})
     if levels is None and not suspect and np.fmin.reduce(values[:64]) < np.fmax.reduce(values[:64]):
@@ -203,7 +194,7 @@ def _useless(name: str, values: Floats, levels: tuple[str, ...] | None) -> str |
     if not len(present):
         return "empty"
     if levels is not None and parts & _REMARK_WORDS:
-        return "free text"
+        return "free-text"
     # One label beside blanks is a tick box, and says as much as yes and no.
     if present.min() == present.max() and (levels is None or len(present) == len(values)):
         return "constant"
@@ -212,7 +203,7 @@ def _useless(name: str, values: Floats, levels: tuple[str, ...] | None) -> str |
     if levels is not None:
         if len(levels) == len(present) >= 5 or len(levels) > max(20, len(present) / 2):
             wordy = np.mean([level.count(" ") for level in levels[:200]]) >= 1.5
-            return "free text" if wordy else "identifiers"
+            return "free-text" if wordy else "identifiers"
     elif suspect and whole(present):
         count = len(np.unique(present))
         if count == len(present) or (count > 10 and names_an_identifier(name)):

@@ -14,6 +14,8 @@ from foldwise.splitters.timeline import Timeline
 from foldwise.store.seal import TEST, TRAIN, Seal
 from foldwise.workflow.division import Division
 
+_SHARED = {"groups": Note("test-shares-groups"), "time": Note("test-shares-time")}
+
 
 def caveats_of(
     division: Division, folds: Folds, splitter: splitters.Splitter, domain: Floats | None
@@ -23,7 +25,7 @@ def caveats_of(
     if seal is None or not division.counts["test"]:
         return []
     return [
-        *(Note(f"test-shares-{role}") for role in _shared_roles(division, seal)),
+        *(_SHARED[role] for role in _shared_roles(division, seal)),
         *_unknown_groups(division, seal),
         *_other_question(division, seal, folds, splitter, domain),
         *_copies_across(division, seal),

@@ -15,10 +15,12 @@ from foldwise.core.checks import check_switch
 from foldwise.core.data import Data, Label
 from foldwise.core.derived import RasterLayers
 from foldwise.core.errors import InputError, counted, listing, unknown
+from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.maps import point_table
 from foldwise.maps.rasters import Rasters, RasterSource, find_layers
+from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.array_table import ArrayTable, from_arrays
 from foldwise.tables.cells.column import Column
@@ -29,6 +31,14 @@ from foldwise.tables.roles.combined_groups import group_columns, with_combinatio
 from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
+
+_DROPPED_ROWS = {
+    "dropped-without-role",
+    "dropped-outside-rasters",
+    "dropped-on-empty-cells",
+    "dropped-on-gaps",
+    "dropped-in-same-cell",
+}
 
 
 class Dataset:
@@ -209,8 +219,12 @@ class Dataset:
         self._usable, self._declared_roles = usable, roles
         self.data = self._on_rasters(usable.data)
         self.roles = roles
-        self.notes = usable.notes
+        self.notes = tuple(map(worded, usable.notes))
         self.rows_read, self.kept, self.ids = len(usable.table), usable.kept, usable.ids
+
+    def notes_on_dropped_rows(self) -> list[Note]:
+        """Why some of the table's rows are not among the usable ones."""
+        return [note for note in self._usable.notes if note.code in _DROPPED_ROWS]
 
     @property
     def _role_columns(self) -> dict[str, str]:

@@ -64,7 +64,7 @@ def divide(
         marked = _marked(dataset, column, request.value)
     table = request.table
     copies = None if table is None else _copies_of_test_rows(dataset, table)
-    notes: tuple[Note | str, ...] = ()
+    notes: tuple[Note, ...] = ()
     earlier = None if record is None else record.seal()
     if earlier is not None:
         seal = _matched_seal(earlier, dataset, table)
@@ -129,9 +129,10 @@ def _ids(dataset: Dataset) -> Ids | None:
     return None if dataset.ids is None else Ids(dataset.roles.id or "id", dataset.ids)
 
 
-def _on_dropped(test: Dataset | None) -> tuple[str, ...]:
-    dropped = [note for note in (test.notes if test else ()) if note.startswith("Dropped ")]
-    return tuple(f"From the test table, d{note[1:]}" for note in dropped)
+def _on_dropped(test: Dataset | None) -> tuple[Note, ...]:
+    if test is None:
+        return ()
+    return tuple(Note("in-test-table", statement=note) for note in test.notes_on_dropped_rows())
 
 
 def _copies_of_test_rows(training: Dataset, test: Dataset) -> Bools:

@@ -32,7 +32,7 @@ class Division:
     dataset: Dataset
     seal: Seal | None = None  # None where there is no study
     test_table: Dataset | None = None
-    notes: tuple[Note | str, ...] = ()
+    notes: tuple[Note, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
     efforts: tuple[str, ...] = ()  # the columns that models name as their offsets
     earlier_positive: Label | None = None  # that of the study's latest selection

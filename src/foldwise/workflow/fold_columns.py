@@ -9,7 +9,7 @@ from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
 from foldwise.core.limits import SPLIT_CELLS
-from foldwise.report.notes import sentences
+from foldwise.core.notes import Note
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import SET_NAMES, Division
 
@@ -18,7 +18,7 @@ Columns = dict[str, NDArray[Any]]
 
 def split_columns(
     division: Division, cv: Any, *, seed: int, domain: Floats | None
-) -> tuple[Columns, list[str]]:
+) -> tuple[Columns, list[Note]]:
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
     division, splitter = division.with_splitter(cv)
     assert division.seal is not None
@@ -29,15 +29,18 @@ def split_columns(
         columns[name] = np.full(len(division.dataset), None, dtype=object)
         columns[name][slice(None) if division.train is None else division.train] = values
     counts = division.counts
-    test = f"{counts['test']:,} test rows ({division.seal.design})" if counts["test"] else "no test set"
-    sets = f"{counts['train']:,} training rows and {test}."
-    if counts["left_out"]:
-        sets += f" Another {counts['left_out']:,} are left out of both."
-    caveats = sentences(caveats_of(division, folds, splitter, domain))
-    return columns, [*sentences(division.notes), sets, f"Folds: {folds.description}.", *caveats, *meaning]
+    sets = Note(
+        "sets",
+        train=counts["train"],
+        test=counts["test"],
+        left_out=counts["left_out"],
+        design=division.seal.design,
+    )
+    caveats = caveats_of(division, folds, splitter, domain)
+    return columns, [*division.notes, sets, Note("folds", description=folds.description), *caveats, *meaning]
 
 
-def _fold_columns(folds: Folds) -> tuple[Columns, list[str]]:
+def _fold_columns(folds: Folds) -> tuple[Columns, list[Note]]:
     """A fold number says it all only where each split trains on all the other rows. Otherwise each split
     also gets a column of its own.
     """
@@ -56,15 +59,12 @@ def _fold_columns(folds: Folds) -> tuple[Columns, list[str]]:
             numbers[folds.validation(split)] = number
         columns[f"fold_{repeat + 1}" if repeat else "fold"] = numbers
     if len(columns) > 1:
-        meaning.append(f"There is a fold column for each of the {repeats:,} repeats.")
+        meaning.append(Note("fold-column-per-repeat", repeats=repeats))
     if never := len(folds.never_validated):
-        meaning.append(f"{never:,} training rows are never validated, and have no fold.")
+        meaning.append(Note("never-validated", count=never))
     if spelled_out:
         for split, (train, validation) in enumerate(folds, start=1):
             columns[f"split_{split}"] = roles = np.full(folds.n_rows, None, dtype=object)
             roles[train], roles[validation] = "train", "validation"
-        meaning.append(
-            "`fold` alone doesn't give these splits: use the columns split_1 to "
-            f"split_{folds.n_splits}, which mark each one's train and validation rows."
-        )
+        meaning.append(Note("split-columns", splits=folds.n_splits))
     return columns, meaning

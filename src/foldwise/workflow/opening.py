@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from foldwise.core.errors import InputError, SealError
 from foldwise.prediction.all_rows import refit_on_all_rows
+from foldwise.report.notes import sentences
 from foldwise.results.result import strict
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
@@ -32,7 +33,7 @@ def record_test(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> Non
     if record.recorded_test(analysed):
         return
     from foldwise.evidence.summaries import interval_bands, summarise
-    from foldwise.prediction.scoring import score_test  # a recorded test needs no scikit-learn
+    from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
     from foldwise.selection.baseline import BaselineRule
 
     check_testable(record, analysed, reopen=reopen)
@@ -43,6 +44,7 @@ def record_test(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> Non
     record.open_test(analysed)
     baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
     result, scored, predictions = score_test(model, rows, metric, tuned_for, baseline)
+    result["notes"] = sentences(notes_on_test(model, rows))
     evidence = summarise(scored, predictions)
     if (held := result["prediction_intervals"]) and not held["reason"]:
         predicted = predictions.predicted[0]

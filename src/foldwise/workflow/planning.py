@@ -15,8 +15,6 @@ from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
 
-_BEYOND_THE_DOMAIN = "The domain shapes the folds, but only study_area= (--study-area) limits the background."
-
 
 def plan(
     division: Division,
@@ -43,7 +41,7 @@ def plan(
             name: replace(model, features=model.predictors(data) or None) for name, model in named.items()
         }
         division = replace(division, keep=frozenset(wanted))
-    notes: list[Note | str] = []
+    notes: list[Note] = []
     if not named:
         named, on_defaults = default_models(data)
         notes += on_defaults
@@ -51,7 +49,7 @@ def plan(
     named, on_models = ready_to_compare(named, data, blended=bool(blend))
     notes += on_models
     if division.dataset.drawn and domain is not data.domain:
-        notes.append(_BEYOND_THE_DOMAIN)
+        notes.append(Note("background-beyond-domain"))
     return division, Procedure(
         models=predicting_rates(named, division.dataset.roles.effort, data),
         blend=blend,

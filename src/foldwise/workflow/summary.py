@@ -13,6 +13,7 @@ from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
+from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
@@ -77,7 +78,7 @@ def summarise(
     sources = {each.model: each.source for each in held_out.candidates}
     result: UntestedResult = {
         **about,
-        "notes": [*about["notes"], *_unordered_settings(choice)],
+        "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,
         "cv": {
@@ -252,16 +253,12 @@ def _members(candidate: Candidate) -> list[MemberDict] | None:
     return [{"name": member.name, "weight": weight} for member, weight in pairs]
 
 
-def _unordered_settings(choice: Choice) -> list[str]:
+def _unordered_settings(choice: Choice) -> list[Note]:
     if choice.rule != "one-se":
         return []
     model = choice.candidate.model
     keys = unordered_settings([each for each in choice.held_out.candidates if each.model == model])
-    return [
-        f"foldwise doesn't know which values of {key!r} make {model} simpler, so one-se took the grid's "
-        "order; list the simplest first."
-        for key in keys
-    ]
+    return [Note("setting-unordered", model=model, setting=key) for key in keys]
 
 
 def _baseline(

@@ -56,11 +56,12 @@ class Paper:
 class Words:
     """How the methods paragraph names a model and its settings."""
 
-    name: str  # as in "a random forest"
+    name: str  # as in "random forest"
     paper: Paper | None = None
     # By grid key, with {} for the values. A key such as "components=1" words that one value.
     settings: Mapping[str, str] = field(default_factory=dict)
     flags: Mapping[str, str] = field(default_factory=dict)  # for the settings that are true or false
+    article: str = ""  # that the name takes in a sentence, if any
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -31,12 +31,13 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 
 BUILT_IN = BuiltIn(
     words=Words(
-        "the lasso",
+        "lasso",
         Paper(
             "Tibshirani 1996",
             "Tibshirani, R. (1996). Regression shrinkage and selection via the lasso. Journal of the Royal "
             "Statistical Society, Series B 58, 267–288.",
         ),
+        article="the",
     ),
     estimator=_estimator,
     pipeline=_pipeline,

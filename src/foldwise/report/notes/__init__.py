@@ -3,15 +3,23 @@
 from collections.abc import Iterable
 
 from foldwise.core.notes import Note
-from foldwise.report.notes import sealing
+from foldwise.report.notes import models, predicting, rasters, reading, roles, sealing, splitting
 
-_WORDING = {**sealing.WORDING}
+_WORDING = {
+    code: wording
+    for stage in (reading, roles, rasters, sealing, splitting, models, predicting)
+    for code, wording in stage.WORDING.items()
+}
 
 
-def worded(note: Note | str) -> str:
-    return note if isinstance(note, str) else _WORDING[note.code](**note.arguments)
+def worded(note: Note) -> str:
+    """A note in words. An argument that is itself a note is worded first."""
+    arguments = {
+        name: worded(value) if isinstance(value, Note) else value for name, value in note.arguments.items()
+    }
+    return _WORDING[note.code](**arguments)
 
 
-def sentences(notes: Iterable[Note | str]) -> list[str]:
+def sentences(notes: Iterable[Note]) -> list[str]:
     """The notes in words, each said once."""
     return list(dict.fromkeys(map(worded, notes)))

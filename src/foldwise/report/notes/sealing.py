@@ -14,6 +14,7 @@ WORDING: dict[str, Callable[..., str]] = {
     "copies-of-test-table": lambda count: (
         f"Left out {counted(count, 'training row')} that the test table has too."
     ),
+    "in-test-table": lambda statement: f"From the test table, {statement[0].lower()}{statement[1:]}",
     "opened-elsewhere": lambda studies: (
         f"These test rows have also been opened by {listing(studies)}, in the same folder."
     ),

@@ -160,12 +160,13 @@ def learning_curve(result: Result, evidence: Evidence) -> Drawn:
 def importance(result: Result, evidence: Evidence) -> Drawn:
     ranked = text.by_importance(result)[:_MOST_ROWS]
     names = [each["feature"] for each in ranked]
-    together = " Closely correlated predictors are shuffled together, as one cluster."
+    caption = "How much worse the validation score gets when one predictor is shuffled."
+    if any(each["sd"] is not None for each in ranked):
+        caption += f" {_FOLD_SPREAD}"
+    if any("cluster" in each for each in ranked):
+        caption += " Closely correlated predictors are shuffled together, as one cluster."
     return Drawn(
-        _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
-        "How much worse the validation score gets when one predictor is shuffled."
-        + f" {_FOLD_SPREAD}" * any(each["sd"] is not None for each in ranked)
-        + together * any("cluster" in each for each in ranked),
+        _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION), caption
     )
 
 

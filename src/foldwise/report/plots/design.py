@@ -114,7 +114,7 @@ def distances(result: Result, evidence: Evidence) -> Drawn:
     assert result["spatial"] is not None
     percentiles = result["spatial"]["distances"]["percentiles"]
     unit, size = _distance_unit(result["spatial"], percentiles["domain"][-1])
-    figure, axes = canvas.panel(f"To the nearest training row{unit}", "Share within it")
+    figure, axes = canvas.panel(f"To the nearest training row ({unit})", "Share within it")
     curves = (
         ("other rows", percentiles["sample"], TRAINING, "-", "━"),
         ("validation rows", percentiles["folds"], VALIDATION, "-", "━"),
@@ -135,7 +135,7 @@ def variogram(result: Result, evidence: Evidence) -> Drawn:
     assert result["spatial"] is not None and result["spatial"]["variogram"] is not None
     fitted = result["spatial"]["variogram"]
     unit, size = _distance_unit(result["spatial"], fitted["distances"][-1])
-    figure, axes = canvas.panel(f"Distance between two rows{unit}", f"Semivariance of {result['target']}")
+    figure, axes = canvas.panel(f"Distance between two rows ({unit})", f"Semivariance of {result['target']}")
     canvas.dots(
         axes, floats(fitted["distances"]) / size, fitted["semivariances"], TRAINING, size=5, clip_on=False
     )
@@ -143,7 +143,7 @@ def variogram(result: Result, evidence: Evidence) -> Drawn:
     caption = "Near rows are no more alike than far ones."
     if fitted["range"]:
         axes.axvline(fitted["range"] / size, color=GREY, linewidth=0.8, linestyle="--")
-        apart = rounded(fitted["range"] / size, fitted["range"] / size) + unit.replace("(", "").rstrip(")")
+        apart = rounded(fitted["range"] / size, fitted["range"] / size) + f" {unit}"
         caption = f"Rows are related up to {'about' if fitted['levels_off'] else 'at least'} {apart} apart."
     return Drawn(figure, f"How much two training rows differ, by their distance. {caption}")
 
@@ -151,5 +151,5 @@ def variogram(result: Result, evidence: Evidence) -> Drawn:
 def _distance_unit(spatial: SpatialDict, longest: float) -> tuple[str, float]:
     """Planar coordinates have units of their own, which we don't know."""
     if spatial["distances"]["unit"] != "m":
-        return " (coordinate units)", 1
-    return (" (km)", 1000) if longest > 5000 else (" (m)", 1)
+        return "coordinate units", 1
+    return ("km", 1000) if longest > 5000 else ("m", 1)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 
 Kind: TypeAlias = Literal["number", "flag", "date", "text"]
 DigitLayout: TypeAlias = Literal["mm.yyyy", "mmyyyy", "ddmmyy", "ddmmyyyy", "ddmmyyyyhhmm"]
@@ -54,7 +55,7 @@ class Column(ColumnFormat):
     """
 
     values: NDArray[Any]
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     problem: str | None = None
 
     @property

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise.core.arrays import Ints
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, Doubt, extremes, whole
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -31,7 +32,7 @@ _ISO = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S", 20: "%Y-%m-%d %H:%M:%SZ", 26: "
 class Dates:
     values: pl.Series  # in UTC where the text gives a zone; null where it is no date
     doubt: Doubt | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     order: str | None = None  # None if no cell needs one
     first_year: int | None = None  # of the hundred that two digits stand for; None if no cell has two
 
@@ -123,7 +124,7 @@ def parse_dates(
             differing = readings[order].ne_missing(readings[rivals[0]]) & unsettled
             either = " or ".join(_FIRST[each] for each in (order, *rivals))
             doubt = Doubt(differing.arg_true()[0], f"{either} first", "date_order", (order, *rivals))
-        notes.append(f"Dates have {_FIRST[order]} first")
+        notes.append(Note("date-order", order=order))
     others = named.fill_null(readings["ymd"]).fill_null(read("%b %d %Y"))
     days = readings[order or "dmy"].zip_with(unsettled, others)
     short &= days.is_not_null()
@@ -132,7 +133,7 @@ def parse_dates(
         if first_year is None:
             first_year, unsure = _find_first_year(years)
             doubt = doubt or unsure
-            notes.append(f"Two-digit years stand for {first_year} to {first_year + 99}")
+            notes.append(Note("two-digit-years", first_year=first_year))
         centuries = (first_year + (years - first_year) % 100 - years).fill_null(0)
         days = days.dt.offset_by(centuries.cast(pl.String) + "y")
     return Dates(

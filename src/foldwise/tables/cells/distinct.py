@@ -9,6 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Ints
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, Doubt, Kind, describe_cell
 from foldwise.tables.cells.missing import gap_words
 from foldwise.tables.names import FORMULA, HARMLESS, INVISIBLE
@@ -90,9 +91,9 @@ class DistinctCells:
         value = self.text[int(self.index[position])]
         return value, describe_cell(self.cells.name, self.cells.row_numbers[position], value)
 
-    def column(self, kind: Kind, values: NDArray[Any], *notes: str, **more: Any) -> Column:
+    def column(self, kind: Kind, values: NDArray[Any], *statements: Note, **more: Any) -> Column:
         name = self.cells.name
-        notes = tuple(f"{note} in {name!r}." for note in notes)
+        notes = tuple(Note("in-columns", statement=statement, names=[name]) for statement in statements)
         return Column(name=name, kind=kind, values=values[self.index], notes=notes, **more)
 
 

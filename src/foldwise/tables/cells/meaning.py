@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, ColumnFormat, Kind, describe_cell
 from foldwise.tables.cells.dates import (
     Dates,
@@ -101,7 +102,7 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
     )
     present = replace(distinct, text=distinct.text.set(pl.Series(np.isnan(numbers)), None))
     dates = _dates(present, read)
-    notes = (*column.notes, f"The numbers in {cells.name!r} were read as dates.", *dates.notes)
+    notes = (*column.notes, Note("numbers-as-dates", name=cells.name), *dates.notes)
     return replace(dates, notes=notes, date_numbers=layout)
 
 
@@ -281,7 +282,7 @@ def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:
         commonest = pl.col("text").sort_by("rows", "text", descending=True).first().over("key")
         usual = spellings.select(commonest).to_series()
         if len(changed := (usual != text).arg_true()):
-            notes = [f"Spellings such as {text[changed[0]]!r} and {usual[changed[0]]!r} count as one label"]
+            notes = [Note("spellings-merged", rare=text[changed[0]], usual=usual[changed[0]])]
         text = usual
     codes = (text.rank("dense").cast(pl.Float64) - 1).to_numpy()
     return cells.column("text", codes, *notes, levels=tuple(text.drop_nulls().unique().sort().to_list()))

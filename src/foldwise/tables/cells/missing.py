@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, describe_cell, extremes
 from foldwise.tables.options import ReadOptions, option, texts
 
@@ -91,7 +92,7 @@ def without_codes(
         if (code in _CERTAIN or -3.41e38 < code < -3.39e38) and (not len(rest) or rest.min() > code / 4):
             values = np.where(hits, np.nan, values)
             low, high = extremes(values)
-            notes.append(f"{text} is a missing value in {column.name!r}.")
+            notes.append(Note("in-columns", statement=Note("missing-code", text=text), names=[column.name]))
         elif not problem and _suspicious(code, count, rest):
             problem = (
                 f"{describe_cell(column.name, rows[np.argmax(hits)], text)}, which may be a code for a "

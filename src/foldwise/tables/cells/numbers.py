@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Doubt
 
 FLAGS = "[*#†‡]+"  # after a value, they point to a footnote
@@ -32,7 +33,7 @@ def _spelling(mark: str) -> str:
 class Numbers:
     values: pl.Series  # null where the text is no number
     doubt: Doubt | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
     unit: str | None = None
     decimal: str | None = None  # None if no cell has a point or a comma
 
@@ -120,9 +121,9 @@ def parse_numbers(
     bare = text.str.replace_all(_OTHER[mark], "", literal=True).str.replace(mark, ".", literal=True)
     valid = text.str.contains(_spelling(mark) + r"|^(?i)[-+]?inf(inity)?$")
     values = bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
-    notes = [f"{each!r} was left off the numbers" for each in (unit, *flags.unique().sort()) if each]
+    notes = [Note("left-off-numbers", text=each) for each in (unit, *flags.unique().sort()) if each]
     if (thousands & valid).any():
-        notes.append(f"{_OTHER[mark]!r} separates thousands")
+        notes.append(Note("thousands-mark", mark=_OTHER[mark]))
     marked = point or comma or text.str.contains("[.,]").any()
     return Numbers(values, doubt, tuple(notes), unit, mark if marked else None)
 

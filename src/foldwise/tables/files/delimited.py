@@ -15,6 +15,7 @@ import polars as pl
 
 from foldwise.core import limits
 from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.tables.cells.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.cells.numbers import decimal_mark, is_unit, plainly_fractional, plainly_whole
 from foldwise.tables.files.frames import check_size
@@ -65,15 +66,12 @@ def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool
     return replace(table, layout_notes=(_encoding_note(content, encoding), *table.layout_notes))
 
 
-def _encoding_note(content: bytes, encoding: str) -> str:
+def _encoding_note(content: bytes, encoding: str) -> Note:
     """One code page can't be told from another, but a reader can tell from a word."""
     at = int(np.argmax(np.frombuffer(content, dtype=np.uint8) > 127))
     words = re.split(r'[ \t\r\n,;|"]', content[max(at - 20, 0) : at + 40].decode(errors="ignore"))
     word = next(each for each in words if not each.isascii())
-    return (
-        f"The text was read as {encoding}; if {word!r} is misspelled, name another encoding, "
-        f"as in {option('encoding', 'cp1250')}."
-    )
+    return Note("encoding-guessed", encoding=encoding, word=word)
 
 
 def detect_encoding(content: bytes) -> str | None:
@@ -251,7 +249,7 @@ def _without_remarks(cells: pl.DataFrame, header: Header) -> tuple[pl.DataFrame,
     words = sorted({row[1] or "" for row in remarked.rows()})
     if not words or any(is_figure(word) or is_unit(word) or word.lower() in NUMBER_GAPS for word in words):
         return cells, header
-    note = f"Remarks after the last column, such as {words[0]!r}, were skipped."
+    note = Note("remarks-skipped", example=words[0])
     return cells[:, :width], replace(header, notes=(*header.notes, note))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import zip_longest
 
 from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.tables.cells.missing import NUMBER_GAPS
 from foldwise.tables.cells.numbers import FLAGS
 from foldwise.tables.names import tidy
@@ -28,7 +29,7 @@ class Header:
     names: tuple[str, ...]  # "" where a column has none
     start: int  # the position of the first data row
     figures: frozenset[int]  # the columns that hold numbers or dates
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
     named: bool = True
     label_rows: Mapping[int, Row] = field(default_factory=dict)  # below the names, by number; units first
 
@@ -60,18 +61,18 @@ def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -
     if at < 0:
         start = next(at for at, row in enumerate(rows) if row is body[0] or row is body[-1])
         start = next((at for at in range(start, len(rows)) if _spans(rows[at], used)), start)
-        note = "No row names the columns, so they are column_1, column_2 and so on."
+        note = Note("no-header")
         return Header(("",) * max(map(len, body)), start, figures, (note,), named=False)
     names, start, notes = _uncommented(rows[at]), at + 1, []
     if any(map(any, rows[:at])):
-        notes.append(f"The column names are in row {at + 1}; the rows above it were skipped.")
+        notes.append(Note("header-row", row=at + 1))
     label_rows: dict[int, Row] = {}
     for row in rows[start : start + _MOST_LABEL_ROWS]:
         row = ["" if cell in options.missing or cell.lower() in NUMBER_GAPS else cell for cell in row]
         if not _is_labels(row, rows[start + 1 :], figures):
             break
         start += 1
-        notes.append(f"Row {start} holds {'labels' if label_rows else 'units'}, and was skipped.")
+        notes.append(Note("labels-row", row=start) if label_rows else Note("units-row", row=start))
         label_rows[start] = [tidy(cell) if at in figures else "" for at, cell in enumerate(row)]
     if not every_row:  # a row of dashes says that no column has a unit
         start = next((at for at in range(start, len(rows)) if "".join(rows[at]).strip("-–—")), start)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from foldwise.core.errors import InputError, counted
+from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.tables.cells.missing import NUMBER_GAPS
 from foldwise.tables.files.layout import Header, Row, count_figures, filled, is_figure, is_remark
 from foldwise.tables.names import ROW_NAMES, distinct
@@ -58,7 +59,7 @@ def assemble(
         names[column.name] = name or (ROW_NAMES if header.named and not names else f"column_{at + 1}")
     unique = distinct(names.values())
     notes += [
-        f"A second column named {old!r} is called {new!r}."
+        Note("column-renamed", old=old, new=new)
         for old, new in zip(names.values(), unique, strict=True)
         if old != new
     ]
@@ -100,7 +101,7 @@ def blank_rows(cells: pl.DataFrame, *, start: int = 0) -> pl.Series:
     return blank
 
 
-def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) -> tuple[int, list[str]]:
+def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) -> tuple[int, list[Note]]:
     """How many of the last rows are totals, footnotes or empty; with `every_row`, only footnotes count."""
     rows = [[(cell or "").strip() for cell in row] for row in cells.tail(_FOOT_ROWS).cast(pl.String).rows()]
     end, notes, footnotes = len(rows), [], 0
@@ -109,16 +110,14 @@ def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) 
         if _is_summary(row, cells):
             if every_row:
                 break
-            notes.append(
-                f"Row {first_row + cells.height - len(rows) + end - 1} is a summary, and was skipped."
-            )
+            notes.append(Note("summary-row", row=first_row + cells.height - len(rows) + end - 1))
         elif any(row):
             if not _is_footnote(row, rows[: end - 1], header.figures, every_row):
                 break
             footnotes += 1
         end -= 1
     if footnotes:
-        notes.append(f"Skipped {counted(footnotes, 'row')} of notes below the table.")
+        notes.append(Note("footnotes-skipped", count=footnotes))
     return 0 if every_row and not footnotes else len(rows) - end, notes
 
 

@@ -20,6 +20,7 @@ from python_calamine import (
 
 from foldwise.core import limits
 from foldwise.core.errors import InputError, listing
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import label_text
 from foldwise.tables.cells.numbers import decimal_mark_in
 from foldwise.tables.files.frames import check_size
@@ -50,8 +51,9 @@ def read_workbook(path: Path, options: ReadOptions, *, every_row: bool) -> Table
     table = replace(table, decimal=options.decimal or decimal_mark_in(table.frame))
     if not others:
         return table
-    note = f"Read sheet {sheet.name!r}; {option('sheet')} chooses another: {listing(others)}."
-    return replace(table, layout_notes=(note, *table.layout_notes), hint=note)
+    note = Note("sheet-chosen", sheet=sheet.name, others=others)
+    hint = f"Read sheet {sheet.name!r}; {option('sheet')} chooses another: {listing(others)}."
+    return replace(table, layout_notes=(note, *table.layout_notes), hint=hint)
 
 
 def _unpacked_size(path: Path) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from foldwise.core import limits
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, listing
+from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, label_text, whole
 from foldwise.tables.cells.negation import is_negation
 from foldwise.tables.names import find, resolve, words
@@ -23,7 +24,7 @@ class CodedTarget:
     y: NDArray[Any]
     classes: tuple[Label, ...] = ()
     positive: int = 1
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
 
 def check_task(task: str | None) -> None:
@@ -33,7 +34,7 @@ def check_task(task: str | None) -> None:
 
 def read_target(column: Column, task: str | None, positive: Label | None) -> CodedTarget:
     """Code a column that has no missing values."""
-    name, notes = column.name, list[str]()
+    name, notes = column.name, list[Note]()
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates; predict a number, such as the day of the year.")
     if task is None and column.kind == "number" and positive is None:
@@ -76,7 +77,7 @@ def other_task(data: Data) -> str:
     )
 
 
-def _infer_task(column: Column) -> tuple[str, list[str]]:
+def _infer_task(column: Column) -> tuple[str, list[Note]]:
     """Whole numbers are classes if they are few and none is a rare extreme, as a count's would be."""
     name, values = column.name, column.values
     if not whole(values):
@@ -88,12 +89,9 @@ def _infer_task(column: Column) -> tuple[str, list[str]]:
         return "classification", []
     few = len(found) <= min(_MOST_CODES, len(values) / 2)
     even = len(found) <= 4 or counts.min() >= max(3, counts.mean() / 4)
-    opening = f"The target {name!r} has {len(found)} different whole numbers, taken as"
     if few and even and not _COUNT_WORDS & set(words(name)):
-        return "classification", [
-            f"{opening} classes; if they are amounts, set {option('task', 'regression')}."
-        ]
-    return "regression", [f"{opening} amounts; if they are classes, set {option('task', 'classification')}."]
+        return "classification", [Note("target-as-classes", name=name, count=len(found))]
+    return "regression", [Note("target-as-amounts", name=name, count=len(found))]
 
 
 def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from foldwise.core import limits
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, counted, listing
+from foldwise.core.errors import InputError
 from foldwise.core.framing import Framing
+from foldwise.core.notes import Note
 from foldwise.tables.array_table import ArrayTable
 from foldwise.tables.cells.column import Column, ColumnFormat, Kind
 from foldwise.tables.coordinates import Reference, find_reference
@@ -40,7 +41,7 @@ class UsableRows:
     by_role: Mapping[str, Column]
     reference: Reference
     ids: NDArray[Any] | None
-    notes: tuple[str, ...]
+    notes: tuple[Note, ...]
 
 
 def usable_rows(
@@ -48,7 +49,7 @@ def usable_rows(
     roles: Roles,
     role_columns: Mapping[str, str],
     *,
-    adopted: Collection[str] = (),
+    adopted: Collection[Note] = (),
     reference: Reference | None = None,
     without: Collection[str] = (),
 ) -> UsableRows:
@@ -160,18 +161,18 @@ def _read_roles(
     return task, columns
 
 
-def _complete_rows(by_role: Mapping[str, Column], usable: Bools) -> tuple[Ints, list[str]]:
+def _complete_rows(by_role: Mapping[str, Column], usable: Bools) -> tuple[Ints, list[Note]]:
     notes = []
     for role, column in by_role.items():
         absent = column.checked().absent & usable
         if role != "id" and absent.any():
             usable &= ~absent
-            what = ROLE_NOUNS[role]
             if not usable.any():
                 raise InputError(
-                    f"No usable row has {what} in {column.name!r}; choose a column that has values."
+                    f"No usable row has {ROLE_NOUNS[role]} in {column.name!r}; "
+                    "choose a column that has values."
                 )
-            notes.append(f"Dropped {counted(int(absent.sum()), 'row')} without {what} in {column.name!r}.")
+            notes.append(Note("dropped-without-role", count=int(absent.sum()), role=role, name=column.name))
         if role in _EXPECTED and (column.kind == "text" or (role != "time" and column.kind == "date")):
             raise InputError(f"Column {column.name!r} holds no numbers; choose another for that role.")
     return np.flatnonzero(usable), notes
@@ -179,12 +180,13 @@ def _complete_rows(by_role: Mapping[str, Column], usable: Bools) -> tuple[Ints, 
 
 def _predictors(
     table: Table, roles: Roles, kept: Ints | None, without: Collection[str]
-) -> tuple[Floats, list[ColumnFormat], list[str], list[str]]:
+) -> tuple[Floats, list[ColumnFormat], list[Note], list[Note]]:
     """`X` for the kept rows, its columns' formats, the notes on their cells, and a note on dates."""
     names, named = roles.predictors(table.names), roles.features is not None
     X = np.empty((len(table if kept is None else kept), len(names)), order="F")
     formats: list[ColumnFormat] = []
-    understood, dates = list[str](), []
+    understood: list[Note] = []
+    dates = []
     for name in names:
         column = table.column(name)
         if name == roles.time and (time := table.column(name, expect="date")).kind == "date":
@@ -199,23 +201,24 @@ def _predictors(
                 formats.append(column.format)
     notes = []
     if dates and named:
-        notes.append(f"Dates count as days since 1970 in the predictors ({listing(dates)}).")
+        notes.append(Note("dates-as-days", names=dates))
     elif dates:
-        advice = "" if roles.time else f"; to validate on later dates, set {option('time', dates[0])}"
-        notes.append(f"Dates are not used as predictors ({listing(dates)}){advice}.")
+        notes.append(Note("dates-unused", names=dates, has_time=bool(roles.time)))
     return X[:, : len(formats)], formats, understood, notes
 
 
-def _merged(notes: list[str]) -> list[str]:
+def _merged(notes: list[Note]) -> list[Note]:
     """Say once what holds for several columns."""
-    columns: dict[str, list[str]] = {}
-    for note in dict.fromkeys(notes):
-        statement, joint, column = note.rpartition(" in ")
-        if column.endswith("'.") and column.startswith("'"):
-            columns.setdefault(statement + joint, []).append(column[:-1])
+    columns: dict[Note, list[str]] = {}
+    for note in notes:
+        if note.code == "in-columns":
+            columns.setdefault(note.arguments["statement"], []).extend(note.arguments["names"])
         else:
-            columns[note[:-1]] = []
-    return [f"{statement}{', '.join(names)}." for statement, names in columns.items()]
+            columns[note] = []
+    return [
+        Note("in-columns", statement=note, names=list(dict.fromkeys(names))) if names else note
+        for note, names in columns.items()
+    ]
 
 
 def _weights(column: Column, row_numbers: Ints) -> Floats:

@@ -18,7 +18,7 @@ def _estimator(data: Data) -> Any:
 
 
 BUILT_IN = BuiltIn(
-    words=Words("a baseline without predictors"),
+    words=Words("baseline without predictors", article="a"),
     estimator=_estimator,
     pipeline=lambda estimator, inputs: estimator,
     roles=lambda data: () if data.group_term is None else ("groups",),

@@ -67,10 +67,11 @@ def _as_default(data: Data) -> dict[str, Model]:
 
 BUILT_IN = BuiltIn(
     words=Words(
-        "a random forest",
+        "random forest",
         Paper("Breiman 2001", "Breiman, L. (2001). Random forests. Machine Learning 45, 5–32."),
         settings=trees.SETTING_WORDS,
         flags={**trees.FLAG_WORDS, "balance": "balanced classes"},
+        article="a",
     ),
     estimator=_estimator,
     pipeline=lambda estimator, inputs: trees.tree_pipeline(estimator, inputs, native=False),

@@ -115,13 +115,14 @@ def _as_default(data: Data) -> dict[str, Model]:
 
 BUILT_IN = BuiltIn(
     words=Words(
-        "a generalised additive model",
+        "generalised additive model",
         Paper(
             "Hastie and Tibshirani 1986",
             "Hastie, T. and Tibshirani, R. (1986). Generalized additive models. Statistical Science 1, "
             "297–310.",
         ),
         settings={"knots": "{} knots"},
+        article="a",
     ),
     estimator=_estimator,
     pipeline=_pipeline,

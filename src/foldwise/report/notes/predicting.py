@@ -1,0 +1,38 @@
+"""The words of notes on the rows and cells that a fitted model predicts."""
+
+from collections.abc import Callable
+
+from foldwise.core.errors import counted, listing
+from foldwise.core.rounding import share
+
+
+def _test_classes_unseen(count: int, classes: tuple[object, ...], known: int) -> str:
+    others = ", and as not positive in the other metrics" if known == 2 else ""
+    return (
+        f"No training row has the class of {counted(count, 'test row')} ({listing(classes)}); each counts "
+        f"as an error{others}."
+    )
+
+
+WORDING: dict[str, Callable[..., str]] = {
+    "predictor-missing": lambda name, count, rows: (
+        f"The predictor {name!r} is missing in {count:,} of {counted(rows, 'row')}."
+    ),
+    "predictor-has-new-category": lambda name, count, rows: (
+        f"The predictor {name!r} has a category that no training row had in {count:,} of "
+        f"{counted(rows, 'row')}."
+    ),
+    "groups-unknown": lambda name, count, rows: (
+        f"In {count:,} of {counted(rows, 'row')}, {name!r} is not a group that the model learned from."
+    ),
+    "test-classes-unseen": _test_classes_unseen,
+    "band-codes": lambda labels: (
+        f"In the band 'predicted', {', '.join(f'{code} is {label!r}' for code, label in labels.items())}."
+    ),
+    "layer-has-new-category": lambda name, count: (
+        f"The layer {name!r} has a category that no training row had in {counted(count, 'cell')}."
+    ),
+    "layer-beyond-range": lambda name, part: (
+        f"The layer {name!r} is beyond its training range in {share(part)} of the cells."
+    ),
+}

@@ -1,0 +1,56 @@
+"""The words of notes on reading rasters at a table's rows, and on drawing background from them."""
+
+from collections.abc import Callable
+
+from foldwise.core.errors import counted, listing
+from foldwise.tables.options import option
+
+
+def _only_layers_predict(columns: list[str], can_be_named: bool) -> str:
+    unless = f", unless {option('features')} names them" if can_be_named else ""
+    return f"The layers are the predictors, and the table's own columns ({listing(columns)}) are not{unless}."
+
+
+def _dropped_on_empty_cells(count: int, has_area: bool) -> str:
+    outside = ", or outside the study area" if has_area else ""
+    return f"Dropped {counted(count, 'row')} on cells without data in any layer{outside}."
+
+
+def _background_drawn(count: int, asked: int) -> str:
+    fewer = ", as many as can be drawn by area" if count < asked else ""
+    return f"Drew {counted(count, 'background cell')} from the rasters{fewer}."
+
+
+WORDING: dict[str, Callable[..., str]] = {
+    "layers-aligned": lambda moved, finest: (
+        f"Aligned {listing(moved)} to the grid of {finest!r}, the finest, by the nearest cell."
+    ),
+    "layers-replace-columns": lambda names: (
+        f"The rasters' values replace the table's own in {listing(names)}."
+    ),
+    "layers-of-whole-numbers": lambda names: (
+        f"A few whole numbers fill {listing(names)}; name any layer of categories in {option('categorical')}."
+    ),
+    "only-layers-predict": _only_layers_predict,
+    "coords-in-raster-system": lambda names, system: (
+        f"{listing(names)} are taken to be in the rasters' system, {system}; if not, set {option('crs')}."
+    ),
+    "dropped-outside-rasters": lambda count: f"Dropped {counted(count, 'row')} outside the rasters.",
+    "dropped-on-empty-cells": _dropped_on_empty_cells,
+    "dropped-on-gaps": lambda count, layers: (
+        f"Dropped {counted(count, 'row')} on cells without data in {listing(layers)}."
+    ),
+    "dropped-in-same-cell": lambda count, left: (
+        f"Dropped {counted(count, 'presence')} in the same cell as an earlier one, which leaves {left:,}."
+    ),
+    "kept-on-gaps": lambda count: f"Kept {counted(count, 'row')} on cells where only some layers have data.",
+    "kept-in-same-cell": lambda count: f"Kept {counted(count, 'row')} in the same cell as an earlier one.",
+    "several-species": lambda name, count: (
+        f"Every row is taken as a presence of one species, though {name!r} has {count:,} "
+        "values; for a map of one of them, keep only its rows."
+    ),
+    "background-drawn": _background_drawn,
+    "background-beyond-domain": lambda: (
+        "The domain shapes the folds, but only study_area= (--study-area) limits the background."
+    ),
+}
