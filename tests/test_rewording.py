@@ -21,10 +21,14 @@ from foldwise.report import notes
 PACKAGE = Path(__file__).parent.parent / "src" / "foldwise"
 record = SimpleNamespace(**runpy.run_path(str(Path(__file__).parent / "released" / "record.py")))
 
-# Their strings are matched against what others wrote: a release's studies, and users' dates and headings.
-PATTERNS = {"store/migration.py", "tables/cells/dates.py", "tables/roles/group_names.py"}
-# Names that have a space: of columns, of a metric, of a stored kind of column, and of a missing value.
-NAMES = re.compile(r"\w+ \(.*|poisson d2|numbered category|no data")
+DATA_MODULES = (
+    "store/migration.py",  # the frozen sentences of released studies
+    "models/recipes/allow_list.py",  # lists of other libraries' names
+    "core/derived/",  # names of columns
+    "tables/cells/dates.py",  # formats of dates
+    "tables/roles/group_names.py",  # pieces of regular expressions
+)
+NAMES = {"poisson d2", "numbered category", "no data"}  # of a metric, a kind of column, and a missing value
 WORD = re.compile(r"\{.*?\}|([A-Za-z]{2,})")  # but not a template's field
 MARK = "ʬ"
 
@@ -82,7 +86,7 @@ def reworded(source, numbers):
     for node in ast.walk(tree):
         if isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in spared:
             text = node.value
-            if " " in text and not re.search(r"[\\|^]", text) and not NAMES.fullmatch(text):
+            if " " in text and not re.search(r"[\\|^]", text) and text not in NAMES:
                 tag = f"{MARK}{next(numbers)}"
                 node.value = WORD.sub(lambda word, tag=tag: word[0] + tag if word[1] else word[0], text)
     return ast.unparse(tree)
@@ -144,7 +148,7 @@ def test_rewording_every_sentence_changes_nothing_else(tmp_path, monkeypatch):
         shutil.copytree(PACKAGE, copy, ignore=shutil.ignore_patterns("__pycache__"))
         numbers = count()
         for path in sorted(copy.rglob("*.py")):
-            if path.relative_to(copy).as_posix() not in PATTERNS:
+            if not path.relative_to(copy).as_posix().startswith(DATA_MODULES):
                 path.write_text(reworded(path.read_bytes(), numbers), encoding="utf-8")
         altered = finish(start(copy.parent, after))
         usual = finish(unaltered)

@@ -162,7 +162,7 @@ def test_other_rows_leave_no_trace_in_training_rows(assert_same, others):
     )
     before = beside.data.X.copy()
     training = beside.training(np.arange(4))
-    data, notes = training.data, tuple(sentences(training.notes))
+    data = training.data
     assert_same(data, alone.training().data)
     assert training.notes == alone.training().notes
     np.testing.assert_array_equal(beside.data.X, before)

@@ -1,11 +1,11 @@
 """The words of every Note. Each module has those of one stage of a run, by their codes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from foldwise.core.notes import Note
 from foldwise.report.notes import models, predicting, rasters, reading, roles, sealing, splitting
 
-_WORDING = {
+_WORDING: dict[str, Callable[..., str]] = {
     code: wording
     for stage in (reading, roles, rasters, sealing, splitting, models, predicting)
     for code, wording in stage.WORDING.items()
