@@ -16,7 +16,9 @@ from types import SimpleNamespace
 import polars as pl
 import pytest
 
+import foldwise as fw
 from foldwise.report import notes
+from foldwise.report.text import baseline_label
 
 PACKAGE = Path(__file__).parent.parent / "src" / "foldwise"
 record = SimpleNamespace(**runpy.run_path(str(Path(__file__).parent / "released" / "record.py")))
@@ -186,3 +188,10 @@ def test_the_words_of_notes_load_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert "foldwise.report.notes" in loaded.split()
     assert not {"matplotlib", "jinja2", "sklearn", "polars"} & set(loaded.split())
+
+
+@pytest.mark.slow
+def test_the_baseline_is_known_by_its_estimator_whatever_its_label():
+    fields = fw.Dataset(record.STUDIES.with_name("tables") / "fields.csv", target="crop")
+    result = fw.Study(fields).evaluate({"baseline": "ridge", "null": "baseline"}).select().to_dict()
+    assert baseline_label(result) == "null"
