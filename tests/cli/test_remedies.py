@@ -68,6 +68,7 @@ def sealed(says, table, options, earlier):
 
 ID, NUMBERED, RENUMBERED = {"id": "tag"}, text(tag=ROWS), text(tag=np.roll(ROWS, 7))
 TIMES, WITH_TIME = {"time": "t"}, {"model": ["linear:with=time"]}
+SAME = {"groups": "g", "same_groups": True}
 XY = {"coords": ["e", "n"]}
 CASES = [
     # Files
@@ -154,9 +155,7 @@ CASES = [
     Case("'planar' or an EPSG code, not", text(**PLACES), XY | {"crs": "utm"}, [{"crs": "32633"}]),
     Case("There is no EPSG code", text(**PLACES), XY | {"crs": "99"}),
     Case("needs the geo extra; ", text(**PLACES), XY | {"crs": "4269"}),
-    Case(
-        "write time, coords, time+coords", text(t=ROWS), TIMES | {"model": ["linear:with=date"]}, [WITH_TIME]
-    ),
+    Case("write time, coords, groups", text(t=ROWS), TIMES | {"model": ["linear:with=date"]}, [WITH_TIME]),
     Case("has no such column", text(t=ROWS), WITH_TIME, [TIMES]),
     Case(
         "has no predictors; name",
@@ -282,6 +281,38 @@ CASES = [
         [{"reopen": True}],
         (text(), {"test": True}),
     ),
+    # The same groups
+    Case("needs their column", text(g=ROWS // 8), {"same_groups": True}, [{"groups": "g"}]),
+    Case("Every group has only one row", text(g=ROWS), SAME, [{"same_groups": None}]),
+    Case(
+        "holds out only groups that training lacks",
+        text(g=ROWS // 8),
+        SAME | {"cv": "logo"},
+        [{"same_groups": None}, {"cv": "kfold:k=2"}],
+    ),
+    Case("to ask about these same ones", text(g=ROWS // 20), {"groups": "g"}, [SAME, {"test_size": 0}]),
+    Case(
+        "says nothing about new ones",
+        text(g=ROWS // 8),
+        {"groups": "g", "model": ["ridge:with=groups"]},
+        [SAME],
+    ),
+    Case(
+        "test rows are whole groups",
+        text(g=ROWS // 8),
+        SAME,
+        [{"same_groups": None}, {"study": "new"}],
+        (text(g=ROWS // 8), {"groups": "g"}),
+    ),
+    Case(
+        "were drawn within groups",
+        text(g=ROWS // 8),
+        {"groups": "g"},
+        [SAME, {"study": "new"}],
+        (text(g=ROWS // 8), SAME),
+    ),
+    # Effort
+    Case("An effort is for counts or amounts", text(y=ROWS % 2), {"effort": "b"}, [{"effort": None}]),
     sealed("This study is about", text(), {"target": "b"}, (text(), {})),
     sealed("was declared or changed", text(g=ROWS // 8), {"groups": "g"}, (text(g=ROWS // 8), {})),
     sealed("give that table again", text(), {}, (text(), {"test_data": "other.csv", "test_target": "z"})),
@@ -307,7 +338,7 @@ CASES = [
 ]
 
 VALUED = re.compile(r"(\w+)=('[^']*'|\"[^\"]*\"|\d+) \((--.*?)\)(?=[,.;]| or| in )")
-DATASET = {each.name for each in (*fields(Roles), *fields(ReadOptions))}
+DATASET = {each.name for each in (*fields(Roles), *fields(ReadOptions))} | {"same_groups"}
 DEFAULTS = {"target": "y", "model": ["baseline"], "cv": "kfold:k=2", "study": "study"}
 
 

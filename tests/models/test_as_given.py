@@ -80,8 +80,8 @@ def test_a_users_own_requests_for_weights_stand(plots, ours, by_hand):
 def test_what_cannot_be_weighted_says_so(plots, ours):
     found = ours(table(plots, weights="w"), VotingRegressor([*MEMBERS, ("near", KNeighborsRegressor())]))
     assert not found.outcomes[0].weighted and not found.candidates[0].reads
-    found = ours(table(plots), "knn:k=3,offset=w")
-    assert not found.outcomes[0].weighted and found.candidates[0].reads == {"effort"}
+    found = ours(table(plots, effort="w"), "knn:k=3,offset=w")
+    assert not found.outcomes[0].weighted and found.candidates[0].effort == "w"
     models = ["knn:k=3,offset=w", "ridge:alpha=1,offset=w"]
     (note,) = (each for each in fw.evaluate(table(plots), models).to_dict()["notes"] if "weights" in each)
     assert note.startswith("knn") and "whatever its effort" in note

@@ -515,12 +515,14 @@ def test_each_splitter_as_a_value_as_text_and_as_pairs(splitter, text, roles, pl
     folds = splitter.folds(data)
     assert folds.description and folds.purpose and folds.details is not None
     assert set(folds.never_validated) == set(range(96)) - {row for _, held_out in folds for row in held_out}
-    model, metric = ("logistic:C=1", "brier") if target == "seen" else ("linear", "mae")
+    model, metric = ("logistic:C=1", "auc") if target == "seen" else ("linear", "mae")
     first, *others = (
         fw.evaluate(data, model, cv=cv).scores(metric).per_split
         for cv in (splitter, text, folds, list(folds))
     )
-    assert first.shape == (1, len(folds)) and all(other == pytest.approx(first) for other in others)
+    assert first.shape == (1, len(folds)) and all(
+        other == pytest.approx(first, nan_ok=True) for other in others
+    )
 
 
 def test_the_diagnostics(plots):

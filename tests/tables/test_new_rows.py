@@ -240,11 +240,13 @@ def test_masked_is_missing(stored, dtype):
 
 def test_a_model_gets_its_effort_and_roles(stored, save):
     training = "a,hours,site,date,lon,lat,y\n1,5 min,10,13/01/1970,4,51,0.5\n2,6 min,9,14/01/1970,5,52,1.5\n"
-    schema = stored(training, features=["a"], groups="site", time="date", coords=("lon", "lat"))
+    schema = stored(
+        training, features=["a"], effort="hours", groups="site", time="date", coords=("lon", "lat")
+    )
     new = "a,hours,site,date,lon,lat\n1,7 min,10,02/01/1970,6,53\n2,,new,,,\n3,1 min,09,03/01/1970,7,54\n"
     narrow = schema.for_model(["a"], effort="hours", roles=["groups", "time", "coords"])
     data = narrow.read(save(new, "new.csv"))
-    np.testing.assert_array_equal(data.columns["hours"], [7, NAN, 1])
+    np.testing.assert_array_equal(data.efforts["hours"], [7, NAN, 1])
     np.testing.assert_array_equal(
         data.time, np.array(["1970-01-02", "NaT", "1970-01-03"], dtype="datetime64")
     )

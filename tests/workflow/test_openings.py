@@ -87,7 +87,8 @@ def test_a_later_select_in_python_waits_beside_the_tested_selection(foldwise):
     study = fw.Study(fw.Dataset("kelp.csv", target="status"), path="study")
     evaluation = study.evaluate(["logistic:C=0.001,1"], cv=3)
     tested = study.test(evaluation.select(learning_curve=False)).to_dict()
-    for later in (evaluation.select(threshold=0.2), evaluation.select("auc")):
+    for options in ({"threshold": 0.2}, {"metric": "auc"}):
+        later = evaluation.select(**options)
         assert "keeps its tested selection" in later.to_dict()["notes"][-1]
         assert fw.open_study("study").to_dict() == tested
         assert json.loads(Path("study/untested.html").read_text())["selected"] == later.to_dict()["selected"]

@@ -35,9 +35,9 @@ class BaselineRule:
     guesses: bool = False  # each class as often as it occurs, which suits means over classes
 
     @classmethod
-    def plain(cls, data: Data, winner: Candidate) -> "BaselineRule":
+    def plain(cls, data: Data, winner: Candidate | None) -> "BaselineRule":
         """What the built-in baseline does. It has the winner's effort, or else any other model's."""
-        effort = winner.effort or next(iter(data.efforts), None)
+        effort = (winner.effort if winner else None) or next(iter(data.efforts), None)
         return cls(effort=effort, by_group=data.known_groups is not None)
 
     def as_in(self, validated: BaselineDict | None) -> "BaselineRule":

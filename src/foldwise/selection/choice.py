@@ -52,7 +52,7 @@ class Choice:
     @property
     def baseline(self) -> BaselineRule:
         """The plain rule that it has to beat."""
-        return BaselineRule.plain(self.held_out.data, self.candidate)
+        return BaselineRule.plain(self.held_out.data, self.candidate if self.held_out.candidates else None)
 
     @property
     def is_quick(self) -> bool:

@@ -13,7 +13,7 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError, counted, listing
 from foldwise.core.framing import Framing
 from foldwise.tables.array_table import ArrayTable
-from foldwise.tables.cells.column import Column, ColumnFormat, Kind
+from foldwise.tables.cells.column import Column, ColumnFormat, Kind, whole
 from foldwise.tables.coordinates import Reference, find_reference
 from foldwise.tables.options import option
 from foldwise.tables.roles.declared import ROLE_NOUNS, Roles
@@ -231,14 +231,14 @@ def _weights(column: Column, row_numbers: Ints) -> Floats:
 
 
 def _task_of_rates(target: Column, task: str | None) -> str:
-    """A few small counts might pass for classes, but not with an effort. Only 0 and 1 still may be either."""
-    is_count = target.kind == "number" and len(np.unique(target.values)) > 2
-    if task == "regression" or (task is None and is_count):
+    """A few small counts might pass for classes, but not with an effort. Just two may still be either."""
+    is_amount = target.kind == "number" and (len(np.unique(target.values)) > 2 or not whole(target.values))
+    if task == "regression" or (task is None and is_amount):
         return "regression"
-    remedy = "" if target.kind == "text" else f", or for counts set {option('task', 'regression')}"
     raise InputError(
         f"An effort is for counts or amounts, and {target.name!r} holds classes; leave out "
-        f"{option('effort')}, which makes its column a predictor{remedy}."
+        f"{option('effort')}, which makes its column a predictor"
+        + ("." if target.kind == "text" else f", or for counts set {option('task', 'regression')}.")
     )
 
 
