@@ -123,3 +123,12 @@ def test_the_reference_has_every_option_and_limit(capsys):
 def test_every_public_name_loads():
     assert all(getattr(fw, name) is not None for name in fw.__all__)
     assert set(fw._HOMES) | {"diagnostics"} == set(fw.__all__)
+
+
+def test_the_architecture_page_names_only_files_that_exist(root):
+    page = (root / "docs" / "architecture.md").read_text("utf-8")
+    paths = set(re.findall(r"`((?:\w+/)+(?:[a-z_0-9]+\.py)?)`", page))
+    assert len(paths) > 40
+    assert [
+        path for path in paths if not any((top / path).exists() for top in (root, root / "src/foldwise"))
+    ] == []
