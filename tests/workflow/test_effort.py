@@ -75,3 +75,10 @@ def test_it_is_a_predictor_too_only_if_the_features_name_it(traps):
 def test_what_has_no_rate_is_refused(traps, edit, roles, model, says):
     with pytest.raises(fw.InputError, match=says):
         fw.evaluate(fw.Dataset(traps.with_columns(edit), "caught", effort="nights", **roles), model)
+
+
+def test_a_new_row_without_one_gets_no_prediction(traps):
+    model = fw.evaluate(fw.Dataset(traps, "caught", effort="nights"), "poisson").select().fit()
+    columns = model.columns(pl.DataFrame({"x": 0.0, "nights": [None, 3]}))
+    for name in ("predicted", "low", "high"):
+        assert np.isnan(columns[name]).tolist() == [True, False]

@@ -164,3 +164,60 @@ def test_the_sleep_study_gives_one_answer_for_each_question(shared):
     # A random-intercept model of these data has a residual sd of 31 ms, and the subjects' is 37.
     assert scores[True] == pytest.approx([33, 33], abs=4)
     assert scores[False] == pytest.approx([50, 50], abs=9)
+
+
+def test_many_groups_of_one_row_are_not_vouched_for():
+    singles = visits(200, 1, seed=1).with_columns(site="only " + pl.col("site"))
+    selection = fw.evaluate(same(pl.concat([visits(), singles])), "ridge:with=groups,alpha=1").select()
+    columns = selection.fit().columns(pl.DataFrame({"site": ["s3", "only s3"], "x": 0.0}))
+    assert columns["outside_area"].tolist() == np.isnan(columns["low"]).tolist() == [False, True]
+    assert any("200 groups have only one" in note for note in selection.to_dict()["notes"])
+
+
+@pytest.mark.parametrize(
+    "labels", [["1.1", "1.10", "1.2", "1.20"], ["1.0", "2.0", "3.0", "4.0"], list("4213")]
+)
+def test_numbered_groups_are_labels(labels, tmp_path):
+    table = visits(4, 30, site_sd=5).with_columns(
+        pl.col("site").replace([f"s{at}" for at in range(4)], labels)
+    )
+    table.write_csv(tmp_path / "a.csv")
+    model = fw.evaluate(same(tmp_path / "a.csv", features=["x", "site"]), "linear").select().fit()
+    (tmp_path / "new.csv").write_text(
+        "site,x\n" + "".join(f"{label.removesuffix('.0')},0\n" for label in labels)
+    )
+    means = [table.filter(site=label).select(pl.col("y") - pl.col("x")).mean().item() for label in labels]
+    assert model.predict(tmp_path / "new.csv") == pytest.approx(means, abs=0.2)
+    assert not model.outside_area(tmp_path / "new.csv").any()
+
+
+def test_combined_groups_are_known_as_pandas_writes_them(tmp_path):
+    table = visits(6).with_columns(block=pl.int_range(48) // 24, plot=pl.int_range(48) // 8 % 3)
+    model = fw.evaluate(same(table, groups=["block", "plot"]), "ridge:with=groups").select().fit()
+    (tmp_path / "new.csv").write_text("block,plot,x\n1,2.0,0\n1,,0\n")
+    assert model.outside_area(tmp_path / "new.csv").tolist() == [False, True]
+
+
+@pytest.mark.parametrize(("spread", "places"), [(0, None), (5, None), (1_000, "domain")])
+def test_places_are_held_out_only_if_the_groups_roam(spread, places):
+    rng = np.random.default_rng(0)
+    east, north = (rng.uniform(0, 100, 20).repeat(8) + rng.uniform(0, spread, 160) for _ in range(2))
+    dataset = same(visits().with_columns(e=east, n=north), coords=("e", "n"), crs="planar")
+    result = fw.Study(dataset, domain=np.column_stack([east, north])).evaluate("baseline").to_dict()
+    assert (result["question"]["places"], result["question"]["groups"], result["test_caveats"]) == (
+        places,
+        "same",
+        [],
+    )
+
+
+def test_folds_in_order_cut_each_group_into_runs():
+    folds = fw.KFold(4, shuffle=False).folds(same(visits(3)))
+    assert folds.validation(1).tolist() == [2, 3, 10, 11, 18, 19]
+
+
+@pytest.mark.slow
+def test_the_default_blend_of_presences_knows_the_group():
+    table = visits(10, 40, slope=0).with_columns(y=(pl.col("y") > pl.col("y").quantile(0.8)).cast(int))
+    selection = fw.evaluate(same(table, presence_background=True), cv=3).select()
+    assert selection.score > selection.baseline.baseline - 0.05 > 0.7

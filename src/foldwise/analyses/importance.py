@@ -84,7 +84,7 @@ def importance(
 ) -> list[Importance]:
     """From the lines of `predict_shuffled`, the greatest first."""
     metric, data = choice.metric, choice.held_out.data
-    inputs = [*clusters, *((role,) for role in sorted(choice.candidate.term_roles))]
+    inputs = [*clusters, *((_name_of(role, data),) for role in sorted(choice.candidate.term_roles))]
     scores = score(metric, data, apply_threshold(data, shuffled, choice.threshold))
     if np.isnan(scores.score).any():
         return []
@@ -107,3 +107,7 @@ def importance(
         for name in names
     ]
     return sorted(found, key=lambda each: -each.value)
+
+
+def _name_of(role: str, data: Data) -> str:
+    return data.group_term.name if role == "groups" and data.group_term is not None else role

@@ -56,7 +56,7 @@ class Varied:
 
 
 def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[str, Varied]:
-    """By name, for rows from `rows_for`."""
+    """By name, for rows from `Candidate.narrowed`."""
     columns = {name: at for at, name in enumerate(data.features)}
     found = {name: Varied(name, at) for name, at in columns.items()}
     if "time" in candidate.reads_to_predict and data.time is not None:

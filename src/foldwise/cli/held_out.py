@@ -15,8 +15,8 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
     output
         The file to write: CSV, or TSV or Parquet if its name says so.
     data
-        The table that the study was made from, to add all of its columns. Without it you get the id, groups,
-        time, coordinates, weights, effort and --by columns.
+        The table that the study was made from, to add all of its columns. Without it you get those
+        that have a role, and any that --by named.
     """
     from foldwise.api.stored_study import open_study
     from foldwise.cli.output import check_writable, say, untested_note

@@ -158,7 +158,9 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             "and intervals are for nearer forecasts."
         )
     if blank:
-        remarks.append(f"{blank:,} of them have none of its predictors, and so no prediction.")
+        remarks.append(
+            f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
+        )
     outside = int(columns["outside_area"].sum()) - blank
     return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
 

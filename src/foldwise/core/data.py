@@ -105,6 +105,15 @@ class Data:
         source = self.keep(()).with_columns().take(rows)
         return replace(self, y=source.y, weights=source.weights, efforts=source.efforts)
 
+    def with_roles_followed_by(self, other: "Data") -> "Data":
+        """Each role's values, and then another table's. A role that either lacks is dropped."""
+        roles: dict[str, Any] = {}
+        for role in ("weights", "groups", "time", "coords"):
+            first, second = getattr(self, role), getattr(other, role)
+            roles[role] = None if first is None or second is None else np.concatenate([first, second])
+        efforts = {name: np.append(values, other.efforts[name]) for name, values in self.efforts.items()}
+        return replace(self, efforts=efforts, **roles)
+
     def derivation_of(self, name: str) -> Derivation:
         """The derivation that makes this column."""
         return next(derivation for derivation in self.derivations if derivation.makes(name))

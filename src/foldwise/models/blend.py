@@ -134,3 +134,9 @@ def candidate_from_recipe(recipe: Mapping[str, Any], data: Data) -> Candidate:
         return Candidate.from_recipe(recipe, data)
     members = [Candidate.from_recipe(member, data) for member in recipe["members"]]
     return Blend.of(recipe["model"], members, recipe["weights"], recipe["floor"], data)
+
+
+def can_be_blended(candidates: Sequence[Candidate]) -> list[bool]:
+    """Which candidates may be members of one blend. A new row can bring only one column of effort."""
+    effort = next((candidate.effort for candidate in candidates if candidate.effort), None)
+    return [candidate.effort in (None, effort) for candidate in candidates]

@@ -10,15 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions, percentiles
 from foldwise.models import coefficients, estimators, target
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs
 from foldwise.models.coefficients import Equation
-from foldwise.models.effort import effort_in
+from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.models.model import Model
@@ -172,6 +173,32 @@ class Candidate:
     def effort_in(self, data: Data) -> Floats | None:
         """Each row's effort, checked."""
         return effort_in(data, self.effort)
+
+    def lacks_effort(self, data: Data) -> Bools:
+        """The new rows whose effort is blank."""
+        if self.effort is None or self.effort not in data.efforts:
+            return np.zeros(len(data), dtype=bool)
+        return np.isnan(data.efforts[self.effort])
+
+    def narrowed(self, data: Data) -> Data:
+        """The rows with only the columns that it reads, laid out in memory as a stored study's are."""
+        data = with_only_effort(data, self.effort).keep(self.features).with_columns()
+        return replace(data, X=np.ascontiguousarray(data.X))
+
+    def values_read(self, data: Data) -> list[NDArray[Any]]:
+        """All in these rows that could change its fit to them, or its score on them."""
+        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in self.reads]
+        parts = (data.X, data.y, data.weights, self.effort_in(data), *roles)
+        return [part for part in parts if part is not None]
+
+    def notes_if_unweighted(self, data: Data) -> list[Note]:
+        """What its fit has ignored, if its estimator turns out to take no weights."""
+        notes = []
+        if data.weights is not None:
+            notes.append(Note("weights-ignored", model=self.model))
+        if self.effort:
+            notes.append(Note("efforts-unweighted", model=self.model))
+        return notes
 
     def restore(self, predictions: Predictions, data: Data) -> None:
         """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""

@@ -1,11 +1,13 @@
 """The models to compare: those that suit the table when the user names none, and what each then asks for."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
+from foldwise.models.effort import able_to_predict_rates
 from foldwise.models.model import Model
 
 
@@ -15,7 +17,13 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     notes = []
     for name in data.kind.default_models:
         definition = built_in(name)
-        offered = definition.as_default(data)
+        offered = able_to_predict_rates(definition.as_default(data), data)
+        if data.group_term is not None and not data.kind.learns_blend:
+            # Nothing is chosen for an equal blend, so each member gets what the baseline knows.
+            offered = {
+                label: replace(model, grid=[{"with": ["groups"], **grid} for grid in model.grids])
+                for label, model in offered.items()
+            }
         models |= offered
         if offered and (words := definition.default_note()):
             notes.append(Note("from-built-in", words=words))

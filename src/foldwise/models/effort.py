@@ -34,6 +34,11 @@ def predicting_rates(models: Mapping[str, Model], effort: str | None, data: Data
     return rated
 
 
+def able_to_predict_rates(defaults: Mapping[str, Model], data: Data) -> dict[str, Model]:
+    """The default models, less those with a transform if the table has an effort."""
+    return {name: model for name, model in defaults.items() if not (data.efforts and model.transform)}
+
+
 def effort_columns(models: Iterable[Model]) -> tuple[str, ...]:
     """The columns of effort that these models name."""
     return tuple(dict.fromkeys(model.offset for model in models if model.offset))

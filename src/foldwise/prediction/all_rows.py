@@ -75,21 +75,9 @@ def _joined(training: Data, others: Data) -> Data:
         others = replace(others, weights=np.full(len(others), training.weights.mean()))
     if training.groups is not None and others.groups is None:
         others = replace(others, groups=training.groups.max() + 1 + np.arange(len(others)))
-
-    def role(name: str) -> Any:
-        ours, theirs = getattr(training, name), getattr(others, name)
-        return None if ours is None or theirs is None else np.concatenate([ours, theirs])
-
     return replace(
-        training,
-        X=X,
-        y=y,
-        levels=levels,
-        classes=classes,
-        positive=positive,
-        efforts={name: np.append(values, others.efforts[name]) for name, values in training.efforts.items()},
-        **{name: role(name) for name in ("weights", "groups", "time", "coords")},
-    )
+        training, X=X, y=y, levels=levels, classes=classes, positive=positive
+    ).with_roles_followed_by(others)
 
 
 def _recoded(codes: Floats, old: Sequence[Any], new: Sequence[Any]) -> Floats:

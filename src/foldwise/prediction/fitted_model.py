@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
@@ -18,14 +18,14 @@ from foldwise.core.fingerprint import fingerprint
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.maps.rasters import RasterSource, find_layers
-from foldwise.models import Candidate, FittedCandidate
-from foldwise.models.effort import with_only_effort
+from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.prediction import raster_map
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
+from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
 
@@ -65,7 +65,7 @@ class FittedModel:
     fitted: FittedCandidate
     schema: Schema
     threshold: float | None
-    training: Data  # from `rows_for`
+    training: Data  # from `Candidate.narrowed`
     area: Area | None  # None without predictors
     calibration: Calibration | None  # None for classes, or if a stored study kept none
     seed: int
@@ -164,7 +164,7 @@ class FittedModel:
             path: The file to write. It appears whole or not at all.
             bands: Only these, which is quicker.
             level: Of the intervals.
-            at: One value for every cell, for a predictor, an effort or a time that has no layer.
+            at: One value for every cell, for a column that has no layer.
             options: More values that are `missing`.
             n_jobs: Cores to use; -1 for all.
             progress: Called with what is running, the cells done and the cells in all.
@@ -202,6 +202,8 @@ class FittedModel:
         if (unknown := int(self._unknown_groups(data).sum())) > least * len(data):
             name = self.schema.role_name("groups")
             notes.append(Note("groups-unknown", name=name, count=unknown, rows=len(data)))
+        if (single := int(self._in_unvalidated_groups(data).sum())) > least * len(data):
+            notes.append(Note("groups-unvalidated", count=single, rows=len(data)))
         return notes
 
     def far_forecasts(self, data: Data) -> int:
@@ -242,20 +244,13 @@ class FittedModel:
             columns["low"], columns["high"] = self._promised_intervals(data, predicted, level).T
         return columns if index is None else columns | {"dissimilarity": index}
 
-    def values_read(self, data: Data) -> list[NDArray[Any]]:
-        """All in these rows that could change the model's fit to them, or its score on them."""
-        candidate = self.fitted.candidate
-        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in candidate.reads]
-        parts = (data.X, data.y, data.weights, candidate.effort_in(data), *roles)
-        return [each for each in parts if each is not None]
-
     @cached_property
     def fingerprint(self) -> str:
         """Equal for the same model from the same rows, whatever it was called or compared with."""
         data, candidate = self.training, self.fitted.candidate
         coding = data.features, sorted(data.levels.items()), data.classes, candidate.labels(data)
         cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
-        found = fingerprint([identity(candidate, self.seed), cutoff, coding, self.values_read(data)])
+        found = fingerprint([identity(candidate, self.seed), cutoff, coding, candidate.values_read(data)])
         return found or uuid4().hex  # what can't be compared counts as different
 
     @cached_property
@@ -280,16 +275,17 @@ class FittedModel:
         return predicted, proba
 
     def blank_rows(self, data: Data) -> Bools:
-        """The rows without any predictor, unless that was a category in training, as for a tick box."""
-        training = self._training_table
+        """The rows that get no prediction: without a predictor, or without what its rate is multiplied by."""
+        training, candidate = self._training_table, self.fitted.candidate
+        blank = candidate.lacks_effort(data)
         if len(training.levels) == len(training.features) and np.isnan(training.X).all(axis=1).any():
-            return np.zeros(len(data), dtype=bool)
-        return np.asarray(np.isnan(self.fitted.candidate.table(data).X).all(axis=1))
+            return blank  # having no predictor was a category in training, as for a tick box
+        return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
     def _promised_intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
         """The intervals, less those of rows whose errors no held-out row stands for."""
         bounds = self.intervals_for(data, predicted, level)
-        bounds[self._unknown_groups(data)] = np.nan
+        bounds[self._unknown_groups(data) | self._in_unvalidated_groups(data)] = np.nan
         return bounds
 
     def _unknown_groups(self, data: Data) -> Bools:
@@ -299,13 +295,18 @@ class FittedModel:
             return np.zeros(len(data), dtype=bool)
         return np.asarray(data.groups >= len(term.labels))
 
+    def _in_unvalidated_groups(self, data: Data) -> Bools:
+        if data.groups is None:
+            return np.zeros(len(data), dtype=bool)
+        return np.isin(data.groups, unvalidated_groups(self.training))
+
     def _dissimilarity(self, data: Data) -> Floats | None:
         if self._applicability is None:
             return None
         return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
 
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        outside = self.blank_rows(data) | self._unknown_groups(data)
+        outside = self.blank_rows(data) | self._unknown_groups(data) | self._in_unvalidated_groups(data)
         X = self.fitted.candidate.table(data).X
         if self._applicability is not None:
             area = self._applicability
@@ -343,9 +344,3 @@ class FittedModel:
         if self.area is None:
             return None
         return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)
-
-
-def rows_for(candidate: Candidate, data: Data) -> Data:
-    """Only the columns that the candidate reads, laid out in memory as a stored study's are."""
-    data = with_only_effort(data, candidate.effort).keep(candidate.features).with_columns()
-    return replace(data, X=np.ascontiguousarray(data.X))

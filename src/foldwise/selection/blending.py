@@ -11,7 +11,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
-from foldwise.models.blend import balanced_models, is_balanced
+from foldwise.models.blend import balanced_models, can_be_blended, is_balanced
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
@@ -83,13 +83,14 @@ def _only(held_out: HeldOut, blend: Blend, like: int) -> HeldOut:
 
 
 def _eligible(held_out: HeldOut) -> Ints:
-    """Those with finite values or probabilities. A new row can bring only one column of effort."""
-    data, candidates, losses = held_out.data, held_out.candidates, {}
-    effort = next((each.effort for each in candidates if each.effort), None)
+    """The candidates that can be blended, and have finite values or probabilities."""
+    data = held_out.data
+    blendable = can_be_blended(held_out.candidates)
+    losses = {}
     for indices, block in held_out.chunks():
         if block.mass is None and (block.proba is not None or not data.classes):
             for index in indices.tolist():
-                if candidates[index].effort in (None, effort):
+                if blendable[index]:
                     errors = _errors(held_out, index, _thinned(np.arange(len(block.layout.rows)), held_out))
                     if np.isfinite(errors @ errors + _values(held_out, index).sum()):
                         losses[index] = errors @ errors

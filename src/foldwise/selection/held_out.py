@@ -49,10 +49,8 @@ class HeldOut:
         for outcome in outcomes:
             model = candidates[first].model
             failures |= {first + index: reason for index, reason in outcome.failures.items()}
-            if data.weights is not None and not outcome.weighted:
-                notes.append(Note("weights-ignored", model=model))
-            if candidates[first].effort and not outcome.weighted:
-                notes.append(Note("efforts-unweighted", model=model))
+            if not outcome.weighted:
+                notes += candidates[first].notes_if_unweighted(data)
             notes += [
                 Note("model-warned", model=model, message=warning.message) for warning in outcome.warnings
             ]

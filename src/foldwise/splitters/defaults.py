@@ -12,7 +12,7 @@ from foldwise.core.question import Question
 from foldwise.geometry.points import Points
 from foldwise.splitters import within_groups
 from foldwise.splitters.copies import DISTINCT_ROW, TOGETHER, find_copies, with_copies_grouped
-from foldwise.splitters.groups import count_groups
+from foldwise.splitters.groups import count_groups, stay_in_place
 from foldwise.splitters.kfold import KFold, describe_kfold, wanted_strata
 from foldwise.splitters.protocol import Splitter, with_defaults
 from foldwise.splitters.questions import has_new_places, question_by_roles
@@ -84,7 +84,7 @@ def indivisible(data: Data) -> tuple[int, str]:
     """How many things the default folds can't divide, and what they are."""
     if data.whole_groups is not None:
         return count_groups(data.whole_groups), "group"
-    if data.coords is None or data.known_groups is not None:
+    if data.coords is None or stay_in_place(data):
         return len(data), "row"
     return int(Points.of_rows(data, needed_by="kNNDM").site.max()) + 1, "distinct location"
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
-from foldwise.geometry.points import centres
+from foldwise.geometry.points import Points, centres
 
 WHOLE_GROUPS = ", with whole groups"  # in the description of folds
 
@@ -39,3 +39,16 @@ def earliest_period(group: Ints, period: Ints) -> Ints:
     first = np.full(group.max() + 1, period.max())
     np.minimum.at(first, group, period)
     return first[group]
+
+
+def stay_in_place(data: Data) -> bool:
+    """Whether new rows come from the same groups, and those are places: most of the spread is between them.
+
+    Sites are places. Observers or species that range over the whole area are not.
+    """
+    if data.known_groups is None or data.coords is None:
+        return False
+    xyz = Points.of(data.coords, lonlat=data.lonlat).xyz
+    group = numbered(data.known_groups)
+    within = np.square(xyz - centres(xyz, group)[group]).sum()
+    return bool(within <= np.square(xyz - xyz.mean(axis=0)).sum() / 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
-from foldwise.splitters.groups import earliest_period, numbered, straddling
+from foldwise.splitters.groups import earliest_period, numbered, stay_in_place, straddling
 from foldwise.splitters.questions import about_groups
 from foldwise.splitters.timeline import Timeline
 
@@ -21,7 +21,7 @@ def time_blocks(data: Data) -> Ints:
 def independent_units(data: Data, validated: Ints | None = None) -> dict[str, Any]:
     """`units` and `unit` for a Folds. They follow the roles and the question, whatever the splitter.
 
-    Groups that stay the same are not drawn again, so they are no source of error, and nor are their places.
+    Groups that stay the same are not drawn again, so they are no source of error, nor are their places.
     """
     group = None if data.whole_groups is None else numbered(data.whole_groups)
     if data.time is not None:
@@ -32,7 +32,7 @@ def independent_units(data: Data, validated: Ints | None = None) -> dict[str, An
             return {"units": block, "unit": TIME_BLOCK}
         if straddling(group, block).mean() < 0.5:  # short-lived groups share the conditions of their time
             return {"units": numbered(earliest_period(group, block)), "unit": TIME_BLOCK}
-    if data.coords is not None and data.known_groups is None:
+    if data.coords is not None and not stay_in_place(data):
         from foldwise.splitters.spatial.sample import spatial_units
         from foldwise.splitters.spatial.shared import about_units
 

@@ -72,6 +72,8 @@ class KFold:
                 lines = [_groups_in_order(group, self.k)]
         elif data.known_groups is not None and self.shuffle:
             lines = [within_groups.fold_labels(data, stratum, self.k, rng) for _ in range(self.repeats)]
+        elif data.known_groups is not None:
+            lines = [within_groups.fold_labels_in_order(numbered(data.known_groups), self.k)]
         else:
             check_enough(len(data), "row", self.k)
             if self.shuffle:

@@ -5,6 +5,7 @@ from typing import Any
 
 from foldwise.core.data import Data
 from foldwise.core.question import Question
+from foldwise.splitters.groups import stay_in_place
 from foldwise.splitters.protocol import Splitter, StatesQuestion, with_defaults
 
 
@@ -30,14 +31,12 @@ def question_by_roles(data: Data, domain: Any) -> Question:
 def has_new_places(data: Data, domain: Any) -> bool:
     """Whether the default folds hold out places.
 
-    Without a domain, the same groups are taken to stay where they are. So are a forecast's rows, unless its
-    groups are new: the later rows are then the best sample of where forecasts will be made.
+    A forecast's don't, unless it has a domain or new groups: its later rows are the best sample of where
+    forecasts will be made, and their distances to the earlier rows already match.
     """
-    if data.coords is None:
+    if data.coords is None or stay_in_place(data):
         return False
-    if domain is not None or data.whole_groups is not None:
-        return True
-    return data.time is None and data.known_groups is None
+    return data.time is None or domain is not None or data.whole_groups is not None
 
 
 def question_of(splitter: Splitter, data: Data, domain: Any) -> Question | None:

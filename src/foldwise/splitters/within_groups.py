@@ -16,6 +16,7 @@ from foldwise.splitters.groups import numbered
 from foldwise.splitters.protocol import check_enough
 
 WITHIN_GROUPS = ", within groups"  # in the description of folds
+_FEW_SINGLES = 0.05  # of the rows
 
 
 def fold_labels(data: Data, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
@@ -27,6 +28,31 @@ def fold_labels(data: Data, stratum: Ints | None, k: int, rng: np.random.Generat
     labels = np.full(distinct.max() + 1, -1)
     labels[order] = np.arange(len(order)) % k
     return labels[distinct]
+
+
+def fold_labels_in_order(group: Ints, k: int) -> Ints:
+    """A fold for each row, cutting each group's rows into `k` runs in table order."""
+    sizes = np.bincount(group)
+    if sizes.max() < k:
+        raise InputError(
+            f"{k:,} folds that are not shuffled need a group of {k:,} rows, and the largest has "
+            f"{sizes.max():,}; shuffle, or ask for fewer folds."
+        )
+    rank = np.argsort(np.argsort(group, kind="stable")) - (np.cumsum(sizes) - sizes)[group]
+    return np.where(sizes[group] > 1, rank * k // sizes[group], -1)
+
+
+def unvalidated_groups(data: Data) -> Ints:
+    """The groups of one row, if they are many and few held-out rows stand for their new rows.
+
+    Such a group can't be held out. The held-out rows of groups of two are predicted from as little.
+    """
+    if data.known_groups is None:
+        return np.empty(0, dtype=np.intp)
+    sizes = np.bincount(data.known_groups)
+    single = np.flatnonzero(sizes == 1)
+    is_many = len(single) > max(_FEW_SINGLES * len(data), 2 * int(np.count_nonzero(sizes == 2)))
+    return single if is_many else single[:0]
 
 
 def count_repeated(data: Data) -> int:
@@ -75,7 +101,7 @@ def validating_known_groups(folds: Folds, data: Data) -> Folds:
     if known.all():
         return folds
     if not known.any():
-        raise not_the_same_groups(f"Validation by {folds.description or folds.scheme}")
+        raise not_the_same_groups("Each of these folds")
     layout = folds.layout
     splits, sizes = np.unique(layout.split[known], return_counts=True)
     repeat = np.unique(layout.repeat[splits], return_inverse=True)[1]

@@ -159,7 +159,7 @@ class _Files:
             return Schema.from_dict(entry["schema"])
         schema = Schema.of(self.training, predictors=entry["predictors"])  # format 1 kept only the coding
         schema = replace(schema, options=ReadOptions(first_year=1970))  # as its training rows were read
-        return schema.for_model(entry["recipe"]["features"], effort=entry["recipe"]["offset"])
+        return schema.for_rows(self.training)
 
     def refit(self) -> "FittedModel":
         """Refit from the recipe, and check that this gives the model that was validated."""

@@ -35,7 +35,7 @@ class TestKey:
         digest = ""
         if test_rows is not None:
             keys = np.zeros(len(test_rows), dtype=np.uint64)
-            for values in model.values_read(test_rows):
+            for values in model.fitted.candidate.values_read(test_rows):
                 for column in values.reshape(len(values), -1).T:
                     keys = scrambled(keys ^ value_bits(column.astype(np.float64)))
             digest = digest_of([int(scrambled(keys).sum()), test_rows.classes])  # a sum, so in any order

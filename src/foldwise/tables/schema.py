@@ -137,6 +137,10 @@ class Schema:
             framing=self.framing.keep(features),
         )
 
+    def for_rows(self, training: Data, roles: Collection[str] = ()) -> "Schema":
+        """The schema of a model whose training rows hold just the columns that it reads."""
+        return self.for_model(training.features, effort=next(iter(training.efforts), None), roles=roles)
+
     def extended(self, table: Table | ArrayTable, role_columns: Mapping[str, str]) -> "Schema":
         """With the categories and groups that only an adapted table's rows have, after the known ones."""
 

@@ -82,7 +82,6 @@ def analyse(
         rasters=division.dataset.rasters,
     )
     test_rows = division.test_rows(model.schema)
-    used = [*choice.held_out.data.efforts, *by]
     return Analysed(
         result=result,
         key=TestKey.of(model, test_rows),
@@ -95,9 +94,9 @@ def analyse(
         model=partial(_at_hand, model),
         metrics=partial(_at_hand, (choice.metric, choice.tuned_for)),
         held_out=partial(_at_hand, (choice.held_out.data, choice.predictions)),
-        training_cells=partial(_source_cells, division, used, test=False),
+        training_cells=partial(_source_cells, division, by, test=False),
         test_rows=partial(_at_hand, test_rows),
-        test_cells=partial(_source_cells, division, used, test=True),
+        test_cells=partial(_source_cells, division, by, test=True),
         further_rows=partial(division.further_rows, model.schema),
     )
 
@@ -126,12 +125,12 @@ def _analyses(examination: Examination, requested: Requested, by: list[str]) -> 
     )
 
 
-def _source_cells(division: Division, used: list[str], *, test: bool) -> SourceCells:
+def _source_cells(division: Division, by: list[str], *, test: bool) -> SourceCells:
     shown = division.source_rows(test=test)
     id_column = division.dataset.id_column
     return SourceCells(
         shown=shown,
-        stored=division.source_rows(test=test, only=used),
+        stored=division.source_rows(test=test, only=by),
         digest=digest_of_cells(shown, id_column),
         id_column=id_column,
     )

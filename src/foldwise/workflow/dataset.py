@@ -27,7 +27,7 @@ from foldwise.tables.cells.column import Column
 from foldwise.tables.names import distinct, find, matching, resolve
 from foldwise.tables.options import option, texts
 from foldwise.tables.roles.adopting import adopt_roles
-from foldwise.tables.roles.combined_groups import group_columns, with_combination
+from foldwise.tables.roles.combined_groups import group_columns, with_combination, with_labels
 from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
@@ -148,7 +148,10 @@ class Dataset:
             )
         else:
             read = read_table(table, options)
-        if len(parts := group_columns(groups, read)) > 1:
+        parts = group_columns(groups, read)
+        if same_groups:  # a model may read them
+            read = with_labels(read, parts)
+        if len(parts) > 1:
             (name,) = distinct([" / ".join(parts)], taken=read.names)
             read, roles = (
                 with_combination(read, name, parts),

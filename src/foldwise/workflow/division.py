@@ -117,6 +117,8 @@ class Division:
 
     def source_rows(self, *, test: bool = False, only: Collection[str] | None = None) -> SourceRows:
         """The training or test rows as their table has them. See `Dataset.source_rows`."""
+        if only is not None:
+            only = [*only, *self.efforts]
         if not test:
             return self.dataset.source_rows(self.train, only)
         if self.test_table is None:

@@ -19,7 +19,7 @@ from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
 from foldwise.prediction.calibration_rows import Calibration
-from foldwise.prediction.fitted_model import Area, FittedModel, rows_for
+from foldwise.prediction.fitted_model import Area, FittedModel
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
@@ -108,9 +108,7 @@ class Examination:
             calibration = Calibration.of(held_out.data, held_out.folds, self.choice.predictions)
         return FittedModel(
             fitted=self._fitted,
-            schema=self.division.training.schema.for_model(
-                winner.features, effort=winner.effort, roles=winner.reads_to_predict
-            ),
+            schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),
             threshold=self.choice.threshold,
             training=self._rows,
             area=Area(area.threshold, self.inspection.weights) if area else None,
@@ -124,7 +122,7 @@ class Examination:
 
     @cached_property
     def _rows(self) -> Data:
-        return rows_for(self.choice.candidate, self.choice.held_out.data)
+        return self.choice.candidate.narrowed(self.choice.held_out.data)
 
     @cached_property
     def _fitted(self) -> FittedCandidate:

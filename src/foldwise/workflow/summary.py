@@ -39,6 +39,7 @@ from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
+from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
@@ -135,6 +136,8 @@ def header(
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
+    if single := len(unvalidated_groups(data)):
+        notes.append(Note("groups-of-one-row", count=single))
     return {
         "version": _versions()["foldwise"],
         "source": dataset.path.name if dataset.path else None,

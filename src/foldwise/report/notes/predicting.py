@@ -25,6 +25,14 @@ WORDING: dict[str, Callable[..., str]] = {
     "groups-unknown": lambda name, count, rows: (
         f"In {count:,} of {counted(rows, 'row')}, {name!r} is not a group that the model learned from."
     ),
+    "groups-unvalidated": lambda count, rows: (
+        f"In {count:,} of {counted(rows, 'row')}, the group had only one training row; no held-out row was "
+        "predicted from so little."
+    ),
+    "groups-of-one-row": lambda count: (
+        f"The estimate is for groups with several rows. {count:,} groups have only one, which can't be held "
+        "out, so their new rows will be flagged and get no prediction interval."
+    ),
     "test-classes-unseen": _test_classes_unseen,
     "band-codes": lambda labels: (
         f"In the band 'predicted', {', '.join(f'{code} is {label!r}' for code, label in labels.items())}."

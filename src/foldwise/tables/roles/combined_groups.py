@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from foldwise.tables.files.reading import as_written
 from foldwise.tables.names import find
 from foldwise.tables.options import texts
 from foldwise.tables.table import Table
@@ -25,5 +26,16 @@ def with_combination(table: Table, name: str, parts: Sequence[str]) -> Table:
         pl.Series(str(at), table.column(part, expect="text").plain().tolist(), dtype=pl.String)
         for at, part in enumerate(parts)
     )
+    labels = labels.select(
+        pl.all().str.replace(r"^(-?\d+)\.0+$", "$1")
+    )  # pandas writes 2 as 2.0 beside a blank
     combined = labels.select(pl.concat_str(pl.all(), separator=" / ")).to_series().cast(pl.Categorical)
     return replace(table, frame=table.frame.with_columns(combined.alias(name)), added=(*table.added, name))
+
+
+def with_labels(table: Table, columns: Sequence[str]) -> Table:
+    """The table with these columns as labels. Plots 1.1 and 1.10 then differ, as the numbers don't."""
+    if any(table.frame[name].dtype.is_float() for name in columns):
+        table = as_written(table)
+    options = replace(table.options, categorical=(*table.options.categorical, *columns))
+    return replace(table, options=options)

@@ -54,7 +54,7 @@ def _as_default(data: Data) -> dict[str, Model]:
         return {}
     grid = {} if encoded_width(data) <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
     models = {"kriging": Model("kriging", grid=grid)}
-    if is_skewed(data.y) and not data.efforts:  # a rate takes no transform
+    if is_skewed(data.y):
         models["log kriging"] = Model("kriging", grid=grid, transform="log")
     return models
 
