@@ -89,3 +89,22 @@ def test_a_species_map(follow, landscape, root):
     exec(code, {})
     with rasterio.open("suitability.tif") as alone:
         assert alone.count == 1 and spearmanr(alone.read(1)[land], bands[0][land]).statistic > 0.98
+
+
+def test_adding_a_season(follow, capsys):
+    rng = np.random.default_rng(0)
+    year, site = np.indices((17, 15)).reshape(2, -1)
+    rain = rng.normal(size=len(site)).round(2)
+    expected = np.exp(rng.normal(2.5, 0.6, 15)[site] + 0.3 * rain)
+    table = pl.DataFrame({"site": site, "year": 2010 + year, "rain": rain, "count": rng.poisson(expected)})
+    table = table.with_row_index("visit")
+    table[:-30].write_csv("surveys.csv")
+    table[-30:-15].write_csv("season.csv")
+    table[:-15].write_csv("all-surveys.csv")
+    table[-15:].drop("count").write_csv("next-year.csv")
+    follow("how-to-add-a-season.md")
+    said = capsys.readouterr().out
+    assert "The estimate holds" in said and "learned from all 240 rows" in said
+    result = fw.open_study("birds.study").to_dict()
+    assert result["opened"] == 1 and [part["rows"] for part in result["further"]["left_out"]] == [15]
+    assert pl.read_csv("predictions.csv")["predicted"].to_numpy() == pytest.approx(expected[-15:], rel=0.3)

@@ -89,6 +89,7 @@ def result():
         },
         "findings": [{"code": "rare-class", "message": "It is rare.", "remedy": "Find more."}],
         "test": None,
+        "further": None,
         "opened": 0,
         "test_caveats": [],
     }

@@ -29,7 +29,7 @@ from foldwise.store.record import StudyRecord
 from foldwise.workflow import summary
 from foldwise.workflow.analysing import Requested, analyse
 from foldwise.workflow.examination import Examination
-from foldwise.workflow.opening import Rows, final_model
+from foldwise.workflow.opening import Rows, check_further_rows, final_model
 from foldwise.workflow.reporting import updating
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -226,3 +226,4 @@ def store_selection(record: StudyRecord, selection: Selection, *, displace: bool
     with updating(record):
         division.check_still(record.seal())
         record.save(analysed, division.seal, displace=displace)
+        check_further_rows(record, analysed)  # rows may have been added since it was tested

@@ -6,17 +6,20 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foldwise.api.final import Final
+from foldwise.api.new_score import NewScore
 from foldwise.api.reported import Reported
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.core.errors import InputError
 from foldwise.store.analysed import Analysed
 from foldwise.store.folder import REPORT, StudyFolder
 from foldwise.store.record import StudyRecord
-from foldwise.workflow.opening import AllRowsError, Rows, final_model, record_test
+from foldwise.tables.options import ReadOptions
+from foldwise.workflow.opening import AllRowsError, Rows, default_rows, final_model, record_test
 from foldwise.workflow.rejoining import with_all_columns
 from foldwise.workflow.reporting import updating
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
+    from foldwise.maps.rasters import RasterSource
     from foldwise.prediction.fitted_model import FittedModel
 
 
@@ -45,8 +48,12 @@ class StoredStudy(Reported):
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
         """Its model, by default from as many rows as the seal allows, and a sentence on which they were."""
         remark = ""
-        if rows is not None or self._study_record.is_sealed:
-            model = self.fit(rows or "training")
+        if rows is not None:
+            model = self.fit(rows)
+        elif default_rows(self._study_record, self._reported) == "training":
+            model = self.fit()
+            if not self._study_record.is_sealed:
+                remark = " --rows all adds the test table, which then can't check its predictions."
         else:
             try:
                 model = self.fit("all")
@@ -55,6 +62,33 @@ class StoredStudy(Reported):
                 model = self.fit()
                 remark = f" It can't learn from all rows: {error.__cause__}"
         return model, f"It learned from {model.learned_from}.{remark}"
+
+    def score(
+        self,
+        table: object,
+        *,
+        rows: Rows | None = None,
+        target: str | None = None,
+        rasters: "RasterSource | None" = None,
+        options: ReadOptions | None = None,
+    ) -> NewScore:
+        """Score its model on new labelled rows, such as the next season's. The study is left as it was.
+
+        Args:
+            table: A path or a frame with the target and the model's predictors. None of its rows may be
+                the study's own.
+            rows: Those that the model learns from. By default they are those of `foldwise predict`.
+            target: The target's name in this table, if it differs.
+            rasters: To read the predictors from, at each row's coordinates.
+            options: How to read the file, where it differs from the study's table.
+        """
+        from foldwise.workflow.new_rows import score_new_table
+
+        model = self.fit_to_predict(rows)[0]
+        scores = score_new_table(
+            self._study_record, self._reported, model, table, target=target, rasters=rasters, options=options
+        )
+        return NewScore(self.to_dict(), scores, model.learned_from)
 
     def predictions(self, table: object = None, *, test: bool = True) -> RowPredictions:
         """The held-out predictions by row and then, once it has been tested, those of the test rows.

@@ -11,6 +11,7 @@ from cyclopts import App, CycloptsError, Parameter
 from foldwise.cli.held_out import held_out
 from foldwise.cli.predict import predict
 from foldwise.cli.report import report
+from foldwise.cli.score import score
 from foldwise.cli.select import select
 from foldwise.cli.split import split
 from foldwise.cli.test import test
@@ -28,7 +29,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 
-_COMMANDS: list[Callable[..., None]] = [select, test, predict, held_out, report, split]
+_COMMANDS: list[Callable[..., None]] = [select, test, predict, score, held_out, report, split]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 

@@ -3,7 +3,7 @@
 import json
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -29,9 +29,13 @@ def show(
 ) -> None:
     """In one of the terminal's styles, or else as JSON."""
     if style is None:
-        print(json.dumps(result, allow_nan=False))
+        show_json(result)
     else:
         style(result, _Console(highlight=False, markup=False, emoji=False), _next_steps(result, status))
+
+
+def show_json(values: Mapping[str, Any]) -> None:
+    print(json.dumps(values, allow_nan=False))
 
 
 def say(*lines: str | None) -> None:

@@ -40,7 +40,8 @@ def predict(
     output
         The file to write: CSV, or TSV or Parquet if its name says so. For rasters, a .tif.
     rows
-        The rows that the model learns from. By default the training rows, and all once the test is opened.
+        The rows that the model learns from. By default the training rows, and once the test is opened all
+        but a separate test table.
     level
         For a numeric target: the share of new values that should lie between the columns low and high.
         By default 0.9.
@@ -60,6 +61,7 @@ def predict(
     from foldwise.maps import geotiff
     from foldwise.maps.rasters import SUFFIXES
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
+    from foldwise.report.new_rows import doubts_about_estimate
     from foldwise.report.notes import sentences
     from foldwise.report.text import no_prediction_intervals, seal_warning
 
@@ -100,13 +102,15 @@ def predict(
         written = _write_table(model, table, level, output)
         say(*sentences(table.layout_notes))
     names = written.names
+    doubts = doubts_about_estimate(result)
     say(
         f"Wrote {written.count:,} {written.what} to {output}, with {', '.join(names.values())} from "
         f"{result['selected']['name']}.",
         learned,
+        *doubts,
         f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
         f"between {names['low']} and {names['high']}."
-        if {"low", "high"} <= names.keys()
+        if {"low", "high"} <= names.keys() and not doubts
         else None,
         "Suitability ranks places from 0 to 1; it is not the probability of a presence."
         if "suitability" in names

@@ -7,6 +7,7 @@ from foldwise.findings.classes import never_predicted, rare_class, small_test_se
 from foldwise.findings.concentration import concentrated_loss
 from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
+from foldwise.findings.further_rows import on_further_rows
 from foldwise.findings.geography import no_better_than_distance
 from foldwise.findings.leak import target_leak
 from foldwise.findings.reach import domain_out_of_reach
@@ -15,7 +16,14 @@ from foldwise.findings.scores import after_test, grid_edge, no_skill, overfittin
 from foldwise.findings.undeclared import refit_for_undeclared_structure
 from foldwise.results.result import UntestedResult
 
-__all__ = ["Finding", "ValidatedModel", "after_test", "check", "refit_for_undeclared_structure"]
+__all__ = [
+    "Finding",
+    "ValidatedModel",
+    "after_test",
+    "check",
+    "on_further_rows",
+    "refit_for_undeclared_structure",
+]
 
 
 def check(

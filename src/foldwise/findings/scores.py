@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from math import ceil
 from typing import Any
 
-import numpy as np
-
 from foldwise.core.rounding import figure
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, title
 from foldwise.inference import half_width
+from foldwise.inference.agreement import versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
 
 
@@ -122,25 +121,15 @@ def candidates_along(
 def after_test(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
     test, estimate = result["test"], result["estimate"]
-    if not test or test["score"] is None or estimate["value"] is None:
+    outcome = test and versus_estimate(test, estimate, result["better"])
+    if test is None or outcome not in ("worse", "better"):
         return []
-    above = test["score"] > estimate["value"]
-    ends = (
-        (test["low"] if above else test["high"], test["score"]),
-        (estimate["high"] if above else estimate["low"], estimate["value"]),
-    )
-    margins = [abs(end - value) for end, value in ends if end is not None]
-    # Where one has no interval, the other's stands in for it.
-    if not margins or abs(test["score"] - estimate["value"]) <= 2 * np.mean(margins) + 1e-9:
-        return []
-    spread, worse = margin(estimate, test), above != (result["better"] == "higher")
-    if result["better"] == "zero":
-        worse = abs(test["score"]) > abs(estimate["value"])
+    spread = margin(estimate, test)
     return [
         Finding(
             "test-disagrees",
             f"The test {title(result['metric'])}, {figure(test['score'], spread)}, is "
-            f"{'worse' if worse else 'better'} than the estimate, {figure(estimate['value'], spread)}, "
+            f"{outcome} than the estimate, {figure(estimate['value'], spread)}, "
             "by more than chance explains.",
             "Report both, and look for how the test rows differ (a later period, other sites). "
             "Choosing again by this score would spoil the test.",

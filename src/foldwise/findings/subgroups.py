@@ -46,7 +46,7 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
     failed: list[dict[str, Any]] = []
     for each, code in suspects:
         rows = np.flatnonzero(held_out & (each.of_row == code))
-        units, unit = units_within(data, folds, rows)
+        units, unit = units_within(data, folds.units, folds.unit, rows)
         if unit != folds.unit and each.column not in names:
             continue  # a category of two or three sites may fail by their luck alone
         distinct, units = np.unique(units, return_inverse=True)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.derived.derivation import Derivation
 from foldwise.core.errors import counted, listing
@@ -14,6 +14,9 @@ from foldwise.tables.cells.column import recode
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.prediction.fitted_model import FittedModel
+
+
+_LEAST_WILD = 6  # times the held-out RMSE, however few the training rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -24,15 +27,56 @@ class FurtherRows:
     groups: tuple[str, ...] = ()  # the label of each group, the training rows' first
     left_out: int = 0  # how many of them are no test rows
     caveat: str | None = None  # a clause on the rows that are not among them
+    # Per row, unless a stored study kept neither.
+    is_test: Bools | None = None
+    row_numbers: Ints | None = None  # as in the user's table
+    is_separate_table: bool = False
+
+    def as_new_rows(self, training: Data) -> Data:
+        """The rows as the tested model reads them: a category that it lacks has the next free code."""
+        X = self.data.X.copy()
+        for name, levels in training.levels.items():
+            at = self.data.features.index(name)
+            X[:, at] = np.minimum(X[:, at], len(levels))
+        return replace(self.data, X=X, levels=training.levels, derivations=training.derivations)
+
+
+def wild_rows(model: "FittedModel", further: FurtherRows) -> tuple[Ints, Floats]:
+    """The further rows whose error dwarfs all that validation saw, and the tested model's predictions there.
+
+    One such row has more squared error than all the training rows together. It is most likely a slip, and a
+    model that learned from it would no longer be the one that was validated.
+    """
+    training, calibration = model.training, model.calibration
+    if calibration is None or not len(calibration.rows):
+        return np.empty(0, dtype=np.intp), np.empty(0)
+    typical = np.sqrt(np.mean(np.square(training.y[calibration.rows] - calibration.predicted)))
+    limit = max(np.sqrt(len(training)), _LEAST_WILD) * max(typical, 1e-6 * training.y.std())
+    rows = further.as_new_rows(training)
+    predicted = model.predictions_for(rows).predicted[0]
+    wild = np.flatnonzero(np.abs(rows.y - predicted) > limit)
+    return wild, predicted[wild]
 
 
 def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedModel":
-    """Its settings, predictors, threshold and intervals stay those that were validated."""
+    """The model, fitted to the further rows too, less any that are wild.
+
+    Its settings, predictors, threshold and intervals stay those that were validated.
+    """
     training, others = model.training, further.data
     parts = [f"{len(training):,} training", f"{len(others) - further.left_out:,} test"]
     if further.left_out:
-        parts.append(f"{further.left_out:,} left out between them")
+        parts.append(f"{further.left_out:,} left out of both")
     caveats = [further.caveat] if further.caveat else []
+    if len(wild := wild_rows(model, further)[0]):
+        numbers = "" if further.row_numbers is None else f" ({_rows_named(further.row_numbers[wild])})"
+        caveats.append(f"but for {counted(len(wild), 'row')} far beyond any held-out error{numbers}")
+        others = others.take(np.delete(np.arange(len(others)), wild))
+    if further.is_separate_table and not training.kind.all_observed:
+        # A survey's absences lie where people chose to look, so they are no sample of what is available.
+        observed = np.flatnonzero(others.observed)
+        caveats.append(f"but for the test table's {len(others) - len(observed):,} rows that are no presences")
+        others = others.take(observed)
     if model.threshold is not None and len(others.classes) > 2:
         known = np.flatnonzero(others.y < 2)
         caveats.append(
@@ -48,6 +92,11 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
         training=data,
         origin=", ".join([f"all {len(training) + len(further.data):,} rows ({', '.join(parts)})", *caveats]),
     )
+
+
+def _rows_named(numbers: Ints) -> str:
+    shown = ", ".join(map(str, numbers[:5].tolist())) + (" and more" if len(numbers) > 5 else "")
+    return f"row {shown}" if len(numbers) == 1 else f"rows {shown}"
 
 
 def _knowing_groups(training: Data, labels: tuple[str, ...]) -> tuple[Derivation, ...]:

@@ -1,4 +1,4 @@
-"""A fitted model's scores on the test rows."""
+"""A fitted model's scores on labelled rows that it didn't learn from."""
 
 from dataclasses import replace
 from typing import Any
@@ -15,6 +15,7 @@ from foldwise.metrics import Metric, applicable, score
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.results.result import PredictionIntervalsDict, RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule
+from foldwise.selection.subgroups import units_within
 from foldwise.splitters.copies import COPIES, DISTINCT_ROW, with_copies_grouped
 from foldwise.splitters.independent_units import independent_units
 
@@ -25,8 +26,13 @@ def score_test(
     metric: Metric,
     tuned_for: Metric | None = None,
     baseline: BaselineRule | None = None,
+    *,
+    within_units: bool = False,
 ) -> tuple[RecordedTestDict, Data, Predictions]:
-    """The scores, and what to plot. `tuned_for` is the threshold's metric; `baseline` is the rule to beat."""
+    """The scores, and what to plot. `tuned_for` is the threshold's metric; `baseline` is the rule to beat.
+
+    With `within_units`, rows of too few dates or groups get an interval for more rows of those same ones.
+    """
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
     usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
@@ -34,7 +40,11 @@ def score_test(
     def scored_by(each: Metric) -> tuple[Data, Predictions]:
         return all_classes if each.name in ("error", "accuracy") else usual
 
-    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **_units(rows))
+    units = _units(rows)
+    if within_units:
+        within, unit = units_within(rows, units.get("units"), units.get("unit", "row"), np.arange(len(rows)))
+        units = {"units": within, "unit": unit}
+    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **units)
     scores: dict[str, float | None] = {
         each.name: float(score(each, *scored_by(each), per_split=False).score[0])
         for each in (*applicable(usual[0]), tuned_for or metric, metric)
@@ -46,6 +56,7 @@ def score_test(
         reason=interval.reason,
         score=scores[metric.name],
         baseline=None if baseline is None else _baseline_score(model, scored_by(metric)[0], metric, baseline),
+        bias=_bias(*usual),
         prediction_intervals=None
         if model.classes
         else _interval_coverage(model, rows, predictions.predicted[0]),
@@ -70,6 +81,17 @@ def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> Pre
         "median_width": float(np.median(high - low)),
         "reason": None,
     }
+
+
+def _bias(rows: Data, predictions: Predictions) -> float | None:
+    """The mean of observed minus predicted: of a number, or of the positive one of two observed classes."""
+    if not rows.classes:
+        errors = rows.y - predictions.predicted[0]
+    elif len(rows.classes) == 2 and rows.kind.all_observed and predictions.proba is not None:
+        errors = (rows.y == rows.positive) - predictions.proba[0, :, rows.positive]
+    else:
+        return None
+    return float(np.average(errors, weights=rows.weights))
 
 
 def _units(rows: Data) -> dict[str, Any]:

@@ -314,12 +314,27 @@ def test_score(result: Result, test: TestDict) -> str:
 
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
+    return [*score_remarks(result, test), *result["test_caveats"], *_left_out_scores(result)]
+
+
+def _left_out_scores(result: Result) -> list[str]:
+    """A line for each set of rows that no fold or test scored, but that the model of all rows learns from."""
+    where = {"later": "after the test period", "beside": "left out beside them"}
+    return [
+        f"It scores {with_interval(scores['score'], scores, spread(result))} on the "
+        f"{counted(scores['rows'], 'row')} {where[scores['part']]}."
+        for scores in (result["further"]["left_out"] if result["further"] else ())
+    ]
+
+
+def score_remarks(result: Result, test: TestDict) -> list[str]:
+    """What goes beside a score on labelled rows: its method, the baseline's score, and the intervals."""
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
     if (baseline := test["baseline"]) is not None and not chose_baseline(result):
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
-    return [*lines, *_prediction_intervals(test), *test["notes"], *result["test_caveats"]]
+    return [*lines, *_prediction_intervals(test), *test["notes"]]
 
 
 def _prediction_intervals(test: TestDict) -> list[str]:

@@ -250,6 +250,7 @@ class RecordedTestDict(BoundsDict):
     reason: str | None
     score: float | None
     baseline: float | None  # on the same rows
+    bias: float | None  # the mean of observed minus predicted: a number, or the positive class's share
     prediction_intervals: PredictionIntervalsDict | None  # None for classes
     metrics: dict[str, float | None]
     selection: str
@@ -258,7 +259,29 @@ class RecordedTestDict(BoundsDict):
 
 
 class TestDict(RecordedTestDict):
+    holds: bool | None  # False if the score is worse than the estimate by more than chance; None if unknown
     opened: int
+
+
+class LeftOutDict(RecordedTestDict):
+    """The tested model's scores on rows that were neither trained nor tested on."""
+
+    part: Literal["later", "beside"]  # they follow the test period, or lie around the test rows
+    holds: bool | None
+
+
+class WildRowDict(TypedDict):
+    row: int | None  # as in the user's table
+    observed: float
+    predicted: float
+
+
+class FurtherDict(TypedDict):
+    """The checks of the rows that the model of all rows learns from, besides the training rows."""
+
+    left_out: list[LeftOutDict]
+    wild: list[WildRowDict]  # the worst of those that it doesn't learn from
+    wild_count: int
 
 
 class SubgroupDict(BoundsDict):
@@ -334,6 +357,7 @@ class UntestedResult(ResultHeader):
 
 class Result(UntestedResult):
     test: TestDict | None
+    further: FurtherDict | None  # None until the test
     opened: int
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
-from foldwise.core.folds import Folds, Layout
+from foldwise.core.folds import Layout
 from foldwise.core.limits import LISTED_SPLITS, SUBGROUPS
 from foldwise.core.predictions import Predictions
 from foldwise.inference import estimate_test
@@ -78,7 +78,7 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
         rows = np.unique(both[0].layout.rows[ours])
         if not (len(rows) if data.weights is None else data.weights[rows].any()):
             continue
-        some, (units, unit) = data.take(rows), units_within(data, folds, rows)
+        some, (units, unit) = data.take(rows), units_within(data, folds.units, folds.unit, rows)
         estimate = estimate_test(
             metric, some, _within(both[0], ours, rows), units=units, unit=unit, seed=seed
         )
@@ -97,10 +97,10 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
     return strict(ScoresByDict(column=subgroups.column, metric=metric.name, subgroups=found))
 
 
-def units_within(data: Data, folds: Folds, rows: Ints) -> tuple[Ints, str]:
-    """The folds' units. One site or year has too few, so its interval is for more rows of that same one."""
-    if folds.units is not None and len(np.unique(folds.units[rows])) >= FEWEST_UNITS:
-        return folds.units[rows], folds.unit
+def units_within(data: Data, units: Ints | None, unit: str, rows: Ints) -> tuple[Ints, str]:
+    """These rows' units. One site or year has too few, so its interval is for more rows of that same one."""
+    if units is not None and len(np.unique(units[rows])) >= FEWEST_UNITS:
+        return units[rows], unit
     if data.time is not None and len(np.unique(data.time[rows])) >= FEWEST_UNITS:
         return time_blocks(data.keep(()).with_columns().take(rows)), TIME_BLOCK
     if data.whole_groups is not None and len(np.unique(data.whole_groups[rows])) >= FEWEST_UNITS:

@@ -40,6 +40,7 @@ class Analysed:
     key: TestKey  # what a test of it is a test of
     scoring: str  # identifies the metric and the positive class
     sources: list[str]  # the names of the files that its rows came from
+    left_out_digest: str  # identifies the rows that are neither trained nor tested on
     has_own_metric: bool
     has_test_table: bool
 

@@ -51,14 +51,14 @@ def put_analysed(folder: StudyFolder, analysed: Analysed) -> dict[str, Any]:
         "evidence": folder.put_json("evidence", analysed.evidence()),
         "train": put_data(folder, "train", model.training),
         "test": None if test_rows is None else put_data(folder, "test", test_rows),
-        "further": further and {**vars(further), "data": put_data(folder, "further", further.data)},
+        "further": further and _put_further(folder, further),
+        "left_out_digest": analysed.left_out_digest,
         "by_row": {
             "predictions": put_predictions(folder, analysed.held_out()[1]),
             "train": put_source(folder, training_cells.stored),
             "test": test_cells and put_source(folder, test_cells.stored),
             "id": training_cells.id_column,
             "cells": {"train": training_cells.digest, "test": test_cells and test_cells.digest},
-            "test_table": analysed.has_test_table,
         },
     }
 
@@ -71,8 +71,9 @@ def get_analysed(folder: StudyFolder, entry: dict[str, Any]) -> Analysed:
         key=TestKey.from_dict(entry),
         scoring=entry["scoring"],
         sources=list(entry["sources"] or filter(None, [files.result["source"]])),
+        left_out_digest=entry["left_out_digest"],
         has_own_metric=entry["own_metric"],
-        has_test_table=bool(entry["by_row"] and entry["by_row"]["test_table"]),
+        has_test_table=files.has_test_table,
         evidence=cache(lambda: cast(Evidence, folder.get_json(entry["evidence"]))),
         schema=files.schema,
         model=cache(files.refit),
@@ -93,6 +94,11 @@ class _Files:
         self._entry = entry
         self.result = cast(UntestedResult, migrated_result(folder.get_json(entry["result"])))
 
+    @property
+    def has_test_table(self) -> bool:
+        rows = self.result["rows"]
+        return rows["test"] > 0 and rows["used"] == rows["train"] + rows["left_out"]
+
     @cached_property
     def training(self) -> Data:
         rows = get_data(self._folder, self._entry["train"])
@@ -107,8 +113,16 @@ class _Files:
 
     def further_rows(self) -> FurtherRows | None:
         if entry := self._entry["further"]:
-            data = get_data(self._folder, entry["data"])
-            return FurtherRows(**{**entry, "data": data, "groups": tuple(entry["groups"])})
+            by_row = get_columns(self._folder, entry["rows"]) if entry["rows"] else {}
+            return FurtherRows(
+                data=get_data(self._folder, entry["data"]),
+                groups=tuple(entry["groups"]),
+                left_out=entry["left_out"],
+                caveat=entry["caveat"],
+                is_test=by_row.get("is_test"),
+                row_numbers=by_row.get("row_number"),
+                is_separate_table=self.has_test_table,
+            )
         if (test := self.test_rows) is None:
             return None
         # Format 1 kept the test rows alone, in the training rows' categories.
@@ -123,7 +137,7 @@ class _Files:
         caveat = "which an earlier foldwise stored"
         if lost:
             caveat += f" without {' or '.join(lost)}"
-        return FurtherRows(data=test, caveat=caveat)
+        return FurtherRows(data=test, caveat=caveat, is_separate_table=self.has_test_table)
 
     def held_out(self) -> tuple[Data, Predictions]:
         return self.training, get_predictions(self._folder, self._by_row()["predictions"])
@@ -211,6 +225,19 @@ class _Files:
             return model.fitted.candidate.source.built_in and release.is_checked()
         scores = score_test(model, rows, get_metric("error" if rows.classes else "mse", rows))[0]["metrics"]
         return any(same_scores(metrics, scores) for metrics in recorded)
+
+
+def _put_further(folder: StudyFolder, further: FurtherRows) -> dict[str, Any]:
+    assert further.is_test is not None and further.row_numbers is not None
+    return {
+        "data": put_data(folder, "further", further.data),
+        "rows": put_columns(
+            folder, "further", {"is_test": further.is_test, "row_number": further.row_numbers}
+        ),
+        "groups": further.groups,
+        "left_out": further.left_out,
+        "caveat": further.caveat,
+    }
 
 
 def _put_calibration(folder: StudyFolder, calibration: "Calibration") -> dict[str, Any]:

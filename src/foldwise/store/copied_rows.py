@@ -32,7 +32,7 @@ class CopiedRows:
     def of(
         cls, training: TableValues, test: TableValues, ids: tuple[NDArray[Any], NDArray[Any]] | None
     ) -> "CopiedRows":
-        """Coarse values that would repeat as often by chance don't count. Another unit hides no copy."""
+        """Coarse values that would repeat as often by chance don't count. A rescaled column hides no copy."""
         tables = by_key(training), by_key(test)
         ours, theirs = (
             {

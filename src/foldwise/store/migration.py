@@ -125,7 +125,8 @@ def _selection(entry: Entry) -> Entry:
         "schema": schema,
         "train": _rows(entry["train"]),
         "test": entry["test"] and _rows(entry["test"]),
-        "further": further and further | {"data": _rows(further["data"])},
+        "further": further and further | {"data": _rows(further["data"]), "rows": None},
+        "left_out_digest": "",
         "calibration": entry.get("calibration"),
         "by_row": entry.get("by_row"),
     }
@@ -139,6 +140,8 @@ def _rows(entry: Entry) -> Entry:
 def _opening(opening: Entry) -> Entry:
     later_keys = {"baseline": None, "prediction_intervals": None}
     tests = {
-        scoring: test | {"result": later_keys | test["result"]} for scoring, test in opening["tests"].items()
+        scoring: test
+        | {"result": later_keys | {"bias": test["result"]["metrics"].get("mbe")} | test["result"]}
+        for scoring, test in opening["tests"].items()
     }
-    return opening | {"tests": tests}
+    return opening | {"tests": tests, "further": {}}

@@ -11,11 +11,11 @@ from typing import Any, TypedDict, cast
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, SealError
 from foldwise.results.evidence import PredictionSummary
-from foldwise.results.result import RecordedTestDict, strict
+from foldwise.results.result import FurtherDict, RecordedTestDict, strict
 from foldwise.store import format_1
 from foldwise.store.analysed import Analysed
 from foldwise.store.analysed_file import get_analysed, put_analysed
-from foldwise.store.folder import EMPTY, MANIFEST, StudyFolder
+from foldwise.store.folder import EMPTY, MANIFEST, StudyFolder, digest_of
 from foldwise.store.key import TestKey
 from foldwise.store.row_hashes import RowHashes, same_rows
 from foldwise.store.rows import get_data
@@ -181,7 +181,7 @@ class StudyRecord:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(selection.key) is None:
             name, at = selection.result["selected"]["name"], datetime.now(UTC).isoformat(timespec="seconds")
-            opening = {**selection.key.to_dict(), "selection": name, "at": at, "tests": {}}
+            opening = {**selection.key.to_dict(), "selection": name, "at": at, "tests": {}, "further": {}}
             self._commit(openings=[*self._openings, opening])
 
     def close_test(self, selection: Analysed, test: RecordedTest) -> None:
@@ -199,6 +199,17 @@ class StudyRecord:
             self._commit(openings=openings, selection=waiting, untested=None)
         else:
             self._commit(openings=openings)
+
+    def recorded_further(self, selection: Analysed) -> FurtherDict | None:
+        """How the tested model did on the other rows that the model of all rows learns from."""
+        opening = self._opening(selection.key)
+        return cast(FurtherDict | None, opening and opening["further"].get(_further_key(selection)))
+
+    def record_further(self, selection: Analysed, further: FurtherDict) -> None:
+        tested = self._opening(selection.key)
+        assert tested is not None
+        changed = tested | {"further": tested["further"] | {_further_key(selection): further}}
+        self._commit(openings=[changed if opening is tested else opening for opening in self._openings])
 
     @property
     def _openings(self) -> list[dict[str, Any]]:
@@ -248,6 +259,10 @@ class StudyRecord:
             self.folder.commit(manifest)
         self._manifest = manifest
         vars(self).pop("openings_elsewhere", None)
+
+
+def _further_key(selection: Analysed) -> str:
+    return digest_of([selection.scoring, selection.left_out_digest])
 
 
 def _row_hashes(data: Data) -> RowHashes:

@@ -208,6 +208,13 @@ def by_key(table: TableValues) -> dict[str, tuple[Floats, Sequence[Any] | None]]
     return {TARGET: table[target]} | {f"column:{name.casefold()}": table[name] for name in others}
 
 
+def rows_of(table: TableValues, rows: Ints) -> TableValues:
+    """Some of the table's rows, which are in order."""
+    if len(rows) == len(next(iter(table.values()))[0]):
+        return table
+    return {name: (values[rows], labels) for name, (values, labels) in table.items()}
+
+
 def cell_hashes(values: Floats, labels: Sequence[Any] | None) -> Hashes:
     return (scrambled(value_bits(values, labels)) >> np.uint64(32)).astype(np.uint32)
 

@@ -190,9 +190,9 @@ class Schema:
         """A table whose columns are read as the training table's were, with its target under this name."""
         table = self._located(self._open(source, options, [*self.features, target]))
         formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
-        formats |= {name: self.formats[name] for name in self.features} | {
-            target: self.role_formats["target"]
-        }
+        formats |= {name: self.formats[name] for name in self.features if name in self.formats}
+        if "target" in self.role_formats:
+            formats[target] = self.role_formats["target"]
         found = find_all(formats, table.names)
         return replace(
             table, known={own: self._format_in(table, formats[name]) for name, own in found.items()}

@@ -87,6 +87,7 @@ def analyse(
         key=TestKey.of(model, test_rows),
         scoring=scoring_key(choice.metric, choice.held_out.data, choice.tuned_for),
         sources=division.sources,
+        left_out_digest=division.left_out_digest,
         has_own_metric=isinstance(choice.metric, OwnMetric),
         has_test_table=division.test_table is not None,
         evidence=partial(_at_hand, evidence),

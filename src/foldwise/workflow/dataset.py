@@ -19,7 +19,7 @@ from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.maps import point_table
-from foldwise.maps.rasters import Rasters, RasterSource, find_layers
+from foldwise.maps.rasters import Layer, Rasters, RasterSource, find_layers
 from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.array_table import ArrayTable, from_arrays
@@ -243,6 +243,10 @@ class Dataset:
         """Its file's name without the ending, or "table" if it has no file."""
         return self.path.stem if self.path else "table"
 
+    def row_numbers(self, rows: Ints) -> Ints:
+        """Usable rows as the user knows them: as a spreadsheet numbers them, or by position in an array."""
+        return self.kept[rows] if self.table is None else self.table.row_numbers[self.kept[rows]]
+
     def column_name(self, name: str) -> str:
         """The table's own spelling of a column's name."""
         if self.table is None:
@@ -331,38 +335,11 @@ class Dataset:
         self, source: object, target: str | None = None, options: ReadOptions | None = None
     ) -> "Dataset":
         """A separate test table, read like this one, with those of its roles that it has columns for."""
-        roles, data = self.roles, self.data
-        if roles.target is None:
+        if self.roles.target is None:
             raise InputError(f"A test table needs a target to test; name it with {option('target')}.")
-        if self.rasters is not None and options is not None:  # the schema knows them, and they may be layers
-            options = replace(options, categorical=())
-        table = self.training().schema.open_test_table(source, target or data.target, options)
-        present: dict[str, Any] = {
-            role: name
-            for role in ("groups", "time", "weights", "effort")
-            if (name := getattr(roles, role)) and find(name, table.names)
-        }
-        if roles.group_columns and all(find(name, table.names) for name in roles.group_columns):
-            present["groups"] = roles.group_columns
-        if roles.coords and all(find(name, table.names) for name in roles.coords):
-            present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if data.lonlat else "planar")}
-        layers = self.rasters.layers if self.rasters is not None and "coords" in present else ()
-        if layers:
-            present["rasters"] = list(dict.fromkeys(each.path for each in layers))
-        known = [*table.names, *(each.name for each in layers)]
-        features = [name for name in data.features if name in known or find(name, table.names)]
-        if target is None and not find(data.target, table.names):
-            raise InputError(
-                f"The test table has no column {data.target!r}; name its target with target= "
-                f"(--test-target). It has {listing(table.names)}."
-            )
-        return Dataset(
-            table,
-            target or roles.target,
-            features=features or None,
-            task=data.task,
-            adopt_coords=False,
-            **present,
+        layers = () if self.rasters is None else self.rasters.layers
+        return read_labelled(
+            source, self.training().schema, self.roles, layers, target=target, options=options
         )
 
     @property
@@ -425,3 +402,44 @@ def _stated_question(groups: object, same_groups: bool) -> Question:
     if same_groups and groups is None:
         raise InputError(f"Asking about the same groups needs their column; name it with {option('groups')}.")
     return Question(groups="same" if same_groups else None)
+
+
+def read_labelled(
+    source: object,
+    schema: Schema,
+    roles: Roles,
+    layers: Sequence[Layer],
+    *,
+    target: str | None,
+    options: ReadOptions | None,
+) -> Dataset:
+    """A table with a target, read as the training rows were, with the roles that it has columns for."""
+    if layers and options is not None:  # the schema knows them, and they may be layers
+        options = replace(options, categorical=())
+    table = schema.open_test_table(source, target or schema.target, options)
+    present: dict[str, Any] = {
+        role: name
+        for role in ("groups", "time", "weights", "effort")
+        if (name := getattr(roles, role)) and find(name, table.names)
+    }
+    if roles.group_columns and all(find(name, table.names) for name in roles.group_columns):
+        present["groups"] = roles.group_columns
+    known = list(table.names)
+    if roles.coords and all(find(name, table.names) for name in roles.coords):
+        present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if schema.lonlat else "planar")}
+        if layers:
+            present["rasters"] = list(dict.fromkeys(layer.path for layer in layers))
+            known += [layer.name for layer in layers]
+    if target is None and not find(schema.target, table.names):
+        raise InputError(
+            f"The table to score has no column {schema.target!r}; name its target with target= "
+            f"(--test-target). It has {listing(table.names)}."
+        )
+    return Dataset(
+        table,
+        target or schema.target,
+        features=[name for name in schema.features if find(name, known)] or None,
+        task="classification" if schema.classes else "regression",
+        adopt_coords=False,
+        **present,
+    )

@@ -14,7 +14,7 @@ from foldwise.core.notes import Note
 from foldwise.splitters.spatial.background import nearest_presence_rows
 from foldwise.store.copied_rows import CopiedRows
 from foldwise.store.record import StudyRecord
-from foldwise.store.row_hashes import RowHashes
+from foldwise.store.row_hashes import RowHashes, rows_of
 from foldwise.store.seal import LEFT_OUT, NEW_STUDY, TEST, TRAIN, Ids, Seal, Sets
 from foldwise.tables.cells.column import label_text
 from foldwise.workflow.dataset import Dataset
@@ -136,19 +136,26 @@ def _on_dropped(test: Dataset | None) -> tuple[Note, ...]:
 
 
 def _copies_of_test_rows(training: Dataset, test: Dataset) -> Bools:
-    """A few can be left out. More than a tenth of the test table suggests the wrong file."""
-    values, test_values = identifying_values(training), identifying_values(test)
+    """The training rows that the test table has too. A few can be left out; more suggest the wrong file.
+
+    Only observations can be copies: any survey may visit a cell that was drawn as background.
+    """
+    observed = np.flatnonzero(training.data.observed)
+    values = rows_of(identifying_values(training), observed)
     wanted = {next(iter(values)), *training.data.features}
-    predictors = {name: each for name, each in values.items() if name in wanted}
-    ids = None if training.ids is None or test.ids is None else (training.ids, test.ids)
+    predictors = {name: column for name, column in values.items() if name in wanted}
+    ids = None if training.ids is None or test.ids is None else (training.ids[observed], test.ids)
     tables = [predictors] if len(predictors) == len(values) else [predictors, values]
-    copied = max((CopiedRows.of(each, test_values, ids) for each in tables), key=lambda each: each.test.sum())
+    test_values = identifying_values(test)
+    copied = max(
+        (CopiedRows.of(table, test_values, ids) for table in tables), key=lambda rows: rows.test.sum()
+    )
     if copied.test.mean() > 0.1:
         raise SealError(
             f"{copied.test.sum():,} of the test table's {len(test):,} rows are also training "
             "rows; remove them from one of the tables."
         )
-    return copied.training
+    return np.isin(np.arange(len(training)), observed[copied.training])
 
 
 def _without(copies: Bools | None, division: Division) -> Division:

@@ -11,6 +11,7 @@ from foldwise import splitters
 from foldwise.core.arrays import Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, SealError
+from foldwise.core.fingerprint import fingerprint
 from foldwise.core.notes import Note
 from foldwise.prediction.all_rows import FurtherRows
 from foldwise.results.result import RowsDict
@@ -81,11 +82,7 @@ class Division:
         dataset, usable = self.dataset, rows if self.train is None else self.train[rows]
         if dataset.ids is not None:
             return [f"{dataset.roles.id or 'id'} {each}" for each in dataset.ids[usable].tolist()]
-        positions = dataset.kept[usable]
-        return [
-            f"{'file row' if dataset.path else 'row'} {each}"
-            for each in (positions if dataset.table is None else dataset.table.row_numbers[positions])
-        ]
+        return [f"{'file row' if dataset.path else 'row'} {number}" for number in dataset.row_numbers(usable)]
 
     def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
         """`cv` as a splitter for this table. A column that the folds come from is no longer a predictor."""
@@ -131,20 +128,39 @@ class Division:
         """What a model of all rows learns from besides the training rows."""
         if self.seal is None or not self.counts["test"]:
             return None
-        sets, left_out, caveat = self.seal.sets, 0, None
+        sets, caveat = self.seal.sets, None
         if self.test_table is not None:  # the rows left out are in this table too
-            data, schema = self.test_table.read_extending(schema)
+            table, rows = self.test_table, np.arange(len(self.test_table))
+            data, schema = table.read_extending(schema)
+            is_test = np.ones(len(table), dtype=bool)
         else:
+            table, rows = self.dataset, np.flatnonzero(sets != TRAIN)
             try:
-                data, schema = self.dataset.read_extending(schema, np.flatnonzero(sets != TRAIN))
-                left_out = self.counts["left_out"]
+                data, schema = table.read_extending(schema, rows)
             except InputError as error:  # a row that nothing else reads must not stop a selection
-                data, schema = self.dataset.read_extending(schema, np.flatnonzero(sets == TEST))
+                rows = np.flatnonzero(sets == TEST)
+                data, schema = table.read_extending(schema, rows)
                 caveat = (
                     f"but not those left out between them, which can't be read ({str(error).rstrip('.')})"
                 )
-        groups = schema.role_formats["groups"].levels if "groups" in schema.role_formats else ()
-        return FurtherRows(data=data, groups=groups, left_out=left_out, caveat=caveat)
+            is_test = sets[rows] == TEST
+        return FurtherRows(
+            data=data,
+            groups=schema.role_formats["groups"].levels if "groups" in schema.role_formats else (),
+            left_out=int(np.count_nonzero(~is_test)),
+            caveat=caveat,
+            is_test=is_test,
+            row_numbers=table.row_numbers(rows),
+            is_separate_table=self.test_table is not None,
+        )
+
+    @property
+    def left_out_digest(self) -> str:
+        """Changes whenever a row that is left out does, or one is added."""
+        if self.seal is None or self.test_table is not None:
+            return ""
+        rows = self.dataset.data.with_columns().take(np.flatnonzero(self.seal.sets == LEFT_OUT))
+        return fingerprint([rows.X, rows.y, rows.weights, rows.time, dict(rows.efforts)]) or ""
 
     def check_still(self, stored: Seal | None) -> None:
         """Refuse a seal with other test rows, which another process may have stored since this division."""

@@ -1,11 +1,18 @@
 """Opening the test set: scoring a selection on it once, and then learning from all rows."""
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+import numpy as np
+
+from foldwise.core.arrays import Bools, Ints
+from foldwise.core.data import Data
 from foldwise.core.errors import InputError, SealError
-from foldwise.prediction.all_rows import refit_on_all_rows
+from foldwise.core.predictions import Predictions
+from foldwise.inference.agreement import estimate_holds
+from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows, wild_rows
 from foldwise.report.notes import sentences
-from foldwise.results.result import strict
+from foldwise.results.result import FurtherDict, LeftOutDict, RecordedTestDict, WildRowDict, strict
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
 
@@ -15,6 +22,7 @@ if TYPE_CHECKING:  # a report is made without scikit-learn
 Rows: TypeAlias = Literal["training", "all"]
 
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
+_MOST_NAMED = 3  # wild rows
 
 
 class AllRowsError(InputError):
@@ -30,21 +38,80 @@ def check_testable(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> 
 
 def record_test(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> None:
     """Score the selection on the test rows and record that, unless it is done. The caller holds the lock."""
-    if record.recorded_test(analysed):
+    if not record.recorded_test(analysed):
+        check_testable(record, analysed, reopen=reopen)
+        _score_test_rows(record, analysed)
+    check_further_rows(record, analysed)
+
+
+def check_further_rows(record: StudyRecord, analysed: Analysed) -> None:
+    """Once a selection is tested, score the other rows too, since the model of all rows learns from them."""
+    if analysed.has_test_table or not record.recorded_test(analysed) or record.recorded_further(analysed):
         return
-    from foldwise.evidence.summaries import interval_bands, summarise
+    model = analysed.model()
+    further = analysed.further_rows()
+    assert further is not None
+    wild, predicted = wild_rows(model, further)
+    worst = np.argsort(-np.abs(further.data.y[wild] - predicted))[:_MOST_NAMED]
+    named = [
+        WildRowDict(
+            row=None if further.row_numbers is None else further.row_numbers[wild[at]],
+            observed=further.data.y[wild[at]],
+            predicted=predicted[at],
+        )
+        for at in worst
+    ]
+    left_out = list(_left_out_scores(analysed, further, wild))
+    record.record_further(analysed, strict(FurtherDict(left_out=left_out, wild=named, wild_count=len(wild))))
+
+
+def score_rows(
+    analysed: Analysed, model: "FittedModel", rows: Data, *, within_units: bool = False
+) -> tuple[RecordedTestDict, Data, Predictions]:
+    """A model's scores by the selection's metrics, beside its baseline's; and what to plot."""
     from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
     from foldwise.selection.baseline import BaselineRule
 
-    check_testable(record, analysed, reopen=reopen)
-    metric, tuned_for = analysed.metrics()
+    baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
+    result, scored, predictions = score_test(
+        model, rows, *analysed.metrics(), baseline, within_units=within_units
+    )
+    result["notes"] = sentences(notes_on_test(model, rows))
+    return result, scored, predictions
+
+
+def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
+    """All rows once the test is opened, unless it is a separate table: that must stay fit to check a map."""
+    return "training" if record.is_sealed or analysed.has_test_table else "all"
+
+
+def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> Iterator[LeftOutDict]:
+    """Rows after the test period are scored apart, so that a bad new season isn't lost among the rest."""
+    if further.is_test is None or further.is_test.all():
+        return
+    model = analysed.model()
+    rows = further.as_new_rows(model.training)
+    is_scored = ~further.is_test
+    is_scored[wild] = False
+    is_later = np.zeros(len(rows), dtype=bool)
+    if rows.time is not None and analysed.result["question"]["dates"] == "later":
+        is_later = rows.time > rows.time[further.is_test].max()
+    parts: dict[Literal["later", "beside"], Bools] = {"later": is_later, "beside": ~is_later}
+    for part, is_in_part in parts.items():
+        if len(some := np.flatnonzero(is_scored & is_in_part)):
+            scores = score_rows(analysed, model, rows.take(some), within_units=True)[0]
+            yield {**scores, "part": part, "holds": estimate_holds(scores, analysed.result)}
+
+
+def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
+    from foldwise.evidence.summaries import interval_bands, summarise
+
+    analysed.metrics()  # one that can't be had must not count as an opening
     rows = analysed.test_rows()
     model = analysed.model()
     assert rows is not None
     record.open_test(analysed)
-    baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
-    result, scored, predictions = score_test(model, rows, metric, tuned_for, baseline)
-    result["notes"] = sentences(notes_on_test(model, rows))
+    result, scored, predictions = score_rows(analysed, model, rows)
     evidence = summarise(scored, predictions)
     if (held := result["prediction_intervals"]) and not held["reason"]:
         predicted = predictions.predicted[0]

@@ -10,6 +10,7 @@ from foldwise import findings
 from foldwise.core.atomic_writes import replacing
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
+from foldwise.inference.agreement import estimate_holds
 from foldwise.report.notes import worded
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result
@@ -20,14 +21,15 @@ from foldwise.store.record import StudyRecord
 
 def current_result(record: StudyRecord, analysed: Analysed) -> Result:
     """The selection's result, with any test of it and the number of times that the test set was opened."""
-    test, opened = record.recorded_test(analysed), record.opened
-    result: Result = {
-        **analysed.result,
-        "test": test and {**test["result"], "opened": opened},
-        "opened": opened,
-    }
+    recorded, opened = record.recorded_test(analysed), record.opened
+    result: Result = {**analysed.result, "test": None, "further": None, "opened": opened}
+    if recorded is not None:
+        holds = estimate_holds(recorded["result"], analysed.result)
+        result["test"] = {**recorded["result"], "holds": holds, "opened": opened}
+        result["further"] = record.recorded_further(analysed)
     result = deepcopy(result)
-    result["findings"] += [finding.to_dict() for finding in findings.after_test(result)]
+    raised = [*findings.after_test(result), *findings.on_further_rows(result)]
+    result["findings"] += [finding.to_dict() for finding in raised]
     if others := record.openings_elsewhere:
         result["notes"].append(worded(Note("opened-elsewhere", studies=list(others))))
     return result

@@ -1,0 +1,57 @@
+"""The sentences on a model's scores for new labelled rows."""
+
+from foldwise.core.errors import counted
+from foldwise.core.rounding import figure
+from foldwise.findings.wording import title
+from foldwise.report import text
+from foldwise.results.result import RecordedTestDict, Result, TestDict
+
+
+def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
+    """What `foldwise score` prints."""
+    estimate, uncertainty = result["estimate"], text.spread(result)
+    expected = text.with_interval(estimate["value"], estimate, uncertainty)
+    score = text.with_interval(scores["score"], scores, uncertainty)
+    outcome = {
+        True: "The estimate holds: these rows are not clearly worse.",
+        False: "The estimate doesn't hold: these rows are worse by more than chance explains.",
+        None: "These rows are too few to tell whether the estimate holds.",
+    }[scores["holds"]]
+    return [
+        f"{result['selected']['name']}, fitted to {learned_from}.",
+        f"{text.capital(title(result['metric']))} {score} on {counted(scores['rows'], 'new row')}.",
+        *text.score_remarks(result, scores),
+        *_bias(result, scores),
+        f"The study's estimate was {expected}. {outcome}",
+    ]
+
+
+def _bias(result: Result, scores: RecordedTestDict) -> list[str]:
+    if (bias := scores["bias"]) is None:
+        return []
+    way = "low" if bias > 0 else "high"
+    if result["classes"]:
+        positive = str(result["positive"])
+        return [f"On average its probability of {positive!r} was {figure(abs(bias), 0.01)} too {way}."]
+    return [f"On average its predictions were {figure(abs(bias))} too {way}."]
+
+
+def doubts_about_estimate(result: Result) -> list[str]:
+    """For those who predict: the rows on which the tested model did clearly worse than its estimate."""
+    scored: list[tuple[str, RecordedTestDict]] = []
+    if result["test"] and result["test"]["holds"] is False:
+        scored.append(("the test rows", result["test"]))
+    for part in result["further"]["left_out"] if result["further"] else ():
+        if part["holds"] is False:
+            scored.append(("the newest rows" if part["part"] == "later" else "the rows left out", part))
+    uncertainty = text.spread(result)
+    doubts = []
+    for rows, scores in scored:
+        words = (
+            f"Don't rely on the estimate of {figure(result['estimate']['value'], uncertainty)}: on {rows} "
+            f"the tested model's {title(result['metric'])} was {figure(scores['score'], uncertainty)}"
+        )
+        if (intervals := scores["prediction_intervals"]) and intervals["coverage"] is not None:
+            words += f", and its {intervals['level']:.0%} intervals held {intervals['coverage']:.0%} of them"
+        doubts.append(f"{words}.")
+    return doubts
