@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import foldwise as fw
 from foldwise.core.errors import InputError
 from foldwise.tables import ReadOptions, read_table
 
@@ -115,3 +116,33 @@ def test_an_unclear_column_blocks_only_its_own_use(load):
     assert load(content, None).data.features == ("b", "y")
     with pytest.raises(InputError, match="--date-order"):
         load(content, drop="a", time="when")
+
+
+def test_a_status_letter_is_left_off_a_number_but_not_off_a_label():
+    flow = ["12.3E", "4.5", "6.25", "7 p", "1e2", "8.5", "9.5"]
+    table = pl.DataFrame({"flow": flow, "plot": [f"{number}E" for number in range(7)]})
+    dataset = fw.Dataset(table)
+    assert dataset.data.X[:, 0].tolist() == [12.3, 4.5, 6.25, 7, 100, 8.5, 9.5]
+    assert list(dataset.data.levels) == ["plot"] and "'E'" in " ".join(dataset.notes)
+
+
+def test_a_time_of_day_may_be_written_with_points():
+    table = pl.DataFrame({"when": ["31.01.2024 13.45", "01.02.2024 7.05.30"], "depth": [1.5, 2.5]})
+    expected = np.array(["2024-01-31T13:45", "2024-02-01T07:05:30"], dtype="M8[us]")
+    assert (fw.Dataset(table, time="when").data.time == expected).all()
+
+
+@pytest.mark.parametrize(
+    ("rows_of", "task"),
+    [
+        ({0: 78, 1: 7, 3: 1, 47: 1}, "regression"),
+        ({0: 78, 1: 7, 2: 1}, "regression"),
+        ({0: 200, 1: 30, 5: 4}, "regression"),
+        ({0: 200, 1: 30, 2: 6}, "classification"),
+        ({10: 50, 20: 40, 50: 2}, "classification"),
+    ],
+)
+def test_a_few_whole_numbers_that_tail_off_are_counts(rows_of, task):
+    beetles = np.repeat(list(rows_of), list(rows_of.values()))
+    table = pl.DataFrame({"beetle": beetles, "height": np.linspace(0, 1, len(beetles))})
+    assert fw.Dataset(table, "beetle").data.task == task

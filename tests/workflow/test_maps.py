@@ -172,10 +172,8 @@ def test_layers_are_read_at_the_rows_in_any_system(landscape, coords, crs):
     dataset = fw.Dataset(
         table.select(*coords, "mass", observer=pl.lit("A")), "mass", rasters="present", crs=crs
     )
-    np.testing.assert_array_equal(dataset.data.X, table[LAYERS].to_numpy())
-    assert (
-        f"Kept {table['rain'].null_count()} rows on cells where only some layers have data." in dataset.notes
-    )
+    np.testing.assert_array_equal(dataset.data.X, table[LAYERS].drop_nulls().to_numpy())
+    assert f"Dropped {table['rain'].null_count()} rows on cells without data in 'rain'." in dataset.notes
     assert "('observer') are not" in " ".join(dataset.notes) and len(dataset.data.domain) == 2_000
 
 
@@ -310,3 +308,58 @@ def test_a_draw_takes_no_absence_or_unknown_for_a_presence(landscape, marks):
     for target in ("occ", None):
         with pytest.raises(fw.InputError, match="keep only the presences"):
             fw.Dataset(records, target, **DRAW)
+
+
+def test_rows_are_scored_only_on_cells_that_the_map_has(landscape):
+    table = cells().sample(400, seed=0)
+    data = fw.Dataset(table.select("lon", "lat", mass="x"), "mass", rasters="present")
+    assert len(data) == len(table.drop_nulls()) < 400 and not np.isnan(data.data.X).any()
+    assert any("without data in 'rain'" in note for note in data.notes)
+    with pytest.raises(fw.InputError, match="every layer: 'rain'"):
+        fw.Dataset(table.filter(pl.col("rain").is_null()).select("lon", "lat"), rasters="present")
+
+
+def test_weights_that_correct_for_effort_match_the_presences_to_drawn_background(landscape):
+    table = cells().drop_nulls().with_columns(east=pl.col("x") > pl.col("x").median())
+    records = pl.concat(
+        [table.filter("east").sample(360, seed=0), table.filter(~pl.col("east")).sample(60, seed=0)]
+    )
+    records = records.select("lon", "lat", w=1 / (1 + 5 * pl.col("east")))
+    data = fw.Dataset(records, weights="w", **DRAW).data
+    east = data.coords[:, 0] > table["lon"].median()
+    for rows in (data.y == 0, data.y == 1):
+        assert np.average(east[rows], weights=data.weights[rows]) == pytest.approx(0.5, abs=0.06)
+        assert data.weights[rows].mean() == pytest.approx(120 / 420)
+
+
+def test_a_site_revisited_keeps_a_presence_and_background_in_every_year(landscape):
+    sites = pl.read_csv("records.csv")
+    records = pl.concat([sites.with_columns(year=year) for year in (2011, 2012, 2012, 2013)])
+    forward, backward = (fw.Dataset(rows, time="year", **DRAW).data for rows in (records, records.reverse()))
+    assert (forward.time[forward.y == 0] == backward.time[backward.y == 0]).all()
+    for data in (forward, backward):
+        assert np.unique(data.time[data.y == 1], return_counts=True)[1].tolist() == [120] * 3
+        assert np.unique(data.time[data.y == 0], return_counts=True)[1] == pytest.approx([200] * 3, abs=60)
+    marked = fw.Dataset(records.with_columns(late=pl.col("year") == 2013), time="year", **DRAW)
+    sets = fw.Study(marked, test_column="late", test_value=True)._division.seal.sets
+    assert ((sets != 0) == (marked.data.time == 2013)).all()
+
+
+def test_where_later_presences_lie_leaves_no_hole_in_earlier_background(landscape):
+    records = pl.read_csv("records.csv")
+    late = pl.col("longitude") > pl.col("longitude").median()
+    data = fw.Dataset(records.with_columns(year=2011 + late), time="year", **DRAW).data
+    drawn = data.y == 0
+    assert abs(np.corrcoef(data.time[drawn], data.coords[drawn, 0])[0, 1]) < 0.15
+
+
+@pytest.mark.slow
+def test_predictions_by_row_have_their_coordinates_as_numbers(landscape):
+    table = plots("number")
+    table.write_csv("plots.csv")
+    study = fw.Study(fw.Dataset("plots.csv", "target", rasters="present"), path="study")
+    selection = study.evaluate("linear").select()
+    study.test(selection)
+    for source in (selection, fw.open_study("study")):
+        lines = source.predictions().to_polars()
+        assert lines["lon", "lat"].rows() == table[lines["row"]]["lon", "lat"].rows()

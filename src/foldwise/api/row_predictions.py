@@ -1,5 +1,6 @@
 """Held-out and test predictions, one line for each row and split, beside the user's own columns."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,6 +57,10 @@ class RowPredictions(Tabular):
             ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}
         names = dict(zip(source.columns, distinct(source.columns, taken=ours), strict=True))
         theirs = {name: each.gather(rows).alias(names[name]) for name, each in source.columns.items()}
+        if data.coords is not None:  # the table may hold them as text
+            for name, values in zip(data.coord_names, data.coords[rows].T, strict=False):
+                if name in theirs and not theirs[name].dtype.is_numeric():
+                    theirs[name] = pl.Series(names[name], values)
         row, *rest = (as_series(name, values) for name, values in ours.items())
         ids = [theirs.pop(id)] if id in theirs else []
         frame = pl.DataFrame([row, *ids, *rest, *theirs.values()])
@@ -64,14 +69,18 @@ class RowPredictions(Tabular):
     @classmethod
     def held_out(cls, analysed: Analysed, cells: SourceCells) -> "RowPredictions":
         """A selection's predictions of its training rows, whose cells are given."""
-        return cls.of(*analysed.held_out(), cells.shown, cells.id_column)
+        rows, predictions = analysed.held_out()
+        rows = replace(rows, coord_names=analysed.schema().coord_names)
+        return cls.of(rows, predictions, cells.shown, cells.id_column)
 
     @classmethod
     def tested(cls, analysed: Analysed, cells: SourceCells) -> "RowPredictions":
         """A selection's predictions of its test rows, whose cells are given. Its test must be recorded."""
         rows = analysed.test_rows()
         assert rows is not None
-        return cls.of(rows, analysed.model().predictions_for(rows), cells.shown, cells.id_column, test=True)
+        predictions = analysed.model().predictions_for(rows)
+        rows = replace(rows, coord_names=analysed.schema().coord_names)
+        return cls.of(rows, predictions, cells.shown, cells.id_column, test=True)
 
     def followed_by(self, other: "RowPredictions") -> "RowPredictions":
         import polars as pl

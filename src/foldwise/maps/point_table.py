@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -195,12 +196,19 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
 def _unusable(
     table: Table, roles: Roles, places: Data, cells: Ints, values: Floats, rasters: Rasters, *, drawing: bool
 ) -> tuple[Bools, list[Note]]:
-    """Background comes from cells with every value, so a presence with a gap would give itself away."""
+    """The rows to leave out, and why. A map has only the cells with every layer, so only those are scored."""
     assert places.coords is not None
     located, gaps = np.isfinite(places.coords).all(axis=1), np.isnan(values)
-    empty = (gaps.any(axis=0) if roles.kind == PRESENCES else gaps.all(axis=0)) & (cells >= 0)
+    empty = gaps.any(axis=0) & (cells >= 0)
+    lacking = [name for name, gap in zip(rasters.names, gaps, strict=True) if gap[empty].any()]
     outside = located & (cells < 0)
-    if not (usable := (cells >= 0) & ~empty).any():
+    usable = (cells >= 0) & ~empty
+    if not usable.any() and not gaps.all():
+        raise InputError(
+            f"No row lies on a cell with every layer: {listing(lacking)} had no data under them. "
+            "Fill the gaps, or leave out the rasters that have them."
+        )
+    if not usable.any():
         (west, south), (east, north) = np.fmin.reduce(places.coords), np.fmax.reduce(places.coords)
         raise InputError(
             f"No row lies on a cell with values: the rows span x {west:.7g} to {east:.7g} and y {south:.7g} "
@@ -213,23 +221,35 @@ def _unusable(
         has_area = rasters.within is not None
         notes.append(Note("dropped-on-empty-cells", count=int(empty.sum()), has_area=has_area))
     elif empty.any():
-        lacking = [name for name, gap in zip(rasters.names, gaps, strict=True) if gap[empty].any()]
         notes.append(Note("dropped-on-gaps", count=int(empty.sum()), layers=lacking))
-    if partial := int((usable & gaps.any(axis=0)).sum()):
-        notes.append(Note("kept-on-gaps", count=partial))
     if roles.kind == PRESENCES and not drawing:
         usable &= _presences(table, roles)
-    repeated = usable.copy()
-    rows = np.flatnonzero(usable)
-    if roles.id is not None:  # so that sorting the table changes nothing
-        rows = rows[np.argsort(table.column(roles.id, expect="text").values[rows], kind="stable")]
-    repeated[rows[np.unique(cells[rows], return_index=True)[1]]] = False
+    repeated = _repeats(table, roles, cells, usable)
     if not (count := int(repeated.sum())):
         return outside | empty, notes
     if roles.kind != PRESENCES:
         return outside | empty, [*notes, Note("kept-in-same-cell", count=count)]
     note = Note("dropped-in-same-cell", count=count, left=int(usable.sum()) - count)
     return outside | empty | repeated, [*notes, note]
+
+
+def _repeats(table: Table, roles: Roles, cells: Ints, usable: Bools) -> Bools:
+    """The usable rows that share a cell and a time with another that stands for them."""
+    rows = np.flatnonzero(usable)
+    # Sorting the table must not change whose id, group or weight is kept.
+    if deciding := [name for name in (roles.weights, roles.groups, roles.id) if name]:
+        rows = rows[np.lexsort([table.column(name, expect="text").values[rows] for name in deciding])]
+    visits = np.column_stack([cells, _times(table, roles)])
+    repeated = usable.copy()
+    repeated[rows[np.unique(visits[rows], axis=0, return_index=True)[1]]] = False
+    return repeated
+
+
+def _times(table: Table, roles: Roles) -> Ints:
+    """A whole number for each row, which depends on its time alone."""
+    if roles.time is None:
+        return np.zeros(len(table), dtype=np.int64)
+    return np.nan_to_num(table.column(roles.time, expect="date").numbers(), nan=np.inf).view(np.int64)
 
 
 def _presences(table: Table, roles: Roles) -> Bools:
@@ -243,7 +263,7 @@ def _presences(table: Table, roles: Roles) -> Bools:
 
 
 def _with_background(table: Table, roles: Roles, places: Data, rasters: Rasters, count: int) -> Table:
-    """A drawn row has the group, time and weight of its nearest presence, and no other of its cells."""
+    """The table with drawn cells after its presences, each with a value for every role."""
     import polars as pl
 
     assert places.coords is not None and roles.coords is not None and table.excluded is not None
@@ -260,12 +280,16 @@ def _with_background(table: Table, roles: Roles, places: Data, rasters: Rasters,
     if roles.id is not None:
         own[roles.id] = table.column(roles.id, expect="text").plain().tolist()
         drawn[roles.id] = [f"background {cell}" for cell in cells.tolist()]
-    if shared := [name for name in (roles.groups, roles.time, roles.weights, *roles.group_columns) if name]:
-        kept = ~table.excluded & np.isfinite(places.coords).all(axis=1)
-        known = np.flatnonzero(kept & ~np.any([table.column(name).absent for name in shared], axis=0))
-        known = known if len(known) else np.flatnonzero(kept)
-        near, far = (Points.of(each, lonlat=places.lonlat).xyz for each in (places.coords[known], xy))
-        drawn |= {name: table.frame[name].gather(known[tree(near).query(far)[1]]) for name in shared}
+    lenders = _lenders(table, roles, places)
+    if groups := [name for name in (roles.groups, *roles.group_columns) if name]:
+        near, far = (Points.of(each, lonlat=places.lonlat).xyz for each in (places.coords[lenders], xy))
+        drawn |= {name: table.frame[name].gather(lenders[tree(near).query(far)[1]]) for name in groups}
+    if roles.time is not None:
+        visits = np.column_stack([np.ascontiguousarray(places.coords).view(np.int64), _times(table, roles)])
+        drawn[roles.time] = table.frame[roles.time].gather(lenders[_dealt(visits[lenders], cells)])
+    if roles.weights is not None:  # a nearby presence's weight would cancel the correction that it makes
+        own[roles.weights] = table.column(roles.weights, expect="number").checked().numbers()
+        drawn[roles.weights] = np.full(len(cells), np.sort(own[roles.weights][lenders]).mean())
     presences = table.frame.with_columns(
         pl.Series(name, each, nan_to_null=True) for name, each in own.items()
     )
@@ -277,6 +301,30 @@ def _with_background(table: Table, roles: Roles, places: Data, rasters: Rasters,
         excluded=np.pad(table.excluded, (0, len(cells))),
         framing=table.framing.keep([name for name in table.names if name not in own]),
     )
+
+
+def _lenders(table: Table, roles: Roles, places: Data) -> Ints:
+    """The presences that drawn rows take their roles from, in an order that the table's has no say in."""
+    assert places.coords is not None and table.excluded is not None
+    kept = ~table.excluded & np.isfinite(places.coords).all(axis=1)
+    complete = kept.copy()
+    for name in filter(None, (roles.groups, roles.time, roles.weights, *roles.group_columns)):
+        complete &= ~table.column(name).absent
+    rows = np.flatnonzero(complete if complete.any() else kept)
+    return rows[np.lexsort([_times(table, roles)[rows], *places.coords[rows].T])]
+
+
+def _dealt(visits: Ints, cells: Ints) -> Ints:
+    """For each cell one of the visits, as if at random, so that every period's background covers the area.
+
+    Both are hashed onto a ring, where a cell takes the next visit. Adding a record then moves few cells.
+    """
+    visit_hashes, cell_hashes = (
+        np.array([int.from_bytes(blake2b(row.tobytes(), digest_size=7).digest()) for row in rows])
+        for rows in (visits, cells)
+    )
+    order = np.argsort(visit_hashes, kind="stable")
+    return order[np.searchsorted(visit_hashes[order], cell_hashes) % len(order)]
 
 
 def _check_filler(table: Table, rasters: Rasters, presences: int) -> None:

@@ -43,7 +43,6 @@ WORDING: dict[str, Callable[..., str]] = {
     "dropped-in-same-cell": lambda count, left: (
         f"Dropped {counted(count, 'presence')} in the same cell as an earlier one, which leaves {left:,}."
     ),
-    "kept-on-gaps": lambda count: f"Kept {counted(count, 'row')} on cells where only some layers have data.",
     "kept-in-same-cell": lambda count: f"Kept {counted(count, 'row')} in the same cell as an earlier one.",
     "several-species": lambda name, count: (
         f"Every row is taken as a presence of one species, though {name!r} has {count:,} "

@@ -74,5 +74,11 @@ def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data)
 
 
 def nearest_presence_rows(data: Data) -> Ints:
-    """For each row, the row of its nearest presence, whose set and labels drawn background takes."""
-    return np.flatnonzero(presences(data))[nearest_presence(replace(data, groups=None))]
+    """For each row, the nearest presence of its time, whose set and labels drawn background takes."""
+    if data.time is None:
+        return np.flatnonzero(presences(data))[nearest_presence(replace(data, groups=None))]
+    nearest = nearest_presence_rows(replace(data, time=None))
+    for time in np.unique(data.time[presences(data)]):
+        rows = np.flatnonzero(data.time == time)
+        nearest[rows] = rows[nearest_presence_rows(replace(data.take(rows), time=None))]
+    return nearest

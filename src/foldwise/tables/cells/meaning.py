@@ -22,6 +22,7 @@ from foldwise.tables.cells.heading_units import contradicted
 from foldwise.tables.cells.labels import GENOTYPE
 from foldwise.tables.cells.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.cells.numbers import (
+    lettered,
     measured,
     parse_numbers,
     plainly_fractional,
@@ -179,6 +180,8 @@ def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
     if expect is None and (
         _are_codes(text) or not present.mostly(present.text.str.contains(r"^[^\p{L}]*\d"))
     ):
+        return None
+    if expect is None and present.rows(lettered(present.text)) * 2 > filled:  # such as plots 1E and 2E
         return None
     unit = usual_unit(present.text)
     form = f"a number in {unit!r}" if unit else "a date or a number" if expect == "date" else "a number"

@@ -11,6 +11,8 @@ from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Doubt
 
 FLAGS = "[*#†‡]+"  # after a value, they point to a footnote
+_STATUS = "[EPRepr]"  # after a value: estimated, provisional or revised
+_FLAGGED = rf"(\d) ?({FLAGS}|{_STATUS})$"
 _GROUPED = {mark: rf"^[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+$" for mark in ".,"}
 UNITS = r"%|‰|[$€£]|°[CF]?|[kcmµμnd]?m[23?]?|[kmµμ]?g|[mµμ]?[lL]|ha|ft|in|lbs?|pp[mbt]|psu|[hk]?Pa|days|min"
 _MEASURE = rf"^[-+]?[\d.,]*\d ?((?:{UNITS})(?:/\p{{L}}+[23?]?)?)$"
@@ -47,6 +49,11 @@ def measured(text: pl.Series) -> pl.Series:
     return _standard(text).str.contains(_MEASURE)
 
 
+def lettered(text: pl.Series) -> pl.Series:
+    """Which cells end in a letter that may be a number's status, as in 12.3E."""
+    return text.str.contains(rf"\d ?{_STATUS}$")
+
+
 def decimal_mark(text: pl.Series) -> str | None:
     """The mark that the cells point to, if they agree."""
     text = _standard(text.filter(text.str.contains(r"\d[.,]\d")).str.strip_chars())
@@ -76,12 +83,12 @@ def plainly_fractional(cells: Sequence[str], mark: str) -> bool:
 
 
 def _standard(text: pl.Series) -> pl.Series:
-    if not text.str.contains(r"[^0-9.,eE+-]|-$").any():
+    if not text.str.contains(r"[^0-9.,eE+-]|[-eE]$").any():
         return text
     return (
         text.str.replace_all(r"[\p{No}]", "?")  # or 10² would become 102
         .str.normalize("NFKC")
-        .str.replace(rf"(\d) ?{FLAGS}$", "$1")
+        .str.replace(_FLAGGED, "$1")
         .str.replace_all("[−–]", "-")
         .str.replace(r"^\(([\d.,' ]+)\)$", "-$1")
         .str.replace(r"^([\d.,' ]+)-$", "-$1")
@@ -97,7 +104,7 @@ def parse_numbers(
     With `wary`, even 1.234 needs evidence, as in a file from a country that separates cells with semicolons.
     The `unit` is left off the numbers that have it.
     """
-    flags = text.str.extract(rf"\d ?({FLAGS})$").drop_nulls()
+    flags = text.str.extract(_FLAGGED, 2).drop_nulls()
     text = _standard(text)
     if unit and text.str.contains(unit, literal=True).any():
         has_unit = (_units(text) == unit).fill_null(False)

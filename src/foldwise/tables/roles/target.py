@@ -88,7 +88,11 @@ def _infer_task(column: Column) -> tuple[str, list[Note]]:
     if len(found) <= 2:
         return "classification", []
     few = len(found) <= min(_MOST_CODES, len(values) / 2)
-    even = len(found) <= 4 or counts.min() >= max(3, counts.mean() / 4)
+    rare = counts < max(3, counts.mean() / 4)
+    even = not rare.any()
+    if len(found) <= 4:  # a rare class is likelier, unless they tail off from the least as counts do
+        straggles = counts[-1] < 3 or np.ptp(np.diff(found)) > 0
+        even = not (found[0] in (0, 1) and counts[0] > len(values) / 2 and rare[-1] and straggles)
     if few and even and not _COUNT_WORDS & set(words(name)):
         return "classification", [Note("target-as-classes", name=name, count=len(found))]
     return "regression", [Note("target-as-amounts", name=name, count=len(found))]
