@@ -20,7 +20,7 @@ def figure(value: float | None, uncertainty: float | None = None) -> str:
 
 
 def share(value: float | None, uncertainty: float | None = 0.1) -> str:
-    """The same as a percentage, by default in whole points: never none or all, unless it is."""
+    """A share as a percentage, by default in whole points: never none or all, unless it is."""
     if value is None or not isfinite(value):
         return "–"
     return f"{_written(_rounded(value, uncertainty).scaleb(2))}%"

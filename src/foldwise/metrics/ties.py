@@ -90,7 +90,7 @@ def sort_with_order(held: Held, label: int) -> tuple[Ties, Ints]:
 
 
 def sort(held: Held, label: int) -> Ties:
-    """The same runs, sooner, for when it doesn't matter which entry is where."""
+    """The runs of tied scores, found sooner by not keeping track of which entry is where."""
     layout = held.predictions.layout
     if held.weights is None and layout.n_splits <= _FEW_SPLITS:
         scores = np.add(held.ranked[..., label], 0, dtype=np.float64, order="C")  # a copy, without -0.0

@@ -22,7 +22,7 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 
 
 def with_blend(held_out: HeldOut, name: str) -> HeldOut:
-    """The same candidates, and then their blend, which fails where there is nothing to blend."""
+    """The candidates followed by their blend, which fails where there is nothing to blend."""
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)

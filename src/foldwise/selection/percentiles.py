@@ -10,7 +10,7 @@ from foldwise.core.predictions import Predictions, percentiles
 
 
 def with_training_presences(data: Data, folds: Folds) -> Folds:
-    """The same splits, each of which goes on to predict the presences that it was fitted to."""
+    """The folds, with each split also predicting the presences that it was fitted to."""
     present = data.y == data.positive
     rows = (np.concatenate([held_out, train[present[train]]]) for train, held_out in folds)
     return folds.with_splits(Layout.of(rows, folds.layout.repeat), folds.train)

@@ -73,7 +73,7 @@ class StudyRecord:
         return self.folder is not None and self.folder.is_locked
 
     def seal(self) -> Seal | None:
-        """The same object each time, until another process changes it."""
+        """The study's seal, which is one object until another process changes it."""
         if self.folder is not None and (entry := self._manifest["seal"]) != self._seal[1]:
             self._seal = entry and get_seal(self.folder, entry), entry
         return self._seal[0]
@@ -223,7 +223,7 @@ class StudyRecord:
         return cast(RecordedTest | None, opening and opening["tests"].get(scoring))
 
     def _stored(self, name: str) -> Analysed | None:
-        """The same object each time, until the manifest names another."""
+        """The selection under this entry, which is one object until the manifest names another."""
         entry = self._manifest[name]
         if self.folder is None or entry is None:
             return None

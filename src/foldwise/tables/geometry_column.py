@@ -24,7 +24,7 @@ class GeometryColumn:
 
     @property
     def reference(self) -> str | int | None:
-        """The same as the `crs` option takes it."""
+        """Its coordinate system, as the `crs` option takes it."""
         return None if self.crs is None else self.code or "planar"
 
     @property

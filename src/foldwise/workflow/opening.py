@@ -30,6 +30,7 @@ class AllRowsError(InputError):
 
 
 def check_testable(record: StudyRecord, analysed: Analysed, *, reopen: bool) -> None:
+    """Refuse a study without test rows, or a second selection unless the test set is to be reopened."""
     if not analysed.result["rows"]["test"]:
         raise InputError(NO_TEST_SET)
     if not reopen:

@@ -70,7 +70,7 @@ def _folded(label: str, options: ReadOptions) -> str:
 
 
 def _meaning(text: str, decimal: str | None) -> str | Decimal:
-    """The same for 7, 007, 7.0 and 7,0, and for true and 1."""
+    """A key that 7, 007, 7.0 and 7,0 share, as do true and 1."""
     if _THOUSANDS[decimal or "."].fullmatch(text):
         return Decimal(re.sub("[.,]", "", text))
     text = {"true": "1", "false": "0"}.get(text.lower(), text)

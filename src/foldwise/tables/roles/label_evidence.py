@@ -15,7 +15,7 @@ class LabelEvidence:
     in_runs: bool  # rows with the same number lie together
     differ: bool  # the target differs between numbers
     ordered: bool  # it follows their order, in a trend or a curve
-    dealt: bool  # they were given out class by class, or down the table to units that differ from the next
+    dealt: bool  # the numbers look like serial ids: given out class by class, or down the table
 
     @classmethod
     def of(cls, values: Floats, data: Data) -> "LabelEvidence":
