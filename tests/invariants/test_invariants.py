@@ -336,6 +336,27 @@ def command_route(base):
         assert_same(expected.to_dict(as_series=False), written.to_dict(as_series=False), "held-out rows")
 
 
+@invariant(in_rerun("commands"))
+def scoring_new_rows(base):
+    rasters = "live/layers" if "rasters" in base.options else None
+    stored = fw.open_study("live/the.study")
+    with pytest.raises(fw.InputError, match="in the study already"):
+        stored.score(base.table, rasters=rasters)
+    with pytest.raises(fw.SealError):
+        fw.open_study("sealed/the.study").score(base.tested, rasters=rasters)
+    new = base.new[:-2].with_columns(base.table[base.target].shuffle(seed=0)[: len(base.new) - 2])
+    metrics, predicted = stored.score(new).metrics, base.models["all"].predict(new)
+    observed, weights = new[base.target].to_numpy(), new["trust"] if "weights" in base.options else None
+    if "mae" in metrics:
+        assert metrics["mae"] == pytest.approx(np.average(np.abs(observed - predicted), weights=weights))
+    elif "error" in metrics:
+        assert metrics["error"] == pytest.approx(np.average(observed != predicted, weights=weights))
+    else:
+        assert metrics["recall"] == pytest.approx(
+            np.average(predicted, weights=observed if weights is None else observed * weights.to_numpy())
+        )
+
+
 @invariant(has("groups", "time"))
 def held_out_as_asked(base):
     """In every split and in the test, the held-out groups are new or the same, and the dates are later."""

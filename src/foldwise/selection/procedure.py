@@ -66,7 +66,7 @@ class Procedure:
         return self._blended(_widened(candidates, data, folds, self.settings))
 
     def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
-        """Run the procedure on other rows, quietly. Too few rows get fewer folds, and a large K just fails."""
+        """Run the procedure on other rows, quietly. Few rows get fewer folds, and a large K just fails."""
         if folds is None:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
