@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 import foldwise as fw
-from foldwise.models.builtin.kriging.estimator import Kriging
+from foldwise.models.builtin.kriging.estimator import Kriging, LognormalKriging
+from foldwise.models.defaults import default_models
 
 
 @pytest.mark.parametrize("case", [0, 1])
@@ -77,12 +78,12 @@ def plots(seed, n=45):
     ),
     st.sets(st.sampled_from(["twice", "gappy", "soil"])),
     st.booleans(),
-    st.sampled_from(["", ",transform=log", ",drift=false"]),
+    st.sampled_from(["kriging:", "kriging:transform=log,", "kriging:drift=false,", "logkriging:"]),
 )
-def test_the_engine_equals_refitting(seed, cv, more, weighted, setting):
+def test_the_engine_equals_refitting(seed, cv, more, weighted, model):
     roles = {"coords": ("lon", "lat"), "weights": "w" if weighted else None}
     data = fw.Dataset(plots(seed), "y", features=["depth", *sorted(more)], **roles)
-    held_out = fw.evaluate(data, f"kriging:range=20000,900000,nugget=0.01,1{setting}", cv=cv).held_out
+    held_out = fw.evaluate(data, f"{model}range=20000,900000,nugget=0.01,1", cv=cv).held_out
     if not {"gappy", "soil"} & more:
         assert set(held_out.engines) == {"kriging"}
     for line, candidate in enumerate(held_out.candidates):
@@ -116,3 +117,37 @@ def test_its_limits_are_explained():
     xy = np.random.default_rng(0).random((10_001, 2))
     with pytest.raises(fw.InputError, match="10,001 rows to krige"):
         fw.evaluate(fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar"), "kriging", cv="kfold")
+
+
+def test_at_a_sampled_place_the_nugget_is_gstats_measurement_error():
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.normal(size=40), rng.uniform(0, 100, (40, 2))])
+    y = X[:, 0] + np.sin(X[:, 1] / 20) + rng.normal(size=40) * 0.3
+    gstat = [0.57633655, 0.23372989]  # of gstat 2.1.6, with vgm(1, "Exp", 30, Err=0.3)
+    assert Kriging(range=30, nugget=0.3).fit(X, y).predict(X[:2]) == pytest.approx(gstat, abs=1e-7)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("clustered", [False, True])
+def test_log_kriging_predicts_the_total_of_new_places(clustered):
+    totals = np.zeros(3)
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        xy, x = rng.random((400, 2)), rng.normal(size=(400, 1))
+        if clustered:
+            xy[:200] = np.repeat(xy[:40], 5, axis=0) + rng.normal(0, 0.003, (200, 2))
+        field = np.linalg.cholesky(np.exp(-cdist(xy, xy) / 0.05)) @ rng.normal(size=400)
+        y, X = np.exp(0.8 * field + 0.3 * x[:, 0] + rng.normal(0, 0.4, 400)), np.hstack([x, xy])
+        mean = LognormalKriging(range=0.05, nugget=0.25).fit(X[:200], y[:200]).predict(X[200:])
+        median = np.exp(Kriging(range=0.05, nugget=0.25).fit(X[:200], np.log(y[:200])).predict(X[200:]))
+        totals += [y[200:].sum(), mean.sum(), median.sum()]
+    assert totals[1] / totals[0] == pytest.approx(1, abs=0.05) and totals[2] / totals[0] < 0.8
+
+
+def test_the_default_for_a_skewed_target_is_the_kriging_that_predicts_its_mean():
+    data = fw.Dataset(
+        plots(0).with_columns(pl.col("y") ** 3), "y", features=["depth"], coords=("lon", "lat")
+    ).data
+    models = default_models(data)[0]
+    assert models["log kriging"].estimator == "logkriging"
+    assert not any(model.transform for model in models.values())

@@ -43,7 +43,7 @@ def test_boyce_matches_ecospat(shared):
 
 def plain_boyce(presences, background):
     low, high = min(*presences, *background), max(*presences, *background)
-    width, ratios = (high - low) / 10, []
+    width, ratios = np.ptp(background) / 10, []
     for start in low + np.arange(100) * (high - low - width) / 100:
         own, other = (np.mean((start <= each) & (each <= start + width)) for each in (presences, background))
         if own or other:

@@ -61,7 +61,9 @@ def own_classes():
     return {
         value
         for value in values
-        if isinstance(value, type) and issubclass(value, OwnEstimator) and not value.__subclasses__()
+        if isinstance(value, type)
+        and issubclass(value, OwnEstimator)
+        and (not value.__subclasses__() or "stored_name" in vars(value))
     }
 
 

@@ -16,7 +16,8 @@ MODELS = [
         (name + SMALLER.get(name, ""), task)
         for name, entry in built_ins().items()
         for task in ("classification", "regression")
-        if entry.task in (None, task) and name not in ("kriging", "maxent")  # see their own tests
+        if entry.task in (None, task)
+        and name not in ("kriging", "logkriging", "maxent")  # see their own tests
     ),
     ("linear:degree=3", "regression"),
     ("ridge:degree=3", "regression"),

@@ -3,10 +3,12 @@
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 import warnings
 from dataclasses import replace
+from importlib.metadata import version
 
 import joblib
 import numpy as np
@@ -200,3 +202,18 @@ def test_an_unreachable_scheduler_gets_a_clear_message(make_work, monkeypatch):
         ours.bind(("127.0.0.1", 0))  # held, but not listening
         with pytest.raises(InputError, match="Can't reach a Dask scheduler"):
             run(make_work(SVR()), RunSettings(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("package", ["foldwise", "scikit-learn"])
+def test_a_worker_with_another_version_is_refused_at_once(make_work, client, tmp_path, package):
+    installed = tmp_path / f"{package.replace('-', '_')}-0.0.7.dist-info"
+    installed.mkdir()
+    (installed / "METADATA").write_text(f"Name: {package}\nVersion: 0.0.7\n")
+    worker, folder = list(client.nthreads())[:1], str(tmp_path)
+    client.run(lambda: sys.path.insert(0, folder), workers=worker)
+    try:
+        with pytest.raises(InputError, match=f"{package} 0.0.7 and this machine has {version(package)}"):
+            run(make_work(SVR()), RunSettings(scheduler=client.scheduler.address))
+    finally:
+        client.run(lambda: sys.path.remove(folder), workers=worker)

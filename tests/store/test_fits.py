@@ -1,12 +1,16 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.svm import SVR
 
+import foldwise as fw
 from foldwise.core.errors import InputError
-from foldwise.store.fits import FitCache
+from foldwise.store.fits import KEPT_RUNS, FitCache
 
 RECORDS = [("key", split, bytes([split + 65]) * 900) for split in range(12)]
 SAVED = {split: record for _, split, record in RECORDS}
@@ -68,3 +72,26 @@ def test_several_writers_lose_nothing(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda record: FitCache(tmp_path).save([record]), RECORDS))
     assert dict(FitCache(tmp_path).load("key")) == SAVED
+
+
+def test_fits_that_no_recent_run_used_are_deleted(tmp_path):
+    FitCache(tmp_path).save([*RECORDS, ("old", 0, bytes(500_000))])
+
+    def run():
+        cache = FitCache(tmp_path)
+        assert dict(cache.load("key")) == SAVED
+        cache.prune()
+        return cache.path.stat().st_size
+
+    assert min(run() for _ in range(KEPT_RUNS)) > 500_000 > 100_000 > run()
+    assert not list(FitCache(tmp_path).load("old")) and dict(FitCache(tmp_path).load("key")) == SAVED
+
+
+@pytest.mark.slow
+def test_a_study_prunes_its_fits(tmp_path, monkeypatch):
+    monkeypatch.setattr("foldwise.store.fits.KEPT_RUNS", 2)
+    study = fw.Study(fw.Dataset.from_arrays(np.arange(40.0)[:, None], np.sin(range(40))), path=tmp_path / "s")
+    for penalty in (1, 2, 3, 4):
+        study.evaluate(SVR(C=penalty), cv=2)
+    with closing(sqlite3.connect(tmp_path / "s/fits/fits.sqlite")) as database:
+        assert database.execute("SELECT count(DISTINCT key) FROM fits").fetchone() == (2,)

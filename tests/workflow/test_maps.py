@@ -363,3 +363,33 @@ def test_predictions_by_row_have_their_coordinates_as_numbers(landscape):
     for source in (selection, fw.open_study("study")):
         lines = source.predictions().to_polars()
         assert lines["lon", "lat"].rows() == table[lines["row"]]["lon", "lat"].rows()
+
+
+def test_negative_predictions_of_an_amount_are_counted(landscape, capsys):
+    table = cells().drop_nulls()
+    cut = table["temperature"].median()
+    warm = table.filter(pl.col("temperature") > cut).sample(60, seed=0)
+    warm.select("temperature", richness=pl.col("temperature") - cut + 1e-4).write_csv("plots.csv")
+    table.select("temperature").write_csv("new.csv")
+    assert (
+        run(
+            [
+                "select",
+                "plots.csv",
+                "--target",
+                "richness",
+                "--model",
+                "linear",
+                "--jobs",
+                "1",
+                "--study",
+                "s",
+            ]
+        )
+        == 0
+    )
+    assert run(["predict", "s", "new.csv", "-o", "out.csv"]) == 0
+    count = (table["temperature"] < cut - 1e-4).sum()
+    assert f"below 0 in {count:,} of" in " ".join(capsys.readouterr().out.split())
+    made = fw.open_study("s").fit().predict_raster("present", "map.tif", progress=False)
+    assert f"below 0 in {(cells()['temperature'] < cut - 1e-4).sum():,} of" in " ".join(made.notes)

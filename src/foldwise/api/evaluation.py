@@ -6,13 +6,14 @@ from functools import cached_property
 from typing import Any
 
 from foldwise.api.reported import candidate_records
+from foldwise.api.result_tables import ScoresTable
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.api.selection import Selection, store_selection
 from foldwise.api.tabular import Tabular
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
 from foldwise.maps.domain import read_domain
-from foldwise.metrics import Costs, Metric, Scores, default_metric, get_metric
+from foldwise.metrics import Costs, Metric, default_metric, get_metric
 from foldwise.models import Model, Models
 from foldwise.results.result import EvaluationResult, strict
 from foldwise.running import Progress, RunSettings
@@ -71,15 +72,15 @@ class Evaluation(Tabular):
         """The candidates, in the order of every array of scores."""
         return [candidate.name for candidate in self.held_out.candidates]
 
-    def scores(self, metric: str | Metric | Costs | None = None, *, training: bool = False) -> Scores:
+    def scores(self, metric: str | Metric | Costs | None = None, *, training: bool = False) -> ScoresTable:
         """Each candidate's headline `score`, and its `per_split` scores with their `mean` and `sd`.
 
         With `training=True` they are on the rows that each split was fitted to, which costs the fits again.
         """
         predicted = self._on_training_rows if training else self.held_out
         if metric is None:
-            return predicted.scores(default_metric(predicted.data, predicted.blocks))
-        return predicted.scores(get_metric(metric, predicted.data))
+            metric = default_metric(predicted.data, predicted.blocks)
+        return ScoresTable.of(predicted.scores(get_metric(metric, predicted.data)), self.names)
 
     def predictions(self, name: str) -> RowPredictions:
         """One candidate's held-out prediction of each row in each split, with the table's own columns.

@@ -1,15 +1,19 @@
 """Parts of a selection that show as tables, and that index and iterate as their values do."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from html import escape
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from foldwise.analyses.importance import Importance
 from foldwise.api.tabular import Tabular
+from foldwise.metrics import Scores
 from foldwise.report.tables import html_table
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import FindingDict, strict
+from foldwise.selection.comparison import Comparison
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -45,6 +49,58 @@ class Coefficients(dict[str, Any], Tabular):
 
     def _repr_html_(self) -> str:
         return f"<p>Link: {self['link']}</p>{html_table(self.to_records())}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ScoresTable(Scores, Tabular):
+    """Each candidate's `score`, and the `mean` and `sd` of its scores `per_split`."""
+
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, scores: Scores, names: Sequence[str]) -> "ScoresTable":
+        """The scores of the candidates with these names."""
+        return cls(**_values(scores), names=names)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return _records(name=self.names, score=self.score, mean=self.mean, sd=self.sd)
+
+    def _repr_html_(self) -> str:
+        return _captioned(self.reason, self.to_records())
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class ComparisonTable(Comparison, Tabular):
+    """Each candidate's score minus the winner's, between `low` and `high`."""
+
+    names: Sequence[str]
+
+    @classmethod
+    def of(cls, comparison: Comparison, names: Sequence[str]) -> "ComparisonTable":
+        """The comparison of the candidates with these names."""
+        return cls(**_values(comparison), names=names)
+
+    def to_records(self) -> list[dict[str, Any]]:
+        tied = np.isin(np.arange(len(self.names)), self.indistinguishable)
+        return _records(
+            name=self.names, difference=self.differences, low=self.low, high=self.high, indistinguishable=tied
+        )
+
+    def _repr_html_(self) -> str:
+        return _captioned(self.reason, self.to_records())
+
+
+def _values(result: Scores | Comparison) -> dict[str, Any]:
+    return {field.name: getattr(result, field.name) for field in fields(result)}
+
+
+def _records(**columns: Any) -> list[dict[str, Any]]:
+    lines = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
+    return strict([dict(zip(columns, line, strict=True)) for line in lines])
+
+
+def _captioned(caption: str | None, records: list[dict[str, Any]]) -> str:
+    return (f"<p>{escape(caption)}</p>" if caption else "") + html_table(records)
 
 
 class Response(Tabular):

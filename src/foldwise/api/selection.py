@@ -10,7 +10,7 @@ from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest, permutation_test
 from foldwise.analyses.random_splits import Spread, holdout_spread
 from foldwise.api.reported import Reported, candidate_records
-from foldwise.api.result_tables import Coefficients, FindingList, ImportanceList, Response
+from foldwise.api.result_tables import Coefficients, ComparisonTable, FindingList, ImportanceList, Response
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.api.scores_by import ScoresBy
 from foldwise.core.errors import InputError, SealError
@@ -21,7 +21,7 @@ from foldwise.prediction.fitted_model import FittedModel
 from foldwise.report.notes import worded
 from foldwise.report.text import plain
 from foldwise.results.result import Result, strict
-from foldwise.selection.comparison import BaselineComparison, Comparison
+from foldwise.selection.comparison import BaselineComparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.subgroups import scores_by
 from foldwise.store.analysed import Analysed
@@ -108,9 +108,10 @@ class Selection(Reported):
         return classical_interval(self._examination.procedure, self.choice, method)
 
     @property
-    def comparison(self) -> Comparison:
+    def comparison(self) -> ComparisonTable:
         """Every candidate's paired difference from the winner, and those that can't be told from it."""
-        return self._examination.comparison
+        names = [candidate.name for candidate in self.choice.held_out.candidates]
+        return ComparisonTable.of(self._examination.comparison, names)
 
     @property
     def baseline(self) -> BaselineComparison | None:

@@ -22,6 +22,7 @@ from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold
 from foldwise.splitters import Splitter, as_splitter
+from foldwise.store.fits import FitCache
 from foldwise.store.folder import StudyFolder
 from foldwise.store.record import StudyRecord
 from foldwise.workflow.analysing import Requested
@@ -211,9 +212,12 @@ class Study:
         if self._study_record.folder is not None:
             for sentence in sentences(check_storable(procedure.models, division.training.data)):
                 warnings.warn(sentence, StorageWarning, stacklevel=3)
-        return Evaluation(
+        evaluation = Evaluation(
             division, self._study_record, procedure, train_scores=train_scores, command=self._command
         )
+        if isinstance(procedure.settings.cache, FitCache):
+            procedure.settings.cache.prune()
+        return evaluation
 
     def _division_for(self, splitter: Splitter) -> Division:
         """Test rows like the splitter's folds, if nothing has yet been learned from the training rows."""

@@ -120,4 +120,4 @@ class FurtherAnalyses:
     intervals: Annotated[Values, Parameter(name="--interval")] = ()
     """Also give the interval of corrected-t or conservative-z. May be repeated."""
     by: Values = ()
-    """Also give the score for each value of this column, such as a site or year. May be repeated."""
+    """Also give the score for each value of this column, such as a site or year. A,B gives both."""

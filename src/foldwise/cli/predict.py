@@ -144,6 +144,8 @@ class _Written:
 
 
 def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
+    from foldwise.core.notes import Note
+    from foldwise.models.target import count_negative
     from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
@@ -156,6 +158,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             remarks.append(
                 f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
             )
+    if "predicted" in columns and (negative := count_negative(model.training, columns["predicted"])):
+        remarks += sentences([Note("predicted-negative", count=negative, among=len(table) - blank)])
     if far := model.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from foldwise.cli.inputs import names_in
 from foldwise.cli.options import (
     FOLDS,
     MODELS,
@@ -118,7 +119,7 @@ def select(
             n_jobs=jobs,
             scheduler=scheduler,
             progress=progress,
-            **vars(analyses),
+            **vars(analyses) | {"by": [name for text in analyses.by for name in names_in(text) or ()]},
         )
         if replace:
             opened.save(selection)

@@ -16,5 +16,6 @@ BUILT_IN_NAMES = [
     "boosting",
     "lightgbm",
     "kriging",
+    "logkriging",
     "maxent",
 ]

@@ -5,7 +5,8 @@ have the residuals (P_II)⁻¹(Py)_I.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from scipy.spatial.distance import cdist
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.predictions import Predictions
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
-from foldwise.models.builtin.kriging.estimator import COLLINEAR, Kriging
+from foldwise.models.builtin.kriging.estimator import COLLINEAR, Kriging, LognormalKriging, ToMean
 
 _LEAST_NUGGET = 1e-6  # of the sill; with less, the inverse loses the digits that a refit keeps
 _LEAST_LEFT = 1e-6  # of any direction of the drift, in a split's training rows
@@ -23,7 +24,7 @@ _LEAST_LEFT = 1e-6  # of any direction of the drift, in a split's training rows
 
 class KrigingEngine(Engine):
     name = "kriging"
-    estimators = (Kriging,)
+    estimators: tuple[type[Kriging], ...] = (Kriging,)
     takes_missing = True
     is_quick = False
 
@@ -40,7 +41,7 @@ class KrigingEngine(Engine):
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        y = problem.y
+        y = self._kriged(problem.y)
         layout = out.layout
         weights = np.ones(len(y)) if problem.weights is None else problem.weights
         left_out = [_left_out(problem, split) for split in range(layout.n_splits)]
@@ -62,16 +63,68 @@ class KrigingEngine(Engine):
             if not any(sure):
                 continue
             inverse, explained = _precision(model.root(distances, weights), drift)
-            pulls = inverse @ y - explained @ (y @ explained)
+            table = _WholeTable(model, y, weights, inverse, explained)
             for split, rows in enumerate(left_out):
                 if rows is None or not sure[split]:
                     continue
-                block = inverse[rows[:, None], rows] - explained[rows] @ explained[rows].T
-                predicted = y[rows] - np.linalg.solve(block, pulls[rows])
+                predicted = self._predicted(table, rows)
                 span = layout.span(split)
                 out.predicted[candidate, span] = predicted[np.searchsorted(rows, layout.rows[span])]
         advance(layout.n_splits)
         return handbacks
+
+    def _kriged(self, y: Floats) -> Floats:
+        return y
+
+    def _predicted(self, table: "_WholeTable", rows: Ints) -> Floats:
+        """The predictions for these rows from all the others."""
+        block = table.inverse[rows[:, None], rows] - table.explained[rows] @ table.explained[rows].T
+        return np.asarray(table.y[rows] - np.linalg.solve(block, table.pulls[rows]))
+
+
+class LognormalKrigingEngine(KrigingEngine):
+    """Without the rows I, the others' P is P - P_·I (P_II)⁻¹ P_I·, which gives each split's `ToMean`."""
+
+    estimators = (LognormalKriging,)
+
+    def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
+        if problem.y.min() <= 0:
+            return "the target has no logarithm"
+        return super().declines(estimator, settings, problem)
+
+    def _kriged(self, y: Floats) -> Floats:
+        return np.log(y)
+
+    def _predicted(self, table: "_WholeTable", rows: Ints) -> Floats:
+        lines = table.inverse[rows] - table.explained[rows] @ table.explained.T
+        covariance = np.linalg.inv(lines[:, rows])
+        errors = covariance @ table.pulls[rows]
+        pulls = table.pulls - errors @ lines
+        precisions = table.precisions - np.einsum("ij,ij->j", lines, covariance @ lines)
+        training = (np.delete(values, rows) for values in (table.y, table.weights, pulls, precisions))
+        variances = covariance.diagonal() + table.model.nugget * (1 - 1 / table.weights[rows])
+        return ToMean.of(table.model, *training).applied(table.y[rows] - errors, variances)
+
+
+@dataclass(frozen=True, eq=False)
+class _WholeTable:
+    """One candidate on all rows. P is `inverse` less `explained` times its transpose."""
+
+    model: Kriging
+    y: Floats
+    weights: Floats
+    inverse: Floats
+    explained: Floats
+
+    @cached_property
+    def pulls(self) -> Floats:
+        """Py."""
+        return np.asarray(self.inverse @ self.y - self.explained @ (self.y @ self.explained))
+
+    @cached_property
+    def precisions(self) -> Floats:
+        """The diagonal of P."""
+        return np.asarray(self.inverse.diagonal() - np.square(self.explained).sum(axis=1))
 
 
 def _left_out(problem: Problem, split: int) -> Ints | None:
@@ -106,4 +159,4 @@ def _precision(root: Floats, drift: Floats) -> tuple[Floats, Floats]:
     return inverse, explained
 
 
-ENGINES = (KrigingEngine(),)
+ENGINES = (KrigingEngine(), LognormalKrigingEngine())

@@ -10,7 +10,7 @@ from foldwise.metrics.metric import SumMetric, ratio, terms
 
 _WINDOWS = 100  # ecospat has one more, which it moves past every prediction
 _EMPTY = 1e-12  # of a side's weight; running sums leave less than this in an empty window
-_WIDTH = 0.1  # of the predictions' range
+_WIDTH = 0.1  # of the range of the background's predictions
 
 
 def _tally_windows(held: Held, bins: Bins) -> Floats:
@@ -21,8 +21,10 @@ def _tally_windows(held: Held, bins: Bins) -> Floats:
     for line, scores in enumerate(held.ranked[..., held.positive]):
         if scores.size > held.splits.count and not np.diff(scores)[np.diff(held.splits.of) == 0].any():
             scores = np.zeros_like(scores)  # each fit's map is flat, though their levels differ
-        if not np.isfinite(width := _WIDTH * np.ptp(scores)):
+        if not np.isfinite(np.ptp(scores)):
             continue
+        background_range = np.ptp(scores[side]) if side.any() else 0
+        width = _WIDTH * (background_range or np.ptp(scores))
         starts = scores.min() + np.arange(_WINDOWS) * ((np.ptp(scores) - width) / _WINDOWS)
         entering, leaving = (
             np.bincount((side * size + window) * bins.count + bins.of, weights[line], 2 * size * bins.count)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cache, cached_property
 from itertools import product
 from typing import Any
@@ -50,6 +50,7 @@ class Candidate:
     traits: Traits  # of the variant
     config: Mapping[str, Any]  # scikit-learn's global settings that change its fit; empty at their defaults
     scaling: TargetScaling | None  # None for your own estimator, and in a study of format 1
+    past_calibrators: bool = field(default=True, kw_only=True)  # as in `weight_key`
 
     @property
     def name(self) -> str:
@@ -126,7 +127,9 @@ class Candidate:
         X = self.inputs(_predictors(self, data), data)
         roles = self.roles_in(data, self.traits.roles)
         with _running(self, "be fitted to these rows"):
-            estimator = fitting.fit(self.build(seed), X, y, weights, roles)
+            estimator = fitting.fit(
+                self.build(seed), X, y, weights, roles, past_calibrators=self.past_calibrators
+            )
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:
@@ -226,6 +229,8 @@ class Candidate:
 
     def to_recipe(self) -> dict[str, Any]:
         source = self.source
+        reach = estimators.weight_key(self.variant, past_calibrators=self.past_calibrators)
+        reaches_further = reach != estimators.weight_key(self.variant, past_calibrators=False)
         return {
             "model": self.model,
             "estimator": to_recipe(source.estimator),
@@ -237,6 +242,7 @@ class Candidate:
             "scale": source.scale,
             "units": self.scaling and asdict(self.scaling),
             **({"config": dict(self.config)} if self.config else {}),
+            **({"past_calibrators": True} if reaches_further else {}),
         }
 
     @staticmethod
@@ -252,7 +258,11 @@ class Candidate:
         candidate = next(
             expand(recipe["model"], model, model.grids, data, config, scaling, tuple(recipe.get("terms", ())))
         )
-        return replace(candidate, settings=restored_settings(candidate.build(None), candidate.settings))
+        return replace(
+            candidate,
+            settings=restored_settings(candidate.build(None), candidate.settings),
+            past_calibrators=bool(recipe.get("past_calibrators")),
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,6 @@ from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
-from foldwise.models.effort import able_to_predict_rates
 from foldwise.models.model import Model
 
 
@@ -17,7 +16,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     notes = []
     for name in data.kind.default_models:
         definition = built_in(name)
-        offered = able_to_predict_rates(definition.as_default(data), data)
+        offered = definition.as_default(data)
         if data.group_term is not None and not data.kind.learns_blend:
             # Nothing is chosen for an equal blend, so each member gets what the baseline knows.
             offered = {

@@ -4,6 +4,7 @@ A model with an effort is fitted to the rate, weighted by the effort, and predic
 For Poisson regression that is the usual offset of log(effort). A Dataset's `effort` is each model's `offset`.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -15,10 +16,15 @@ from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, unknown
 from foldwise.models.model import Model
+from foldwise.tables.names import words
+
+_LOGARITHM = re.compile(r"(log|ln)(e|2|10|1p)?(effort|offset|exposure|area|hours?|days?|nights?|time|pop)?")
 
 
 def predicting_rates(models: Mapping[str, Model], effort: str | None, data: Data) -> dict[str, Model]:
     """The models, each with the table's effort unless it names its own."""
+    for column in filter(None, (effort, *effort_columns(models.values()))):
+        _check_not_logged(column)
     if effort is None:
         return dict(models)
     rated = {}
@@ -34,9 +40,13 @@ def predicting_rates(models: Mapping[str, Model], effort: str | None, data: Data
     return rated
 
 
-def able_to_predict_rates(defaults: Mapping[str, Model], data: Data) -> dict[str, Model]:
-    """The default models, less those with a transform if the table has an effort."""
-    return {name: model for name, model in defaults.items() if not (data.efforts and model.transform)}
+def _check_not_logged(column: str) -> None:
+    """R's offsets are logarithms, and those of efforts above 1 would pass every check of their values."""
+    if any(map(_LOGARITHM.fullmatch, words(column))):
+        raise InputError(
+            f"Is the effort {column!r} a logarithm? Give a column of the effort itself, such as hours, whose "
+            "log is taken for you. If it is no logarithm, rename the column."
+        )
 
 
 def effort_columns(models: Iterable[Model]) -> tuple[str, ...]:

@@ -15,6 +15,7 @@ from foldwise.models.builtin.definition import BuiltIn, Size, Values
 from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
+from foldwise.models.spellings import check_heeded, respelled
 from foldwise.models.target import TargetScaling, are_counts, fitted_target, is_skewed, natural_floor
 from foldwise.models.variants import settings_key
 
@@ -23,16 +24,20 @@ def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_s
     """Every candidate of every model, checked against the table before anything is fitted."""
     from sklearn import get_config
 
+    models = {name: respelled(name, model, data) for name, model in models.items()}
     grids = {name: _grids(model, data, smallest_training_set) for name, model in models.items()}
     count = sum(prod(map(len, grid.values())) for of_model in grids.values() for grid in of_model)
     CANDIDATES.check(count, subject="The comparison")
     output = get_config()["transform_output"]
     config = {} if output == "default" else {"transform_output": output}
-    return [
+    candidates = [
         candidate
         for name, model in models.items()
         for candidate in expand(name, model, grids[name], data, config, _scaling(model, grids[name], data))
     ]
+    for candidate in candidates:
+        check_heeded(candidate)
+    return candidates
 
 
 def beyond_grid(

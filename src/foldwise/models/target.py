@@ -58,6 +58,13 @@ def natural_floor(y: Floats, rates: Floats | None = None) -> float | None:
     return 0.0 if y.min() == 0 and np.count_nonzero(y == 0) > 2 else None
 
 
+def count_negative(training: Data, predicted: NDArray[Any]) -> int:
+    """How many predictions are below 0, of a number that no training row had below 0."""
+    if training.classes or training.y.min() < 0:
+        return 0
+    return int(np.count_nonzero(predicted < 0))
+
+
 def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None]:
     """The target and weights that the estimator is given."""
     if data.classes and (model.transform or model.offset):

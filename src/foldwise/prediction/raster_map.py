@@ -19,8 +19,10 @@ from foldwise.core.notes import Note
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import geotiff
 from foldwise.maps.rasters import Layer, Rasters, check_names, gdal_settings
+from foldwise.models.target import count_negative
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread, result_of
+from foldwise.running.work import checked_progress
 from foldwise.running.workers import job_count
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.array_table import ArrayTable
@@ -96,6 +98,7 @@ class CellPredictor:
         self.bands = tuple(dict.fromkeys(bands or self.bands))
         self.categories, X = model.training.levels, model.training.X
         self._low, self._high = np.fmin.reduce(X), np.fmax.reduce(X)  # a new category's code is higher too
+        self.training = model.training
         self.codes = _codes(model.training.classes)
 
     def predict(
@@ -150,12 +153,15 @@ def write_map(
 ) -> RasterMap:
     rasters, bands, target = predictor.rasters, predictor.bands, Path(path).expanduser()
     windows, counts, beyond = rasters.windows(), Counter[str](), Counter[str]()
+    progress = checked_progress(progress)
     total = rasters.grid.height * rasters.grid.width
 
     def parts() -> Iterator[tuple[tuple[slice, slice], NDArray[np.float32]]]:
         for window, (values, new) in zip(windows, predicted, strict=True):
             beyond.update(new)
             counts.update(done=values[0].size, cells=int(np.count_nonzero(~np.isnan(values[0]))))
+            if "predicted" in bands:
+                counts.update(negative=count_negative(predictor.training, values[bands.index("predicted")]))
             if "outside_area" in bands:
                 counts.update(outside=int(np.count_nonzero(values[bands.index("outside_area")] == 1)))
             if progress is not None:
@@ -176,6 +182,8 @@ def write_map(
     notes = rasters.notes
     if "predicted" in bands and any(code != label for code, label in key.items()):
         notes.append(Note("band-codes", labels=key))
+    if counts["negative"]:
+        notes.append(Note("predicted-negative", count=counts["negative"], among=counts["cells"]))
     for name, count in beyond.most_common():
         if name in predictor.categories and count:
             notes.append(Note("layer-has-new-category", name=name, count=count))

@@ -1,19 +1,24 @@
 """Performs tasks on a Dask cluster."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import CancelledError
 from contextlib import nullcontext
+from functools import cache
+from importlib.metadata import PackageNotFoundError, distribution, packages_distributions, version
 from itertools import islice
+from platform import python_version
 from typing import Any
 
 from foldwise.core.errors import InputError, to_install
+from foldwise.models.estimators import library_of, parts
 from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask
 from foldwise.running.threads import one_blas_thread, thread_pools
 from foldwise.running.work import Fits, Work
 
+_NO_VERSION = "(not installed)"
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 60
 TASKS_PER_THREAD = 4  # sent ahead, so that no worker waits for its next
@@ -32,6 +37,8 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
         except TimeoutError:
             address = client.scheduler.address
             raise InputError(f"The scheduler has no workers; start one with: dask worker {address}") from None
+        versions = _versions(work)
+        _check_workers(client, versions)
         # As a task's result, not scattered data, the table outlives the loss of every worker that held it.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
@@ -41,7 +48,7 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
 
         def send(count: int) -> None:
             for task in islice(waiting, count):
-                running.add(client.submit(_on_worker, _Parcel(task), sent, pure=False))
+                running.add(client.submit(_on_worker, _Parcel(task), sent, _Parcel(versions), pure=False))
 
         try:
             send(max(ahead, 256))  # enough for workers that join later, too
@@ -56,6 +63,47 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
             raise InputError("The connection to the scheduler was lost; restart it and run again.") from error
         finally:
             running.clear()  # Dask cancels the tasks that nobody holds a future for
+
+
+def _versions(work: Work) -> dict[str, str]:
+    """This machine's version of each installed package that the fits rest on."""
+    libraries = {library_of(part) for part in parts(work.estimator)} - {"foldwise", "sklearn"}
+    names = ["foldwise", "scikit-learn", "numpy", "scipy"]
+    names += [name for library in sorted(libraries) for name in _packages_of(library)]
+    return {name: _installed(name) for name in names}
+
+
+@cache
+def _packages_of(library: str) -> list[str]:
+    try:
+        return [distribution(library).name]
+    except PackageNotFoundError:  # only then, since looking through them all is slow
+        return list(packages_distributions().get(library, ()))
+
+
+@cache
+def _installed(package: str) -> str:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return _NO_VERSION
+
+
+def _check_workers(client: Any, versions: Mapping[str, str]) -> None:
+    """Ask by the standard library's functions alone, since another foldwise may not have ours."""
+    for theirs in client.run(python_version).values():
+        _check_same("Python", python_version().rpartition(".")[0], theirs.rpartition(".")[0])
+    for package, ours in versions.items():
+        for theirs in client.run(version, package, on_error="return").values():
+            _check_same(package, ours, theirs if isinstance(theirs, str) else _NO_VERSION)
+
+
+def _check_same(package: str, ours: str, theirs: str) -> None:
+    if ours != theirs:
+        raise InputError(
+            f"A worker has {package} {theirs} and this machine has {ours}, so their fits could differ; "
+            "install the same version on every machine, and restart the workers."
+        )
 
 
 def _connect(address: str) -> Any:
@@ -80,7 +128,9 @@ def _unpack(parcel: _Parcel) -> Any:
     return parcel.contents
 
 
-def _on_worker(parcel: _Parcel, work: Work) -> list[Fits]:
+def _on_worker(parcel: _Parcel, work: Work, versions: _Parcel) -> list[Fits]:
+    for package, wanted in versions.contents.items():  # it may have joined since the run began
+        _check_same(package, wanted, _installed(package))
     # Each of a worker's threads performs a task of its own. OpenMP keeps its limit per thread.
     with diverting_warnings, one_blas_thread, thread_pools().limit(limits=1, user_api="openmp"):
         return list(perform(parcel.contents, work, threads=1))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from sklearn import get_config
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.core.predictions import Predictions
 from foldwise.engines import REFIT
@@ -80,6 +81,18 @@ class RunSettings:
     cache: Cache | None = None
     progress: Progress | None = None
     fast: bool = True  # False refits everything
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "progress", checked_progress(self.progress))
+
+
+def checked_progress(progress: Progress | bool | None) -> Progress | None:
+    """The function that is told of progress; None, for quiet, also where False was given."""
+    if progress is None or progress is False:
+        return None
+    if not callable(progress):
+        raise InputError("Progress is reported to a function, such as print; give one, or False for none.")
+    return progress
 
 
 @dataclass(frozen=True, eq=False)

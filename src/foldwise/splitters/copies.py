@@ -48,6 +48,9 @@ def find_copies(data: Data) -> Ints | None:
     copies = np.bincount(stratum) - np.bincount(stratum[first], minlength=len(least))
     if len(first) < max(_LEAST_UNITS, 2 * len(data.classes)) or (copies < least).all():
         return None
+    # In table order, since the hashes' order would give each target of a table other test rows and folds.
+    kind = np.argsort(np.argsort(first))[kind]
+    first = np.sort(first)
     sizes = np.bincount(kind)
     return kind if _beyond_chance(columns, stratum, keys, first, sizes) else _pasted(kind, sizes)
 

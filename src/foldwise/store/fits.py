@@ -3,13 +3,14 @@
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from zlib import crc32
 
 from foldwise.core.errors import InputError
 
 WAIT_SECONDS = 60  # for another process to finish writing
+KEPT_RUNS = 10
 _TABLE = "CREATE TABLE IF NOT EXISTS fits (key, split, checksum, record, PRIMARY KEY (key, split))"
 _DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 
@@ -19,6 +20,7 @@ class FitCache:
     """One SQLite file in `folder`, made when the first fit is saved. Deleting it loses only time."""
 
     folder: Path | str
+    _used: set[str] = field(default_factory=set, init=False, compare=False)  # the keys of this run
 
     @property
     def path(self) -> Path:
@@ -26,6 +28,7 @@ class FitCache:
 
     def load(self, key: str) -> Iterator[tuple[int, bytes]]:
         """Whatever can't be read is left out, and so fitted again."""
+        self._used.add(key)
         try:
             if not self.path.is_file():
                 return
@@ -41,6 +44,7 @@ class FitCache:
                     self.path.unlink()
 
     def save(self, records: Sequence[tuple[str, int, bytes]]) -> None:
+        self._used.update(key for key, _, _ in records)
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -55,6 +59,26 @@ class FitCache:
                 f"Can't save finished fits in {self.folder} ({getattr(error, 'strerror', None) or error}); "
                 "free some space or make the folder writable, then run again: those saved so far are kept."
             ) from error
+
+    def prune(self) -> None:
+        """End a run, and delete the fits that none of the last `KEPT_RUNS` has used."""
+        with suppress(sqlite3.Error, OSError, UnicodeError):  # failing costs only space
+            if not self.path.is_file():
+                return
+            with self._connection() as database:
+                database.execute("BEGIN IMMEDIATE")
+                database.execute("CREATE TABLE IF NOT EXISTS used (key PRIMARY KEY, run)")
+                (run,) = database.execute("SELECT coalesce(max(run), 0) + 1 FROM used").fetchone()
+                database.executemany("REPLACE INTO used VALUES (?, ?)", ((key, run) for key in self._used))
+                # A run that was stopped has marked none of its fits, and may yet be resumed.
+                database.execute("INSERT OR IGNORE INTO used SELECT DISTINCT key, ? FROM fits", (run,))
+                database.execute("DELETE FROM used WHERE run <= ?", (run - KEPT_RUNS,))
+                deleted = database.execute(
+                    "DELETE FROM fits WHERE key NOT IN (SELECT key FROM used)"
+                ).rowcount
+            if deleted:
+                with self._connection() as database:
+                    database.execute("VACUUM")
 
     def _insert(self, records: Sequence[tuple[str, int, bytes]]) -> None:
         rows = ((key, split, _checksum(key, split, record), record) for key, split, record in records)

@@ -4,16 +4,17 @@ Files are written first and the manifest is replaced last, in one rename. A cras
 leaves either the old study or the new one.
 """
 
+import errno
 import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, SoftFileLock, Timeout
 
 from foldwise.core.atomic_writes import PARTIAL, replacing
 from foldwise.core.errors import InputError
@@ -24,13 +25,15 @@ FORMAT = 3
 MANIFEST, REPORT, UNTESTED_REPORT = "study.json", "report.html", "untested.html"
 EMPTY: dict[str, Any] = {"seal": None, "selection": None, "untested": None, "openings": []}
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
-_OWN = {MANIFEST, REPORT, UNTESTED_REPORT, "files", "fits", "lock"}
+_HELD = "lock.held"  # on a drive without locks, it exists while a process has the study
+_OWN = {MANIFEST, REPORT, UNTESTED_REPORT, "files", "fits", "lock", _HELD}
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 class StudyFolder:
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path).expanduser()
-        self._lock = FileLock(self.path / "lock", timeout=0)
+        self._lock: BaseFileLock = FileLock(self.path / "lock", timeout=0)
 
     @property
     def exists(self) -> bool:
@@ -60,12 +63,13 @@ class StudyFolder:
             if not new and not self.exists:
                 self._check_unused()
             self.path.mkdir(parents=True, exist_ok=True)
-            with self._lock:
+            with self._acquired():
                 yield
         except Timeout as error:
+            left = Path(error.lock_file).name if isinstance(self._lock, SoftFileLock) else None
             raise InputError(
                 f"Another foldwise process is using the study {str(self.path)!r}; wait for it to finish, "
-                "or name another study."
+                "or name another study." + (f" If none is, delete its file {left!r}." if left else "")
             ) from error
         except OSError as error:
             raise InputError(
@@ -75,6 +79,16 @@ class StudyFolder:
         finally:
             if new and not self._lock.is_locked:
                 self._remove_if_empty()
+
+    def _acquired(self) -> AbstractContextManager[Any]:
+        """Take the lock. Some network drives have none, and there a file's existence stands in."""
+        try:
+            return self._lock.acquire()
+        except (NotImplementedError, OSError) as error:  # older releases of filelock raise the first
+            if isinstance(error, OSError) and error.errno not in _NO_LOCKS:
+                raise
+        self._lock = SoftFileLock(self.path / _HELD, timeout=0)
+        return self._lock.acquire()
 
     def manifest(self) -> dict[str, Any]:
         if not self.exists:

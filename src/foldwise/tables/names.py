@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
@@ -68,13 +69,36 @@ def matching(entry: str, known: Sequence[str]) -> list[str]:
     """The names from `first:last`, or those that fit a pattern with * or ?. None, if a name is spelled so."""
     if not re.search(r"[:*?]", entry) or find(entry, known):
         return []
+    if ends := _range_ends(entry, known):
+        start, end = sorted(map(known.index, ends))
+        return list(known[start : end + 1])
+    pattern = folded(entry).replace("[", "[[]")  # as in "depth [m]"
+    return [name for name in known if fnmatchcase(folded(name), pattern)]
+
+
+def _range_ends(entry: str, known: Sequence[str]) -> tuple[str, str] | None:
     for colon in re.finditer(":", entry):
         first, last = find(entry[: colon.start()], known), find(entry[colon.end() :], known)
         if first and last:
-            start, end = sorted([known.index(first), known.index(last)])
-            return list(known[start : end + 1])
-    pattern = folded(entry).replace("[", "[[]")  # as in "depth [m]"
-    return [name for name in known if fnmatchcase(folded(name), pattern)]
+            return first, last
+    return None
+
+
+def check_no_interaction(entries: Sequence[str], known: Sequence[str]) -> None:
+    """Refuse an `a:b` that must be meant as in R, since another of the predictors names `a` or `b` too."""
+    ranges = {
+        entry: _range_ends(entry, known) for entry in entries if ":" in entry and not find(entry, known)
+    }
+    if not any(ranges.values()):
+        return
+    named = Counter(name for entry in entries for name in ranges.get(entry) or [find(entry, known)])
+    for entry, ends in ranges.items():
+        if ends and ends[0] != ends[1] and max(named[end] for end in ends) > 1:
+            raise InputError(
+                f"{entry!r} means every column from {ends[0]!r} to {ends[1]!r}, not their interaction. For "
+                "that, add a column of their product to the table, or give the model degree=2, which adds "
+                "every product and square. For the range, name each column only once."
+            )
 
 
 def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:

@@ -24,7 +24,7 @@ from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.array_table import ArrayTable, from_arrays
 from foldwise.tables.cells.column import Column
-from foldwise.tables.names import distinct, find, matching, resolve
+from foldwise.tables.names import check_no_interaction, distinct, find, matching, resolve
 from foldwise.tables.options import option, texts
 from foldwise.tables.roles.adopting import adopt_roles
 from foldwise.tables.roles.combined_groups import group_columns, with_combination, with_labels
@@ -255,6 +255,7 @@ class Dataset:
 
     def column_names(self, entries: Sequence[str]) -> tuple[str, ...]:
         """The columns that names, ranges and patterns stand for. The last two reach only the predictors."""
+        check_no_interaction(entries, self.data.features if self.table is None else self.table.names)
         if self.table is None:
             features = self.data.features
             return tuple(

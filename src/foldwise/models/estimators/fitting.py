@@ -12,7 +12,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.folds import Layout
 from foldwise.core.predictions import Predictions
 from foldwise.models.estimators.behaviour import labels_by_probability, scores_pairs
-from foldwise.models.estimators.input_forms import check_columns
+from foldwise.models.estimators.input_forms import check_columns, readable
 from foldwise.models.estimators.metadata_routing import (
     needs_routing,
     route_metadata,
@@ -58,18 +58,24 @@ def fit(
     y: Any,
     weights: Floats | None = None,
     roles: RoleValues | None = None,
+    *,
+    past_calibrators: bool = True,
     **arguments: Any,
 ) -> Any:
-    """Fit it in place. Weights and `arguments` are for the last step, and roles for the parts that ask."""
+    """Fit it in place. Weights and `arguments` are for the last step, and roles for the parts that ask.
+
+    `past_calibrators` is as in `weight_key`.
+    """
     *transformers, (_, final) = steps(estimator, is_plain_pipeline)
     for _, transformer in transformers:
         X = fit_transform(transformer, X, y, roles or {})
+    X = readable(final, X)
     check_columns(final, X)
     last = final_step(final)[1]
     asked = {role: values for role, values in (roles or {}).items() if role in arguments_of(last, "fit")}
     if weights is not None and weighted_parts(final):
         asked["sample_weight"] = weights.copy()  # elapid's Maxent multiplies them in place
-    _call_fit(final, "fit", X, y, asked | arguments, roles or {})
+    _call_fit(final, "fit", X, y, asked | arguments, roles or {}, past_calibrators=past_calibrators)
     return estimator
 
 
@@ -79,19 +85,30 @@ def fit_transform(transformer: Any, X: Any, y: Any, roles: RoleValues) -> Any:
     return _call_fit(transformer, "fit", X, y, {}, roles).transform(X)
 
 
-def _call_fit(step: Any, method: str, X: Any, y: Any, asked: RoleValues, roles: RoleValues) -> Any:
+def _call_fit(
+    step: Any,
+    method: str,
+    X: Any,
+    y: Any,
+    asked: RoleValues,
+    roles: RoleValues,
+    *,
+    past_calibrators: bool = True,
+) -> Any:
     """`asked` is for the last step, under its usual names. Inner splitters get the groups."""
     from sklearn import config_context
 
     by_group = "groups" in roles and any(map(splits_by_group, parts(step)))
     given = {**asked, "groups": roles["groups"]} if by_group else asked
-    routed = bool(given) and needs_routing(step, weights="sample_weight" in given, groups=by_group)
+    weighted = "sample_weight" in given
+    for_weights = weight_key(step, past_calibrators=past_calibrators) if weighted else None
+    routed = bool(given) and ((weighted and for_weights is None) or needs_routing(step, groups=by_group))
     with config_context(enable_metadata_routing=routed) if given else nullcontext():
         if routed:
             keys = {name: name for name in route_metadata(step, list(given))}
         else:
             path = final_step(step)[0] if given else ""
-            keys = {name: str(weight_key(step)) if name == "sample_weight" else path + name for name in given}
+            keys = {name: str(for_weights) if name == "sample_weight" else path + name for name in given}
         return getattr(step, method)(X, y, **{key: given[name] for name, key in keys.items()})
 
 
@@ -114,6 +131,7 @@ def predict(
     *transformers, (_, final) = steps(fitted, is_plain_pipeline)
     for _, transformer in transformers:
         X = transformer.transform(X)
+    X = readable(final, X)
 
     def ask(method: str) -> NDArray[Any]:
         if not roles:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from foldwise.core.framing import Form
+from foldwise.models.estimators.boosters import check_constraints, with_accepted_names
 from foldwise.models.estimators.recognising import (
     HISTOGRAM_BOOSTING,
     comes_from,
@@ -69,13 +70,23 @@ def category_settings(estimator: Any, form: Form, ordered: Mapping[int, bool], w
 
 
 def check_columns(final: Any, X: Any) -> None:
-    """Refuse text columns in a polars frame for LightGBM, which would abort the interpreter."""
+    """Refuse what would make LightGBM abort the interpreter, such as text columns in a polars frame."""
+    for _, reader in _readers(final):
+        if comes_from(reader, "lightgbm"):
+            check_constraints(reader, X)
     if comes_from(final, "lightgbm") and library_of(X) == "polars":
         text = [
             name for name, dtype in X.schema.items() if not (dtype.is_numeric() or str(dtype) == "Boolean")
         ]
         if text:
             raise ValueError(f"LightGBM can't read the column {text[0]!r}; encode it in an earlier step")
+
+
+def readable(final: Any, X: Any) -> Any:
+    """The rows under names that a booster accepts, unless another part may look columns up by name."""
+    if library_of(X) not in ("pandas", "polars") or any(map(_needs_names, parts(final))):
+        return X
+    return with_accepted_names(X, list(parts(final)))
 
 
 def _readers(estimator: Any, path: str = "") -> Iterator[tuple[str, Any]]:

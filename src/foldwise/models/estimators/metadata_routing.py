@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from inspect import Parameter
 from typing import Any
 
@@ -59,16 +60,30 @@ def weighted_parts(estimator: Any) -> list[Any]:
     return [last, *nested] if nested or _weight_argument(last) else []
 
 
-def weight_key(estimator: Any) -> str | None:
-    """The argument of `fit` that takes weights to those parts without metadata routing, if there is one."""
+def weight_key(estimator: Any, *, past_calibrators: bool = True) -> str | None:
+    """The argument of `fit` that takes weights to those parts without metadata routing, if there is one.
+
+    Without `past_calibrators` they may stop at a calibrator, as they did in studies of formats 1 and 2.
+    """
+    key_of = partial(weight_key, past_calibrators=past_calibrators)
     path, last = final_step(estimator)
     key = _weight_argument(last)
     members = [member for _, member in members_of(last)]
-    if key is None and extends(last, "BaseSearchCV", "TransformedTargetRegressor"):
-        key = weight_key(members[0])
+    if (
+        extends(last, "CalibratedClassifierCV")
+        and past_calibrators
+        and members
+        and weighted_parts(members[0])
+    ):
+        key = key if key_of(members[0]) == "sample_weight" else None
+    elif key is None and extends(last, "BaseSearchCV"):  # its scores get weights only under their usual name
+        key = key_of(members[0])
+        key = None if key and key.endswith("__sample_weight") else key
+    elif key is None and extends(last, "TransformedTargetRegressor"):
+        key = key_of(members[0])
     elif key is None and extends(last, *COMMITTEES):
         every = [*members, getattr(last, "final_estimator", None)]
-        direct = all(member is None or weight_key(member) == "sample_weight" for member in every)
+        direct = all(member is None or key_of(member) == "sample_weight" for member in every)
         key = "sample_weight" if direct else None
     return key and path + key
 
@@ -93,6 +108,8 @@ def route_metadata(estimator: Any, names: Sequence[str]) -> set[str]:
         is_weighted = any(part is other for other in weighted)
         if "sample_weight" in names and hasattr(part, "cv"):
             _weigh_scoring(part, is_weighted)
+            for step in _swapped_in(part) if is_weighted else ():
+                route_metadata(step, ["sample_weight"])
         for method in () if states_requests(part) else ("fit", "score"):
             taken = [name for name in names if name in arguments_of(part, method)]
             if taken and hasattr(part, f"set_{method}_request"):
@@ -104,26 +121,47 @@ def route_metadata(estimator: Any, names: Sequence[str]) -> set[str]:
     )
 
 
-def _weigh_scoring(search: Any, weighted: bool) -> None:
-    from sklearn.metrics import get_scorer
+def _swapped_in(search: Any) -> list[Any]:
+    """The predicting estimators that a search's grid may put in place of its own."""
+    grids = getattr(search, "param_grid", None) or getattr(search, "param_distributions", None) or []
+    return [
+        value
+        for grid in ([grids] if isinstance(grids, dict) else grids)
+        for values in grid.values()
+        if isinstance(values, list | tuple)
+        for value in values
+        if hasattr(value, "predict")
+    ]
 
+
+def _weigh_scoring(search: Any, weighted: bool) -> None:
     scoring: Any = getattr(search, "scoring", None)
     if scoring is None and extends(search, "RFECV"):  # the others then use their estimator's `score`
         scoring = "accuracy" if estimator_type(search) == "classifier" else "r2"
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in scoring}
+    if isinstance(scoring, dict):
+        search.scoring = {name: _weighed(scorer, weighted) for name, scorer in scoring.items()}
+    elif scoring is not None:
+        search.scoring = _weighed(scoring, weighted)
+
+
+def _weighed(scoring: Any, weighted: bool) -> Any:
+    from sklearn.metrics import get_scorer
+
     scorer = get_scorer(scoring) if isinstance(scoring, str) else scoring
     if hasattr(scorer, "set_score_request") and not states_requests(scorer):
-        search.scoring = deepcopy(scorer).set_score_request(sample_weight=weighted)
+        return deepcopy(scorer).set_score_request(sample_weight=weighted)
+    return scoring
 
 
-def needs_routing(estimator: Any, *, weights: bool, groups: bool) -> bool:
-    """Whether only metadata routing can take weights or groups to the parts that they are for."""
+def needs_routing(estimator: Any, *, groups: bool) -> bool:
+    """Whether only metadata routing can honour the user's requests, or take groups where they are needed."""
     every = list(parts(estimator))
     if len(every) > 1 and any(map(states_requests, every)):
         return True
     by_group = [part for part in every if groups and splits_by_group(part)]
-    if any(
+    return any(
         part is not final_step(estimator)[1] or not extends(part, "BaseSearchCV", "RFECV")
         for part in by_group
-    ):
-        return True
-    return weights and weight_key(estimator) is None
+    )

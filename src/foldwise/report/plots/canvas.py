@@ -6,6 +6,7 @@ would be most of the cost of a page.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,6 +33,15 @@ SIZE = 9  # points
 CHARACTER = 0.068  # inches, on average
 
 
+class Picture(Figure):
+    """A figure that a notebook shows, though pyplot has never been used in it."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png", dpi=130)
+        return image.getvalue()
+
+
 @dataclass(frozen=True)
 class Drawn:
     figure: Figure
@@ -48,7 +58,7 @@ def panel(
     x: str = "", y: str = "", *, names: Sequence[str] = (), height: float = HEIGHT, right: float = 0.2
 ) -> tuple[Figure, Axes]:
     """One set of axes under a line for the legend. `names` label its rows, from the top."""
-    figure = Figure(figsize=(WIDTH, height))
+    figure = Picture(figsize=(WIDTH, height))
     shown = [label(name, 26) for name in names]
     left = 0.2 + 0.2 * bool(y) + CHARACTER * max(map(len, shown)) if names else 0.72
     axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)

@@ -56,7 +56,7 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
     height = (width - 0.1) * np.clip((north - south) / ((east - west) * squeeze or 1), 0.45, 0.85)
     # Inches per unit northward, the same across, so that shapes are true.
     scale = 0.92 * min((width - 0.1) / ((east - west) * squeeze or 1e-9), height / (north - south or 1e-9))
-    figure = Figure(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3))
     axes = canvas.place(figure, 0, 0, *figure.get_size_inches())
     axes.set_axis_off()  # one set of axes, in inches, is much quicker than four
     for position, (split, parts) in enumerate(zip(drawn["splits"], drawn["parts"], strict=True)):

@@ -23,7 +23,7 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
     drawn = evidence["prediction_map"]
     values, outside = floats(drawn["values"]), np.array([list(row) for row in drawn["outside"]]) == "x"
     height = float(np.clip((canvas.WIDTH - _KEY_WIDTH) * drawn["aspect"], 2.2, 4.4))
-    figure = Figure(figsize=(canvas.WIDTH, height))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, height))
     axes = canvas.place(figure, 0.05, 0.05, canvas.WIDTH - _KEY_WIDTH, height - 0.1)
     axes.set_axis_off()
     classes = result["classes"] if drawn["band"] == "predicted" else []
@@ -100,7 +100,7 @@ def _map(
     """Each kind has a name, a colour and a marker. Later ones are drawn on top; `order` is the key's."""
     x, y = floats(places["x"]), floats(places["y"])
     x = x * (max(np.cos(np.radians((y.min() + y.max()) / 2)), 0.2) if places["lonlat"] else 1)
-    figure = Figure(figsize=(canvas.WIDTH, canvas.HEIGHT))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, canvas.HEIGHT))
     axes = canvas.place(figure, 0, 0, canvas.WIDTH, canvas.HEIGHT)
     axes.set_axis_off()
     right, top = canvas.WIDTH - _KEY_WIDTH, canvas.HEIGHT - 0.05

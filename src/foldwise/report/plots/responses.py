@@ -44,7 +44,7 @@ def panels(curves: Sequence[ResponseCurve], target: str) -> Figure:
     columns, lines = min(2, len(curves)), (len(curves) + 1) // 2
     height = 1.25 if lines > 1 else canvas.HEIGHT - _BELOW - _ABOVE
     width = (canvas.WIDTH - _LEFT - _GAP * columns) / columns
-    figure = Figure(figsize=(canvas.WIDTH, lines * (height + _BELOW) + _ABOVE))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, lines * (height + _BELOW) + _ABOVE))
     axes = canvas.place(figure, 0, 0, *figure.get_size_inches())
     axes.set_axis_off()
     outcomes = curves[0]["outcomes"]

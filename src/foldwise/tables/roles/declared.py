@@ -8,7 +8,7 @@ from foldwise.core.errors import InputError, listing
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import TargetKind
 from foldwise.tables.coordinates import axis
-from foldwise.tables.names import find
+from foldwise.tables.names import check_no_interaction, find
 from foldwise.tables.options import option, texts
 from foldwise.tables.roles.target import check_task
 from foldwise.tables.table import Table
@@ -72,6 +72,7 @@ class Roles:
         if self.coords is not None:
             found["coords"] = tuple(dict.fromkeys(map(table.column_name, self.coords)))
             taken += found["coords"]
+        check_no_interaction(self.features or (), table.names)
         for role in ("features", "drop"):
             if (names := getattr(self, role)) is not None:
                 found[role] = table.column_names(names, besides=taken)

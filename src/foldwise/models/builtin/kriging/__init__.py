@@ -55,7 +55,7 @@ def _as_default(data: Data) -> dict[str, Model]:
     grid = {} if encoded_width(data) <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
     models = {"kriging": Model("kriging", grid=grid)}
     if is_skewed(data.y):
-        models["log kriging"] = Model("kriging", grid=grid, transform="log")
+        models["log kriging"] = Model("logkriging", grid=grid)
     return models
 
 

@@ -1,10 +1,10 @@
 """Universal kriging: a linear drift in the predictors, plus a spatial field with exponential covariance."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky, lapack, solve_triangular
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -165,3 +165,57 @@ class Kriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore[misc
             placed = ~np.isnan(rows[:, -2:]).any(axis=1, keepdims=True)  # the others get the drift alone
             near = self._covariance(cdist(self.places(np.nan_to_num(rows)), self.places_))
             yield self.drift_.terms(rows, len(self.places_)), near if placed.all() else near * placed
+
+
+class LognormalKriging(Kriging):
+    """Kriging of a positive target's logarithm, which predicts its mean. The settings are `Kriging`'s."""
+
+    stored_name = "foldwise.models.kriging.LognormalKriging"
+
+    def fit(self, X: Any, y: Any, sample_weight: Floats | None = None) -> Self:
+        y = np.asarray(y, dtype=np.float64)
+        if y.min() <= 0:
+            raise ValueError("lognormal kriging needs a target above 0")
+        super().fit(X, np.log(y), sample_weight)
+        weights = np.ones(len(y)) if sample_weight is None else sample_weight
+        whitening = lapack.dtrtri(self.root_, lower=True)[0]
+        precisions = np.square(whitening).sum(axis=0) - np.square(self.basis_.T @ whitening).sum(axis=0)
+        kept = weights > 0
+        self.to_mean_ = ToMean.of(self, np.log(y[kept]), weights[kept], self.dual_, precisions)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        return self.to_mean_.applied(super().predict(X), self.predict_variance(X))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToMean:
+    """The way from a kriged logarithm m, with kriging variance v, to the mean: factor x exp(m + scale v / 2).
+
+    `scale` and `factor` come from leaving out each training row in turn. The first fits the variances to
+    those errors, and the second makes the predicted total the observed one.
+    """
+
+    scale: float
+    most_variance: float  # that of the logarithms themselves
+    most_log: float  # one wild predictor would otherwise give a prediction that is exponentially wild
+    factor: float = 1.0
+
+    @classmethod
+    def of(cls, model: Kriging, logs: Floats, weights: Floats, pulls: Floats, precisions: Floats) -> "ToMean":
+        """A training row that is left out has the error pull / precision, and the variance 1 / precision."""
+        unfitted = cls(scale=0.0, most_variance=logs.var(), most_log=logs.max() + np.ptp(logs) / 4)
+        noise = model.nugget / weights
+        typical = precisions * (model.sill + noise) > 1 / 3  # the other rows can't fix the drift at the rest
+        if not typical.any():
+            return unfitted
+        logs, weights, pulls, precisions, noise = (
+            values[typical] for values in (logs, weights, pulls, precisions, noise)
+        )
+        scaled = replace(unfitted, scale=float(np.mean(pulls**2 / precisions)))
+        means = scaled.applied(logs - pulls / precisions, 1 / precisions - noise + model.nugget)
+        return replace(scaled, factor=float(weights @ np.exp(logs) / (weights @ means)))
+
+    def applied(self, logs: Floats, variances: Floats) -> Floats:
+        spread = np.minimum(self.scale * variances, self.most_variance)
+        return np.asarray(self.factor * np.exp(np.minimum(logs, self.most_log) + spread / 2))
