@@ -28,7 +28,10 @@ def released(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     record.copy_tables(tmp_path)
     shutil.copytree(record.STUDIES / name, tmp_path, dirs_exist_ok=True)
-    return json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
+    snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
+    for part in ("chosen", "test"):  # a stored study keeps the Boyce index of its release's wider windows
+        snapshot[part]["metrics"].pop("boyce", None)
+    return snapshot
 
 
 @pytest.fixture
