@@ -462,6 +462,12 @@ CALLS = [
     ("kept no predictions by row", held_out_of_format_1, False, True),
     ("no folder to be saved in", saved, None, "study"),
     ("contradicts the Dataset's crs", variogram, True, None),
+    (
+        "not their interaction",
+        lambda model: fw.evaluate(fw.Dataset(frame(), "y"), model),
+        "linear:features=a,b,a:b",
+        "linear:features=a,b,degree=2",
+    ),
     ("scale=False is for built-in", lambda scale: fw.Model(LinearRegression(), scale=scale), False, True),
 ]
 SPLIT, LEVEL = "matched by their target", "--level is for a numeric target"
