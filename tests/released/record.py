@@ -155,7 +155,7 @@ def snapshot(name):
     return {
         **result_figures(result),
         **held_out("study"),
-        "predicted_from_all_rows": predictions("study", new),
+        "predicted_from_all_rows": predictions("study", new, "--rows all"),
         "predicted_from_training_rows": predictions("study", new, "--rows training"),
     }
 

@@ -33,7 +33,9 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
     term = model.data.group_term
     if term is not None and not model.is_baseline and term.name not in result["selected"]["features"]:
-        remedy = "The baseline knows each row's group, and this model doesn't; try it with=groups."
+        remedy = (
+            "The baseline knows each row's group, and this model doesn't; add groups to its `with` setting."
+        )
     if model.metric.better == "zero" or model.shortfall(baseline["score"]) == 0:
         other = "f1 or tss" if model.data.classes else "rmse or mae"
         if model.data.kind.only_metrics:

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache, cached_property
-from itertools import product
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,20 +15,16 @@ from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions, percentiles
 from foldwise.models import coefficients, estimators, target
-from foldwise.models.builtin import checked_built_in
-from foldwise.models.builtin.definition import BuiltIn, Inputs
 from foldwise.models.coefficients import Equation
 from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
+from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
-from foldwise.models.role_terms import terms_for
-from foldwise.models.simplicity import complexity, flexibilities
 from foldwise.models.target import TargetScaling
-from foldwise.models.variants import Traits, Variant, Variants
+from foldwise.models.variants import Traits
 
-COLUMN_KEYS = ("features", "with")  # of a grid: they choose its columns, and are no settings
 _EQUATION_ROWS = 5_000
 
 
@@ -356,96 +351,24 @@ def expand(
     terms: tuple[str, ...] | None = None,
 ) -> Iterator[Candidate]:
     """A candidate for each point of the grids. `terms` are those of `with`, if they have been settled."""
-    definition = checked_built_in(model.estimator, data) if model.built_in else None
-    constant = not definition.reads_predictors if definition else estimators.is_constant(model.estimator)
-    variants: dict[tuple[str, ...], Variants] = {}
-
-    @cache
-    def examined(variant: Variant, shape: tuple[str, ...]) -> tuple[Traits, dict[str, Any]]:
-        """A variant's traits, and the settings that tell it of the categories among these predictors."""
-        if definition:
-            return variant.traits(name, data, "array"), {}
-        form = estimators.input_form(variant.estimator, data.framing.kind, categorical=bool(shape))
-        ordered = {
-            position: column in data.framing.ordered
-            for position, column in enumerate(shape)
-            if column in data.levels
-        }
-        told = estimators.category_settings(variant.estimator, form, ordered, len(shape)) if shape else {}
-        return variant.traits(name, data, form), told
-
+    points = GridPoints(name, model, data, format_1=scaling is None)
     for grid in grids:
-        # Only a built-in model that reads predictors takes `with`. To any other it is a setting.
-        column_keys = COLUMN_KEYS if definition and not constant else ("features",)
-        keys = [key for key in grid if key not in column_keys]
-        feature_sets = map(tuple, grid.get("features", [model.predictors(data)]))
-        for features, roles in product(feature_sets, [None] if "with" in keys else grid.get("with", [None])):
-            role_terms = (
-                terms_for(_all_roles(roles, definition, data), name, data) if terms is None else terms
+        for point in points.of(grid, terms):
+            yield Candidate(
+                model=name,
+                params=point.params,
+                source=model,
+                estimator=point.template,
+                settings=point.settings,
+                features=point.features,
+                terms=point.terms,
+                term_roles=frozenset(data.derivation_of(term).role for term in point.terms),
+                complexity=point.complexity,
+                variant=point.variant.estimator,
+                traits=point.traits,
+                config={} if model.built_in else config,
+                scaling=scaling,
             )
-            if constant:
-                features = ()
-            elif not len(data.positions(features)) and not role_terms:
-                raise InputError(
-                    f"The model {name!r} has no predictors; name some with `features`, or let it predict "
-                    "from time or coordinates, as in ridge:with=time."
-                )
-            columns = (*features, *role_terms)
-            derived = {
-                term: labels for term in role_terms if (labels := data.derivation_of(term).levels(term))
-            }
-            categorical = bool(derived) or any(feature in data.levels for feature in features)
-            shape = columns if categorical else ()  # all-numeric sets can share one pipeline
-            if shape not in variants and definition:
-                coded = replace(data, levels={**data.levels, **derived})
-                pipeline = _pipeline(definition, model, coded, columns, format_1=scaling is None)
-                variants[shape] = Variants(name, pipeline, definition.aliases)
-            elif shape not in variants:
-                variants[shape] = Variants(name, model.estimator, {})
-            with_param = {"with": roles} if "with" in grid else {}
-            features_param = {"features": features} if "features" in grid else {}
-            for values in product(*(grid[key] for key in keys)):
-                params = dict(zip(keys, values, strict=True))
-                settings, variant = variants[shape].resolve(
-                    definition.settings(params, data) if definition else params
-                )
-                traits, told = examined(variant, shape)
-                flexibility = variant.flexibility | flexibilities(variant.final, settings)
-                yield Candidate(
-                    model=name,
-                    params={**with_param, **params, **features_param},
-                    source=model,
-                    estimator=variants[shape].template,
-                    settings=settings | told,
-                    features=features,
-                    terms=role_terms,
-                    term_roles=frozenset(data.derivation_of(term).role for term in role_terms),
-                    complexity=complexity(variant.final, traits.family, len(columns), flexibility),
-                    variant=variant.estimator,
-                    traits=traits,
-                    config={} if definition else config,
-                    scaling=scaling,
-                )
-
-
-def _all_roles(stated: Any, definition: BuiltIn | None, data: Data) -> str | None:
-    """A value of `with`, joined by the roles that a built-in model always reads."""
-    roles = [] if stated is None else [str(stated)]
-    if definition:
-        roles += definition.roles(data)
-    return "+".join(roles) if roles else None
-
-
-def _pipeline(
-    definition: BuiltIn, model: Model, data: Data, columns: tuple[str, ...], *, format_1: bool
-) -> Any:
-    """A built-in model's estimator behind its preprocessing, for these columns."""
-    estimator = definition.estimator(data)
-    if data.kind.balances_classes and definition.balancing:
-        estimator.set_params(**definition.balancing.settings(data))
-    powers = any("degree" in grid for grid in model.grids)
-    inputs = Inputs(data=data, columns=columns, scale=model.scale, powers=powers, format_1=format_1)
-    return definition.pipeline(estimator, inputs)
 
 
 def _plain(value: Any) -> Any:

@@ -12,7 +12,8 @@ from foldwise.core.limits import CANDIDATES
 from foldwise.models import estimators
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Size, Values
-from foldwise.models.candidate import COLUMN_KEYS, Candidate, expand
+from foldwise.models.candidate import Candidate, expand
+from foldwise.models.grid_points import COLUMN_KEYS
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
 from foldwise.models.spellings import check_heeded, respelled

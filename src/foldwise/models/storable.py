@@ -7,7 +7,8 @@ from foldwise.core.data import Data
 from foldwise.core.notes import Note
 from foldwise.models import estimators
 from foldwise.models.blend import Blend
-from foldwise.models.candidate import COLUMN_KEYS, Candidate
+from foldwise.models.candidate import Candidate
+from foldwise.models.grid_points import COLUMN_KEYS
 from foldwise.models.grids import list_candidates
 from foldwise.models.model import Model
 from foldwise.models.recipes import allow_list
