@@ -103,6 +103,11 @@ CASES = [
     Case("must be '.' or", options={"decimal": ";"}, then=[{"decimal": "."}]),
     Case("must be 'dmy' or", options={"date_order": "iso"}, then=[{"date_order": "ymd"}]),
     # Cells
+    Case(
+        "doesn't say whether it is",
+        text(e=[f"65°{at}'" for at in ROWS], n=[f"4°{at}'" for at in ROWS[::-1]]),
+        XY | {"crs": "lonlat"},
+    ),
     Case("which is not a number", text(a=with_cell("too deep"))),
     Case("which is not a number", text(a=with_cell("-it's"))),
     Case("which is not a number in", text(a=with_cell("3 cm", [f"{a} mm" for a in A]))),

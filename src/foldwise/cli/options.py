@@ -98,6 +98,8 @@ class Reading:
     """How to read 01/02/03: dmy, mdy or ymd."""
     first_year: int | None = None
     """The earliest year that two digits stand for, such as 1920."""
+    hemisphere: str | None = None
+    """Where coordinates without a sign lie: NW, SW, NE or SE."""
     missing: Values = ()
     """A value that means "missing", such as -999. May be repeated."""
     literal: Values = ()

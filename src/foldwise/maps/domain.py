@@ -88,7 +88,7 @@ def _coords(domain: Domain, data: Data) -> Any:
     if table.geometry is not None:
         return _shapes().cover(table.geometry.shapes, table.geometry.crs, data)
     names = _coordinate_columns(table.names, data.coord_names)
-    return np.column_stack([table.column(name, expect="number").checked().numbers() for name in names])
+    return table.coordinates(names)
 
 
 def _file_and_layer(path: Path, what: str = "domain") -> tuple[Path, str | None]:

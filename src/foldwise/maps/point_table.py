@@ -177,7 +177,7 @@ def _with_predictors(
 def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, list[Note]]:
     """The rows' coordinates. Unless they or `crs` say otherwise, they are in the rasters' system."""
     names, notes = roles.coords or (), []
-    xy = np.column_stack([table.column(name, expect="number").checked().numbers() for name in names])
+    xy = table.coordinates(names)
     degrees = grid.crs is not None and in_degrees(grid.crs)
     unnamed = [axis(name) for name in names] != ["lon", "lat"]
     if roles.crs is None and unnamed and grid.crs is not None and degrees == (beyond_degrees(xy) is None):

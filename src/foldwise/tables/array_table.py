@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.errors import InputError
-from foldwise.tables.cells.column import Column, ColumnFormat, Kind
+from foldwise.tables.cells.column import Axis, Column, ColumnFormat, Kind
 from foldwise.tables.cells.conforming import conform
 from foldwise.tables.cells.labels import respell
 from foldwise.tables.cells.missing import possible_codes
@@ -47,7 +47,7 @@ class ArrayTable:
     def take(self, rows: Ints) -> "ArrayTable":
         return replace(self, positions=self.row_numbers[rows])
 
-    def column(self, name: str, *, expect: Kind | None = None) -> Column:
+    def column(self, name: str, *, expect: Kind | Axis | None = None) -> Column:
         values, column = self._array(name), self._whole_column(name).take(self.positions)
         if column.kind == "text" and expect == "date":
             return self._text_table(name).column(name, expect="date")

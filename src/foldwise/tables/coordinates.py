@@ -15,7 +15,9 @@ from foldwise.tables.names import words
 from foldwise.tables.options import option
 
 WGS84 = 4326
-_FILLER = {"decimal", "dd", "deg", "degrees", "wgs84", "wgs", "84"}
+POINTS = {word: name[0].upper() for name in ("north", "south", "east", "west") for word in (name, name[0])}
+_FILLER = {"decimal", "dec", "dd", "dms", "ddm", "deg", "degree", "degrees", "wgs84", "wgs", "84"}
+_OWNERS = {"location", "gps", "site", "plot", "station"}  # as in Movebank's location-long
 _AXES = {
     **dict.fromkeys(("lon", "long", "lng", "longitude", "decimallongitude"), "lon"),
     **dict.fromkeys(("lat", "latitude", "decimallatitude"), "lat"),
@@ -32,12 +34,22 @@ class Reference:
 
 def axis(name: str) -> str | None:
     """What a column's name plainly says it holds: "lon", "lat" or "planar"."""
-    return _AXES.get("".join(word for word in words(name) if word not in _FILLER))
+    parts = [word for word in words(name) if word not in _FILLER | _OWNERS]
+    if len(parts) == 2 and POINTS.get(parts[1], "?") in {"lon": "EW", "lat": "NS"}.get(
+        axis(parts[0]) or "", ""
+    ):
+        parts.pop()  # as in "Longitude (°W)"
+    return _AXES.get("".join(parts))
 
 
 def lonlat_columns(names: Sequence[str]) -> tuple[str, str] | None:
-    lon, lat = ([name for name in names if axis(name) == wanted] for wanted in ("lon", "lat"))
-    return (lon[0], lat[0]) if len(lon) == len(lat) == 1 else None
+    """The one pair that is named so. Beside `lon`, neither `site_lon` nor `lon_dms` is a rival."""
+    plain = [name for name in names if not {*words(name)} & {*_OWNERS, *POINTS, "dms", "ddm"}]
+    for among in (plain, names):
+        lon, lat = ([name for name in among if axis(name) == wanted] for wanted in ("lon", "lat"))
+        if len(lon) == len(lat) == 1:
+            return lon[0], lat[0]
+    return None
 
 
 def beyond_degrees(coords: Floats) -> int | None:

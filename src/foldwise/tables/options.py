@@ -10,6 +10,11 @@ from foldwise.core.shell import quoted
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _DECIMAL_WORDS = {"point": ".", "comma": ","}
+_CHOICES = {
+    "decimal": (".", ","),
+    "date_order": ("dmy", "mdy", "ymd"),
+    "hemisphere": ("NW", "SW", "NE", "SE", "N", "S", "E", "W"),
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,6 +45,8 @@ class ReadOptions:
     """How to read 01/02/03: "dmy", "mdy" or "ymd"."""
     first_year: int | None = None
     """The earliest year that two digits stand for: with 1920, 19 is 2019 and 20 is 1920."""
+    hemisphere: str | None = None
+    """Where coordinates without a sign lie: "NW", "SW", "NE" or "SE", or one of those letters."""
     missing: Sequence[str | float] = ()
     """More values that mean "missing", such as -999."""
     literal: Sequence[str | float] = ()
@@ -56,10 +63,11 @@ class ReadOptions:
             "categorical": texts(self.categorical),
             "separator": _SEPARATOR_WORDS.get(self.separator or "", self.separator),
             "decimal": _DECIMAL_WORDS.get(self.decimal or "", self.decimal),
+            "hemisphere": self.hemisphere and self.hemisphere.upper(),
         }
         for name, value in tidied.items():
             object.__setattr__(self, name, value)
-        for name, choices in (("decimal", (".", ",")), ("date_order", ("dmy", "mdy", "ymd"))):
+        for name, choices in _CHOICES.items():
             if getattr(self, name) not in (None, *choices):
                 allowed = " or ".join(map(repr, choices))
                 raise InputError(f"{option(name)} must be {allowed}, not {getattr(self, name)!r}.")

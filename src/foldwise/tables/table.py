@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Bools, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.errors import InputError
 from foldwise.core.framing import Framing
 from foldwise.core.notes import Note
-from foldwise.tables.cells.column import Column, ColumnFormat, Kind, whole
+from foldwise.tables.cells.column import Axis, Column, ColumnFormat, Kind, whole
 from foldwise.tables.cells.conforming import conform
 from foldwise.tables.cells.labels import respell
 from foldwise.tables.cells.missing import without_codes
+from foldwise.tables.coordinates import axis
 from foldwise.tables.geometry_column import GeometryColumn
 from foldwise.tables.names import matching, resolve, words
 from foldwise.tables.options import ReadOptions
@@ -53,6 +54,7 @@ class Table:
     added: tuple[str, ...] = ()  # the columns that were made from others, and that its file lacks
     marks: str | None = None  # a column of 1 and 0 that foldwise made, in which neither means missing
     geometry: GeometryColumn | None = None
+    signed: tuple[str, ...] = ()  # coordinates that foldwise worked out, which lack no sign
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
     _tidied: "dict[str, Tidied]" = field(default_factory=dict, init=False, repr=False)
@@ -96,6 +98,12 @@ class Table:
         whole = self if self._whole is None else self._whole
         return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=whole)
 
+    def whole(self) -> "Table":
+        """All the rows that these were taken from."""
+        if self._whole is None:
+            return self
+        return replace(self, positions=None, row_numbers=self._whole.row_numbers)
+
     def usable(self) -> Bools:
         if self.excluded is None:
             return np.ones(len(self), dtype=bool)
@@ -108,7 +116,7 @@ class Table:
         assert self.geometry is not None
         xy = zip(names, self.geometry.coords(code).T, strict=True)
         columns = [pl.Series(name, values, nan_to_null=True) for name, values in xy]
-        return replace(self, frame=self.frame.with_columns(columns))
+        return replace(self, frame=self.frame.with_columns(columns), signed=tuple(names))
 
     def shown_decimal(self, names: Iterable[str]) -> str | None:
         """The decimal mark that the top rows of these columns point to."""
@@ -131,10 +139,21 @@ class Table:
         marks = {decimal_mark_in(frame), self.parsed_decimal if fractions else None} - {None}
         return marks.pop() if len(marks) == 1 else None
 
-    def column(self, name: str, *, expect: Kind | None = None) -> Column:
-        """The named column; `expect` decides where its cells allow more than one reading."""
+    def column(self, name: str, *, expect: Kind | Axis | None = None) -> Column:
+        """The named column; `expect` decides where its cells allow more than one reading.
+
+        A coordinate is expected as "x" or "y", and is then numbers or has a problem.
+        """
+        from foldwise.tables.cells.angles import hold_angles
+        from foldwise.tables.coordinate_column import read_coordinate
+
         if name in self.known:
             return self.read(name, self.known[name])
+        if expect == "x" or expect == "y":
+            return read_coordinate(self, name, expect)
+        named = axis(name) if expect is None and not self.is_categorical(name) else None
+        if named in ("lon", "lat") and hold_angles(self.cells(name)):
+            return read_coordinate(self, name, "x" if named == "lon" else "y")
         if expect is None and self.is_categorical(name):
             expect = "text"
         column = self._infer(name, expect)
@@ -145,7 +164,7 @@ class Table:
             if expect == "date":
                 from foldwise.tables.cells.meaning import digits_as_dates
 
-                column = digits_as_dates(self._cells(name), column)
+                column = digits_as_dates(self.cells(name), column)
                 if column.kind == "date":
                     return column
             dated = "date" in words(name)
@@ -159,11 +178,19 @@ class Table:
                 column = replace(column, notes=(*column.notes, note))
         return replace(column.as_text(), problem=None) if expect == "text" else column
 
+    def coordinates(self, names: Sequence[str]) -> Floats:
+        """The columns of x and y, side by side."""
+        x, y = self.column(names[0], expect="x"), self.column(names[1], expect="y")
+        return np.column_stack([x.checked().numbers(), y.checked().numbers()])
+
     def read(self, name: str, known: ColumnFormat) -> Column:
         """The named column, read as the training rows' was."""
         from foldwise.tables.cells.meaning import digits_as_dates, read_known
+        from foldwise.tables.coordinate_column import read_coordinate
 
-        cells = self._cells(name)
+        if known.axis and known.kind == "number":
+            return read_coordinate(self, name, known.axis, known)
+        cells = self.cells(name)
         if known.kind != "text":
             column = read_known(cells, known)
             column = replace(column, unit=column.unit or self.units.get(name))
@@ -191,14 +218,15 @@ class Table:
         if (name, expect) in self._inferred:
             return self._inferred[name, expect]
         dtype, earlier = self.frame[name].dtype, self._whole and self._whole._inferred.get((name, expect))
-        column = infer(self._cells(name), expect, earlier or None)
+        column = infer(self.cells(name), expect, earlier or None)
         if not dtype.is_numeric():  # numbers are quick to redo, and too big to hold twice
             self._inferred[name, expect] = column
         elif self.parsed_decimal and dtype.is_float() and not whole(column.values):
             column = replace(column, decimal=self.parsed_decimal)
         return column
 
-    def _cells(self, name: str) -> "Cells":
+    def cells(self, name: str) -> "Cells":
+        """The named column before it has a meaning."""
         from foldwise.tables.cells.distinct import Cells
 
         return Cells(

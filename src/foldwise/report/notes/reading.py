@@ -34,6 +34,9 @@ WORDING: dict[str, Callable[..., str]] = {
     # The statements that "in-columns" completes.
     "missing-code": lambda text: f"{text} is a missing value",
     "left-off-numbers": lambda text: f"{text!r} was left off the numbers",
+    "decimal-degrees": lambda: "Minutes, seconds and hemispheres became decimal degrees",
+    "hemisphere": lambda letter: f"Degrees without a sign are {letter}",
+    "signs-from-column": lambda source: f"{source!r} gives the hemisphere of the degrees",
     "thousands-mark": lambda mark: f"{mark!r} separates thousands",
     "spellings-merged": lambda rare, usual: f"Spellings such as {rare!r} and {usual!r} count as one label",
     "date-order": lambda order: f"Dates have the {_FIRST[order]} first",

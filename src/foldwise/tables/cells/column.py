@@ -12,7 +12,9 @@ from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 
 Kind: TypeAlias = Literal["number", "flag", "date", "text"]
+Axis: TypeAlias = Literal["x", "y"]
 DigitLayout: TypeAlias = Literal["mm.yyyy", "mmyyyy", "ddmmyy", "ddmmyyyy", "ddmmyyyyhhmm"]
+HEMISPHERES: dict[Axis, tuple[str, str]] = {"x": ("E", "W"), "y": ("N", "S")}  # the positive one first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,6 +30,9 @@ class ColumnFormat:
     first_year: int | None = None  # of the hundred that two-digit years stand for
     date_numbers: Literal["serial", "yyyymmdd"] | DigitLayout | None = None  # for dates written as numbers
     span: tuple[float, float] | None = None  # the least and greatest number; none between is a missing code
+    axis: Axis | None = None  # if it was read as a coordinate
+    hemisphere: str | None = None  # of degrees and minutes that have no sign
+    unsigned: bool = False  # whether decimal degrees lacked their sign too
 
     def to_dict(self) -> dict[str, Any]:
         given = {name: value for name, value in vars(self).items() if value}

@@ -14,17 +14,17 @@ from foldwise.core.errors import InputError
 from foldwise.core.framing import Framing
 from foldwise.core.notes import Note
 from foldwise.tables.array_table import ArrayTable
-from foldwise.tables.cells.column import Column, ColumnFormat, Kind, whole
+from foldwise.tables.cells.column import HEMISPHERES, Axis, Column, ColumnFormat, Kind, whole
 from foldwise.tables.coordinates import Reference, find_reference
 from foldwise.tables.options import option
 from foldwise.tables.roles.declared import ROLE_NOUNS, Roles
 from foldwise.tables.roles.target import CodedTarget, read_target
 from foldwise.tables.table import Table, TableColumns
 
-_EXPECTED: dict[str, Kind] = {
+_EXPECTED: dict[str, Kind | Axis] = {
     "time": "date",
-    "x": "number",
-    "y": "number",
+    "x": "x",
+    "y": "y",
     "weights": "number",
     "effort": "number",
 }
@@ -138,7 +138,9 @@ def _read_roles(
 ) -> tuple[str | None, dict[str, Column]]:
     """The task, if anything declares it, and each role's column."""
     task = roles.task
-    expected: dict[str, Kind] = {**_EXPECTED, "target": "number"} if task == "regression" else _EXPECTED
+    expected: dict[str, Kind | Axis] = (
+        {**_EXPECTED, "target": "number"} if task == "regression" else _EXPECTED
+    )
     columns = {role: table.column(name, expect=expected.get(role)) for role, name in names.items()}
     if not isinstance(table, Table):
         return task, columns
@@ -187,8 +189,9 @@ def _predictors(
     formats: list[ColumnFormat] = []
     understood: list[Note] = []
     dates = []
+    axes = dict(zip(roles.coords or (), HEMISPHERES, strict=False))
     for name in names:
-        column = table.column(name)
+        column = table.column(name, expect=axes.get(name))
         if name == roles.time and (time := table.column(name, expect="date")).kind == "date":
             column = time  # one column has one reading
         if column.kind == "date":
