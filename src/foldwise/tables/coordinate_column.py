@@ -23,6 +23,7 @@ from foldwise.tables.cells.column import (
 from foldwise.tables.cells.distinct import Cells
 from foldwise.tables.cells.missing import without_codes
 from foldwise.tables.coordinates import POINTS
+from foldwise.tables.coordinates import axis as named_axis
 from foldwise.tables.names import words
 from foldwise.tables.options import option
 
@@ -90,9 +91,11 @@ def _with_signs(table: Sheet, angles: Angles, axis: Axis, known: ColumnFormat | 
     positive, negative = HEMISPHERES[axis]
     cells = table.cells(column.name)
     heading = f"{column.name} ({cells.unit or ''})"
-    in_heading = {POINTS.get(word) for word in words(heading)}
+    is_plain = bool(_PLAIN_HEADING.search(heading))
+    names_degrees = is_plain or named_axis(column.name) in ("lon", "lat")  # w alone may be a width
+    in_heading = {POINTS.get(word) for word in words(heading) if names_degrees}
     stated = next((letter for letter in cells.options.hemisphere or "" if letter in HEMISPHERES[axis]), None)
-    if stated is None and negative in in_heading and _PLAIN_HEADING.search(heading):
+    if stated is None and negative in in_heading and is_plain:
         stated = negative
     elif stated is None and positive in in_heading:
         stated = positive
