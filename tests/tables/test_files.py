@@ -231,7 +231,7 @@ def test_options_overrule_the_layout(load):
         ('a,y\n1,2\n"3,4\n5,6\n', "Row 3 can't be split"),
         ("a b y\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Row 3 has fewer than 3 cells"),
         ("a,y\nabout 3,p\n2,q\n3,p\n4,q\n", "'about 3' in row 2"),
-        (b"\x1f\x8b\x08\x00" + bytes(range(256)), "not text"),
+        (b"\x1f\x8b\x08\x00" + bytes(range(256)), "damaged or cut short"),
         (b"PK\x03\x04 cut short", "can't be opened as a workbook"),
         (b"PAR1 cut short", "damaged Parquet"),
     ],

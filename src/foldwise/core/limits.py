@@ -30,6 +30,7 @@ CATEGORIES = Limit(
 )
 SUBGROUPS = Limit(2_000, "different values", "score by a column with fewer")
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
+UNPACKED_BYTES = Limit(1_000_000_000, "bytes when unpacked", "unpack it yourself, and name the table")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
 HELD_OUT = Limit(200_000_000, "held-out rows in all", "ask for fewer splits")

@@ -43,6 +43,7 @@ class Table:
     decimal: str | None = None  # the mark that the table's cells point to, if they agree
     units: Mapping[str, str] = field(default_factory=dict)  # from a row of units
     label_rows: Mapping[int, Mapping[str, str]] = field(default_factory=dict)  # skipped words above numbers
+    problems: Mapping[str, str] = field(default_factory=dict)  # of columns whose cells the file withholds
     # If a text file's numbers were parsed as they were read: their mark, and the top rows as text.
     parsed_decimal: str | None = None
     sample: "pl.DataFrame | None" = None
@@ -147,6 +148,8 @@ class Table:
         from foldwise.tables.cells.angles import hold_angles
         from foldwise.tables.coordinate_column import read_coordinate
 
+        if name in self.problems:
+            return self._withheld(name)
         if name in self.known:
             return self.read(name, self.known[name])
         if expect == "x" or expect == "y":
@@ -188,6 +191,8 @@ class Table:
         from foldwise.tables.cells.meaning import digits_as_dates, read_known
         from foldwise.tables.coordinate_column import read_coordinate
 
+        if name in self.problems:
+            return self._withheld(name)
         if known.axis and known.kind == "number":
             return read_coordinate(self, name, known.axis, known)
         cells = self.cells(name)
@@ -208,6 +213,11 @@ class Table:
         import polars as pl
 
         return name in self.options.categorical or self.frame[name].dtype in (pl.Categorical, pl.Enum)
+
+    def _withheld(self, name: str) -> Column:
+        return Column(
+            name=name, kind="number", values=np.full(len(self), np.nan), problem=self.problems[name]
+        )
 
     def _options_for(self, name: str) -> ReadOptions:
         return replace(self.options, missing=()) if name == self.marks else self.options

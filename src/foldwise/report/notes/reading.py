@@ -6,6 +6,7 @@ from foldwise.core.errors import counted, listing
 from foldwise.tables.options import SEPARATORS, option
 
 _FIRST = {"dmy": "day", "mdy": "month", "ymd": "year"}
+_PERIODS = {"m": "months", "w": "ISO weeks", "q": "quarters", "d": "days"}  # by a layout's last letter
 
 WORDING: dict[str, Callable[..., str]] = {
     "encoding-guessed": lambda encoding, word: (
@@ -19,6 +20,9 @@ WORDING: dict[str, Callable[..., str]] = {
     ),
     "no-header": lambda: "No row names the columns, so they are column_1, column_2 and so on.",
     "header-row": lambda row: f"The column names are in row {row}; the rows above it were skipped.",
+    "row-names": lambda first: (
+        f"The rows have one cell more than there are names, so they start with row names and then {first!r}."
+    ),
     "units-row": lambda row: f"Row {row} holds units, and was skipped.",
     "labels-row": lambda row: f"Row {row} holds labels, and was skipped.",
     "summary-row": lambda row: f"Row {row} is a summary, and was skipped.",
@@ -26,6 +30,12 @@ WORDING: dict[str, Callable[..., str]] = {
     "remarks-skipped": lambda example: f"Remarks after the last column, such as {example!r}, were skipped.",
     "column-renamed": lambda old, new: f"A second column named {old!r} is called {new!r}.",
     "numbers-as-dates": lambda name: f"The numbers in {name!r} were read as dates.",
+    "numbers-as-periods": lambda name, layout: (
+        f"The numbers in {name!r} were read as years and {_PERIODS.get(layout[-1], 'their fractions')}."
+    ),
+    "order-not-read": lambda names: (
+        f"The categories in {listing(names)} have an order, which is read only if pyarrow is installed."
+    ),
     "maybe-day-numbers": lambda name: (
         f"{name!r} is read as amounts; if it holds a spreadsheet's day numbers, "
         "put the word date in its name."

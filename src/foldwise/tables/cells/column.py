@@ -14,6 +14,10 @@ from foldwise.core.notes import Note
 Kind: TypeAlias = Literal["number", "flag", "date", "text"]
 Axis: TypeAlias = Literal["x", "y"]
 DigitLayout: TypeAlias = Literal["mm.yyyy", "mmyyyy", "ddmmyy", "ddmmyyyy", "ddmmyyyyhhmm"]
+PeriodLayout: TypeAlias = Literal[
+    "yyyymm", "yyyy.mm", "yyyyww", "yyyyddd", "yyyyq", "yyyyqq", "yyyy.q",
+    "decimal months", "decimal days", "decimal years",
+]  # fmt: skip
 HEMISPHERES: dict[Axis, tuple[str, str]] = {"x": ("E", "W"), "y": ("N", "S")}  # the positive one first
 
 
@@ -28,7 +32,9 @@ class ColumnFormat:
     decimal: str | None = None  # None if it is the table's, or no cell has one
     date_order: str | None = None
     first_year: int | None = None  # of the hundred that two-digit years stand for
-    date_numbers: Literal["serial", "yyyymmdd"] | DigitLayout | None = None  # for dates written as numbers
+    date_numbers: Literal["serial", "yyyymmdd"] | DigitLayout | PeriodLayout | None = None  # if not text
+    zoned: bool = False  # whether the dates came with a time zone, and so are in UTC
+    timed: bool = False  # whether they differ in their time of day
     span: tuple[float, float] | None = None  # the least and greatest number; none between is a missing code
     axis: Axis | None = None  # if it was read as a coordinate
     hemisphere: str | None = None  # of degrees and minutes that have no sign

@@ -12,6 +12,13 @@ from foldwise.tables.cells.missing import without_codes
 from foldwise.tables.names import words
 from foldwise.tables.options import ReadOptions, option
 
+_ONLY_TRAINING_ZONED = (
+    "which has no time zone, but the training rows had one; add it, as in 2021-04-08T14:00+10:00"
+)
+_ONLY_NEW_ZONED = (
+    "in UTC by its time zone, but the training rows had no zone; give the times on their clock, without one"
+)
+
 
 def conform(column: Column, known: ColumnFormat, options: ReadOptions, rows: Ints) -> Column:
     """Numbers or dates as the training rows had them, or with a problem that names both forms."""
@@ -27,6 +34,8 @@ def conform(column: Column, known: ColumnFormat, options: ReadOptions, rows: Int
     if (column.kind == "date") != (known.kind == "date"):
         given, wanted = ("a date", "numbers") if column.kind == "date" else ("a number", "dates")
         return _refused(column, rows, f"{given}, but the training rows had {wanted}; give {wanted} here too")
+    if known.timed and column.kind == "date" and column.zoned != known.zoned:
+        return _refused(column, rows, _ONLY_NEW_ZONED if column.zoned else _ONLY_TRAINING_ZONED)
     if column.unit and known.unit and column.unit.casefold() != known.unit.casefold():
         return _refused(
             column,

@@ -9,11 +9,12 @@ import polars as pl
 from foldwise.core.arrays import Ints
 from foldwise.core.notes import Note
 from foldwise.tables.cells.column import Column, Doubt, extremes, whole
+from foldwise.tables.cells.periods import parse_periods, period_like
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _CLOCK = (
     r"(?:[t ,]+(?P<hour>\d{1,2})[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|gmt|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
+    r" ?(?P<zone>z|utc|gmt|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
 _YEAR_FIRST = r"\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 _YEAR_LAST = r"\d{1,2}[-/.]\d{1,2}[-/.]\d{4}|\d{1,2}[-/]\d{1,2}[-/]\d\d|\d\d\.\d\d\.\d\d"
@@ -35,6 +36,7 @@ class Dates:
     notes: tuple[Note, ...] = ()
     order: str | None = None  # None if no cell needs one
     first_year: int | None = None  # of the hundred that two digits stand for; None if no cell has two
+    zones: pl.Series | None = None  # whether each cell has one; null without a time of day
 
 
 def date_like(text: pl.Series) -> pl.Series:
@@ -56,19 +58,21 @@ def iso_dates(text: pl.Series) -> pl.Series | None:
     spelling = _ISO[len(first)].replace(" ", "T" if "T" in first else " ")
     if text.drop_nulls().head(1).str.to_datetime(spelling, strict=False).has_nulls() or first[4] != "-":
         return None
-    values = text.str.to_datetime(spelling, time_unit="us", strict=False).dt.replace_time_zone(None)
+    values = text.str.to_datetime(spelling, time_unit="us", strict=False)
+    values = values.dt.replace_time_zone("UTC" if first.endswith("Z") else None)
     return values if values.null_count() == text.null_count() else None
 
 
 def month_like(text: pl.Series) -> pl.Series:
-    """Cells such as Jan-13 and 04/2021, which are labels unless a date is expected."""
-    return text.str.contains(_SHORT_MONTH) | text.str.contains(_MONTH_AND_YEAR)
+    """Cells such as Jan-13, 04/2021 and 2021 Q2, which are labels unless a date is expected."""
+    return text.str.contains(_SHORT_MONTH) | text.str.contains(_MONTH_AND_YEAR) | period_like(text)
 
 
 def parse_months(text: pl.Series, first_year: int | None, rows: Ints) -> Dates:
-    """Each month's first day. Jan-13 may also be a day in January, unless the cells show otherwise."""
+    """Each period's first day. Jan-13 may also be a day in January, unless the cells show otherwise."""
     spelled = text.str.replace(_MONTH_AND_YEAR, "$2-$1-01").str.replace(_SHORT_MONTH, "01 $1 $2")
     months = parse_dates(spelled.set(~month_like(text).fill_null(False), None), "dmy", first_year)
+    months = replace(months, values=months.values.fill_null(parse_periods(text)))
     short = text.str.contains(_SHORT_MONTH).fill_null(False)
     if first_year is not None or months.first_year is None:
         return months
@@ -142,6 +146,7 @@ def parse_dates(
         tuple(notes),
         order if numeric.any() or order == "ymd" else None,
         first_year if short.any() else None,
+        parts["zone"].is_not_null().set(parts["hour"].is_null(), None),
     )
 
 
@@ -209,6 +214,13 @@ def _time_of_day() -> pl.Expr:
     seconds = (hour * 60 + part("minute") - offset) * 60 + part("second")
     real = (hour <= 24) & (part("minute") < 60) & (part("second") < 61)
     return pl.when(real).then((seconds * 1e6).round().cast(pl.Int64).cast(pl.Duration("us")))
+
+
+def with_clock(column: Column, *, zoned: bool) -> Column:
+    """Dates that say whether they had a zone, and whether the time of day matters."""
+    some = column.values[:1000]
+    times = some[~np.isnat(some)].view(np.int64) % 86_400_000_000
+    return replace(column, zoned=zoned, timed=bool((times != times[:1]).any()))
 
 
 def from_serial(column: Column) -> Column:

@@ -1,12 +1,13 @@
 """Whether a column holds numbers, dates, flags or labels: inferred from its cells, or known from training."""
 
 from dataclasses import replace
+from typing import cast, get_args
 
 import numpy as np
 import polars as pl
 
 from foldwise.core.notes import Note
-from foldwise.tables.cells.column import Column, ColumnFormat, Kind, describe_cell
+from foldwise.tables.cells.column import Column, ColumnFormat, Kind, PeriodLayout, describe_cell, label_text
 from foldwise.tables.cells.dates import (
     Dates,
     are_times_of_day,
@@ -15,6 +16,7 @@ from foldwise.tables.cells.dates import (
     month_like,
     parse_dates,
     parse_months,
+    with_clock,
 )
 from foldwise.tables.cells.digit_dates import LAYOUTS, find_layout, lack_a_part, with_marks
 from foldwise.tables.cells.distinct import Cells, DistinctCells
@@ -29,6 +31,7 @@ from foldwise.tables.cells.numbers import (
     plainly_whole,
     usual_unit,
 )
+from foldwise.tables.cells.periods import find_period_layout, from_periods
 from foldwise.tables.names import names_an_identifier, words
 from foldwise.tables.options import option
 
@@ -57,6 +60,9 @@ def infer(cells: Cells, expect: Kind | None, whole: Column | None = None) -> Col
 
 def read_known(cells: Cells, known: ColumnFormat) -> Column:
     """Text read in the training rows' format. Another is accepted only if it changes no cell's meaning."""
+    if cells.source.dtype == pl.Duration and any(":" in level for level in known.levels):
+        labels = [None if length is None else str(length) for length in cells.source]  # such as 1:30:00
+        cells = replace(cells, source=pl.Series(labels, dtype=pl.String), tidied={})
     if typed := _typed(cells):
         return typed
     if known.kind == "text":
@@ -77,7 +83,7 @@ def read_known(cells: Cells, known: ColumnFormat) -> Column:
 
 
 def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = None) -> Column:
-    """A time's numbers as dates, if they are like 08042021 or, with `known`, if the training rows' were."""
+    """A time's numbers as dates, if they are like 08042021 or 202104, or those of `known` were."""
     if column.kind != "number" or column.problem:
         return column
     if known is None:
@@ -86,6 +92,9 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
     else:
         layout = next((each for each in LAYOUTS if each == known.date_numbers), None)
     if layout is None:
+        period = known.date_numbers if known else find_period_layout(column.values, cells.name)
+        if period in get_args(PeriodLayout):
+            return _periods(cells, column, cast(PeriodLayout, period))
         if known is not None or not lack_a_part(column.values):
             return column
         at = int(np.argmin(column.absent))
@@ -105,6 +114,18 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
     dates = _dates(present, read)
     notes = (*column.notes, Note("numbers-as-dates", name=cells.name), *dates.notes)
     return replace(dates, notes=notes, date_numbers=layout)
+
+
+def _periods(cells: Cells, column: Column, layout: PeriodLayout) -> Column:
+    values, problem = from_periods(column.values, layout), None
+    if (unread := np.isnat(values) & ~column.absent).any():
+        at = int(np.argmax(unread))
+        cell = describe_cell(cells.name, cells.row_numbers[at], label_text(float(column.values[at])))
+        problem = f"{cell}, which is not a year and its part like the others ({layout}); correct it."
+    notes = (*column.notes, Note("numbers-as-periods", name=cells.name, layout=layout))
+    return Column(
+        name=cells.name, kind="date", values=values, date_numbers=layout, notes=notes, problem=problem
+    )
 
 
 def _in_format(cells: Cells, known: ColumnFormat) -> Column:
@@ -144,7 +165,8 @@ def _typed(cells: Cells) -> Column | None:
 def _from_series(name: str, series: pl.Series, decimal: str | None = None) -> Column | None:
     dtype = series.dtype
     if dtype in (pl.Date, pl.Datetime):
-        return Column(name=name, kind="date", values=series.cast(pl.Datetime("us")).to_numpy())
+        dates = Column(name=name, kind="date", values=series.cast(pl.Datetime("us")).to_numpy())
+        return with_clock(dates, zoned=isinstance(dtype, pl.Datetime) and dtype.time_zone is not None)
     if dtype == pl.Duration:
         series = series.dt.total_microseconds() / 86_400e6
     elif dtype.is_nested() or dtype in (pl.Object, pl.Binary):
@@ -264,7 +286,11 @@ def _numbers(distinct: DistinctCells, unit: str | None, expected: str) -> tuple[
 def _dates(distinct: DistinctCells, read: Dates) -> Column:
     order = f", check {option('date_order')}" if read.order else ""
     problem = distinct.unreadable(read.values, f"a date like the others; correct it{order}")
-    return distinct.column(
+    zoned = read.zones is not None and read.zones.any()
+    if read.zones is not None and zoned:
+        without_zone = pl.repeat(True, len(read.zones), eager=True).set(~read.zones.fill_null(True), None)
+        problem = problem or distinct.unreadable(without_zone, "a time with a zone like others; add its zone")
+    dates = distinct.column(
         "date",
         read.values.to_numpy(),
         *read.notes,
@@ -272,6 +298,7 @@ def _dates(distinct: DistinctCells, read: Dates) -> Column:
         date_order=read.order,
         first_year=read.first_year,
     )
+    return with_clock(dates, zoned=zoned)
 
 
 def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:

@@ -20,6 +20,7 @@ from foldwise.tables.cells.missing import NUMBER_GAPS, gap_words
 from foldwise.tables.cells.numbers import decimal_mark, is_unit, plainly_fractional, plainly_whole
 from foldwise.tables.files.frames import check_size
 from foldwise.tables.files.layout import Header, Row, find_header, is_figure
+from foldwise.tables.files.quotes import with_stray_quotes_escaped
 from foldwise.tables.files.separators import find_separator, tabbed
 from foldwise.tables.files.trimming import assemble, blank_rows
 from foldwise.tables.names import find, matching
@@ -56,7 +57,7 @@ def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool
         raise _undecodable(name, encoding) from None
     usual_limit = csv.field_size_limit(limits.ROW_BYTES)
     try:
-        table = _read_utf8(content, options, verbatim, every_row)
+        table = _read_despite_quotes(content, options, verbatim, every_row)
     except UnicodeError:
         raise _undecodable(name, encoding) from None
     finally:
@@ -82,6 +83,31 @@ def _undecodable(name: str, encoding: str) -> InputError:
     return InputError(f"{name!r} is not {encoding} text; save it as UTF-8, or set {option('encoding')}.")
 
 
+def _read_despite_quotes(content: bytes, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
+    """A stray quote makes a file unreadable, or one cell of many lines. Only then is one looked for."""
+    try:
+        table = _read_utf8(content, options, verbatim, every_row)
+    except InputError:
+        if (escaped := _escaped(content, options)) is None:
+            raise
+        return _read_utf8(escaped, options, verbatim, every_row)
+    last_row = table.row_numbers[-1] if len(table) else 0
+    if (
+        b'"' in content
+        and content.count(b"\n", 0, -1) >= last_row
+        and (escaped := _escaped(content, options))
+    ):
+        return _read_utf8(escaped, options, verbatim, every_row)
+    return table
+
+
+def _escaped(content: bytes, options: ReadOptions) -> bytes | None:
+    if b'"' not in content:
+        return None
+    separator = options.separator or find_separator(_first_lines(content))
+    return None if separator == " " else with_stray_quotes_escaped(content, separator)
+
+
 def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
     if re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES]):
         content = re.sub(rb"\r+\n|\r", b"\n", content)
@@ -95,7 +121,10 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
         limits.COLUMNS.check(len(row), subject="The table")
         head.append(row)
         ends.append(end)
-    header = find_header(head, options, every_row=every_row)
+    # R puts quotes round its row names, and none round a missing value.
+    quoted = any(line.startswith('"') for line in lines[1:][-3:])
+    quoted &= not any(line.rstrip().endswith('""') for line in lines)
+    header = find_header(head, options, every_row=every_row, quoted_first=quoted)
     if every_row and len(header.names) > 1 and re.search(rb"\n[\r ]*\n[\r\n ]*$|\n +$", content[-4096:]):
         # A blank row has its separators, so empty lines at the end are no rows. In one column it has none.
         content = content.rstrip(b"\r\n ")
@@ -110,8 +139,7 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
         cells = _parse(body, {}) if cells is None else cells
     cells = _parse_leniently(body) if cells is None else cells
     check_size(*cells.shape)
-    if found == " ":
-        cells, header = _without_remarks(cells, header)
+    cells, header = _without_remarks(cells, header, aligned=found == " ")
     parsed = set(cells.dtypes) != {pl.String}
     table = assemble(cells, header, options, every_row=every_row, sample=top if parsed else None)
     if found == " ":
@@ -121,7 +149,8 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
 
 def _refuse_huge(file: BinaryIO) -> None:
     """Count the lines, without holding them, if the opening suggests that there are too many."""
-    size = os.fstat(file.fileno()).st_size
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
     if size <= limits.ROWS.most:
         return
     opening = file.read(_SAMPLE_BYTES)
@@ -240,13 +269,18 @@ def _parse_leniently(body: _Body) -> pl.DataFrame:
     return _frame(rows, width).select(pl.all().replace("", None))
 
 
-def _without_remarks(cells: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, Header]:
-    """In aligned text, words after a row's last number belong to no column."""
+def _without_remarks(cells: pl.DataFrame, header: Header, *, aligned: bool) -> tuple[pl.DataFrame, Header]:
+    """Words after a row's last number belong to no column. Between separators, only a few rows have any."""
     width = len(header.names)
     if cells.width <= width or width - 1 not in header.figures:
         return cells, header
-    remarked = cells[:, width - 1 :].filter(~blank_rows(cells, start=width)).cast(pl.String).unique()
-    words = sorted({row[1] or "" for row in remarked.rows()})
+    remarked = cells[:, width - 1 :].filter(~blank_rows(cells, start=width)).cast(pl.String)
+    if not aligned:
+        last = [(cell or "").strip() for cell in remarked.to_series().unique()]
+        shifted = any(not is_figure(cell) and cell.lower() not in NUMBER_GAPS for cell in last)
+        if shifted or 2 * remarked.height > cells.height:
+            return cells, header
+    words = sorted({(word or "").strip() for word in remarked.to_series(1).unique()})
     if not words or any(is_figure(word) or is_unit(word) or word.lower() in NUMBER_GAPS for word in words):
         return cells, header
     note = Note("remarks-skipped", example=words[0])

@@ -3,8 +3,9 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -12,6 +13,7 @@ import polars as pl
 from foldwise.core import limits
 from foldwise.core.errors import InputError, to_install
 from foldwise.core.framing import ColumnType, Framing
+from foldwise.core.notes import Note
 from foldwise.tables.cells.numbers import decimal_mark_in
 from foldwise.tables.coordinates import WGS84
 from foldwise.tables.geometry_column import GeometryColumn
@@ -63,22 +65,40 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
     return replace(_table(frame, options), framing=framing, geometry=geometry)
 
 
-def read_parquet(path: Path, options: ReadOptions) -> Table:
+def read_parquet(file: BinaryIO, name: str, options: ReadOptions) -> Table:
     try:
-        scan = pl.scan_parquet(path.resolve(), glob=False)
+        scan = pl.scan_parquet(file)
         check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        frame, metadata = scan.collect(), pl.read_parquet_metadata(path.resolve())
+        frame, metadata = scan.collect(), pl.read_parquet_metadata(file)
     except pl.exceptions.PolarsError as error:
-        raise InputError(f"{path.name!r} is a damaged Parquet file; save or copy it again.") from error
+        raise InputError(f"{name!r} is a damaged Parquet file; save or copy it again.") from error
     geometry = None
     if "geo" in metadata:
         frame, geometry = _with_geometry(frame, json.loads(metadata["geo"]))
-    saved = json.loads(metadata.get("pandas", "{}")).get("index_columns", [])
+    from_pandas = json.loads(metadata.get("pandas", "{}"))
+    saved = from_pandas.get("index_columns", [])
     # The name outlasts the metadata, in a file that other software has written again.
     index = tuple(
         name for name in frame.columns if name in saved or re.fullmatch(r"__index_level_\d+__", name)
     )
-    return replace(_table(frame, options), index=index, geometry=geometry)
+    return _with_ranks(replace(_table(frame, options), index=index, geometry=geometry), file, from_pandas)
+
+
+def _with_ranks(table: Table, file: BinaryIO, from_pandas: dict[str, Any]) -> Table:
+    """With the order of ordered categories. polars keeps that of its own, and pyarrow that of pandas."""
+    types = table.frame.schema
+    ranks = {name: tuple(dtype.categories) for name, dtype in types.items() if isinstance(dtype, pl.Enum)}
+    ordered = [
+        column["field_name"]
+        for column in from_pandas.get("columns", [])
+        if (column.get("metadata") or {}).get("ordered") and types.get(column["field_name"]) == pl.Categorical
+    ]
+    if ordered and find_spec("pyarrow") is None:
+        table = replace(table, layout_notes=(Note("order-not-read", names=ordered),))
+    elif ordered:
+        columns = import_module("pyarrow.parquet").read_table(file, columns=ordered)
+        ranks |= {name: tuple(columns[name].combine_chunks().dictionary.to_pylist()) for name in ordered}
+    return replace(table, framing=Framing("polars", dict.fromkeys(ranks, "category"), ranks, tuple(ranks)))
 
 
 def _with_geometry(frame: pl.DataFrame, geo: dict[str, Any]) -> tuple[pl.DataFrame, GeometryColumn]:
@@ -131,7 +151,8 @@ def _from_pandas(column: Any) -> pl.Series:
     if kind == "M":
         from pandas import to_datetime
 
-        return pl.Series(to_datetime(column, utc=True).dt.tz_convert(None).to_numpy(dtype="datetime64[us]"))
+        times = pl.Series(to_datetime(column, utc=True).dt.tz_convert(None).to_numpy(dtype="datetime64[us]"))
+        return times if to_datetime(column).dt.tz is None else times.dt.replace_time_zone("UTC")
     if kind == "m":
         return pl.Series(column.to_numpy(dtype="timedelta64[us]"))
     if kind in "biuf" and isinstance(column.dtype, np.dtype):

@@ -9,7 +9,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.tables.cells.missing import NUMBER_GAPS
 from foldwise.tables.cells.numbers import FLAGS
-from foldwise.tables.names import tidy
+from foldwise.tables.names import folded, names_a_time, names_an_identifier, tidy
 from foldwise.tables.options import ReadOptions, option
 
 Row = Sequence[str]
@@ -18,6 +18,7 @@ _FIGURE = re.compile(
     rf"[-+−($€£]*[.,]?\d[\d.,:/' TZ+-]*([eE][-+]?\d+)?([)%]|{FLAGS})?"
     r"|\d{1,2}[ -][A-Za-z]{3,9}[ -]\d{2,4}"
 )
+_LABELS = {"site", "plot", "station", "sample", "name", "species"}
 _MOST_LABEL_ROWS = 3
 _MOST_OPENING_ROWS = 25  # as wide as the table, among which the names are looked for
 
@@ -43,8 +44,13 @@ def is_remark(row: Row) -> bool:
     return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
 
 
-def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -> Header:
-    """Judge the first rows of a file. With `every_row`, the data may open with blank rows."""
+def find_header(
+    head: Sequence[Row], options: ReadOptions, *, every_row: bool, quoted_first: bool = False
+) -> Header:
+    """Judge the first rows of a file. With `every_row`, the data may open with blank rows.
+
+    `quoted_first` says that the rows open with a quote, as R's row names do.
+    """
     header = options.header
     rows = [[cell.strip() for cell in row] for row in head]
     if not any(map(any, rows)):
@@ -78,7 +84,13 @@ def find_header(head: Sequence[Row], options: ReadOptions, *, every_row: bool) -
         start = next((at for at in range(start, len(rows)) if "".join(rows[at]).strip("-–—")), start)
     data = [row for row in rows[start:] if any(row)]
     if _has_row_names(names, data):
+        if not quoted_first and _may_be_first_column(names, data):
+            raise InputError(
+                f"The rows have {len(names) + 1} cells, and row {at + 1} has {len(names)} names, so either "
+                "the first column or the last has none; add its name to that row."
+            )
         names = ["", *names]
+        notes.append(Note("row-names", first=names[1]))
     return Header(tuple(map(tidy, names)), start, figures, tuple(notes), label_rows=label_rows)
 
 
@@ -223,4 +235,20 @@ def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
         and any(row[-1] for row in longer)
         and len({row[0] for row in longer}) == len(longer)
         and not any(is_figure(row[0]) and not row[0].isdigit() for row in longer)
+    )
+
+
+def _may_be_first_column(names: Row, data: Sequence[Row]) -> bool:
+    """Whether what looks like row names could as well be the first named column, and the last be unnamed."""
+    rows = [row for row in data if len(row) > len(names)]
+    first, second = ([row[at] for row in rows] for at in (0, 1))
+    if not all(row[-1] for row in rows):
+        return True
+    if (
+        all(cell.isdecimal() and len(cell) < 20 for cell in first) and min(map(int, first)) > 1000
+    ):  # years or tags
+        return True
+    are_amounts = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in second)
+    return are_amounts and (
+        names_an_identifier(names[0]) or names_a_time(names[0]) or folded(names[0]) in _LABELS
     )

@@ -4,15 +4,15 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from io import BytesIO
 from itertools import product
 from pathlib import Path
 
 from foldwise.core.errors import InputError
+from foldwise.tables.files.packed import OLD_WORKBOOK, PARQUET, ZIP, opening, unpacked
 from foldwise.tables.names import ROW_NAMES, find_all
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.table import Table
-
-_WORKBOOK_OPENINGS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
 def read_table(
@@ -93,7 +93,7 @@ def _is_unicode(path: str | os.PathLike[str]) -> bool:
     from foldwise.tables.files.delimited import detect_encoding
 
     with suppress(OSError), Path(path).expanduser().open("rb") as file:
-        return (detect_encoding(file.read()) or "").startswith("utf")
+        return (detect_encoding(unpacked(file, Path(path).name).read()) or "").startswith("utf")
     return False
 
 
@@ -104,14 +104,16 @@ def _read_file(path: Path, options: ReadOptions, verbatim: bool, every_row: bool
 
     try:
         stamp = path.stat()
-        with path.open("rb") as file:
-            opening = file.peek(4)[:4]
-            if opening in _WORKBOOK_OPENINGS:
-                table = read_workbook(path, options, every_row=every_row)
+        with path.open("rb") as source:
+            file = unpacked(
+                source if source.seekable() else BytesIO(source.read()), path.name
+            )  # as a pipe isn't
+            if opening(file) in (ZIP, OLD_WORKBOOK):
+                table = read_workbook(file, path.name, options, every_row=every_row)
             elif options.sheet is not None:
                 raise InputError(f"{path.name!r} is not a workbook, so leave out {option('sheet')}.")
-            elif opening == b"PAR1":
-                table = read_parquet(path, options)
+            elif opening(file) == PARQUET:
+                table = read_parquet(file, path.name, options)
             else:
                 table = read_text(file, path.name, options, verbatim=verbatim, every_row=every_row)
     except FileNotFoundError:

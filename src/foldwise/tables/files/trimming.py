@@ -103,7 +103,8 @@ def blank_rows(cells: pl.DataFrame, *, start: int = 0) -> pl.Series:
 
 def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) -> tuple[int, list[Note]]:
     """How many of the last rows are totals, footnotes or empty; with `every_row`, only footnotes count."""
-    rows = [[(cell or "").strip() for cell in row] for row in cells.tail(_FOOT_ROWS).cast(pl.String).rows()]
+    last = cells.tail(_FOOT_ROWS).with_columns(pl.col(pl.Duration).dt.total_seconds())
+    rows = [[(cell or "").strip() for cell in row] for row in last.cast(pl.String).rows()]
     end, notes, footnotes = len(rows), [], 0
     while end:
         row = rows[end - 1]
@@ -127,7 +128,7 @@ def _is_summary(row: Row, cells: pl.DataFrame) -> bool:
             others = [each for each in row[at + 1 :] if each and not is_figure(each)]
             if others or not _SUMMARY.fullmatch(cell):
                 return False
-            return (cells.to_series(at).cast(pl.String).str.strip_chars() == cell).sum() == 1
+            return (cells.to_series(at).to_physical().cast(pl.String).str.strip_chars() == cell).sum() == 1
     return False
 
 

@@ -1,11 +1,12 @@
 """Excel and OpenDocument workbooks."""
 
+import os
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from datetime import timedelta
+from typing import Any, BinaryIO
 
 import polars as pl
 from python_calamine import (
@@ -23,32 +24,35 @@ from foldwise.core.errors import InputError, listing
 from foldwise.core.notes import Note
 from foldwise.tables.cells.column import label_text
 from foldwise.tables.cells.numbers import decimal_mark_in
+from foldwise.tables.files.formulas import uncalculated
 from foldwise.tables.files.frames import check_size
-from foldwise.tables.files.layout import find_header
+from foldwise.tables.files.layout import Header, find_header
 from foldwise.tables.files.trimming import assemble
-from foldwise.tables.names import find, resolve
+from foldwise.tables.names import distinct, find, resolve
 from foldwise.tables.options import ReadOptions, option
 from foldwise.tables.table import Table
 
 
-def read_workbook(path: Path, options: ReadOptions, *, every_row: bool) -> Table:
+def read_workbook(file: BinaryIO, name: str, options: ReadOptions, *, every_row: bool) -> Table:
     try:
-        size = _unpacked_size(path)
+        size = _unpacked_size(file)
         limits.WORKBOOK_BYTES.check(size, subject="The workbook")
-        with path.open("rb") as file:
-            sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
+        file.seek(0)
+        sheet, others = _choose_sheet(CalamineWorkbook.from_filelike(file), options.sheet)
         _check_extent(sheet, size)
         rows = _cells(sheet)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(
-            f"{path.name!r} can't be opened as a workbook ({error}); save the table alone as .xlsx or CSV."
+            f"{name!r} can't be opened as a workbook ({error}); save the table alone as .xlsx or CSV."
         ) from None
     header = find_header(
-        [[label_text(cell) for cell in row] for row in rows[:500]], options, every_row=every_row
+        [[label_text(_in_days(cell)) for cell in row] for row in rows[:500]], options, every_row=every_row
     )
     columns = [_series(str(at), cells) for at, cells in enumerate(zip(*rows[header.start :], strict=True))]
     table = assemble(pl.DataFrame(columns), header, options, every_row=every_row)
     table = replace(table, decimal=options.decimal or decimal_mark_in(table.frame))
+    if any(column.has_nulls() for column in columns):
+        table = replace(table, problems=_formula_problems(file, sheet.name, header))
     if not others:
         return table
     note = Note("sheet-chosen", sheet=sheet.name, others=others)
@@ -56,10 +60,22 @@ def read_workbook(path: Path, options: ReadOptions, *, every_row: bool) -> Table
     return replace(table, layout_notes=(note, *table.layout_notes), hint=hint)
 
 
-def _unpacked_size(path: Path) -> int:
-    if not zipfile.is_zipfile(path):
-        return path.stat().st_size
-    with zipfile.ZipFile(path) as archive:
+def _formula_problems(file: BinaryIO, sheet: str, header: Header) -> dict[str, str]:
+    names = distinct(header.names)
+    return {
+        names[at]: (
+            f"Column {names[at]!r} has a formula without a saved value in row {row}; open the workbook in a "
+            "spreadsheet and save it, so that its formulas are calculated."
+        )
+        for at, row in uncalculated(file, sheet, header.start + 1).items()
+        if at < len(names)
+    }
+
+
+def _unpacked_size(file: BinaryIO) -> int:
+    if not zipfile.is_zipfile(file):
+        return file.seek(0, os.SEEK_END)
+    with zipfile.ZipFile(file) as archive:
         return sum(member.file_size for member in archive.infolist())
 
 
@@ -113,12 +129,22 @@ def _cells(sheet: CalamineSheet) -> list[list[Any]]:
 
 def _series(name: str, cells: Sequence[Any]) -> pl.Series:
     values = [None if cell == "" else cell for cell in cells]
-    if set(map(type, values)) <= {int, float, type(None)}:
+    types = set(map(type, values)) - {type(None)}
+    if types == {timedelta}:
+        return pl.Series(name, values, dtype=pl.Duration("us"))
+    if timedelta in types:
+        return _series(name, [_in_days(cell) for cell in cells])
+    if types <= {int, float}:
         numbers = pl.Series(name, values, dtype=pl.Float64, strict=False)
         # A workbook holds 7 as 7.0, which is not how an id should be written back.
         whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers
     return pl.Series(name, [None if each is None else _text(each) for each in values], dtype=pl.String)
+
+
+def _in_days(cell: object) -> object:
+    """A duration as the number that a spreadsheet holds for it."""
+    return cell / timedelta(days=1) if isinstance(cell, timedelta) else cell
 
 
 def _text(cell: object) -> str:
