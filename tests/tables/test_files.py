@@ -274,7 +274,7 @@ def test_tables_past_a_limit_are_refused(tmp_path, load, monkeypatch):
         Dataset(tmp_path / "far.xlsx")
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", limits.Limit(1000, "bytes when unpacked", "save as CSV"))
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", " " * 5000)
+        archive.writestr("xl/workbook.xml", " " * 5000)
     with pytest.raises(InputError, match="5,000 bytes when unpacked"):
         Dataset(tmp_path / "big.xlsx")
     monkeypatch.setattr(limits, "CELLS", limits.Limit(5, "cells", "use fewer"))
