@@ -152,7 +152,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             remarks.append(
                 f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
             )
-    if far := model.far_forecasts(new):
+    if far := model.area_check.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "
             "and intervals are for nearer forecasts."

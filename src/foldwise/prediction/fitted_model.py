@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -21,27 +21,16 @@ from foldwise.maps.rasters import RasterSource, find_layers
 from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.prediction import raster_map
+from foldwise.prediction.area import Area, AreaCheck
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
-from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
 
-if TYPE_CHECKING:  # it loads SciPy
-    from foldwise.geometry.applicability import Applicability
-
 PREDICTION_LEVEL = 0.9
 _SAMPLED_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Area:
-    """What it takes, with the training rows, to find the area of applicability again."""
-
-    threshold: float
-    weights: dict[str, float] | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -199,19 +188,17 @@ class FittedModel:
             unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
             if unseen > least * len(data):
                 notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
-        if (unknown := int(self._unknown_groups(data).sum())) > least * len(data):
+        if (unknown := int(self.area_check.unknown_groups(data).sum())) > least * len(data):
             name = self.schema.role_name("groups")
             notes.append(Note("groups-unknown", name=name, count=unknown, rows=len(data)))
-        if (single := int(self._in_unvalidated_groups(data).sum())) > least * len(data):
+        if (single := int(self.area_check.in_unvalidated_groups(data).sum())) > least * len(data):
             notes.append(Note("groups-unvalidated", count=single, rows=len(data)))
         return notes
 
-    def far_forecasts(self, data: Data) -> int:
-        """The rows that lie further past the training rows than half of their span, if it reads the time."""
-        known = self.training.time
-        if known is None or data.time is None or "time" not in self.fitted.candidate.reads_to_predict:
-            return 0
-        return int(np.sum(data.time - known.max() > np.ptp(known) / 2))
+    @cached_property
+    def area_check(self) -> AreaCheck:
+        """Says which rows lie outside the area of applicability, and why."""
+        return AreaCheck(self.fitted.candidate, self.training, self.area)
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""
@@ -285,48 +272,15 @@ class FittedModel:
     def _promised_intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
         """The intervals, less those of rows whose errors no held-out row stands for."""
         bounds = self.intervals_for(data, predicted, level)
-        bounds[self._unknown_groups(data) | self._in_unvalidated_groups(data)] = np.nan
+        bounds[self.area_check.unknown_groups(data) | self.area_check.in_unvalidated_groups(data)] = np.nan
         return bounds
 
-    def _unknown_groups(self, data: Data) -> Bools:
-        """For a model of the same groups: the rows that name another group, or leave theirs blank."""
-        term = self.training.group_term
-        if term is None or data.groups is None:
-            return np.zeros(len(data), dtype=bool)
-        return np.asarray(data.groups >= len(term.labels))
-
-    def _in_unvalidated_groups(self, data: Data) -> Bools:
-        if data.groups is None:
-            return np.zeros(len(data), dtype=bool)
-        return np.isin(data.groups, unvalidated_groups(self.training))
-
     def _dissimilarity(self, data: Data) -> Floats | None:
-        if self._applicability is None:
-            return None
-        return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
+        index = self.area_check.dissimilarity(data)
+        return None if index is None else np.where(self.blank_rows(data), np.nan, index)
 
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        outside = self.blank_rows(data) | self._unknown_groups(data) | self._in_unvalidated_groups(data)
-        X = self.fitted.candidate.table(data).X
-        if self._applicability is not None:
-            area = self._applicability
-            outside |= ~area.inside(data.X) if index is None else index > area.threshold
-        # No training row lacked its time or place.
-        outside |= np.isnan(X[:, len(self.features) :]).any(axis=1)
-        low, high = self._wild_values
-        return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
-
-    @cached_property
-    def _wild_values(self) -> tuple[Floats, Floats]:
-        """Each predictor's training range, extended by its width.
-
-        An unimportant predictor has no weight in the area of applicability, yet can sway a prediction.
-        """
-        training = self._training_table
-        low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
-        categories = np.array([name in training.levels for name in training.features], dtype=bool)
-        margin = np.where(categories | (low == high), np.inf, high - low)
-        return low - margin, high + margin
+        return self.blank_rows(data) | self.area_check.outside(data, index)
 
     @cached_property
     def _training_table(self) -> Data:
@@ -336,11 +290,3 @@ class FittedModel:
     def _intervals(self) -> PredictionIntervals:
         assert self.calibration is not None
         return PredictionIntervals.learn(self.fitted.candidate, self.training, self.calibration, self.seed)
-
-    @cached_property
-    def _applicability(self) -> "Applicability | None":
-        from foldwise.geometry.applicability import find_applicability
-
-        if self.area is None:
-            return None
-        return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)

@@ -164,7 +164,8 @@ class _Files:
     def refit(self) -> "FittedModel":
         """Refit from the recipe, and check that this gives the model that was validated."""
         from foldwise.models import candidate_from_recipe
-        from foldwise.prediction.fitted_model import Area, FittedModel
+        from foldwise.prediction.area import Area
+        from foldwise.prediction.fitted_model import FittedModel
 
         entry, training = self._entry, self.training
         candidate = candidate_from_recipe(entry["recipe"], training)

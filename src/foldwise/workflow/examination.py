@@ -18,8 +18,9 @@ from foldwise.findings.geography import places_of
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
+from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
-from foldwise.prediction.fitted_model import Area, FittedModel
+from foldwise.prediction.fitted_model import FittedModel
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
