@@ -12,6 +12,7 @@ from scipy.signal import lfilter
 from scipy.special import expit, softmax
 
 from foldwise.core.data import Data
+from foldwise.core.target_kinds import PRESENCES
 
 FRESH = 2000  # their noise is averaged out exactly, so few are needed
 
@@ -200,6 +201,44 @@ class RealDesign:
                 return Sample(data, fresh, fresh)
 
 
+@dataclass(frozen=True)
+class SpeciesDesign:
+    """Presences and background in a simulated landscape. The truth is the AUC of the whole map."""
+
+    name: str
+    n: int  # presences
+    breadth: float  # of the niche, in standard deviations of the layers
+    developed_on: bool = False
+    cv, tunes_threshold, rule, costly, kind = None, False, "best", False, "background"
+    metrics, models, classifies = ("auc",), ("gam", "logistic"), True
+
+    @property
+    def label(self):
+        return f"{self.name}, {self.n} presences"
+
+    def draw(self, rng):
+        places = rng.random((4 * FRESH, 2))
+        waves, phases = rng.normal(size=(3, 2, 30)) / 0.12, rng.random((3, 1, 30)) * 2 * np.pi
+        X = np.sqrt(2 / 30) * np.cos(places @ waves + phases).sum(axis=-1).T
+        X[:, 0] = 0.3 * X[:, 0] + 3.4 * (places[:, 1] - 0.5)  # as temperature follows latitude
+        density = softmax(
+            -(((X[:, 0] - 0.5) / self.breadth) ** 2) - ((X[:, 1] - 1) / (2 * self.breadth)) ** 2
+        )
+        rows = np.append(rng.choice(len(X), self.n, p=density), rng.choice(len(X), 1000, replace=False))
+        coding = {"features": ("x0", "x1", "x2"), "classes": (0, 1), "declared_kind": PRESENCES}
+        data = Data(X=X[rows], y=np.repeat([1, 0], [self.n, 1000]), coords=places[rows], **coding)
+        fresh = Data(X=X, y=np.zeros(len(X), dtype=int), **coding)
+        weights = np.append(density, np.full(len(X), 1 / len(X)))
+        outcomes = Data(
+            X=np.empty((2 * len(X), 0)),
+            y=np.repeat([1, 0], len(X)),
+            features=(),
+            classes=(0, 1),
+            weights=weights,
+        )
+        return Sample(data, fresh, outcomes)
+
+
 @cache
 def _population(table):
     rows = table.read().drop_nulls().unique(maintain_order=True)
@@ -306,6 +345,11 @@ DESIGNS = (
         memory(0.5),
         cv="forward:k=30,horizon=1",
     ),
+    SpeciesDesign("background, narrow species", 80, 0.25),
+    SpeciesDesign("background, narrow species", 300, 0.25),
+    SpeciesDesign("background, middling species", 30, 0.6),
+    SpeciesDesign("background, middling species", 150, 0.6),
+    SpeciesDesign("background, widespread species", 80, 1.5),
 )
 
 _NAMED = {table.name: table for table in TABLES}

@@ -35,17 +35,8 @@ from foldwise.cli import run
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
 CASES = design.covering_cases()
 
-FALSE_ZERO = (
-    "an interval's width is fitted as a power of the prediction's distance from zero, though the target's "
-    "zero may be arbitrary"
-)
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
-KNOWN_FAULTS = {
-    ("datum_of_intervals", "groups-number-plain-*"): FALSE_ZERO,
-    ("datum_of_intervals", "same_groups-number-plain-*"): FALSE_ZERO,
-    ("datum_of_intervals", "map-number-weights-*"): FALSE_ZERO,
-    ("datum_of_intervals", "rasters-number-plain-*"): FALSE_ZERO,
-}
+KNOWN_FAULTS = {}
 
 FOLDS = 3
 # Rescaled values are rounded differently, and LightGBM holds targets and weights in single precision.

@@ -162,7 +162,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
     outside = int(columns["outside_area"].sum()) - blank
-    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
+    notes = [*model.gaps_in(new), *model.notes_on_intervals(new, level)]
+    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":

@@ -57,5 +57,6 @@ def evidence_for(
             evidence["prediction_map"] = map_preview(model, rasters)
     if not model.why_no_interval():
         held_out = model.held_out_intervals(PREDICTION_LEVEL)
-        evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
+        if not np.isnan(held_out[2]).all():
+            evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
     return strict(evidence)

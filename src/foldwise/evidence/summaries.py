@@ -59,7 +59,9 @@ def summarise(data: Data, predictions: Predictions) -> PredictionSummary:
 
 
 def interval_bands(rows: Data, predicted: Floats, bounds: Floats, level: float) -> IntervalBands:
-    """`bounds` has a low and a high for each of the rows."""
+    """`bounds` has a low and a high for each of the rows, or NaN for one that was given none."""
+    given = np.flatnonzero(~np.isnan(bounds[:, 0]))
+    rows, predicted, bounds = rows.take(given), predicted[given], bounds[given]
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     edges = np.quantile(predicted, np.linspace(0, 1, _BAND_STEPS + 1)[1:-1])
     steps = np.searchsorted(edges, predicted) + 1

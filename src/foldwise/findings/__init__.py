@@ -9,7 +9,7 @@ from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.geography import no_better_than_distance
 from foldwise.findings.leak import target_leak
-from foldwise.findings.reach import domain_out_of_reach
+from foldwise.findings.reach import domain_out_of_reach, few_clusters
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
 from foldwise.findings.undeclared import refit_for_undeclared_structure
@@ -34,6 +34,7 @@ def check(
         *target_leak(model),
         *duplicate_rows(model),
         *undeclared,
+        *few_clusters(result),
         *domain_out_of_reach(result),
         *concentrated_loss(model, describe),
         *no_skill(model, result),

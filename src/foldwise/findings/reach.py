@@ -1,4 +1,4 @@
-"""Whether folds that are meant to imitate a map could hold rows out far enough."""
+"""Whether folds that are meant to imitate a map could hold out enough rows, and far enough."""
 
 from collections.abc import Iterator
 
@@ -18,11 +18,35 @@ def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
     domain, folds = distances["median_domain"], distances["median_folds"]
     if folds is not None and domain > _FURTHER * folds:
         far, near = (spell_distance(each, metres=distances["unit"] == "m") for each in (domain, folds))
-        row = target_kind(result).observation
+        evidence = {"median_domain": domain, "median_folds": folds}
+        if target_kind(result).all_observed:
+            yield Finding(
+                "domain-out-of-reach",
+                f"Half of the area to be mapped is over {far} from any row, but the folds could hold rows "
+                f"out at only {near}, so the map may be worse than the estimate.",
+                "Give a domain nearer to the rows (--domain), in the table's units, or sample the rest.",
+                evidence,
+            )
+        else:
+            yield Finding(
+                "presences-in-small-part",
+                f"Half of the area to be mapped is over {far} from any presence. The folds and the test "
+                "score presences against the background nearest to them, which is the hardest to tell "
+                "apart, so against the whole area's background the map is likely to score higher.",
+                "If the rest of the area was never searched, the map may still miss the species there; keep "
+                "the background to the part that was, or test on a survey (--test-data).",
+                evidence,
+            )
+
+
+def few_clusters(result: UntestedResult) -> Iterator[Finding]:
+    details = result["cv"]["details"]
+    if count := details.get("separate_clusters"):
+        cut = "" if details["clusters"] == count else " The folds cut through them, which flatters it."
         yield Finding(
-            "domain-out-of-reach",
-            f"Half of the area to be mapped is over {far} from any {row}, but the folds could hold {row}s "
-            f"out at only {near}, so the map may be worse than the estimate.",
-            "Give a domain nearer to the rows (--domain), in the table's units, or sample the rest of it.",
-            {"median_domain": domain, "median_folds": folds},
+            "few-clusters",
+            f"The training rows lie in only {count} separate clusters, and a new place may be unlike all of "
+            f"them. However many rows they hold, the estimate rests on {count} places.{cut}",
+            "Sample more places, even with fewer rows at each.",
+            {"clusters": count},
         )

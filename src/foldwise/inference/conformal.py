@@ -1,6 +1,7 @@
 """How far an interval must reach on each side to hold a given share of held-out errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from math import ceil
 
 import numpy as np
@@ -9,6 +10,7 @@ from foldwise.core.arrays import Bools, Floats, Ints
 
 _TAIL = 0.05  # the quantiles that set the ratio of the two sides, at every level
 _EVEN_SIDES = 50  # with this many independent errors, the sides differ by half of what they seem to
+_ROUNDING = 1e-9  # which must not carry a whole rank or count past the next
 
 
 def fewest_units(level: float) -> int:
@@ -22,23 +24,54 @@ class Conformal:
 
     sides: Floats  # below, then above
     scores: Floats
+    errors: Floats
     weights: Floats
-    independent: float  # how many independent scores these are worth
+    units: Ints  # rows that depend on each other
+    importance: Floats | None = None  # the user's weights, by which the level must hold as well
 
     @classmethod
-    def of(cls, errors: Floats, *, held: Bools, weights: Floats, units: Ints) -> "Conformal":
+    def of(
+        cls, errors: Floats, *, held: Bools, weights: Floats, units: Ints, importance: Floats | None = None
+    ) -> "Conformal":
         """`held` marks the rows that an interval of any level would hold."""
         sides = np.maximum(np.array([-1, 1]) * _quantile(errors, [_TAIL, 1 - _TAIL], weights), 0)
         even = _EVEN_SIDES / (_EVEN_SIDES + independent_count(errors, weights, units))
         sides = (1 - even) * sides + even * (sides.mean() or 1.0)
         scores = np.where(held, 0, np.maximum(-errors / sides[0], errors / sides[1]))
-        independent = min(independent_count(each, weights, units) for each in (scores, errors))
-        return cls(sides=sides, scores=scores, weights=weights, independent=independent)
+        return cls(
+            sides=sides, scores=scores, errors=errors, weights=weights, units=units, importance=importance
+        )
 
-    def error_bounds(self, level: float) -> Floats:
-        """The lowest and highest error. The new row counts as one more score, larger than all the others."""
-        share = min(1.0, level * (1 + 1 / self.independent))
-        return np.asarray(np.array([-1, 1]) * self.sides * _quantile(self.scores, share, self.weights))
+    def among(self, rows: Bools) -> "Conformal":
+        """The same sides, with the scores of only these rows."""
+        if rows.all():
+            return self
+        return replace(
+            self,
+            scores=self.scores[rows],
+            errors=self.errors[rows],
+            weights=self.weights[rows],
+            units=self.units[rows],
+            importance=None if self.importance is None else self.importance[rows],
+        )
+
+    @cached_property
+    def independent(self) -> float:
+        """How many independent scores these are worth."""
+        return min(independent_count(part, self.weights, self.units) for part in (self.scores, self.errors))
+
+    @property
+    def worth(self) -> int:
+        """The number of units, or more as far as the errors within one are unrelated."""
+        return max(len(np.unique(self.units)), int(self.independent + _ROUNDING))
+
+    def stretch(self, level: float) -> float:
+        """The multiple of the sides that holds this level. A new row counts as the largest score."""
+        share = min(1.0, level * (1 + 1 / self.independent)) - _ROUNDING
+        by_row = float(_quantile(self.scores, max(share, 0), self.weights))
+        if self.importance is None:
+            return by_row
+        return max(by_row, float(_quantile(self.scores, level, self.weights * self.importance)))
 
 
 def _quantile(values: Floats, shares: float | list[float], weights: Floats) -> Floats:

@@ -20,10 +20,10 @@ class Calibration:
 
     rows: Ints
     predicted: Floats
-    weights: Floats  # a group counts as one, however many rows it has
+    weights: Floats  # the user's, divided so that a group counts as one however many rows it has
     folds: Ints  # rows that were held out together
     units: Ints  # rows that depend on each other
-    count: int  # of the groups, places or rows that were held out
+    count: int  # of the groups, clusters, places or rows that were held out
     noun: str
 
     @classmethod
@@ -41,6 +41,9 @@ class Calibration:
         roles = data.keep(()).with_columns().take(held_out)
         # Forecasts are for the same places, however few.
         count, noun = indivisible(roles if data.time is None else replace(roles, coords=None))
+        if data.time is None and folds.details.get("separate_clusters"):
+            assert folds.units is not None
+            count, noun = len(np.unique(folds.units[held_out])), folds.unit
         some = some_of(len(entries), _MOST_ROWS)
         rows, split = held_out[some], layout.split[entries[some]]
         units = rows if folds.units is None else folds.units[rows]
@@ -53,6 +56,22 @@ class Calibration:
             count=count,
             noun=noun,
         )
+
+
+def unvalidated_codes(training: Data) -> Floats:
+    """For each predictor, the code of a new category; infinite for a number, or if held-out rows had those.
+
+    They did where the categories lie within groups that were held out whole.
+    """
+    codes, groups = np.full(len(training.features), np.inf), training.whole_groups
+    for name, column in zip(training.levels, training.positions(list(training.levels)), strict=True):
+        values = training.X[:, column]
+        if groups is not None:
+            pairs = np.unique(np.column_stack([values, groups])[~np.isnan(values)], axis=0)
+            if len(pairs) == len(np.unique(pairs[:, 0])):
+                continue
+        codes[column] = len(training.levels[name])
+    return codes
 
 
 def _one_for_each_row(predictions: Predictions) -> Ints:

@@ -1,7 +1,7 @@
 """The chosen model, fitted: the one way from a table's row to a prediction."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -22,7 +22,7 @@ from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.prediction import raster_map
 from foldwise.prediction.area import Area, AreaCheck
-from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.calibration_rows import Calibration, unvalidated_codes
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
@@ -102,13 +102,13 @@ class FittedModel:
         """A low and a high for every row, between which its value lies with probability `level`.
 
         They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
-        places or dates. A row without a prediction gets NaN, as does one of an unknown group where the
-        folds stood for the same groups.
+        places or dates. A row gets NaN if it has no prediction, or if too few held-out rows were of its
+        kind: it has a new category or group, or lacks a predictor that they had. `gaps` says which.
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
         data = self.schema.read(rows, options)
-        return self._promised_intervals(data, self._answers(data)[0], level)
+        return self.intervals_for(data, self._answers(data)[0], level)
 
     def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
         """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
@@ -120,7 +120,8 @@ class FittedModel:
                 "an earlier foldwise made this study, and kept no held-out predictions; run `foldwise "
                 "select` on it again, with --replace if it has been tested"
             )
-        return why_too_few(self.calibration, level)
+        too_few = why_too_few(self.calibration.count, self.calibration.noun, level)
+        return too_few or self._intervals.why_too_alike(level)
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
         """The rows that are less like the training rows than validation rows were."""
@@ -167,8 +168,12 @@ class FittedModel:
         return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress, worded=worded)
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
-        """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
-        return sentences(self.gaps_in(self.schema.read(rows, options)))
+        """A sentence for each predictor that is missing, or has a category new to the model, in some rows.
+
+        It also says which rows get no 90% interval, and why.
+        """
+        data = self.schema.read(rows, options)
+        return sentences([*self.gaps_in(data), *self.notes_on_intervals(data)])
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
@@ -204,15 +209,37 @@ class FittedModel:
         """For rows that the schema has read, just as validation rows were predicted."""
         return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
 
-    def intervals_for(self, data: Data, predicted: Floats, level: float) -> Floats:
-        """Around its predictions for rows that the schema has read, unless `why_no_interval`."""
-        return self._intervals.around(predicted, data, level)
+    def intervals_for(
+        self, data: Data, predicted: Floats, level: float, outside: Bools | None = None
+    ) -> Floats:
+        """Around its predictions for rows that the schema has read, unless `why_no_interval`.
+
+        They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
+        """
+        outside = self._outside(data) if outside is None else outside
+        withheld = np.any([self.blank_rows(data), *(rows for _, rows in self._withheld(data, level))], axis=0)
+        weighed = np.zeros(len(data), dtype=bool)
+        if data.weights is not None and self.training.weights is not None:
+            weighed = np.isfinite(data.weights) & (data.weights > 0)
+        bounds = self._intervals.around(np.where(withheld | weighed, np.nan, predicted), data, level, outside)
+        if (weighed := weighed & ~withheld).any():
+            rows = np.flatnonzero(weighed)
+            bounds[rows] = self._weighed_intervals.around(
+                predicted[rows], data.take(rows), level, outside[rows]
+            )
+        return bounds
+
+    def notes_on_intervals(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
+        """How many rows get a prediction but no interval, for each reason."""
+        if self.why_no_interval(level):
+            return []
+        predicted = ~self.blank_rows(data)
+        counts = {code: int((rows & predicted).sum()) for code, rows in self._withheld(data, level)}
+        return [Note(code, count=count) for code, count in counts.items() if count]
 
     def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
         """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
-        assert self.calibration is not None
-        rows, predicted = self.training.take(self.calibration.rows), self.calibration.predicted
-        return rows, predicted, self._intervals.around_held_out(predicted, rows, level)
+        return self._intervals.rows, self._intervals.predicted, self._intervals.around_held_out(level)
 
     def columns_for(
         self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
@@ -228,7 +255,9 @@ class FittedModel:
         if wanted("outside_area"):
             columns["outside_area"] = self._outside(data, index)
         if wanted("low", "high") and not self.why_no_interval(level):
-            columns["low"], columns["high"] = self._promised_intervals(data, predicted, level).T
+            columns["low"], columns["high"] = self.intervals_for(
+                data, predicted, level, columns.get("outside_area")
+            ).T
         return columns if index is None else columns | {"dissimilarity": index}
 
     @cached_property
@@ -269,11 +298,18 @@ class FittedModel:
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
-    def _promised_intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
-        """The intervals, less those of rows whose errors no held-out row stands for."""
-        bounds = self.intervals_for(data, predicted, level)
-        bounds[self.area_check.unknown_groups(data) | self.area_check.in_unvalidated_groups(data)] = np.nan
-        return bounds
+    def _withheld(self, data: Data, level: float) -> Iterator[tuple[str, Bools]]:
+        """Each kind of row whose errors too few held-out rows stand for, with the code of its note."""
+        area = self.area_check
+        X = data.keep(self.features).X
+        new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
+        yield "no-interval-for-group", area.unknown_groups(data) | area.in_unvalidated_groups(data)
+        yield "no-interval-for-category", np.asarray(new_category.any(axis=1))
+        yield "no-interval-for-gaps", self._intervals.unvalidated_gaps(data, level)
+
+    @cached_property
+    def _new_category_codes(self) -> Floats:
+        return unvalidated_codes(self.training)
 
     def _dissimilarity(self, data: Data) -> Floats | None:
         index = self.area_check.dissimilarity(data)
@@ -285,6 +321,12 @@ class FittedModel:
     @cached_property
     def _training_table(self) -> Data:
         return self.fitted.candidate.table(self.training)
+
+    @cached_property
+    def _weighed_intervals(self) -> PredictionIntervals:
+        assert self.calibration is not None
+        candidate = self.fitted.candidate
+        return PredictionIntervals.learn(candidate, self.training, self.calibration, self.seed, weighed=True)
 
     @cached_property
     def _intervals(self) -> PredictionIntervals:

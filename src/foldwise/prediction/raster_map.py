@@ -158,6 +158,8 @@ def write_map(
             counts.update(done=values[0].size, cells=int(np.count_nonzero(~np.isnan(values[0]))))
             if "outside_area" in bands:
                 counts.update(outside=int(np.count_nonzero(values[bands.index("outside_area")] == 1)))
+            if "low" in bands:
+                counts.update(bounded=int(np.count_nonzero(~np.isnan(values[bands.index("low")]))))
             if progress is not None:
                 progress("mapping cells", counts["done"], total)
             yield window, values
@@ -181,6 +183,8 @@ def write_map(
             notes.append(Note("layer-has-new-category", name=name, count=count))
         elif count > _MANY_CELLS * counts["cells"]:
             notes.append(Note("layer-beyond-range", name=name, part=count / counts["cells"]))
+    if "low" in bands and counts["bounded"] < counts["cells"]:
+        notes.append(Note("no-interval-for-cells", count=counts["cells"] - counts["bounded"]))
     return RasterMap(
         path=target,
         bands=bands,

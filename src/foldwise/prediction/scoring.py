@@ -59,15 +59,27 @@ def score_test(
 
 def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
     level = PREDICTION_LEVEL
-    if reason := model.why_no_interval(level):
-        return {"level": level, "held": None, "coverage": None, "median_width": None, "reason": reason}
+    none: PredictionIntervalsDict = {
+        "level": level,
+        "held": None,
+        "withheld": len(rows),
+        "coverage": None,
+        "median_width": None,
+        "reason": model.why_no_interval(level),
+    }
+    if none["reason"]:
+        return none
     low, high = model.intervals_for(rows, predicted, level).T
-    held = (low <= rows.y) & (rows.y <= high)
+    given = ~np.isnan(low)
+    if not given.any():
+        return {**none, "reason": "too few held-out rows had the gaps, categories or groups of these rows"}
+    held = int(np.sum((low <= rows.y) & (rows.y <= high)))
     return {
         "level": level,
-        "held": int(held.sum()),
-        "coverage": float(np.average(held, weights=rows.weights)),
-        "median_width": float(np.median(high - low)),
+        "held": held,
+        "withheld": int(np.sum(~given)),
+        "coverage": held / int(given.sum()),
+        "median_width": float(np.median((high - low)[given])),
         "reason": None,
     }
 
@@ -95,7 +107,7 @@ def _positive_or_not(rows: Data) -> Data:
 
 def notes_on_test(model: FittedModel, rows: Data) -> list[Note]:
     """What most of the test rows lack, and any classes that only they have."""
-    notes = model.gaps_in(rows, least=0.5)
+    notes = [*model.gaps_in(rows, least=0.5), *model.notes_on_intervals(rows)]
     known = len(model.classes)
     if len(rows.classes) > known:
         count = int(np.sum(rows.y >= known))

@@ -5,32 +5,38 @@ from math import inf
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
 from foldwise.models import Candidate
+from foldwise.models.target import are_counts, is_skewed
 
 _WHOLES = (1.0, 100.0)  # of a proportion and of a percentage
+_PILE = 3  # this many values exactly at an end show that it is a limit
 
 
 @dataclass(frozen=True)
 class TargetRange:
-    """It is not the range of the rows, which a trend or a greater effort may leave."""
+    """The limits that the training values pile up against. That they stay short of one shows nothing."""
 
     floor: float = -inf
     ceiling: float = inf
-    lifted_from: float = inf  # a prediction above this shows that the ceiling was a coincidence
+    lifted_below: float = -inf  # an extrapolation below this shows that the floor was a coincidence
+    counts: bool = False
 
     @classmethod
     def of(cls, data: Data, candidate: Candidate) -> "TargetRange":
-        if data.y.min() < 0:
+        y = data.y
+        if y.min() < 0:
             return cls()
-        top = float(data.y.max())
-        whole = next((each for each in _WHOLES if 0.9 * each <= top <= each), None)
-        if whole is None or candidate.effort:
-            return cls(0.0)
-        if np.count_nonzero(data.y == whole) > 2:
-            return cls(0.0, whole)
-        return cls(0.0) if data.time is not None else cls(0.0, whole, lifted_from=top)
+        top = float(y.max())
+        if top in _WHOLES and np.count_nonzero(y == top) >= _PILE and not candidate.effort:
+            return cls(0.0, top, counts=are_counts(y))
+        if are_counts(y) or np.count_nonzero(y == 0) >= _PILE or candidate.source.transform:
+            return cls(0.0, counts=are_counts(y))
+        # Sizes and prices crowd towards 0, and thin out away from it.
+        crowded = is_skewed(y) and y.min() < y.mean() / 2
+        return cls(0.0, lifted_below=float(y.min())) if crowded else cls()
 
-    def limits(self, predicted: Floats) -> tuple[float, Floats]:
-        return self.floor, np.where(predicted > self.lifted_from, inf, self.ceiling)
+    def floors(self, predicted: Floats, extrapolated: Bools) -> Floats:
+        """The least value of each row."""
+        return np.where(extrapolated & (predicted < self.lifted_below), -inf, self.floor)

@@ -144,8 +144,9 @@ def _test(result: Result) -> str:
     if (held := test["prediction_intervals"]) and not held["reason"]:
         score += (
             f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "
-            f"{held['coverage']:.0%} of the test observations{text.by_weight(test)}."
+            f"{held['coverage']:.0%} of the test observations{text.by_weight(test)}"
         )
+        score += f", leaving aside {held['withheld']:,} that were given none." if held["withheld"] else "."
     return " ".join([score, *result["test_caveats"]])
 
 

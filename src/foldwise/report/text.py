@@ -327,18 +327,20 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
+    given = counted(test["rows"] - found["withheld"], "row") + (" given one" if found["withheld"] else "")
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
-        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}{by_weight(test)}), "
+        f"{given} ({found['coverage']:.0%}{by_weight(test)}), "
         f"with a median width of {figure(found['median_width'])}."
     ]
 
 
 def by_weight(test: TestDict) -> str:
-    """Follows the share of test rows that their prediction intervals held, if weights changed it."""
+    """Follows the share of test rows that their intervals held, if an earlier release weighted it."""
     found = test["prediction_intervals"]
     assert found is not None
-    return "" if isclose((found["held"] or 0) / test["rows"], found["coverage"] or 0) else " by weight"
+    given = test["rows"] - found["withheld"]
+    return "" if isclose((found["held"] or 0) / given, found["coverage"] or 0) else " by weight"
 
 
 def no_prediction_intervals(reason: str) -> str:

@@ -238,7 +238,8 @@ class FindingDict(TypedDict):
 class PredictionIntervalsDict(TypedDict):
     level: float
     held: int | None  # of the test rows
-    coverage: float | None  # the same, as a share
+    withheld: int  # the test rows that were given no interval
+    coverage: float | None  # `held`, as a share of the others
     median_width: float | None
     reason: str | None  # why there are none
 

@@ -136,9 +136,19 @@ def _rows(entry: Entry) -> Entry:
     return rows | {"kind": "presences" if entry.get("presence_background") else None, "question": {}}
 
 
+def _with_withheld(test: Entry) -> Entry:
+    """Earlier releases gave an interval to every test row, or to none."""
+    if not (intervals := test["prediction_intervals"]):
+        return test
+    return test | {
+        "prediction_intervals": {"withheld": test["rows"] if intervals["reason"] else 0} | intervals
+    }
+
+
 def _opening(opening: Entry) -> Entry:
     later_keys = {"baseline": None, "prediction_intervals": None}
     tests = {
-        scoring: test | {"result": later_keys | test["result"]} for scoring, test in opening["tests"].items()
+        scoring: test | {"result": _with_withheld(later_keys | test["result"])}
+        for scoring, test in opening["tests"].items()
     }
     return opening | {"tests": tests}

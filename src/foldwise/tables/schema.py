@@ -221,6 +221,8 @@ class Schema:
         roles = list(self.needed_roles)
         if role_columns is None and "groups" not in roles and self._has_known_groups(table):
             roles.append("groups")  # the model doesn't read them, but a row of an unknown group is flagged
+        if role_columns is None and self._has_weights(table):
+            roles.append("weights")  # they may tell how precise a row is, and so how wide its interval
         if isinstance(table, Table) and role_columns is None and "groups" in roles:
             table = self._grouped(table)
         own = {role: name for role, name in (role_columns or {}).items() if role != "id"}
@@ -259,6 +261,10 @@ class Schema:
                 )
         by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
         return self._with_roles(data, by_role, table.row_numbers)
+
+    def _has_weights(self, table: Table | ArrayTable) -> bool:
+        known = self.role_formats.get("weights")
+        return not self.classes and known is not None and bool(find(known.name, table.names))
 
     def _has_known_groups(self, table: Table | ArrayTable) -> bool:
         if self.question.groups != "same":

@@ -9,11 +9,14 @@ from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
+from foldwise.geometry.points import some_of
 from foldwise.maps.domain import read_domain
 from foldwise.splitters.timeline import Timeline
 from foldwise.store.seal import TEST, TRAIN, Seal
 from foldwise.workflow.division import Division
 
+_CLUSTERED_ROWS = 2_000  # enough to count a few clusters by
+_ENOUGH_CLUSTERS = 10
 _SHARED = {"groups": Note("test-shares-groups"), "time": Note("test-shares-time")}
 
 
@@ -28,6 +31,7 @@ def caveats_of(
         *(_SHARED[role] for role in _shared_roles(division, seal)),
         *_unknown_groups(division, seal),
         *_other_question(division, seal, folds, splitter, domain),
+        *_few_clusters(division, seal, folds),
         *_copies_across(division, seal),
         *_unlike_forward(division, seal, splitter),
     ]
@@ -90,6 +94,20 @@ def _other_question(
         yield Note("test-other-question", drawn=drawn, asked=asked)
     elif plan is not None and asked.is_map and seal.region.has_other_domain(read_domain(plan.domain, data)):
         yield Note("test-other-domain")
+
+
+def _few_clusters(division: Division, seal: Seal, folds: Folds) -> Iterator[Note]:
+    """Test rows that are drawn as whole clusters count for little more than the number of those."""
+    data = division.dataset.data
+    drawn = division.test_table is None and seal.column is None
+    if not (drawn and folds.details.get("clustered") and data.kind.all_observed):
+        return
+    from foldwise.splitters.spatial.sample import spatial_units  # it loads SciPy
+
+    some = some_of(len(data), _CLUSTERED_ROWS)
+    units = spatial_units(data.keep(()).with_columns().take(some))
+    if 0 < (count := len(np.unique(units[seal.sets[some] == TEST]))) < _ENOUGH_CLUSTERS:
+        yield Note("test-few-clusters", count=count)
 
 
 def _copies_across(division: Division, seal: Seal) -> Iterator[Note]:

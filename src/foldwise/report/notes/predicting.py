@@ -33,6 +33,21 @@ WORDING: dict[str, Callable[..., str]] = {
         f"The estimate is for groups with several rows. {count:,} groups have only one, which can't be held "
         "out, so their new rows will be flagged and get no prediction interval."
     ),
+    "no-interval-for-group": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')} whose group no held-out row stands for."
+    ),
+    "no-interval-for-category": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')} with a new category, since the "
+        "held-out errors are for known ones."
+    ),
+    "no-interval-for-gaps": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')} with missing predictors, since too few "
+        "held-out rows had such gaps."
+    ),
+    "no-interval-for-cells": lambda count: (
+        f"There is no prediction interval for {counted(count, 'cell')} with a category or group that no "
+        "held-out row stands for."
+    ),
     "test-classes-unseen": _test_classes_unseen,
     "band-codes": lambda labels: (
         f"In the band 'predicted', {', '.join(f'{code} is {label!r}' for code, label in labels.items())}."

@@ -32,6 +32,10 @@ WORDING: dict[str, Callable[..., str]] = {
         f"No training row has the group of {counted(count, 'test row')}, so the test score is not one for "
         "the same groups."
     ),
+    "test-few-clusters": lambda count: (
+        f"The test rows lie in only {counted(count, 'spatial cluster')}, so their score and the share that "
+        "the prediction intervals held may be far from those of the whole map."
+    ),
     "test-rows-copied": lambda count: (
         f"The training rows hold exact copies of {counted(count, 'test row')}, which flatters the test score."
     ),

@@ -1,6 +1,7 @@
 """A test set that lies as far from the training rows as the places to be predicted do."""
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from foldwise.geometry.distances import mismatch_with
 from foldwise.maps.domain import Domain
 from foldwise.splitters.balance import shuffled_by_stratum, tabulate
 from foldwise.splitters.protocol import generator
-from foldwise.splitters.spatial.background import check_presences, sampled_rows
+from foldwise.splitters.spatial.background import check_presences
 from foldwise.splitters.spatial.sample import COARSE, SpatialSample
 
 TOLERANCE = 0.2  # relative: a share of 0.2 is met by 0.16 to 0.24
@@ -32,8 +33,7 @@ def matched_holdout(
     """
     every_row = as_data(data)
     check_share("The test share", share)
-    data, joins = sampled_rows(every_row)
-    sample = SpatialSample.of(data, domain, needed_by="A spatial test set")
+    sample, data, joins = SpatialSample.of_observations(every_row, domain, needed_by="A spatial test set")
     check_presences(every_row, sample.n_leaves, 3, "A test set needs")
     if sample.n_leaves < 2:
         raise InputError(
@@ -45,7 +45,8 @@ def matched_holdout(
     totals, rng = classes.sum(axis=0), generator(seed, Stream.TEST_ROWS)
     mismatch, scale = mismatch_with(sample.target), sample.target.mean() or 1
     best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
-    for count, test, held in _candidates(sample, classes, share, rng):
+    whole = list(_whole_clusters(sample, classes, share))
+    for count, test, held in whole or _candidates(sample, classes, share, rng):
         off_share = max(0, abs(held.sum() / len(data) / share - 1) - TOLERANCE)
         if data is not every_row:  # a few outlying observations may bring most of the other rows with them
             off_share += max(0, test[sample.leaf][joins].mean() - 2 * share)
@@ -57,6 +58,21 @@ def matched_holdout(
         if rank < best_rank:
             best, best_rank = test, rank
     return np.flatnonzero(best[sample.leaf][joins]), sample.clustered
+
+
+def _whole_clusters(sample: SpatialSample, classes: Ints, share: float) -> Iterator[tuple[int, Bools, Ints]]:
+    """The test sets of whole separate clusters that leave two to train on, and every class.
+
+    Their share may be half or twice that asked for, since a cut cluster would test the wrong distance.
+    """
+    count = sample.separate_clusters or 0
+    for size in range(1, count - 1):
+        cluster = sample.hierarchy.cut(count)
+        for taken in combinations(range(count), size):
+            test = np.isin(cluster, taken)
+            held = classes[test].sum(axis=0)
+            if share / 2 <= held.sum() / classes.sum() <= 2 * share and (held < classes.sum(axis=0)).all():
+                yield count, test, held
 
 
 def _candidates(

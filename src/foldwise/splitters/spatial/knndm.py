@@ -19,7 +19,7 @@ from foldwise.splitters.balance import assign, shuffled_by_stratum, tabulate
 from foldwise.splitters.groups import WHOLE_GROUPS
 from foldwise.splitters.protocol import check_enough, generator
 from foldwise.splitters.questions import about_map
-from foldwise.splitters.spatial.background import check_presences, domain_name, sampled_rows
+from foldwise.splitters.spatial.background import check_presences, domain_name
 from foldwise.splitters.spatial.sample import SpatialSample
 from foldwise.splitters.spatial.shared import about_units
 
@@ -35,8 +35,9 @@ class KNNDM:
     hull. Clusters of every size are tried, and the folds with the least mismatch W are kept; a sample that
     is not clustered gets stratified random folds. Groups, and rows at one place, stay together.
 
-    `k` is 10, or the number of places if that is less. `max_share` caps one fold's share of the rows; by
-    default it is a half (three quarters for 2 folds), or as near to that as the data allows.
+    `k` is 10, or the number of places or of separate clusters if that is less.
+    `max_share` caps one fold's share of the rows; by default it is a half (three quarters for 2 folds), or
+    as near to that as the data allows.
     Where only presences were observed, there are 5 folds, matched on them.
 
     >>> import numpy as np
@@ -67,13 +68,13 @@ class KNNDM:
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
-        sampled, joins = sampled_rows(data)
-        sample = SpatialSample.of(sampled, self.domain, needed_by="kNNDM")
-        k = self.k or max(2, min(data.kind.default_folds, sample.n_leaves))
+        sample, sampled, joins = SpatialSample.of_observations(data, self.domain, needed_by="kNNDM")
+        classes = tabulate(sample.leaf, sampled.y if sampled.classes else None)
+        chosen = _separate_clusters(sample, classes) if self.k is None and self.max_share is None else None
+        k = self.k or (chosen and chosen.clusters) or max(2, min(data.kind.default_folds, sample.n_leaves))
         check_presences(data, sample.n_leaves, k, f"{k} folds need")
         check_enough(sample.n_leaves, sample.leaf_name, k)
-        classes = tabulate(sample.leaf, sampled.y if sampled.classes else None)
-        chosen = match_folds(sample, classes, k, self.max_share, generator(self.seed))
+        chosen = chosen or match_folds(sample, classes, k, self.max_share, generator(self.seed))
         labels = chosen.fold[sample.leaf]
         w = wasserstein(sample.points.separation(labels, some_of(len(sampled), MOST_ROWS)), sample.target)
         whole = WHOLE_GROUPS if sample.grouped else ""
@@ -98,6 +99,7 @@ class KNNDM:
                 "k": int(k),
                 "clustered": sample.clustered,
                 "clusters": chosen.clusters,
+                "separate_clusters": sample.separate_clusters,
                 "w": w,
                 "median_domain_distance": float(np.median(sample.target)),
                 "domain": domain_name(domain, data),
@@ -109,6 +111,14 @@ class KNNDM:
 class MatchedFolds(NamedTuple):
     fold: Ints  # per leaf
     clusters: int | None  # None for random folds
+
+
+def _separate_clusters(sample: SpatialSample, classes: Ints) -> MatchedFolds | None:
+    """A fold for each of a few clusters that stand apart, unless one of them holds all of a class."""
+    if not (count := sample.separate_clusters):
+        return None
+    fold = sample.hierarchy.cut(count)
+    return None if _in_one_fold(fold, classes).any() else MatchedFolds(fold, count)
 
 
 def match_folds(

@@ -1,6 +1,6 @@
 """A sample seen against its domain: what kNNDM, the matched test set and the units for intervals share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,8 @@ from foldwise.splitters.spatial.background import sampled_rows
 PROBES = 600  # rows whose distances stand for all while searching
 COARSE = 256  # cuts into this many clusters or fewer are measured from one table
 FEWEST_UNITS = 8
+MOST_SEPARATE = 9  # more clusters than this fill the default folds without being cut
+_LARGEST_CLUSTER = 0.75  # of the rows; with more, it is the sample, and the others are its outliers
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,11 +29,21 @@ class SpatialSample:
     leaf: Ints  # per row
     target: Floats  # the distance from each point of the domain to the nearest row
     grouped: bool
+    may_separate: bool = True  # not for presences, whose patches are what a model is to learn
 
     @classmethod
     def of(cls, data: Data, domain: Domain | None, *, needed_by: str) -> "SpatialSample":
         points = Points.of_rows(data, needed_by=needed_by)
         return cls.against(points, domain_points(domain, data, points), data.whole_groups)
+
+    @classmethod
+    def of_observations(
+        cls, data: Data, domain: Domain | None, *, needed_by: str
+    ) -> tuple["SpatialSample", Data, Ints | slice]:
+        """The sample of a table's `sampled_rows`, and what that function returns."""
+        sampled, joins = sampled_rows(data)
+        sample = cls.of(sampled, domain, needed_by=needed_by)
+        return replace(sample, may_separate=data.kind.all_observed), sampled, joins
 
     @classmethod
     def against(cls, points: Points, domain: Points, groups: Ints | None = None) -> "SpatialSample":
@@ -97,8 +109,34 @@ class SpatialSample:
         other[:, -1] = True
         return self.points.distance(chords[np.arange(len(own)), other.argmax(axis=1)])
 
+    @cached_property
+    def separate_clusters(self) -> int | None:
+        """How many clusters the rows form, if they are few and stand well apart.
+
+        Any further cut would then leave rows under half as far from each other as the domain is from them.
+        """
+        finest = min(self.n_leaves, MOST_SEPARATE + 3)
+        if not self.may_separate or finest < 3 or not self.clustered:
+            return None
+        cuts = {count: self.separations(self.hierarchy.cut(count), count) for count in range(2, finest + 1)}
+        within: list[float] = []  # how far apart each finer cut puts the rows that it divides
+        for count in range(finest - 1, 1, -1):
+            divided = cuts[count + 1][cuts[count + 1] < cuts[count]]
+            if len(divided) and np.median(divided) >= np.median(self.target) / 2:
+                return self._if_apart(count + 1, cuts[count + 1], within)
+            within.append(float(np.median(divided)) if len(divided) else 0.0)
+        return self._if_apart(2, cuts[2], within)
+
+    def _if_apart(self, count: int, separations: Floats, within: list[float]) -> int | None:
+        if count > MOST_SEPARATE or not within or separations.min() <= max(within):
+            return None
+        largest = np.bincount(self.hierarchy.cut(count), self.sizes).max()
+        return count if largest <= _LARGEST_CLUSTER * len(self.leaf) else None
+
     def units(self) -> Ints:
         """Per row, its cluster in the finest cut with gaps as wide as the domain's distances."""
+        if self.separate_clusters:
+            return self.hierarchy.cut(self.separate_clusters)[self.leaf]
         if self.n_leaves <= FEWEST_UNITS or not self.clustered:
             return self.leaf
         mean, median = self.target.mean(), np.median(self.target)
@@ -145,8 +183,11 @@ class SpatialSample:
 def spatial_units(data: Data | HasData) -> Ints:
     """A cluster number per row, for resampling clusters as roughly independent units.
 
-    A clustered sample gives its own clusters, or 8 if it has fewer. Rows that are spread over its hull
-    are independent draws from it, so each place is a unit. Groups are never divided.
+    A clustered sample gives its own clusters: at least 8, unless fewer stand well apart. Rows that are
+    spread over its hull are independent draws from it, so each place is a unit. Groups are
+    never divided.
     """
-    sampled, joins = sampled_rows(as_data(data))
-    return SpatialSample.of(sampled, None, needed_by="Finding spatial clusters").units()[joins]
+    sample, _, joins = SpatialSample.of_observations(
+        as_data(data), None, needed_by="Finding spatial clusters"
+    )
+    return sample.units()[joins]
