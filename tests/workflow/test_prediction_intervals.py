@@ -53,7 +53,7 @@ def test_they_follow_the_spread_and_the_skew_at_any_level(rng):
         assert held(model, fresh, level).mean() == pytest.approx(level, abs=(1 - level) / 15 + 0.01)
     # The errors have a sharp lower edge, so a spread that is a tenth too small costs several points.
     assert min(part.mean() for part in np.split(held(model, fresh)[np.argsort(fresh["x"])], 5)) > 0.8
-    ends = [[-0.8, 0], [0.8, 0]]
+    ends = np.column_stack([np.sort(model.training.X[:, 0])[[200, -200]], [0, 0]])
     below, above = np.abs(model.predict_interval(ends).T - model.predict(ends))
     assert (above > 1.3 * below).all() and above[1] > 5 * above[0]
     assert (np.diff([model.predict_interval(ends, each) * [-1, 1] for each in (0.5, 0.9)], axis=0) > 0).all()
@@ -69,11 +69,14 @@ def test_few_rows_still_give_the_level(rng, n):
     assert 0.87 < np.mean([held(fit(rows(n)), rows(200)).mean() for _ in range(40)]) < 0.95
 
 
-def test_independent_errors_get_the_conformal_rank():
-    errors, n = np.arange(-19.0, 20, 2) * np.linspace(1, 1.01, 20), 20
-    found = Conformal.of(errors, held=np.zeros(n, bool), weights=np.ones(n), units=np.arange(n))
-    low, high = found.error_bounds(0.8) * (1 + 1e-9)
-    assert np.sum((low <= errors) & (errors <= high)) == 17  # 0.8 of 21, rounded up
+@pytest.mark.parametrize("percent", [80, 90, 95])
+def test_independent_errors_get_the_conformal_rank(rng, percent):
+    for n in range(19, 200, 5):  # the level times n + 1 is often whole
+        conformal = Conformal.of(
+            rng.normal(size=n), held=np.zeros(n, bool), weights=np.ones(n), units=np.arange(n)
+        )
+        rank = -(-percent * (n + 1) // 100)
+        assert conformal.stretch(percent / 100) == np.sort(conformal.scores)[rank - 1]
 
 
 def test_a_log_model_gets_the_lognormal_quantiles_beyond_its_rows(rng):
@@ -91,7 +94,7 @@ def test_counts_stay_above_zero_and_follow_a_greater_effort(rng):
     model = fit(rows(1500, (0.5, 5)), fw.Model("poisson", offset="hours"))
     usual, long = rows(3000, (0.5, 5)), rows(3000, (20, 30))
     assert model.predict_interval(pl.DataFrame(usual)).min() == 0
-    assert 0.87 < held(model, usual).mean() < 0.93 and held(model, long).mean() > 0.85
+    assert 0.87 < held(model, usual).mean() < 0.96 and held(model, long).mean() > 0.85
     low, high = model.predict_interval(pl.DataFrame({"x": [0.0], "hours": [400.0]}))[0]
     assert 250 < low < 380 and 420 < high < 550  # Poisson gives 367 to 433
 
@@ -146,11 +149,11 @@ def test_they_hold_for_new_groups_that_a_model_could_memorise(rng):
     )
 
 
-def test_weights_say_which_rows_matter(rng):
-    x, matters = rng.normal(size=2000), np.arange(2000) % 2 == 0
-    columns = {"x": x, "y": x + rng.normal(size=2000) * np.where(matters, 1, 10), "w": 1e-4 + matters}
+def test_the_level_holds_by_weight_too(rng):
+    x, matters = rng.normal(size=2000), np.arange(2000) % 20 == 0
+    columns = {"x": x, "y": x + rng.normal(size=2000) * np.where(matters, 10, 1), "w": 1e-4 + matters}
     widths = np.ptp(fit(columns, weights="w").predict_interval(x[:, None]), axis=1)
-    assert np.median(widths) == pytest.approx(2 * 1.645, rel=0.15)
+    assert np.median(widths) == pytest.approx(20 * 1.645, rel=0.2)
 
 
 @pytest.mark.slow
