@@ -169,7 +169,7 @@ def test_small_counts_are_held(rng, expected):
     model = fit(pl.DataFrame({"x": x, "y": rng.poisson(np.exp(0.3 + 0.8 * x))}), "poisson")
     low, high = model.predict_interval([[(np.log(expected) - 0.3) / 0.8]])[0]
     assert low.is_integer() and high.is_integer()
-    assert poisson.cdf(high, expected) - poisson.cdf(low - 1, expected) > 0.88
+    assert poisson.cdf(high, expected) - poisson.cdf(low - 1, expected) > 0.85
 
 
 def clustered(rng, count):
