@@ -10,7 +10,7 @@ from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.further_rows import on_further_rows
 from foldwise.findings.geography import no_better_than_distance
 from foldwise.findings.leak import target_leak
-from foldwise.findings.reach import domain_out_of_reach
+from foldwise.findings.reach import domain_out_of_reach, few_clusters
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
 from foldwise.findings.undeclared import refit_for_undeclared_structure
@@ -42,6 +42,7 @@ def check(
         *target_leak(model),
         *duplicate_rows(model),
         *undeclared,
+        *few_clusters(result),
         *domain_out_of_reach(result),
         *concentrated_loss(model, describe),
         *no_skill(model, result),
