@@ -334,36 +334,54 @@ def test_where_higher_is_better_the_upper_end_moves():
     assert moved == pytest.approx([0, 0.3 * 0.5 * 0.2 + 0.08 / 4])
 
 
-# Comparisons allow for the most instability.
+# Comparisons with the best.
 
 
-def paired_half_width(differences, df):
-    """For two candidates whose losses differ by these, before any allowance for instability."""
-    means = times_drawn(len(differences)) @ differences / len(differences)
-    reach = max(np.quantile(np.abs(means - means.mean()), 0.95), Z * means.std())
-    return reach / Z * multiplier(len(differences), df)
+def half_width_of_difference(losses, line, winner, *, unstable, df):
+    """From each candidate's loss on each row. `unstable` is the share that its variance grows by."""
+    n = losses.shape[1]
+    means = losses @ times_drawn(n).T / n
+    leads = [means[line] - means[rival] for rival in range(len(losses)) if rival != line]
+    luckiest = np.max([(lead - lead.mean()) / lead.std() for lead in leads], axis=0)
+    one_parameter = max(sqrt(2) * losses[winner].mean() / n, means[winner].std() / sqrt(n))
+    error = sqrt(np.var(means[line] - means[winner]) * (1 + unstable) + one_parameter**2)
+    return error * multiplier(n, df) * max(np.quantile(luckiest, 0.95) / Z, 1)
 
 
-def test_a_comparison_of_losses_is_widened_by_root_two():
-    contest = Contest(2)
+def costless_share(y, rival, winner):
+    """Of the mean squared difference between two candidates' predictions."""
+    cost = np.mean((rival - y) ** 2) - np.mean((winner - y) ** 2)
+    return np.clip(1 - cost / np.mean((rival - winner) ** 2), 0, 1)
+
+
+@pytest.mark.parametrize("models", [2, 4])
+def test_a_comparison_allows_for_the_luckiest_rival_and_for_the_luck_of_the_fits(models):
+    contest = Contest(models)
     losses = np.abs(contest.held_out - contest.y)
-    winner, other = np.argsort(losses.mean(axis=1))
-    differences = losses[other] - losses[winner]
-    half = sqrt(2) * paired_half_width(differences, tail_df(losses[winner]))
+    winner, *others = np.argsort(losses.mean(axis=1))
     comparison = contest.evaluation.select("mae").comparison
-    assert (comparison.low[other], comparison.high[other]) == pytest.approx(
-        (differences.mean() - half, differences.mean() + half)
-    )
+    for other in others:
+        share = costless_share(contest.y, contest.held_out[other], contest.held_out[winner])
+        half = half_width_of_difference(losses, other, winner, unstable=share, df=tail_df(losses[winner]))
+        behind = np.mean(losses[other] - losses[winner])
+        assert 0.5 < share < 1
+        assert (comparison.low[other], comparison.high[other]) == pytest.approx(
+            (behind - half, behind + half)
+        )
 
 
 def test_a_comparison_of_predicted_classes_keeps_two_over_pi_of_that_variance():
     y = np.arange(80) % 2
-    a, b = np.random.default_rng(0).normal([2 * y, y / 2], 1)
-    wrong = [cross_val_predict(LogisticRegression(), x[:, None], y, cv=KFold(4)) != y for x in (a, b)]
+    a, b = np.random.default_rng(0).normal([y, y], 1)
+    proba = np.array(
+        [cross_val_predict(LogisticRegression(), x[:, None], y, cv=4, method="predict_proba") for x in (a, b)]
+    )[..., 1]
+    wrong = 1.0 * ((proba > 0.5) != y)
+    winner, other = np.argsort(wrong.mean(axis=1))
     models = {name: fw.Model(LogisticRegression(), features=[name]) for name in "ab"}
     data = fw.Dataset(pl.DataFrame({"a": a, "b": b, "y": y}), target="y")
-    comparison = fw.evaluate(data, models, cv=KFold(4)).select("error").comparison
-    differences = 1.0 * wrong[1] - wrong[0]
-    assert comparison.high[1] == pytest.approx(
-        differences.mean() + sqrt(1 + 2 / pi) * paired_half_width(differences, 79)
-    )
+    comparison = fw.evaluate(data, models, cv=StratifiedKFold(4)).select("error").comparison
+    share = costless_share(y, proba[other], proba[winner])
+    half = half_width_of_difference(wrong, other, winner, unstable=2 / pi * share, df=79)
+    assert share > 0.3
+    assert comparison.high[other] == pytest.approx(np.mean(wrong[other] - wrong[winner]) + half, rel=1e-3)

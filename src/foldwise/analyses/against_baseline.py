@@ -1,6 +1,7 @@
 """The chosen candidate against the baseline, which ignores every predictor."""
 
 from foldwise.core.limits import LISTED_SPLITS
+from foldwise.inference import Estimate
 from foldwise.models import list_candidates
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, versus_baseline
@@ -15,7 +16,7 @@ def baseline_index(choice: Choice) -> int | None:
     return None
 
 
-def against_baseline(procedure: Procedure, choice: Choice) -> BaselineComparison | None:
+def against_baseline(procedure: Procedure, choice: Choice, estimate: Estimate) -> BaselineComparison | None:
     """The baseline is cross-validated now, unless it was a candidate."""
     held_out, index = choice.held_out, baseline_index(choice)
     if held_out.folds.n_splits > LISTED_SPLITS or choice.predictions.mass is not None:
@@ -27,4 +28,4 @@ def against_baseline(procedure: Procedure, choice: Choice) -> BaselineComparison
         )
         if held_out.failures:
             return None
-    return versus_baseline(choice, held_out.predictions(index or 0), seed=procedure.seed)
+    return versus_baseline(choice, held_out.predictions(index or 0), seed=procedure.seed, estimate=estimate)

@@ -6,12 +6,15 @@ import numpy as np
 
 from foldwise.core.predictions import Predictions
 from foldwise.geometry.points import Points
+from foldwise.inference import Estimate
 from foldwise.metrics import get_metric, score
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, versus_rivals
 
 
-def against_geographic_null(choice: Choice, points: Points, seed: int) -> BaselineComparison | None:
+def against_geographic_null(
+    choice: Choice, points: Points, seed: int, estimate: Estimate
+) -> BaselineComparison | None:
     """By AUC, on the same folds of two classes; None where the choice has no AUC."""
     data, folds = choice.held_out.data, choice.held_out.folds
     auc = get_metric("auc", data)
@@ -31,4 +34,6 @@ def against_geographic_null(choice: Choice, points: Points, seed: int) -> Baseli
         f"{rule}, or at random where that does better",
         replace(null, decision=np.zeros((1, len(far), 2))),
     )
-    return versus_rivals(choice, auc, [(rule, null), chance], name="the geographic null", seed=seed)
+    return versus_rivals(
+        choice, auc, [(rule, null), chance], name="the geographic null", seed=seed, estimate=estimate
+    )

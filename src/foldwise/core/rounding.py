@@ -1,11 +1,14 @@
 """The one way in which a number is rounded for a reader."""
 
+from collections.abc import Iterable
 from decimal import Decimal
+from itertools import pairwise
 from math import isfinite
 
 _FEWEST_DIGITS = 2
 _MOST_DIGITS = 15
 _USUAL_DIGITS = 3
+_TIED = 1e-4  # figures nearer than this share of their size are not worth telling apart
 
 
 def figure(value: float | None, uncertainty: float | None = None) -> str:
@@ -24,6 +27,17 @@ def share(value: float | None, uncertainty: float | None = 0.1) -> str:
     if value is None or not isfinite(value):
         return "–"
     return f"{_written(_rounded(value, uncertainty).scaleb(2))}%"
+
+
+def telling_apart(values: Iterable[float | None], uncertainty: float | None) -> float | None:
+    """An uncertainty that rounds these figures no more than this one does, and so that their order shows."""
+    rising = sorted(value for value in values if value is not None and isfinite(value))
+    for low, high in pairwise(rising):
+        size = max(abs(low), abs(high))
+        if high - low > _TIED * max(size, uncertainty or 0) and size < 1e12:
+            while figure(low, uncertainty) == figure(high, uncertainty):
+                uncertainty = (uncertainty or size / 10) / 10
+    return uncertainty
 
 
 def _rounded(value: float, uncertainty: float | None) -> Decimal:

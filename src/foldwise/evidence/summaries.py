@@ -139,7 +139,8 @@ def _classes(held: Held, weights: Floats, rows: int) -> PredictionSummary:
         happened = observed == (held.positive if count == 2 else proba.argmax(axis=1))
         summary["calibration"] = _calibration(stated, happened, weights, rows)
         if count == 2:
-            summary["threshold"] = _threshold(stated, happened, weights)
+            matched = held.with_matched_background().weights
+            summary["threshold"] = _threshold(stated, happened, weights if matched is None else matched[0])
     return summary
 
 

@@ -1,12 +1,12 @@
 """Checks that read only the result's scores."""
 
 from collections.abc import Iterator
-from math import ceil
+from math import ceil, isclose
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.rounding import figure
+from foldwise.core.rounding import figure, telling_apart
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, title
 from foldwise.inference import half_width
@@ -120,6 +120,41 @@ def candidates_along(
 
 
 def after_test(result: Result) -> list[Finding]:
+    """What the test score puts in doubt."""
+    return [*_no_skill_on_test(result), *_test_disagrees(result)]
+
+
+def lost_on_test(result: Result) -> str | None:
+    """A clause such as "did worse than the baseline (RMSE 2.5 against 1.0)"; None unless it is so."""
+    test = result["test"]
+    if not test or test["score"] is None or test["baseline"] is None or not result["selected"]["features"]:
+        return None
+    ours, its = scores = test["score"], test["baseline"]
+    behind = {"lower": ours - its, "higher": its - ours, "zero": abs(ours) - abs(its)}[result["better"]]
+    is_tied = isclose(ours, its, abs_tol=1e-12)
+    if behind < 0 and not is_tied:
+        return None
+    spread = telling_apart(scores, margin(result["estimate"], test))
+    shown = figure(ours, spread), figure(its, spread)
+    outcome = "no better" if shown[0] == shown[1] else "worse"
+    return f"did {outcome} than the baseline ({title(result['metric'])} {shown[0]} against {shown[1]})"
+
+
+def _no_skill_on_test(result: Result) -> Iterator[Finding]:
+    test, loss = result["test"], lost_on_test(result)
+    if not test or not loss:
+        return
+    message = f"On the test rows the chosen model {loss}."
+    remedy = "Don't rely on it for rows like these until you know how they differ from the training rows."
+    low, high, baseline = test["low"], test["high"], test["baseline"]
+    assert baseline is not None
+    if low is not None and high is not None and low <= baseline <= high:
+        message += " The test score's interval includes the baseline's, so this may be chance."
+        remedy = "Report both scores, and check the model on more new rows before you rely on it."
+    yield Finding("lost-on-test", message, remedy, {"test": test["score"], "baseline": baseline})
+
+
+def _test_disagrees(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
     test, estimate = result["test"], result["estimate"]
     if not test or test["score"] is None or estimate["value"] is None:

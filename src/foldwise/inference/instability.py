@@ -10,7 +10,7 @@ from math import pi, sqrt
 
 import numpy as np
 
-from foldwise.core.arrays import Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Held, Metric
@@ -34,8 +34,8 @@ class Instability:
         return cls(min(2 * loss**2 * optimism / variance, 1.0), optimism)
 
     def factor(self, metric: Metric) -> float:
-        """On the standard error. A predicted class keeps only a score's sign, and 2/π of its covariance."""
-        return sqrt(1 + self.variance * (2 / pi if metric.reads == "labels" else 1))
+        """What the standard error is multiplied by."""
+        return float(widening(metric, self.variance))
 
     def gain(self, metric: Metric, value: float, unused: float) -> float:
         """The most that a score should move when the share `unused` of the rows, held out so far, train too.
@@ -50,6 +50,56 @@ class Instability:
 
 
 UNKNOWN = Instability(1.0, 1.0)  # the most that there can be
+
+
+def widening(metric: Metric, added: float | Floats) -> Floats:
+    """The factor on a standard error whose variance grows by the share `added`.
+
+    A predicted class keeps only a score's sign, and 2/π of its covariance.
+    """
+    return np.asarray(np.sqrt(1 + added * (2 / pi if metric.reads == "labels" else 1)))
+
+
+def unstable_shares(data: Data, rivals: Predictions, winner: Predictions) -> Floats:
+    """For each rival, the share of its disagreement with the winner that may be the luck of their fits.
+
+    If a rival only lacks something real, its squared error exceeds the winner's by the whole mean squared
+    difference between their predictions. Whatever part of that difference costs it nothing may be luck.
+    """
+    if rivals.mass is not None or winner.mass is not None:  # their entries can't be paired
+        return np.ones(len(rivals))
+    held = Held.of(data, winner)
+    weights = np.ones(len(held.observed)) if held.weights is None else held.weights[0]
+    ours = _as_numbers(held, winner)[0]
+    observed = np.eye(len(held.classes))[held.observed] if held.classes else held.observed[:, None]
+    costs, distances = np.empty((2, len(rivals)))
+    with np.errstate(all="ignore"):
+        pull = (weights[:, None] * (ours - observed)).ravel()
+        for line in range(len(rivals)):
+            apart = _as_numbers(held, rivals.take(slice(line, line + 1)))[0] - ours
+            distances[line] = np.einsum("e,ek,ek->", weights, apart, apart)
+            costs[line] = distances[line] + 2 * apart.ravel() @ pull
+        return np.asarray(np.nan_to_num(1 - costs / distances, nan=1).clip(0, 1))
+
+
+def one_parameter_error(metric: Metric, score: float, error: float, units: float) -> float:
+    """How far one more fitted parameter moves a score by luck (one sd): √2 x loss / n for squared errors.
+
+    Two fits that differ by a weak predictor may happen to agree closely. Their paired standard error then
+    vanishes, though the luck doesn't (Bayle, Janson and Mackey 2025). `error` is that of the score itself.
+    """
+    perfect = metric.bounds[metric.better == "higher"]
+    loss = abs(perfect - score) / metric.power if np.isfinite(perfect) else 0.0
+    return max(sqrt(2) * loss / units, error / sqrt(units))
+
+
+def _as_numbers(held: Held, predictions: Predictions) -> Floats:
+    """Values or probabilities, as (candidates, entries, outcomes). A bare class has a probability of 1."""
+    if not held.classes:
+        return predictions.predicted[..., None]
+    if predictions.proba is None:
+        return np.asarray(np.eye(len(held.classes))[predictions.predicted])
+    return predictions.proba
 
 
 def _moments(held: Held, rows: Ints) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""Differences between many candidates on the same draws, with intervals that hold for all at once."""
+"""Multiple comparisons with the best (Hsu 1984), from many candidates' scores on the same bootstrap draws."""
 
 import numpy as np
 
@@ -10,20 +10,33 @@ from foldwise.metrics import defined_mean
 _MOST_CELLS = 10_000_000  # pairs x draws; past it, every candidate is paired with only the leading ones
 
 
-def simultaneous_half_widths(drawn: Floats, losses: Floats, reference: int, multiplier: float) -> Floats:
-    """Half the width of each line's interval for its difference from line `reference`.
+def paired_errors(drawn: Floats, reference: int) -> Floats:
+    """The standard error of each line's difference from line `reference`."""
+    noise = _noise(drawn)
+    return _root_mean_square(noise - noise[reference])
 
-    The reference was itself picked from the data, so the intervals are made to hold for every pair
-    together: `multiplier`, which suits one pair, grows with the largest standardised difference in a draw.
+
+def allowances_for_rivals(drawn: Floats, losses: Floats) -> Floats:
+    """For each line of drawn losses, the factor on its interval that allows for all of its rivals.
+
+    A candidate that is truly the best is called worse when any one rival gets far enough ahead by luck. So
+    its interval spans the most that its luckiest rival leads by, in standard errors, in 95% of the draws.
+    It is never narrower than the interval of a single pair.
     """
-    noise = np.nan_to_num(drawn - defined_mean(drawn)[:, None])
-    rivals = {reference, *np.argsort(losses)[: max(_MOST_CELLS // noise.size, 8)].tolist()}
-    largest, errors = np.zeros(noise.shape[1]), {}
+    noise = _noise(drawn)
+    luckiest = np.zeros_like(noise)
     rounding = 1e-9 * noise.std(axis=1).min()
-    for rival in rivals:
-        gaps = np.abs(noise - noise[rival])
-        errors[rival] = error = np.sqrt(np.einsum("cb,cb->c", gaps, gaps) / gaps.shape[1])
-        gaps *= np.divide(1, error, out=np.zeros_like(error), where=error > rounding)[:, None]
-        np.maximum(largest, gaps.max(axis=0), out=largest)
-    z = t_quantile(np.inf)
-    return np.asarray(errors[reference] * max(float(np.quantile(largest, LEVEL)), z) * multiplier / z)
+    for rival in np.argsort(losses)[: max(_MOST_CELLS // noise.size, 8)]:
+        leads = noise - noise[rival]
+        error = _root_mean_square(leads)
+        leads *= np.divide(1, error, out=np.zeros_like(error), where=error > rounding)[:, None]
+        np.maximum(luckiest, leads, out=luckiest)
+    return np.asarray(np.maximum(np.quantile(luckiest, LEVEL, axis=1) / t_quantile(np.inf), 1))
+
+
+def _noise(drawn: Floats) -> Floats:
+    return np.asarray(np.nan_to_num(drawn - defined_mean(drawn)[:, None]))
+
+
+def _root_mean_square(lines: Floats) -> Floats:
+    return np.asarray(np.sqrt(np.einsum("cb,cb->c", lines, lines) / lines.shape[1]))

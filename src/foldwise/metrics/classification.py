@@ -69,6 +69,7 @@ def _mean_over(values: Floats, included: Bools) -> Floats:
 def _tally_confusion(held: Held, bins: Bins) -> Floats:
     n_classes = len(held.classes)
     if n_classes == 2:
+        held = held.with_matched_background()
         called, positive = held.predicted == held.positive, held.observed == held.positive
         cells = (called & positive, called & ~positive, positive, ~positive)
         return terms(*(held.sum(cell, bins) for cell in cells))

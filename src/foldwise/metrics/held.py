@@ -97,6 +97,24 @@ class Held:
         layout = self.predictions.layout
         return Bins(layout.split, layout.n_splits)
 
+    def with_matched_background(self) -> "Held":
+        """The same, with each split's background weighing as much as its presences.
+
+        Sums over the entries then compare a presence with the background of its own split, as an AUC does.
+        Splits that lack a side drop out, unless all do. Rows that were all observed stay as they are.
+        """
+        splits = self.splits
+        if self.negatives_observed or splits.count == 1:
+            return self
+        present = self.observed == self.positive
+        weights = np.ones(len(present)) if self.row_weights is None else self.row_weights
+        presences, background = splits.sum(weights * present), splits.sum(weights * ~present)
+        paired = (presences > 0) & (background > 0)
+        if not paired.any():
+            return self
+        scale = np.divide(presences, background, out=np.zeros(splits.count), where=paired)
+        return replace(self, row_weights=weights * np.where(present, paired[splits.of], scale[splits.of]))
+
     def total(self, bins: Bins) -> Floats:
         """The weight in each bin."""
         return bins.sizes[None] if self.weights is None else bins.sum(self.weights)

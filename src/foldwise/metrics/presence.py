@@ -15,6 +15,7 @@ _WIDTH = 0.1  # of the predictions' range
 
 def _tally_windows(held: Held, bins: Bins) -> Floats:
     """For presences and then for background: the weight in each window of the predictions, and in all."""
+    held = held.with_matched_background()
     side, size = held.observed != held.positive, _WINDOWS + 1
     weights = np.broadcast_to(1.0 if held.weights is None else held.weights, held.predicted.shape)
     sums = np.full((2, size, len(weights), bins.count), np.nan)

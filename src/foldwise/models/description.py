@@ -11,13 +11,13 @@ from foldwise.results.result import ModelDict
 _UNSTATED = ("n_jobs", "verbose", "verbosity", "memory")  # they don't change the fit
 
 
-def describe(model: Model) -> ModelDict:
+def describe(model: Model, features: list[str] | None = None) -> ModelDict:
     """A built-in model's name; or your estimator's steps, with the plain settings that you gave them."""
     estimator = model.estimator
     if not model.built_in:
         varied = {key.rpartition("__")[2] for grid in model.grids for key in grid}
         estimator = " then ".join(_step(step, varied) for _, step in estimators.steps(estimator))
-    return ModelDict(estimator=estimator, transform=model.transform, offset=model.offset)
+    return ModelDict(estimator=estimator, transform=model.transform, offset=model.offset, features=features)
 
 
 def _step(step: Any, varied: set[str]) -> str:

@@ -1,7 +1,10 @@
 """The methods paragraph of a paper, and what it takes to repeat the work."""
 
+from typing import Literal
+
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
+from foldwise.findings.scores import lost_on_test
 from foldwise.findings.wording import title
 from foldwise.report import model_words, text
 from foldwise.report.target_words import target_words
@@ -20,6 +23,7 @@ def paragraph(result: Result) -> str:
         _selection(result),
         _estimate(result),
         _test(result),
+        _final_fit(result),
         _inspection(result),
     )
     versions = result["versions"]
@@ -32,19 +36,18 @@ def paragraph(result: Result) -> str:
 
 
 def _data(result: Result) -> str:
-    rows, features, classes = result["rows"], result["features"], result["classes"]
-    inputs = text.predictors(features, most=8)
+    rows, classes = result["rows"], result["classes"]
+    inputs = text.predictors(_columns(result), most=model_words.MOST_PREDICTORS)
     kind = ""
     if classes:
         kind = (
             f" (positive class: {result['positive']})" if len(classes) == 2 else f" ({len(classes)} classes)"
         )
-    words = (
-        f"We modelled {result['target']}{kind} from {inputs}, using {counted(rows['used'], 'observation')}"
-    )
+    words = f"We modelled {result['target']}{kind} from {inputs}, using {_observations(result, 'used')}"
     if rows["read"] > rows["used"]:
         words += f" ({rows['read'] - rows['used']:,} more could not be used)"
-    words += target_words(result).observations_of
+    if not result["presences"]:
+        words += target_words(result).observations_of
     if rasters := result["rasters"]:
         words += ", with predictors read from rasters"
         if rasters["drawn"]:
@@ -56,12 +59,33 @@ def _data(result: Result) -> str:
     if not rows["test"]:
         return f"{words}."
     design = result["test_design"]
-    if rows["used"] == rows["train"] + rows["left_out"]:
+    if _has_test_table(result):
         return f"{words}. Another {rows['test']:,} were the test set: {design}."
     words += f". Before any fitting, {rows['test']:,} were set aside as a test set: {design}."
     if rows["left_out"]:
         words += f" To keep to that design, {rows['left_out']:,} more were used in neither set."
     return words
+
+
+def _columns(result: Result) -> list[str]:
+    """The columns that the chosen model reads; where that is the baseline, those that were tried."""
+    return result["selected"]["columns"] or result["features"]
+
+
+def _observations(result: Result, which: Literal["used", "train"]) -> str:
+    """How many rows there are, with presences and background counted apart."""
+    count, presences = result["rows"][which], result["presences"]
+    if not presences:
+        return counted(count, "training observation" if which == "train" else "observation")
+    background = counted(count - presences[which], "background point")
+    purpose = " for training" if which == "train" else ""
+    return f"{counted(presences[which], 'presence')} and {background}{purpose}"
+
+
+def _has_test_table(result: Result) -> bool:
+    """Whether the test rows came from a table of their own."""
+    rows = result["rows"]
+    return rows["test"] > 0 and rows["used"] == rows["train"] + rows["left_out"]
 
 
 def _candidates(result: Result) -> str:
@@ -72,14 +96,19 @@ def _candidates(result: Result) -> str:
     matched = cv["scheme"] == "knndm" and cv["details"].get("clusters")
     paper = "Linnenbrink et al. 2024" if matched else _PAPER_OF_SCHEME.get(cv["scheme"])
     scheme = (cv["description"] or cv["scheme"]) + (f" ({paper})" if paper else "")
-    if cv["scheme"] == "montecarlo" and cv["never_validated"]:
-        scheme += f" ({counted(cv['never_validated'], 'row')} never validated)"
     words = (
-        f"On the {result['rows']['train']:,} training observations we {compared} by "
+        f"On the {_observations(result, 'train')} we {compared} by "
         f"{scheme}, fitting each anew in every split."
     )
+    if never := cv["never_validated"]:
+        words += f" That left {counted(never, 'row')} never validated."
     listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else f"all {models[0]}"
-    return f"{words} They were {listed}." if total > 1 else words
+    if total > 1:
+        words += f" The candidates were {listed}."
+    if others := [name for name in result["features"] if name not in _columns(result)]:
+        unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
+        words += f" The selected model does not use {unused}."
+    return words
 
 
 def _selection(result: Result) -> str:
@@ -113,9 +142,10 @@ def _estimate(result: Result) -> str:
     )
     if baseline and not text.chose_baseline(result):
         rule = f", which {baseline['rule']}," if baseline["rule"] else ""
-        words += (
-            f"; a baseline without predictors{rule} scored {figure(baseline['score'], text.spread(result))}"
-        )
+        its = figure(baseline["score"], text.spread(result))
+        words += f"; in validation a baseline without predictors{rule} scored {its}"
+        if gain := text.gain_over(baseline, result["better"], text.spread(result)):
+            words += f", so the model had {gain}"
     if null := result["geographic_null"]:
         words += (
             ". A geographic null model (Hijmans 2012) had an AUC of "
@@ -139,14 +169,29 @@ def _test(result: Result) -> str:
     times = "once" if opened <= 1 else f"{opened} times in all"
     score = (
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
-        f"{text.with_interval(test['score'], test, text.spread(result))}. The test set was used {times}."
+        f"{text.with_interval(test['score'], test, text.spread(result))}"
     )
+    if loss := lost_on_test(result):
+        score += f": on the test rows it {loss}"
+    elif test["baseline"] is not None and not text.chose_baseline(result):
+        score += f"; on the same rows the baseline scored {figure(test['baseline'], text.spread(result))}"
+    score += f". The test set was used {times}."
     if (held := test["prediction_intervals"]) and not held["reason"]:
         score += (
             f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "
             f"{held['coverage']:.0%} of the test observations{text.by_weight(test)}."
         )
     return " ".join([score, *result["test_caveats"]])
+
+
+def _final_fit(result: Result) -> str:
+    """Which rows the model that predicts has learned from."""
+    subject = "The final model, which makes the predictions,"
+    if not result["rows"]["test"]:
+        return f"{subject} was fitted to all {_observations(result, 'used')}."
+    if result["test"] and not _has_test_table(result):
+        return f"{subject} was then refitted to all {_observations(result, 'used')}, the test set included."
+    return f"{subject} was fitted to the {_observations(result, 'train')}, and not to the test set."
 
 
 def _inspection(result: Result) -> str:
@@ -170,6 +215,7 @@ def record(result: Result) -> dict[str, str]:
     entries = {
         "Data": result["source"],
         "Predictors": ", ".join(result["features"]),
+        "Of the chosen model": "" if _columns(result) == result["features"] else ", ".join(_columns(result)),
         "Roles": "; ".join(
             f"{role}: {', '.join(column) if isinstance(column, list) else column}"
             for role, column in roles.items()

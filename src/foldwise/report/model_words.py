@@ -9,6 +9,8 @@ from foldwise.models.builtin.definition import Words
 from foldwise.report import text
 from foldwise.results.result import ModelDict, NamedCandidateDict, Result, target_kind
 
+MOST_PREDICTORS = 20  # that are named; more are counted
+_MOST_SETS = 8
 _BLEND_WORDS = Words("weighted blend of the other models", article="a")
 _BLEND_CITATION = "Caruana et al. 2004"
 # For a user's own estimator, by a part of its class's name.
@@ -49,7 +51,7 @@ def described(result: Result, candidate: NamedCandidateDict, *, article: bool = 
 
 def _model(result: Result, name: str) -> ModelDict:
     """What a result says of the model with this label. Some know only the label."""
-    plain = ModelDict(estimator=name, transform=None, offset=None)
+    plain = ModelDict(estimator=name, transform=None, offset=None, features=None)
     return result["models"].get(name, plain)
 
 
@@ -71,19 +73,30 @@ def _citation(model: ModelDict) -> str | None:
 def _kind(model: ModelDict, name: str, *, article: bool = True) -> str:
     if words := _words(model):
         kind = f"{words.article} {words.name}" if article and words.article else words.name
-    elif name in model["estimator"]:
-        kind = model["estimator"]
     else:
-        kind = f"“{name}”, {model['estimator']}"
+        kind = model["estimator"]
     if model["transform"]:
         kind += f" on the {'log' if model['transform'] == 'log' else 'log(1 + y)'} scale"
-    return kind + (f" per unit of {model['offset']}" if model["offset"] else "")
+    if model["offset"]:
+        kind += f" per unit of {model['offset']}"
+    if model["features"]:
+        kind += f" on {text.predictors(model['features'], most=MOST_PREDICTORS)}"
+    return f"“{name}”, {kind}" if _is_labelled(model, name) else kind
+
+
+def _is_labelled(model: ModelDict, name: str) -> bool:
+    """Whether the user gave it a name that its description doesn't show."""
+    if _words(model):
+        return model["estimator"] not in name.partition(":")[0].split()
+    return name not in model["estimator"]
 
 
 def _setting(model: ModelDict, key: str, values: Sequence[Any]) -> str:
     if key == "features":
         if len(values) == 1:
             return f"the predictors {', '.join(values[0])}"
+        if len(values) <= _MOST_SETS:
+            return "the predictors " + " or ".join(" + ".join(names) for names in values)
         return f"{len(values)} sets of predictors"
     words = _words(model)
     if words and (key in words.flags or key == "with"):

@@ -42,7 +42,7 @@ def ranking(result: Result) -> TextTable:
     if not beside and result["classes"]:
         beside = ["error"]
     beside = [name for name in beside if name != result["metric"]]
-    rows = []
+    rows, spread = [], text.ranking_spread(result)
     for candidate in best:
         against = compared.get(candidate["name"])
         remark = "chosen" if candidate is winner else "failed" if candidate["failure"] else ""
@@ -62,7 +62,7 @@ def ranking(result: Result) -> TextTable:
         rows.append(
             [
                 candidate["name"] + (f" that {rule}" if rule else ""),
-                figure(candidate["score"], text.spread(result)),
+                figure(candidate["score"], spread),
                 *others,
                 remark,
             ]
@@ -111,8 +111,8 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         rows=rows,
         note=""
         if brief
-        else "Validation pools the held-out rows. Any AUC is a mean over the folds, and Training over those "
-        "that were fitted again, which for a slow model may be one.",
+        else f"{target_words(result).basis} Training is a mean over the folds that were fitted again, "
+        "which for a slow model may be one.",
     )
 
 

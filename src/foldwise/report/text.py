@@ -5,10 +5,12 @@ from collections import Counter
 from math import isclose
 
 from foldwise.core.errors import counted
-from foldwise.core.rounding import figure, share
+from foldwise.core.rounding import figure, share, telling_apart
+from foldwise.findings.scores import lost_on_test
 from foldwise.findings.wording import margin, title
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (
+    BaselineDict,
     BoundsDict,
     CandidateDict,
     EstimateDict,
@@ -45,6 +47,11 @@ def spread(result: Result, metric: str | None = None) -> float | None:
     """The uncertainty that all figures of a metric, by default the selecting one, are rounded to."""
     own = margin(result["estimate"], result["test"]) if metric in (None, result["metric"]) else None
     return own or (0.01 if result["classes"] else None)
+
+
+def ranking_spread(result: Result) -> float | None:
+    """The uncertainty that the models' validation scores are rounded to, so that their order shows."""
+    return telling_apart((candidate["score"] for candidate in best_of_each(result)), spread(result))
 
 
 def baseline_label(result: Result) -> str | None:
@@ -176,7 +183,7 @@ def choice(result: Result) -> str:
     text = f"because {why_chosen(result)}."
     if selected["members"]:
         single = next(each for each in best_of_each(result) if each is not chosen(result))
-        own, its = (figure(each["score"], spread(result)) for each in (selected, single))
+        own, its = (figure(each["score"], ranking_spread(result)) for each in (selected, single))
         text += (
             f" It is {members(result)}. The best single model, {single['name']}, scored {its} to its {own}."
         )
@@ -290,7 +297,21 @@ def _against_baseline(result: Result) -> list[str]:
     if baseline["low"] is None or baseline_wins(result):
         outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
     rule = f" and {baseline['rule']}" if baseline["rule"] else ""
+    if result["test"]:
+        outcome += " in validation"
+    if gain := gain_over(baseline, result["better"], spread(result)):
+        outcome += f", with {gain}"
     return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
+
+
+def gain_over(rival: BaselineDict, better: str, uncertainty: float | None) -> str:
+    """The chosen model's lead on the same rows, which "clearly" refers to; nothing without an interval."""
+    difference, low, high = rival["difference"], rival["low"], rival["high"]
+    if difference is None or low is None or high is None:
+        return ""
+    if better != "higher":
+        difference, low, high = -difference, -high, -low
+    return f"a gain of {with_interval(difference, {'low': low, 'high': high}, uncertainty)}"
 
 
 def _against_geographic_null(result: Result) -> list[str]:
@@ -302,6 +323,8 @@ def _against_geographic_null(result: Result) -> list[str]:
     )
     unclear = "higher, but not clearly so" if null["difference"] > 0 else "no better"
     outcome = "clearly better" if null["beaten"] else unclear
+    if gain := gain_over(null, "higher", spread(result, "auc")):
+        outcome += f", with {gain}"
     return [
         f"The geographic null, which {null['rule']}, has an AUC of {its}; the chosen model's {own} is "
         f"{outcome}."
@@ -315,7 +338,9 @@ def test_score(result: Result, test: TestDict) -> str:
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
-    if (baseline := test["baseline"]) is not None and not chose_baseline(result):
+    if loss := lost_on_test(result):
+        lines.append(f"On them it {loss}.")
+    elif (baseline := test["baseline"]) is not None and not chose_baseline(result):
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
@@ -432,12 +457,16 @@ def gist(result: Result) -> str:
         words = (
             f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
         )
+    elif loss := lost_on_test(result):
+        words = f"The choice is {selected['name']}, but on the test rows it {loss}."
     elif baseline and baseline["low"] is not None:
         words = f"Use {selected['name']}: it clearly beats the baseline."
         if not baseline["beaten"]:
             outcome = "does clearly worse than" if baseline_wins(result) else "doesn't clearly beat"
             words = f"The choice is {selected['name']}, but it {outcome} the baseline."
-    if value is not None:
+    if value is not None and lost_on_test(result):
+        words += f" Validation had suggested about {figure(value, spread(result))}."
+    elif value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
     if any(each["code"] == "no-better-than-distance" for each in result["findings"]):

@@ -50,6 +50,13 @@ class RowsDict(TypedDict):
     left_out: int
 
 
+class PresencesDict(TypedDict):
+    """How many of the rows are presences. The others are background."""
+
+    used: int
+    train: int
+
+
 class FoldsDict(TypedDict):
     scheme: str
     splits: int
@@ -92,6 +99,7 @@ class ModelDict(TypedDict):
     estimator: str  # a built-in model's name, or your estimator's steps with their settings
     transform: str | None
     offset: str | None
+    features: list[str] | None  # the predictors that it was limited to
 
 
 class MemberDict(TypedDict):
@@ -101,6 +109,7 @@ class MemberDict(TypedDict):
 
 class SelectedDict(NamedCandidateDict):
     features: list[str]
+    columns: list[str]  # of the table: those that its features are, or are derived from
     members: list[MemberDict] | None  # of a blend
     score: float
     index: int
@@ -295,6 +304,7 @@ class ResultHeader(TypedDict):
     notes: list[str]
     features: list[str]
     rows: RowsDict
+    presences: PresencesDict | None
     test_caveats: list[str]
     test_design: str | None
 

@@ -9,13 +9,16 @@ import numpy as np
 from foldwise.core.arrays import Floats
 from foldwise.core.predictions import Predictions
 from foldwise.inference import (
-    UNKNOWN,
     Estimate,
     Resampling,
     UnitLosses,
+    allowances_for_rivals,
+    one_parameter_error,
+    paired_errors,
     period_half_widths,
-    simultaneous_half_widths,
+    unstable_shares,
     why_no_interval,
+    widening,
 )
 from foldwise.metrics import Metric, defined_mean, score
 from foldwise.selection.bias_correction import bootstrap_choices, resampling_for
@@ -26,8 +29,9 @@ from foldwise.selection.rules import ROUNDING, near_best
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Comparison:
-    """Each candidate's score minus the winner's, with 95% intervals that hold for all of them together.
+    """Each candidate's score minus the winner's, with 95% intervals that allow for all of its rivals.
 
+    A candidate that is truly the best is called worse in at most 5% of samples.
     NaN marks a candidate without a score, and every bound where `reason` says that there are none.
     """
 
@@ -71,11 +75,12 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
         scores, winner = drawn(resampling), int(ranked[: choice.winner].sum())
         reason = why_no_interval(metric, resampling, unit, float(np.isnan(scores[winner]).mean()))
     if reason is None:
-        # Like models differ mostly by the luck of their fits, so a difference is as unstable as can be.
         multiplier = UnitLosses.of(metric, data, choice.predictions, resampling).multiplier
-        own = simultaneous_half_widths(scores, metric.loss(choice.scores[ranked]), winner, multiplier)
+        losses = -scores if metric.better == "higher" else scores
+        multipliers = multiplier * allowances_for_rivals(losses, metric.loss(choice.scores[ranked]))
+        errors = _errors_of_differences(choice, scores, winner, resampling)
         periods = period_half_widths(data, resampling, unit, lambda each: _less(drawn(each), winner))
-        half_widths[ranked] = np.hypot(UNKNOWN.factor(metric) * own, periods)
+        half_widths[ranked] = np.hypot(multipliers * errors, periods)
     behind = metric.loss(choice.scores) - metric.loss(choice.score)
     worse = behind > half_widths + _rounding(choice)
     differences = np.where(ranked, -behind if metric.better == "higher" else behind, np.nan) + 0.0
@@ -84,12 +89,26 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
         low=differences - half_widths,
         high=differences + half_widths,
         indistinguishable=tuple(np.flatnonzero(ranked & ~worse).tolist()),
-        method=f"simultaneous paired bootstrap of {unit}s",
+        method=f"multiple comparisons with the best, by a paired bootstrap of {unit}s",
         reason=reason,
     )
 
 
-def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> BaselineComparison:
+def _errors_of_differences(choice: Choice, drawn: Floats, winner: int, resampling: Resampling) -> Floats:
+    """The standard error of each ranked candidate's difference from the winner, with the luck of the fits."""
+    held_out, metric = choice.held_out, choice.metric
+    blocks = held_out.chunks(~np.isnan(choice.scores))
+    shares = [unstable_shares(held_out.data, block, choice.predictions) for _, block in blocks]
+    paired = paired_errors(drawn, winner) * widening(metric, np.concatenate(shares))
+    least = one_parameter_error(metric, choice.score, float(np.nanstd(drawn[winner])), resampling.effective)
+    errors = np.hypot(paired, least)
+    errors[winner] = 0
+    return np.asarray(errors)
+
+
+def versus_baseline(
+    choice: Choice, baseline: Predictions, *, seed: int = 0, estimate: Estimate | None = None
+) -> BaselineComparison:
     """Compare the whole choice with the best rule without predictors, on the same folds.
 
     That is the plain `baseline`, or the rule that suits the metric if it does better.
@@ -100,13 +119,23 @@ def versus_baseline(choice: Choice, baseline: Predictions, *, seed: int = 0) -> 
     rivals = [(plain.describe(data), baseline)]
     if suited != plain or metric.reads == "ranking":
         rivals.insert(0, (suited.describe(data), suited.cross_validate(data, choice.held_out.folds)))
-    return versus_rivals(choice, metric, rivals, name="the baseline", seed=seed)
+    return versus_rivals(choice, metric, rivals, name="the baseline", seed=seed, estimate=estimate)
 
 
 def versus_rivals(
-    choice: Choice, metric: Metric, rules: Sequence[tuple[str, Predictions]], *, name: str, seed: int
+    choice: Choice,
+    metric: Metric,
+    rules: Sequence[tuple[str, Predictions]],
+    *,
+    name: str,
+    seed: int,
+    estimate: Estimate | None = None,
 ) -> BaselineComparison:
-    """Compare the whole choice with the best of these rules, each with its words and its predictions."""
+    """Compare the whole choice with the best of these rules, each with its words and its predictions.
+
+    A rule may score the same on any rows, as guessing has an AUC of 0.5. The gain is then exactly as sure as
+    the choice's `estimate`, and takes its interval.
+    """
     held_out, data, unit = choice.held_out, choice.held_out.data, choice.held_out.folds.unit
     about = Estimate(
         value=None,
@@ -140,7 +169,14 @@ def versus_rivals(
         metric, ours.resampling, unit, float(np.isnan(ours.of(ours.winners).in_bag).mean())
     )
     about = replace(about, value=gain, units=ours.resampling.n_units, reason=reason)
-    if reason is None:
+    drawn = its.of(0).in_bag
+    is_fixed = (
+        reason is None and metric.better != "zero" and not (np.abs(drawn - to_beat) > _rounding(choice)).any()
+    )
+    if is_fixed and estimate and estimate.metric == metric.name and estimate.low is not None:
+        ends = metric.loss(expected[0]) - metric.loss([estimate.low, estimate.high])
+        about = replace(about, low=float(ends.min()), high=float(ends.max()))
+    elif reason is None:
         # Scores on the units left out vary a third more, as an unstable learner's do, and include the luck
         # of the choice.
         gaps, pair = (

@@ -86,7 +86,8 @@ def threshold_curve(metric: Metric, data: Data, predictions: Predictions) -> Thr
         lines = (apply_threshold(data, predictions, cutoff) for cutoff in cutoffs)
         scores = [score(metric, data, line, per_split=False).score[0] for line in lines]
         return ThresholdCurve(metric, cutoffs, np.array(scores))
-    held, order = Held.of(data, predictions), np.argsort(proba)
+    held = Held.of(data, predictions).with_matched_background()
+    order = np.argsort(proba)
     rising, positive = proba[order], held.observed[order] == data.positive
     weights = 1.0 if held.weights is None else held.weights[0, order]
     cutoffs = _cutoffs(rising)
@@ -111,7 +112,8 @@ def resample_cutoffs(
     if len(from_counts) < len(metrics):
         held = Held.of(data, apply_threshold(data, predictions, cutoffs))
         return [metric.resample(held, units, counts) for metric in metrics]
-    held, shape = Held.of(data, predictions), (2, len(cutoffs) + 1, units.count)
+    held = Held.of(data, predictions).with_matched_background()
+    shape = (2, len(cutoffs) + 1, units.count)
     missed = len(cutoffs) - np.searchsorted(
         cutoffs - _ROUNDING, _positive_proba(data, predictions)[0], "right"
     )

@@ -51,6 +51,7 @@ def migrated_result(result: Entry) -> Entry:
         "models": {},
         "geographic_null": None,
         "scores_by": [],
+        "presences": None,
     }
     result = later_keys | result
     cv, selected, design = result["cv"], result["selected"], result["test_design"]
@@ -59,13 +60,16 @@ def migrated_result(result: Entry) -> Entry:
     if result["roles"]["groups"] and question.places is not None:
         question = replace(question, groups="new")
     ground = next((code for words, code in _GROUNDS.items() if selected["reason"].startswith(words)), "best")
+    has_terms = not set(selected["features"]) <= set(result["features"])
+    columns = result["features"] if has_terms else selected["features"]
     return result | {
+        "models": {name: {"features": None} | model for name, model in result["models"].items()},
         "question": question.to_dict(),
         "roles": {"presence_background": False, "effort": None} | result["roles"],
         "test_design": design and _LEFT_OUT.sub("", design),
         "cv": cv | {"description": _NEVER_VALIDATED.sub("", cv["description"])},
         "candidates": [{"threshold": None} | candidate for candidate in result["candidates"]],
-        "selected": {"members": None, "ground": ground} | selected,
+        "selected": {"members": None, "ground": ground, "columns": columns} | selected,
         "baseline": result["baseline"] and {"rule": None, "effort": None} | result["baseline"],
     }
 

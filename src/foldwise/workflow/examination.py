@@ -56,13 +56,15 @@ class Examination:
 
     @cached_property
     def baseline(self) -> BaselineComparison | None:
-        return against_baseline(self.procedure, self.choice)
+        return against_baseline(self.procedure, self.choice, self.estimate)
 
     @cached_property
     def geographic_null(self) -> BaselineComparison | None:
         data = self.choice.held_out.data
         points = places_of(data) if len(data.classes) == 2 else None
-        return None if points is None else against_geographic_null(self.choice, points, self.procedure.seed)
+        if points is None:
+            return None
+        return against_geographic_null(self.choice, points, self.procedure.seed, self.estimate)
 
     @cached_property
     def nested(self) -> Nested:

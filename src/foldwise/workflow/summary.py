@@ -12,6 +12,7 @@ from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
 from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
@@ -28,6 +29,8 @@ from foldwise.results.result import (
     FoldsDict,
     MemberDict,
     MetricDict,
+    ModelDict,
+    PresencesDict,
     ResultHeader,
     ScoresByDict,
     SelectedDict,
@@ -76,7 +79,6 @@ def summarise(
             entries[choice.winner]["metrics"][reported.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
-    sources = {each.model: each.source for each in held_out.candidates}
     result: UntestedResult = {
         **about,
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
@@ -87,8 +89,8 @@ def summarise(
             "sampling_error": sampling_error(metric, data, choice.predictions)[0],
         },
         "candidates": entries,
-        "models": {name: describe(source) for name, source in sources.items()},
-        "selected": _selected(choice),
+        "models": _models(held_out),
+        "selected": _selected(choice, division.dataset.roles),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
         "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
@@ -165,16 +167,31 @@ def header(
         else None,
         "notes": sentences(notes),
         "features": [name for name in data.features if name in used or name not in data.efforts]
-        + _roles_tried(held_out, roles),
+        + _role_columns(held_out.candidates, data, roles),
         "rows": division.counts,
+        "presences": _presences(dataset.data, data),
         "test_caveats": sentences(caveats),
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
     }
 
 
-def _roles_tried(held_out: HeldOut, roles: Roles) -> list[str]:
-    """The columns of time, coordinates and groups that some candidate predicts from."""
-    tried = {role for candidate in held_out.candidates for role in candidate.term_roles}
+def _presences(table: Data, training: Data) -> PresencesDict | None:
+    if training.kind.all_observed:
+        return None
+    return {"used": int(table.observed.sum()), "train": int(training.observed.sum())}
+
+
+def _models(held_out: HeldOut) -> dict[str, ModelDict]:
+    models = {}
+    for name, candidate in {each.model: each for each in held_out.candidates}.items():
+        is_limited = candidate.source.features is not None and "features" not in candidate.params
+        models[name] = describe(candidate.source, list(candidate.features) if is_limited else None)
+    return models
+
+
+def _role_columns(candidates: Sequence[Candidate], data: Data, roles: Roles) -> list[str]:
+    """The columns of time, coordinates and groups that any of these candidates predicts from."""
+    tried = {role for candidate in candidates for role in candidate.term_roles}
     names = []
     if "time" in tried:
         names.append(roles.time or "time")
@@ -182,7 +199,7 @@ def _roles_tried(held_out: HeldOut, roles: Roles) -> list[str]:
         names += roles.coords or ("x", "y")
     if "groups" in tried:
         names.append(roles.groups or "groups")
-    return [name for name in names if name not in held_out.data.features]
+    return [name for name in names if name not in data.features]
 
 
 def folds(folds: Folds) -> FoldsDict:
@@ -229,14 +246,16 @@ def candidates(
     ]
 
 
-def _selected(choice: Choice) -> SelectedDict:
+def _selected(choice: Choice, roles: Roles) -> SelectedDict:
     winner = choice.candidate
+    columns = [*winner.features, *_role_columns([winner], choice.held_out.data, roles)]
     return {
         "name": winner.name,
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
         "features": [] if winner.ignores_predictors else list(winner.columns),
+        "columns": [] if winner.ignores_predictors else columns,
         "members": _members(winner),
         "score": choice.score,
         "index": choice.winner,

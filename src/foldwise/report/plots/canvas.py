@@ -4,8 +4,10 @@ Margins and label positions are set by hand: matplotlib's own layout measures ev
 would be most of the cost of a page.
 """
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from os.path import commonprefix
 from typing import Any, TypeVar
 
 import numpy as np
@@ -30,6 +32,7 @@ WEIGHT = {"validation": 2.8, "test": 1.2}  # both show where they overlap, and i
 WIDTH, HEIGHT = 4.6, 3.2  # inches; legible when shrunk to a phone
 SIZE = 9  # points
 CHARACTER = 0.068  # inches, on average
+_LAST_WORD = re.compile(r"[^\s,:=+(]*$")
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,37 @@ def label(words: object, most: int = 56) -> str:
     return (shown if len(shown) <= most else shown[: most - 1] + "…").replace("$", r"\$")
 
 
+def labels(names: Sequence[object], most: int) -> list[str]:
+    """Users' names as labels that are cut to fit and still differ, by leaving out what they share."""
+    whole = [plain(name) for name in names]
+    shown = [label(name, most) for name in whole]
+    for cut in {cut for cut in shown if shown.count(cut) > 1}:
+        alike = [position for position, other in enumerate(shown) if other == cut]
+        shared = commonprefix([whole[position] for position in alike])  # noqa: RUF071 (no paths)
+        start = _LAST_WORD.search(shared)  # a label goes on from the start of a word, if there is room
+        skipped = start.start() if start and len(start[0]) < most // 2 else max(len(shared) - most // 4, 0)
+        for position in alike:
+            rest = whole[position][skipped:]
+            if len(rest) >= most:
+                rest = f"{rest[: most // 3]}…{rest[most // 3 + 2 - most :]}"
+            shown[position] = label(f"…{rest}" if skipped else rest, most)
+    if len(set(shown)) < len(set(whole)):
+        return [label(f"{number}. {name}", most) for number, name in enumerate(whole, 1)]
+    return shown
+
+
 def panel(
-    x: str = "", y: str = "", *, names: Sequence[str] = (), height: float = HEIGHT, right: float = 0.2
+    x: str = "",
+    y: str = "",
+    *,
+    names: Sequence[str] = (),
+    height: float = HEIGHT,
+    right: float = 0.2,
+    longest: int = 26,
 ) -> tuple[Figure, Axes]:
     """One set of axes under a line for the legend. `names` label its rows, from the top."""
     figure = Figure(figsize=(WIDTH, height))
-    shown = [label(name, 26) for name in names]
+    shown = labels(names, longest)
     left = 0.2 + 0.2 * bool(y) + CHARACTER * max(map(len, shown)) if names else 0.72
     axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)
     axes.set_xlabel(label(x), size=SIZE, color=INK)
@@ -103,9 +131,7 @@ def percent(axis: Axis) -> None:
 def legend(figure: Figure, entries: Sequence[tuple[str, str, str]], *, left: float = 0.72) -> None:
     """A line above the plot that names what it shows: a symbol, its colour and its meaning for each."""
     room = (WIDTH - 0.1) / len(entries) - 0.32
-    names = [
-        label(name, int(room / CHARACTER)) if len(entries) > 3 else label(name, 24) for *_, name in entries
-    ]
+    names = labels([name for *_, name in entries], int(room / CHARACTER) if len(entries) > 3 else 24)
     widths = [0.32 + CHARACTER * len(name) for name in names]
     x, y = max(0.05, min(left, WIDTH - sum(widths))), figure.get_figheight() - 0.18
     for (symbol, colour, _), name, width in zip(entries, names, widths, strict=True):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from foldwise.core.arrays import Floats
-from foldwise.findings.scores import candidates_along
+from foldwise.findings.scores import candidates_along, lost_on_test
 from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
@@ -52,8 +52,8 @@ def comparison(result: Result, evidence: Evidence) -> Drawn:
     canvas.legend(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)
     return Drawn(
         figure,
-        "Each model's best score minus the chosen one's, on the same folds, with a 95% interval. "
-        "A line that crosses zero can't be told apart from the chosen model.",
+        "Each model's best score minus the chosen one's, on the same folds, with a 95% interval that "
+        "allows for all the rivals. A line that crosses zero can't be told apart from the chosen model.",
     )
 
 
@@ -131,20 +131,25 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
         ("Training", TRAINING, winner["metrics"][result["metric"]]["train_mean"], None, None),
         ("Validation", VALIDATION, winner["score"], None, None),
         ("Expected", INK, estimate["value"], estimate["low"], estimate["high"]),
-        *([("Test", TEST, test["score"], test["low"], test["high"])] if test else []),
-        *([("Baseline", GREY, result["baseline"]["score"], None, None)] if result["baseline"] else []),
     ]
+    if baseline := result["baseline"]:
+        lines.append(("Baseline in validation" if test else "Baseline", GREY, baseline["score"], None, None))
+    if test:
+        lines.append(("Test", TEST, test["score"], test["low"], test["high"]))
+        lines.append(("Baseline on the test", GREY, test["baseline"], None, None))
     lines = [line for line in lines if line[2] is not None]
     figure, axes = canvas.panel(text.capital(text.measure(result)), names=[line[0] for line in lines])
     for row, (_, colour, value, low, high) in enumerate(lines):
         bars(axes, row, low, high, colour)
         dots(axes, value, row, colour, size=8)
     axes.margins(x=0.08)
-    return Drawn(
-        figure,
+    caption = (
         "Training rows flatter a model, and so does the validation score that it won by. "
-        "Expected corrects for that. Lines are 95% intervals.",
+        "Expected corrects for that. Lines are 95% intervals."
     )
+    if loss := lost_on_test(result):
+        caption += f" On the test rows the model {loss}."
+    return Drawn(figure, caption)
 
 
 def learning_curve(result: Result, evidence: Evidence) -> Drawn:

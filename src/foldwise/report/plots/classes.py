@@ -24,12 +24,12 @@ def confusion(result: Result, evidence: Evidence) -> Drawn:
         merge = np.eye(len(names))[common]
         merge = np.vstack([merge, 1 - merge.sum(axis=0)])
         cells, names = merge @ cells @ merge.T, [*(names[each] for each in common), "(others)"]
-    figure, axes = canvas.panel("Predicted", "Observed", names=[name[:16] for name in names])
+    figure, axes = canvas.panel("Predicted", "Observed", names=names, longest=16)
     shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-12)
     edges = np.arange(len(names) + 1) - 0.5
     shades = LinearSegmentedColormap.from_list("", ["#fdf8ee", VALIDATION])
     axes.pcolormesh(edges, edges, shares, cmap=shades, vmin=0, vmax=1, edgecolor="white", linewidth=1)
-    axes.set_xticks(range(len(names)), [canvas.label(name, 44 // len(names)) for name in names])
+    axes.set_xticks(range(len(names)), canvas.labels(names, 44 // len(names)))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     roomy = len(names) <= 4
