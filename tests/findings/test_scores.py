@@ -52,6 +52,6 @@ def test_the_test_score_disagrees_when_the_intervals_do_not_meet(test, word):
         "metric": "error",
         "better": "lower",
         "estimate": {"value": 0.2, "low": 0.15, "high": 0.25},
-        "test": dict(zip(("score", "low", "high"), test, strict=True)),
+        "test": dict(zip(("score", "low", "high"), test, strict=True)) | {"baseline": None},
     }
     assert [f"is {word} than" in each.message for each in after_test(result)] == [True] * bool(word)

@@ -97,7 +97,7 @@ def test_methods_name_each_model_with_its_predictors_and_only_the_columns_used(p
 
 def test_methods_say_that_a_separate_test_table_is_not_learned_from(plots_of_land):
     training, test = (fw.Dataset(rows, target="mass") for rows in (plots_of_land[:60], plots_of_land[60:]))
-    study = fw.Study(training, test=test)
+    study = fw.Study(training, test_data=test)
     paragraph = methods.paragraph(study.test(study.evaluate("linear").select()).to_dict())
     assert "fitted to the 60 training observations, and not to the test set" in paragraph
 

@@ -163,16 +163,16 @@ def test_equal_candidates_are_rarely_told_apart_and_a_worse_one_is():
         )
         choice = choose(held_out, "mae")
         comparison = compare(choice)
-        wrongly += len(comparison.indistinguishable) < 20
+        wrongly += 20 - len(comparison.indistinguishable)
         assert 20 not in comparison.indistinguishable
         assert comparison.differences == pytest.approx(choice.scores - choice.score)
         assert comparison.low[choice.winner] == comparison.high[choice.winner] == 0
-    assert wrongly <= 3
+    assert wrongly / (60 * 20) <= 0.05  # each of the 20 is truly a best one
 
 
 def test_pairing_finds_a_difference_far_smaller_than_the_scores_own_uncertainty():
-    y = 5 + np.random.default_rng(0).gamma(1, size=100)
-    held_out = held_out_of(y, [np.zeros(100), np.full(100, 0.01)])
+    y = 5 + np.random.default_rng(0).gamma(1, size=2500)  # the RMSE has a margin of 0.05
+    held_out = held_out_of(y, [np.zeros(2500), np.full(2500, 0.01)])
     assert compare(choose(held_out, "rmse")).indistinguishable == (1,)
 
 

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from math import ceil, isclose
 from typing import Any
 
-import numpy as np
-
 from foldwise.core.rounding import figure, telling_apart
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, title
 from foldwise.inference import half_width
-from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, UntestedResult
+from foldwise.inference.agreement import versus_estimate
+from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
 
 
 def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
@@ -124,15 +123,13 @@ def after_test(result: Result) -> list[Finding]:
     return [*_no_skill_on_test(result), *_test_disagrees(result)]
 
 
-def lost_on_test(result: Result) -> str | None:
+def loss_to_baseline(result: Result, test: TestDict | None) -> str | None:
     """A clause such as "did worse than the baseline (RMSE 2.5 against 1.0)"; None unless it is so."""
-    test = result["test"]
     if not test or test["score"] is None or test["baseline"] is None or not result["selected"]["features"]:
         return None
     ours, its = scores = test["score"], test["baseline"]
     behind = {"lower": ours - its, "higher": its - ours, "zero": abs(ours) - abs(its)}[result["better"]]
-    is_tied = isclose(ours, its, abs_tol=1e-12)
-    if behind < 0 and not is_tied:
+    if behind < 0 and not isclose(ours, its, abs_tol=1e-12):
         return None
     spread = telling_apart(scores, margin(result["estimate"], test))
     shown = figure(ours, spread), figure(its, spread)
@@ -141,7 +138,8 @@ def lost_on_test(result: Result) -> str | None:
 
 
 def _no_skill_on_test(result: Result) -> Iterator[Finding]:
-    test, loss = result["test"], lost_on_test(result)
+    test = result["test"]
+    loss = loss_to_baseline(result, test)
     if not test or not loss:
         return
     message = f"On the test rows the chosen model {loss}."
@@ -157,25 +155,15 @@ def _no_skill_on_test(result: Result) -> Iterator[Finding]:
 def _test_disagrees(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
     test, estimate = result["test"], result["estimate"]
-    if not test or test["score"] is None or estimate["value"] is None:
+    outcome = test and versus_estimate(test, estimate, result["better"])
+    if test is None or outcome not in ("worse", "better"):
         return []
-    above = test["score"] > estimate["value"]
-    ends = (
-        (test["low"] if above else test["high"], test["score"]),
-        (estimate["high"] if above else estimate["low"], estimate["value"]),
-    )
-    margins = [abs(end - value) for end, value in ends if end is not None]
-    # Where one has no interval, the other's stands in for it.
-    if not margins or abs(test["score"] - estimate["value"]) <= 2 * np.mean(margins) + 1e-9:
-        return []
-    spread, worse = margin(estimate, test), above != (result["better"] == "higher")
-    if result["better"] == "zero":
-        worse = abs(test["score"]) > abs(estimate["value"])
+    spread = margin(estimate, test)
     return [
         Finding(
             "test-disagrees",
             f"The test {title(result['metric'])}, {figure(test['score'], spread)}, is "
-            f"{'worse' if worse else 'better'} than the estimate, {figure(estimate['value'], spread)}, "
+            f"{outcome} than the estimate, {figure(estimate['value'], spread)}, "
             "by more than chance explains.",
             "Report both, and look for how the test rows differ (a later period, other sites). "
             "Choosing again by this score would spoil the test.",

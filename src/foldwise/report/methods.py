@@ -4,7 +4,7 @@ from typing import Literal
 
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
-from foldwise.findings.scores import lost_on_test
+from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
 from foldwise.report import model_words, text
 from foldwise.report.target_words import target_words
@@ -171,7 +171,7 @@ def _test(result: Result) -> str:
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
         f"{text.with_interval(test['score'], test, text.spread(result))}"
     )
-    if loss := lost_on_test(result):
+    if loss := loss_to_baseline(result, test):
         score += f": on the test rows it {loss}"
     elif test["baseline"] is not None and not text.chose_baseline(result):
         score += f"; on the same rows the baseline scored {figure(test['baseline'], text.spread(result))}"
@@ -190,7 +190,10 @@ def _final_fit(result: Result) -> str:
     if not result["rows"]["test"]:
         return f"{subject} was fitted to all {_observations(result, 'used')}."
     if result["test"] and not _has_test_table(result):
-        return f"{subject} was then refitted to all {_observations(result, 'used')}, the test set included."
+        wild = result["further"]["wild_count"] if result["further"] else 0
+        but = f", except {wild:,} with a wild value" if wild else ""
+        rows = _observations(result, "used")
+        return f"{subject} was then refitted to all {rows}, the test set included{but}."
     return f"{subject} was fitted to the {_observations(result, 'train')}, and not to the test set."
 
 

@@ -6,7 +6,7 @@ from math import isclose
 
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure, share, telling_apart
-from foldwise.findings.scores import lost_on_test
+from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import margin, title
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (
@@ -337,14 +337,29 @@ def test_score(result: Result, test: TestDict) -> str:
 
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
+    return [*score_remarks(result, test), *result["test_caveats"], *_left_out_scores(result)]
+
+
+def _left_out_scores(result: Result) -> list[str]:
+    """A line for each set of rows that no fold or test scored, but that the model of all rows learns from."""
+    where = {"later": "after the test period", "beside": "left out beside them"}
+    return [
+        f"It scores {with_interval(scores['score'], scores, spread(result))} on the "
+        f"{counted(scores['rows'], 'row')} {where[scores['part']]}."
+        for scores in (result["further"]["left_out"] if result["further"] else ())
+    ]
+
+
+def score_remarks(result: Result, test: TestDict) -> list[str]:
+    """What goes beside a score on labelled rows: its method, the baseline's score, and the intervals."""
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
-    if loss := lost_on_test(result):
+    if loss := loss_to_baseline(result, test):
         lines.append(f"On them it {loss}.")
     elif (baseline := test["baseline"]) is not None and not chose_baseline(result):
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
-    return [*lines, *_prediction_intervals(test), *test["notes"], *result["test_caveats"]]
+    return [*lines, *_prediction_intervals(test), *test["notes"]]
 
 
 def _prediction_intervals(test: TestDict) -> list[str]:
@@ -452,19 +467,20 @@ def verdict(result: Result) -> str:
 def gist(result: Result) -> str:
     """The verdict for someone who reads nothing else."""
     selected, baseline, value = result["selected"], result["baseline"], result["estimate"]["value"]
+    loss = loss_to_baseline(result, result["test"])
     words = f"Use {selected['name']}."
     if chose_baseline(result):
         words = (
             f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
         )
-    elif loss := lost_on_test(result):
+    elif loss:
         words = f"The choice is {selected['name']}, but on the test rows it {loss}."
     elif baseline and baseline["low"] is not None:
         words = f"Use {selected['name']}: it clearly beats the baseline."
         if not baseline["beaten"]:
             outcome = "does clearly worse than" if baseline_wins(result) else "doesn't clearly beat"
             words = f"The choice is {selected['name']}, but it {outcome} the baseline."
-    if value is not None and lost_on_test(result):
+    if value is not None and loss:
         words += f" Validation had suggested about {figure(value, spread(result))}."
     elif value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from foldwise.core.arrays import Floats
-from foldwise.findings.scores import candidates_along, lost_on_test
+from foldwise.findings.scores import candidates_along, loss_to_baseline
 from foldwise.findings.wording import title
 from foldwise.report import text
 from foldwise.report.plots import canvas
@@ -147,7 +147,7 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
         "Training rows flatter a model, and so does the validation score that it won by. "
         "Expected corrects for that. Lines are 95% intervals."
     )
-    if loss := lost_on_test(result):
+    if loss := loss_to_baseline(result, test):
         caption += f" On the test rows the model {loss}."
     return Drawn(figure, caption)
 
