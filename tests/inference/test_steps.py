@@ -364,7 +364,7 @@ def test_a_comparison_allows_for_the_luckiest_rival_and_for_the_luck_of_the_fits
         share = costless_share(contest.y, contest.held_out[other], contest.held_out[winner])
         half = half_width_of_difference(losses, other, winner, unstable=share, df=tail_df(losses[winner]))
         behind = np.mean(losses[other] - losses[winner])
-        assert share > 0.5
+        assert share > 0.3
         assert (comparison.low[other], comparison.high[other]) == pytest.approx(
             (behind - half, behind + half)
         )

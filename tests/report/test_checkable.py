@@ -91,7 +91,7 @@ def test_methods_name_each_model_with_its_predictors_and_only_the_columns_used(p
     assert paragraph.startswith("We modelled mass from elevation and forest_cover, using 80 observations")
     assert "We selected “habitat”, least-squares regression on elevation and forest_cover" in paragraph
     assert "“climate”, ridge regression on rain" in paragraph
-    assert "does not use rain, east and north" in paragraph
+    assert "Other candidates also used rain, east and north" in paragraph
     assert "was fitted to all 80 observations" in paragraph
 
 

@@ -82,15 +82,16 @@ def unstable_shares(data: Data, rivals: Predictions, winner: Predictions) -> Flo
         return np.asarray(np.nan_to_num(1 - costs / distances, nan=1).clip(0, 1))
 
 
-def one_parameter_error(metric: Metric, score: float, error: float, units: float) -> float:
+def one_parameter_error(metric: Metric, score: float, error: float, units: float, rows: int) -> float:
     """How far one more fitted parameter moves a score by luck (one sd): √2 x loss / n for squared errors.
 
     Two fits that differ by a weak predictor may happen to agree closely. Their paired standard error then
     vanishes, though the luck doesn't (Bayle, Janson and Mackey 2025). `error` is that of the score itself.
+    Rows that share a unit are worth fewer: n is midway between the units and the rows, on a log scale.
     """
     perfect = metric.bounds[metric.better == "higher"]
     loss = abs(perfect - score) / metric.power if np.isfinite(perfect) else 0.0
-    return max(sqrt(2) * loss / units, error / sqrt(units))
+    return max(sqrt(2) * loss / sqrt(units * rows), error / sqrt(units))
 
 
 def _as_numbers(held: Held, predictions: Predictions) -> Floats:

@@ -105,9 +105,6 @@ def _candidates(result: Result) -> str:
     listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else f"all {models[0]}"
     if total > 1:
         words += f" The candidates were {listed}."
-    if others := [name for name in result["features"] if name not in _columns(result)]:
-        unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
-        words += f" The selected model does not use {unused}."
     return words
 
 
@@ -118,6 +115,9 @@ def _selection(result: Result) -> str:
     else:
         reason = text.why_chosen(result, past=True)
         words = f"We selected {model_words.described(result, selected)}, because {reason}."
+    if others := [name for name in result["features"] if name not in _columns(result)]:
+        unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
+        words += f" Other candidates also used {unused}."
     if members := selected["members"]:
         by_name = {each["name"]: each for each in result["candidates"]}
         parts = [

@@ -98,11 +98,12 @@ def _cards(result: Result) -> list[Card]:
     if test := result["test"]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
-        tested = test["baseline"] if test else None
-        there = "" if tested is None else f"; {figure(tested, spread)} on the test rows"
-        cards.append(
-            Card("baseline", "Baseline", figure(baseline["score"], spread), f"with no predictors{there}")
-        )
+        validated = figure(baseline["score"], spread)
+        if test and test["baseline"] is not None:  # it stands beside the test score
+            detail = f"with no predictors; {validated} in validation"
+            cards.append(Card("baseline", "Baseline on the test", figure(test["baseline"], spread), detail))
+        else:
+            cards.append(Card("baseline", "Baseline", validated, "with no predictors"))
     if (null := result["geographic_null"]) and result["metric"] == "auc":
         cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards

@@ -100,7 +100,9 @@ def _errors_of_differences(choice: Choice, drawn: Floats, winner: int, resamplin
     blocks = held_out.chunks(~np.isnan(choice.scores))
     shares = [unstable_shares(held_out.data, block, choice.predictions) for _, block in blocks]
     paired = paired_errors(drawn, winner) * widening(metric, np.concatenate(shares))
-    least = one_parameter_error(metric, choice.score, float(np.nanstd(drawn[winner])), resampling.effective)
+    rows = int(held_out.data.observed[resampling.rows].sum())
+    own = float(np.nanstd(drawn[winner]))
+    least = one_parameter_error(metric, choice.score, own, resampling.effective, rows)
     errors = np.hypot(paired, least)
     errors[winner] = 0
     return np.asarray(errors)
