@@ -119,10 +119,16 @@ def test_a_tested_one_predicts_and_is_not_opened_again(name, released, refits):
 @pytest.mark.parametrize("name", ALL)
 def test_the_same_selection_again_gets_the_same_test(name, released, refits):
     notes = fw.open_study("study").to_dict()["notes"]
-    again = json.loads(foldwise(f"select {record.CASES[name][0]} --study study --jobs 1 --test --json"))
+    select = f"select {record.CASES[name][0]} --study study --jobs 1 --test --json"
+    snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
+    if snapshot["selected"]["threshold"] != released["selected"]["threshold"]:  # so it is another model
+        foldwise(select, code=3)
+        assert openings() == 1
+        return
+    again = json.loads(foldwise(select))
     assert (again["opened"], again["test_caveats"], len(again["notes"])) == (1, [], len(notes))
-    assert_same(without(released, *OF_THE_ROWS), record.result_figures(again))
-    assert_same(only(released, "splits", "held_out"), record.held_out("study"))
+    assert_same(without(snapshot, *OF_THE_ROWS), record.result_figures(again))
+    assert_same(only(snapshot, "splits", "held_out"), record.held_out("study"))
 
 
 @pytest.mark.slow
