@@ -27,12 +27,14 @@ class AsGiven(ClassifierMixin, BaseEstimator):
         return self.classes_[(X[:, 0] > 0.5) * 1]
 
 
-def evaluated(presences, background, **roles):
-    y = np.repeat([1, 0], [len(presences), len(background)])
-    data = fw.Dataset.from_arrays(
-        np.append(presences, background)[:, None], y, presence_background=True, **roles
-    )
-    return fw.evaluate(data, AsGiven(), cv="kfold:k=3")
+def evaluated(presences, background, weights=None):
+    """With all of these rows in one split, which is fitted to four more."""
+    y = np.append(np.repeat([1, 0], [len(presences), len(background)]), [1, 1, 0, 0])
+    X = np.concatenate([presences, background, [2, 3, -1, -2]])[:, None]
+    weights = None if weights is None else np.append(weights, np.ones(4))
+    data = fw.Dataset.from_arrays(X, y, presence_background=True, weights=weights)
+    rows = np.arange(len(y))
+    return fw.evaluate(data, AsGiven(), cv=[(rows[-4:], rows[:-4])])
 
 
 def test_boyce_matches_ecospat(shared):

@@ -1,6 +1,7 @@
 """Studies that commit c585643 wrote for some cases of record.py. Never rewrite their files.
 
-What they must give is in the snapshots of the same names.
+What they must give is in the snapshots of the same names. Where a new study now gives another figure, the
+study's as-stored.json has the one that it keeps.
 """
 
 import html
@@ -29,6 +30,7 @@ def released(name, tmp_path, monkeypatch):
     record.copy_tables(tmp_path)
     shutil.copytree(record.STUDIES / name, tmp_path, dirs_exist_ok=True)
     snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
+    snapshot |= json.loads(Path("as-stored.json").read_text())
     for part in ("chosen", "test"):  # a stored study keeps the Boyce index of its release's wider windows
         snapshot[part]["metrics"].pop("boyce", None)
     if name in record.TESTED:  # and the count of test rows that its release's intervals held
@@ -122,10 +124,16 @@ def test_a_tested_one_predicts_and_is_not_opened_again(name, released, refits):
 @pytest.mark.parametrize("name", ALL)
 def test_the_same_selection_again_gets_the_same_test(name, released, refits):
     notes = fw.open_study("study").to_dict()["notes"]
-    again = json.loads(foldwise(f"select {record.CASES[name][0]} --study study --jobs 1 --test --json"))
+    select = f"select {record.CASES[name][0]} --study study --jobs 1 --test --json"
+    snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
+    if snapshot["selected"]["threshold"] != released["selected"]["threshold"]:  # so it is another model
+        foldwise(select, code=3)
+        assert openings() == 1
+        return
+    again = json.loads(foldwise(select))
     assert (again["opened"], again["test_caveats"], len(again["notes"])) == (1, [], len(notes))
-    assert_same(without(released, *OF_THE_ROWS), record.result_figures(again))
-    assert_same(only(released, "splits", "held_out"), record.held_out("study"))
+    assert_same(without(snapshot, *OF_THE_ROWS), record.result_figures(again))
+    assert_same(only(snapshot, "splits", "held_out"), record.held_out("study"))
 
 
 @pytest.mark.slow

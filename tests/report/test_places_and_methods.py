@@ -105,6 +105,6 @@ def test_methods_name_models_in_words_and_list_just_the_papers_cited():
     assert "ridge regression (a penalty of 1 to 100; Hoerl and Kennard 1970)" in words
     assert "“forest”, StandardScaler then Ridge(fit_intercept=False) (alpha = 90 or 99)" in words
     assert "LGBMRegressor(n_estimators=2) (Ke et al. 2017)" in words and "random forest" not in words
-    assert re.search(r"We selected ridge regression with a penalty of 10?, because", words)
+    assert re.search(r"We selected “line”, ridge regression with a penalty of 10?, because", words)
     cited = [each.split(",")[0] for each in references.cited_in(words)]
     assert cited == ["Breiman", "Friedman", "Hoerl", "Ke", "Pedregosa", "Tsamardinos"]

@@ -92,13 +92,14 @@ def test_what_the_terminal_prints(seed):
         f"Expect {interval}": [estimate[key] for key in ("value", "low", "high")],
         f"Test {interval}": [test[key] for key in ("score", "low", "high")],
         f"Test RMSE {NUMBER} {NUMBER} {NUMBER}": [winner["train_mean"], winner["score"], test["score"]],
-        **{f"{re.escape(each['name'])} {NUMBER}": [each["score"]] for each in result["candidates"]},
     }
-    assert_faithful(
-        pair
-        for pattern, values in places.items()
-        for pair in zip(values, re.search(pattern, words).groups(), strict=True)
-    )
+    ranking = {f"{re.escape(each['name'])} {NUMBER}": [each["score"]] for each in result["candidates"]}
+    for figures in (places, ranking):  # the ranking may have more digits, to show its order
+        assert_faithful(
+            pair
+            for pattern, values in figures.items()
+            for pair in zip(values, re.search(pattern, words).groups(), strict=True)
+        )
 
 
 def test_one_wild_row_zeroes_nothing():

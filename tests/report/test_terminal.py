@@ -40,6 +40,7 @@ def result():
         "features": ["nitrate"],
         "notes": ["Left out of the predictors as identifiers: 'tag'."],
         "rows": {"read": 302, "used": 300, "train": 240, "test": 60, "left_out": 0},
+        "presences": None,
         "test_design": "whole groups",
         "cv": {
             "scheme": "kfold",
@@ -60,6 +61,7 @@ def result():
             "params": {},
             "model": "logistic",
             "features": ["nitrate"],
+            "columns": ["nitrate"],
             "index": 3,
             "ground": "best",
             "rule": "best",
@@ -77,7 +79,14 @@ def result():
         },
         "intervals": [],
         **dict.fromkeys(("importance", "learning_curve", "nested", "permutation")),
-        "baseline": {"rule": None, "score": 0.24712, "low": -0.1, "high": -0.02, "beaten": True},
+        "baseline": {
+            "rule": None,
+            "score": 0.24712,
+            "difference": -0.06478,
+            "low": -0.1,
+            "high": -0.02,
+            "beaten": True,
+        },
         "comparison": [
             {"name": "knn (k=12)", "low": -0.02, "high": 0.03, "indistinguishable": True},
             {"name": "baseline", "low": 0.02, "high": 0.14, "indistinguishable": False},
@@ -146,7 +155,8 @@ Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
 Expect  Brier score 0.182 (95% interval 0.141 to 0.223) for new groups.
         Method: bootstrap of groups.
         The baseline, which ignores every predictor, scores 0.247; the chosen
-        model is clearly better.
+        model is clearly better, with a gain of 0.065 (95% interval 0.020 to
+        0.100).
         Random folds give 0.123, which holds only for new rows from among those
         sampled.
 
@@ -195,14 +205,18 @@ def test_the_methods_paragraph(tested):
         "be used), grouped by reef. Before any fitting, 60 were set aside as a test set: whole groups. "
         "On the 240 training "
         "observations we compared 5 candidate models by 10-fold cross-validation, fitting each anew in "
-        "every split. They were a baseline without predictors; k-nearest neighbours (k = 1 or 9); penalised"
+        "every split. The candidates were a baseline without predictors; "
+        "k-nearest neighbours (k = 1 or 9); penalised"
         " logistic regression (an inverse penalty of 1); and svm. We selected penalised logistic regression"
         " with an inverse penalty of 1, because it had the lowest Brier score. The probability threshold "
         "was 0.419, tuned for TSS. Its expected Brier score for new groups was 0.182 (95% interval 0.141 to"
         " 0.223), estimated by bootstrap of groups (Tsamardinos et al. 2018); "
-        "a baseline without predictors scored 0.247. Refitted to"
+        "in validation a baseline without predictors scored 0.247, so the model had a gain of 0.065 (95% "
+        "interval 0.020 to 0.100). Refitted to"
         " all training observations, it had a test Brier score of 0.210 (95% interval 0.151 to 0.282). The "
-        "test set was used 2 times in all. The analysis used foldwise 1.0 with scikit-learn 1.9 (Pedregosa "
+        "test set was used 2 times in all. The final model, which makes the predictions, was then refitted "
+        "to all 300 observations, the test set included. "
+        "The analysis used foldwise 1.0 with scikit-learn 1.9 (Pedregosa "
         "et al. 2011), and random seed 0."
     )
 
