@@ -1,19 +1,23 @@
 """One more fit of the chosen candidate on each split: its training scores, importance and coefficients."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import ceil, sqrt
 
 import numpy as np
 
 from foldwise import running, splitters
-from foldwise.analyses.clusters import clusters
+from foldwise.analyses.clusters import Cluster, clusters
 from foldwise.analyses.importance import Importance, importance, predict_shuffled
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.limits import LISTED_SPLITS
 from foldwise.core.predictions import Predictions
+from foldwise.core.question import Question
 from foldwise.core.streams import Stream
 from foldwise.models import Candidate, Equation, FittedCandidate
 from foldwise.results.result import CoefficientsDict, TermDict
@@ -28,6 +32,7 @@ _ROWS_IF_QUICK = 2_000_000  # over all the splits whose training rows are scored
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
 _KEPT_FITS = 5
+_STAND_IN_ROWS = 600  # or an eighth of the table, for a fit that serves several splits
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +41,7 @@ class Inspection:
     importance: list[Importance]
     equations: list[Equation]  # per split; none unless the model is linear
     fits: list[FittedCandidate]  # of a few splits, for the spread of response curves
+    clusters: list[Cluster]
 
     @property
     def weights(self) -> dict[str, float] | None:
@@ -65,11 +71,16 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     """`folds` are those of `few_folds`."""
     winner, rng = choice.candidate, Stream.IMPORTANCE.generator(procedure.seed)
     data = choice.held_out.data.with_columns()
-    own, folds = folds is choice.held_out.folds, _spaced(folds, _affordable_splits(choice))
-    most = max(100, _SHUFFLED_ROWS // (folds.n_splits * max(1, len(winner.features))))
-    shuffled = Layout.of(
-        (_sample(data, validation, most, rng) for _, validation in folds), folds.layout.repeat
-    )
+    own = folds is choice.held_out.folds
+    all_folds = folds
+    refitted = _spaced_splits(folds, _affordable_splits(choice))
+    folds = _only(folds, refitted)
+    merged = _merged(all_folds, refitted) if data.structured or not _dealt_at_random(all_folds) else []
+    splits = [*refitted, *chain.from_iterable(merged)]
+    most = max(100, _SHUFFLED_ROWS // (len(refitted) * max(1, len(winner.features))))
+    most = ceil(most * len(refitted) / len(splits))
+    samples = {split: _sample(data, all_folds.validation(split), most, rng) for split in splits}
+    shuffled = Layout.of(samples.values(), None if merged else folds.layout.repeat)
     shuffles = min(
         max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(winner.features))), _MOST_SHUFFLES
     )
@@ -88,6 +99,10 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
             on_training.append(running.predict(fitted, data.take(scored[-1])))
         held_out = shuffled.rows[shuffled.span(split)]
         on_shuffled.append(predict_shuffled(fitted, data, train, held_out, together, shuffles, rng))
+    for part in merged:
+        for fitted, train, served in _stand_ins(procedure, winner, data, all_folds, part, rng):
+            held_out = np.concatenate([samples[split] for split in served])
+            on_shuffled.append(predict_shuffled(fitted, data, train, held_out, together, shuffles, rng))
     training: Predictions | None
     if own:
         joined = Predictions.join(on_training, Layout.of(scored, folds.layout.repeat))
@@ -95,7 +110,7 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     else:
         training = _on_some_training_sets(procedure, choice, rng)
     ranked = importance(choice, Predictions.join(on_shuffled, shuffled), together, shuffles)
-    return Inspection(training, ranked, [each for each in equations if each is not None], fits)
+    return Inspection(training, ranked, [each for each in equations if each is not None], fits, together)
 
 
 def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> CoefficientsDict:
@@ -135,7 +150,8 @@ def _on_some_training_sets(
     if folds.n_splits > LISTED_SPLITS:
         return None
     cheap = _ROWS_IF_QUICK // len(data) if choice.is_quick and not data.levels else 0
-    folds, most = _spaced(folds, max(cheap, _affordable_splits(choice))), most_scored(choice.candidate)
+    folds = _only(folds, _spaced_splits(folds, max(cheap, _affordable_splits(choice))))
+    most = most_scored(choice.candidate)
     layout = Layout.of(_sample(data, train, most, rng) for train, _ in folds)
     return procedure.refit(choice, data, folds.with_splits(layout, folds.train))
 
@@ -150,11 +166,63 @@ def _affordable_splits(choice: Choice) -> int:
     return _FEW_SPLITS if n_rows > large else _MOST_SPLITS
 
 
-def _spaced(folds: Folds, most: int) -> Folds:
+def _spaced_splits(folds: Folds, most: int) -> list[int]:
     if folds.n_splits <= most:
-        return folds
+        return list(range(folds.n_splits))
     # Where training sets grow, as in a forecast, the last is the most like the final one.
     first = folds.n_splits - 1 if most == 1 and not folds.complementary else 0
-    splits = np.linspace(first, folds.n_splits - 1, most).astype(np.intp).tolist()
-    layout, training = Layout.of(map(folds.validation, splits)), [folds.train(each) for each in splits]
-    return folds.with_splits(layout, training.__getitem__)
+    return list(np.linspace(first, folds.n_splits - 1, most).astype(np.intp).tolist())
+
+
+def _only(folds: Folds, splits: list[int]) -> Folds:
+    if len(splits) == folds.n_splits:
+        return folds
+    training = [folds.train(split) for split in splits]
+    return folds.with_splits(Layout.of(map(folds.validation, splits)), training.__getitem__)
+
+
+def _dealt_at_random(folds: Folds) -> bool:
+    """Whether any one fold is a fair sample of all the rows."""
+    return folds.question in (Question(), Question(groups="same"))
+
+
+def _merged(folds: Folds, refitted: list[int]) -> list[list[int]]:
+    """The splits of the first repeat that get no refit, in one or two parts that can each share a fit."""
+    repeat = folds.layout.repeat
+    first = np.flatnonzero(repeat == repeat[0]).tolist()
+    others = [split for split in first if split not in refitted]
+    if len(others) <= len(first) / 2:
+        parts = [others]
+    elif folds.complementary:
+        parts = [others[::2], others[1::2]]
+    else:  # where training sets grow, neighbours have the most rows in common
+        parts = [others[: len(others) // 2], others[len(others) // 2 :]]
+    return [part for part in parts if part]
+
+
+def _stand_ins(
+    procedure: Procedure,
+    winner: Candidate,
+    data: Data,
+    folds: Folds,
+    part: list[int],
+    rng: np.random.Generator,
+) -> list[tuple[FittedCandidate, Ints, list[int]]]:
+    """Fits for some splits, each with its rows and the splits that it serves.
+
+    One fit, to a sample of the rows that all of them train on, serves them all if those rows will do.
+    """
+    shared = np.flatnonzero(np.bincount(np.concatenate([folds.train(split) for split in part])) == len(part))
+    train = _sample(data, shared, max(_STAND_IN_ROWS, len(data) // 8), rng)
+    if data.classes:
+        train = np.union1d(train, shared[np.unique(data.y[shared], return_index=True)[1]])
+    if len(train) and (not data.classes or len(np.unique(data.y[train])) > 1):
+        with suppress(InputError):
+            fitted = running.fit(winner, data.take(train), procedure.settings)
+            if winner.slow_to_predict:  # too few rows for its neighbours show only now
+                running.predict(fitted, data.take(train[:1]))
+            return [(fitted, train, part)]
+    return [
+        (running.fit(winner, data.take(folds.train(split)), procedure.settings), folds.train(split), [split])
+        for split in part
+    ]

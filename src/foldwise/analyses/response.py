@@ -1,18 +1,20 @@
-"""Response curves: a model's partial dependence on one predictor (Friedman 2001)."""
+"""Response curves: a model's partial dependence on one predictor, or on its cluster (Friedman 2001)."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import running
+from foldwise.analyses.clusters import Cluster
 from foldwise.analyses.importance import Importance
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.derived.time_terms import SEASON
 from foldwise.core.errors import InputError, listing
+from foldwise.core.longitudes import unbroken_from, wrapped
 from foldwise.core.predictions import Predictions
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.models.estimators.fitting import NEVER_SEEN
@@ -38,8 +40,12 @@ class Varied:
     column: int | None = None
     time: bool = False
     coordinate: int | None = None
+    west: int | None = None  # of longitudes that must be respelled to keep the rows in one piece
 
     def values_in(self, data: Data) -> NDArray[Any]:
+        return self._stored_in(data) if self.west is None else wrapped(self._stored_in(data), self.west)
+
+    def _stored_in(self, data: Data) -> NDArray[Any]:
         if self.time and data.time is not None:
             return data.time
         if self.coordinate is not None and data.coords is not None:
@@ -47,7 +53,9 @@ class Varied:
         return data.X[:, self.column]
 
     def set_in(self, data: Data, rows: slice, value: Any) -> None:
-        self.values_in(data)[rows] = value
+        if self.west is not None:  # back to the table's own spelling
+            value = wrapped(value, -180 - self.west)
+        self._stored_in(data)[rows] = value
         if self.column is not None:
             dated = isinstance(value, np.datetime64)
             data.X[rows, self.column] = (
@@ -65,6 +73,11 @@ def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[s
     if "coords" in candidate.reads_to_predict:
         for at, name in enumerate(data.coord_names or ("x", "y")):
             found[name] = Varied(name, columns.get(name), coordinate=at)
+    if data.lonlat and data.coords is not None and (name := (data.coord_names or ("x",))[0]) in found:
+        longitudes = data.coords[:, 0]
+        west = unbroken_from(longitudes)
+        if np.ptp(wrapped(longitudes, west)) < np.ptp(longitudes) - 90:
+            found[name] = replace(found[name], west=west)
     return found
 
 
@@ -77,6 +90,7 @@ class Responses:
     data: Data  # the final fit's rows
     time_name: str | None
     dated: frozenset[str]  # the predictors that are dates, held as days since 1970
+    clusters: Sequence[Cluster]
 
     def along(self, name: str) -> ResponseCurve:
         """Averaged over every training row, or an even sample of very many."""
@@ -154,15 +168,35 @@ class Responses:
     ) -> tuple[str, list[Label | None], Floats]:
         """With a line for each point of the grids, an entry for each row, and a column for each outcome."""
         points = [(varied, value) for varied, grid in grids.items() for value in grid]
+        followers = {varied: self._followers(varied) for varied in grids}
         step, parts = max(1, _CELLS_AT_ONCE // (len(rows) * (1 + len(self.data.features)))), []
         for start in range(0, len(points), step):
             some = points[start : start + step]
             copies = self.data.take(np.tile(rows, len(some)))
             for at, (varied, value) in enumerate(some):
-                varied.set_in(copies, slice(at * len(rows), (at + 1) * len(rows)), value)
+                copy = slice(at * len(rows), (at + 1) * len(rows))
+                varied.set_in(copies, copy, value)
+                for column, leading, following in followers[varied]:
+                    copies.X[copy, column] = np.interp(
+                        copies.X[copy.start, varied.column], leading, following
+                    )
             scale, outcomes, values = _answers(running.predict(fitted, copies), self.data)
             parts.append(values.reshape(len(some), len(rows), -1))
         return scale, outcomes, np.concatenate(parts)
+
+    def _followers(self, varied: Varied) -> list[tuple[int, Floats, Floats]]:
+        """The rest of its cluster: each one's column, and the means of both along the varied predictor."""
+        cluster = next((names for names in self.clusters if varied.name in names), ())
+        others = [name for name in cluster if name != varied.name]
+        if varied.column is None or not others:
+            return []
+        X = self.data.X[:: len(self.data) // _ALL_ROWS + 1]
+        followers = []
+        for column in self.data.positions(others).tolist():
+            pairs = X[:, [varied.column, column]]
+            if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
+                followers.append((column, *_means_along(*pairs.T)))
+        return followers
 
     def _typical_rows(self, most: int) -> Ints:
         """All the rows; or a sample spread evenly over the model's predictions, which keeps its mean."""
@@ -224,6 +258,16 @@ def _answers(found: Predictions, data: Data) -> tuple[str, list[Label | None], F
     else:
         scale, values = "share", np.eye(len(data.classes))[found.predicted[0]]
     return scale, [data.classes[each] for each in shown], values[:, shown]
+
+
+def _means_along(leading: Floats, following: Floats) -> tuple[Floats, Floats]:
+    """The mean of each in every tenth of `leading`, or at each of its values if it has few."""
+    edges = np.unique(leading)
+    if len(edges) >= _POINTS:
+        edges = np.quantile(leading, np.arange(1, 10) / 10)
+    part = np.unique(np.searchsorted(edges, leading), return_inverse=True)[1]
+    sizes = np.bincount(part)
+    return np.bincount(part, leading) / sizes, np.bincount(part, following) / sizes
 
 
 def _evenly(weights: Floats, count: int) -> Ints:

@@ -8,7 +8,11 @@ import numpy as np
 
 from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.core.folds import Folds
 from foldwise.models import Candidate
+from foldwise.prediction.extents import Extent, Reach, extents, measure_reach
+from foldwise.splitters import as_splitter, make_folds
 from foldwise.splitters.within_groups import unvalidated_groups
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -19,8 +23,9 @@ if TYPE_CHECKING:  # it loads SciPy
 class Area:
     """What it takes, with the training rows, to find the area of applicability again."""
 
-    threshold: float
+    threshold: float | None  # of the dissimilarity index; None without predictors
     weights: dict[str, float] | None
+    reach: Reach | None = None  # None in a study of format 1 or 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,19 +34,24 @@ class AreaCheck:
 
     candidate: Candidate
     training: Data
-    area: Area | None  # None without predictors
+    area: Area | None  # None without predictors, in a study of format 1 or 2
 
     def outside(self, data: Data, index: Floats | None = None) -> Bools:
         """The rows outside the area. Their dissimilarity `index`, if known, saves a search."""
         outside = self.unknown_groups(data) | self.in_unvalidated_groups(data)
-        X = self.candidate.table(data).X
         if self._applicability is not None:
             area = self._applicability
             outside |= ~area.inside(data.X) if index is None else index > area.threshold
-        # No training row lacked its time or place.
-        outside |= np.isnan(X[:, len(self.training.features) :]).any(axis=1)
-        low, high = self._wild_values
-        return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
+        for extent in self._extents:
+            outside |= extent.outside(data, self._reach[extent.name])
+        return outside
+
+    def novelty(self, data: Data) -> Floats:
+        """How far each row is beyond the training range of any one input, in widths of it; 0 inside."""
+        novelty = self.unknown_groups(data).astype(np.float64)
+        for extent in self._extents:
+            novelty = np.fmax(novelty, extent.novelty(data))
+        return novelty
 
     def dissimilarity(self, data: Data) -> Floats | None:
         """Each row's dissimilarity index; None for a model without predictors."""
@@ -68,21 +78,24 @@ class AreaCheck:
         return int(np.sum(data.time - known.max() > np.ptp(known) / 2))
 
     @cached_property
-    def _wild_values(self) -> tuple[Floats, Floats]:
-        """Each predictor's training range, extended by its width.
+    def _extents(self) -> list[Extent]:
+        return list(extents(self.candidate, self.training))
 
-        An unimportant predictor has no weight in the area of applicability, yet can sway a prediction.
-        """
-        training = self.candidate.table(self.training)
-        low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
-        categories = np.array([name in training.levels for name in training.features], dtype=bool)
-        margin = np.where(categories | (low == high), np.inf, high - low)
-        return low - margin, high + margin
+    @cached_property
+    def _reach(self) -> Reach:
+        if self.area is not None and self.area.reach is not None:
+            return self.area.reach
+        # The study kept no folds, so the default ones for its rows stand in.
+        try:
+            folds = make_folds(as_splitter(None), self.training, seed=0, fewer=True)
+        except InputError:
+            folds = Folds.from_labels(np.arange(len(self.training)) % 2, scheme="kfold")
+        return measure_reach(self.candidate, self.training, folds)
 
     @cached_property
     def _applicability(self) -> "Applicability | None":
         from foldwise.geometry.applicability import find_applicability
 
-        if self.area is None:
+        if self.area is None or self.area.threshold is None:
             return None
         return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)

@@ -55,7 +55,7 @@ class FittedModel:
     schema: Schema
     threshold: float | None
     training: Data  # from `Candidate.narrowed`
-    area: Area | None  # None without predictors
+    area: Area | None
     calibration: Calibration | None  # None for classes, or if a stored study kept none
     seed: int
     origin: str | None = None  # `learned_from`, unless that is the training rows
@@ -123,14 +123,14 @@ class FittedModel:
         return why_too_few(self.calibration, level)
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
-        """The rows that are less like the training rows than validation rows were."""
+        """The rows that are further from the training rows than held-out ones were, in anything it reads."""
         return self._outside(self.schema.read(rows, options))
 
     def columns(
         self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
     ) -> dict[str, NDArray[Any]]:
         """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
-        `outside_area`, `low` and `high` where there are intervals, and the `dissimilarity` index.
+        `outside_area`, `low` and `high` where there are intervals, `novelty`, and the `dissimilarity` index.
         """
         return self.columns_for(self.schema.read(rows, options), level)
 
@@ -229,6 +229,8 @@ class FittedModel:
             columns["outside_area"] = self._outside(data, index)
         if wanted("low", "high") and not self.why_no_interval(level):
             columns["low"], columns["high"] = self._promised_intervals(data, predicted, level).T
+        if wanted("novelty"):
+            columns["novelty"] = np.where(self.blank_rows(data), np.nan, self.area_check.novelty(data))
         return columns if index is None else columns | {"dissimilarity": index}
 
     @cached_property

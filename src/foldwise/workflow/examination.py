@@ -20,6 +20,7 @@ from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
@@ -82,7 +83,9 @@ class Examination:
         formats = self.division.training.schema.formats
         dated = frozenset(name for name, column in formats.items() if column.kind == "date")
         time = self.division.dataset.roles.time
-        return Responses(self._fitted, self.inspection.fits, self._rows, time, dated)
+        return Responses(
+            self._fitted, self.inspection.fits, self._rows, time, dated, self.inspection.clusters
+        )
 
     @cached_property
     def coefficients(self) -> CoefficientsDict | None:
@@ -112,7 +115,11 @@ class Examination:
             schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),
             threshold=self.choice.threshold,
             training=self._rows,
-            area=Area(area.threshold, self.inspection.weights) if area else None,
+            area=Area(
+                threshold=area.threshold if area else None,
+                weights=self.inspection.weights if area else None,
+                reach=measure_reach(winner, self._rows, self._few_folds),
+            ),
             calibration=calibration,
             seed=self.procedure.seed,
         )

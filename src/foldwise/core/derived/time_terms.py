@@ -10,7 +10,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.derived.derivation import Derivation, RoleValues
 
 
-def _fraction(time: Any, unit: str) -> Floats:
+def fraction(time: Any, unit: str) -> Floats:
     """How far through its year or day each moment is."""
     start = time.astype(f"datetime64[{unit}]")
     length = (start + np.timedelta64(1, unit)).astype(time.dtype) - start  # type: ignore[call-overload]
@@ -18,17 +18,17 @@ def _fraction(time: Any, unit: str) -> Floats:
 
 
 def _year(time: Any) -> Floats:
-    return np.asarray(1970 + time.astype("datetime64[Y]").astype(np.float64) + _fraction(time, "Y"))
+    return np.asarray(1970 + time.astype("datetime64[Y]").astype(np.float64) + fraction(time, "Y"))
 
 
 def _cycle(wave: np.ufunc, unit: str) -> Callable[[Any], Floats]:
-    return lambda time: np.asarray(wave(2 * np.pi * _fraction(time, unit)))
+    return lambda time: np.asarray(wave(2 * np.pi * fraction(time, unit)))
 
 
 _TREND, _YEARS = "time (trend)", "time (years)"
 SEASON = {"season (sine)": _cycle(np.sin, "Y"), "season (cosine)": _cycle(np.cos, "Y")}
-_TIME_OF_DAY = {"time of day (sine)": _cycle(np.sin, "D"), "time of day (cosine)": _cycle(np.cos, "D")}
-_COLUMNS: dict[str, Callable[[Any], Floats]] = {_TREND: np.asarray, _YEARS: _year, **SEASON, **_TIME_OF_DAY}
+TIME_OF_DAY = {"time of day (sine)": _cycle(np.sin, "D"), "time of day (cosine)": _cycle(np.cos, "D")}
+_COLUMNS: dict[str, Callable[[Any], Floats]] = {_TREND: np.asarray, _YEARS: _year, **SEASON, **TIME_OF_DAY}
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,11 @@ class TimeTerms(Derivation):
         if np.ptp(_year(time)) > 0.5 and _covers_cycle(time, "Y"):
             terms += SEASON
         if _covers_cycle(time, "D"):
-            terms += _TIME_OF_DAY
+            terms += TIME_OF_DAY
         return tuple(terms)
 
 
 def _covers_cycle(time: Any, unit: str) -> bool:
     """A wave that is fitted to a quarter of its cycle or less would be wild in the rest."""
-    rising = np.unique(_fraction(time, unit))
+    rising = np.unique(fraction(time, unit))
     return bool(np.diff(rising, append=rising[0] + 1).max() < 0.75)

@@ -35,7 +35,7 @@ def response(result: Result, evidence: Evidence) -> Drawn:
         words.append(f"Shown: the {_MOST_CLASSES} classes that respond most.")
     clustered = {each.get("cluster") for each in result["importance"] or ()}
     if any(each["predictor"] in clustered for each in curves):
-        words.append("A predictor in a cluster seldom changes alone, so read its curve with care.")
+        words.append("The other predictors of a cluster move with the one that is shown.")
     return Drawn(panels(curves, result["target"]), " ".join(words))
 
 
