@@ -103,6 +103,11 @@ CASES = [
     Case("must be '.' or", options={"decimal": ";"}, then=[{"decimal": "."}]),
     Case("must be 'dmy' or", options={"date_order": "iso"}, then=[{"date_order": "ymd"}]),
     # Cells
+    Case(
+        "doesn't say whether it is",
+        text(e=[f"65°{at}'" for at in ROWS], n=[f"4°{at}'" for at in ROWS[::-1]]),
+        XY | {"crs": "lonlat"},
+    ),
     Case("which is not a number", text(a=with_cell("too deep"))),
     Case("which is not a number", text(a=with_cell("-it's"))),
     Case("which is not a number in", text(a=with_cell("3 cm", [f"{a} mm" for a in A]))),
@@ -462,6 +467,12 @@ CALLS = [
     ("kept no predictions by row", held_out_of_format_1, False, True),
     ("no folder to be saved in", saved, None, "study"),
     ("contradicts the Dataset's crs", variogram, True, None),
+    (
+        "not their interaction",
+        lambda model: fw.evaluate(fw.Dataset(frame(), "y"), model),
+        "linear:features=a,b,a:b",
+        "linear:features=a,b,degree=2",
+    ),
     ("scale=False is for built-in", lambda scale: fw.Model(LinearRegression(), scale=scale), False, True),
 ]
 SPLIT, LEVEL = "matched by their target", "--level is for a numeric target"

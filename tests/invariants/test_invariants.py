@@ -35,17 +35,8 @@ from foldwise.cli import run
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
 CASES = design.covering_cases()
 
-FALSE_ZERO = (
-    "an interval's width is fitted as a power of the prediction's distance from zero, though the target's "
-    "zero may be arbitrary"
-)
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
-KNOWN_FAULTS = {
-    ("datum_of_intervals", "groups-number-plain-*"): FALSE_ZERO,
-    ("datum_of_intervals", "same_groups-number-plain-*"): FALSE_ZERO,
-    ("datum_of_intervals", "map-number-weights-*"): FALSE_ZERO,
-    ("datum_of_intervals", "rasters-number-plain-*"): FALSE_ZERO,
-}
+KNOWN_FAULTS = {}
 
 FOLDS = 3
 # Rescaled values are rounded differently, and LightGBM holds targets and weights in single precision.
@@ -334,6 +325,27 @@ def command_route(base):
         pl.DataFrame(lines).write_csv("expected.csv")
         expected, written = (pl.read_csv(name) for name in ("expected.csv", "held-out.csv"))
         assert_same(expected.to_dict(as_series=False), written.to_dict(as_series=False), "held-out rows")
+
+
+@invariant(in_rerun("commands"))
+def scoring_new_rows(base):
+    rasters = "live/layers" if "rasters" in base.options else None
+    stored = fw.open_study("live/the.study")
+    with pytest.raises(fw.InputError, match="in the study already"):
+        stored.score(base.table, rasters=rasters)
+    with pytest.raises(fw.SealError):
+        fw.open_study("sealed/the.study").score(base.tested, rasters=rasters)
+    new = base.new[:-2].with_columns(base.table[base.target].shuffle(seed=0)[: len(base.new) - 2])
+    metrics, predicted = stored.score(new).metrics, base.models["all"].predict(new)
+    observed, weights = new[base.target].to_numpy(), new["trust"] if "weights" in base.options else None
+    if "mae" in metrics:
+        assert metrics["mae"] == pytest.approx(np.average(np.abs(observed - predicted), weights=weights))
+    elif "error" in metrics:
+        assert metrics["error"] == pytest.approx(np.average(observed != predicted, weights=weights))
+    else:
+        assert metrics["recall"] == pytest.approx(
+            np.average(predicted, weights=observed if weights is None else observed * weights.to_numpy())
+        )
 
 
 @invariant(has("groups", "time"))

@@ -40,7 +40,8 @@ def predict(
     output
         The file to write: CSV, or TSV or Parquet if its name says so. For rasters, a .tif.
     rows
-        The rows that the model learns from. By default the training rows, and all once the test is opened.
+        The rows that the model learns from. By default the training rows, and once the test is opened all
+        but a separate test table.
     level
         For a numeric target: the share of new values that should lie between the columns low and high.
         By default 0.9.
@@ -60,6 +61,7 @@ def predict(
     from foldwise.maps import geotiff
     from foldwise.maps.rasters import SUFFIXES
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
+    from foldwise.report.new_rows import doubts_about_estimate
     from foldwise.report.notes import sentences
     from foldwise.report.text import no_prediction_intervals, seal_warning
 
@@ -100,13 +102,15 @@ def predict(
         written = _write_table(model, table, level, output)
         say(*sentences(table.layout_notes))
     names = written.names
+    doubts = doubts_about_estimate(result)
     say(
         f"Wrote {written.count:,} {written.what} to {output}, with {', '.join(names.values())} from "
         f"{result['selected']['name']}.",
         learned,
+        *doubts,
         f"For {result['estimate']['purpose']}, {100 * level:g}% of values should lie "
         f"between {names['low']} and {names['high']}."
-        if {"low", "high"} <= names.keys()
+        if {"low", "high"} <= names.keys() and not doubts
         else None,
         "Suitability ranks places from 0 to 1; it is not the probability of a presence."
         if "suitability" in names
@@ -140,6 +144,8 @@ class _Written:
 
 
 def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
+    from foldwise.core.notes import Note
+    from foldwise.models.target import count_negative
     from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
@@ -152,6 +158,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             remarks.append(
                 f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
             )
+    if "predicted" in columns and (negative := count_negative(model.training, columns["predicted"])):
+        remarks += sentences([Note("predicted-negative", count=negative, among=len(table) - blank)])
     if far := model.area_check.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "
@@ -162,7 +170,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
     outside = int(columns["outside_area"].sum()) - blank
-    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
+    notes = [*model.gaps_in(new), *model.notes_on_intervals(new, level)]
+    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":

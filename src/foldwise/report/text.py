@@ -314,12 +314,27 @@ def test_score(result: Result, test: TestDict) -> str:
 
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
+    return [*score_remarks(result, test), *result["test_caveats"], *_left_out_scores(result)]
+
+
+def _left_out_scores(result: Result) -> list[str]:
+    """A line for each set of rows that no fold or test scored, but that the model of all rows learns from."""
+    where = {"later": "after the test period", "beside": "left out beside them"}
+    return [
+        f"It scores {with_interval(scores['score'], scores, spread(result))} on the "
+        f"{counted(scores['rows'], 'row')} {where[scores['part']]}."
+        for scores in (result["further"]["left_out"] if result["further"] else ())
+    ]
+
+
+def score_remarks(result: Result, test: TestDict) -> list[str]:
+    """What goes beside a score on labelled rows: its method, the baseline's score, and the intervals."""
     lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
     if (baseline := test["baseline"]) is not None and not chose_baseline(result):
         lines.append(f"The baseline scores {figure(baseline, spread(result))} on them.")
     if result["metric"] != "error" and (error := test["metrics"].get("error")) is not None:
         lines.append(f"It got {_wrong(result, error)} of them wrong.")
-    return [*lines, *_prediction_intervals(test), *test["notes"], *result["test_caveats"]]
+    return [*lines, *_prediction_intervals(test), *test["notes"]]
 
 
 def _prediction_intervals(test: TestDict) -> list[str]:
@@ -327,18 +342,20 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
+    given = counted(test["rows"] - found["withheld"], "row") + (" given one" if found["withheld"] else "")
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
-        f"{counted(test['rows'], 'row')} ({found['coverage']:.0%}{by_weight(test)}), "
+        f"{given} ({found['coverage']:.0%}{by_weight(test)}), "
         f"with a median width of {figure(found['median_width'])}."
     ]
 
 
 def by_weight(test: TestDict) -> str:
-    """Follows the share of test rows that their prediction intervals held, if weights changed it."""
+    """Follows the share of test rows that their intervals held, if an earlier release weighted it."""
     found = test["prediction_intervals"]
     assert found is not None
-    return "" if isclose((found["held"] or 0) / test["rows"], found["coverage"] or 0) else " by weight"
+    given = test["rows"] - found["withheld"]
+    return "" if isclose((found["held"] or 0) / given, found["coverage"] or 0) else " by weight"
 
 
 def no_prediction_intervals(reason: str) -> str:
