@@ -73,7 +73,7 @@ def test_a_forecast(follow):
 def test_a_species_map(follow, landscape, root):
     follow("how-to-map-a-species.md")
     with rasterio.open("map.tif") as now, rasterio.open("future.tif") as later:
-        assert now.descriptions == ("suitability", "predicted", "outside_area", "dissimilarity")
+        assert now.descriptions == ("suitability", "predicted", "outside_area", "novelty", "dissimilarity")
         bands, future = now.read(), later.read()
     land = ~np.isnan(landscape)
     assert (np.isnan(bands) == ~land).all()

@@ -302,6 +302,16 @@ def stored_route(base):
     assert_same(live, stored.predictions().to_dict(), "held-out rows")
 
 
+@invariant()
+def area_and_novelty(base):
+    """The routes compare both columns, and a wild depth shows in them wherever the model reads it."""
+    for model in base.models.values():
+        columns = model.columns(base.new)
+        assert {"outside_area", "novelty"} <= columns.keys()
+        if "depth" in model.features:
+            assert columns["outside_area"][-1] and columns["novelty"][-1] > 1
+
+
 @invariant(in_rerun("commands"))
 def command_route(base):
     """The commands write what the live study gives."""

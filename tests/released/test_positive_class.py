@@ -36,7 +36,7 @@ def test_it_tests_reports_and_predicts_as_before(foldwise):
     assert (result["positive"], result["test"]["score"]) == ("pseudo-absence", 1)
     assert "positive class: pseudo-absence" in fw.open_study("study").report("page.html").read_text("utf-8")
     assert run(["predict", "study", "records.csv", "-o", "out.csv", "--rows", "training"]) == 0
-    assert_frame_equal(pl.read_csv("out.csv").drop("dissimilarity"), pl.read_csv("predicted.csv"))
+    assert_frame_equal(pl.read_csv("out.csv").drop("novelty", "dissimilarity"), pl.read_csv("predicted.csv"))
 
 
 def test_choosing_again_keeps_its_positive_class_and_its_test(foldwise):

@@ -165,8 +165,11 @@ def test_a_species_map(foldwise, landscape):
     for line in commands("how-to-map-a-species"):
         foldwise(line)
     run("how-to-map-a-species")
-    land, bands = ~np.isnan(landscape), ("suitability", "predicted", "outside_area", "dissimilarity")
-    for name, count in (("map.tif", 4), ("suitability.tif", 1)):
+    land, bands = (
+        ~np.isnan(landscape),
+        ("suitability", "predicted", "outside_area", "novelty", "dissimilarity"),
+    )
+    for name, count in (("map.tif", 5), ("suitability.tif", 1)):
         with rasterio.open(name) as raster:
             assert raster.descriptions == bands[:count]
             assert spearmanr(raster.read(1)[land], landscape[land]).statistic > 0.85
@@ -377,6 +380,7 @@ def test_every_member_of_a_selection_and_its_test(plots):
         "probability_no",
         "probability_yes",
         "outside_area",
+        "novelty",
         "dissimilarity",
     ]
     assert columns["outside_area"].tolist() == model.outside_area(plots).tolist()

@@ -17,4 +17,4 @@ def test_the_study_predicts_as_it_did(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "two-digit-years", tmp_path / "copy"))
     monkeypatch.setattr("sklearn.__version__", "1.9.1")  # under another, an untested study of then is refused
     assert run(["predict", "study", "summers.csv", "-o", "out.csv", "--rows", "training"]) == 0
-    assert_frame_equal(pl.read_csv("out.csv").drop("dissimilarity"), pl.read_csv("predicted.csv"))
+    assert_frame_equal(pl.read_csv("out.csv").drop("novelty", "dissimilarity"), pl.read_csv("predicted.csv"))

@@ -222,7 +222,7 @@ def test_too_few_groups_get_the_reason_and_still_their_predictions(survey, capsy
     assert (
         code == 0
         and reason in said
-        and pl.read_csv("out.csv").columns[-3:] == ["predicted", "outside_area", "dissimilarity"]
+        and pl.read_csv("out.csv").columns[-4:] == ["predicted", "outside_area", "novelty", "dissimilarity"]
     )
     model = fw.open_study("study").fit()
     with pytest.raises(fw.InputError, match=reason):

@@ -100,7 +100,7 @@ def test_the_default_is_an_equal_blend_that_is_never_flat():
     )
     assert [each["weight"] for each in result["selected"]["members"]] == [0.2] * 5
     columns = selection.fit().columns(table)
-    assert list(columns) == ["suitability", "predicted", "outside_area", "dissimilarity"]
+    assert list(columns) == ["suitability", "predicted", "outside_area", "novelty", "dissimilarity"]
     assert columns["suitability"].std() > 0.02 and "probabilit" not in str(selection)
 
 

@@ -50,11 +50,13 @@ class Applicability:
     training_index: Floats  # of held-out rows against their own training sets, split after split
     training_rows: Ints  # the row of each, where there were folds
     n_rows: int
+    least_inside: float = 0.0  # the share of held-out rows that the threshold keeps inside, at least
 
     @cached_property
     def threshold(self) -> float:
         low, high = np.quantile(self.training_index, [0.25, 0.75])
-        return float(min(high + 1.5 * (high - low), self.training_index.max()))
+        fence = min(high + 1.5 * (high - low), self.training_index.max())
+        return float(max(fence, np.quantile(self.training_index, self.least_inside, method="lower")))
 
     def index(self, X: ArrayLike) -> Floats:
         """The dissimilarity index of new rows, coded like the training data's `X`."""
@@ -118,6 +120,7 @@ def find_applicability(
     *,
     weights: Mapping[str, float] | ArrayLike | None = None,
     threshold: float | None = None,
+    least_inside: float = 0.0,
 ) -> Applicability:
     """The area of applicability of a model trained on `data` and validated on `folds`, or by leave-one-out.
 
@@ -156,6 +159,7 @@ def find_applicability(
         training_index=np.concatenate(found) / mean if threshold is None else np.array([threshold]),
         training_rows=np.concatenate(held_out),
         n_rows=n,
+        least_inside=least_inside,
     )
 
 

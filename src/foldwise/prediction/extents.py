@@ -47,7 +47,7 @@ class Extent(Protocol):
 def extents(candidate: Candidate, training: Data) -> Iterator[Extent]:
     """One for each kind of thing that the candidate reads of a new row."""
     if len(training.features) > len(training.levels):
-        yield Numbers(training)
+        yield NumericRanges(training)
     if training.levels:
         yield Categories(training)
     if "coords" in candidate.reads_to_predict:
@@ -71,7 +71,7 @@ def measure_reach(candidate: Candidate, training: Data, folds: Folds) -> Reach:
 
 
 @dataclass(frozen=True, eq=False)
-class Numbers:
+class NumericRanges:
     """The numeric predictors, whatever their importance: an idle one can still sway a prediction."""
 
     training: Data

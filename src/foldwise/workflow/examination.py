@@ -15,6 +15,7 @@ from foldwise.analyses.response import Responses
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.findings.geography import places_of
+from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
@@ -100,7 +101,10 @@ class Examination:
 
         if not self._rows.features:
             return None
-        return find_applicability(self._rows, self._few_folds, weights=self.inspection.weights)
+        # With skewed predictors, the published fence alone would put a tenth of ordinary rows outside.
+        return find_applicability(
+            self._rows, self._few_folds, weights=self.inspection.weights, least_inside=USUAL
+        )
 
     @cached_property
     def model(self) -> FittedModel:
