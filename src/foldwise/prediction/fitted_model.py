@@ -55,7 +55,7 @@ class FittedModel:
     schema: Schema
     threshold: float | None
     training: Data  # from `Candidate.narrowed`
-    area: Area | None  # None without predictors
+    area: Area | None
     calibration: Calibration | None  # None for classes, or if a stored study kept none
     seed: int
     origin: str | None = None  # `learned_from`, unless that is the training rows
@@ -124,14 +124,14 @@ class FittedModel:
         return too_few or self._intervals.why_too_alike(level)
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
-        """The rows that are less like the training rows than validation rows were."""
+        """The rows that are further from the training rows than held-out ones were, in anything it reads."""
         return self._outside(self.schema.read(rows, options))
 
     def columns(
         self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
     ) -> dict[str, NDArray[Any]]:
         """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
-        `outside_area`, `low` and `high` where there are intervals, and the `dissimilarity` index.
+        `outside_area`, `low` and `high` where there are intervals, `novelty`, and the `dissimilarity` index.
         """
         return self.columns_for(self.schema.read(rows, options), level)
 
@@ -258,6 +258,8 @@ class FittedModel:
             columns["low"], columns["high"] = self.intervals_for(
                 data, predicted, level, columns.get("outside_area")
             ).T
+        if wanted("novelty"):
+            columns["novelty"] = np.where(self.blank_rows(data), np.nan, self.area_check.novelty(data))
         return columns if index is None else columns | {"dissimilarity": index}
 
     @cached_property

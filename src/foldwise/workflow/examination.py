@@ -15,11 +15,13 @@ from foldwise.analyses.response import Responses
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.findings.geography import places_of
+from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
@@ -84,7 +86,9 @@ class Examination:
         formats = self.division.training.schema.formats
         dated = frozenset(name for name, column in formats.items() if column.kind == "date")
         time = self.division.dataset.roles.time
-        return Responses(self._fitted, self.inspection.fits, self._rows, time, dated)
+        return Responses(
+            self._fitted, self.inspection.fits, self._rows, time, dated, self.inspection.clusters
+        )
 
     @cached_property
     def coefficients(self) -> CoefficientsDict | None:
@@ -99,7 +103,10 @@ class Examination:
 
         if not self._rows.features:
             return None
-        return find_applicability(self._rows, self._few_folds, weights=self.inspection.weights)
+        # With skewed predictors, the published fence alone would put a tenth of ordinary rows outside.
+        return find_applicability(
+            self._rows, self._few_folds, weights=self.inspection.weights, least_inside=USUAL
+        )
 
     @cached_property
     def model(self) -> FittedModel:
@@ -114,7 +121,11 @@ class Examination:
             schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),
             threshold=self.choice.threshold,
             training=self._rows,
-            area=Area(area.threshold, self.inspection.weights) if area else None,
+            area=Area(
+                threshold=area.threshold if area else None,
+                weights=self.inspection.weights if area else None,
+                reach=measure_reach(winner, self._rows, self._few_folds),
+            ),
             calibration=calibration,
             seed=self.procedure.seed,
         )
