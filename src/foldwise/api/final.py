@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from foldwise.api.error_matrix import ErrorMatrix
 from foldwise.api.reported import Reported
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.store.analysed import Analysed
@@ -11,7 +12,8 @@ from foldwise.store.record import StudyRecord
 class Final(Reported):
     """A selection with its test: `score`, the interval from `low` to `high`, and all `metrics`.
 
-    `Study.test` returns one. Use it for the figures and the report that you publish.
+    `Study.test` returns one. Use it for the figures and the report that you publish. For classes,
+    `error_matrix` counts the test rows by predicted and observed class.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
@@ -31,6 +33,7 @@ class Final(Reported):
         test = recorded["result"]
         self.score, self.low, self.high = test["score"], test["low"], test["high"]
         self.metrics = dict(test["metrics"])
+        self.error_matrix = ErrorMatrix.of(test)
         self.opened = record.opened
 
     @property

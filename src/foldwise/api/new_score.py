@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from typing import Any
 
+from foldwise.api.error_matrix import ErrorMatrix
 from foldwise.api.tabular import Tabular
 from foldwise.report import new_rows, text
 from foldwise.results.result import Result, TestDict
@@ -26,6 +27,7 @@ class NewScore(Tabular, Mapping[str, Any]):
         self.bias = scores["bias"]
         self.holds = scores["holds"]
         self.metrics = dict(scores["metrics"])
+        self.error_matrix = ErrorMatrix.of(scores)
 
     def to_dict(self) -> TestDict:
         """The scores as strict JSON values, as `foldwise score --json` prints them."""

@@ -24,6 +24,7 @@ class Limit:
 ROWS = Limit(20_000_000, "rows", "use a sample of them")
 COLUMNS = Limit(20_000, "columns", "keep only the columns that you need")
 CELLS = Limit(500_000_000, "cells", "use a sample of the rows, or fewer columns")
+COVERED_CELLS = Limit(5_000_000, "cells", "use fewer or smaller polygons, or coarser rasters")
 CLASSES = Limit(200, "classes", "merge rare ones or, for amounts, set task='regression' (--task regression)")
 CATEGORIES = Limit(
     2_000, "categories", "merge rare ones, or name the column in drop= (--drop) or groups= (--groups)"

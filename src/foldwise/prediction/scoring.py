@@ -12,6 +12,7 @@ from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.inference import estimate_test
 from foldwise.metrics import Metric, applicable, score
+from foldwise.prediction.error_matrix import error_matrix
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.results.result import PredictionIntervalsDict, RecordedTestDict, strict
 from foldwise.selection.baseline import BaselineRule
@@ -61,6 +62,7 @@ def score_test(
         if model.classes
         else _interval_coverage(model, rows, predictions.predicted[0]),
         metrics=scores,
+        error_matrix=error_matrix(rows, predictions.predicted[0]),
         selection=model.fitted.candidate.name,
         rows=len(rows),
         notes=[],  # the caller words `notes_on_test`

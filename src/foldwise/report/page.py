@@ -13,10 +13,12 @@ from matplotlib.figure import Figure
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import methods, plots, references, tables, text
+from foldwise.report.error_matrix import error_table
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
 
 _MOST_TERMS = 60
+_MOST_CLASSES = 60
 _MOST_SUBGROUPS = 60
 _UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
 _INDENTS = re.compile(r"\n\s*")
@@ -67,6 +69,7 @@ def render(result: Result, evidence: Evidence) -> str:
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
         scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),
+        error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",

@@ -8,11 +8,13 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from foldwise.report import tables, text
+from foldwise.report.error_matrix import error_table
 from foldwise.results.result import Result
 
 _WIDEST = 100
 _MOST_SUBGROUPS = 6
 _MOST_TERMS = 10
+_MOST_CLASSES = 8
 
 
 def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
@@ -30,6 +32,7 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
     for table in tables.scores_by(result, most=_MOST_SUBGROUPS):
         _table(console, table)
     _table(console, tables.wins(result, most=5))
+    _table(console, error_table(result, most=_MOST_CLASSES))
     _answer(console, result, in_full=True)
     _close(console, result, next_steps)
 
@@ -38,6 +41,7 @@ def show_test(result: Result, console: Console, next_steps: Sequence[str] = ()) 
     """A tested selection, in short."""
     _print(console, _text(text.subject(result), "bold"))
     _table(console, tables.scores(result, brief=True))
+    _table(console, error_table(result, most=_MOST_CLASSES))
     _answer(console, result, in_full=False)
     _close(console, result, next_steps)
 

@@ -243,6 +243,13 @@ class PredictionIntervalsDict(TypedDict):
     reason: str | None  # why there are none
 
 
+class ErrorMatrixDict(TypedDict):
+    classes: list[Any]
+    counts: list[list[int]]  # a list for each predicted class, of its rows in each observed class
+    users_accuracy: list[float | None]  # the share of each class's predictions that were right
+    producers_accuracy: list[float | None]  # the share of each class's observations that were found
+
+
 class RecordedTestDict(BoundsDict):
     """A test as the study stores it."""
 
@@ -252,6 +259,7 @@ class RecordedTestDict(BoundsDict):
     baseline: float | None  # on the same rows
     bias: float | None  # the mean of observed minus predicted: a number, or the positive class's share
     prediction_intervals: PredictionIntervalsDict | None  # None for classes
+    error_matrix: ErrorMatrixDict | None  # None for a number or presences, and in formats 1 and 2
     metrics: dict[str, float | None]
     selection: str
     rows: int

@@ -14,6 +14,7 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted, unknown
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.question import Question
+from foldwise.splitters.fold_labels import fold_labels
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.independent_units import independent_units
 from foldwise.splitters.leave_out import every_subset
@@ -27,7 +28,8 @@ from foldwise.splitters.timeline import stated_gap
 class Predefined:
     """Take the folds from a column, to repeat a published analysis or use folds made in other software.
 
-    Each distinct value is a fold. Rows whose value is missing or -1 are only trained on.
+    Each distinct value is a fold. Rows whose value is missing or -1 are only trained on. If no background
+    row has a fold, as when it is drawn, each takes that of its nearest presence.
 
     >>> import polars as pl
     >>> import foldwise as fw
@@ -63,7 +65,7 @@ class Predefined:
                     "check its name, and keep it out of the predictors."
                 )
             raise unknown("fold column", self.column, data.columns)
-        return _fold_numbers(data.columns[self.column])
+        return fold_labels(data, self.column)
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
@@ -188,21 +190,6 @@ def _checked(pairs: Iterable[Any], n: int) -> Iterator[tuple[Ints, Ints]]:
         yield train, validation
     if not number:
         raise InputError("cv gives no splits; if it is a generator that was already used, make it a list.")
-
-
-def _fold_numbers(values: Any) -> Ints:
-    if values.dtype.kind in "OUST":
-        text = np.array(["" if value is None else str(value).strip() for value in values.tolist()])
-        blank = np.isin(text, ["", "-1", "nan"])
-        try:
-            values = np.where(blank, "nan", text).astype(np.float64)  # so that fold 10 follows fold 9
-        except ValueError:
-            values = text
-    else:
-        blank = np.isnan(values) if values.dtype.kind in "Mm" else np.isnan(values) | (values == -1)
-    labels = np.full(len(values), -1, dtype=np.intp)
-    labels[~blank] = np.unique(values[~blank], return_inverse=True)[1]
-    return labels
 
 
 def _positions(given: Any, n: int, subject: str) -> Ints:

@@ -138,7 +138,7 @@ def _rows(entry: Entry) -> Entry:
 
 
 def _opening(opening: Entry) -> Entry:
-    later_keys = {"baseline": None, "prediction_intervals": None}
+    later_keys = {"baseline": None, "prediction_intervals": None, "error_matrix": None}
     tests = {
         scoring: test
         | {"result": later_keys | {"bias": test["result"]["metrics"].get("mbe")} | test["result"]}

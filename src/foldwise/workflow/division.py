@@ -19,13 +19,14 @@ from foldwise.selection.subgroups import Subgroups
 from foldwise.splitters.copies import COPIES, find_copies
 from foldwise.splitters.spatial.background import nearest_presence_rows
 from foldwise.store.row_hashes import TableValues
-from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal
+from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import keeping_positive, with_efforts
 from foldwise.workflow.dataset import Dataset
 
 SET_NAMES = {TRAIN: "train", TEST: "test", LEFT_OUT: "left out"}
+_DROPPED = len(SET_NAMES)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +40,27 @@ class Division:
     earlier_positive: Label | None = None  # that of the study's latest selection
     earlier_seal: Seal | None = None  # the study's, which `seal` was matched from
 
+    def needing(self, efforts: tuple[str, ...]) -> "Division":
+        """Without the rows that lack an effort which a model names, so that all models share their rows."""
+        notes, table = list(self.notes), self.test_table
+        notes += self.dataset.lacking_efforts(efforts)[1]
+        if table is not None:
+            table, on_table = table.with_efforts(efforts)
+            notes += [Note("in-test-table", statement=note) for note in on_table]
+        return replace(self, efforts=efforts, test_table=table, notes=tuple(notes))
+
+    @cached_property
+    def _sets(self) -> Sets:
+        """The set of each usable row. The seal keeps a row without an effort, which other models can use."""
+        sets = np.full(len(self.dataset), TRAIN, dtype=np.int8) if self.seal is None else self.seal.sets
+        if not self.efforts:
+            return sets
+        return np.where(self.dataset.lacking_efforts(self.efforts)[0], _DROPPED, sets).astype(np.int8)
+
     @cached_property
     def train(self) -> Ints | None:
         """The training rows among the usable ones. None stands for all of them, which saves a copy."""
-        if self.seal is None or not self.seal.sets.any():
-            return None
-        return np.flatnonzero(self.seal.sets == TRAIN)
+        return np.flatnonzero(self._sets == TRAIN) if self._sets.any() else None
 
     @cached_property
     def training(self) -> TrainingRows:
@@ -55,10 +71,8 @@ class Division:
 
     @cached_property
     def counts(self) -> RowsDict:
-        used = len(self.dataset)
-        train, test, left_out = (
-            (used, 0, 0) if self.seal is None else np.bincount(self.seal.sets, minlength=3).tolist()
-        )
+        train, test, left_out = np.bincount(self._sets, minlength=_DROPPED)[:_DROPPED].tolist()
+        used = train + test + left_out
         test = test if self.test_table is None else len(self.test_table)
         return RowsDict(read=self.dataset.rows_read, used=used, train=train, test=test, left_out=left_out)
 
@@ -97,7 +111,7 @@ class Division:
         if self.test_table is not None:
             rows, copies = self.test_table.read_as(schema), self._copies_in(self.test_table.data)
         else:
-            test = np.flatnonzero(self.seal.sets == TEST)
+            test = np.flatnonzero(self._sets == TEST)
             rows = self.dataset.read_as(schema, test)
             copies = None if self.copies is None else self.copies[test]
         # The model's own predictors may be too few to show which rows are copies.
@@ -119,8 +133,7 @@ class Division:
         if not test:
             return self.dataset.source_rows(self.train, only)
         if self.test_table is None:
-            assert self.seal is not None
-            return self.dataset.source_rows(np.flatnonzero(self.seal.sets == TEST), only)
+            return self.dataset.source_rows(np.flatnonzero(self._sets == TEST), only)
         id = self.dataset.id_column
         return self.test_table.source_rows(None, only if only is None or id is None else [*only, id])
 
@@ -128,13 +141,13 @@ class Division:
         """What a model of all rows learns from besides the training rows."""
         if self.seal is None or not self.counts["test"]:
             return None
-        sets, caveat = self.seal.sets, None
+        sets, caveat = self._sets, None
         if self.test_table is not None:  # the rows left out are in this table too
             table, rows = self.test_table, np.arange(len(self.test_table))
             data, schema = table.read_extending(schema)
             is_test = np.ones(len(table), dtype=bool)
         else:
-            table, rows = self.dataset, np.flatnonzero(sets != TRAIN)
+            table, rows = self.dataset, np.flatnonzero(np.isin(sets, (TEST, LEFT_OUT)))
             try:
                 data, schema = table.read_extending(schema, rows)
             except InputError as error:  # a row that nothing else reads must not stop a selection
@@ -159,7 +172,7 @@ class Division:
         """Changes whenever a row that is left out does, or one is added."""
         if self.seal is None or self.test_table is not None:
             return ""
-        rows = self.dataset.data.with_columns().take(np.flatnonzero(self.seal.sets == LEFT_OUT))
+        rows = self.dataset.data.with_columns().take(np.flatnonzero(self._sets == LEFT_OUT))
         return fingerprint([rows.X, rows.y, rows.weights, rows.time, dict(rows.efforts)]) or ""
 
     def check_still(self, stored: Seal | None) -> None:

@@ -33,7 +33,7 @@ def plan(
     }
     blend, named = _without_blend(named)
     if efforts := effort_columns(named.values()):
-        division = replace(division, efforts=efforts)
+        division = division.needing(efforts)
     data = division.training.data
     if wanted := {name for model in named.values() for name in _named_features(model)} - set(data.features):
         # One model may name a column that would be left out; the others still don't get it.

@@ -44,6 +44,23 @@ WORDING: dict[str, Callable[..., str]] = {
         f"Dropped {counted(count, 'presence')} in the same cell as an earlier one, which leaves {left:,}."
     ),
     "kept-in-same-cell": lambda count: f"Kept {counted(count, 'row')} in the same cell as an earlier one.",
+    "polygons-as-cells": lambda polygons, cells, name: (
+        f"Each cell that a shape covers is a row: {counted(cells, 'cell')} of {counted(polygons, 'shape')}. "
+        f"{name!r} says whose they are, and each shape's cells stay together."
+    ),
+    "polygons-as-points": lambda count: (
+        f"Read {counted(count, 'shape')} at one point each, for lack of a cell's centre inside."
+    ),
+    "dropped-in-overlaps": lambda count: (
+        f"Dropped {counted(count, 'row')} where shapes overlap, so that each cell counts once."
+    ),
+    "dropped-in-disputes": lambda count, target, rows: (
+        f"Dropped {counted(count, 'row')} where shapes overlap and disagree on {target!r}; they are the "
+        f"table's rows {listing(rows)}."
+    ),
+    "dropped-zero-counts": lambda count, name: (
+        f"Dropped {counted(count, 'record')} with 0 in {name!r}, which is no presence."
+    ),
     "several-species": lambda name, count: (
         f"Every row is taken as a presence of one species, though {name!r} has {count:,} "
         "values; for a map of one of them, keep only its rows."
