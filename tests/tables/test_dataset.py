@@ -68,7 +68,7 @@ def test_coordinates(load):
     assert not load(SURVEY, coords=("w", "year")).data.lonlat
     for crs, expected in [("planar", (False, None)), ("EPSG:4269", (True, 4269)), (28992, (False, 28992))]:
         data = load(SURVEY, coords=("w", "fold"), crs=crs).data
-        assert (data.lonlat, data.epsg) == expected
+        assert (data.lonlat, data.crs) == expected
 
 
 def test_wgs84_needs_no_extra(load, monkeypatch):

@@ -62,11 +62,11 @@ def test_points_are_the_coordinates(given, frame):
     assert study.evaluate("linear").scores().score == declared.evaluate("linear").scores().score
 
 
-@pytest.mark.parametrize(("crs", "epsg"), [(32633, 32633), (3857, 3857), ("ESRI:54009", 4326)])
-def test_points_bring_their_system(given, crs, epsg):
+@pytest.mark.parametrize("crs", [32633, 3857, "ESRI:54009"])
+def test_points_bring_their_system(given, crs):
     data = fw.Dataset(given(BARE.to_crs(crs)), target="y")
     expected = fw.diagnostics.distances(PLACES, lonlat=True).sample
-    assert (data.data.epsg, data.data.features) == (epsg, ("a",))
+    assert BARE.to_crs(crs).crs == data.data.crs and data.data.features == ("a",)
     assert_allclose(fw.diagnostics.distances(data).sample, expected, rtol=0.005)
 
 

@@ -47,7 +47,7 @@ class Columns:
     coords: str | None = None
     """The coordinate columns, as X,Y or LON,LAT."""
     crs: str | None = None
-    """What the coordinates are: lonlat, planar or an EPSG code."""
+    """What the coordinates are: lonlat, planar, an EPSG code, a PROJ string or WKT."""
     no_coords: bool = False
     """Don't take columns named longitude and latitude as coordinates."""
     domain: Path | None = None

@@ -175,7 +175,7 @@ def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...])
 
     schema = model.schema
     alike = bool(schema.coord_names) and all(find(name, table.names) for name in schema.coord_names)
-    crs = schema.epsg or ("lonlat" if schema.lonlat else "planar")
+    crs = schema.crs or ("lonlat" if schema.lonlat else "planar")
     located = Dataset(
         table, rasters=rasters, coords=schema.coord_names if alike else None, crs=crs if alike else None
     )

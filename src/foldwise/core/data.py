@@ -41,7 +41,7 @@ class Data:
     coords: Floats | None = None  # (rows, 2): x then y, or longitude then latitude
     coord_names: tuple[str, ...] = ()  # the columns that `coords` came from, if it came from a table
     lonlat: bool = False
-    epsg: int | None = None
+    crs: int | str | None = None  # the EPSG code of a system that has one, or else its WKT
     domain: Floats | None = None  # where the model will predict, unless told otherwise; from its rasters
     columns: Mapping[str, NDArray[Any]] = field(default_factory=dict)  # the table's other columns
     efforts: Mapping[str, Floats] = field(

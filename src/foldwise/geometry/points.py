@@ -61,21 +61,21 @@ class Points:
 
     @classmethod
     def of_rows(cls, data: Data, *, needed_by: str) -> "Points":
-        """With an EPSG code, distances are true metres: on the globe, unless the projection gives them."""
+        """With a known system, distances are true metres: on the globe, unless the projection gives them."""
         if data.coords is None:
             raise InputError(f"{needed_by} needs to know where the rows are; name the coordinate columns.")
         points = cls.of(data.coords, lonlat=data.lonlat)
-        if data.lonlat or data.epsg is None:
+        if data.lonlat or data.crs is None:
             return points
         outermost = data.coords[[*data.coords.argmin(axis=0), *data.coords.argmax(axis=0)]]
-        if in_true_metres(outermost, data.epsg):
+        if in_true_metres(outermost, data.crs):
             return cls(points.xyz, metres=True)
-        return cls.of(reprojected(data.coords, data.epsg, WGS84, what="The coordinates"), lonlat=True)
+        return cls.of(reprojected(data.coords, data.crs, WGS84, what="The coordinates"), lonlat=True)
 
     def beside(self, coords: Floats, data: Data) -> "Points":
         """Other places in the coordinates of `data`, put in the space of these points of its rows."""
         if self.lonlat and not data.lonlat:
-            coords = reprojected(coords, data.epsg, WGS84, what="The domain's points")
+            coords = reprojected(coords, data.crs, WGS84, what="The domain's points")
         return Points.of(coords, lonlat=self.lonlat)
 
     @property

@@ -39,8 +39,8 @@ def by_area(xy: Floats, crs: Any) -> Floats:
     return np.asarray(xy[np.searchsorted(ends, shares * ends[-1])])
 
 
-def table_code(data: RoleValues) -> int | None:
-    return data.epsg or (WGS84 if data.lonlat else None)
+def table_system(data: RoleValues) -> int | str | None:
+    return data.crs or (WGS84 if data.lonlat else None)
 
 
 def system_of(declared: Any, data: Data) -> Any:
@@ -49,13 +49,13 @@ def system_of(declared: Any, data: Data) -> Any:
 
     if declared and on_earth(crs := CRS.from_user_input(declared)):
         return crs
-    return None if (code := table_code(data)) is None else CRS.from_epsg(code)
+    return None if (system := table_system(data)) is None else CRS.from_user_input(system)
 
 
 def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
-    """A projected map beside a table without a code is taken as it is. `what` names the map."""
-    if crs is not None and (code := table_code(data)) is not None:
-        moved = reprojected(xy, crs, code, what=f"{what}'s points")
+    """A projected map beside a table without a system is taken as it is. `what` names the map."""
+    if crs is not None and (system := table_system(data)) is not None:
+        moved = reprojected(xy, crs, system, what=f"{what}'s points")
         if data.lonlat and data.coords is not None:
             # A longitude may be a predictor, so it needs one spelling.
             west = 0 if np.fmax.reduce(data.coords[:, 0], initial=0) > 180 else -180
@@ -71,7 +71,11 @@ def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
 
 def in_grid_system(xy: Floats, data: RoleValues, crs: Any) -> Floats:
     """The table's coordinates in a raster's system. A point that it can't hold is missing."""
-    return xy if crs is None or (code := table_code(data)) is None else reprojected(xy, code, crs, what=None)
+    return (
+        xy
+        if crs is None or (system := table_system(data)) is None
+        else reprojected(xy, system, crs, what=None)
+    )
 
 
 def _unit_steps(xy: Floats, crs: Any) -> Floats:

@@ -20,7 +20,7 @@ from foldwise.geometry.projection import (
     by_area,
     in_table_system,
     system_of,
-    table_code,
+    table_system,
 )
 from foldwise.tables.coordinates import WGS84, in_degrees, reprojected
 
@@ -94,12 +94,12 @@ def _over_the_antimeridian(shapes: Any, data: Data) -> Any:
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = np.abs(np.diff(xy[:, 0]))
     crossing = np.unique(part[1:][(steps > 180) & (steps < 360) & (np.diff(part) == 0)])
-    if not len(crossing) or (code := table_code(data)) is None:
+    if not len(crossing) or (system := table_system(data)) is None:
         return shapes
     short = parts.copy()
     short[crossing] = shapely.transform(parts[crossing], lambda x, y: (x % 360, y), interleaved=False)
     assert data.coords is not None
-    lon, lat = reprojected(data.coords[some_of(len(data), 1000)], code, WGS84, what="The coordinates").T
+    lon, lat = reprojected(data.coords[some_of(len(data), 1000)], system, WGS84, what="The coordinates").T
 
     def rows_in(reading: Any) -> int:
         whole = shapely.union_all(shapely.make_valid(reading))

@@ -24,7 +24,7 @@ from foldwise.maps.rasters import Layer, RasterGrid, Rasters, check_names, gdal_
 from foldwise.tables import ReadOptions, Roles, Table, read_table
 from foldwise.tables.cells.column import whole
 from foldwise.tables.cells.missing import missing_codes
-from foldwise.tables.coordinates import axis, beyond_degrees, find_reference, in_degrees
+from foldwise.tables.coordinates import axis, beyond_degrees, definition, find_reference, in_degrees
 from foldwise.tables.files.reading import as_written
 from foldwise.tables.names import find, find_all, words
 from foldwise.tables.options import option
@@ -181,7 +181,7 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
     degrees = grid.crs is not None and in_degrees(grid.crs)
     unnamed = [axis(name) for name in names] != ["lon", "lat"]
     if roles.crs is None and unnamed and grid.crs is not None and degrees == (beyond_degrees(xy) is None):
-        roles = replace(roles, crs=grid.crs.to_epsg() or ("lonlat" if degrees else "planar"))
+        roles = replace(roles, crs=definition(grid.crs))
         notes = [Note("coords-in-raster-system", names=names, system=grid.crs.name)]
     elif roles.crs is None and unnamed and degrees and beyond_degrees(xy[:, ::-1]) is None:
         raise InputError(
@@ -190,7 +190,7 @@ def _places(table: Table, roles: Roles, grid: RasterGrid) -> tuple[Roles, Data, 
         )
     reference = find_reference(xy, names, roles.crs, table.row_numbers)
     places = Data(X=xy[:, :0], y=np.zeros(len(xy)), features=(), coords=xy)
-    return roles, replace(places, lonlat=reference.lonlat, epsg=reference.epsg), notes
+    return roles, replace(places, lonlat=reference.lonlat, crs=reference.crs), notes
 
 
 def _unusable(

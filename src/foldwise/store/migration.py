@@ -118,7 +118,7 @@ def _question(words: str, region: Entry) -> Question:
 def _selection(entry: Entry) -> Entry:
     schema, further = entry["schema"], entry.get("further")
     if schema is not None:
-        schema = {key: value for key, value in schema.items() if key != "presence_background"}
+        schema = _with_crs({key: value for key, value in schema.items() if key != "presence_background"})
         schema |= {"declared_kind": _rows(entry["train"])["kind"], "question": {}}
         schema["derivations"] = [{"kind": "time"}, {"kind": "place"}]
     return entry | {
@@ -133,8 +133,12 @@ def _selection(entry: Entry) -> Entry:
 
 
 def _rows(entry: Entry) -> Entry:
-    rows = {key: value for key, value in entry.items() if key != "presence_background"}
+    rows = _with_crs({key: value for key, value in entry.items() if key != "presence_background"})
     return rows | {"kind": "presences" if entry.get("presence_background") else None, "question": {}}
+
+
+def _with_crs(entry: Entry) -> Entry:
+    return {"crs" if key == "epsg" else key: value for key, value in entry.items()}
 
 
 def _opening(opening: Entry) -> Entry:

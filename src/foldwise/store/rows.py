@@ -13,7 +13,7 @@ from foldwise.core.target_kinds import TARGET_KINDS
 from foldwise.splitters.copies import COPIES
 from foldwise.store.folder import StudyFolder
 
-_FACTS = ("target", "positive", "lonlat", "epsg")
+_FACTS = ("target", "positive", "lonlat", "crs")
 
 
 def put_columns(folder: StudyFolder, stem: str, columns: Mapping[str, NDArray[Any]]) -> str:

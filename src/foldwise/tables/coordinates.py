@@ -1,8 +1,9 @@
-"""Whether coordinates are degrees or distances."""
+"""Whether coordinates are degrees or distances, and in which coordinate system."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import isclose, radians
 from typing import Any
 
@@ -26,7 +27,7 @@ _AXES = {
 @dataclass(frozen=True)
 class Reference:
     lonlat: bool = False
-    epsg: int | None = None
+    crs: int | str | None = None  # as from `definition`
     note: Note | None = None
 
 
@@ -71,29 +72,59 @@ def find_reference(coords: Floats, names: Sequence[str], crs: str | int | None, 
 
 
 def declared(crs: str | int) -> Reference:
-    text = str(crs).strip().lower()
-    if text in ("lonlat", "planar"):
-        return Reference(lonlat=text == "lonlat")
-    match = re.fullmatch(r"(?:epsg:)?(\d+)", text)
-    if not match:
-        raise InputError(f"{option('crs')} must be 'lonlat', 'planar' or an EPSG code, not {crs!r}.")
-    code = int(match[1])
+    """What the `crs` option says: lonlat, planar, an authority's code, a PROJ string or WKT."""
+    text = str(crs).strip()
+    if text.lower() in ("lonlat", "planar"):
+        return Reference(lonlat=text.lower() == "lonlat")
+    match = re.fullmatch(r"(?:epsg:)?(\d+)", text.lower())
+    code = int(match[1]) if match else None
     if code == WGS84:
-        return Reference(lonlat=True, epsg=code)
+        return Reference(lonlat=True, crs=code)
+    if code is None and not re.search(r"[:=\[]", text):  # PROJ would take a bare word for some system's name
+        raise _not_a_system(text)
     try:
         import pyproj
     except ImportError:
         raise InputError(
-            f"EPSG:{code} needs the geo extra; {to_install('geo')}, or set "
+            f"A coordinate system other than WGS 84 needs the geo extra; {to_install('geo')}, or set "
             f"{option('crs', 'planar')} or {option('crs', 'lonlat')}."
         ) from None
     try:
-        system = pyproj.CRS.from_epsg(code)
+        system = pyproj.CRS.from_user_input(text if code is None else code)
     except pyproj.exceptions.CRSError:
+        if code is None:
+            raise _not_a_system(text) from None
         raise InputError(
             f"There is no EPSG code {code}; check it, or set {option('crs', 'planar')}."
         ) from None
-    return Reference(lonlat=in_degrees(system), epsg=code if on_earth(system) else None)
+    if not on_earth(system):
+        return Reference()
+    return Reference(lonlat=in_degrees(system), crs=code or definition(system))
+
+
+def _not_a_system(text: str) -> InputError:
+    return InputError(
+        f"{option('crs')} must be a PROJ string, WKT, 'lonlat', 'planar' or an EPSG code, not {text[:80]!r}."
+    )
+
+
+def stated_system(crs: Any) -> int | str | None:
+    """The `crs` option as a plain value, which it isn't if the user gave a CRS object."""
+    return definition(crs) if hasattr(crs, "to_wkt") else crs
+
+
+def definition(crs: Any) -> int | str:
+    """A pyproj or rasterio CRS as a plain value that loses nothing: its EPSG code, or else its WKT."""
+    return _definition(crs.to_wkt(version="WKT2_2019"))
+
+
+@lru_cache(maxsize=32)  # searching the codes takes up to a second
+def _definition(wkt: str) -> int | str:
+    from pyproj import CRS
+
+    crs = CRS.from_wkt(wkt)
+    code = crs.to_epsg()  # the likeliest, which may have another datum
+    return code if code and crs.equals(CRS.from_epsg(code), ignore_axis_order=True) else wkt
 
 
 def on_earth(crs: Any) -> bool:

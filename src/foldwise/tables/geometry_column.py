@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Floats
-from foldwise.tables.coordinates import WGS84, on_earth, reprojected
+from foldwise.tables.coordinates import definition, on_earth, reprojected
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,14 +18,14 @@ class GeometryColumn:
     crs: Any  # of pyproj, or None
 
     @cached_property
-    def code(self) -> int | None:
-        """The EPSG code to read it in. A system that has none becomes longitude and latitude."""
-        return (self.crs.to_epsg() or WGS84) if self.crs is not None and on_earth(self.crs) else None
+    def system(self) -> int | str | None:
+        """The definition of its coordinate system, unless it has none or only a local one."""
+        return definition(self.crs) if self.crs is not None and on_earth(self.crs) else None
 
     @property
     def reference(self) -> str | int | None:
         """Its coordinate system, as the `crs` option takes it."""
-        return None if self.crs is None else self.code or "planar"
+        return None if self.crs is None else self.system or "planar"
 
     @property
     def all_points(self) -> bool:
@@ -33,20 +33,20 @@ class GeometryColumn:
 
         return bool((shapely.get_type_id(self.shapes) <= shapely.GeometryType.POINT).all())
 
-    def copies_in(self, frame: Any, code: int | None = None) -> tuple[str, ...] | None:
+    def copies_in(self, frame: Any, crs: int | str | None = None) -> tuple[str, ...] | None:
         """The two columns of a polars frame that hold `coords`, as those that made the points do."""
         numeric = {each.name: each.to_numpy() for each in frame if each.dtype.is_numeric()}
         x, y = (
             next((name for name, each in numeric.items() if np.array_equal(each, axis, equal_nan=True)), None)
-            for axis in self.coords(code).T
+            for axis in self.coords(crs).T
         )
         return None if x is None or y is None or x == y else (x, y)
 
-    def coords(self, code: int | None = None) -> Floats:
-        """Each shape's centre, in the system with this EPSG code or else its own; NaN without a shape."""
+    def coords(self, crs: int | str | None = None) -> Floats:
+        """Each shape's centre, in the system `crs` or else its own; NaN without a shape."""
         import shapely
 
         xy: Floats = np.asarray(shapely.bounds(shapely.centroid(self.shapes))[:, :2])
-        if code is None or self.code is None:
+        if crs is None or self.system is None:
             return xy
-        return reprojected(xy, self.crs, code, what=f"The shapes in {self.name!r}")
+        return reprojected(xy, self.crs, crs, what=f"The shapes in {self.name!r}")

@@ -55,7 +55,7 @@ class Schema:
     group_columns: tuple[str, ...] = ()  # if the groups are the combinations of several
     coord_names: tuple[str, ...] = ()
     lonlat: bool = False
-    epsg: int | None = None
+    crs: int | str | None = None
     middle_longitude: float | None = None  # if longitude is a predictor: new ones are spelled near this
     options: ReadOptions = field(default_factory=ReadOptions)  # with the separator and decimal mark as found
     numeric: tuple[str, ...] = ()  # the columns that can show a new table's decimal mark
@@ -82,7 +82,7 @@ class Schema:
             derivations=data.derivations,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
-            epsg=data.epsg,
+            crs=data.crs,
             middle_longitude=middle,
             framing=data.framing.keep(data.features),
         )
@@ -246,7 +246,7 @@ class Schema:
             derivations=self.derivations,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
-            epsg=self.epsg,
+            crs=self.crs,
             efforts={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
             framing=self.framing,
         )
@@ -280,13 +280,13 @@ class Schema:
         found = tuple(find_all(names, table.names).values())
         if len(found) == 2 and found != geometry.copies_in(table.frame):
             return table  # it has such columns, and they are not the geometry again
-        code = self.epsg or (WGS84 if self.lonlat else None)
-        if code is None and geometry.code and geometry.crs.is_geographic:
+        crs = self.crs or (WGS84 if self.lonlat else None)
+        if crs is None and geometry.system and geometry.crs.is_geographic:
             raise InputError(
                 f"The shapes in {geometry.name!r} are in degrees, but the training rows' projection is not "
                 "known; reproject them to it."
             )
-        return table.with_coordinates(found if len(found) == 2 else names, code)
+        return table.with_coordinates(found if len(found) == 2 else names, crs)
 
     @property
     def needed(self) -> list[str]:

@@ -101,12 +101,12 @@ class Table:
             return np.ones(len(self), dtype=bool)
         return ~(self.excluded if self.positions is None else self.excluded[self.positions])
 
-    def with_coordinates(self, names: Sequence[str], code: int | None) -> "Table":
-        """With the geometry's x and y, in the system with this EPSG code, as the columns of these names."""
+    def with_coordinates(self, names: Sequence[str], crs: int | str | None) -> "Table":
+        """With the geometry's x and y, in the system `crs`, as the columns of these names."""
         import polars as pl
 
         assert self.geometry is not None
-        xy = zip(names, self.geometry.coords(code).T, strict=True)
+        xy = zip(names, self.geometry.coords(crs).T, strict=True)
         columns = [pl.Series(name, values, nan_to_null=True) for name, values in xy]
         return replace(self, frame=self.frame.with_columns(columns))
 

@@ -24,6 +24,7 @@ from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.array_table import ArrayTable, from_arrays
 from foldwise.tables.cells.column import Column
+from foldwise.tables.coordinates import stated_system
 from foldwise.tables.names import distinct, find, matching, resolve
 from foldwise.tables.options import option, texts
 from foldwise.tables.roles.adopting import adopt_roles
@@ -57,7 +58,7 @@ class Dataset:
             within groups, models may use the group, and the baseline is each group's own mean.
         time: A column of dates or years. The model is then for later ones.
         coords: The coordinate columns, x then y. The model is then for a map. A GeoDataFrame brings its own.
-        crs: What the coordinates are: "lonlat", "planar" or an EPSG code.
+        crs: What the coordinates are: "lonlat", "planar", an EPSG code, a PROJ string, WKT or a CRS.
         weights: A column of weights, for fitting and scoring.
         effort: A column of hours, area or trap nights. Every model then predicts a rate times the effort.
         id: A column that identifies the rows, so that a study recognises them after sorting.
@@ -99,7 +100,7 @@ class Dataset:
         same_groups: bool = False,
         time: str | None = None,
         coords: Sequence[str] | None = None,
-        crs: str | int | None = None,
+        crs: Any = None,
         weights: str | None = None,
         effort: str | None = None,
         id: str | None = None,
@@ -129,7 +130,7 @@ class Dataset:
             drop=texts(drop),
             time=time,
             coords=None if coords is None else texts(coords),
-            crs=crs,
+            crs=stated_system(crs),
             weights=weights,
             effort=effort,
             id=id,
@@ -178,7 +179,7 @@ class Dataset:
         same_groups: bool = False,
         time: ArrayLike | None = None,
         coords: ArrayLike | None = None,
-        crs: str | int | None = None,
+        crs: Any = None,
         weights: ArrayLike | None = None,
         effort: ArrayLike | None = None,
         id: ArrayLike | None = None,
@@ -199,7 +200,7 @@ class Dataset:
             target=None if y is None else target,
             features=table.features,
             effort=role_columns.get("effort"),
-            crs=crs,
+            crs=stated_system(crs),
             task=task,
             positive=positive,
             kind=PRESENCES if presence_background else None,

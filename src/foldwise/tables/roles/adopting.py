@@ -24,7 +24,7 @@ def adopt_roles(table: Table, roles: Roles, adopt_coords: bool | None) -> tuple[
         geometry
         and roles.coords
         and roles.crs is None
-        and roles.coords == geometry.copies_in(table.frame, geometry.code)
+        and roles.coords == geometry.copies_in(table.frame, geometry.system)
     ):
         roles = replace(roles, crs=geometry.reference)
     if roles.features is None:
@@ -38,12 +38,12 @@ def _from_geometry(table: Table, roles: Roles) -> tuple[Table, Roles, list[Note]
     geometry = table.geometry
     assert geometry is not None
     crs = roles.crs or geometry.reference
-    code = None if crs is None else declared(crs).epsg
-    names = geometry.copies_in(table.frame, code)
+    system = None if crs is None else declared(crs).crs
+    names = geometry.copies_in(table.frame, system)
     if names is None:
         roles = replace(roles, drop=(*roles.drop, *(geometry.copies_in(table.frame) or ())))
         names = tuple(distinct([f"{geometry.name}_{axis}" for axis in "xy"], taken=table.names))
-        table = table.with_coordinates(names, code)
+        table = table.with_coordinates(names, system)
     note = Note("geometry-adopted", geometry=geometry.name, all_points=geometry.all_points, names=names)
     return table, replace(roles, coords=names, crs=crs), [note]
 

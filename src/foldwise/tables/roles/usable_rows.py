@@ -110,7 +110,7 @@ def usable_rows(
         coords=coords,
         coord_names=tuple(roles.coords or ()),
         lonlat=reference.lonlat,
-        epsg=reference.epsg,
+        crs=reference.crs,
         columns=columns,
         efforts=_efforts(by_role["effort"], row_numbers) if "effort" in by_role else {},
         question=roles.question,
