@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import polars as pl
 import pytest
@@ -108,3 +109,31 @@ def test_adding_a_season(follow, capsys):
     result = fw.open_study("birds.study").to_dict()
     assert result["opened"] == 1 and [part["rows"] for part in result["further"]["left_out"]] == [15]
     assert pl.read_csv("predictions.csv")["predicted"].to_numpy() == pytest.approx(expected[-15:], rel=0.3)
+
+
+def test_a_land_cover_map(follow, save_raster, root, capsys):
+    rng = np.random.default_rng(0)
+    classes = np.array(["crop", "forest", "grass", "water"])
+    spectra = np.array([[70, 90, 80, 150], [30, 50, 30, 190], [65, 90, 70, 160], [50, 40, 20, 10]])
+    patches = rng.permutation(np.arange(64) % 4).reshape(8, 8)
+    truth = np.kron(patches, np.ones((6, 6), int))
+    image = spectra[truth] + np.kron(rng.normal(0, 2, (8, 8, 4)), np.ones((6, 6, 1)))
+    image += rng.normal(0, 5, image.shape)
+    save_raster("image.tif", np.moveaxis(image * 10 + 500, 2, 0).astype("uint16"))
+    row, column = np.indices((8, 8)).reshape(2, -1)
+    discs = geopandas.GeoSeries.from_xy(500_300 + 600 * column, 4_999_700 - 600 * row, crs=32633).buffer(170)
+    polygons = geopandas.GeoDataFrame({"cover": classes[patches.ravel()]}, geometry=discs)
+    polygons.to_crs(4326).to_file("training.gpkg")
+    follow("how-to-map-land-cover.md")
+    assert "768 cells of 64 shapes" in (said := capsys.readouterr().out) and "Producer's" in said
+    with rasterio.open("cover.tif") as raster:
+        assert np.mean(raster.read(1) == truth) > 0.88  # the best possible is about 0.95
+    (code,) = re.findall(
+        r"^```python\n(.*?)^```", (root / "docs/how-to-map-land-cover.md").read_text("utf-8"), re.M | re.S
+    )
+    exec(code, {})
+    cells = pl.read_csv("cells.csv", schema_overrides={"split": pl.String}).filter(split="test")
+    assert set(cells["polygon"].value_counts()["count"]) == {12}
+    for line in pl.read_csv("error-matrix.csv").iter_rows(named=True):
+        mapped = cells.filter(predicted=line["predicted"])["observed"].to_list()
+        assert [line[name] for name in classes] == [mapped.count(name) for name in classes]

@@ -8,6 +8,7 @@ import sys
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import openpyxl
 import polars as pl
@@ -514,6 +515,11 @@ RASTER_CASES = [
         "select odd.csv --rasters present --draw-background 300",
         ["select odd.csv --rasters present --draw-background 300 --coords a,b --crs lonlat"],
     ),
+    (
+        "the cells of one polygon on both sides",
+        "select plots.gpkg --target occ --rasters present --groups farm --same-groups",
+        ["select plots.gpkg --target occ --rasters present --groups farm"],
+    ),
     ("No layer is left", f"{DRAWN} --drop rain,soil,temperature", [f"{DRAWN} --features rain"]),
     ("No row lies on a cell", f"{DRAWN} --crs 32633", [f"{DRAWN} --crs 4326"]),
     (
@@ -557,6 +563,9 @@ def test_the_remedy_works_with_rasters(foldwise, landscape, save_raster, says, r
     records.with_columns(occ=np.arange(120) % 2).write_csv("seen.csv")
     records.rename({"longitude": "a", "latitude": "b"}).write_csv("odd.csv")
     records.select(x="latitude", y=pl.col("longitude") + 100).write_csv("swapped.csv")
+    plots = geopandas.GeoSeries.from_xy(*records["longitude", "latitude"], crs=4326).to_crs(32633).buffer(90)
+    fields = {"occ": np.arange(120) % 2, "farm": np.arange(120) // 6}
+    geopandas.GeoDataFrame(fields, geometry=plots).to_file("plots.gpkg")
     values = np.pad(np.random.default_rng(0).random((2, 110, 130)), [(0, 0), (0, 50), (0, 0)])
     save_raster("far.tif", values[0, :110], cell=0.002, west=114.99, north=45.2, crs=4326)
     save_raster("zeros/bands.tif", values)

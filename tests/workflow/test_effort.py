@@ -1,5 +1,7 @@
 """An effort as a role of the table."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -82,3 +84,37 @@ def test_a_new_row_without_one_gets_no_prediction(traps):
     columns = model.columns(pl.DataFrame({"x": 0.0, "nights": [None, 3]}))
     for name in ("predicted", "low", "high"):
         assert np.isnan(columns[name]).tolist() == [True, False]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("separate", [False, True])
+@pytest.mark.parametrize("as_role", [False, True])
+def test_rows_without_an_effort_are_dropped_and_counted(as_role, separate, tmp_path):
+    rng = np.random.default_rng(0)
+    depth, hours = rng.uniform(0, 2, 150), rng.uniform(1, 5, 150)
+    table = pl.DataFrame({"depth": depth, "hours": hours, "fish": rng.poisson(hours * np.exp(1 + depth))})
+    table = table.with_columns(hours=pl.when(pl.Series(np.arange(150) % 10 > 0)).then("hours"))
+    table = table.with_columns(set=pl.Series(np.repeat(["train", "test", "new"], [80, 40, 30])))
+
+    def outcome(rows, name):
+        def dataset(*sets):
+            some = rows.filter(pl.col("set").is_in(sets))
+            return fw.Dataset(some, "fish", features=["depth"], effort="hours" if as_role else None)
+
+        path = tmp_path / name / "study"
+        path.parent.mkdir()
+        if separate:
+            study = fw.Study(dataset("train"), test_data=dataset("test"), path=path)
+        else:
+            study = fw.Study(dataset("train", "test"), test_column="set", path=path)
+        models = ["poisson", "linear"] if as_role else ["poisson:offset=hours", "linear"]
+        result = study.test(study.select(models, learning_curve=False)).to_dict()
+        new = fw.open_study(path).score(rows.filter(set="new"), rows="all")
+        scores = [result["estimate"]["value"], result["test"]["score"], new.score]
+        return scores, result["rows"], [*result["notes"], *new["notes"]]
+
+    scores, counts, notes = outcome(table, "gaps")
+    assert scores == pytest.approx(outcome(table.drop_nulls(), "clean")[0])
+    assert (counts["train"], counts["test"], counts["left_out"]) == (72, 36, 0)
+    dropped = [re.search(r"ropped (\d+) rows without an effort in 'hours'", note) for note in notes]
+    assert [int(match[1]) for match in dropped if match] == ([8, 4, 3] if separate else [12, 3])

@@ -13,7 +13,7 @@ _OWN_COLUMNS = ("predicted", "total", "users_accuracy", "producers_accuracy")
 
 
 class ErrorMatrix(Tabular):
-    """Test rows in `counts`, by predicted class (down) and observed class (across), in the order of `classes`.
+    """Test rows in `counts`, by predicted class (down) and observed (across), in the order of `classes`.
 
     By class, `users_accuracy` is the share of its predictions that were right, and `producers_accuracy` the
     share of its observations that were found. Either is None where there are none. Weights play no part.

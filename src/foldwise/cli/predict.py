@@ -1,6 +1,6 @@
 """`foldwise predict`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -59,11 +59,12 @@ def predict(
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.cli.progress import progress_display
     from foldwise.maps import geotiff
-    from foldwise.maps.rasters import SUFFIXES
+    from foldwise.maps.rasters import SUFFIXES, find_layers
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
     from foldwise.report.new_rows import doubts_about_estimate
     from foldwise.report.notes import sentences
     from foldwise.report.text import no_prediction_intervals, seal_warning
+    from foldwise.workflow.reading import read_unlabelled
 
     stored, options = open_study(study), read_options(reading)
     as_map = new_data.expanduser().is_dir() or new_data.suffix.lower() in SUFFIXES
@@ -97,8 +98,7 @@ def predict(
             )
         written = _Written.of_map(made)
     else:
-        table = model.schema.open(new_data, options)
-        table = _with_layers(table, model, rasters) if rasters else table
+        table = read_unlabelled(new_data, model.schema, find_layers(rasters) if rasters else (), options)
         written = _write_table(model, table, level, output)
         say(*sentences(table.layout_notes))
     names = written.names
@@ -167,20 +167,6 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
         )
     outside = int(columns["outside_area"].sum()) - blank
     return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
-
-
-def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":
-    from foldwise.tables.names import find
-    from foldwise.workflow.dataset import Dataset
-
-    schema = model.schema
-    alike = bool(schema.coord_names) and all(find(name, table.names) for name in schema.coord_names)
-    crs = schema.crs or ("lonlat" if schema.lonlat else "planar")
-    located = Dataset(
-        table, rasters=rasters, coords=schema.coord_names if alike else None, crs=crs if alike else None
-    )
-    assert located.table is not None
-    return replace(located.table, excluded=None)
 
 
 def _name_and_value(text: str) -> tuple[str, str]:

@@ -54,7 +54,7 @@ def select(
     Parameters
     ----------
     data
-        The table: CSV or other text, Excel or Parquet.
+        The table: CSV or other text, Excel, Parquet, or a shapefile, GeoPackage or GeoJSON.
     target
         The column to predict. Only --draw-background needs none.
     metric

@@ -33,7 +33,7 @@ def split(
     Parameters
     ----------
     data
-        The table: CSV or other text, Excel or Parquet.
+        The table: CSV or other text, Excel, Parquet, or a shapefile, GeoPackage or GeoJSON.
     output
         The file to write: CSV, or TSV or Parquet if its name says so.
     target

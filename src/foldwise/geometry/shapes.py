@@ -1,16 +1,14 @@
 """Polygons and lines as points spread over them. This module needs the geo extra."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyogrio
 import pyproj
 import shapely
 
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.errors import InputError
 from foldwise.geometry.hull import fill_triangles
 from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import (
@@ -25,21 +23,6 @@ from foldwise.geometry.projection import (
 from foldwise.tables.coordinates import WGS84, in_degrees, reprojected
 
 PIECES = 200  # an outline is cut this finely before its degrees are bent onto an equal-area plane
-
-
-def read_shapes(path: Path, layer: str | None, data: Data) -> Floats:
-    """Points over a file's polygons or lines, or its own points, in the data's coordinates."""
-    return cover(*shapes_in(path, layer), data)
-
-
-def shapes_in(path: Path, layer: str | None) -> tuple[Any, Any]:
-    """A file's shapes, and their coordinate system."""
-    try:
-        layer = _layer(path, layer)
-        about, _, shapes, _ = pyogrio.raw.read(path.resolve(), layer=layer, columns=[], force_2d=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
-        raise _unreadable(path) from None
-    return shapely.from_wkb([] if shapes is None else shapes), about["crs"]
 
 
 def polygon(geometry: Any, declared: Any, crs: Any) -> Any:
@@ -70,22 +53,6 @@ def cover(geometry: Any, declared: Any, data: Data) -> Floats:
     whole = shapely.union_all(shapely.make_valid(shapes))
     xy = _over_polygons(whole, crs) if whole.area else _along_lines(whole)
     return in_table_system(xy, crs, data, what="The domain")
-
-
-def _layer(path: Path, wanted: str | None) -> str | None:
-    layers = [name for name, geometry in pyogrio.list_layers(path.resolve()) if geometry is not None]
-    if wanted is not None and wanted not in layers:
-        raise unknown("layer", wanted, layers)
-    if wanted is None and len(layers) > 1:
-        raise InputError(
-            f"{path.name!r} has the layers {listing(layers)}; say which to use, as in "
-            f"{f'{path}:{layers[0]}'!r}."
-        )
-    return wanted or next(iter(layers), None)
-
-
-def _unreadable(path: Path) -> InputError:
-    return InputError(f"{path.name!r} can't be read as a map; give a GeoPackage, GeoJSON or shapefile.")
 
 
 def _over_the_antimeridian(shapes: Any, data: Data) -> Any:

@@ -10,7 +10,7 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
-from foldwise.geometry.projection import in_grid_system, in_table_system, table_code
+from foldwise.geometry.projection import in_grid_system, in_table_system, table_system
 from foldwise.maps.dropped_rows import time_codes
 from foldwise.maps.rasters import RasterGrid
 from foldwise.tables import Roles, Table
@@ -24,7 +24,7 @@ def has_polygons(table: Table, roles: Roles, places: Data) -> bool:
     geometry = table.geometry
     if geometry is None or geometry.all_points or places.coords is None:
         return False
-    return np.array_equal(places.coords, geometry.coords(table_code(places)), equal_nan=True)
+    return np.array_equal(places.coords, geometry.coords(table_system(places)), equal_nan=True)
 
 
 def as_cell_rows(
@@ -62,9 +62,13 @@ def as_cell_rows(
         excluded=repeated | disputed,
         added=(*table.added, *(column.name for column in added)),
         geometry=None,
+        signed=tuple(roles.coords),
     )
     roles = replace(
-        roles, groups=roles.groups or polygon_column, polygons=polygon_column, drop=(*roles.drop, polygon_column)
+        roles,
+        groups=roles.groups or polygon_column,
+        polygons=polygon_column,
+        drop=(*roles.drop, polygon_column),
     )
     covering = np.unique(polygons[is_cell])
     notes = [Note("polygons-as-cells", polygons=len(covering), cells=int(is_cell.sum()), name=polygon_column)]
@@ -79,12 +83,12 @@ def as_cell_rows(
 
 
 def _cells(table: Table, places: Data, grid: RasterGrid) -> tuple[Ints, Ints, Floats]:
-    """Each new row's polygon, cell and coordinates. A shape that covers none has -1, and a point inside it."""
+    """Each new row's polygon, cell and coordinates. A shape that covers none has -1, and a point on it."""
     from foldwise.maps.shape_cells import covered_cells
 
-    geometry, code = table.geometry, table_code(places)
+    geometry = table.geometry
     assert geometry is not None
-    in_system = partial(geometry.in_system, code=code)
+    in_system = partial(geometry.in_system, crs=table_system(places))
     covered = covered_cells(
         np.where(geometry.is_point, None, geometry.shapes),  # type: ignore[call-overload]
         grid,
@@ -93,7 +97,7 @@ def _cells(table: Table, places: Data, grid: RasterGrid) -> tuple[Ints, Ints, Fl
     )
     polygons = np.repeat(np.arange(len(table)), [max(1, len(cells)) for cells in covered])
     cells = np.concatenate([cells if len(cells) else [-1] for cells in covered])
-    xy = in_system(geometry.inner_points())[polygons]
+    xy = geometry.inner_points(table_system(places))[polygons]
     centres = grid.centres(*np.divmod(cells[cells >= 0], grid.width))
     xy[cells >= 0] = in_table_system(centres, grid.crs, places, what="The raster")
     return polygons, cells, xy
@@ -124,7 +128,11 @@ def _overlaps(table: Table, roles: Roles, polygons: Ints, cells: Ints) -> tuple[
     first_cells = cells[np.searchsorted(polygons, polygons[rows])]
     rows = rows[np.lexsort([first_cells, np.bincount(polygons)[polygons[rows]]])]
     claims = pl.DataFrame(
-        {"cell": cells[rows], "time": time_codes(table, roles)[polygons[rows]], "label": labels[polygons[rows]]}
+        {
+            "cell": cells[rows],
+            "time": time_codes(table, roles)[polygons[rows]],
+            "label": labels[polygons[rows]],
+        }
     )
     label = pl.col("label")
     repeated, disputed = np.zeros((2, len(cells)), dtype=bool)

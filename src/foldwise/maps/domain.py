@@ -16,11 +16,11 @@ from foldwise.maps.cell_samples import domain_of
 from foldwise.maps.rasters import SUFFIXES, Rasters, find_layers
 from foldwise.tables import read_table
 from foldwise.tables.coordinates import lonlat_columns
+from foldwise.tables.files.vector import file_and_layer, is_vector, read_shapes
 from foldwise.tables.names import find, words
 
 Domain: TypeAlias = Any  # an (m, 2) array, a frame, a shapely geometry, or the path of a table or map
 MOST_POINTS = 20_000  # more add nothing to a distribution of distances
-SHAPES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb", ".zip")
 X_WORDS = {"x", "lon", "long", "lng", "longitude", "east", "easting"}
 Y_WORDS = {"y", "lat", "latitude", "north", "northing"}
 
@@ -66,8 +66,7 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
 def read_study_area(area: Domain, crs: Any) -> Any:
     """A polygon file, a GeoDataFrame or a shapely geometry, as one polygon in the system `crs`."""
     if isinstance(area, str | os.PathLike):
-        path, layer = _file_and_layer(Path(area).expanduser(), "study area")
-        return _shapes().polygon(*_shapes().shapes_in(path, layer), crs)
+        return _shapes().polygon(*read_shapes(_existing(area, "study area")), crs)
     if not hasattr(area, "geom_type"):
         raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
     return _shapes().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
@@ -75,11 +74,11 @@ def read_study_area(area: Domain, crs: Any) -> Any:
 
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
-        path, layer = _file_and_layer(Path(domain).expanduser())
+        path = _existing(domain, "domain")
         if path.suffix.lower() in SUFFIXES:
             return domain_of(Rasters(find_layers(path)[:1]), data)
-        if path.suffix.lower() in SHAPES:
-            return _shapes().read_shapes(path, layer, data)
+        if is_vector(path):
+            return _shapes().cover(*read_shapes(path), data)
     elif hasattr(domain, "geom_type"):
         return _shapes().cover(getattr(domain, "geometry", domain), getattr(domain, "crs", None), data)
     elif not hasattr(domain, "columns"):
@@ -91,14 +90,11 @@ def _coords(domain: Domain, data: Data) -> Any:
     return table.coordinates(names)
 
 
-def _file_and_layer(path: Path, what: str = "domain") -> tuple[Path, str | None]:
-    """A layer follows its file's name, as in park.gpkg:boundary."""
-    if path.exists():
-        return path, None
-    name, _, layer = path.name.partition(":")
-    if Path(name).suffix.lower() in SHAPES and path.with_name(name).exists():
-        return path.with_name(name), layer
-    raise InputError(f"There is no {what} file {str(path)!r}; check the path.")
+def _existing(given: str | os.PathLike[str], what: str) -> Path:
+    path = Path(given).expanduser()
+    if not file_and_layer(path)[0].exists():
+        raise InputError(f"There is no {what} file {str(path)!r}; check the path.")
+    return path
 
 
 def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[str]:

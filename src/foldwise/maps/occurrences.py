@@ -21,7 +21,7 @@ _SPECIES_NAMES = {"species", "spid", "sp", "taxon", "scientificname", "speciesna
 
 
 def check_only_presences(table: Table, roles: Roles) -> None:
-    """Refuse a table in which the target, or else a column named like one, says that some rows are absences."""
+    """Refuse a table whose target, or else a column named like one, says that some rows are absences."""
     stated = find(roles.target, table.names) if roles.target else None
     for name in [stated] if stated else _named(table, _PRESENCE_NAMES):
         column = table.column(name, expect="text")

@@ -55,7 +55,9 @@ def _in_cell_units(
         parts, turns = _unbroken(parts), [-360, 0, 360]
     inverse = np.reshape(~grid.transform, (3, 3))[:2]
     moved = [
-        shapely.transform(parts, lambda xy, turn=turn: (xy + np.array([turn, 0])) @ inverse[:, :2].T + inverse[:, 2])
+        shapely.transform(
+            parts, lambda xy, turn=turn: (xy + np.array([turn, 0])) @ inverse[:, :2].T + inverse[:, 2]
+        )
         for turn in turns
     ]
     return np.concatenate(moved), np.tile(owners[~is_lost], len(turns))

@@ -8,7 +8,7 @@ from foldwise.results.result import ErrorMatrixDict
 
 
 def error_matrix(rows: Data, predicted: Floats) -> ErrorMatrixDict | None:
-    """The rows counted by predicted and observed class. None for a number, and where background is no class."""
+    """The rows counted by predicted and observed class. None for a number, or with background."""
     if not rows.classes or not rows.kind.all_observed:
         return None
     counts = np.zeros((len(rows.classes), len(rows.classes)), dtype=np.intp)

@@ -8,17 +8,8 @@ from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
 
 
-def fold_labels(data: Data, column: str) -> Ints:
-    """Folds from 0, and -1 for none. If no background row has one, each takes its nearest presence's."""
-    labels = _fold_numbers(data.columns[column])
-    if data.kind.all_observed or data.coords is None or (labels[~data.observed] >= 0).any():
-        return labels
-    from foldwise.splitters.spatial.background import nearest_presence_rows
-
-    return labels[nearest_presence_rows(data)]
-
-
-def _fold_numbers(values: Any) -> Ints:
+def fold_labels(values: Any) -> Ints:
+    """The folds that a column's values name, counted from 0; -1 for none."""
     if values.dtype.kind in "OUST":
         text = np.array(["" if value is None else str(value).strip() for value in values.tolist()])
         blank = np.isin(text, ["", "-1", "nan"])
@@ -31,3 +22,8 @@ def _fold_numbers(values: Any) -> Ints:
     labels = np.full(len(values), -1, dtype=np.intp)
     labels[~blank] = np.unique(values[~blank], return_inverse=True)[1]
     return labels
+
+
+def lacks_background(labels: Ints, data: Data) -> bool:
+    """Whether no background row has a fold, as when it is drawn. Each then goes with its nearest presence."""
+    return not data.kind.all_observed and data.coords is not None and bool((labels[~data.observed] < 0).all())

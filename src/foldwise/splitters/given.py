@@ -14,7 +14,7 @@ from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, counted, unknown
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.question import Question
-from foldwise.splitters.fold_labels import fold_labels
+from foldwise.splitters.fold_labels import fold_labels, lacks_background
 from foldwise.splitters.groups import numbered
 from foldwise.splitters.independent_units import independent_units
 from foldwise.splitters.leave_out import every_subset
@@ -65,7 +65,12 @@ class Predefined:
                     "check its name, and keep it out of the predictors."
                 )
             raise unknown("fold column", self.column, data.columns)
-        return fold_labels(data, self.column)
+        labels = fold_labels(data.columns[self.column])
+        if not lacks_background(labels, data):
+            return labels
+        from foldwise.splitters.spatial.background import nearest_presence_rows
+
+        return labels[nearest_presence_rows(data)]
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)

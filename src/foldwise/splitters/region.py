@@ -10,7 +10,7 @@ from foldwise.core.data import Data
 from foldwise.geometry.grid import SHAPES, flatten, middle_of
 from foldwise.geometry.points import Points
 from foldwise.geometry.predictor_space import PredictorSpace
-from foldwise.splitters.fold_labels import fold_labels
+from foldwise.splitters.fold_labels import fold_labels, lacks_background
 from foldwise.splitters.groups import group_positions
 from foldwise.splitters.timeline import Timeline
 
@@ -42,8 +42,15 @@ class Region:
         """The rows within a test block, cluster, fold or period, or the buffer or gap around it."""
         covered = np.zeros(len(data), dtype=bool)
         if self.column is not None and self.column in data.columns:
-            folds = fold_labels(data, self.column)
+            folds = fold_labels(data.columns[self.column])
             covered |= np.isin(folds, folds[test])
+            if lacks_background(folds, data):
+                places = Points.of_rows(data, needed_by="The test set").xyz
+                covered = np.where(
+                    data.observed,
+                    covered & (folds >= 0),
+                    _nearer(places, test & data.observed, train & data.observed),
+                )
         if self.gap is not None and data.time is not None:
             covered |= _in_periods(Timeline.of(data), self.gap, test, train)
         if features := [name for name in self.features if name in data.features]:

@@ -1,4 +1,4 @@
-"""The shapes of a GeoDataFrame or a GeoParquet file, as coordinates."""
+"""The shapes of a GIS file or a GeoDataFrame, as coordinates."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.tables.coordinates import definition, on_earth, reprojected
 
 
@@ -28,10 +28,22 @@ class GeometryColumn:
         return None if self.crs is None else self.system or "planar"
 
     @property
-    def all_points(self) -> bool:
+    def is_point(self) -> Bools:
+        """Whether each shape is a single point, even if it is stored as a multipoint, or is missing."""
         import shapely
 
-        return bool((shapely.get_type_id(self.shapes) <= shapely.GeometryType.POINT).all())
+        return np.asarray(shapely.get_num_coordinates(self.shapes) <= 1)
+
+    @property
+    def all_points(self) -> bool:
+        return bool(self.is_point.all())
+
+    @cached_property
+    def _valid(self) -> NDArray[Any]:
+        """The shapes, mended. The centre of an outline that crosses itself could be anywhere."""
+        import shapely
+
+        return np.asarray(shapely.make_valid(self.shapes))
 
     def copies_in(self, frame: Any, crs: int | str | None = None) -> tuple[str, ...] | None:
         """The two columns of a polars frame that hold `coords`, as those that made the points do."""
@@ -46,7 +58,16 @@ class GeometryColumn:
         """Each shape's centre, in the system `crs` or else its own; NaN without a shape."""
         import shapely
 
-        xy: Floats = np.asarray(shapely.bounds(shapely.centroid(self.shapes))[:, :2])
+        return self.in_system(shapely.bounds(shapely.centroid(self._valid))[:, :2], crs)
+
+    def inner_points(self, crs: int | str | None) -> Floats:
+        """A point on each shape, which the centre of a ring is not; NaN without a shape."""
+        import shapely
+
+        return self.in_system(shapely.bounds(shapely.point_on_surface(self._valid))[:, :2], crs)
+
+    def in_system(self, xy: Floats, crs: int | str | None) -> Floats:
+        """Points of the shapes in the system `crs`, or as they are if either system is unknown."""
         if crs is None or self.system is None:
             return xy
         return reprojected(xy, self.crs, crs, what=f"The shapes in {self.name!r}")

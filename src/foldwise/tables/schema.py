@@ -188,7 +188,7 @@ class Schema:
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
-        table = self._located(self._open(source, options, [*self.features, target]))
+        table = self.located(self._open(source, options, [*self.features, target]))
         formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
         formats |= {name: self.formats[name] for name in self.features if name in self.formats}
         if "target" in self.role_formats:
@@ -217,7 +217,7 @@ class Schema:
         if role_columns is not None and "target" in self.role_formats.keys() - role_columns.keys():
             raise InputError("The test rows have no target; name its column with target=.")
         if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self.needed):
-            table = self._located(table)
+            table = self.located(table)
         roles = list(self.needed_roles)
         if role_columns is None and "groups" not in roles and self._has_known_groups(table):
             roles.append("groups")  # the model doesn't read them, but a row of an unknown group is flagged
@@ -272,7 +272,7 @@ class Schema:
             return table
         return with_combination(table, name, [table.column_name(each) for each in self.group_columns])
 
-    def _located(self, table: Table) -> Table:
+    def located(self, table: Table) -> Table:
         """A table's geometry stands in for the training rows' coordinate columns, in their system."""
         geometry, names = table.geometry, self.coord_names
         if geometry is None or not names:

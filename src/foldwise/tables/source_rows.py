@@ -33,7 +33,8 @@ class SourceRows:
         parsed = {name for name in labels if name in names and table.frame[name].dtype.is_float()}
         written = as_written(table) if parsed else table
         columns = {name: (written if name in parsed else table).frame[name] for name in names}
-        return cls(positions, {name: each.gather(positions) for name, each in columns.items()})
+        rows = positions if table.origins is None else table.origins[positions]
+        return cls(rows, {name: each.gather(positions) for name, each in columns.items()})
 
     def digest(self, *, whole: Collection[str]) -> str:
         """Of the `whole` columns' cells, and of the others' in evenly spaced rows."""

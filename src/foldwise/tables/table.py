@@ -54,6 +54,7 @@ class Table:
     added: tuple[str, ...] = ()  # the columns that were made from others, and that its file lacks
     marks: str | None = None  # a column of 1 and 0 that foldwise made, in which neither means missing
     geometry: GeometryColumn | None = None
+    origins: Ints | None = None  # if the rows are the cells of polygons: where each polygon is in its table
     signed: tuple[str, ...] = ()  # coordinates that foldwise worked out, which lack no sign
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.checks import check_switch
 from foldwise.core.data import Data, Label
 from foldwise.core.derived import RasterLayers
@@ -18,20 +18,18 @@ from foldwise.core.errors import InputError, counted, listing, unknown
 from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
-from foldwise.maps import point_table
-from foldwise.maps.rasters import Layer, Rasters, RasterSource, find_layers
+from foldwise.maps.rasters import Rasters, RasterSource, find_layers
 from foldwise.report.notes import worded
-from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
+from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows
 from foldwise.tables.array_table import ArrayTable, from_arrays
 from foldwise.tables.cells.column import Column
 from foldwise.tables.coordinates import stated_system
-from foldwise.tables.names import distinct, find, matching, resolve
+from foldwise.tables.names import find_all, matching, resolve
 from foldwise.tables.options import option, texts
-from foldwise.tables.roles.adopting import adopt_roles
-from foldwise.tables.roles.combined_groups import group_columns, with_combination, with_labels
 from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
+from foldwise.workflow.reading import TableWithRoles, read_labelled, read_with_roles
 
 _DROPPED_ROWS = {
     "dropped-without-role",
@@ -39,6 +37,8 @@ _DROPPED_ROWS = {
     "dropped-on-empty-cells",
     "dropped-on-gaps",
     "dropped-in-same-cell",
+    "dropped-in-overlaps",
+    "dropped-in-disputes",
 }
 
 
@@ -48,7 +48,7 @@ class Dataset:
     Every column without a role is a predictor. `notes` says what was understood.
 
     Args:
-        table: A path (CSV or other text, Excel, Parquet), or a pandas or polars frame.
+        table: A path (CSV or other text, Excel, Parquet, a GIS's vector file), or a pandas or polars frame.
         target: The column to predict.
         features: The predictors, by name, by a range ("b1:b7") or by a pattern ("band_*").
         drop: Columns to leave out, named in the same ways.
@@ -66,7 +66,7 @@ class Dataset:
         positive: The positive one of two classes.
         presence_background: The negative class is background, not absence.
         rasters: A file, a folder or a list. Their layers are read at each row's coordinates, and are then
-            the predictors and the default domain.
+            the predictors and the default domain. A polygon gives a row for each cell that it covers.
         draw_background: Take the rows as presences, and draw this many cells of the rasters as background.
         study_area: A polygon or its file. The cells beyond it are left out.
         adopt_coords: Whether columns named longitude and latitude are the coordinates. False also ignores
@@ -139,33 +139,18 @@ class Dataset:
             kind=PRESENCES if presence_background else None,
             question=_stated_question(groups, same_groups),
         )
-        options, layers = replace(options or ReadOptions(), **reading), None
-        if rasters is not None:
-            layers = find_layers(rasters)
-            read, roles = point_table.with_blank_layers(table, options, roles, layers, draw_background)
-        elif draw_background is not None or study_area is not None:
-            raise InputError(
-                f"A draw of background, or a study area, needs rasters; name them with {option('rasters')}."
+        self._take(
+            read_with_roles(
+                table,
+                replace(options or ReadOptions(), **reading),
+                roles,
+                groups=groups,
+                adopt_coords=adopt_coords,
+                layers=() if rasters is None else find_layers(rasters),
+                draw=draw_background,
+                study_area=study_area,
             )
-        else:
-            read = read_table(table, options)
-        parts = group_columns(groups, read)
-        if same_groups:  # a model may read them
-            read = with_labels(read, parts)
-        if len(parts) > 1:
-            (name,) = distinct([" / ".join(parts)], taken=read.names)
-            read, roles = (
-                with_combination(read, name, parts),
-                replace(roles, groups=name, group_columns=parts),
-            )
-        elif parts:
-            roles = replace(roles, groups=parts[0])
-        self.table, roles, self._adopted = adopt_roles(read, roles, adopt_coords)
-        if layers is not None:
-            found = point_table.read_layers(self.table, roles, layers, draw_background, study_area)
-            self.table, roles, self._adopted = found.table, found.roles, [*self._adopted, *found.notes]
-            self.rasters, self.drawn, self._domain = found.rasters, found.drawn, found.domain
-        self._hold(usable_rows(self.table, roles, roles.columns(), adopted=self._adopted), roles)
+        )
 
     @classmethod
     def from_arrays(
@@ -210,6 +195,14 @@ class Dataset:
         dataset.table, dataset._adopted = None, []
         dataset._hold(usable_rows(table, roles, role_columns), roles)
         return dataset
+
+    def _take(self, read: TableWithRoles) -> None:
+        self.table = read.table
+        self.rasters = read.rasters
+        self.drawn = read.drawn
+        self._domain = read.domain
+        self._adopted = read.notes
+        self._hold(usable_rows(read.table, read.roles, read.roles.columns(), adopted=read.notes), read.roles)
 
     def _on_rasters(self, data: Data) -> Data:
         """The rows with the domain of their rasters, and the names of the layers that they were given."""
@@ -271,6 +264,28 @@ class Dataset:
         other.roles = replace(self.roles, drop=tuple(dict.fromkeys([*self.roles.drop, *names])))
         other.data = other._without_dropped(self.data)
         return other
+
+    def having(self, efforts: Sequence[str]) -> tuple["Dataset", list[Note]]:
+        """The rows that have a value in each of these columns of effort, and notes on the others."""
+        lacking, notes = self.lacking(efforts)
+        usable, rows = self._usable, np.flatnonzero(~lacking)
+        other = copy(self)
+        other.data = self.data.take(rows)
+        other.kept = self.kept[rows]
+        other.ids = None if self.ids is None else self.ids[rows]
+        by_role = {role: column.take(rows) for role, column in usable.by_role.items()}
+        other._usable = replace(usable, kept=other.kept, data=other.data, ids=other.ids, by_role=by_role)
+        return other, notes
+
+    def lacking(self, efforts: Sequence[str]) -> tuple[Bools, list[Note]]:
+        """The usable rows that lack a value in any of these columns of effort, and notes that count them."""
+        lacking, notes = np.zeros(len(self), dtype=bool), []
+        for name in find_all(efforts, self._usable.table.names).values():
+            absent = self.column(name, None).absent & ~lacking
+            if absent.any() and not (absent | lacking).all():  # a column without values is refused later
+                lacking |= absent
+                notes.append(Note("dropped-without-role", count=int(absent.sum()), role="effort", name=name))
+        return lacking, notes
 
     def _without_dropped(self, data: Data) -> Data:
         dropped = {name: at for at, name in enumerate(data.features) if name in self.roles.drop}
@@ -339,9 +354,8 @@ class Dataset:
         if self.roles.target is None:
             raise InputError(f"A test table needs a target to test; name it with {option('target')}.")
         layers = () if self.rasters is None else self.rasters.layers
-        return read_labelled(
-            source, self.training().schema, self.roles, layers, target=target, options=options
-        )
+        schema = self.training().schema
+        return dataset_of(read_labelled(source, schema, self.roles, layers, target=target, options=options))
 
     @property
     def id_column(self) -> str | None:
@@ -353,7 +367,9 @@ class Dataset:
         table, by_role = self._usable.table, self._role_columns
         if only is None:
             only = table.names if isinstance(table, Table) else table.others
-        wanted = {*by_role.values(), *self.roles.group_columns, *only} - {by_role.get("target")}
+        wanted = {*by_role.values(), *self.roles.group_columns, self.roles.polygons, *only} - {
+            by_role.get("target")
+        }
         labels = [by_role[role] for role in ("id", "groups") if role in by_role]
         positions = self.kept if rows is None else self.kept[rows]
         return SourceRows.of(table, positions, [name for name in table.names if name in wanted], labels)
@@ -405,42 +421,8 @@ def _stated_question(groups: object, same_groups: bool) -> Question:
     return Question(groups="same" if same_groups else None)
 
 
-def read_labelled(
-    source: object,
-    schema: Schema,
-    roles: Roles,
-    layers: Sequence[Layer],
-    *,
-    target: str | None,
-    options: ReadOptions | None,
-) -> Dataset:
-    """A table with a target, read as the training rows were, with the roles that it has columns for."""
-    if layers and options is not None:  # the schema knows them, and they may be layers
-        options = replace(options, categorical=())
-    table = schema.open_test_table(source, target or schema.target, options)
-    present: dict[str, Any] = {
-        role: name
-        for role in ("groups", "time", "weights", "effort")
-        if (name := getattr(roles, role)) and find(name, table.names)
-    }
-    if roles.group_columns and all(find(name, table.names) for name in roles.group_columns):
-        present["groups"] = roles.group_columns
-    known = list(table.names)
-    if roles.coords and all(find(name, table.names) for name in roles.coords):
-        present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if schema.lonlat else "planar")}
-        if layers:
-            present["rasters"] = list(dict.fromkeys(layer.path for layer in layers))
-            known += [layer.name for layer in layers]
-    if target is None and not find(schema.target, table.names):
-        raise InputError(
-            f"The table to score has no column {schema.target!r}; name its target with target= "
-            f"(--test-target). It has {listing(table.names)}."
-        )
-    return Dataset(
-        table,
-        target or schema.target,
-        features=[name for name in schema.features if find(name, known)] or None,
-        task="classification" if schema.classes else "regression",
-        adopt_coords=False,
-        **present,
-    )
+def dataset_of(read: TableWithRoles) -> Dataset:
+    """The Dataset of a table whose roles are settled."""
+    dataset = Dataset.__new__(Dataset)
+    dataset._take(read)
+    return dataset

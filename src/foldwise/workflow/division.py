@@ -43,9 +43,9 @@ class Division:
     def needing(self, efforts: tuple[str, ...]) -> "Division":
         """Without the rows that lack an effort which a model names, so that all models share their rows."""
         notes, table = list(self.notes), self.test_table
-        notes += self.dataset.lacking_efforts(efforts)[1]
+        notes += self.dataset.lacking(efforts)[1]
         if table is not None:
-            table, on_table = table.with_efforts(efforts)
+            table, on_table = table.having(efforts)
             notes += [Note("in-test-table", statement=note) for note in on_table]
         return replace(self, efforts=efforts, test_table=table, notes=tuple(notes))
 
@@ -55,7 +55,7 @@ class Division:
         sets = np.full(len(self.dataset), TRAIN, dtype=np.int8) if self.seal is None else self.seal.sets
         if not self.efforts:
             return sets
-        return np.where(self.dataset.lacking_efforts(self.efforts)[0], _DROPPED, sets).astype(np.int8)
+        return np.where(self.dataset.lacking(self.efforts)[0], _DROPPED, sets).astype(np.int8)
 
     @cached_property
     def train(self) -> Ints | None:

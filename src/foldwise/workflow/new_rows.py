@@ -18,8 +18,9 @@ from foldwise.store.record import StudyRecord
 from foldwise.store.row_hashes import TableValues
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.roles.declared import Roles
-from foldwise.workflow.dataset import Dataset, read_labelled
+from foldwise.workflow.dataset import Dataset, dataset_of
 from foldwise.workflow.opening import score_rows
+from foldwise.workflow.reading import read_labelled
 
 if TYPE_CHECKING:
     from foldwise.prediction.fitted_model import FittedModel
@@ -39,14 +40,17 @@ def score_new_table(
 ) -> TestDict:
     """The model's scores on the table, and whether the selection's estimate holds there."""
     layers = () if rasters is None else find_layers(rasters)
-    table = read_labelled(source, analysed.schema(), _roles(analysed), layers, target=target, options=options)
+    roles = _roles(analysed, model.schema.effort)
+    table = dataset_of(
+        read_labelled(source, analysed.schema(), roles, layers, target=target, options=options)
+    )
     _refuse_known_rows(record, analysed, table)
     scores = score_rows(analysed, model, table.read_as(model.schema), within_units=True)[0]
     scores["notes"] = [*sentences(table.notes_on_dropped_rows()), *scores["notes"]]
     return {**scores, "holds": estimate_holds(scores, analysed.result), "opened": record.opened}
 
 
-def _roles(analysed: Analysed) -> Roles:
+def _roles(analysed: Analysed, offset: str | None) -> Roles:
     stated = analysed.result["roles"]
     return Roles(
         groups=stated["groups"],
@@ -55,7 +59,7 @@ def _roles(analysed: Analysed) -> Roles:
         coords=None if stated["coords"] is None else tuple(stated["coords"]),
         crs=stated["crs"],
         weights=stated["weights"],
-        effort=stated["effort"],
+        effort=stated["effort"] or offset,
     )
 
 

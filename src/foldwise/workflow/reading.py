@@ -124,7 +124,9 @@ def _coordinate_roles(table: Table, schema: Schema, crs: str | int | None = None
     """The training rows' coordinates and their system, if the table has those columns."""
     if not schema.coord_names or not all(find(name, table.names) for name in schema.coord_names):
         return Roles()
-    return Roles(coords=schema.coord_names, crs=crs or schema.epsg or ("lonlat" if schema.lonlat else "planar"))
+    return Roles(
+        coords=schema.coord_names, crs=crs or schema.crs or ("lonlat" if schema.lonlat else "planar")
+    )
 
 
 def _with_groups(table: Table, roles: Roles, groups: object) -> tuple[Table, Roles]:

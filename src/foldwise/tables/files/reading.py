@@ -100,8 +100,11 @@ def _is_unicode(path: str | os.PathLike[str]) -> bool:
 def _read_file(path: Path, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
     from foldwise.tables.files.delimited import read_text
     from foldwise.tables.files.frames import read_parquet
+    from foldwise.tables.files.vector import is_vector, read_vector
     from foldwise.tables.files.workbook import read_workbook
 
+    if is_vector(path):
+        return read_vector(path, options)
     try:
         stamp = path.stat()
         with path.open("rb") as file:

@@ -20,7 +20,7 @@ _SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb")
 
 def is_vector(path: Path) -> bool:
     """Whether a path names a vector file, a zip file that holds one, or a layer of either."""
-    file = _file_and_layer(path)[0]
+    file = file_and_layer(path)[0]
     return file.suffix.lower() in _SUFFIXES or bool(_zipped(file))
 
 
@@ -37,13 +37,15 @@ def read_vector(path: Path, options: ReadOptions) -> Table:
 
     from foldwise.tables.files.frames import check_size, from_frame
 
-    file = _file_and_layer(path)[0]
+    file = file_and_layer(path)[0]
     with _layer_of(path) as (source, layer):
         import pyogrio
         import pyproj
         import shapely
 
         info = pyogrio.read_info(source, layer=layer)
+        if info["driver"] == "ESRI Shapefile" and not len(info["fields"]):  # a .dbf has at least one
+            raise _unreadable(file)
         check_size(info["features"], len(info["fields"]))
         encoding = _encoding(source, layer, info, options)
         about, shapes, fields = _read(source, layer, encoding=encoding, datetime_as_string=True)
@@ -55,8 +57,8 @@ def read_vector(path: Path, options: ReadOptions) -> Table:
     return replace(from_frame(frame, options), geometry=GeometryColumn(geometry_name, shapes, crs), path=file)
 
 
-def _file_and_layer(path: Path) -> tuple[Path, str | None]:
-    """A layer follows its file's name, as in park.gpkg:boundary."""
+def file_and_layer(path: Path) -> tuple[Path, str | None]:
+    """The file that a path names, and any layer that follows its name, as in park.gpkg:boundary."""
     name, colon, layer = path.name.partition(":")
     if colon and Path(name).suffix.lower() in (*_SUFFIXES, ".zip") and not path.exists():
         return path.with_name(name), layer
@@ -78,7 +80,7 @@ def _zipped(file: Path) -> list[str]:
 @contextmanager
 def _layer_of(path: Path) -> Iterator[tuple[str, str]]:
     """GDAL's names for the file and for the layer that a path means. Its errors become the user's."""
-    file, wanted = _file_and_layer(path)
+    file, wanted = file_and_layer(path)
     if not file.exists():
         raise InputError(f"There is no file {str(file)!r}; check its name and folder.")
     try:
@@ -97,10 +99,14 @@ def _layer_of(path: Path) -> Iterator[tuple[str, str]]:
         ]
         yield _chosen(layers, wanted, file)
     except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError, shapely.errors.GEOSException):
-        raise InputError(
-            f"{file.name!r} can't be read as a map; give a whole GeoPackage, GeoJSON or shapefile, which "
-            "needs its .shx and .dbf beside it."
-        ) from None
+        raise _unreadable(file) from None
+
+
+def _unreadable(file: Path) -> InputError:
+    return InputError(
+        f"{file.name!r} can't be read as a map; give a whole GeoPackage, GeoJSON or shapefile, which needs "
+        "its .shx and .dbf beside it."
+    )
 
 
 def _chosen(layers: list[tuple[str, str]], wanted: str | None, file: Path) -> tuple[str, str]:
