@@ -7,10 +7,13 @@ from itertools import combinations, cycle, product
 from math import fsum
 from zlib import crc32
 
+import geopandas
 import numpy as np
 import polars as pl
+import shapely
 
 PLACE = {"coords": ("x", "y"), "crs": "EPSG:32633"}
+RASTERS = {**PLACE, "rasters": "layers", "categorical": ("soil",)}
 # Each level of each factor, with the options that state it to `Dataset` and to the command.
 FACTORS = {
     "question": {
@@ -21,7 +24,9 @@ FACTORS = {
         "groups_later": {"groups": "site", "time": "date"},
         "same_groups_later": {"groups": "site", "same_groups": True, "time": "date"},
         "map": PLACE,
-        "rasters": {**PLACE, "rasters": "layers", "categorical": ("soil",)},
+        "rasters": RASTERS,
+        "polygons": RASTERS,  # each row is saved as a polygon of two cells, whose centre is x and y
+        "drawn": {**RASTERS, "draw_background": 100},
     },
     "target": {
         "number": {"target": "mass"},
@@ -41,6 +46,7 @@ FACTORS = {
 }
 # The pairs of levels that foldwise refuses.
 REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
+REFUSED |= set(product(["drawn"], ["number", "counts", "two_classes", "three_classes", "effort", "both"]))
 
 SITES, DATES = 12, 6
 CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
@@ -79,6 +85,7 @@ def covering_cases():
     cases = [
         next(case for case in plain if {question, rerun} <= set(case.levels))
         for question, rerun in zip(FACTORS["question"], cycle(FACTORS["rerun"]))
+        if (question, "number") not in REFUSED
     ]
     met = Counter(pair for case in cases for pair in case.pairs)
 
@@ -110,6 +117,13 @@ def cells_of(table):
     return south.astype(int), east.astype(int)
 
 
+def polygons_of(table):
+    """A table as a GeoDataFrame, in which each row covers the cells to either side of its x and y."""
+    x, y = table["x", "y"].to_numpy().T
+    shapes = shapely.box(x - 0.9 * CELL, y - 0.4 * CELL, x + 0.9 * CELL, y + 0.4 * CELL)
+    return geopandas.GeoDataFrame(table.to_dict(as_series=False), geometry=shapes, crs=PLACE["crs"])
+
+
 def made_up_tables(case):
     """A case's table, with a row for each site and date; and new rows, of which the last two are strange."""
     options = case.options
@@ -118,6 +132,11 @@ def made_up_tables(case):
     n = known + SITES
     site, visit = np.arange(n) % SITES, np.arange(n) // SITES
     south, east = np.divmod(rng.choice(CELLS**2, n, replace=False), CELLS)
+    if "polygons" in case.levels:
+        south, east = np.divmod(2 * rng.choice(CELLS**2 // 2, n, replace=False) + 1, CELLS)
+    if "drawn" in case.levels:
+        liking = np.exp(0.25 * layers()["depth"]).ravel()
+        south, east = np.divmod(rng.choice(CELLS**2, n, replace=False, p=liking / liking.sum()), CELLS)
     depth, cover, soil = (layer[south, east] for layer in layers().values())
     hours = rng.uniform(0.5, 4, n)
     effort = hours if "effort" in options else 1
@@ -149,6 +168,10 @@ def made_up_tables(case):
             "present": (rank > 0.6).astype(int),
         }
     )
+    if "polygons" in case.levels:
+        table = table.with_columns(x=WEST + CELL * east.astype(float), y=NORTH - CELL * (south + 0.5))
+    if "drawn" in case.levels:
+        table = table.with_columns(present=1)
     named = {*PREDICTORS, *options.get("coords", ()), *options.values()}
     table = table.select(name for name in table.columns if name in named)
     new = table[known:].drop(options["target"])

@@ -43,7 +43,6 @@ FALSE_ZERO = (
 KNOWN_FAULTS = {
     ("datum_of_intervals", "groups-number-plain-*"): FALSE_ZERO,
     ("datum_of_intervals", "same_groups-number-plain-*"): FALSE_ZERO,
-    ("datum_of_intervals", "map-number-weights-*"): FALSE_ZERO,
     ("datum_of_intervals", "rasters-number-plain-*"): FALSE_ZERO,
 }
 
@@ -123,6 +122,9 @@ class Base:
     def __init__(self, case, save_raster):
         self.options = case.options
         self.target = self.options["target"]
+        self.has_polygons = "polygons" in case.levels
+        self.file = "table.gpkg" if self.has_polygons else "table.csv"
+        self.id = "cell" if self.has_polygons else "plot"
         self._save_raster = save_raster
         self.table, self.new = design.made_up_tables(case)
         self.study = fw.Study(self.dataset("live", self.table), cv=FOLDS, path="live/the.study")
@@ -137,25 +139,34 @@ class Base:
     def dataset(self, name, table, layers=None):
         """Write a table and any rasters to a folder of this name, and read them with the case's options."""
         Path(name, "layers").mkdir(parents=True)
-        table.write_csv(f"{name}/table.csv")
+        if self.has_polygons:
+            design.polygons_of(table).to_file(f"{name}/{self.file}")
+        else:
+            table.write_csv(f"{name}/{self.file}")
         options = self.options
         if "rasters" in options:
             for layer, values in (layers or design.layers()).items():
                 self._save_raster(f"{name}/layers/{layer}.tif", values)
             options = options | {"rasters": f"{name}/layers"}
-        return fw.Dataset(f"{name}/table.csv", **options)
+        return fw.Dataset(f"{name}/{self.file}", **options)
+
+    @cached_property
+    def split(self):
+        """What `split` writes: the table's rows, or their cells, and then any drawn background."""
+        Path("split").mkdir()
+        with chdir("live"):
+            command("split", self.file, *flags(self.options), "--cv", FOLDS, "-o", "../split/sets.csv")
+        return pl.read_csv("split/sets.csv")
 
     @cached_property
     def training(self):
         """The table's training rows, in the order that the folds count them."""
-        Path("split").mkdir()
-        with chdir("live"):
-            command("split", "table.csv", *flags(self.options), "--cv", FOLDS, "-o", "../split/sets.csv")
-        return self.table.filter(pl.read_csv("split/sets.csv")["set"] == "train")
+        return self.table.filter(pl.col("plot").is_in(self.split.filter(set="train")["plot"].to_list()))
 
     @cached_property
     def tested(self):
-        return self.table[self.final.predictions().to_polars()["row"]]
+        rows = self.final.predictions().to_polars()["row"].unique(maintain_order=True)
+        return self.table[rows.filter(rows < len(self.table))]  # drawn background follows the table
 
     def with_sets(self, table):
         """The table with a column `set` that marks this run's training and test rows."""
@@ -184,12 +195,13 @@ class Base:
         table = table.with_columns(
             pl.when(is_sealed).then(pl.Series(values)).otherwise(name).alias(name)
             for name, values in wild.items()
-            if name in table.columns
+            if name in table.columns and not (name == "present" and "draw_background" in self.options)
         )
         layers = design.layers()
         if "rasters" in self.options:
-            cells = design.cells_of(table.filter(is_sealed))
-            layers["depth"][cells], layers["soil"][cells] = wild["depth"][is_sealed.to_numpy()], 40
+            south, east = design.cells_of(table.filter(is_sealed))
+            for cells in [(south, east - step) for step in range(1 + self.has_polygons)]:
+                layers["depth"][cells], layers["soil"][cells] = wild["depth"][is_sealed.to_numpy()], 40
         study = fw.Study(self.dataset("rewritten", table, layers), cv=FOLDS, test_column="set")
         return SimpleNamespace(table=table, layers=layers, study=study, evaluation=study.evaluate(n_jobs=1))
 
@@ -318,7 +330,7 @@ def command_route(base):
     with chdir("command"):
         base.new.write_csv("new.csv")
         options = [*flags(base.options), "--cv", FOLDS, "--no-learning-curve", "--jobs", 1]
-        result = json.loads(command("select", "table.csv", *options, "--study", "s", "--test", "--json"))
+        result = json.loads(command("select", base.file, *options, "--study", "s", "--test", "--json"))
         assert_same(without(base.final.to_dict(), "command"), without(result, "command"), "result")
         for rows, model in base.models.items():
             command("predict", "s", "new.csv", "--rows", rows, "-o", f"{rows}.csv")
@@ -332,7 +344,9 @@ def command_route(base):
         else:
             command("held-out", "s", "--data", "table.csv", "-o", "held-out.csv")
         pl.DataFrame(lines).write_csv("expected.csv")
-        expected, written = (pl.read_csv(name) for name in ("expected.csv", "held-out.csv"))
+        expected, written = (
+            pl.read_csv(name, infer_schema_length=None) for name in ("expected.csv", "held-out.csv")
+        )
         assert_same(expected.to_dict(as_series=False), written.to_dict(as_series=False), "held-out rows")
 
 
@@ -348,6 +362,13 @@ def held_out_as_asked(base):
             assert set(held_out["site"]).isdisjoint(training["site"])
         if "time" in base.options:
             assert training["date"].max() < held_out["date"].min()
+
+
+@invariant(lambda case: "polygons" in case.levels)
+def polygons_whole(base):
+    """Both cells of a polygon are in one set and one fold."""
+    by_plot = base.split.group_by("plot").agg(pl.len(), places=pl.struct("set", "fold").n_unique())
+    assert by_plot["len", "places"].rows() == [(2, 1)] * len(base.table)
 
 
 @invariant(has("effort"))
@@ -366,7 +387,7 @@ def shuffled_seal(base):
     shutil.copytree("sealed/the.study", "reopened/the.study")
     study = fw.Study(dataset, path="reopened/the.study")
     final = study.test(study.select(["baseline"], n_jobs=1, learning_curve=False))
-    assert sorted(final.predictions().to_dict()["plot"]) == sorted(base.tested["plot"])
+    assert sorted(final.predictions().to_dict()["plot"]) == sorted(base.final.predictions().to_dict()["plot"])
     assert study.rows == base.study.rows
 
 
@@ -380,10 +401,11 @@ def order_of_rows_and_groups(base):
     table = base.with_sets(base.table).sample(fraction=1, shuffle=True, seed=2)
     if "groups" in base.options:
         table = table.with_columns(pl.col("site").str.reverse() + " reef")
-    order = table.filter(set="train")["plot"]
-    position = np.array([order.index_of(plot) for plot in base.training["plot"]])
+    dataset, training = base.dataset("shuffled", table), base.split.filter(set="train")[base.id].to_list()
+    order = [row for row in dataset.ids if row in training]
+    position = np.array([order.index(row) for row in training])
     folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
-    study = fw.Study(base.dataset("shuffled", table), test_column="set")
+    study = fw.Study(dataset, test_column="set")
     evaluation = study.evaluate(cv=folds, n_jobs=1)
     names = [
         name
@@ -398,7 +420,7 @@ def order_of_rows_and_groups(base):
 
 def by_plot(predictions):
     lines = predictions.to_polars().drop("row", "site", "set", strict=False)
-    return lines.sort("plot", "split").to_dict(as_series=False)
+    return lines.sort("plot", "split", pl.selectors.matches("^cell$")).to_dict(as_series=False)
 
 
 class Rewrite(NamedTuple):
@@ -533,7 +555,10 @@ def test_every_pair_of_levels_meets_unless_it_is_refused():
 
 
 @pytest.mark.parametrize("pair", sorted(design.REFUSED), ids="-".join)
-def test_a_pair_that_is_left_out_is_refused(pair):
+def test_a_pair_that_is_left_out_is_refused(pair, save_raster, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for layer, values in design.layers().items():
+        save_raster(f"layers/{layer}.tif", values)
     case = next(case for case in map(design.Case, product(*design.FACTORS.values())) if pair in case.pairs)
     table, _ = design.made_up_tables(case)
     with pytest.raises(fw.InputError):

@@ -143,7 +143,7 @@ def test_folds_and_the_test_keep_a_polygon_whole_and_held_out_names_it(options):
     assert lines.group_by("row").agg(pl.col("split").n_unique())["split"].max() == 1
     assert "test" in lines["split"] and lines["split"].n_unique() > 3
     polygons = table.iloc[lines["row"].to_list()]
-    assert shapely.contains_xy(polygons.geometry.values, lines["geometry_x"], lines["geometry_y"]).all()
+    assert shapely.contains_xy(polygons.geometry.values, lines["geometry_x", "geometry_y"].to_numpy()).all()
     assert lines["observed"].to_list() == polygons["cover"].tolist()
     names = polygons["name"].tolist() if "--id" in options else (lines["row"] + 1).to_list()
     assert lines["polygon"].to_list() == names

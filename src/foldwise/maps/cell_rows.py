@@ -48,9 +48,10 @@ def as_cell_rows(
     names = pl.Series(_polygon_names(table, roles)).gather(polygons)
     polygon_column, cell_column = distinct(["polygon", "cell"], taken=table.names)
     added = [(prefix + names).cast(pl.Categorical).alias(polygon_column)]
+    roles = replace(roles, polygon_columns=tuple(filter(None, (polygon_column, roles.id))))
     if roles.id is not None:
         added.append((names + " / " + pl.Series(cells).cast(pl.String)).alias(cell_column))
-        roles = replace(roles, id=cell_column, drop=(*roles.drop, roles.id))
+        roles = replace(roles, id=cell_column)
     assert roles.coords is not None
     centres = [pl.Series(name, axis, nan_to_null=True) for name, axis in zip(roles.coords, xy.T, strict=True)]
     frame = table.frame.drop(pl.selectors.by_name(table.geometry.name))[polygons]
@@ -67,8 +68,7 @@ def as_cell_rows(
     roles = replace(
         roles,
         groups=roles.groups or polygon_column,
-        polygons=polygon_column,
-        drop=(*roles.drop, polygon_column),
+        drop=(*roles.drop, *roles.polygon_columns),
     )
     covering = np.unique(polygons[is_cell])
     notes = [Note("polygons-as-cells", polygons=len(covering), cells=int(is_cell.sum()), name=polygon_column)]

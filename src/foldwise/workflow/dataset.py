@@ -367,7 +367,7 @@ class Dataset:
         table, by_role = self._usable.table, self._role_columns
         if only is None:
             only = table.names if isinstance(table, Table) else table.others
-        wanted = {*by_role.values(), *self.roles.group_columns, self.roles.polygons, *only} - {
+        wanted = {*by_role.values(), *self.roles.group_columns, *self.roles.polygon_columns, *only} - {
             by_role.get("target")
         }
         labels = [by_role[role] for role in ("id", "groups") if role in by_role]

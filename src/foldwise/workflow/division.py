@@ -65,9 +65,18 @@ class Division:
     @cached_property
     def training(self) -> TrainingRows:
         rows = self.dataset.training(self.train, keep=self.keep)
+        rows = replace(rows, data=self._with_background_weight(rows.data))
         if named := [name for name in self.efforts if name not in rows.data.efforts]:
             rows = with_efforts(rows, [self.dataset.column(name, self.train) for name in named])
         return keeping_positive(rows, self.earlier_positive) if self.dataset.roles.positive is None else rows
+
+    def _with_background_weight(self, data: Data) -> Data:
+        """Drawn background weighs as the mean training presence does, so sealed weights have no say in it."""
+        rows = self.dataset.data
+        if not self.dataset.drawn or data.weights is None or rows.weights is None or self.train is None:
+            return data
+        presences = np.sort(rows.weights[self.train[rows.observed[self.train]]])
+        return replace(data, weights=np.where(data.observed, data.weights, presences.mean()))
 
     @cached_property
     def counts(self) -> RowsDict:
@@ -112,7 +121,7 @@ class Division:
             rows, copies = self.test_table.read_as(schema), self._copies_in(self.test_table.data)
         else:
             test = np.flatnonzero(self._sets == TEST)
-            rows = self.dataset.read_as(schema, test)
+            rows = self._with_background_weight(self.dataset.read_as(schema, test))
             copies = None if self.copies is None else self.copies[test]
         # The model's own predictors may be too few to show which rows are copies.
         return rows if copies is None else replace(rows, columns={**rows.columns, COPIES: copies})
@@ -156,6 +165,7 @@ class Division:
                 caveat = (
                     f"but not those left out between them, which can't be read ({str(error).rstrip('.')})"
                 )
+            data = self._with_background_weight(data)
             is_test = sets[rows] == TEST
         return FurtherRows(
             data=data,

@@ -55,7 +55,7 @@ def read_with_roles(
     if not layers:
         return TableWithRoles(table=table, roles=roles, notes=notes)
     sampled = read_layers(table, roles, layers, draw, study_area, polygon_prefix=polygon_prefix)
-    if sampled.roles.polygons is not None:  # the shapes' centres are not the coordinates after all
+    if sampled.roles.polygon_columns:  # the shapes' centres are not the coordinates after all
         notes = [note for note in notes if note.code != "geometry-adopted"]
     return TableWithRoles(
         table=sampled.table,

@@ -33,7 +33,7 @@ class Roles:
     drop: tuple[str, ...] = ()
     groups: str | None = None
     group_columns: tuple[str, ...] = ()  # if `groups` is the combination of several
-    polygons: str | None = None  # if the rows are the cells of polygons: the column that names those
+    polygon_columns: tuple[str, ...] = ()  # if the rows are the cells of polygons: those that name a polygon
     time: str | None = None
     coords: tuple[str, ...] | None = None
     crs: str | int | None = None
