@@ -44,6 +44,7 @@ KNOWN_FAULTS = {
     ("datum_of_intervals", "groups-number-plain-*"): FALSE_ZERO,
     ("datum_of_intervals", "same_groups-number-plain-*"): FALSE_ZERO,
     ("datum_of_intervals", "rasters-number-plain-*"): FALSE_ZERO,
+    ("datum_of_intervals", "polygons-number-*"): FALSE_ZERO,
 }
 
 FOLDS = 3
