@@ -24,7 +24,7 @@ from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows
 from foldwise.tables.array_table import ArrayTable, from_arrays
 from foldwise.tables.cells.column import Column
 from foldwise.tables.coordinates import stated_system
-from foldwise.tables.names import find_all, matching, resolve
+from foldwise.tables.names import check_no_interaction, find_all, matching, resolve
 from foldwise.tables.options import option, texts
 from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
@@ -249,6 +249,7 @@ class Dataset:
 
     def column_names(self, entries: Sequence[str]) -> tuple[str, ...]:
         """The columns that names, ranges and patterns stand for. The last two reach only the predictors."""
+        check_no_interaction(entries, self.data.features if self.table is None else self.table.names)
         if self.table is None:
             features = self.data.features
             return tuple(
