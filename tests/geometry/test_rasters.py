@@ -10,8 +10,10 @@ from pyproj import Transformer
 import foldwise as fw
 from foldwise.core.data import Data
 from foldwise.maps import rasters as module
+from foldwise.maps.band_reader import FillValues
 from foldwise.maps.cell_samples import draw_cells
-from foldwise.maps.rasters import Rasters, find_layers
+from foldwise.maps.layers import find_layers
+from foldwise.maps.rasters import Rasters
 from foldwise.report.notes import worded
 
 NUMBERED = np.arange(40 * 60, dtype="float32").reshape(40, 60)
@@ -54,7 +56,7 @@ def test_no_data_in_all_its_forms(save_raster, kind, aligned):
     paths = [save_raster("a.tif", values, **how)] + [
         save_raster("b.tif", np.ones((90, 120)), cell=50)
     ] * aligned
-    found = whole(Rasters(find_layers(paths), [-9999, -99.9]))[0]
+    found = whole(Rasters(find_layers(paths), FillValues.of(fw.ReadOptions(missing=[-99.9]))))[0]
     expected = np.where(gap, np.nan, NUMBERED * np.float64(0.1) - 273 if kind == "scaled" else NUMBERED)
     if aligned:
         expected = np.vstack([np.kron(expected, np.ones((2, 2))), np.full((10, 120), np.nan)])

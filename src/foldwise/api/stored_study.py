@@ -19,7 +19,7 @@ from foldwise.workflow.rejoining import with_all_columns
 from foldwise.workflow.reporting import updating
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
-    from foldwise.maps.rasters import RasterSource
+    from foldwise.maps.layers import RasterSource
     from foldwise.prediction.fitted_model import FittedModel
 
 

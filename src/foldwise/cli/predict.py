@@ -59,14 +59,14 @@ def predict(
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.cli.progress import progress_display
     from foldwise.maps import geotiff
-    from foldwise.maps.rasters import SUFFIXES
+    from foldwise.maps.layers import names_a_raster
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
     from foldwise.report.new_rows import doubts_about_estimate
     from foldwise.report.notes import sentences
     from foldwise.report.text import no_prediction_intervals, seal_warning
 
     stored, options = open_study(study), read_options(reading)
-    as_map = new_data.expanduser().is_dir() or new_data.suffix.lower() in SUFFIXES
+    as_map = new_data.expanduser().is_dir() or names_a_raster(new_data)
     if as_map != (output.suffix.lower() in geotiff.SUFFIXES) or (not as_map and (bands or at)):
         raise InputError(
             f"{str(new_data)!r} holds rasters, which make a map; end the output's name in .tif."
@@ -170,14 +170,16 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":
+    from foldwise.maps.layers import as_trained, find_layers
     from foldwise.tables.names import find
     from foldwise.workflow.dataset import Dataset
 
     schema = model.schema
     alike = bool(schema.coord_names) and all(find(name, table.names) for name in schema.coord_names)
     crs = schema.crs or ("lonlat" if schema.lonlat else "planar")
+    layers = as_trained(find_layers(rasters), schema)
     located = Dataset(
-        table, rasters=rasters, coords=schema.coord_names if alike else None, crs=crs if alike else None
+        table, rasters=layers, coords=schema.coord_names if alike else None, crs=crs if alike else None
     )
     assert located.table is not None
     return replace(located.table, excluded=None)

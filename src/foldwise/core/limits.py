@@ -37,6 +37,8 @@ SPLIT_CELLS = Limit(50_000_000, "cells", "use fewer splits, such as spatial bloc
 KRIGED_ROWS = Limit(
     10_000, "rows to krige", "use a sample of them, or another model that reads the coordinates"
 )
+MAP_CELLS = Limit(1_000_000_000, "cells", "crop the rasters, or make their cells coarser")
+MAP_COLUMNS = Limit(500_000, "cells in a row", "crop the rasters, or make their cells coarser")
 
 ROW_BYTES = 20_000_000  # of one row of a text file
 BLANK_SHEET_CELLS = 10_000_000  # a sheet that is nearly all blank may reach this far

@@ -15,6 +15,7 @@ from foldwise.core.streams import Stream
 from foldwise.evidence.places import area_by_place, errors_by_place, unbroken
 from foldwise.evidence.summaries import listed, summarise
 from foldwise.findings.pairs import sample
+from foldwise.geometry.projection import metres_per_unit
 from foldwise.results.evidence import DecisionBoundary, Evidence, FoldDiagram, FoldMap
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -43,6 +44,8 @@ def gather(
     evidence: Evidence = {"folds": _diagram(data, folds), "validation": summarise(data, held_out)}
     if data.coords is not None:
         evidence["map"] = _map(data.coords, data.lonlat, folds, domain, random)
+        if not data.lonlat and (unit := metres_per_unit(data.coords, data.crs)):
+            evidence["unit"] = unit
         evidence["errors"] = errors_by_place(data, held_out)
         if area and (places := area_by_place(data, area)):
             evidence["applicability"] = places

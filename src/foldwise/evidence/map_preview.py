@@ -6,8 +6,9 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Floats
 from foldwise.evidence.summaries import listed
 from foldwise.geometry.points import some_of
-from foldwise.geometry.projection import in_grid_system
-from foldwise.maps.rasters import Rasters, gdal_settings
+from foldwise.geometry.projection import in_grid_system, metres_per_unit, system_of
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.rasters import Rasters
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.prediction.raster_map import CellPredictor
 from foldwise.results.evidence import PredictionMap
@@ -37,6 +38,8 @@ def map_preview(model: FittedModel, layers: Rasters) -> PredictionMap:
     if grid.crs is not None and grid.crs.is_geographic:
         middle = grid.centres(np.array([grid.height / 2]), np.array([grid.width / 2]))[0, 1]
         aspect /= max(np.cos(np.radians(middle)), 0.2)
+    corners = grid.centres(np.array([0, grid.height - 1]), np.array([0, grid.width - 1]))
+    cell = metres_per_unit(corners, system_of(grid.crs, training), (a, d))
     if e > 0:  # the first row is the southernmost
         values, outside, y = values[::-1], outside[::-1], 1 - y
     return PredictionMap(
@@ -46,6 +49,8 @@ def map_preview(model: FittedModel, layers: Rasters) -> PredictionMap:
         else listed(_positions(values, predictor)),
         outside=["".join(np.where(row == 1, "x", "-")) for row in outside],
         aspect=float(aspect),
+        width=float((cell or np.hypot(a, d)) * grid.width),
+        in_metres=cell is not None,
         x=listed(x),
         y=listed(y),
     )

@@ -28,6 +28,15 @@ def unit_areas(xy: Floats, crs: Any) -> Floats:
     return np.where(np.isfinite(areas), areas, 0)
 
 
+def metres_per_unit(xy: Floats, crs: Any, direction: tuple[float, float] = (1, 0)) -> float | None:
+    """The ground that a step in this direction covers amid the points, if that can be known."""
+    if crs is None:
+        return None
+    middle = (xy.min(axis=0) + xy.max(axis=0)) / 2
+    metres = float(np.linalg.norm(np.array(direction) @ _unit_steps(middle[None], crs)[:, 0]))
+    return metres if np.isfinite(metres) and metres > 0 else None
+
+
 def areas_differ(xy: Floats, crs: Any) -> bool:
     return crs is not None and np.ptp(areas := unit_areas(xy, crs)) > 2 * TRUE_ENOUGH * areas.max()
 

@@ -1,5 +1,6 @@
 """Polygons and lines as points spread over them. This module needs the geo extra."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,10 @@ import pyogrio
 import pyproj
 import shapely
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.longitudes import east_of
 from foldwise.geometry.hull import fill_triangles
 from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import (
@@ -42,19 +44,40 @@ def shapes_in(path: Path, layer: str | None) -> tuple[Any, Any]:
     return shapely.from_wkb([] if shapes is None else shapes), about["crs"]
 
 
-def polygon(geometry: Any, declared: Any, crs: Any) -> Any:
-    """All of the shapes as one, in the system `crs`. Without a `declared` system, they are in it already."""
-    shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
-    whole = shapely.union_all(shapely.make_valid(shapes[~shapely.is_missing(shapes)]))
-    if not whole.area:
-        raise InputError("The study area holds no polygon; give one that outlines it.")
-    if declared and crs:
-        whole = shapely.segmentize(whole, whole.length / PIECES)
-        whole = shapely.transform(
-            whole, lambda xy: reprojected(xy, declared, crs, what="The study area's corners")
-        )
-    shapely.prepare(whole)
-    return whole
+@dataclass(frozen=True, eq=False)
+class StudyArea:
+    """Polygons, and the points of a raster that they hold.
+
+    The points are reprojected, since an outline would tear at the antimeridian or a pole.
+    """
+
+    outline: Any
+    crs: Any  # the outline's, or None
+    points_crs: Any
+
+    @classmethod
+    def of(cls, geometry: Any, declared: Any, crs: Any, data: Data) -> "StudyArea":
+        """For points in the system `crs`. Shapes that declare none are in it too, and else in the table's."""
+        shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
+        shapes = shapes[~shapely.is_missing(shapes)]
+        points_crs = system_of(crs, data)
+        outline_crs = system_of(declared, data) if declared else points_crs
+        if outline_crs is not None and in_degrees(outline_crs):
+            shapes = _over_the_antimeridian(shapes, data)
+        outline = shapely.union_all(shapely.make_valid(shapes))
+        if not outline.area:
+            raise InputError("The study area holds no polygon; give one that outlines it.")
+        shapely.prepare(outline)
+        return cls(outline, outline_crs, points_crs)
+
+    def holds(self, xy: Floats) -> Bools:
+        if self.crs and self.points_crs and not self.crs.equals(self.points_crs, ignore_axis_order=True):
+            xy = reprojected(xy, self.points_crs, self.crs, what=None)
+        x, y = xy.T
+        if self.crs is None or not in_degrees(self.crs):
+            return np.asarray(shapely.intersects_xy(self.outline, x, y))
+        x = east_of(x, self.outline.bounds[0])
+        return np.asarray(shapely.intersects_xy(self.outline, [x, x + 360], y).any(axis=0))
 
 
 def cover(geometry: Any, declared: Any, data: Data) -> Floats:

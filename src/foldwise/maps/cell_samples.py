@@ -1,7 +1,10 @@
 """Samples of the cells in which every layer has a value, even on the ground."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from foldwise.core import limits
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, listing
@@ -16,16 +19,19 @@ from foldwise.geometry.projection import (
     system_of,
     unit_areas,
 )
-from foldwise.maps.rasters import Rasters, gdal_settings
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.rasters import Rasters
 
 _SIDE = 1000  # a domain is read at no finer a resolution than this
+_VAST_SIDE = 150  # the same, where each of those cells is in a tile of its own
 _POOL = 8  # times the cells wanted; enough while the mean cell has an eighth of the largest's area
 
 
 def domain_of(rasters: Rasters, data: Data) -> Floats:
     """Predictions are made at cell centres, so some of those are the domain, in the data's coordinates."""
     grid, crs = rasters.grid, system_of(rasters.grid.crs, data)
-    shape = min(grid.height, _SIDE), min(grid.width, _SIDE)
+    side = _SIDE if grid.height * grid.width <= limits.MAP_CELLS.most else _VAST_SIDE
+    shape = min(grid.height, side), min(grid.width, side)
     filled = np.ones(shape, dtype=bool)
     with gdal_settings():
         for name, values in zip(rasters.names, rasters.coarse(shape), strict=True):
@@ -49,12 +55,17 @@ def draw_cells(rasters: Rasters, count: int, data: Data) -> Ints:
     There are fewer if that would take the largest cells twice. A cell's random number depends only on where
     it is, so a study keeps its background whatever its seed, records or layers.
     """
-    grid, windows = rasters.grid, rasters.windows()
+    grid = rasters.grid
+    limits.MAP_CELLS.check(grid.height * grid.width, subject="The grid to draw background from")
+    windows = rasters.windows()
+    blocks = replace(rasters, within=None).read(windows)  # only the few cells with a chance are placed
     cells, chances, cutoff = np.empty(0, dtype=np.intp), np.empty(0), 1.0
     with gdal_settings():
-        for (rows, columns), values in zip(windows, rasters.read(windows), strict=True):
+        for (rows, columns), values in zip(windows, blocks, strict=True):
             own = np.array([_numbers(row, columns) for row in range(rows.start, rows.stop)])
             row, column = np.nonzero((own < cutoff) & ~np.isnan(values).any(axis=0))
+            inside = rasters.inside(row + rows.start, column + columns.start)
+            row, column = row[inside], column[inside]
             cells = np.append(cells, (row + rows.start) * grid.width + column + columns.start)
             chances = np.append(chances, own[row, column])
             if len(cells) > _POOL * count:

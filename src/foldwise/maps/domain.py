@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, listing, to_install
 from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points, some_of
 from foldwise.maps.cell_samples import domain_of
-from foldwise.maps.rasters import SUFFIXES, Rasters, find_layers
+from foldwise.maps.layers import find_layers, names_a_raster
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import read_table
 from foldwise.tables.coordinates import lonlat_columns
 from foldwise.tables.names import find, words
@@ -63,21 +64,23 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
     return coords[some_of(len(coords), MOST_POINTS)]
 
 
-def read_study_area(area: Domain, crs: Any) -> Any:
-    """A polygon file, a GeoDataFrame or a shapely geometry, as one polygon in the system `crs`."""
+def read_study_area(area: Domain, crs: Any, data: Data) -> Callable[[Floats], Bools]:
+    """A polygon file, a GeoDataFrame or a shapely geometry, as a test of points in the system `crs`."""
     if isinstance(area, str | os.PathLike):
-        path, layer = _file_and_layer(Path(area).expanduser(), "study area")
-        return _shapes().polygon(*_shapes().shapes_in(path, layer), crs)
-    if not hasattr(area, "geom_type"):
+        shapes, declared = _shapes().shapes_in(*_file_and_layer(Path(area).expanduser(), "study area"))
+    elif hasattr(area, "geom_type"):
+        shapes, declared = getattr(area, "geometry", area), getattr(area, "crs", None)
+    else:
         raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
-    return _shapes().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
+    holds: Callable[[Floats], Bools] = _shapes().StudyArea.of(shapes, declared, crs, data).holds
+    return holds
 
 
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
+        if names_a_raster(Path(domain)):
+            return domain_of(Rasters(find_layers(domain)[:1]), data)
         path, layer = _file_and_layer(Path(domain).expanduser())
-        if path.suffix.lower() in SUFFIXES:
-            return domain_of(Rasters(find_layers(path)[:1]), data)
         if path.suffix.lower() in SHAPES:
             return _shapes().read_shapes(path, layer, data)
     elif hasattr(domain, "geom_type"):

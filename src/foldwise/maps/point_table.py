@@ -19,11 +19,14 @@ from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_grid_system, in_table_system
 from foldwise.maps import cell_samples
+from foldwise.maps.band_reader import FillValues
 from foldwise.maps.domain import coordinate_columns, read_study_area
-from foldwise.maps.rasters import Layer, RasterGrid, Rasters, check_names, gdal_settings
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.layers import Layer, check_names
+from foldwise.maps.raster_grid import RasterGrid
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import ReadOptions, Roles, Table, read_table
 from foldwise.tables.cells.column import whole
-from foldwise.tables.cells.missing import missing_codes
 from foldwise.tables.coordinates import axis, beyond_degrees, definition, find_reference, in_degrees
 from foldwise.tables.files.reading import as_written
 from foldwise.tables.names import find, find_all, words
@@ -95,10 +98,11 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
     import polars as pl
 
     roles, used, notes = _with_predictors(table, _with_coords(table, roles, layers), layers, draw)
-    rasters = Rasters(used, missing_codes(table.options, table.decimal))
-    if area is not None:
-        rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs))
+    rasters = Rasters(used, FillValues.of(table.options, table.decimal))
+    rasters.check_fills()
     roles, places, on_system = _places(table, roles, rasters.grid)
+    if area is not None:
+        rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs, places))
     domain = cell_samples.domain_of(rasters, places)
     assert places.coords is not None
     cells = rasters.grid.cells(in_grid_system(places.coords, places, rasters.grid.crs))
@@ -119,9 +123,21 @@ def read_layers(table: Table, roles: Roles, layers: list[Layer], draw: int | Non
         _check_filler(table, rasters, read)
         notes.append(Note("background-drawn", count=len(table) - read, asked=draw))
     notes += _on_whole_numbers(table, rasters)
+    table = _with_category_names(table, used)
     return RasterTable(
         table=table, roles=roles, rasters=rasters, domain=domain, drawn=len(table) - read, notes=notes
     )
+
+
+def _with_category_names(table: Table, layers: list[Layer]) -> Table:
+    import polars as pl
+
+    columns = []
+    for layer in (layer for layer in layers if layer.categories):
+        values = table.frame[layer.name].to_numpy()
+        labels = pl.Series(layer.name, layer.labels(np.nan_to_num(values)))
+        columns.append(labels.set(pl.Series(np.isnan(values)), None))
+    return replace(table, frame=table.frame.with_columns(columns)) if columns else table
 
 
 def _values_under(rasters: Rasters, rows: RoleValues) -> Floats:

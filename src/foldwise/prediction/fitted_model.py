@@ -17,7 +17,7 @@ from foldwise.core.errors import InputError, counted
 from foldwise.core.fingerprint import fingerprint
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
-from foldwise.maps.rasters import RasterSource, find_layers
+from foldwise.maps.layers import RasterSource, find_layers
 from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.prediction import raster_map

@@ -3,28 +3,33 @@
 import os
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise.core import limits
 from foldwise.core.arrays import Floats
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.notes import Note
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import geotiff
-from foldwise.maps.rasters import Layer, Rasters, check_names, gdal_settings
+from foldwise.maps.band_reader import FillValues
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.layers import Layer, as_trained, check_names
+from foldwise.maps.legend import Legend
+from foldwise.maps.rasters import Rasters
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread, result_of
 from foldwise.running.workers import job_count
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.array_table import ArrayTable
-from foldwise.tables.cells.missing import missing_codes
 from foldwise.tables.names import find_all, resolve
 
 _CELLS_AT_ONCE = 2**15  # a model's terms for these stay small
@@ -87,7 +92,7 @@ class CellPredictor:
             )
         self._names = tuple(found)
         used = [by_name[name] for name in found.values()] or layers[:1]  # it still shows where to predict
-        self.rasters = Rasters(used, missing_codes(self._options, "."))
+        self.rasters = Rasters(as_trained(used, schema), FillValues.of(self._options))
         # One row settles the bands, and whatever the model learns on first use, before threads share it.
         row = model.training.take(np.arange(1))
         self.bands = tuple(model.columns_for(row, level, bands))
@@ -99,13 +104,15 @@ class CellPredictor:
         self.codes = _codes(model.training.classes)
 
     def predict(
-        self, values: Floats, rows: Floats, columns: Floats
+        self, values: Floats, rows: Floats, columns: Floats, stopped: Event | None = None
     ) -> tuple[NDArray[np.float32], Counter[str]]:
         """The bands for a block of the layers' values, and the cells beyond each one's training range."""
         lines, beyond = values.reshape(len(values), -1), Counter[str]()
         bands = np.full((len(self.bands), lines.shape[1]), np.nan, dtype=np.float32)
         filled = np.flatnonzero(~np.isnan(lines).any(axis=0))
         for start in range(0, len(filled), _CELLS_AT_ONCE):
+            if stopped is not None and stopped.is_set():
+                raise CancelledError
             some = filled[start : start + _CELLS_AT_ONCE]
             data = self._read(
                 lines[: len(self._names), some], rows[some // len(columns)], columns[some % len(columns)]
@@ -125,6 +132,9 @@ class CellPredictor:
                 grid.centres(rows, columns), grid.crs, self._model.training, what="The raster"
             )
             arrays = dict(zip(schema.coord_names, xy.T, strict=True)) | arrays
+        for name, layer, values in zip(self._names, self.rasters.layers, lines, strict=False):
+            if layer.categories:
+                arrays[name] = layer.labels(values)
         try:
             return schema.code(
                 ArrayTable(X=lines.T, features=self._names, arrays=arrays, options=self._options)
@@ -149,8 +159,12 @@ def write_map(
     worded: Callable[[Note], str],
 ) -> RasterMap:
     rasters, bands, target = predictor.rasters, predictor.bands, Path(path).expanduser()
-    windows, counts, beyond = rasters.windows(), Counter[str](), Counter[str]()
     total = rasters.grid.height * rasters.grid.width
+    limits.MAP_CELLS.check(total, subject="The map")
+    limits.MAP_COLUMNS.check(rasters.grid.width, subject="The map")
+    with gdal_settings():
+        rasters.check_fills()
+    windows, counts, beyond = rasters.windows(), Counter[str](), Counter[str]()
 
     def parts() -> Iterator[tuple[tuple[slice, slice], NDArray[np.float32]]]:
         for window, (values, new) in zip(windows, predicted, strict=True):
@@ -170,9 +184,13 @@ def write_map(
     own_tags = {
         name: {f"class_{code}": label for code, label in key.items() if name == "predicted"} for name in bands
     }
+    legend = None
+    if predictor.codes and "predicted" in bands:
+        names = {code: str(label) for label, code in predictor.codes.items()}
+        legend = Legend(bands.index("predicted") + 1, names)
     threads = min(job_count(n_jobs), _MOST_THREADS)
     with gdal_settings(), one_blas_thread, closing(_predicted(predictor, windows, threads)) as predicted:
-        geotiff.write_geotiff(target, rasters.grid, own_tags, tags, parts())
+        geotiff.write_geotiff(target, rasters.grid, own_tags, tags, parts(), legend)
     notes = rasters.notes
     if "predicted" in bands and any(code != label for code, label in key.items()):
         notes.append(Note("band-codes", labels=key))
@@ -203,17 +221,19 @@ def _predicted(predictor: CellPredictor, windows: Sequence[tuple[slice, slice]],
     """Each window's bands, in order. Reading keeps just ahead of the threads, which bounds the memory."""
     pending: deque[Future[Any]] = deque()
     pool = ThreadPoolExecutor(threads)
+    stopped = Event()
     try:
         for window, values in zip(windows, predictor.rasters.read(windows), strict=True):
             rows, columns = (np.arange(each.start, each.stop, dtype=np.float64) for each in window)
             if threads == 1:
                 yield predictor.predict(values, rows, columns)
                 continue
-            pending.append(pool.submit(predictor.predict, values, rows, columns))
+            pending.append(pool.submit(predictor.predict, values, rows, columns, stopped))
             if len(pending) > threads:
                 yield result_of(pending.popleft())
         yield from map(result_of, pending)
     finally:
+        stopped.set()
         pool.shutdown(cancel_futures=True)
 
 

@@ -44,6 +44,8 @@ class PredictionMap(TypedDict):
     values: list[list[float | None]]
     outside: list[str]  # per row, an x for each cell beyond the area of applicability
     aspect: float  # its height over its width
+    width: NotRequired[float]  # across its middle
+    in_metres: NotRequired[bool]  # or else in the rasters' unknown units
     x: list[float]  # of some training rows, or presences, as shares of those
     y: list[float]
 
@@ -130,6 +132,7 @@ class ResponseCurve(TypedDict):
 class Evidence(TypedDict):
     folds: FoldDiagram
     validation: PredictionSummary
+    unit: NotRequired[float]  # the metres in a unit of x, if the coordinates are in a known projection
     map: NotRequired[FoldMap]
     prediction_map: NotRequired[PredictionMap]
     errors: NotRequired[PlaceValues]

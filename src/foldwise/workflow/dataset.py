@@ -19,7 +19,8 @@ from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.maps import point_table
-from foldwise.maps.rasters import Layer, Rasters, RasterSource, find_layers
+from foldwise.maps.layers import Layer, RasterSource, as_trained, find_layers
+from foldwise.maps.rasters import Rasters
 from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows, read_table
 from foldwise.tables.array_table import ArrayTable, from_arrays
@@ -429,7 +430,7 @@ def read_labelled(
     if roles.coords and all(find(name, table.names) for name in roles.coords):
         present |= {"coords": roles.coords, "crs": roles.crs or ("lonlat" if schema.lonlat else "planar")}
         if layers:
-            present["rasters"] = list(dict.fromkeys(layer.path for layer in layers))
+            present["rasters"] = as_trained(layers, schema)
             known += [layer.name for layer in layers]
     if target is None and not find(schema.target, table.names):
         raise InputError(

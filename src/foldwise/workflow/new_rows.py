@@ -9,7 +9,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, SealError
 from foldwise.inference.agreement import estimate_holds
-from foldwise.maps.rasters import RasterSource, find_layers
+from foldwise.maps.layers import RasterSource, find_layers
 from foldwise.report.notes import sentences
 from foldwise.results.result import TestDict
 from foldwise.store.analysed import Analysed

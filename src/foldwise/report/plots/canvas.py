@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import blended_transform_factory
 
+from foldwise.core.colours import class_colours
 from foldwise.report.text import plain
 from foldwise.results.evidence import Evidence, PredictionSummary
 
@@ -23,7 +24,7 @@ T = TypeVar("T")
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
 TRAINING, VALIDATION, TEST = "#0072b2", "#e69f00", "#009e73"
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#dde2e7"
-CLASSES = ("#882255", "#5fb4dd", "#52606d", "#999933", "#332288", "#cc6677", "#ddcc77", "#aa4499")
+CLASSES = class_colours(8)
 MARKERS = "o^sDvP*X"
 WEIGHT = {"validation": 2.8, "test": 1.2}  # both show where they overlap, and in grey print
 

@@ -11,6 +11,7 @@ from foldwise.evidence import gathering as codes
 from foldwise.evidence.summaries import SHARES
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TRAINING, VALIDATION, Drawn, floats
+from foldwise.report.plots.scale_bar import ROOM, metres_in_x, scale_bar
 from foldwise.results.evidence import Evidence, SplitParts
 from foldwise.results.result import Result, SpatialDict
 
@@ -56,13 +57,15 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
     height = (width - 0.1) * np.clip((north - south) / ((east - west) * squeeze or 1), 0.45, 0.85)
     # Inches per unit northward, the same across, so that shapes are true.
     scale = 0.92 * min((width - 0.1) / ((east - west) * squeeze or 1e-9), height / (north - south or 1e-9))
-    figure = Figure(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3))
+    figure = Figure(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3 + ROOM))
     axes = canvas.place(figure, 0, 0, *figure.get_size_inches())
     axes.set_axis_off()  # one set of axes, in inches, is much quicker than four
+    metres = metres_in_x(evidence, lonlat=drawn["lonlat"], middle_y=(south + north) / 2)
+    scale_bar(axes, 0.1, inches_per_unit=scale * squeeze, metres_per_unit=metres)
     for position, (split, parts) in enumerate(zip(drawn["splits"], drawn["parts"], strict=True)):
         left, bottom = (
             0.1 + position % columns * width,
-            0.05 + (lines - 1 - position // columns) * (height + 0.28),
+            0.05 + ROOM + (lines - 1 - position // columns) * (height + 0.28),
         )
         across = left + (width - 0.1) / 2 - (west + east) / 2 * scale * squeeze
         up = bottom + height / 2 - (south + north) / 2 * scale

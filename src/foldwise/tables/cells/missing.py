@@ -47,7 +47,9 @@ def gap_words(options: ReadOptions) -> set[str]:
 
 def missing_codes(options: ReadOptions, decimal: str | None) -> set[float]:
     """The numbers that mean "missing" where they are no category of the training rows."""
-    return {*_CERTAIN, *_numbers(options.missing, decimal)} - {*_numbers(options.literal, decimal)}
+    return {*_CERTAIN, *stated_numbers(options.missing, decimal)} - {
+        *stated_numbers(options.literal, decimal)
+    }
 
 
 def possible_codes(low: float, high: float, span: tuple[float, float] | None) -> list[float]:
@@ -69,7 +71,7 @@ def without_codes(
     `rows` numbers the rows for messages, and `span` is that of the training rows, if these are others.
     """
     values, notes = column.values, list(column.notes)
-    for code in _numbers(options.missing, decimal):
+    for code in stated_numbers(options.missing, decimal):
         # A raster's single precision turns -99.99 into -99.98999...
         with np.errstate(over="ignore"):
             single = float(np.float32(code))
@@ -82,7 +84,7 @@ def without_codes(
             f"{describe_cell(column.name, rows[at], float(values[at]))}, an infinite value; correct it, "
             f"or treat it as missing with {option('missing', str(values[at]))}."
         )
-    real = _numbers(options.literal, decimal)
+    real = stated_numbers(options.literal, decimal)
     for code in possible_codes(low, high, span):
         hits = values == code
         if code in real or not hits.any():
@@ -117,7 +119,8 @@ def _suspicious(code: float, count: int, rest: Floats) -> bool:
     return count >= 5 and low - code > 3 * (high - low) and len(np.unique(rest[:1000])) > 10
 
 
-def _numbers(codes: object, decimal: str | None) -> list[float]:
+def stated_numbers(codes: object, decimal: str | None) -> list[float]:
+    """The numbers among an option's values."""
     found = []
     for code in texts(codes):
         # A code keeps its meaning in a file with the other decimal mark.
