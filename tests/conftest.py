@@ -58,7 +58,9 @@ def save_raster(tmp_path):
         profile = {"transform": rasterio.Affine(cell, 0, west, 0, -cell, north), "driver": "GTiff", **profile}
         count, height, width = values.shape
         shape = {"count": count, "height": height, "width": width, "dtype": values.dtype}
-        with rasterio.open(path, "w", crs=crs and f"EPSG:{crs}", **shape, **profile) as raster:
+        with rasterio.open(
+            path, "w", crs=f"EPSG:{crs}" if isinstance(crs, int) else crs, **shape, **profile
+        ) as raster:
             raster.write(values)
             if edit:
                 edit(raster)

@@ -12,6 +12,7 @@ import numpy as np
 import openpyxl
 import polars as pl
 import pytest
+from scipy.io import netcdf_file
 from sklearn.linear_model import LinearRegression
 
 import foldwise as fw
@@ -492,6 +493,16 @@ SEEN = "select seen.csv --target occ --rasters present"
 # What the refusal says, the command that gets it, and each of its remedies.
 RASTER_CASES = [
     ("Name the column to predict", "select seen.csv --rasters present", [SEEN]),
+    (
+        "which may be undeclared no-data",
+        f"{DRAWN} --rasters trees.tif",
+        [f"{DRAWN} --rasters trees.tif --missing 255", f"{DRAWN} --rasters trees.tif --literal 255"],
+    ),
+    (
+        "Say which to read",
+        f"{DRAWN} --rasters months.nc",
+        [f"{DRAWN} --rasters months.nc:time=2000-02-01", f"{DRAWN} --rasters months.nc:time=all"],
+    ),
     ("needs rasters; name them", "select records.csv --draw-background 300", [DRAWN]),
     ("for a table of presences", f"{SEEN} --draw-background 300", [SEEN]),
     (
@@ -542,6 +553,20 @@ RASTER_CASES = [
 ]
 
 
+def save_months(path):
+    axes = {
+        "time": ([0, 31], "days since 2000-01-01"),
+        "lat": (np.linspace(44.9, 45.3, 20), "degrees_north"),
+        "lon": (np.linspace(14.9, 15.3, 20), "degrees_east"),
+    }
+    with netcdf_file(path, "w") as file:
+        for name, (steps, units) in axes.items():
+            file.createDimension(name, len(steps))
+            file.createVariable(name, "d", (name,))[:] = steps
+            file.variables[name].units = units
+        file.createVariable("snow", "f", tuple(axes))[:] = np.random.default_rng(0).random((2, 20, 20))
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("says", "refused", "remedies"), RASTER_CASES, ids=[each[0] for each in RASTER_CASES]
@@ -555,6 +580,8 @@ def test_the_remedy_works_with_rasters(foldwise, landscape, save_raster, says, r
     values = np.pad(np.random.default_rng(0).random((2, 110, 130)), [(0, 0), (0, 50), (0, 0)])
     save_raster("far.tif", values[0, :110], cell=0.002, west=114.99, north=45.2, crs=4326)
     save_raster("zeros/bands.tif", values)
+    save_raster("trees.tif", np.where(values[0] > 0.9, 255, 100 * values[1]).astype("uint8"))
+    save_months("months.nc")
     Path("land.json").write_text(
         '{"type": "Polygon", "coordinates": [[[14, 45.06], [16, 45.06], [15, 46], [14, 45.06]]]}'
     )

@@ -47,7 +47,7 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
         axes.imshow(values, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(classes) - 0.5, **laid)
         for line, at in enumerate(shown):
             up = top - 0.5 - _KEY_LINE * line
-            figure.text(room + 0.2, up, "■", **words | {"color": colours[at], "size": canvas.SIZE + 2})
+            figure.text(room + 0.2, up, "■", **words).set(color=colours[at], size=canvas.SIZE + 2)
             figure.text(room + 0.38, up, canvas.label(classes[at], 16), **words)
     else:
         low, high = (0, 1) if result["classes"] else np.nanquantile(values, [0.01, 0.99])

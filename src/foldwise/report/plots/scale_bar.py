@@ -1,6 +1,7 @@
 """The scale of a map."""
 
 from math import cos, floor, log10, radians
+from typing import Any
 
 from matplotlib.axes import Axes
 
@@ -29,7 +30,7 @@ def scale_bar(axes: Axes, left: float, *, inches_per_unit: float, metres_per_uni
     else:
         words = f"{length / 1000:,g} km" if length >= 1000 else f"{length:g} m"
     right, up = left + length / per_inch, ROOM / 2
-    style = {"color": INK, "transform": axes.figure.dpi_scale_trans, "clip_on": False}
+    style: dict[str, Any] = {"color": INK, "transform": axes.figure.dpi_scale_trans, "clip_on": False}
     across, ends = [left, left, right, right], [up + 0.04, up - 0.02, up - 0.02, up + 0.04]
     axes.plot(across, ends, linewidth=1, scalex=False, scaley=False, gid="scale", **style)
     axes.text(right + 0.06, up, words, size=SIZE, va="center", **style)
