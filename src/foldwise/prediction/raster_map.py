@@ -25,8 +25,10 @@ from foldwise.maps.gdal import gdal_settings
 from foldwise.maps.layers import Layer, as_trained, check_names
 from foldwise.maps.legend import Legend
 from foldwise.maps.rasters import Rasters
+from foldwise.models.target import count_negative
 from foldwise.running import Progress
 from foldwise.running.threads import one_blas_thread, result_of
+from foldwise.running.work import checked_progress
 from foldwise.running.workers import job_count
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.array_table import ArrayTable
@@ -101,6 +103,7 @@ class CellPredictor:
         self.bands = tuple(dict.fromkeys(bands or self.bands))
         self.categories, X = model.training.levels, model.training.X
         self._low, self._high = np.fmin.reduce(X), np.fmax.reduce(X)  # a new category's code is higher too
+        self.training = model.training
         self.codes = _codes(model.training.classes)
 
     def predict(
@@ -159,6 +162,7 @@ def write_map(
     worded: Callable[[Note], str],
 ) -> RasterMap:
     rasters, bands, target = predictor.rasters, predictor.bands, Path(path).expanduser()
+    progress = checked_progress(progress)
     total = rasters.grid.height * rasters.grid.width
     limits.MAP_CELLS.check(total, subject="The map")
     limits.MAP_COLUMNS.check(rasters.grid.width, subject="The map")
@@ -170,6 +174,8 @@ def write_map(
         for window, (values, new) in zip(windows, predicted, strict=True):
             beyond.update(new)
             counts.update(done=values[0].size, cells=int(np.count_nonzero(~np.isnan(values[0]))))
+            if "predicted" in bands:
+                counts.update(negative=count_negative(predictor.training, values[bands.index("predicted")]))
             if "outside_area" in bands:
                 counts.update(outside=int(np.count_nonzero(values[bands.index("outside_area")] == 1)))
             if progress is not None:
@@ -194,6 +200,8 @@ def write_map(
     notes = rasters.notes
     if "predicted" in bands and any(code != label for code, label in key.items()):
         notes.append(Note("band-codes", labels=key))
+    if counts["negative"]:
+        notes.append(Note("predicted-negative", count=counts["negative"], among=counts["cells"]))
     for name, count in beyond.most_common():
         if name in predictor.categories and count:
             notes.append(Note("layer-has-new-category", name=name, count=count))

@@ -57,7 +57,7 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
     height = (width - 0.1) * np.clip((north - south) / ((east - west) * squeeze or 1), 0.45, 0.85)
     # Inches per unit northward, the same across, so that shapes are true.
     scale = 0.92 * min((width - 0.1) / ((east - west) * squeeze or 1e-9), height / (north - south or 1e-9))
-    figure = Figure(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3 + ROOM))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, lines * (height + 0.28) + 0.3 + ROOM))
     axes = canvas.place(figure, 0, 0, *figure.get_size_inches())
     axes.set_axis_off()  # one set of axes, in inches, is much quicker than four
     metres = metres_in_x(evidence, lonlat=drawn["lonlat"], middle_y=(south + north) / 2)

@@ -35,7 +35,7 @@ def prediction_map(result: Result, evidence: Evidence) -> Drawn:
     height = float(np.clip(max(room * drawn["aspect"], _KEY_LINE * len(shown) + 0.4), 2.2, 4.4))
     width = min(room, (height - 0.1) / drawn["aspect"])
     left, top = 0.05 + (room - width) / 2, height + ROOM
-    figure = Figure(figsize=(canvas.WIDTH, top))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, top))
     axes = canvas.place(figure, left, ROOM + 0.05, width, width * drawn["aspect"])
     axes.set_axis_off()
     name = result["target"] if drawn["band"] == "predicted" else drawn["band"].replace("_", " of ", 1)
@@ -132,7 +132,7 @@ def _map(
     middle = (y.min() + y.max()) / 2
     squeeze = max(np.cos(np.radians(middle)), 0.2) if places["lonlat"] else 1
     x = x * squeeze
-    figure = Figure(figsize=(canvas.WIDTH, canvas.HEIGHT))
+    figure = canvas.Picture(figsize=(canvas.WIDTH, canvas.HEIGHT))
     axes = canvas.place(figure, 0, 0, canvas.WIDTH, canvas.HEIGHT)
     axes.set_axis_off()
     right, top = canvas.WIDTH - _KEY_WIDTH, canvas.HEIGHT - 0.05
