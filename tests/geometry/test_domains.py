@@ -138,6 +138,7 @@ def test_without_the_geo_extra_a_map_gets_the_remedy(monkeypatch, tmp_path):
     for library in ("rasterio", "pyogrio"):
         monkeypatch.setitem(sys.modules, library, None)
     (tmp_path / "land.tif").touch()
-    for domain in (SQUARE, tmp_path / "land.tif"):
+    (tmp_path / "land.gpkg").touch()
+    for domain in (tmp_path / "land.gpkg", tmp_path / "land.tif"):
         with pytest.raises(InputError, match=r'pip install "\.\[geo\]"'):
             read_domain(domain, plots())

@@ -98,7 +98,7 @@ def result():
 @pytest.fixture
 def tested(result):
     test = {"score": 0.2104, "low": 0.151, "high": 0.282, "method": "bootstrap of groups"}
-    test |= {"baseline": None, "prediction_intervals": None}
+    test |= {"baseline": None, "prediction_intervals": None, "error_matrix": None}
     return result | {
         "test": test
         | {"metrics": {"brier": 0.2104, "error": 0.3}, "rows": result["rows"]["test"], "notes": []},

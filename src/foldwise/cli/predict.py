@@ -59,7 +59,7 @@ def predict(
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.cli.progress import progress_display
     from foldwise.maps import geotiff
-    from foldwise.maps.rasters import SUFFIXES, find_layers
+    from foldwise.maps.layers import find_layers, names_a_raster
     from foldwise.prediction.fitted_model import PREDICTION_LEVEL
     from foldwise.report.new_rows import doubts_about_estimate
     from foldwise.report.notes import sentences
@@ -67,7 +67,7 @@ def predict(
     from foldwise.workflow.reading import read_unlabelled
 
     stored, options = open_study(study), read_options(reading)
-    as_map = new_data.expanduser().is_dir() or new_data.suffix.lower() in SUFFIXES
+    as_map = new_data.expanduser().is_dir() or names_a_raster(new_data)
     if as_map != (output.suffix.lower() in geotiff.SUFFIXES) or (not as_map and (bands or at)):
         raise InputError(
             f"{str(new_data)!r} holds rasters, which make a map; end the output's name in .tif."

@@ -13,7 +13,8 @@ from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import cell_samples
 from foldwise.maps.dropped_rows import time_codes
-from foldwise.maps.rasters import Rasters, gdal_settings
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import Roles, Table
 from foldwise.tables.options import option
 

@@ -12,7 +12,7 @@ from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.projection import in_grid_system, in_table_system, table_system
 from foldwise.maps.dropped_rows import time_codes
-from foldwise.maps.rasters import RasterGrid
+from foldwise.maps.raster_grid import RasterGrid
 from foldwise.tables import Roles, Table
 from foldwise.tables.names import distinct
 from foldwise.tables.options import option

@@ -7,13 +7,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data, HasData, as_data
 from foldwise.core.errors import InputError, listing, to_install
 from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points, some_of
 from foldwise.maps.cell_samples import domain_of
-from foldwise.maps.rasters import SUFFIXES, Rasters, find_layers
+from foldwise.maps.layers import find_layers, names_a_raster
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import read_table
 from foldwise.tables.coordinates import lonlat_columns
 from foldwise.tables.files.vector import file_and_layer, is_vector, read_shapes
@@ -63,21 +64,23 @@ def read_domain(domain: Domain | None, data: Data | HasData) -> Floats | None:
     return coords[some_of(len(coords), MOST_POINTS)]
 
 
-def read_study_area(area: Domain, crs: Any) -> Any:
-    """A polygon file, a GeoDataFrame or a shapely geometry, as one polygon in the system `crs`."""
+def read_study_area(area: Domain, crs: Any, data: Data) -> Callable[[Floats], Bools]:
+    """A polygon file, a GeoDataFrame or a shapely geometry, as a test of points in the system `crs`."""
     if isinstance(area, str | os.PathLike):
-        return _shapes().polygon(*read_shapes(_existing(area, "study area")), crs)
-    if not hasattr(area, "geom_type"):
+        shapes, declared = read_shapes(_existing(area, "study area"))
+    elif hasattr(area, "geom_type"):
+        shapes, declared = getattr(area, "geometry", area), getattr(area, "crs", None)
+    else:
         raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
-    return _shapes().polygon(getattr(area, "geometry", area), getattr(area, "crs", None), crs)
+    holds: Callable[[Floats], Bools] = _shapes().StudyArea.of(shapes, declared, crs, data).holds
+    return holds
 
 
 def _coords(domain: Domain, data: Data) -> Any:
     if isinstance(domain, str | os.PathLike):
-        path = _existing(domain, "domain")
-        if path.suffix.lower() in SUFFIXES:
-            return domain_of(Rasters(find_layers(path)[:1]), data)
-        if is_vector(path):
+        if names_a_raster(Path(domain)):
+            return domain_of(Rasters(find_layers(domain)[:1]), data)
+        if is_vector(path := _existing(domain, "domain")):
             return _shapes().cover(*read_shapes(path), data)
     elif hasattr(domain, "geom_type"):
         return _shapes().cover(getattr(domain, "geometry", domain), getattr(domain, "crs", None), data)

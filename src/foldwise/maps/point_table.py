@@ -19,14 +19,17 @@ from foldwise.core.target_kinds import PRESENCES
 from foldwise.geometry.projection import in_grid_system
 from foldwise.maps import cell_samples
 from foldwise.maps.background import check_filler, with_background
+from foldwise.maps.band_reader import FillValues
 from foldwise.maps.cell_rows import as_cell_rows, has_polygons
 from foldwise.maps.domain import coordinate_columns, read_study_area
 from foldwise.maps.dropped_rows import unusable_rows
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.layers import Layer, check_names
 from foldwise.maps.occurrences import TARGET, check_only_presences, counted_as_zero, on_species
-from foldwise.maps.rasters import Layer, RasterGrid, Rasters, check_names, gdal_settings
+from foldwise.maps.raster_grid import RasterGrid
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import ReadOptions, Roles, Table, read_table
 from foldwise.tables.cells.column import whole
-from foldwise.tables.cells.missing import missing_codes
 from foldwise.tables.coordinates import axis, beyond_degrees, definition, find_reference, in_degrees
 from foldwise.tables.files.reading import as_written
 from foldwise.tables.names import find, find_all
@@ -94,10 +97,11 @@ def read_layers(
     import polars as pl
 
     roles, used, notes = _with_predictors(table, _with_coords(table, roles, layers), layers, draw)
-    rasters = Rasters(used, missing_codes(table.options, table.decimal))
-    if area is not None:
-        rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs))
+    rasters = Rasters(used, FillValues.of(table.options, table.decimal))
+    rasters.check_fills()
     roles, places, on_system = _places(table, roles, rasters.grid)
+    if area is not None:
+        rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs, places))
     if has_polygons(table, roles, places):
         table, roles, places, on_polygons = as_cell_rows(
             table, roles, places, rasters.grid, prefix=polygon_prefix
@@ -130,9 +134,21 @@ def read_layers(
         check_filler(table, rasters, read)
         notes.append(Note("background-drawn", count=len(table) - read, asked=draw))
     notes += _on_whole_numbers(table, rasters)
+    table = _with_category_names(table, used)
     return RasterTable(
         table=table, roles=roles, rasters=rasters, domain=domain, drawn=len(table) - read, notes=notes
     )
+
+
+def _with_category_names(table: Table, layers: list[Layer]) -> Table:
+    import polars as pl
+
+    columns = []
+    for layer in (layer for layer in layers if layer.categories):
+        values = table.frame[layer.name].to_numpy()
+        labels = pl.Series(layer.name, layer.labels(np.nan_to_num(values)))
+        columns.append(labels.set(pl.Series(np.isnan(values)), None))
+    return replace(table, frame=table.frame.with_columns(columns)) if columns else table
 
 
 def _values_under(rasters: Rasters, rows: RoleValues) -> Floats:

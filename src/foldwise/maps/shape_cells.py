@@ -11,7 +11,8 @@ from rasterio.features import rasterize
 
 from foldwise.core import limits
 from foldwise.core.arrays import Floats, Ints
-from foldwise.maps.rasters import RasterGrid, gdal_settings
+from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.raster_grid import RasterGrid
 
 _PIECES = 200  # an outline is cut this finely before it is bent into the grid's system
 _CELLS_AT_ONCE = 2**22

@@ -18,7 +18,8 @@ from foldwise.core.errors import InputError, counted, listing, unknown
 from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
-from foldwise.maps.rasters import Rasters, RasterSource, find_layers
+from foldwise.maps.layers import RasterSource, find_layers
+from foldwise.maps.rasters import Rasters
 from foldwise.report.notes import worded
 from foldwise.tables import ReadOptions, Roles, Schema, Table, TrainingRows
 from foldwise.tables.array_table import ArrayTable, from_arrays

@@ -7,8 +7,9 @@ from typing import Any
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError, listing
 from foldwise.core.notes import Note
+from foldwise.maps.layers import Layer, as_trained
 from foldwise.maps.point_table import read_layers, with_blank_layers
-from foldwise.maps.rasters import Layer, Rasters
+from foldwise.maps.rasters import Rasters
 from foldwise.tables import ReadOptions, Roles, Schema, Table, read_table
 from foldwise.tables.names import distinct, find
 from foldwise.tables.options import option
@@ -90,7 +91,7 @@ def read_labelled(
         return name if name and find(name, table.names) else None
 
     located = _coordinate_roles(table, schema, roles.crs)
-    layers = layers if located.coords else ()
+    layers = as_trained(layers, schema) if located.coords else ()
     names = [*table.names, *(layer.name for layer in layers)]
     has_parts = roles.group_columns and all(map(if_present, roles.group_columns))
     stated = replace(
@@ -116,6 +117,7 @@ def read_unlabelled(
     if not layers:
         return table
     table = schema.located(table)
+    layers = as_trained(layers, schema)
     sampled = read_with_roles(table, ReadOptions(), _coordinate_roles(table, schema), layers=layers)
     return replace(sampled.table, excluded=None)
 
