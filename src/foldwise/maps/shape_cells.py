@@ -34,7 +34,9 @@ def covered_cells(
     with gdal_settings():
         for part, owner in zip(parts[is_near], owners[is_near], strict=True):
             cells[owner] += _burned(part, grid)
-    return [np.unique(np.concatenate(pieces)) for pieces in cells]
+    covered = [np.unique(np.concatenate(pieces)) for pieces in cells]
+    limits.COVERED_CELLS.check(sum(map(len, covered)), subject="The area of the shapes")  # lines count too
+    return covered
 
 
 def _in_cell_units(

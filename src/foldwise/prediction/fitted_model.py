@@ -1,10 +1,10 @@
 """The chosen model, fitted: the one way from a table's row to a prediction."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -21,27 +21,16 @@ from foldwise.maps.layers import RasterSource, find_layers
 from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
 from foldwise.prediction import raster_map
-from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.area import Area, AreaCheck
+from foldwise.prediction.calibration_rows import Calibration, unvalidated_codes
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
-from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
 
-if TYPE_CHECKING:  # it loads SciPy
-    from foldwise.geometry.applicability import Applicability
-
 PREDICTION_LEVEL = 0.9
 _SAMPLED_ROWS = 100
-
-
-@dataclass(frozen=True)
-class Area:
-    """What it takes, with the training rows, to find the area of applicability again."""
-
-    threshold: float
-    weights: dict[str, float] | None
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -113,13 +102,13 @@ class FittedModel:
         """A low and a high for every row, between which its value lies with probability `level`.
 
         They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
-        places or dates. A row without a prediction gets NaN, as does one of an unknown group where the
-        folds stood for the same groups.
+        places or dates. A row gets NaN if it has no prediction, or if too few held-out rows were of its
+        kind: it has a new category or group, or lacks a predictor that they had. `gaps` says which.
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
         data = self.schema.read(rows, options)
-        return self._promised_intervals(data, self._answers(data)[0], level)
+        return self.intervals_for(data, self._answers(data)[0], level)
 
     def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
         """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
@@ -131,7 +120,8 @@ class FittedModel:
                 "an earlier foldwise made this study, and kept no held-out predictions; run `foldwise "
                 "select` on it again, with --replace if it has been tested"
             )
-        return why_too_few(self.calibration, level)
+        too_few = why_too_few(self.calibration.count, self.calibration.noun, level)
+        return too_few or self._intervals.why_too_alike(level)
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
         """The rows that are less like the training rows than validation rows were."""
@@ -178,8 +168,12 @@ class FittedModel:
         return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress, worded=worded)
 
     def gaps(self, rows: object, options: ReadOptions | None = None) -> list[str]:
-        """A sentence for each predictor that is missing, or has a category new to the model, in some rows."""
-        return sentences(self.gaps_in(self.schema.read(rows, options)))
+        """A sentence for each predictor that is missing, or has a category new to the model, in some rows.
+
+        It also says which rows get no 90% interval, and why.
+        """
+        data = self.schema.read(rows, options)
+        return sentences([*self.gaps_in(data), *self.notes_on_intervals(data)])
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
@@ -199,33 +193,53 @@ class FittedModel:
             unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
             if unseen > least * len(data):
                 notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
-        if (unknown := int(self._unknown_groups(data).sum())) > least * len(data):
+        if (unknown := int(self.area_check.unknown_groups(data).sum())) > least * len(data):
             name = self.schema.role_name("groups")
             notes.append(Note("groups-unknown", name=name, count=unknown, rows=len(data)))
-        if (single := int(self._in_unvalidated_groups(data).sum())) > least * len(data):
+        if (single := int(self.area_check.in_unvalidated_groups(data).sum())) > least * len(data):
             notes.append(Note("groups-unvalidated", count=single, rows=len(data)))
         return notes
 
-    def far_forecasts(self, data: Data) -> int:
-        """The rows that lie further past the training rows than half of their span, if it reads the time."""
-        known = self.training.time
-        if known is None or data.time is None or "time" not in self.fitted.candidate.reads_to_predict:
-            return 0
-        return int(np.sum(data.time - known.max() > np.ptp(known) / 2))
+    @cached_property
+    def area_check(self) -> AreaCheck:
+        """Says which rows lie outside the area of applicability, and why."""
+        return AreaCheck(self.fitted.candidate, self.training, self.area)
 
     def predictions_for(self, data: Data) -> Predictions:
         """For rows that the schema has read, just as validation rows were predicted."""
         return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
 
-    def intervals_for(self, data: Data, predicted: Floats, level: float) -> Floats:
-        """Around its predictions for rows that the schema has read, unless `why_no_interval`."""
-        return self._intervals.around(predicted, data, level)
+    def intervals_for(
+        self, data: Data, predicted: Floats, level: float, outside: Bools | None = None
+    ) -> Floats:
+        """Around its predictions for rows that the schema has read, unless `why_no_interval`.
+
+        They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
+        """
+        outside = self._outside(data) if outside is None else outside
+        withheld = np.any([self.blank_rows(data), *(rows for _, rows in self._withheld(data, level))], axis=0)
+        weighed = np.zeros(len(data), dtype=bool)
+        if data.weights is not None and self.training.weights is not None:
+            weighed = np.isfinite(data.weights) & (data.weights > 0)
+        bounds = self._intervals.around(np.where(withheld | weighed, np.nan, predicted), data, level, outside)
+        if (weighed := weighed & ~withheld).any():
+            rows = np.flatnonzero(weighed)
+            bounds[rows] = self._weighed_intervals.around(
+                predicted[rows], data.take(rows), level, outside[rows]
+            )
+        return bounds
+
+    def notes_on_intervals(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
+        """How many rows get a prediction but no interval, for each reason."""
+        if self.why_no_interval(level):
+            return []
+        predicted = ~self.blank_rows(data)
+        counts = {code: int((rows & predicted).sum()) for code, rows in self._withheld(data, level)}
+        return [Note(code, count=count) for code, count in counts.items() if count]
 
     def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
         """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
-        assert self.calibration is not None
-        rows, predicted = self.training.take(self.calibration.rows), self.calibration.predicted
-        return rows, predicted, self._intervals.around_held_out(predicted, rows, level)
+        return self._intervals.rows, self._intervals.predicted, self._intervals.around_held_out(level)
 
     def columns_for(
         self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
@@ -241,7 +255,9 @@ class FittedModel:
         if wanted("outside_area"):
             columns["outside_area"] = self._outside(data, index)
         if wanted("low", "high") and not self.why_no_interval(level):
-            columns["low"], columns["high"] = self._promised_intervals(data, predicted, level).T
+            columns["low"], columns["high"] = self.intervals_for(
+                data, predicted, level, columns.get("outside_area")
+            ).T
         return columns if index is None else columns | {"dissimilarity": index}
 
     @cached_property
@@ -282,65 +298,37 @@ class FittedModel:
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
-    def _promised_intervals(self, data: Data, predicted: Floats, level: float) -> Floats:
-        """The intervals, less those of rows whose errors no held-out row stands for."""
-        bounds = self.intervals_for(data, predicted, level)
-        bounds[self._unknown_groups(data) | self._in_unvalidated_groups(data)] = np.nan
-        return bounds
-
-    def _unknown_groups(self, data: Data) -> Bools:
-        """For a model of the same groups: the rows that name another group, or leave theirs blank."""
-        term = self.training.group_term
-        if term is None or data.groups is None:
-            return np.zeros(len(data), dtype=bool)
-        return np.asarray(data.groups >= len(term.labels))
-
-    def _in_unvalidated_groups(self, data: Data) -> Bools:
-        if data.groups is None:
-            return np.zeros(len(data), dtype=bool)
-        return np.isin(data.groups, unvalidated_groups(self.training))
-
-    def _dissimilarity(self, data: Data) -> Floats | None:
-        if self._applicability is None:
-            return None
-        return np.where(self.blank_rows(data), np.nan, self._applicability.index(data.X))
-
-    def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        outside = self.blank_rows(data) | self._unknown_groups(data) | self._in_unvalidated_groups(data)
-        X = self.fitted.candidate.table(data).X
-        if self._applicability is not None:
-            area = self._applicability
-            outside |= ~area.inside(data.X) if index is None else index > area.threshold
-        # No training row lacked its time or place.
-        outside |= np.isnan(X[:, len(self.features) :]).any(axis=1)
-        low, high = self._wild_values
-        return np.asarray(outside | (np.less(X, low) | np.greater(X, high)).any(axis=1))
+    def _withheld(self, data: Data, level: float) -> Iterator[tuple[str, Bools]]:
+        """Each kind of row whose errors too few held-out rows stand for, with the code of its note."""
+        area = self.area_check
+        X = data.keep(self.features).X
+        new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
+        yield "no-interval-for-group", area.unknown_groups(data) | area.in_unvalidated_groups(data)
+        yield "no-interval-for-category", np.asarray(new_category.any(axis=1))
+        yield "no-interval-for-gaps", self._intervals.unvalidated_gaps(data, level)
 
     @cached_property
-    def _wild_values(self) -> tuple[Floats, Floats]:
-        """Each predictor's training range, extended by its width.
+    def _new_category_codes(self) -> Floats:
+        return unvalidated_codes(self.training)
 
-        An unimportant predictor has no weight in the area of applicability, yet can sway a prediction.
-        """
-        training = self._training_table
-        low, high = np.fmin.reduce(training.X), np.fmax.reduce(training.X)
-        categories = np.array([name in training.levels for name in training.features], dtype=bool)
-        margin = np.where(categories | (low == high), np.inf, high - low)
-        return low - margin, high + margin
+    def _dissimilarity(self, data: Data) -> Floats | None:
+        index = self.area_check.dissimilarity(data)
+        return None if index is None else np.where(self.blank_rows(data), np.nan, index)
+
+    def _outside(self, data: Data, index: Floats | None = None) -> Bools:
+        return self.blank_rows(data) | self.area_check.outside(data, index)
 
     @cached_property
     def _training_table(self) -> Data:
         return self.fitted.candidate.table(self.training)
 
     @cached_property
+    def _weighed_intervals(self) -> PredictionIntervals:
+        assert self.calibration is not None
+        candidate = self.fitted.candidate
+        return PredictionIntervals.learn(candidate, self.training, self.calibration, self.seed, weighed=True)
+
+    @cached_property
     def _intervals(self) -> PredictionIntervals:
         assert self.calibration is not None
         return PredictionIntervals.learn(self.fitted.candidate, self.training, self.calibration, self.seed)
-
-    @cached_property
-    def _applicability(self) -> "Applicability | None":
-        from foldwise.geometry.applicability import find_applicability
-
-        if self.area is None:
-            return None
-        return find_applicability(self.training, weights=self.area.weights, threshold=self.area.threshold)

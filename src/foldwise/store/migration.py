@@ -141,11 +141,24 @@ def _with_crs(entry: Entry) -> Entry:
     return {"crs" if key == "epsg" else key: value for key, value in entry.items()}
 
 
+def _with_withheld(test: Entry) -> Entry:
+    """Earlier releases gave an interval to every test row, or to none."""
+    if not (intervals := test["prediction_intervals"]):
+        return test
+    return test | {
+        "prediction_intervals": {"withheld": test["rows"] if intervals["reason"] else 0} | intervals
+    }
+
+
 def _opening(opening: Entry) -> Entry:
     later_keys = {"baseline": None, "prediction_intervals": None, "error_matrix": None}
     tests = {
         scoring: test
-        | {"result": later_keys | {"bias": test["result"]["metrics"].get("mbe")} | test["result"]}
+        | {
+            "result": _with_withheld(
+                later_keys | {"bias": test["result"]["metrics"].get("mbe")} | test["result"]
+            )
+        }
         for scoring, test in opening["tests"].items()
     }
     return opening | {"tests": tests, "further": {}}

@@ -151,7 +151,8 @@ class Table:
 
         if name in self.problems:
             return self._withheld(name)
-        if name in self.known:
+        # One coordinate looks for its hemisphere in the text of other columns, the other coordinate's too.
+        if name in self.known and not (expect == "text" and self.known[name].axis):
             return self.read(name, self.known[name])
         if expect == "x" or expect == "y":
             return read_coordinate(self, name, expect)
