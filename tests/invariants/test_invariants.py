@@ -346,10 +346,11 @@ def command_route(base):
 def scoring_new_rows(base):
     rasters = "live/layers" if "rasters" in base.options else None
     stored = fw.open_study("live/the.study")
+    tested = design.polygons_of(base.tested) if base.has_polygons else base.tested
     with pytest.raises(fw.InputError, match="in the study already"):
-        stored.score(base.table, rasters=rasters)
+        stored.score(f"live/{base.file}" if base.has_polygons else base.table, rasters=rasters)
     with pytest.raises(fw.SealError):
-        fw.open_study("sealed/the.study").score(base.tested, rasters=rasters)
+        fw.open_study("sealed/the.study").score(tested, rasters=rasters)
     new = base.new[:-2].with_columns(base.table[base.target].shuffle(seed=0)[: len(base.new) - 2])
     metrics, predicted = stored.score(new).metrics, base.models["all"].predict(new)
     observed, weights = new[base.target].to_numpy(), new["trust"] if "weights" in base.options else None
