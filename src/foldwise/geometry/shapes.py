@@ -1,16 +1,16 @@
 """Polygons and lines as points spread over them. This module needs the geo extra."""
 
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pyogrio
 import pyproj
 import shapely
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError, listing, unknown
+from foldwise.core.errors import InputError
+from foldwise.core.longitudes import east_of
 from foldwise.geometry.hull import fill_triangles
 from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import (
@@ -20,41 +20,47 @@ from foldwise.geometry.projection import (
     by_area,
     in_table_system,
     system_of,
-    table_code,
+    table_system,
 )
 from foldwise.tables.coordinates import WGS84, in_degrees, reprojected
 
 PIECES = 200  # an outline is cut this finely before its degrees are bent onto an equal-area plane
 
 
-def read_shapes(path: Path, layer: str | None, data: Data) -> Floats:
-    """Points over a file's polygons or lines, or its own points, in the data's coordinates."""
-    return cover(*shapes_in(path, layer), data)
+@dataclass(frozen=True, eq=False)
+class StudyArea:
+    """Polygons, and the points of a raster that they hold.
 
+    The points are reprojected, since an outline would tear at the antimeridian or a pole.
+    """
 
-def shapes_in(path: Path, layer: str | None) -> tuple[Any, Any]:
-    """A file's shapes, and their coordinate system."""
-    try:
-        layer = _layer(path, layer)
-        about, _, shapes, _ = pyogrio.raw.read(path.resolve(), layer=layer, columns=[], force_2d=True)
-    except (pyogrio.errors.DataSourceError, pyogrio.errors.DataLayerError):
-        raise _unreadable(path) from None
-    return shapely.from_wkb([] if shapes is None else shapes), about["crs"]
+    outline: Any
+    crs: Any  # the outline's, or None
+    points_crs: Any
 
+    @classmethod
+    def of(cls, geometry: Any, declared: Any, crs: Any, data: Data) -> "StudyArea":
+        """For points in the system `crs`. Shapes that declare none are in it too, and else in the table's."""
+        shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
+        shapes = shapes[~shapely.is_missing(shapes)]
+        points_crs = system_of(crs, data)
+        outline_crs = system_of(declared, data) if declared else points_crs
+        if outline_crs is not None and in_degrees(outline_crs):
+            shapes = _over_the_antimeridian(shapes, data)
+        outline = shapely.union_all(shapely.make_valid(shapes))
+        if not outline.area:
+            raise InputError("The study area holds no polygon; give one that outlines it.")
+        shapely.prepare(outline)
+        return cls(outline, outline_crs, points_crs)
 
-def polygon(geometry: Any, declared: Any, crs: Any) -> Any:
-    """All of the shapes as one, in the system `crs`. Without a `declared` system, they are in it already."""
-    shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
-    whole = shapely.union_all(shapely.make_valid(shapes[~shapely.is_missing(shapes)]))
-    if not whole.area:
-        raise InputError("The study area holds no polygon; give one that outlines it.")
-    if declared and crs:
-        whole = shapely.segmentize(whole, whole.length / PIECES)
-        whole = shapely.transform(
-            whole, lambda xy: reprojected(xy, declared, crs, what="The study area's corners")
-        )
-    shapely.prepare(whole)
-    return whole
+    def holds(self, xy: Floats) -> Bools:
+        if self.crs and self.points_crs and not self.crs.equals(self.points_crs, ignore_axis_order=True):
+            xy = reprojected(xy, self.points_crs, self.crs, what=None)
+        x, y = xy.T
+        if self.crs is None or not in_degrees(self.crs):
+            return np.asarray(shapely.intersects_xy(self.outline, x, y))
+        x = east_of(x, self.outline.bounds[0])
+        return np.asarray(shapely.intersects_xy(self.outline, [x, x + 360], y).any(axis=0))
 
 
 def cover(geometry: Any, declared: Any, data: Data) -> Floats:
@@ -72,34 +78,18 @@ def cover(geometry: Any, declared: Any, data: Data) -> Floats:
     return in_table_system(xy, crs, data, what="The domain")
 
 
-def _layer(path: Path, wanted: str | None) -> str | None:
-    layers = [name for name, geometry in pyogrio.list_layers(path.resolve()) if geometry is not None]
-    if wanted is not None and wanted not in layers:
-        raise unknown("layer", wanted, layers)
-    if wanted is None and len(layers) > 1:
-        raise InputError(
-            f"{path.name!r} has the layers {listing(layers)}; say which to use, as in "
-            f"{f'{path}:{layers[0]}'!r}."
-        )
-    return wanted or next(iter(layers), None)
-
-
-def _unreadable(path: Path) -> InputError:
-    return InputError(f"{path.name!r} can't be read as a map; give a GeoPackage, GeoJSON or shapefile.")
-
-
 def _over_the_antimeridian(shapes: Any, data: Data) -> Any:
     """An edge from 170 to -170 degrees goes the short way, unless most rows lie along the long way."""
     parts = shapely.get_parts(shapes)
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = np.abs(np.diff(xy[:, 0]))
     crossing = np.unique(part[1:][(steps > 180) & (steps < 360) & (np.diff(part) == 0)])
-    if not len(crossing) or (code := table_code(data)) is None:
+    if not len(crossing) or (system := table_system(data)) is None:
         return shapes
     short = parts.copy()
     short[crossing] = shapely.transform(parts[crossing], lambda x, y: (x % 360, y), interleaved=False)
     assert data.coords is not None
-    lon, lat = reprojected(data.coords[some_of(len(data), 1000)], code, WGS84, what="The coordinates").T
+    lon, lat = reprojected(data.coords[some_of(len(data), 1000)], system, WGS84, what="The coordinates").T
 
     def rows_in(reading: Any) -> int:
         whole = shapely.union_all(shapely.make_valid(reading))

@@ -122,7 +122,7 @@ def _question(words: str, region: Entry) -> Question:
 def _selection(entry: Entry) -> Entry:
     schema, further = entry["schema"], entry.get("further")
     if schema is not None:
-        schema = {key: value for key, value in schema.items() if key != "presence_background"}
+        schema = _with_crs({key: value for key, value in schema.items() if key != "presence_background"})
         schema |= {"declared_kind": _rows(entry["train"])["kind"], "question": {}}
         schema["derivations"] = [{"kind": "time"}, {"kind": "place"}]
     return entry | {
@@ -137,8 +137,12 @@ def _selection(entry: Entry) -> Entry:
 
 
 def _rows(entry: Entry) -> Entry:
-    rows = {key: value for key, value in entry.items() if key != "presence_background"}
+    rows = _with_crs({key: value for key, value in entry.items() if key != "presence_background"})
     return rows | {"kind": "presences" if entry.get("presence_background") else None, "question": {}}
+
+
+def _with_crs(entry: Entry) -> Entry:
+    return {"crs" if key == "epsg" else key: value for key, value in entry.items()}
 
 
 def _with_withheld(test: Entry) -> Entry:
@@ -151,7 +155,7 @@ def _with_withheld(test: Entry) -> Entry:
 
 
 def _opening(opening: Entry) -> Entry:
-    later_keys = {"baseline": None, "prediction_intervals": None}
+    later_keys = {"baseline": None, "prediction_intervals": None, "error_matrix": None}
     tests = {
         scoring: test
         | {

@@ -55,7 +55,7 @@ class Schema:
     group_columns: tuple[str, ...] = ()  # if the groups are the combinations of several
     coord_names: tuple[str, ...] = ()
     lonlat: bool = False
-    epsg: int | None = None
+    crs: int | str | None = None
     middle_longitude: float | None = None  # if longitude is a predictor: new ones are spelled near this
     options: ReadOptions = field(default_factory=ReadOptions)  # with the separator and decimal mark as found
     numeric: tuple[str, ...] = ()  # the columns that can show a new table's decimal mark
@@ -82,7 +82,7 @@ class Schema:
             derivations=data.derivations,
             coord_names=data.coord_names,
             lonlat=data.lonlat,
-            epsg=data.epsg,
+            crs=data.crs,
             middle_longitude=middle,
             framing=data.framing.keep(data.features),
         )
@@ -188,7 +188,7 @@ class Schema:
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
-        table = self._located(self._open(source, options, [*self.features, target]))
+        table = self.located(self._open(source, options, [*self.features, target]))
         formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
         formats |= {name: self.formats[name] for name in self.features if name in self.formats}
         if "target" in self.role_formats:
@@ -217,7 +217,7 @@ class Schema:
         if role_columns is not None and "target" in self.role_formats.keys() - role_columns.keys():
             raise InputError("The test rows have no target; name its column with target=.")
         if isinstance(table, Table) and role_columns is None and set(self.coord_names) & set(self.needed):
-            table = self._located(table)
+            table = self.located(table)
         roles = list(self.needed_roles)
         if role_columns is None and "groups" not in roles and self._has_known_groups(table):
             roles.append("groups")  # the model doesn't read them, but a row of an unknown group is flagged
@@ -248,7 +248,7 @@ class Schema:
             derivations=self.derivations,
             coord_names=self.coord_names,
             lonlat=self.lonlat,
-            epsg=self.epsg,
+            crs=self.crs,
             efforts={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
             framing=self.framing,
         )
@@ -278,7 +278,7 @@ class Schema:
             return table
         return with_combination(table, name, [table.column_name(each) for each in self.group_columns])
 
-    def _located(self, table: Table) -> Table:
+    def located(self, table: Table) -> Table:
         """A table's geometry stands in for the training rows' coordinate columns, in their system."""
         geometry, names = table.geometry, self.coord_names
         if geometry is None or not names:
@@ -286,13 +286,13 @@ class Schema:
         found = tuple(find_all(names, table.names).values())
         if len(found) == 2 and found != geometry.copies_in(table.frame):
             return table  # it has such columns, and they are not the geometry again
-        code = self.epsg or (WGS84 if self.lonlat else None)
-        if code is None and geometry.code and geometry.crs.is_geographic:
+        crs = self.crs or (WGS84 if self.lonlat else None)
+        if crs is None and geometry.system and geometry.crs.is_geographic:
             raise InputError(
                 f"The shapes in {geometry.name!r} are in degrees, but the training rows' projection is not "
                 "known; reproject them to it."
             )
-        return table.with_coordinates(found if len(found) == 2 else names, code)
+        return table.with_coordinates(found if len(found) == 2 else names, crs)
 
     @property
     def needed(self) -> list[str]:

@@ -55,6 +55,7 @@ class Table:
     added: tuple[str, ...] = ()  # the columns that were made from others, and that its file lacks
     marks: str | None = None  # a column of 1 and 0 that foldwise made, in which neither means missing
     geometry: GeometryColumn | None = None
+    origins: Ints | None = None  # if the rows are the cells of polygons: where each polygon is in its table
     signed: tuple[str, ...] = ()  # coordinates that foldwise worked out, which lack no sign
     known: Mapping[str, ColumnFormat] = field(default_factory=dict)  # a test table's columns, as in training
     _inferred: dict[tuple[str, Kind | None], Column] = field(default_factory=dict, init=False, repr=False)
@@ -110,12 +111,12 @@ class Table:
             return np.ones(len(self), dtype=bool)
         return ~(self.excluded if self.positions is None else self.excluded[self.positions])
 
-    def with_coordinates(self, names: Sequence[str], code: int | None) -> "Table":
-        """With the geometry's x and y, in the system with this EPSG code, as the columns of these names."""
+    def with_coordinates(self, names: Sequence[str], crs: int | str | None) -> "Table":
+        """With the geometry's x and y, in the system `crs`, as the columns of these names."""
         import polars as pl
 
         assert self.geometry is not None
-        xy = zip(names, self.geometry.coords(code).T, strict=True)
+        xy = zip(names, self.geometry.coords(crs).T, strict=True)
         columns = [pl.Series(name, values, nan_to_null=True) for name, values in xy]
         return replace(self, frame=self.frame.with_columns(columns), signed=tuple(names))
 
@@ -150,7 +151,8 @@ class Table:
 
         if name in self.problems:
             return self._withheld(name)
-        if name in self.known:
+        # One coordinate looks for its hemisphere in the text of other columns, the other coordinate's too.
+        if name in self.known and not (expect == "text" and self.known[name].axis):
             return self.read(name, self.known[name])
         if expect == "x" or expect == "y":
             return read_coordinate(self, name, expect)
