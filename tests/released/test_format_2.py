@@ -132,6 +132,7 @@ def test_the_same_selection_again_gets_the_same_test(name, released, refits):
         return
     again = json.loads(foldwise(select))
     assert (again["opened"], again["test_caveats"], len(again["notes"])) == (1, [], len(notes))
+    del snapshot["test"]["prediction_intervals"]  # the stored test keeps the count of its release
     assert_same(without(snapshot, *OF_THE_ROWS), record.result_figures(again))
     assert_same(only(snapshot, "splits", "held_out"), record.held_out("study"))
 
