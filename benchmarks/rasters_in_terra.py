@@ -50,6 +50,7 @@ def write_field(folder: Path, seed: int) -> tuple[dict[str, object], np.ndarray]
         "band": way.bands,
         "alpha": way.gaps == "alpha",
         "gaps": way.gaps,
+        "hidden": WAYS["HIDDEN"] / 2 - 10 if way.packed else WAYS["HIDDEN"],
     }
     return case, table.frame[way.name].to_numpy()
 
@@ -84,6 +85,9 @@ def main() -> None:
             theirs = pl.read_csv(folder / f"{case['seed']}/terra.csv", null_values="NA")["value"].cast(float)
             same = np.array_equal(theirs.to_numpy(), values, equal_nan=True)
             agreed.setdefault(f"values, with gaps by {case['gaps']}", []).append(same)
+            if case["gaps"] == "mask":  # terra doesn't apply one, and gives the value that it hides
+                same = np.array_equal(theirs.to_numpy(), np.nan_to_num(values, nan=case["hidden"]))
+                agreed.setdefault("the same, if masked cells keep the value beneath", []).append(same)
         for stem in ("bands", "single"):
             cells = pl.read_csv(folder / f"{stem}.csv")
             for column, expected in (("class", CLASSES), ("colour", class_colours(len(CLASSES)))):

@@ -12,6 +12,7 @@ from rasterio.warp import transform as reproject
 HEIGHT, WIDTH = 12, 18
 FIELD = np.random.default_rng(0).integers(0, 101, (HEIGHT, WIDTH)).astype(float)
 FIELD[np.random.default_rng(1).random(FIELD.shape) < 0.2] = np.nan
+HIDDEN = 7  # what is stored beneath a mask
 DEGREES = Affine(1, 0, -9, 0, -1, 52)  # across Greenwich
 PLACES = {
     "degrees": ("EPSG:4326", DEGREES),
@@ -68,7 +69,7 @@ class Way:
             stored = np.roll(np.pad(stored, [(0, 0), (0, 360 - WIDTH)], constant_values=np.nan), -9, axis=1)
         west = {"0 to 360": 0, "past 360": 351}.get(self.place, transform.c)
         missing = np.isnan(stored)
-        fill = {"no-data": 250, "nan": np.nan}.get(self.gaps, 7)
+        fill = {"no-data": 250, "nan": np.nan}.get(self.gaps, HIDDEN)
         bands = [np.full(stored.shape, 3)] * (self.bands - 1) + [np.where(missing, fill, stored)]
         if self.gaps == "alpha":
             bands.append(np.where(missing, 0, 255))

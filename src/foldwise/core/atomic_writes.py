@@ -11,7 +11,7 @@ from typing import BinaryIO
 from uuid import uuid4
 
 PARTIAL = ".*.partial"  # what a killed writer leaves beside its file
-_SECONDS_TO_LOCK = 60
+_SECONDS_TO_LOCK = 2
 
 
 @contextmanager

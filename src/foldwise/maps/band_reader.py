@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.maps.gdal import unreadable
 from foldwise.maps.layers import Layer
 from foldwise.maps.raster_grid import RasterGrid
@@ -55,40 +55,51 @@ class BandReader:
 
     def read(self, window: tuple[slice, slice], shape: tuple[int, int] | None = None) -> Floats:
         """The values (layers, rows, columns) in a window or, with a `shape`, in evenly spaced cells of it."""
-        return self._values(window, shape, np.s_[:, :])
+        return self._values(window, shape, None)
 
     def at(self, cells: Ints) -> Floats:
         """The values (layers, cells) in these cells, of which -1 has none."""
+        if not len(cells) or cells.min() < 0:
+            return self._in_parts(cells, [cells >= 0])
+        rows = cells // self.grid.width
+        columns = cells - rows * self.grid.width
+        (top, bottom), (left, right) = _span(rows), _span(columns)
+        height, width = bottom - top, right - left
+        if height * width <= max(1, self.values_at_once // len(self.layers)):
+            window = slice(top, bottom), slice(left, right)
+            return self._values(window, None, (rows - top) * width + columns - left)
+        # The cells' bounding box is too large to read at once, so it is halved.
+        by_rows = height >= width or (self.layers[0].striped and height > 1)
+        first = rows < top + height // 2 if by_rows else columns < left + width // 2
+        return self._in_parts(cells, [first, ~first])
+
+    def _in_parts(self, cells: Ints, parts: Sequence[Bools]) -> Floats:
         values = np.full((len(self.layers), len(cells)), np.nan)
-        rows, columns = np.divmod(cells, self.grid.width)
-        pending = [np.flatnonzero(cells >= 0)] if (cells >= 0).any() else []
-        while pending:  # the cells' bounding box is halved until it is small enough to read
-            some = pending.pop()
-            row, column = rows[some], columns[some]
-            (top, bottom), (left, right) = _span(row), _span(column)
-            height, width = bottom - top, right - left
-            if height * width <= max(1, self.values_at_once // len(self.layers)):
-                window = slice(top, bottom), slice(left, right)
-                values[:, some] = self._values(window, None, (row - top, column - left))
-                continue
-            by_rows = height >= width or (self.layers[0].striped and height > 1)
-            first = row < top + height // 2 if by_rows else column < left + width // 2
-            pending += [some[~first], some[first]]
+        for part in parts:
+            if len(some := np.flatnonzero(part)):
+                values[:, some] = self.at(cells[some])
         return values
 
-    def _values(self, window: tuple[slice, slice], shape: tuple[int, int] | None, kept: Any) -> Floats:
-        """The layers in the cells of the window that the index `kept` picks."""
+    def _values(
+        self, window: tuple[slice, slice], shape: tuple[int, int] | None, kept: Ints | None
+    ) -> Floats:
+        """The layers in a window, or in those of its cells, numbered row by row, that are `kept`."""
         from rasterio.errors import RasterioError
 
         where = {"window": tuple((side.start, side.stop) for side in window), "out_shape": shape}
+
+        def read(method: Any, band: int) -> NDArray[Any]:
+            block: NDArray[Any] = method(band, **where)
+            return block if kept is None else block.take(kept)
+
         layers = []
         try:
             for layer in self.layers:
-                values = self._numbers(self.raster.read(layer.band, **where)[kept], layer.band - 1)
+                values = self._numbers(read(self.raster.read, layer.band), layer.band - 1)
                 if self._needs_mask(layer.band - 1):
-                    values[self.raster.read_masks(layer.band, **where)[kept] == 0] = np.nan
+                    values[read(self.raster.read_masks, layer.band) == 0] = np.nan
                 if layer.alpha is not None:  # GDAL applies one only to some types and numbers of bands
-                    values[self.raster.read(layer.alpha, **where)[kept] == 0] = np.nan
+                    values[read(self.raster.read, layer.alpha) == 0] = np.nan
                 layers.append(values)
         except RasterioError:
             raise unreadable(self.layers[0].path) from None

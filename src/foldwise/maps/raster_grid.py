@@ -41,19 +41,29 @@ class RasterGrid:
 
         As in terra, a point between two cells is in the later one, and one on the grid's border is inside.
         """
-        row, column = self.positions(xy).T
-        inside = (np.minimum(row, column) >= -_ON_EDGE) & (row <= self.height + _ON_EDGE)
-        inside &= column <= self.width + _ON_EDGE
-        row = np.minimum(np.floor(row + _ON_EDGE), self.height - 1)
-        column = np.minimum(np.floor(column + _ON_EDGE), self.width - 1)
-        return np.where(inside, row * self.width + column, -1).astype(np.intp)
+        return self._numbered(*self.positions(xy).T)
 
     def cells_under(self, other: "RasterGrid", rows: Ints, columns: Ints) -> Ints:
-        """The cell that holds the centre of each of another grid's cells; -1 for none."""
+        """The cell that holds the centre of each of another grid's cells; -1 for none.
+
+        `rows` and `columns` are lists of the same length, or a block's rows as a column and its columns.
+        """
         if self.same_as(other):
             return rows * self.width + columns
-        xy = other.centres(rows, columns)
-        return self.cells(xy if self._same_system(other) else reprojected(xy, other.crs, self.crs, what=None))
+        same_system = self._same_system(other)
+        if same_system and not any(grid.transform.b or grid.transform.d for grid in (self, other)):
+            # Rows and columns are then placed apart, which is much quicker for a block.
+            row = self.positions(other.centres(rows.ravel(), np.zeros(rows.size)))[:, 0]
+            column = self.positions(other.centres(np.zeros(columns.size), columns))[:, 1]
+            return self._numbered(row.reshape(rows.shape), column)
+        rows, columns = np.broadcast_arrays(rows, columns)
+        xy = other.centres(rows.ravel(), columns.ravel())
+        moved = xy if same_system else reprojected(xy, other.crs, self.crs, what=None)
+        return self.cells(moved).reshape(rows.shape)
+
+    def _numbered(self, rows: Floats, columns: Floats) -> Ints:
+        row, column = _index(rows, self.height), _index(columns, self.width)
+        return np.where((row >= 0) & (column >= 0), row * self.width + column, -1)
 
     def same_as(self, other: "RasterGrid") -> bool:
         if (self.height, self.width) != (other.height, other.width) or not self._same_system(other):
@@ -84,3 +94,9 @@ class RasterGrid:
         return self.centres(
             np.array([0, 0, 1, 1]) * self.height - 0.5, np.array([0, 1, 0, 1]) * self.width - 0.5
         )
+
+
+def _index(positions: Floats, count: int) -> Ints:
+    """Which of `count` cells along an axis each position is in; -1 for none."""
+    inside = (positions >= -_ON_EDGE) & (positions <= count + _ON_EDGE)
+    return np.where(inside, np.minimum(np.floor(positions + _ON_EDGE), count - 1), -1).astype(np.intp)

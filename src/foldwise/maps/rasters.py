@@ -85,7 +85,7 @@ class Rasters:
                 if reader.grid.same_as(self.grid):
                     values = reader.read(whole, shape)
                 else:
-                    values = reader.at(reader.grid.cells_under(self.grid, *_pairs(rows, columns)))
+                    values = reader.at(reader.grid.cells_under(self.grid, rows[:, None], columns).ravel())
                 yield np.where(beyond, np.nan, values.reshape(shape))
 
     def at(self, cells: Ints) -> Floats:
@@ -142,7 +142,7 @@ class Rasters:
                 continue
             cells = next((cells for grid, cells in under if grid.same_as(reader.grid)), None)
             if cells is None:
-                cells = reader.grid.cells_under(self.grid, *_pairs(rows, columns))
+                cells = reader.grid.cells_under(self.grid, rows[:, None], columns).ravel()
                 under.append((reader.grid, cells))
             values[places] = reader.at(cells).reshape(-1, len(rows), len(columns))
         if self.within is not None:
@@ -168,8 +168,3 @@ class Rasters:
 
 
 _Readers = list[tuple[list[int], BandReader]]
-
-
-def _pairs(rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
-    """The row and the column of each cell of a block."""
-    return np.repeat(rows, len(columns)), np.tile(columns, len(rows))
