@@ -231,7 +231,7 @@ def test_options_overrule_the_layout(load):
         ('a,y\n1,2\n"3,4\n5,6\n', "Row 3 can't be split"),
         ("a b y\n1 2 3\n4 5\n6 7 8\n9 1 2\n", "Row 3 has fewer than 3 cells"),
         ("a,y\nabout 3,p\n2,q\n3,p\n4,q\n", "'about 3' in row 2"),
-        (b"\x1f\x8b\x08\x00" + bytes(range(256)), "not text"),
+        (b"\x1f\x8b\x08\x00" + bytes(range(256)), "damaged or cut short"),
         (b"PK\x03\x04 cut short", "can't be opened as a workbook"),
         (b"PAR1 cut short", "damaged Parquet"),
     ],
@@ -274,7 +274,7 @@ def test_tables_past_a_limit_are_refused(tmp_path, load, monkeypatch):
         Dataset(tmp_path / "far.xlsx")
     monkeypatch.setattr(limits, "WORKBOOK_BYTES", limits.Limit(1000, "bytes when unpacked", "save as CSV"))
     with zipfile.ZipFile(tmp_path / "big.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("sheet.xml", " " * 5000)
+        archive.writestr("xl/workbook.xml", " " * 5000)
     with pytest.raises(InputError, match="5,000 bytes when unpacked"):
         Dataset(tmp_path / "big.xlsx")
     monkeypatch.setattr(limits, "CELLS", limits.Limit(5, "cells", "use fewer"))
