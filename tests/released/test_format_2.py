@@ -31,6 +31,8 @@ def released(name, tmp_path, monkeypatch):
     snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())
     for part in ("chosen", "test"):  # a stored study keeps the Boyce index of its release's wider windows
         snapshot[part]["metrics"].pop("boyce", None)
+    if name in record.TESTED:  # and the count of test rows that its release's intervals held
+        del snapshot["test"]["prediction_intervals"]
     return snapshot
 
 

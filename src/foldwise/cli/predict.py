@@ -160,7 +160,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             )
     if "predicted" in columns and (negative := count_negative(model.training, columns["predicted"])):
         remarks += sentences([Note("predicted-negative", count=negative, among=len(table) - blank)])
-    if far := model.far_forecasts(new):
+    if far := model.area_check.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "
             "and intervals are for nearer forecasts."
@@ -170,7 +170,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
     outside = int(columns["outside_area"].sum()) - blank
-    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(model.gaps_in(new))])
+    notes = [*model.gaps_in(new), *model.notes_on_intervals(new, level)]
+    return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])
 
 
 def _with_layers(table: "Table", model: "FittedModel", rasters: tuple[str, ...]) -> "Table":
