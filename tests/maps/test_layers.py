@@ -155,6 +155,21 @@ def test_a_named_layer_meets_the_models_categories(save_raster, tmp_path, traine
             model.predict_raster(save_raster("bare/cover.tif", COVER), tmp_path / "map.tif")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("named_in_training", [True, False])
+def test_new_points_meet_the_models_categories(save_raster, tmp_path, monkeypatch, named_in_training):
+    monkeypatch.chdir(tmp_path)
+    path = save_raster("cover.tif", COVER)
+    if named_in_training:
+        name_the_cover(path, "table")
+    PLOTS.with_columns(z=BIOMASS.ravel()).write_csv("a.csv")
+    select = "select a.csv --target z --rasters cover.tif --categorical cover --model linear --cv kfold:3"
+    assert run(shlex.split(f"{select} --study s --jobs 1")) == 0
+    name_the_cover(path, "table")
+    assert run(shlex.split("predict s a.csv --rasters cover.tif -o out.csv")) == 0
+    assert_allclose(pl.read_csv("out.csv")["predicted"], BIOMASS.ravel(), atol=1e-4)
+
+
 def test_a_name_in_latin_1(save_raster):
     path = save_raster("a.tif", np.array([PERCENT] * 2), edit=lambda it: it.set_band_description(1, "in XC"))
     path.write_bytes(path.read_bytes().replace(b"in XC", b"in \xb0C"))
