@@ -18,7 +18,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.report import notes
-from foldwise.report.text import baseline_label
+from foldwise.report.lookups import baseline_label
 
 PACKAGE = Path(__file__).parent.parent / "src" / "foldwise"
 record = SimpleNamespace(**runpy.run_path(str(Path(__file__).parent / "released" / "record.py")))

@@ -68,6 +68,7 @@ def found(refits):
         result = {
             "rows": {"test": test_rows},
             "candidates": [chosen],
+            "cv": {"details": {}},
             "spatial": None,
             "geographic_null": None,
             "selected": chosen,

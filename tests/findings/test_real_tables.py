@@ -35,7 +35,7 @@ def test_clean_tables(shared, table, target):
 
 def test_every_code_is_documented(root):
     source = "".join(path.read_text() for path in (root / "src/foldwise/findings").glob("*.py"))
-    codes = set(re.findall(r'Finding\(\s+"([a-z-]+)",', source))
+    codes = set(re.findall(r'Finding\(\s*"([a-z-]+)",', source))
     codes |= {f"undeclared-{role}" for role in ("groups", "time", "coords")}
     assert set(re.findall(r"^\| `([a-z-]+)` \|", (root / "docs/findings.md").read_text(), re.M)) == codes
 

@@ -219,7 +219,7 @@ def sealed_rows(base):
     """Rewriting the sealed rows changes neither the result before the test nor the model."""
     selection = base.printed_first
     # The same rows are sealed by a column, since a new draw would be stratified by the new targets.
-    about_the_draw = ("test_design", "test_caveats", "notes")
+    about_the_draw = ("test_design", "test_caveats", "notes", "presences")  # which counts the whole table's
     assert_same(
         without(base.untested, *about_the_draw), without(selection.to_dict(), *about_the_draw), "result"
     )

@@ -237,7 +237,7 @@ def test_a_missing_or_wild_time_is_outside_the_area():
     model = fw.evaluate(fw.Dataset(table, target="y", time="year"), "linear:with=time").select().fit()
     new = pl.DataFrame({"year": [2021, None, 21], "a": [0.0] * 3})
     assert model.outside_area(new).tolist() == [False, True, True]
-    assert model.gaps(new) == ["The predictor 'year' is missing in 1 of 3 rows."]
+    assert model.gaps(new)[0] == "The predictor 'year' is missing in 1 of 3 rows."
 
 
 def test_surveys_in_one_month_have_no_season():

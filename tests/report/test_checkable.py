@@ -6,7 +6,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.core.rounding import figure, telling_apart
-from foldwise.report import methods, plots, tables, text
+from foldwise.report import lookups, methods, plots, tables, text
 from foldwise.report.plots import canvas
 
 pytestmark = pytest.mark.slow
@@ -28,7 +28,7 @@ def years_with_a_test(later_slope):
 
 def test_a_loss_to_the_baseline_on_the_test_is_said_everywhere():
     result, evidence = years_with_a_test(0.5)
-    test, spread = result["test"], text.spread(result)
+    test, spread = result["test"], lookups.spread(result)
     assert result["baseline"]["beaten"] and test["score"] > 2 * test["baseline"]
     loss = f"worse than the baseline (RMSE {figure(test['score'], spread)} against "
     loss += f"{figure(test['baseline'], spread)})"
@@ -46,7 +46,7 @@ def test_a_win_on_the_test_stands_beside_its_own_baseline():
     paragraph = methods.paragraph(result)
     assert "lost-on-test" not in [each["code"] for each in result["findings"]]
     assert (
-        f"same rows the baseline scored {figure(result['test']['baseline'], text.spread(result))}"
+        f"same rows the baseline scored {figure(result['test']['baseline'], lookups.spread(result))}"
         in paragraph
     )
     assert f"{result['cv']['never_validated']} rows never validated" in paragraph
@@ -76,7 +76,7 @@ def plots_of_land():
 
 def test_the_verdict_shows_the_interval_that_it_rests_on(plots_of_land):
     result = fw.evaluate(fw.Dataset(plots_of_land, target="mass"), "linear").select().to_dict()
-    low, high = (figure(-result["baseline"][end], text.spread(result)) for end in ("high", "low"))
+    low, high = (figure(-result["baseline"][end], lookups.spread(result)) for end in ("high", "low"))
     for words in (text.verdict(result), methods.paragraph(result)):
         assert f"(95% interval {low} to {high})" in words.partition("a gain of")[2]
 
@@ -130,7 +130,7 @@ def test_scores_that_differ_are_printed_in_their_order(plots_of_land):
     models = {f"ridge {alpha}": f"ridge:alpha={alpha}" for alpha in (1, 20, 50, 100, 400)}
     wild = plots_of_land.with_columns(mass=np.r_[2000, plots_of_land["mass"].to_numpy()[1:]])
     result = fw.evaluate(fw.Dataset(wild, target="mass"), models).select().to_dict()
-    assert len({figure(each["score"], text.spread(result)) for each in result["candidates"]}) < 5
+    assert len({figure(each["score"], lookups.spread(result)) for each in result["candidates"]}) < 5
     printed = [float(row[1]) for row in tables.ranking(result).rows]
     assert (np.diff(printed) > 0).all()
 

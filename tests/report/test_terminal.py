@@ -3,7 +3,7 @@ from io import StringIO
 import pytest
 from rich.console import Console
 
-from foldwise.report import terminal, text
+from foldwise.report import lookups, meanings, terminal, text
 from foldwise.report.methods import paragraph
 from foldwise.report.tables import html_table
 
@@ -266,5 +266,5 @@ def test_an_own_metric_can_be_best_at_zero(result):
     result |= {"metric": "bias", "better": "zero", "comparison": []}
     result["candidates"] = [candidate("a", -0.5, 0), candidate("b", 0.1, 0)]
     result["selected"]["index"] = 1
-    assert text.measure(result) == "bias (nearer zero is better)"
-    assert [each["name"] for each in text.best_of_each(result)] == ["b", "a"]
+    assert meanings.measure(result) == "bias (nearer zero is better)"
+    assert [each["name"] for each in lookups.best_of_each(result)] == ["b", "a"]

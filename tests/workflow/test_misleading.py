@@ -81,12 +81,17 @@ def test_a_category_that_is_always_new_has_no_importance():
     assert found["name"] == pytest.approx(0, abs=1e-12) and found["x"] > 0.3
 
 
-def test_weighted_coverage_is_called_that_in_the_methods_and_in_print():
+def test_coverage_counts_rows_and_a_stored_weighted_share_is_called_that():
     table = series().with_columns(weight=pl.col("day") % 7 + 1).drop("day")
     study = fw.Study(fw.Dataset(table, "y", weights="weight"))
     final = study.test(study.evaluate("linear").select())
-    assert "of the test observations by weight" in paragraph(final.to_dict())
-    assert "% by weight" in repr(final) and "The baseline scores" in repr(final)
+    result = final.to_dict()
+    held = result["test"]["prediction_intervals"]
+    assert held["coverage"] == held["held"] / result["test"]["rows"]
+    assert "by weight." not in paragraph(result).partition("prediction intervals")[2]
+    assert "% by weight" not in repr(final) and "The baseline scores" in repr(final)
+    held["coverage"] -= 0.02
+    assert "of the test observations by weight" in paragraph(result)
 
 
 def test_a_far_forecast_and_a_missing_time_are_pointed_out(tmp_path, monkeypatch, capsys):

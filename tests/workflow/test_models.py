@@ -38,7 +38,8 @@ def terms(selection):
         (name, target)
         for name, entry in built_ins().items()
         for target, task in (("fish", "regression"), ("seen", "classification"))
-        if entry.task in (None, task) and name not in ("kriging", "maxent")  # see their own tests
+        if entry.task in (None, task)
+        and name not in ("kriging", "logkriging", "maxent")  # see their own tests
     ],
 )
 @pytest.mark.parametrize("features", [NUMBERS, [*NUMBERS, "habitat"]])
@@ -260,6 +261,10 @@ def test_gaps_and_new_categories_in_new_rows_are_named(survey):
     assert model.gaps(pl.DataFrame({"depth": [None, None, 3.0], "habitat": ["reef", "mud", "reef"]})) == [
         "The predictor 'depth' is missing in 2 of 3 rows.",
         "The predictor 'habitat' has a category that no training row had in 1 of 3 rows.",
+        "There is no prediction interval for 1 row with a new category, since the held-out errors are for "
+        "known ones.",
+        "There is no prediction interval for 2 rows with missing predictors, since too few held-out rows had "
+        "such gaps.",
     ]
     plain = fw.evaluate(fw.Dataset(survey, target="mass", features=NUMBERS), Ridge()).select().fit()
     with pytest.raises(fw.InputError, match="can't predict these rows"):

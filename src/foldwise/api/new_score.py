@@ -6,7 +6,7 @@ from typing import Any
 
 from foldwise.api.error_matrix import ErrorMatrix
 from foldwise.api.tabular import Tabular
-from foldwise.report import new_rows, text
+from foldwise.report import lookups, new_rows, phrases
 from foldwise.results.result import Result, TestDict
 
 
@@ -35,7 +35,7 @@ class NewScore(Tabular, Mapping[str, Any]):
 
     def to_records(self) -> list[dict[str, Any]]:
         """A dictionary for each metric, with its score in validation and on the new rows."""
-        validated = text.chosen(self._result)["metrics"]
+        validated = lookups.chosen(self._result)["metrics"]
         return [
             {
                 "metric": name,
@@ -55,4 +55,4 @@ class NewScore(Tabular, Mapping[str, Any]):
         return len(self._scores)
 
     def __repr__(self) -> str:
-        return "\n".join(map(text.plain, new_rows.verdict(self._result, self._scores, self.learned_from)))
+        return "\n".join(map(phrases.plain, new_rows.verdict(self._result, self._scores, self.learned_from)))

@@ -19,7 +19,7 @@ from foldwise.inference import Estimate
 from foldwise.metrics import Metric
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.report.notes import worded
-from foldwise.report.text import plain
+from foldwise.report.phrases import plain
 from foldwise.results.result import Result, strict
 from foldwise.selection.comparison import BaselineComparison
 from foldwise.selection.held_out import HeldOut

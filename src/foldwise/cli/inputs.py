@@ -1,12 +1,11 @@
 """From the commands' options to the library's values."""
 
-import csv
 import os
 import re
 from pathlib import Path
 from zlib import crc32
 
-from foldwise.cli.options import Columns, Reading
+from foldwise.cli.options import Columns, Reading, names_in
 from foldwise.tables import ReadOptions
 from foldwise.workflow.dataset import Dataset
 
@@ -49,10 +48,3 @@ def default_study(dataset: Dataset) -> Path:
     if len(spelled) > _LONGEST_NAME - len(".study"):
         stem = f"{spelled[:200].decode(errors='ignore')}-{crc32(spelled):08x}"
     return Path(f"{stem}.study")
-
-
-def names_in(text: str | None) -> list[str] | None:
-    """A,B as a list. A name that holds a comma goes in double quotes."""
-    if text is None:
-        return None
-    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]

@@ -1,5 +1,6 @@
 """The options that several commands share."""
 
+import csv
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -123,3 +124,10 @@ class FurtherAnalyses:
     """Also give the interval of corrected-t or conservative-z. May be repeated."""
     by: Values = ()
     """Also give the score for each value of this column, such as a site or year. A,B gives both."""
+
+
+def names_in(text: str | None) -> list[str] | None:
+    """A,B as a list. A name that holds a comma goes in double quotes."""
+    if text is None:
+        return None
+    return [name.strip() for name in next(csv.reader([text], skipinitialspace=True), []) if name.strip()]

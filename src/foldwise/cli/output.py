@@ -12,7 +12,7 @@ from rich.console import Console
 
 from foldwise.core.errors import InputError, StorageWarning
 from foldwise.core.shell import quoted
-from foldwise.report.text import plain
+from foldwise.report.phrases import plain
 from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyStatus

@@ -55,7 +55,8 @@ def predict(
         For a map: how many cores to use. By default all of them.
     """
     from foldwise.api.stored_study import open_study
-    from foldwise.cli.inputs import names_in, read_options
+    from foldwise.cli.inputs import read_options
+    from foldwise.cli.options import names_in
     from foldwise.cli.output import check_writable, say, untested_note
     from foldwise.cli.progress import progress_display
     from foldwise.maps import geotiff

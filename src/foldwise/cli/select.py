@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
-from foldwise.cli.inputs import names_in
 from foldwise.cli.options import (
     FOLDS,
     MODELS,
@@ -16,6 +15,7 @@ from foldwise.cli.options import (
     Reading,
     Splitting,
     Values,
+    names_in,
 )
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.model_names import BUILT_IN_NAMES

@@ -1,7 +1,7 @@
 """The chosen model, fitted: the one way from a table's row to a prediction."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -217,7 +217,7 @@ class FittedModel:
         They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
         """
         outside = self._outside(data) if outside is None else outside
-        withheld = np.any([self.blank_rows(data), *(rows for _, rows in self._withheld(data, level))], axis=0)
+        withheld = np.any([self.blank_rows(data), *self._withheld(data, level)], axis=0)
         weighed = np.zeros(len(data), dtype=bool)
         if data.weights is not None and self.training.weights is not None:
             weighed = np.isfinite(data.weights) & (data.weights > 0)
@@ -234,8 +234,15 @@ class FittedModel:
         if self.why_no_interval(level):
             return []
         predicted = ~self.blank_rows(data)
-        counts = {code: int((rows & predicted).sum()) for code, rows in self._withheld(data, level)}
-        return [Note(code, count=count) for code, count in counts.items() if count]
+        group, category, gaps = (int((rows & predicted).sum()) for rows in self._withheld(data, level))
+        notes = []
+        if group:
+            notes.append(Note("no-interval-for-group", count=group))
+        if category:
+            notes.append(Note("no-interval-for-category", count=category))
+        if gaps:
+            notes.append(Note("no-interval-for-gaps", count=gaps))
+        return notes
 
     def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
         """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
@@ -300,14 +307,16 @@ class FittedModel:
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
-    def _withheld(self, data: Data, level: float) -> Iterator[tuple[str, Bools]]:
-        """Each kind of row whose errors too few held-out rows stand for, with the code of its note."""
+    def _withheld(self, data: Data, level: float) -> tuple[Bools, Bools, Bools]:
+        """The rows whose errors too few held-out rows stand for: by group, by category and by gaps."""
         area = self.area_check
         X = data.keep(self.features).X
         new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
-        yield "no-interval-for-group", area.unknown_groups(data) | area.in_unvalidated_groups(data)
-        yield "no-interval-for-category", np.asarray(new_category.any(axis=1))
-        yield "no-interval-for-gaps", self._intervals.unvalidated_gaps(data, level)
+        return (
+            area.unknown_groups(data) | area.in_unvalidated_groups(data),
+            np.asarray(new_category.any(axis=1)),
+            self._intervals.unvalidated_gaps(data, level),
+        )
 
     @cached_property
     def _new_category_codes(self) -> Floats:

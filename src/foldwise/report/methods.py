@@ -6,7 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
-from foldwise.report import model_words, text
+from foldwise.report import lookups, model_words, phrases, text
 from foldwise.report.target_words import target_words
 from foldwise.results.result import Result, target_kind
 
@@ -30,7 +30,7 @@ def paragraph(result: Result) -> str:
     boosters = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
     libraries = [f"{words} {versions[name]}" for name, words in boosters.items() if name in versions]
     libraries.append(f"scikit-learn {versions['scikit-learn']} (Pedregosa et al. 2011)")
-    using = f" with {text.joined(libraries)}"
+    using = f" with {phrases.joined(libraries)}"
     closing = f"The analysis used foldwise {result['version']}{using}, and random seed {result['seed']}."
     return " ".join(filter(None, (*parts, closing)))
 
@@ -135,24 +135,24 @@ def _estimate(result: Result) -> str:
     estimate, baseline = result["estimate"], result["baseline"]
     if estimate["value"] is None:
         return ""
-    value = text.with_interval(estimate["value"], estimate, text.spread(result))
+    value = text.with_interval(estimate["value"], estimate, lookups.spread(result))
     words = (
         f"Its expected {title(result['metric'])} for {estimate['purpose']} was "
         f"{value}, estimated by {estimate['method']} (Tsamardinos et al. 2018)"
     )
-    if baseline and not text.chose_baseline(result):
+    if baseline and not lookups.chose_baseline(result):
         rule = f", which {baseline['rule']}," if baseline["rule"] else ""
-        its = figure(baseline["score"], text.spread(result))
+        its = figure(baseline["score"], lookups.spread(result))
         words += f"; in validation a baseline without predictors{rule} scored {its}"
-        if gain := text.gain_over(baseline, result["better"], text.spread(result)):
+        if gain := text.gain_over(baseline, result["better"], lookups.spread(result)):
             words += f", so the model had {gain}"
     if null := result["geographic_null"]:
         words += (
             ". A geographic null model (Hijmans 2012) had an AUC of "
-            f"{figure(null['score'], text.spread(result, 'auc'))}"
+            f"{figure(null['score'], lookups.spread(result, 'auc'))}"
         )
     if nested := result["nested"]:
-        value = text.with_interval(nested["value"], nested, text.spread(result))
+        value = text.with_interval(nested["value"], nested, lookups.spread(result))
         words += f". Nested cross-validation (Varma and Simon 2006) gave {value}"
     if test := result["permutation"]:
         words += f". A test with {test['permutations']:,} permutations (Ojala and Garriga 2010)"
@@ -169,12 +169,12 @@ def _test(result: Result) -> str:
     times = "once" if opened <= 1 else f"{opened} times in all"
     score = (
         f"Refitted to all training observations, it had a test {title(result['metric'])} of "
-        f"{text.with_interval(test['score'], test, text.spread(result))}"
+        f"{text.with_interval(test['score'], test, lookups.spread(result))}"
     )
     if loss := loss_to_baseline(result, test):
         score += f": on the test rows it {loss}"
-    elif test["baseline"] is not None and not text.chose_baseline(result):
-        score += f"; on the same rows the baseline scored {figure(test['baseline'], text.spread(result))}"
+    elif test["baseline"] is not None and not lookups.chose_baseline(result):
+        score += f"; on the same rows the baseline scored {figure(test['baseline'], lookups.spread(result))}"
     score += f". The test set was used {times}."
     if (held := test["prediction_intervals"]) and not held["reason"]:
         score += (

@@ -6,7 +6,7 @@ from typing import Any
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.models import BLEND, built_in
 from foldwise.models.builtin.definition import Words
-from foldwise.report import text
+from foldwise.report import phrases, text
 from foldwise.results.result import ModelDict, NamedCandidateDict, Result, target_kind
 
 MOST_PREDICTORS = 20  # that are named; more are counted
@@ -46,7 +46,7 @@ def described(result: Result, candidate: NamedCandidateDict, *, article: bool = 
     params = sorted(candidate["params"].items(), key=lambda param: param[0] == "with")
     settings = list(filter(None, (_setting(model, key, [value]) for key, value in params)))
     words = _kind(model, candidate["model"], article=article)
-    return f"{words} with {text.joined(settings)}" if settings else words
+    return f"{words} with {phrases.joined(settings)}" if settings else words
 
 
 def _model(result: Result, name: str) -> ModelDict:
@@ -109,7 +109,7 @@ def _setting(model: ModelDict, key: str, values: Sequence[Any]) -> str:
 
 
 def _roles(value: str) -> str:
-    return text.joined([_ROLES.get(role, role) for role in value.lower().split("+")])
+    return phrases.joined([_ROLES.get(role, role) for role in value.lower().split("+")])
 
 
 def _span(values: Sequence[Any]) -> str:

@@ -3,13 +3,13 @@
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import text
+from foldwise.report import lookups, phrases, text
 from foldwise.results.result import RecordedTestDict, Result, TestDict
 
 
 def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     """What `foldwise score` prints."""
-    estimate, uncertainty = result["estimate"], text.spread(result)
+    estimate, uncertainty = result["estimate"], lookups.spread(result)
     expected = text.with_interval(estimate["value"], estimate, uncertainty)
     score = text.with_interval(scores["score"], scores, uncertainty)
     outcome = {
@@ -19,7 +19,7 @@ def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     }[scores["holds"]]
     return [
         f"{result['selected']['name']}, fitted to {learned_from}.",
-        f"{text.capital(title(result['metric']))} {score} on {counted(scores['rows'], 'new row')}.",
+        f"{phrases.capital(title(result['metric']))} {score} on {counted(scores['rows'], 'new row')}.",
         *text.score_remarks(result, scores),
         *_bias(result, scores),
         f"The study's estimate was {expected}. {outcome}",
@@ -44,7 +44,7 @@ def doubts_about_estimate(result: Result) -> list[str]:
     for part in result["further"]["left_out"] if result["further"] else ():
         if part["holds"] is False:
             scored.append(("the newest rows" if part["part"] == "later" else "the rows left out", part))
-    uncertainty = text.spread(result)
+    uncertainty = lookups.spread(result)
     doubts = []
     for rows, scores in scored:
         words = (

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import methods, plots, references, tables, text
+from foldwise.report import lookups, meanings, methods, phrases, plots, references, tables, text
 from foldwise.report.error_matrix import error_table
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -48,7 +48,7 @@ def render(result: Result, evidence: Evidence) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else text.plain(value),
+        finalize=lambda value: value if isinstance(value, Markup) else phrases.plain(value),
     )
     paragraph = methods.paragraph(result)
     return environment.get_template("report.html").render(
@@ -61,7 +61,7 @@ def render(result: Result, evidence: Evidence) -> str:
         reason=f"{text.choice(result)} {text.at_threshold(result)} {text.mistakes(result)}",
         expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
         test=_test(result),
-        metric=text.meaning(result),
+        metric=meanings.meaning(result),
         findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
@@ -91,7 +91,7 @@ def _test(result: Result) -> str | None:
 
 def _cards(result: Result) -> list[Card]:
     """The two or three numbers that a reader came for."""
-    metric, estimate, spread = title(result["metric"]), result["estimate"], text.spread(result)
+    metric, estimate, spread = title(result["metric"]), result["estimate"], lookups.spread(result)
 
     def card(kind: str, name: str, value: float | None, interval: BoundsDict) -> Card:
         detail = "no interval" if interval["low"] is None else text.bounds(interval, spread)

@@ -10,7 +10,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
-from foldwise.report import text
+from foldwise.report import lookups, meanings, phrases
 from foldwise.report.target_words import target_words
 from foldwise.results.result import CandidateDict, Result, ScoresByDict, SubgroupDict
 
@@ -36,13 +36,13 @@ class TextTable:
 
 def ranking(result: Result) -> TextTable:
     """The best of each model."""
-    winner, best = text.chosen(result), text.best_of_each(result)
+    winner, best = lookups.chosen(result), lookups.best_of_each(result)
     compared = {each["name"]: each for each in result["comparison"]}
-    beside = list(target_words(result).metrics_beside or text.threshold_metrics(result))
+    beside = list(target_words(result).metrics_beside or lookups.threshold_metrics(result))
     if not beside and result["classes"]:
         beside = ["error"]
     beside = [name for name in beside if name != result["metric"]]
-    rows, spread = [], text.ranking_spread(result)
+    rows, spread = [], lookups.ranking_spread(result)
     for candidate in best:
         against = compared.get(candidate["name"])
         remark = "chosen" if candidate is winner else "failed" if candidate["failure"] else ""
@@ -54,11 +54,13 @@ def ranking(result: Result) -> TextTable:
                     if result["selected"]["rule"] == "one-se"
                     else "better, but by too little"
                 )
-            if candidate["model"] == text.baseline_label(result) and (rival := result["baseline"]):
+            if candidate["model"] == lookups.baseline_label(result) and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
-                remark = "better" if text.baseline_wins(result) else remark
+                remark = "better" if lookups.baseline_wins(result) else remark
         others = [_beside(result, candidate, name) for name in beside]
-        rule = candidate["params"].get("rule") if candidate["model"] == text.baseline_label(result) else None
+        rule = (
+            candidate["params"].get("rule") if candidate["model"] == lookups.baseline_label(result) else None
+        )
         rows.append(
             [
                 candidate["name"] + (f" that {rule}" if rule else ""),
@@ -67,9 +69,9 @@ def ranking(result: Result) -> TextTable:
                 remark,
             ]
         )
-    columns = ["Model", *(text.capital(title(name)) for name in (result["metric"], *beside)), ""]
+    columns = ["Model", *(phrases.capital(title(name)) for name in (result["metric"], *beside)), ""]
     return TextTable(
-        heading=f"The best of each model, by validation {text.measure(result)}",
+        heading=f"The best of each model, by validation {meanings.measure(result)}",
         columns=columns,
         rows=rows,
         words=(0, len(columns) - 1),
@@ -82,16 +84,16 @@ def ranking(result: Result) -> TextTable:
 
 def _beside(result: Result, candidate: CandidateDict, metric: str) -> str:
     """A metric of predicted classes. A rival without a threshold can't be compared with a winner at one."""
-    unlike = result["selected"]["threshold"] is not None and candidate is not text.chosen(result)
+    unlike = result["selected"]["threshold"] is not None and candidate is not lookups.chosen(result)
     if metric not in candidate["metrics"] or (unlike and candidate["threshold"] is None):
         return "–"
     written = share if metric == "error" else figure
-    return written(_score(candidate, metric, "score"), text.spread(result, metric))
+    return written(_score(candidate, metric, "score"), lookups.spread(result, metric))
 
 
 def scores(result: Result, *, brief: bool) -> TextTable:
     """The chosen model on training, validation and test rows; `brief` keeps the usual metrics."""
-    winner, test = text.chosen(result), result["test"]
+    winner, test = lookups.chosen(result), result["test"]
     trained = any(each["train_mean"] is not None for each in winner["metrics"].values())
     rows = []
     for name in _metrics(result, brief=brief):
@@ -100,7 +102,7 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         if test:
             values.append(test["metrics"].get(name))
         rows.append(
-            [text.capital(title(name)), *(figure(each, text.spread(result, name)) for each in values)]
+            [phrases.capital(title(name)), *(figure(each, lookups.spread(result, name)) for each in values)]
         )
     columns = ["", "Training", "Validation"] if trained else ["", "Validation"]
     if test:
@@ -128,7 +130,7 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
         notes.append(f"The {most} worst of {len(found):,}; --json and scores_by have them all.")
         found = sorted(found, key=badness, reverse=True)[:most]
     if lacking := next((each for each in found if each["reason"]), None):
-        notes.append(text.sentence(f"for {lacking['value']}, {lacking['reason']}"))
+        notes.append(phrases.sentence(f"for {lacking['value']}, {lacking['reason']}"))
     margins = sorted(each for each in map(half_width, found) if each is not None)
     margin = margins[len(margins) // 2] if margins else None
     rows = [
@@ -157,12 +159,12 @@ def scores_by(result: Result, *, most: int) -> list[TextTable]:
 
 def by_fold(result: Result) -> TextTable | None:
     """A table of its own, since a spread beside a score would be taken for its standard error."""
-    winner = text.chosen(result)
+    winner = lookups.chosen(result)
     keys = [key for key in _BY_FOLD if key != "train_sd" or _score(winner, result["metric"], key) is not None]
     rows = [
         [
-            text.capital(title(name)),
-            *(figure(_score(winner, name, key), text.spread(result, name)) for key in keys),
+            phrases.capital(title(name)),
+            *(figure(_score(winner, name, key), lookups.spread(result, name)) for key in keys),
         ]
         for name in _metrics(result, brief=False)
         if winner["metrics"][name]["sd"] is not None
@@ -179,13 +181,13 @@ def by_fold(result: Result) -> TextTable | None:
 
 
 def _metrics(result: Result, *, brief: bool) -> list[str]:
-    metrics = text.chosen(result)["metrics"]
+    metrics = lookups.chosen(result)["metrics"]
     usual = ["error", "auc"] if result["task"] == "classification" else ["rmse", "mae", "r2"]
     if result["counts"]:
         usual.append("poisson_deviance")
     names = [
         result["metric"],
-        *text.threshold_metrics(result),
+        *lookups.threshold_metrics(result),
         *usual,
         "boyce",
         "omission:10",
@@ -264,4 +266,4 @@ def html_table(records: Sequence[Mapping[str, object]], total: int = 0) -> str:
 def _cell(value: object) -> str:
     if isinstance(value, float):
         return figure(value, min(abs(value) / 100, 10))  # four digits, and whole units
-    return "" if value is None else escape(text.plain(value))
+    return "" if value is None else escape(phrases.plain(value))

@@ -1,113 +1,33 @@
 """The sentences that the terminal, the page and reprs share."""
 
-import re
-from collections import Counter
 from math import isclose
 
 from foldwise.core.errors import counted
-from foldwise.core.rounding import figure, share, telling_apart
+from foldwise.core.rounding import figure, share
 from foldwise.findings.scores import loss_to_baseline
-from foldwise.findings.wording import margin, title
+from foldwise.findings.wording import title
+from foldwise.report.lookups import (
+    baseline_wins,
+    best_of_each,
+    by_importance,
+    chose_baseline,
+    chosen,
+    error_rate,
+    ranking_spread,
+    spread,
+    threshold_metrics,
+)
+from foldwise.report.phrases import capital, joined, plain, sentence
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (
     BaselineDict,
     BoundsDict,
-    CandidateDict,
     EstimateDict,
-    ImportanceDict,
     Result,
     TestDict,
     UntestedResult,
     target_kind,
 )
-
-# Control codes, and the marks that reorder the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
-
-
-def plain(value: object) -> str:
-    """Users' text on one line, with anything that a terminal or a page would act on spelled out."""
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], str(value))
-
-
-def capital(phrase: str) -> str:
-    return phrase[:1].upper() + phrase[1:]
-
-
-def sentence(phrase: str) -> str:
-    return capital(phrase).rstrip(".") + "."
-
-
-def joined(phrases: list[str]) -> str:
-    """As in "a, b and c"."""
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))
-
-
-def spread(result: Result, metric: str | None = None) -> float | None:
-    """The uncertainty that all figures of a metric, by default the selecting one, are rounded to."""
-    own = margin(result["estimate"], result["test"]) if metric in (None, result["metric"]) else None
-    return own or (0.01 if result["classes"] else None)
-
-
-def ranking_spread(result: Result) -> float | None:
-    """The uncertainty that the models' validation scores are rounded to, so that their order shows."""
-    return telling_apart((candidate["score"] for candidate in best_of_each(result)), spread(result))
-
-
-def baseline_label(result: Result) -> str | None:
-    """What the built-in baseline is called among the models compared; of several, the first."""
-    for label in dict.fromkeys(candidate["model"] for candidate in result["candidates"]):
-        model = result["models"].get(label)  # an old result knows only the label
-        if (model["estimator"] if model else label) == "baseline":
-            return label
-    return None
-
-
-def chose_baseline(result: Result) -> bool:
-    """Whether the selected model reads no predictor, whatever it was called."""
-    return not result["selected"]["features"]
-
-
-def chosen(result: Result) -> CandidateDict:
-    """The selected candidate's entry among the candidates."""
-    return result["candidates"][result["selected"]["index"]]
-
-
-def error_rate(candidate: CandidateDict) -> float | None:
-    return candidate["metrics"]["error"]["score"] if "error" in candidate["metrics"] else None
-
-
-def best_of_each(result: Result) -> list[CandidateDict]:
-    """Each model's best candidate, or its chosen one. The best comes first and the failed last."""
-
-    def loss(candidate: CandidateDict) -> float:
-        score = candidate["score"]
-        if score is None:
-            return float("inf")
-        return {"zero": abs(score), "higher": -score, "lower": score}[result["better"]]
-
-    compared = {each["name"] for each in result["comparison"]}
-    best = {chosen(result)["model"]: chosen(result)}
-    for candidate in sorted(
-        result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
-    ):
-        best.setdefault(candidate["model"], candidate)
-    label = baseline_label(result)
-    if (rival := result["baseline"]) and label is not None and label in best and not chose_baseline(result):
-        plain = best[label]  # the rule that suits the metric stands in for it, as in the verdict
-        same = plain["score"] is not None and isclose(plain["score"], rival["score"], rel_tol=1e-6)
-        best[label] = (
-            plain
-            if same
-            else {**plain, "score": rival["score"], "metrics": {}, "params": {"rule": rival["rule"]}}
-        )
-    return sorted(best.values(), key=loss)
-
-
-def measure(result: Result) -> str:
-    """The metric, and which way is good."""
-    good = result["better"].replace("zero", "nearer zero")
-    return f"{title(result['metric'])} ({good} is better)"
 
 
 def with_interval(value: float | None, interval: BoundsDict, uncertainty: float | None) -> str:
@@ -217,13 +137,6 @@ def threshold(result: Result) -> str:
     return figure(cutoff) + (f", tuned for {title(tuned_for)}" if tuned_for else "")
 
 
-def threshold_metrics(result: Result) -> list[str]:
-    """What a threshold was tuned for, and the two rates that it trades; nothing without one."""
-    selected = result["selected"]
-    names = [selected["tuned_for"], "recall", "specificity"] if selected["threshold"] is not None else []
-    return [name for name in dict.fromkeys(names) if name and name in chosen(result)["metrics"]]
-
-
 def at_threshold(result: Result) -> str:
     """The chosen model's `threshold_metrics` in validation."""
     metrics = chosen(result)["metrics"]
@@ -271,14 +184,6 @@ def qualifications(result: Result) -> list[str]:
 def _no_interval(interval: EstimateDict | TestDict) -> list[str]:
     withheld = interval["low"] is None and interval["reason"]
     return [sentence(f"No interval is given: {interval['reason']}")] if withheld else []
-
-
-def baseline_wins(result: Result) -> bool:
-    """Whether the whole interval of the difference is on the baseline's side."""
-    baseline = result["baseline"]
-    if not baseline or baseline["low"] is None or baseline["high"] is None:
-        return False
-    return baseline["high"] < 0 if result["better"] == "higher" else baseline["low"] > 0
 
 
 def _against_baseline(result: Result) -> list[str]:
@@ -387,20 +292,6 @@ def no_prediction_intervals(reason: str) -> str:
     return f"There are no prediction intervals: {reason}."
 
 
-def by_importance(result: Result) -> list[ImportanceDict]:
-    """The greatest first, with one entry for each cluster, named for its leader."""
-    entries = [each for each in result["importance"] or () if each["value"] is not None]
-    sizes = Counter(each.get("cluster") for each in entries)
-    known: list[ImportanceDict] = [
-        {**each, "feature": f"{each['feature']} (+{sizes[each['feature']] - 1:,} alike)"}
-        if "cluster" in each
-        else each
-        for each in entries
-        if each.get("cluster", each["feature"]) == each["feature"]
-    ]
-    return sorted(known, key=lambda each: -each["value"])
-
-
 def insights(result: Result) -> list[str]:
     """The importance and the learning curve, in a line each; the page plots them in full."""
     lines, leading = [], [each["feature"] for each in by_importance(result) if each["value"] > 0][:4]
@@ -493,36 +384,3 @@ def gist(result: Result) -> str:
         which = "finding" if len(findings) == 1 else counted(len(findings), "finding")
         words += f" Read the {which} below before you rely on this."
     return words
-
-
-def meaning(result: Result) -> str:
-    """What the selecting metric is, for a reader who has not met it."""
-    known = {**_MEANINGS, **target_words(result).meanings}.get(result["metric"].partition(":")[0])
-    return sentence(f"{measure(result)}: {known}" if known else measure(result))
-
-
-_MEANINGS = {
-    "error": "the share of rows given the wrong class",
-    "accuracy": "the share of rows given the right class",
-    "balanced_accuracy": "the share of each class that is recognised, averaged over the classes",
-    "precision": "the share of predictions of a class that are right",
-    "recall": "the share of a class's rows that are found",
-    "specificity": "the share of rows outside a class that are recognised as such",
-    "f1": "a balance of precision and recall, from 0 to 1",
-    "mcc": "the correlation of predicted and observed classes; 0 is chance",
-    "kappa": "agreement with the observed classes beyond chance; 0 is chance",
-    "tss": "recall plus specificity, minus 1; 0 is chance",
-    "auc": "the chance that a row of a class is ranked above one outside it; 0.5 is guessing",
-    "boyce": "how steadily presences grow commoner as the suitability rises; 0 is chance, and 1 is perfect",
-    "omission": "the share of presences below the suitability that leaves out that share of the "
-    "training ones",
-    "average_precision": "the precision, averaged over all levels of recall",
-    "brier": "the mean squared error of the predicted probabilities; 0 is perfect",
-    "log_loss": "how surprised the model is by what was observed; 0 is perfect",
-    "mse": "the mean squared error",
-    "rmse": "the typical size of an error, in the target's units, with large errors counting for more",
-    "mae": "the average size of an error, in the target's units",
-    "mbe": "the average of observed minus predicted",
-    "r2": "the share of the target's variance that is explained; 1 is perfect",
-    "poisson_deviance": "the error of predicted counts, allowing for larger counts varying more",
-}

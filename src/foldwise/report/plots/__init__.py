@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from matplotlib.figure import Figure
 
 from foldwise.core.errors import InputError, listing, unknown
-from foldwise.report import text
+from foldwise.report import lookups
 from foldwise.report.plots import choosing, classes, design, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
@@ -96,7 +96,7 @@ PLOTS = {
         "Which predictors matter",
         "model",
         choosing.importance,
-        lambda result, _: text.by_importance(result),
+        lambda result, _: lookups.by_importance(result),
         "the importance to have been computed",
     ),
     "response": Plot(

@@ -10,7 +10,7 @@ from matplotlib.ticker import NullLocator
 from foldwise.core.arrays import Floats
 from foldwise.findings.scores import candidates_along, loss_to_baseline
 from foldwise.findings.wording import title
-from foldwise.report import text
+from foldwise.report import lookups, meanings, phrases
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import GREY, INK, TEST, TRAINING, VALIDATION, Drawn, bars, dots, floats
 from foldwise.results.evidence import Evidence
@@ -31,7 +31,7 @@ _FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they ar
 
 def rivals(result: Result) -> list[ComparisonDict]:
     compared = {each["name"]: each for each in result["comparison"] if each["difference"] is not None}
-    names = [each["name"] for each in text.best_of_each(result) if each is not text.chosen(result)]
+    names = [each["name"] for each in lookups.best_of_each(result) if each is not lookups.chosen(result)]
     return [compared[name] for name in names if name in compared][:_MOST_ROWS]
 
 
@@ -60,17 +60,17 @@ def comparison(result: Result, evidence: Evidence) -> Drawn:
 def curves(result: Result) -> list[tuple[str, list[CandidateDict]]]:
     """For each of the leading models, the setting with the most values and the candidates along it."""
     found = []
-    for best in sorted(text.best_of_each(result), key=lambda each: each is not text.chosen(result)):
+    for best in sorted(lookups.best_of_each(result), key=lambda each: each is not lookups.chosen(result)):
         lines = [(setting, candidates_along(result, setting, best)) for setting in best["params"]]
         setting, line = max(lines, key=lambda each: len(each[1]), default=("", []))
-        if len(line) > 2 or (len(line) == 2 and best is text.chosen(result)):
+        if len(line) > 2 or (len(line) == 2 and best is lookups.chosen(result)):
             found.append((setting, line))
     return found[:_MOST_CURVES]
 
 
 def validation_curve(result: Result, evidence: Evidence) -> Drawn:
-    lines, winner, metric = curves(result), text.chosen(result), result["metric"]
-    figure, first = canvas.panel(y=text.capital(title(metric)))
+    lines, winner, metric = curves(result), lookups.chosen(result), result["metric"]
+    figure, first = canvas.panel(y=phrases.capital(title(metric)))
     area, gap = first.get_position(), 0.05
     width = (area.width - gap * (len(lines) - 1)) / len(lines)
     entries, panels = {"validation": ("●", VALIDATION, "validation")}, []
@@ -111,8 +111,8 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
     canvas.legend(figure, list(entries.values()))
     return Drawn(
         figure,
-        f"Validation {text.measure(result)} as one setting changes. The dashed line is the chosen model's. "
-        "Where a curve is flat, the exact value hardly matters.",
+        f"Validation {meanings.measure(result)} as one setting changes. The dashed line is the chosen "
+        "model's. Where a curve is flat, the exact value hardly matters.",
     )
 
 
@@ -126,7 +126,7 @@ def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
 
 
 def losses(result: Result, evidence: Evidence) -> Drawn:
-    winner, estimate, test = text.chosen(result), result["estimate"], result["test"]
+    winner, estimate, test = lookups.chosen(result), result["estimate"], result["test"]
     lines = [
         ("Training", TRAINING, winner["metrics"][result["metric"]]["train_mean"], None, None),
         ("Validation", VALIDATION, winner["score"], None, None),
@@ -138,7 +138,7 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
         lines.append(("Test", TEST, test["score"], test["low"], test["high"]))
         lines.append(("Baseline on the test", GREY, test["baseline"], None, None))
     lines = [line for line in lines if line[2] is not None]
-    figure, axes = canvas.panel(text.capital(text.measure(result)), names=[line[0] for line in lines])
+    figure, axes = canvas.panel(phrases.capital(meanings.measure(result)), names=[line[0] for line in lines])
     for row, (_, colour, value, low, high) in enumerate(lines):
         bars(axes, row, low, high, colour)
         dots(axes, value, row, colour, size=8)
@@ -155,7 +155,7 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
 def learning_curve(result: Result, evidence: Evidence) -> Drawn:
     points = result["learning_curve"] or []
     rows, train, validation = floats([(each["rows"], each["train"], each["validation"]) for each in points]).T
-    figure, axes = canvas.panel("Training rows", text.capital(title(result["metric"])))
+    figure, axes = canvas.panel("Training rows", phrases.capital(title(result["metric"])))
     axes.plot(rows, train, color=TRAINING, marker="s", markersize=4)
     axes.plot(rows, validation, color=VALIDATION, marker="o", markersize=4)
     canvas.legend(figure, [("■", TRAINING, "training"), ("●", VALIDATION, "validation")])
@@ -163,7 +163,7 @@ def learning_curve(result: Result, evidence: Evidence) -> Drawn:
 
 
 def importance(result: Result, evidence: Evidence) -> Drawn:
-    ranked = text.by_importance(result)[:_MOST_ROWS]
+    ranked = lookups.by_importance(result)[:_MOST_ROWS]
     names = [each["feature"] for each in ranked]
     caption = "How much worse the validation score gets when one predictor is shuffled."
     if any(each["sd"] is not None for each in ranked):
@@ -171,7 +171,8 @@ def importance(result: Result, evidence: Evidence) -> Drawn:
     if any("cluster" in each for each in ranked):
         caption += " Closely correlated predictors are shuffled together, as one cluster."
     return Drawn(
-        _with_spread(f"{text.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION), caption
+        _with_spread(f"{phrases.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
+        caption,
     )
 
 
