@@ -1,4 +1,4 @@
-"""One more fit of the chosen candidate on each split: its training scores, importance and coefficients."""
+"""A fit of the chosen candidate on each split: its training scores, importance and coefficients."""
 
 from collections import Counter
 from contextlib import suppress
@@ -22,12 +22,13 @@ from foldwise.core.streams import Stream
 from foldwise.models import Candidate, Equation, FittedCandidate
 from foldwise.results.result import CoefficientsDict, TermDict
 from foldwise.selection.choice import Choice
+from foldwise.selection.fold_fits import MOST_SPLITS, enough_splits, spaced_splits
 from foldwise.selection.procedure import Procedure
 from foldwise.selection.threshold import apply_threshold
 
-_MOST_SPLITS, _FEW_SPLITS = 30, 3
+_FEW_SPLITS = 3
 _LARGE, _LARGE_IF_QUICK = 5_000, 200_000  # rows
-_VERY_LARGE, _ENOUGH_ROWS = 10_000, 200  # costly fits stop once this many rows have been held out
+_VERY_LARGE = 10_000  # rows, from which any estimator's fits count as costly
 _ROWS_IF_QUICK = 2_000_000  # over all the splits whose training rows are scored
 _SHUFFLED_ROWS = 20_000  # predictions that importance may spend, over all splits and predictors
 _MOST_SHUFFLES = 5
@@ -57,7 +58,7 @@ class Inspection:
 
 def few_folds(procedure: Procedure, choice: Choice) -> Folds:
     """The choice's folds; or the default ones, where they are too many and too small to study one by one."""
-    if choice.held_out.folds.n_splits <= _MOST_SPLITS:
+    if choice.held_out.folds.n_splits <= MOST_SPLITS:
         return choice.held_out.folds
     return replace(procedure, splitter=splitters.as_splitter(None)).folds(choice.held_out.data)
 
@@ -73,7 +74,7 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     data = choice.held_out.data.with_columns()
     own = folds is choice.held_out.folds
     all_folds = folds
-    refitted = _spaced_splits(folds, _affordable_splits(choice))
+    refitted = spaced_splits(folds, _affordable_splits(choice))
     folds = _only(folds, refitted)
     merged = _merged(all_folds, refitted) if data.structured or not _dealt_at_random(all_folds) else []
     splits = [*refitted, *chain.from_iterable(merged)]
@@ -88,7 +89,8 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     kept = np.linspace(0, folds.n_splits - 1, _KEPT_FITS).round()
     for split in procedure.with_progress("inspecting the choice", folds.n_splits):
         rows = data.take(train := folds.train(split))
-        fitted = running.fit(winner, rows, procedure.settings)
+        earlier = choice.held_out.fold_fits.on(refitted[split]) if own else None
+        fitted = running.fit(winner, rows, procedure.settings, earlier)
         equations.append(fitted.equation(rows))
         if split in kept:
             fits.append(fitted)
@@ -150,7 +152,7 @@ def _on_some_training_sets(
     if folds.n_splits > LISTED_SPLITS:
         return None
     cheap = _ROWS_IF_QUICK // len(data) if choice.is_quick and not data.levels else 0
-    folds = _only(folds, _spaced_splits(folds, max(cheap, _affordable_splits(choice))))
+    folds = _only(folds, spaced_splits(folds, max(cheap, _affordable_splits(choice))))
     most = most_scored(choice.candidate)
     layout = Layout.of(_sample(data, train, most, rng) for train, _ in folds)
     return procedure.refit(choice, data, folds.with_splits(layout, folds.train))
@@ -160,18 +162,9 @@ def _affordable_splits(choice: Choice) -> int:
     """On a large table, each split has rows enough to stand for the others."""
     n_rows, folds = len(choice.held_out.data), choice.held_out.folds
     if not choice.is_quick and (choice.candidate.source.built_in or n_rows > _VERY_LARGE):
-        held_out = choice.held_out.data.observed[folds.layout.rows].sum()
-        return min(ceil(_ENOUGH_ROWS * folds.n_splits / max(held_out, 1)), _MOST_SPLITS)
+        return enough_splits(choice.held_out.data, folds)
     large = _LARGE_IF_QUICK if choice.is_quick else _LARGE
-    return _FEW_SPLITS if n_rows > large else _MOST_SPLITS
-
-
-def _spaced_splits(folds: Folds, most: int) -> list[int]:
-    if folds.n_splits <= most:
-        return list(range(folds.n_splits))
-    # Where training sets grow, as in a forecast, the last is the most like the final one.
-    first = folds.n_splits - 1 if most == 1 and not folds.complementary else 0
-    return list(np.linspace(first, folds.n_splits - 1, most).astype(np.intp).tolist())
+    return _FEW_SPLITS if n_rows > large else MOST_SPLITS
 
 
 def _only(folds: Folds, splits: list[int]) -> Folds:

@@ -17,6 +17,7 @@ from foldwise.cli.split import split
 from foldwise.cli.test import test
 from foldwise.core.errors import FoldwiseError
 from foldwise.core.shell import quoted
+from foldwise.report.drawing import drawing_aside
 
 INTERRUPTED, PIPE_CLOSED = 130, 141
 
@@ -34,12 +35,14 @@ for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 
 
-def run(arguments: Sequence[str]) -> int:
-    """Run one command, and return its exit code."""
+def run(arguments: Sequence[str], *, is_whole_process: bool = False) -> int:
+    """Run one command, and return its exit code. A process that only runs it has no plotting loaded yet."""
     try:
         action, bound, unparsed = app.parse_args(list(arguments), print_error=False, exit_on_error=False)
         extra = {"command": " ".join(["foldwise", *map(quoted, arguments)])} if "command" in unparsed else {}
-        action(*bound.args, **bound.kwargs, **extra)
+        draws_aside = is_whole_process and action is select
+        with drawing_aside(bound.arguments.get("jobs", -1) if draws_aside else 1):
+            action(*bound.args, **bound.kwargs, **extra)
     except CycloptsError as error:
         return _refuse(f"{str(error).rstrip('.')}. See foldwise --help.", 2)
     except FoldwiseError as error:
@@ -57,7 +60,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace", line_buffering=True)
     try:
-        code = run(sys.argv[1:])
+        code = run(sys.argv[1:], is_whole_process=True)
     except BrokenPipeError:  # as after `| head`; Python would try to write the rest again as it exits
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         code = PIPE_CLOSED

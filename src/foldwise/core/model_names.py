@@ -13,6 +13,7 @@ BUILT_IN_NAMES = [
     "kernel",
     "knn",
     "forest",
+    "extratrees",
     "boosting",
     "lightgbm",
     "kriging",

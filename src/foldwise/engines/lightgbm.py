@@ -1,6 +1,7 @@
 """LightGBM: the largest ensemble is fitted once, and the smaller ones are its first trees."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,11 @@ class LightGBMEngine(SharedFitEngine):
             model.booster_.best_iteration = kept[each["n_estimators"] - 1]  # what its predictions use
             lines.append(fitting.predict(model, X, classes, proba=proba, decision=decision))
         return fitting.stacked(lines)
+
+    def own_fit(self, fitted: Any, settings: Mapping[str, Any]) -> Any:
+        model, kept = deepcopy(fitted)
+        model.booster_.best_iteration = kept[settings["n_estimators"] - 1]
+        return model
 
 
 ENGINES = (LightGBMEngine(),)

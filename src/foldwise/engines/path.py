@@ -48,6 +48,9 @@ class PathEngine(SharedFitEngine):
         by_value = dict(zip(path, predictions, strict=True))
         return fitting.stacked([by_value[value] for value in values])
 
+    def own_fit(self, fitted: Any, settings: Mapping[str, Any]) -> Any:
+        return fitted.solved_for(settings[fitted.path_setting])
+
 
 @cache
 def path_engine(estimator: type[PathEstimator]) -> PathEngine:

@@ -99,6 +99,8 @@ class SplitAnswer:
     predictions: Predictions | None = None  # for the candidates that are not in `to_refit`, in order
     to_refit: Mapping[int, str] = field(default_factory=dict)  # the reasons, by position in the batch
     error: Exception | None = None  # from a real fit on which the whole batch depended
+    # For each candidate that has predictions, a way to its fitted estimator, which may give None.
+    fitted: Sequence[Callable[[], Any]] = ()
 
 
 class BaseEngine(ABC):
@@ -217,6 +219,10 @@ class SharedFitEngine(BaseEngine):
     ) -> Predictions:
         """Each candidate's predictions for `X`, as `fitting.predict` would give them from its own fit."""
 
+    def own_fit(self, fitted: Any, settings: Mapping[str, Any]) -> Any:
+        """An estimator that predicts as this candidate's own fit would, from the shared fit; or None."""
+        return None
+
     def declines_batch(self, batch: Batch, n_rows: int) -> str | None:
         return self.declines(batch.estimator, batch.settings[0], n_rows)
 
@@ -234,7 +240,8 @@ class SharedFitEngine(BaseEngine):
             )
         except Exception as error:  # a real estimator may raise anything
             return SplitAnswer(error=error)
-        return SplitAnswer(predictions=predictions)
+        own_fits = [partial(self.own_fit, fitted, settings) for settings in batch.settings]
+        return SplitAnswer(predictions=predictions, fitted=own_fits)
 
 
 def _with_numbered_classes(

@@ -1,14 +1,11 @@
 """The numbers behind a selection's plots, from its held-out predictions and its final model."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.analyses.importance import Importance
-from foldwise.analyses.response import Responses
 from foldwise.core.errors import InputError
 from foldwise.core.predictions import Predictions
 from foldwise.evidence.gathering import gather
@@ -16,7 +13,7 @@ from foldwise.evidence.map_preview import map_preview
 from foldwise.evidence.summaries import interval_bands
 from foldwise.maps.rasters import Rasters
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
-from foldwise.results.evidence import Evidence
+from foldwise.results.evidence import Evidence, ResponseCurve
 from foldwise.results.result import strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
@@ -31,8 +28,7 @@ def evidence_for(
     model: FittedModel,
     *,
     area: "Applicability | None",
-    responses: Responses,
-    importance: Sequence[Importance],
+    responses: list[ResponseCurve] | None,
     rasters: Rasters | None,
 ) -> Evidence:
     data = choice.held_out.data.with_columns()
@@ -50,8 +46,8 @@ def evidence_for(
         domain=procedure.domain,
         area=area,
     )
-    with suppress(InputError):  # an estimator may refuse rows that were made up; `response` says why
-        evidence["responses"] = responses.leading(importance)
+    if responses is not None:
+        evidence["responses"] = responses
     if rasters:
         with suppress(InputError):  # the model reads something that has no layer
             evidence["prediction_map"] = map_preview(model, rasters)

@@ -70,9 +70,12 @@ class Blend(Candidate):
         return any(member.slow_to_predict for member in self.members)
 
     def fit(self, data: Data, seed: int | None) -> "FittedBlend":
-        fitted = tuple(member.fit(data, seed) for member in self.members)
-        estimators = [member.estimator for member in fitted]
-        return FittedBlend(self, estimators, self.coding(data), self.presences(data), fitted)
+        return self.of_fits([member.fit(data, seed) for member in self.members], data)
+
+    def of_fits(self, fits: Sequence[FittedCandidate], data: Data) -> "FittedBlend":
+        """The fitted blend, from each member's fit to these rows."""
+        estimators = [fitted.estimator for fitted in fits]
+        return FittedBlend(self, estimators, self.coding(data), self.presences(data), tuple(fits))
 
     def combine(self, members: Sequence[Predictions]) -> Predictions:
         """From a line for each member."""

@@ -125,6 +125,10 @@ class Candidate:
             estimator = fitting.fit(
                 self.build(seed), X, y, weights, roles, past_calibrators=self.past_calibrators
             )
+        return self.as_fitted(estimator, data)
+
+    def as_fitted(self, estimator: Any, data: Data) -> "FittedCandidate":
+        """With an estimator that has been fitted to these rows."""
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:

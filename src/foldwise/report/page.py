@@ -1,18 +1,14 @@
 """The report: one HTML page that needs no script, no network and no other file."""
 
-import re
-import warnings
-from io import StringIO
 from typing import NamedTuple
 
-import matplotlib
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from matplotlib.figure import Figure
 
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import lookups, meanings, methods, phrases, plots, references, tables, text
+from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
+from foldwise.report.drawing import PageFigure, page_figures
 from foldwise.report.error_matrix import error_table
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -20,10 +16,6 @@ from foldwise.results.result import BoundsDict, Result
 _MOST_TERMS = 60
 _MOST_CLASSES = 60
 _MOST_SUBGROUPS = 60
-_UNUSED_IDS = re.compile(r'(<(?:g|image)\b[^>]*?) id="[^"]*"')  # they would repeat from plot to plot
-_INDENTS = re.compile(r"\n\s*")
-_LONG_DECIMALS = re.compile(r"(?<=\d\.\d\d)\d+")
-_POSITIONS = re.compile(r'<(?:path d="[^"]*"|use [^>]*)')
 
 
 class Card(NamedTuple):
@@ -31,13 +23,6 @@ class Card(NamedTuple):
     name: str
     value: str
     detail: str
-
-
-class PageFigure(NamedTuple):
-    name: str
-    title: str
-    caption: str
-    svg: Markup
 
 
 def render(result: Result, evidence: Evidence) -> str:
@@ -114,22 +99,8 @@ def _cards(result: Result) -> list[Card]:
 
 def _figures(result: Result, evidence: Evidence) -> dict[str, list[PageFigure]]:
     sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": []}
-    for name in plots.available(result, evidence):
-        plot = plots.PLOTS[name]
-        if plot.section:
-            drawn = plot.draw(result, evidence)
-            sections[plot.section].append(
-                PageFigure(name, plot.title, drawn.caption, _svg(drawn.figure, name))
-            )
+    for drawn in page_figures(result, evidence):
+        sections[drawn.section].append(
+            drawn._replace(svg=Markup(drawn.svg))
+        )  # matplotlib has escaped the text
     return sections
-
-
-def _svg(drawn: Figure, name: str) -> Markup:
-    written = StringIO()
-    settings = {"svg.fonttype": "none", "svg.hashsalt": name, "svg.image_inline": True, "savefig.bbox": None}
-    with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the letters
-        drawn.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    svg = written.getvalue()
-    svg = _POSITIONS.sub(lambda found: _LONG_DECIMALS.sub("", found[0]), svg[svg.index("<svg") :])
-    return Markup(_INDENTS.sub(" ", _UNUSED_IDS.sub(r"\1", svg)))  # matplotlib has escaped the text

@@ -8,16 +8,15 @@ from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
 from foldwise.report.lookups import (
     baseline_wins,
-    best_of_each,
     by_importance,
     chose_baseline,
     chosen,
     error_rate,
-    ranking_spread,
     spread,
     threshold_metrics,
 )
 from foldwise.report.phrases import capital, joined, plain, sentence
+from foldwise.report.simpler import simpler_choice
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (
     BaselineDict,
@@ -87,6 +86,8 @@ def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
             return f"it {is_} the only candidate with a score"
         case "blend-unbeaten":
             return f"no single model {is_} ahead of it by two standard errors of its {metric}"
+        case "baseline-unbeaten":
+            return f"the blend {is_} no better, and no single model {is_} ahead by two standard errors"
         case "simplest-within":
             return f"it {is_} the simplest candidate within one standard error of the {best}"
     clause = f"it {has} the {best}"
@@ -102,11 +103,7 @@ def choice(result: Result) -> str:
     selected = result["selected"]
     text = f"because {why_chosen(result)}."
     if selected["members"]:
-        single = next(each for each in best_of_each(result) if each is not chosen(result))
-        own, its = (figure(each["score"], ranking_spread(result)) for each in (selected, single))
-        text += (
-            f" It is {members(result)}. The best single model, {single['name']}, scored {its} to its {own}."
-        )
+        text += f" It is {members(result)}. {simpler_choice(result)}"
     if selected["threshold"] is not None:
         class_score = target_kind(result).class_score
         text += f" It predicts {str(result['positive'])!r} from a {class_score} of {threshold(result)}."

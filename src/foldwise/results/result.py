@@ -11,7 +11,8 @@ from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
 
 T = TypeVar("T")
-Ground = Literal["only", "best", "simplest-within", "blend-unbeaten"]  # on which a candidate was chosen
+# On which a candidate was chosen.
+Ground = Literal["only", "best", "simplest-within", "blend-unbeaten", "baseline-unbeaten"]
 
 
 def strict(value: T) -> T:
@@ -363,6 +364,7 @@ class UntestedResult(ResultHeader):
     geographic_null: BaselineDict | None  # by AUC
     comparison: list[ComparisonDict]
     indistinguishable: list[str]
+    simplest: str | None  # the best candidate of the simplest model that is not shown to be worse
     random_folds: RandomFoldsDict | None
     coefficients: CoefficientsDict | None
     importance: list[ImportanceDict] | None

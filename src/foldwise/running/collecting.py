@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 from foldwise.core.errors import InputError
 from foldwise.core.predictions import Predictions
 from foldwise.engines import REFIT
-from foldwise.running.work import ALL_SPLITS, Fits, Notice, Outcome, Work
+from foldwise.running.work import ALL_SPLITS, Fits, Notice, Outcome, SplitFit, Work
 
 MEMORY_BUDGET = 2**30  # bytes; a larger array of predictions lives in a temporary file
 
@@ -34,6 +34,7 @@ class Collector:
         self._engines = [REFIT] * n_candidates
         self._declined: dict[int, tuple[int, str]] = {}  # with the first split that gave the reason
         self._single_precision: set[int] = set()
+        self._fitted: dict[tuple[int, int], SplitFit] = {}
         self._failures: dict[int, tuple[int, str]] = {}
         self._warnings: dict[tuple[str, str], tuple[str, set[int]]] = {}
 
@@ -67,6 +68,8 @@ class Collector:
                 self._array(name)[which, entries] = values
         if fits.predictions.proba is not None and fits.predictions.proba.dtype == np.float32:
             self._single_precision.update(fits.candidates)
+        for candidate, fitted in zip(fits.candidates, fits.fitted, strict=False):
+            self._fitted[candidate, fits.split] = fitted
         if fits.declined is not None:
             _note(self._declined, fits, fits.declined)
         if fits.engine != REFIT:
@@ -104,6 +107,7 @@ class Collector:
             declined=tuple(map(declined.get, range(len(self._engines)))),
             failures={number: self._failures[number][1] for number in failed},
             weighted=weighted,
+            fitted=self._fitted,
             single_precision=frozenset(self._single_precision),
             warnings=tuple(
                 Notice(category, message, tuple(sorted(candidates)))

@@ -16,7 +16,7 @@ from foldwise.models.estimators.warned import collecting_warnings
 from foldwise.running import problems
 from foldwise.running.plans import Plan, Step, batch_of
 from foldwise.running.tasks import SplitTask
-from foldwise.running.work import Fits, Work, take
+from foldwise.running.work import Fits, SplitFit, Work, take
 
 
 def perform(task: SplitTask, work: Work, threads: int | None = None) -> Iterator[Fits]:
@@ -52,11 +52,13 @@ class _Preprocessed:
                 raise ValueError("X should be a square kernel matrix")
             train = take(train, self.train_rows, axis=1)
             held_out = take(held_out, self.train_rows, axis=1)
+        self.transformers = []
         for step in plan.preprocessing:
             transformer = self.build(step, {})
             roles = work.roles_of(self.train_rows)
             train = fitting.fit_transform(transformer, train, work.y[self.train_rows], roles)
             held_out = transformer.transform(held_out)
+            self.transformers.append(transformer)
         self.train_X = train
         self.held_out_X = held_out
 
@@ -123,7 +125,7 @@ def _refit(plan: Plan, split: _Preprocessed, *, copy: bool) -> Fits:
             predictions = fitting.predict(
                 fitted, rows.held_out(), work.classes, roles, proba=work.proba, decision=work.decision
             )
-            answer = SplitAnswer(predictions=predictions)
+            answer = SplitAnswer(predictions=predictions, fitted=[lambda: fitted])
         except Exception as error:  # a real estimator may raise anything
             answer = SplitAnswer(error=error)
     return _completed(Fits([plan.number], split.number, declined=plan.declined), answer, warned, split)
@@ -139,7 +141,9 @@ def _completed(
     if len(answer.predictions.layout.rows) != len(split.held_out_rows):
         error = ValueError("its preprocessing changed the number of rows")
         return replace(fits, failure=fitting.reason_of(error))
-    return replace(fits, predictions=answer.predictions, warnings=warned)
+    kept = answer.fitted if split.number in split.work.kept_splits else ()
+    fitted = [SplitFit(split.transformers, final) for final in kept]
+    return replace(fits, predictions=answer.predictions, warnings=warned, fitted=fitted)
 
 
 def _block(X: Any, rows: Ints, columns: Ints | None) -> Any:

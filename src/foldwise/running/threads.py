@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from foldwise.models.estimators.warned import Shared
 
 T = TypeVar("T")
-_WAIT_SECONDS = 0.1  # on Windows a wait ignores Ctrl-C until it ends, so each one is short
+WAIT_SECONDS = 0.1  # on Windows a wait ignores Ctrl-C until it ends, so each one is short
 
 
 @cache
@@ -27,7 +27,7 @@ one_blas_thread = Shared(lambda: thread_pools().limit(limits=1, user_api="blas")
 def is_done_by(future: Future[T], deadline: float) -> bool:
     """Wait for the future until `deadline`, on the clock of `time.monotonic`, and say if it is done."""
     while not future.done() and (left := deadline - monotonic()) > 0:
-        wait([future], min(left, _WAIT_SECONDS))
+        wait([future], min(left, WAIT_SECONDS))
     return future.done()
 
 

@@ -1,6 +1,6 @@
 """What `run` is given, and what it gives back."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Protocol
@@ -8,6 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 from sklearn import get_config
+from sklearn.pipeline import make_pipeline
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.errors import InputError
@@ -37,6 +38,7 @@ class Work:
     name: str = ""  # for reports of progress
     roles: fitting.RoleValues = field(default_factory=dict)  # those that the candidates read
     transformed: bool = False  # whether predictions will be put on another scale before they are scored
+    kept_splits: Collection[int] = ()  # those whose fitted estimators are wanted
     config: dict[str, Any] = field(default_factory=get_config)  # which other threads don't inherit
 
     @property
@@ -81,6 +83,7 @@ class RunSettings:
     cache: Cache | None = None
     progress: Progress | None = None
     fast: bool = True  # False refits everything
+    on_threads: bool = False  # whether the models are known to be safe on threads, and to gain from them
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "progress", checked_progress(self.progress))
@@ -96,6 +99,19 @@ def checked_progress(progress: Progress | bool | None) -> Progress | None:
 
 
 @dataclass(frozen=True, eq=False)
+class SplitFit:
+    """One candidate as it was fitted for one split."""
+
+    transformers: Sequence[Any]
+    final: Callable[[], Any]  # gives the last step, or None where an engine can't
+
+    def pipeline(self) -> Any:
+        """The fitted steps as one estimator, or None."""
+        final = self.final()
+        return None if final is None else make_pipeline(*self.transformers, final)
+
+
+@dataclass(frozen=True, eq=False)
 class Fits:
     """What some candidates predicted for one split, or for ALL_SPLITS, or why they failed."""
 
@@ -106,6 +122,7 @@ class Fits:
     engine: str = REFIT
     declined: str | None = None
     warnings: Sequence[tuple[str, str]] = ()  # category and message
+    fitted: Sequence[SplitFit] = ()  # for each candidate, if the split is kept and had a real fit
 
     @property
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -132,3 +149,4 @@ class Outcome:
     weighted: bool = False  # whether there were weights and every fit took them
     warnings: tuple[Notice, ...] = ()
     single_precision: frozenset[int] = frozenset()  # the candidates whose probabilities were float32
+    fitted: Mapping[tuple[int, int], SplitFit] = field(default_factory=dict)  # by candidate and kept split

@@ -4,8 +4,9 @@ import tempfile
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass
+from functools import partial
 from math import inf, prod
 from pathlib import Path
 from pickle import PicklingError
@@ -19,6 +20,7 @@ from foldwise.core.errors import InputError
 from foldwise.models.estimators import is_forest, is_lightgbm
 from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
+from foldwise.running.shared_cores import as_finished, is_sharing_cores
 from foldwise.running.tasks import SplitTask, Tasks
 from foldwise.running.threads import is_done_by, one_blas_thread, result_of
 from foldwise.running.work import Fits, RunSettings, Work
@@ -42,6 +44,7 @@ class Workers:
 
     count: int
     cluster: Any = None  # a scheduler's address, or a Dask client
+    on_threads: bool = False  # whether all work stays in this process
 
     @classmethod
     def of(cls, settings: RunSettings) -> "Workers":
@@ -49,12 +52,16 @@ class Workers:
         backend, _ = get_active_backend()
         client = backend.client if type(backend).__name__ == "DaskDistributedBackend" else None
         cluster = settings.scheduler or client
-        return cls(CLUSTER_THREADS, cluster) if cluster else cls(count)
+        if cluster:
+            return cls(CLUSTER_THREADS, cluster)
+        if settings.on_threads and _is_default(backend):
+            return cls(min(count, joblib.cpu_count()), on_threads=True)
+        return cls(count)
 
     def growing(self, kind: type, n_cells: int) -> AbstractContextManager[Any]:
         """A context in which one forest's trees grow on threads, where that pays. They are the same trees."""
         threads = min(self.count, joblib.cpu_count(), n_cells // CELLS_PER_THREAD)
-        if threads > 1 and is_forest(kind):
+        if threads > 1 and is_forest(kind) and not is_sharing_cores():
             return joblib.parallel_config(backend="threading", n_jobs=threads)  # type: ignore[no-any-return]
         return nullcontext()
 
@@ -69,25 +76,31 @@ class Workers:
         n_cells = prod(work.X.shape) if hasattr(work.X, "shape") else len(work.X)
         forests = all(is_forest(plan.final.kind) for plan in tasks.plans)
         backend, _ = get_active_backend()
-        by_default = type(backend).__name__ == "LokyBackend"  # any other is the user's own choice
+        by_default = _is_default(backend)
         boosters = all(is_lightgbm(plan.final.kind) for plan in tasks.plans)
-        releases_gil = boosters or (forests and n_cells >= CELLS_PER_THREAD * count)
+        releases_gil = self.on_threads or boosters or (forests and n_cells >= CELLS_PER_THREAD * count)
         threads = count > 1 and ((by_default and releases_gil) or getattr(backend, "uses_threads", False))
         with one_blas_thread if threads or n_cells < SMALL_CELLS else nullcontext():
             if count <= 1:
                 for task in tasks:
                     yield from perform(task, work)
-            elif threads or not by_default:
-                streams = threads or backend.supports_return_generator
-                pool = joblib.Parallel(
-                    count,
-                    backend="threading" if threads else None,
-                    return_as="generator_unordered" if streams else "list",
-                )
+            elif threads:
+                jobs = (partial(_listed, task, work, count) for task in tasks)
+                with closing(as_finished(jobs, count, self.count)) as finished:
+                    for _, fits in finished:
+                        yield from fits
+            elif not by_default:
+                streams = backend.supports_return_generator
+                pool = joblib.Parallel(count, return_as="generator_unordered" if streams else "list")
                 for fits in pool(joblib.delayed(_listed)(task, work, count) for task in tasks):
                     yield from fits
             else:
                 yield from _once_worthwhile(tasks, work, count)
+
+
+def _is_default(backend: Any) -> bool:
+    """Whether joblib's backend is its usual one. Any other is the user's own choice."""
+    return type(backend).__name__ == "LokyBackend"
 
 
 def _once_worthwhile(tasks: Tasks, work: Work, count: int) -> Iterator[Fits]:

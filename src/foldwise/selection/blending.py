@@ -16,13 +16,17 @@ from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
 _STEPS = 20  # so weights are multiples of 5%
+_PRIOR_ROWS = 20  # the penalty on unequal weights is worth about this many rows
 _MOST_PARTS, _FEWEST_PARTS = 10, 4
 _MOST_CANDIDATES = 300  # the best of them; the work grows with their square
 _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 
 
-def with_blend(held_out: HeldOut, name: str) -> HeldOut:
-    """The candidates followed by their blend, which fails where there is nothing to blend."""
+def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut:
+    """The candidates followed by their blend, which fails where there is nothing to blend.
+
+    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows there are.
+    """
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
@@ -35,7 +39,8 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     grams = [_error_products(held_out, eligible, each) for each in entries]
     grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
     whole = np.sum(grams, axis=0)
-    weights = _greedy_weights(whole, grid_keys)
+    penalty = _PRIOR_ROWS / len(np.unique(held_out.folds.layout.rows)) if shrunk else 0.0
+    weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
     blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
@@ -44,7 +49,7 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
         return held_out.followed_by(found)
     values = np.zeros(_values(held_out, eligible[0]).shape)
     for own, gram in zip(entries, grams, strict=True):
-        others = _greedy_weights(whole - gram, grid_keys)
+        others = _greedy_weights(whole - gram, grid_keys, penalty)
         for at in np.flatnonzero(others):
             values[own] += others[at] * _values(held_out, eligible[at])[own]
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
@@ -136,8 +141,12 @@ def _grid_key(candidate: Candidate) -> str:
     return repr((candidate.model, words))
 
 
-def _greedy_weights(gram: Floats, grid_keys: Ints) -> Floats:
-    """Add the candidate that most lowers the squared error of the mean, again and again."""
+def _greedy_weights(gram: Floats, grid_keys: Ints, penalty: float) -> Floats:
+    """Add the candidate that most lowers the squared error of the mean, again and again.
+
+    The `penalty` is on the sum of the squared weights, as a share of the best candidate's squared error.
+    """
+    gram = gram + penalty * gram.diagonal().min() * np.eye(len(gram))
     losses, counts = gram.diagonal(), np.zeros(len(gram))
     order = np.argsort(losses, kind="stable")
     best = np.sort(order[np.unique(grid_keys[order], return_index=True)[1]])

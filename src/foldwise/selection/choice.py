@@ -1,5 +1,6 @@
 """Choosing one candidate, and saying why."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, get_args
@@ -11,7 +12,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.predictions import Predictions
-from foldwise.inference import standard_error
+from foldwise.inference import Resampling, standard_error
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score, unavailable
 from foldwise.models import Blend, Candidate
 from foldwise.results.result import Ground
@@ -19,6 +20,9 @@ from foldwise.selection.baseline import BaselineRule
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
+
+_CLEAR_LEAD = 2.0  # standard errors
+_SQUARED_ERRORS = ("rmse", "mse", "r2")  # the metrics that a blend of numbers is weighted for
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -70,11 +74,13 @@ def choose(
     *,
     rule: Rule = "best",
     threshold: Threshold | None = None,
+    prefer_blend: bool = False,
 ) -> Choice:
     """Choose the best candidate, or the simplest within one standard error of it. Ties go to the simpler.
 
     Each candidate gets its own threshold, and competes at it where the metric depends on one. With no metric,
-    it is the one that the threshold is tuned for, or else the default.
+    it is the one that the threshold is tuned for, or else the default. With `prefer_blend`, a single model
+    must lead the blend by two standard errors: the best of many is flattered, and the blend's score is not.
     """
     data = held_out.data
     if rule not in get_args(Rule):
@@ -92,11 +98,9 @@ def choose(
         at = None if np.isnan(thresholds[index]) else thresholds[index]
         return standard_error(metric, data, held_out.folds, held_out.predictions(index, at))
 
-    head_starts = np.zeros(len(held_out))
-    for index, candidate in enumerate(held_out.candidates):
-        if data.kind.blend_head_start and isinstance(candidate, Blend) and np.isfinite(losses[index]):
-            least = 0.5 / data.observed.sum()  # two or three folds may agree by chance
-            head_starts[index] = data.kind.blend_head_start * max(error_of(index), least)
+    head_starts = (
+        _head_starts(held_out, metric, losses, error_of) if prefer_blend else np.zeros(len(held_out))
+    )
     best = int(simplest(near_best(losses - head_starts, floor=floor), held_out.simplicity))
     margin = error_of(best) if rule == "one-se" else 0.0
     winner = int(simplest(near_best(losses - head_starts, margin, floor=floor), held_out.simplicity))
@@ -110,7 +114,8 @@ def choose(
                 thresholds[index] = _threshold(cutoff, data, predictions)
     ground: Ground = "best" if winner == best else "simplest-within"
     if head_starts[winner] and losses[winner] > losses.min():
-        ground = "blend-unbeaten"
+        is_blend = isinstance(held_out.candidates[winner], Blend)
+        ground = "blend-unbeaten" if is_blend else "baseline-unbeaten"
     elif np.isfinite(losses).sum() == 1:
         ground = "only"
     return Choice(
@@ -127,6 +132,38 @@ def choose(
         thresholds=None if cutoff is None else thresholds,
         ground=ground,
     )
+
+
+def _head_starts(
+    held_out: HeldOut, metric: Metric, losses: Floats, error_of: Callable[[int], float]
+) -> Floats:
+    """The margin by which each candidate must be beaten. Only the blend and the baseline have one."""
+    data, candidates = held_out.data, held_out.candidates
+    head_starts = np.zeros(len(held_out))
+    blend, last = candidates[-1], len(held_out) - 1
+    if not isinstance(blend, Blend) or len(blend.members) < 2 or not np.isfinite(losses[last]):
+        return head_starts
+    if data.classes:
+        error = max(error_of(last), 0.5 / data.observed.sum())  # two or three folds may agree by chance
+    elif metric.name in _SQUARED_ERRORS:
+        error = error_of(last)
+    else:  # the blend predicts a mean, which another metric may not reward, so a steady lead is enough
+        error = _error_of_lead(held_out, metric, int(np.argmin(losses)), last)
+    head_starts[last] = _CLEAR_LEAD * error
+    if data.kind.learns_blend:  # on noise, a blend that is no better than the baseline must not be chosen
+        head_starts[[candidate.is_plain_baseline for candidate in candidates]] = head_starts[last]
+    return head_starts
+
+
+def _error_of_lead(held_out: HeldOut, metric: Metric, first: int, second: int) -> float:
+    """The standard error of the difference between two candidates' scores on the same units."""
+    data, folds = held_out.data, held_out.folds
+    resampling = Resampling.of(data, folds.layout.rows, folds.units, [metric], seed=0)
+    leads = np.subtract(
+        *(resampling.draw(metric, data, held_out.predictions(at))[0] for at in (first, second))
+    )
+    leads = leads[~np.isnan(leads)]
+    return float(leads.std()) if len(leads) else 0.0
 
 
 def rounding_floor(metric: Metric, scores: Floats) -> float:

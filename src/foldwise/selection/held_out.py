@@ -14,6 +14,7 @@ from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, Scores, score
 from foldwise.models import Candidate
+from foldwise.selection.fold_fits import FoldFits, splits_to_keep
 from foldwise.selection.percentiles import held_out_part, with_training_presences
 from foldwise.selection.threshold import apply_threshold
 
@@ -35,15 +36,16 @@ class HeldOut:
     notes: Sequence[Note] = ()  # what the estimators warned of, or ignored
     # Where only presences were observed: the blocks, with each split's training presences predicted too.
     with_presences: Sequence[Predictions] = ()
+    fold_fits: FoldFits = field(default_factory=FoldFits)
 
     @classmethod
     def run(
         cls, candidates: Sequence[Candidate], data: Data, folds: Folds, settings: running.RunSettings
     ) -> "HeldOut":
         ranked = not data.kind.all_observed and folds.leave_out is None
-        outcomes = running.cross_validate(
-            candidates, data, with_training_presences(data, folds) if ranked else folds, settings
-        )
+        predicted = with_training_presences(data, folds) if ranked else folds
+        outcomes = running.cross_validate(candidates, data, predicted, settings, splits_to_keep(data, folds))
+        fold_fits = FoldFits()
         blocks = [each.predictions for each in outcomes]
         failures, notes, first = dict[int, str](), [], 0
         for outcome in outcomes:
@@ -54,6 +56,8 @@ class HeldOut:
             notes += [
                 Note("model-warned", model=model, message=warning.message) for warning in outcome.warnings
             ]
+            for (index, split), fitted in outcome.fitted.items():
+                fold_fits.add(candidates[first + index], split, fitted)
             first += len(outcome.predictions)
         return cls(
             data=data,
@@ -66,6 +70,7 @@ class HeldOut:
             engines=[name for each in outcomes for name in each.engines],
             declined=[reason for each in outcomes for reason in each.declined],
             notes=notes,
+            fold_fits=fold_fits,
         )
 
     def __len__(self) -> int:
@@ -84,6 +89,7 @@ class HeldOut:
             engines=[*self.engines, *other.engines],
             declined=[*self.declined, *other.declined],
             notes=[*self.notes, *other.notes],
+            fold_fits=self.fold_fits.joined(other.fold_fits),
         )
 
     def with_only(self, predictions: Predictions) -> "HeldOut":

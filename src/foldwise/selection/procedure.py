@@ -31,6 +31,7 @@ class Procedure:
 
     models: Mapping[str, Model]
     blend: str | None = None  # the name of their blend, if there is to be one
+    is_default: bool = False  # whether the user left the models to foldwise
     splitter: splitters.Splitter
     domain: Floats | None
     settings: RunSettings  # of which only the seed can change a result
@@ -74,7 +75,7 @@ class Procedure:
         return self._blended(_widened(candidates, data, folds, self._quiet))
 
     def _blended(self, held_out: HeldOut) -> HeldOut:
-        return held_out if self.blend is None else with_blend(held_out, self.blend)
+        return held_out if self.blend is None else with_blend(held_out, self.blend, shrunk=self.is_default)
 
     def choose(self, held_out: HeldOut) -> Choice:
         metric, threshold, data = self.metric, self.threshold, held_out.data
@@ -84,7 +85,9 @@ class Procedure:
             elif data.kind.default_threshold:
                 metric = metric or default_metric(data)
                 threshold = data.kind.default_threshold
-        return choose(held_out, metric, rule=self.rule, threshold=threshold)
+        # Where nothing is learned from scores, as for presences, they can't settle a close choice either.
+        prefer_blend = (self.is_default and self.rule == "best") or not data.kind.learns_blend
+        return choose(held_out, metric, rule=self.rule, threshold=threshold, prefer_blend=prefer_blend)
 
     def cross_validate(self, candidates: Sequence[Candidate], data: Data, folds: Folds) -> HeldOut:
         return HeldOut.run(candidates, data, folds, self._quiet)

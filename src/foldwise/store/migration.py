@@ -52,6 +52,7 @@ def migrated_result(result: Entry) -> Entry:
         "geographic_null": None,
         "scores_by": [],
         "presences": None,
+        "simplest": None,
     }
     result = later_keys | result
     cv, selected, design = result["cv"], result["selected"], result["test_design"]

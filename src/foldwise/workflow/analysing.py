@@ -1,6 +1,6 @@
 """From a choice to the frozen value that is reported, stored and tested."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeVar
@@ -77,8 +77,7 @@ def analyse(
         choice,
         model,
         area=examination.applicability,
-        responses=examination.responses,
-        importance=examination.inspection.importance,
+        responses=examination.leading_responses,
         rasters=division.dataset.rasters,
     )
     test_rows = division.test_rows(model.schema)
@@ -112,17 +111,22 @@ def _analyses(examination: Examination, requested: Requested, by: list[str]) -> 
     subgroups = [examination.division.subgroups(column) for column in by]
     with_curve = is_affordable(choice) if requested.learning_curve is None else requested.learning_curve
     shuffles = requested.permutations
+    validated = summary.validated_model(choice, procedure.seed)
+    jobs: list[Callable[[], Any]] = [
+        examination.work_ahead,
+        partial(score_on_random_folds, procedure, choice),
+        partial(findings.refit_for_undeclared_structure, validated, partial(procedure.rescore, choice)),
+    ]
+    _, random_folds, undeclared = examination.run_all(jobs)
     return summary.Analyses(
-        random_folds=score_on_random_folds(procedure, choice),
+        random_folds=random_folds,
         learning_curve=examination.learning_curve if with_curve else None,
         nested=examination.nested if requested.nested else None,
         permutation=permutation_test(procedure, choice, shuffles) if shuffles else None,
         intervals=[classical_interval(procedure, choice, method) for method in requested.intervals],
         scores_by=[scores_by(choice, column, procedure.seed) for column in subgroups],
         failed_subgroups=list(failed_subgroups(choice, subgroups)),
-        undeclared=findings.refit_for_undeclared_structure(
-            summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)
-        ),
+        undeclared=undeclared,
     )
 
 

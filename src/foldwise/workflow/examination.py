@@ -1,8 +1,9 @@
 """All that can be learned about a choice without the test rows. Each part is worked out once, when asked."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from foldwise import running
 from foldwise.analyses.against_baseline import against_baseline, baseline_index
@@ -13,6 +14,7 @@ from foldwise.analyses.learning_curve import LearningPoint, learning_curve
 from foldwise.analyses.nested import Nested, validate_nested
 from foldwise.analyses.response import Responses
 from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.findings.geography import places_of
 from foldwise.geometry.ranges import USUAL
@@ -23,6 +25,7 @@ from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
+from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
@@ -33,6 +36,8 @@ from foldwise.workflow.division import Division
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Examination:
@@ -41,6 +46,20 @@ class Examination:
     division: Division
     procedure: Procedure
     choice: Choice
+
+    def work_ahead(self) -> None:
+        """Work out now the parts that every result needs, side by side where the cores allow."""
+        _ = self._few_folds, self._rows  # which both jobs read
+
+        def score() -> None:
+            _ = self._fitted, self.comparison, self.geographic_null
+
+        self.run_all([lambda: self.applicability or self.inspection, score])
+        self.run_all([self.model.why_no_interval, lambda: self.leading_responses])
+
+    def run_all(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+        """The results of independent jobs, each of which reads parts that no other works out."""
+        return running.run_all(jobs, self.choice.held_out.data, self.procedure.settings)
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -89,6 +108,14 @@ class Examination:
         return Responses(
             self._fitted, self.inspection.fits, self._rows, time, dated, self.inspection.clusters
         )
+
+    @cached_property
+    def leading_responses(self) -> list[ResponseCurve] | None:
+        """The page's curves; None if the estimator refuses rows that were made up, as `responses` tells."""
+        try:
+            return self.responses.leading(self.inspection.importance)
+        except InputError:
+            return None
 
     @cached_property
     def coefficients(self) -> CoefficientsDict | None:

@@ -42,7 +42,7 @@ def plan(
         }
         division = replace(division, keep=frozenset(wanted))
     notes: list[Note] = []
-    if not named:
+    if is_default := not named:
         named, on_defaults = default_models(data)
         notes += on_defaults
         blend = blend or BLEND
@@ -53,9 +53,10 @@ def plan(
     return division, Procedure(
         models=predicting_rates(named, division.dataset.roles.effort, data),
         blend=blend,
+        is_default=is_default,
         splitter=splitter,
         domain=splitters.domain_of(splitter, domain),
-        settings=settings,
+        settings=replace(settings, on_threads=is_default),
         notes=tuple(notes),
     )
 

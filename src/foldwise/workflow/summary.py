@@ -97,6 +97,7 @@ def summarise(
         "geographic_null": _baseline(examination.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
+        "simplest": _simplest(choice, comparison),
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
         "coefficients": examination.coefficients,
         "importance": [predictor.to_dict() for predictor in inspection.importance] or None,
@@ -303,21 +304,34 @@ def _baseline(
     }
 
 
-def _best_of_each_model(choice: Choice, compared: Comparison) -> list[ComparisonDict]:
+def _best_by_model(choice: Choice) -> dict[str, int]:
+    """The index of each model's best candidate, or of its chosen one."""
     held_out, best = choice.held_out, {choice.candidate.model: choice.winner}
     for index in np.lexsort((held_out.simplicity, choice.metric.loss(choice.scores))).tolist():
         if not np.isnan(choice.scores[index]):
             best.setdefault(held_out.candidates[index].model, index)
+    return best
+
+
+def _simplest(choice: Choice, compared: Comparison) -> str | None:
+    """The simplest model's best candidate, among those not shown to be worse; None without intervals."""
+    if compared.reason:
+        return None
+    alike = [index for index in _best_by_model(choice).values() if index in compared.indistinguishable]
+    return choice.held_out.candidates[min(alike, key=choice.held_out.simplicity.__getitem__)].name
+
+
+def _best_of_each_model(choice: Choice, compared: Comparison) -> list[ComparisonDict]:
     return [
         {
-            "name": held_out.candidates[index].name,
+            "name": choice.held_out.candidates[index].name,
             "model": model,
             "difference": compared.differences[index],
             "low": compared.low[index],
             "high": compared.high[index],
             "indistinguishable": index in compared.indistinguishable,
         }
-        for model, index in best.items()
+        for model, index in _best_by_model(choice).items()
     ]
 
 

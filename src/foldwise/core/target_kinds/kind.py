@@ -24,7 +24,6 @@ class TargetKind:
     all_observed: bool = True  # whether every row is an observation, with an error of its own
     balances_classes: bool = False  # whether built-in models give both classes the same weight
     learns_blend: bool = True  # or else every model has the same weight in the blend
-    blend_head_start: float = 0.0  # the standard errors by which a single model must beat the blend
     observation: str = "row"  # what one is called
     class_score: str = "probability"  # what a model gives each class
 
@@ -61,6 +60,7 @@ NUMBER = TargetKind(
         "gam",
         "kernel",
         "knn",
+        "extratrees",
         "lightgbm",
         "boosting",
         "kriging",
@@ -69,5 +69,16 @@ NUMBER = TargetKind(
 CLASSES = TargetKind(
     name="classes",
     default_metrics=("brier", "error"),
-    default_models=("baseline", "logistic", "pls", "gam", "kernel", "knn", "forest", "lightgbm", "boosting"),
+    default_models=(
+        "baseline",
+        "logistic",
+        "pls",
+        "gam",
+        "kernel",
+        "knn",
+        "forest",
+        "extratrees",
+        "lightgbm",
+        "boosting",
+    ),
 )

@@ -59,7 +59,6 @@ PRESENCES = Presences(
     balances_classes=True,
     # Tuning on biased records has made such models worse on surveys (Valavi and others 2022).
     learns_blend=False,
-    blend_head_start=2.0,
     observation="presence",
     class_score="suitability",
 )

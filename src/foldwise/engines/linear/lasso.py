@@ -1,13 +1,11 @@
 """The engine for Lasso and ElasticNet: scikit-learn's coordinate descent, on each split's moments."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from sklearn import config_context
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet, Lasso, enet_path
 
 from foldwise.core.arrays import Floats
@@ -15,6 +13,7 @@ from foldwise.core.predictions import Predictions
 from foldwise.engines.linear.adapter import FAR, LinearFamily, Output, Settings, families, unsuited
 from foldwise.engines.linear.normal import Equations, Fitter, SplitAxes, is_wide, sharing
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
+from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 
 SHARED = frozenset(
     {"alpha", "copy_X", "fit_intercept", "max_iter", "positive", "precompute", "random_state", "selection"}
@@ -46,8 +45,7 @@ class LassoEngine(Engine):
     ) -> Sequence[Handback]:
         output = Output(out, len(batch.settings), advance)
         found = families(batch, problem, "l1_ratio", "positive", "tol", "max_iter")
-        with warnings.catch_warnings(), config_context(skip_parameter_validation=True):
-            warnings.simplefilter("ignore", ConvergenceWarning)
+        with diverting_warnings, collecting_warnings(), config_context(skip_parameter_validation=True):
             for group in sharing(found, problem):
                 reason = "coordinate descent, as configured, stops far from the optimum"
                 Fitter(problem, group).fit_all(_solve, output, reason=reason)

@@ -1,6 +1,5 @@
 """Whether the estimator's own solver, as configured, would stop near the optimum that the engine found."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +11,7 @@ from foldwise.engines.linear.losses import Poisson
 from foldwise.engines.linear.paths import Path, hardest
 from foldwise.engines.linear.scaler import Scalers
 from foldwise.engines.protocol import Problem
+from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 
 # Near a condition number of 1e15, scikit-learn's Newton solver gives up on some splits and not on others,
 # so a trial on one split proves nothing.
@@ -78,8 +78,7 @@ class StoppingCheck:
         X = design.table.X - (design.table.shift[:-1] + self.scalers.centre[place])
         X /= self.scalers.scale[place]
         weights = None if problem.weights is None else problem.weights[train]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with diverting_warnings, collecting_warnings():  # they are of no fit that the user asked for
             fitted = self.estimator(**settings).fit(X[train], problem.y[train], sample_weight=weights)
         ours = likelihood.loss.response((optimum @ design.Z.T)[None])[0]
         errors = fitted.predict_proba(X).T - ours if problem.n_classes else fitted.predict(X) / ours - 1

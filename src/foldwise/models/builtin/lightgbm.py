@@ -82,9 +82,12 @@ def _grid(stated: Values, size: Size) -> Values:
 
 
 def _as_default(data: Data) -> dict[str, Model]:
-    if trees.suits_boosting(data) and not why_no_lightgbm():
-        return {"lightgbm": Model("lightgbm", grid=roles_to_try(data, quick=False))}
-    return {}
+    if not trees.suits_boosting(data) or why_no_lightgbm():
+        return {}
+    grid = roles_to_try(data, quick=False)
+    if trees.suits_extra_trees(data):  # its own random splits add nothing to theirs
+        grid["extra_trees"] = [False]
+    return {"lightgbm": Model("lightgbm", grid=grid)}
 
 
 BUILT_IN = BuiltIn(

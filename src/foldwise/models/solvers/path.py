@@ -1,7 +1,7 @@
 """Estimators that answer for every value of one setting, such as a penalty, from a single fit."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from numpy.typing import NDArray
 
@@ -34,6 +34,10 @@ class PathEstimator(OwnEstimator):
         The values come in order, from the one that was fitted.
         """
         raise NotImplementedError
+
+    def solved_for(self, value: Any) -> Self | None:
+        """A copy that is fitted for this value of `path_setting`, or None if it must be fitted again."""
+        return None
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name not in self._working_state}

@@ -1,6 +1,7 @@
 """Kernel ridge regression with a Matérn 3/2 kernel, which learns how much each predictor counts."""
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -72,6 +73,11 @@ class _Kernel(PathEstimator, BaseEstimator):  # type: ignore[misc]
     def _solve(self, alpha: float) -> Any:
         """The part of the fit that depends on the penalty."""
         raise NotImplementedError
+
+    def solved_for(self, value: Any) -> Self:
+        solved = copy(self)
+        solved.alpha, solved.solution_ = value, self._solutions([value])[0]
+        return solved
 
     def _solutions(self, alphas: Sequence[float]) -> list[Any]:
         check_is_fitted(self)

@@ -24,6 +24,11 @@ def suits_boosting(data: Data) -> bool:
     return not (is_small(data) and len(data.classes) > _MANY_CLASSES)
 
 
+def suits_extra_trees(data: Data) -> bool:
+    """Whether extra trees join the defaults. On larger tables they cost much and add little."""
+    return is_small(data) and suits_boosting(data) and not data.kind.balances_classes
+
+
 def takes_whole_columns(inputs: Inputs) -> bool:
     """Whether trees are given one column for each predictor, rather than indicators and powers."""
     return not (inputs.format_1 or inputs.powers)
