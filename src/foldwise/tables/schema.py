@@ -1,13 +1,12 @@
 """How the training table was read, and with that the one way to read test rows and new rows."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Floats
 from foldwise.core.data import Data, Label
 from foldwise.core.derived import (
     ROLE_TERMS,
@@ -24,8 +23,9 @@ from foldwise.core.target_kinds import TARGET_KINDS, TargetKind
 from foldwise.tables.array_table import ArrayTable, as_rows
 from foldwise.tables.cells.column import Column, ColumnFormat, label_text, with_lists, with_tuples
 from foldwise.tables.cells.conforming import check_label_rows
-from foldwise.tables.cells.labels import code_labels, respell
-from foldwise.tables.coordinates import WGS84, find_reference
+from foldwise.tables.cells.labels import code_labels
+from foldwise.tables.coding import ColumnCoder, with_roles
+from foldwise.tables.coordinates import WGS84
 from foldwise.tables.files.reading import as_written, read_like
 from foldwise.tables.names import find, find_all
 from foldwise.tables.options import ReadOptions
@@ -148,10 +148,11 @@ class Schema:
             return replace(known, levels=(*known.levels, *code_labels(column, known.levels)[1]))
 
         formats, role_formats = dict(self.formats), dict(self.role_formats)
-        for name, own in find_all(self.levels, table.names).items():
-            formats[name] = with_unseen(formats[name], self._column(table, own, formats[name]))
+        coder = ColumnCoder(table, self.options)
+        for name, spelled in find_all(self.levels, table.names).items():
+            formats[name] = with_unseen(formats[name], coder.column(spelled, formats[name]))
         if "groups" in role_formats and "groups" in role_columns:
-            groups = self._role(table, "groups", role_columns["groups"])
+            groups = self._role(coder, "groups", role_columns["groups"])
             role_formats["groups"] = with_unseen(role_formats["groups"], groups)
         return replace(self, formats=formats, role_formats=role_formats)
 
@@ -193,10 +194,9 @@ class Schema:
         formats |= {name: self.formats[name] for name in self.features if name in self.formats}
         if "target" in self.role_formats:
             formats[target] = self.role_formats["target"]
-        found = find_all(formats, table.names)
-        return replace(
-            table, known={own: self._format_in(table, formats[name]) for name, own in found.items()}
-        )
+        coder = ColumnCoder(table, self.options)
+        spellings = find_all(formats, table.names)
+        return replace(table, known={spellings[name]: coder.format(formats[name]) for name in spellings})
 
     def adapt(self, table: Table, *, same_file: bool = False) -> Table:
         """The table with the training table's options, and its decimal mark unless it shows the other."""
@@ -235,8 +235,9 @@ class Schema:
             if any(isinstance(step, RasterLayers) and step.makes(lacking[0]) for step in self.derivations):
                 remedy += ", or read the layers at its coordinates with --rasters"
             raise InputError(f"The model needs {listing(lacking)}, which the table lacks; {remedy}.")
+        coder = ColumnCoder(table, self.options)
         data = Data(
-            X=self._predictors(table, [found[name] for name in self.features]),
+            X=self._predictors(coder, [found[name] for name in self.features]),
             y=np.zeros(len(table), dtype=np.intp if self.classes else np.float64),
             features=self.features,
             target=self.target,
@@ -249,18 +250,33 @@ class Schema:
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             crs=self.crs,
-            efforts={name: self._effort(table, found[name], self.formats.get(name)) for name in efforts},
+            efforts={name: coder.effort(found[name], self.formats.get(name)) for name in efforts},
             framing=self.framing,
         )
-        by_role = {role: self._role(table, role, name) for role, name in own.items()}
+        by_role = {role: self._role(coder, role, name) for role, name in own.items()}
         for role, column in by_role.items():
             if column.absent.any():
                 raise InputError(
                     f"Row {table.row_numbers[np.argmax(column.absent)]} lacks {ROLE_NOUNS[role]} in "
                     f"{column.name!r} when it is read like the training rows; correct the cell, or empty it."
                 )
-        by_role |= {role: self._role(table, role, found[name]) for role, name in needed_roles.items()}
-        return self._with_roles(data, by_role, table.row_numbers)
+        by_role |= {role: self._role(coder, role, found[name]) for role, name in needed_roles.items()}
+        groups = self.role_formats["groups"].levels if "groups" in self.role_formats else ()
+        return with_roles(data, by_role, groups, table.row_numbers)
+
+    def _predictors(self, coder: ColumnCoder, names: Sequence[str]) -> Floats:
+        X = coder.predictors(names, [self.formats.get(name) for name in self.features])
+        if self.middle_longitude is not None and self.coord_names[0] in self.features:
+            X = X.copy()  # it may be the user's own array
+            at = self.features.index(self.coord_names[0])
+            X[:, at] = wrapped(X[:, at], self.middle_longitude - 180)
+        return X
+
+    def _role(self, coder: ColumnCoder, role: str, name: str) -> Column:
+        known = self.role_formats.get(role)
+        if known is None and role == "target" and self.classes:
+            known = ColumnFormat(name=name, kind="text", levels=tuple(map(label_text, self.classes)))
+        return coder.role(role, name, known)
 
     def _has_weights(self, table: Table | ArrayTable) -> bool:
         known = self.role_formats.get("weights")
@@ -326,78 +342,3 @@ class Schema:
         if X.dtype.kind in "OU" and any(table.column(name).kind == "text" for name in names):
             return self.adapt(table.as_table(names))
         return table
-
-    def _format_in(self, table: Table | ArrayTable, known: ColumnFormat) -> ColumnFormat:
-        """The training rows' decimal mark holds, unless the table unmistakably has the other."""
-        decimal = known.decimal or self.options.decimal
-        if (
-            known.kind != "text"
-            and isinstance(table, Table)
-            and self.options.decimal not in (None, table.decimal)
-        ):
-            decimal = table.decimal
-        return replace(known, decimal=decimal, date_order=known.date_order or self.options.date_order)
-
-    def _column(self, table: Table | ArrayTable, name: str, known: ColumnFormat | None) -> Column:
-        if known is not None:
-            return table.read(name, self._format_in(table, known)).checked()
-        column = table.column(name, expect="number")
-        if column.kind == "text":
-            column = table.read(name, ColumnFormat(name=name, kind="number"))
-        return column.checked()
-
-    def _predictors(self, table: Table | ArrayTable, names: Sequence[str]) -> Floats:
-        formats = [self.formats.get(name) for name in self.features]
-        if isinstance(table, ArrayTable):
-            X, unread = table.numbers(names, formats)
-        else:
-            X, unread = np.empty((len(table), len(names)), order="F"), list(range(len(names)))
-        for at in unread:
-            column = self._column(table, names[at], known := formats[at])
-            if known and known.kind == "text":
-                X[:, at] = np.minimum(code_labels(column, known.levels)[0], len(known.levels))
-            else:
-                X[:, at] = column.numbers()
-        if self.middle_longitude is not None and self.coord_names[0] in self.features:
-            X, at = X.copy(), self.features.index(self.coord_names[0])  # it may be the user's own array
-            X[:, at] = wrapped(X[:, at], self.middle_longitude - 180)
-        return np.ascontiguousarray(X)
-
-    def _effort(self, table: Table | ArrayTable, name: str, known: ColumnFormat | None) -> Floats:
-        return self._column(table, name, None if known and known.kind == "text" else known).numbers()
-
-    def _role(self, table: Table | ArrayTable, role: str, name: str) -> Column:
-        known = self.role_formats.get(role)
-        if known is None and role == "target" and self.classes:
-            known = ColumnFormat(name=name, kind="text", levels=tuple(map(label_text, self.classes)))
-        if known is None and role in ("groups", "time"):
-            return table.column(name, expect="text" if role == "groups" else "date").checked()
-        column = self._column(table, name, known)
-        if known and known.levels and column.kind != "text":  # classes or groups that are numbers
-            return respell(column, known, table.options, None, with_gaps=False)
-        return column
-
-    def _with_roles(self, data: Data, by_role: Mapping[str, Column], row_numbers: Ints) -> Data:
-        parts: dict[str, Any] = {role: by_role[role].values for role in by_role.keys() & {"time", "weights"}}
-        if "target" in by_role and self.classes:
-            codes, unseen = code_labels(by_role["target"], [label_text(each) for each in self.classes])
-            parts |= {"y": codes.astype(np.intp), "classes": (*self.classes, *map(self._as_class, unseen))}
-        elif "target" in by_role:
-            parts["y"] = by_role["target"].values
-        if "groups" in by_role:
-            groups = self.role_formats["groups"].levels if "groups" in self.role_formats else ()
-            codes, unseen = code_labels(by_role["groups"], groups)
-            absent = np.isnan(codes)  # each such row is a new group of its own
-            codes[absent] = len(groups) + len(unseen) + np.arange(absent.sum())
-            parts["groups"] = codes.astype(np.intp)
-        if "x" in by_role:
-            parts["coords"] = np.column_stack([by_role["x"].values, by_role["y"].values])
-            if self.lonlat:
-                find_reference(parts["coords"], (by_role["x"].name, by_role["y"].name), "lonlat", row_numbers)
-        return replace(data, **parts)
-
-    def _as_class(self, label: str) -> Label:
-        """An unseen class is a number if the known ones are."""
-        if isinstance(self.classes[0], str) or not re.fullmatch(r"-?\d+(\.\d+)?", label):
-            return label
-        return float(label) if "." in label else int(label)
