@@ -502,6 +502,7 @@ def test_the_remedy_works_in_predict(attempt, foldwise):
 
 DRAWN = "select records.csv --rasters present --draw-background 300"
 SEEN = "select seen.csv --target occ --rasters present"
+REVISITED = "select plots.gpkg --target occ --rasters present --groups farm --time year"
 # What the refusal says, the command that gets it, and each of its remedies.
 RASTER_CASES = [
     ("Name the column to predict", "select seen.csv --rasters present", [SEEN]),
@@ -536,6 +537,16 @@ RASTER_CASES = [
         "the cells of one polygon on both sides",
         "select plots.gpkg --target occ --rasters present --groups farm --same-groups",
         ["select plots.gpkg --target occ --rasters present --groups farm"],
+    ),
+    (
+        "would cut polygons in two",
+        f"{REVISITED} --same-groups --cv kfold:k=3",
+        [f"{REVISITED} --same-groups", f"{REVISITED} --cv kfold:k=3"],
+    ),
+    (
+        "and a map is of one",
+        DRAWN.replace("records", "firs"),
+        [DRAWN.replace("records", "firs") + " --drop species"],
     ),
     ("No layer is left", f"{DRAWN} --drop rain,soil,temperature", [f"{DRAWN} --features rain"]),
     ("No row lies on a cell", f"{DRAWN} --crs 32633", [f"{DRAWN} --crs 4326"]),
@@ -595,7 +606,8 @@ def test_the_remedy_works_with_rasters(foldwise, landscape, save_raster, says, r
     records.rename({"longitude": "a", "latitude": "b"}).write_csv("odd.csv")
     records.select(x="latitude", y=pl.col("longitude") + 100).write_csv("swapped.csv")
     plots = geopandas.GeoSeries.from_xy(*records["longitude", "latitude"], crs=4326).to_crs(32633).buffer(90)
-    fields = {"occ": np.arange(120) % 2, "farm": np.arange(120) // 6}
+    fields = {"occ": np.arange(120) % 2, "farm": np.arange(120) // 6, "year": 2000 + np.arange(120) // 2 % 6}
+    records.with_columns(species=pl.Series(["Abies alba", "Abies grandis"] * 60)).write_csv("firs.csv")
     geopandas.GeoDataFrame(fields, geometry=plots).to_file("plots.gpkg")
     values = np.pad(np.random.default_rng(0).random((2, 110, 130)), [(0, 0), (0, 50), (0, 0)])
     save_raster("far.tif", values[0, :110], cell=0.002, west=114.99, north=45.2, crs=4326)

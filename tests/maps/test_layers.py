@@ -261,6 +261,59 @@ def test_a_time_axis_is_a_question(tmp_path):
         find_layers(f"{path}:time=all:depth=5")
 
 
+def save_variable(path, values, axes, **attributes):
+    """`axes` gives each axis's steps and attributes, in the order of storage."""
+    with netcdf_file(path, "w") as file:
+        for name, (steps, said) in axes.items():
+            file.createDimension(name, len(steps))
+            file.createVariable(name, "d", (name,))[:] = steps
+            file.variables[name]._attributes.update(said)
+        file.createVariable("heat", "f", tuple(axes))[:] = values
+        file.variables["heat"]._attributes.update(attributes)
+    return path
+
+
+LAT = np.arange(40.5, 50), {"units": "degrees_north"}
+LON = np.arange(-4.5, 5), {"units": "degrees_east"}
+
+
+@pytest.mark.parametrize("columns", [10, 7])
+@pytest.mark.parametrize("marks", [(LAT[1], LON[1]), ({"axis": "Y"}, {"axis": "X"})])
+def test_a_variable_stored_on_its_side_is_refused(tmp_path, columns, marks):
+    axes = {"lat": (LAT[0], marks[0]), "lon": (LON[0][:columns], marks[1])}
+    heat = LAT[0][:, None] + np.zeros(columns)
+    assert_array_equal(values(save_variable(tmp_path / "upright.nc", heat, axes))[0], heat[::-1])
+    with pytest.raises(fw.InputError, match="'lat' as its last axis"):
+        find_layers(save_variable(tmp_path / "side.nc", heat.T, dict(reversed(axes.items()))))
+
+
+def test_a_missing_value_beside_a_fill_value_is_a_gap(tmp_path):
+    heat = np.resize([1.5, -888, 2.5, 777], (10, 10))
+    codes = {"_FillValue": np.float32(-888), "missing_value": np.float32(777)}
+    path = save_variable(tmp_path / "heat.nc", heat, {"lat": LAT, "lon": LON}, **codes)
+    assert_array_equal(values(path)[0, ::-1], np.where(np.abs(heat) > 3, np.nan, heat))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("fill", [1e20, np.float32(1e20), np.float32(9.96921e36)])
+def test_a_climate_files_fill_is_a_gap_though_no_longer_declared(save_raster, dtype, fill):
+    path = save_raster("heat.tif", np.where(PERCENT > 50, np.float64(fill), PERCENT).astype(dtype))
+    assert_array_equal(values(path)[0], np.where(PERCENT > 50, np.nan, PERCENT))
+
+
+def test_longitudes_may_run_to_360_in_a_file_without_a_system(save_raster):
+    heat = np.tile(np.arange(1.0, 360, 2), (90, 1))
+    path = save_raster("heat.tif", heat, cell=2, west=0, north=90, crs=None)
+    assert at_sites(path) == {"heat": CENTRES.tolist()}
+
+
+@pytest.mark.parametrize("crs", [None, 32633, "32633", "epsg:32633", CRS.from_epsg(32633)])
+def test_a_result_spells_its_system_in_one_way(save_raster, crs):
+    dataset = fw.Dataset(PLOTS[::9], target="z", rasters=save_raster("trees.tif", PERCENT), crs=crs)
+    selection = fw.evaluate(dataset, "linear", cv=fw.KFold(2), n_jobs=1).select()
+    assert selection.to_dict()["roles"]["crs"] == "EPSG:32633"
+
+
 def save_area(path, outline, crs):
     to_crs = Transformer.from_crs(4326, crs, always_xy=True).transform
     moved = shapely.transform(outline, to_crs, interleaved=False)

@@ -204,3 +204,24 @@ def test_maps_in_the_report_have_a_true_scale(save_raster, crs, cell, metres):
             across = np.concatenate([x[:-1] for x in dots] if name == "errors" else dots[: len(dots) // 2])
             inches = np.ptp(across) / 29
         assert inches * per_inch == pytest.approx(metres, rel=0.01), name
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("east", "north"), [(1, 1), (-1, -1)])
+def test_the_reports_map_has_north_up_and_east_right_however_it_is_stored(save_raster, east, north):
+    row, column = np.indices((20, 30))
+    height = row + 100.0 * column
+    plots = pl.DataFrame(
+        {
+            "x": 500_050.0 + 100 * column.ravel(),
+            "y": 4_999_950.0 - 100 * row.ravel(),
+            "z": height.ravel() + 0.5,
+        }
+    )[::7]
+    left, top = 501_500 - 1500 * east, 4_999_000 - 1000 * north
+    transform = rasterio.Affine(100 * east, 0, left, 0, 100 * north, top)
+    path = save_raster("height.tif", height[::-north, ::east], transform=transform)
+    dataset = fw.Dataset(plots, target="z", rasters=path)
+    axes = fw.evaluate(dataset, "linear", cv=fw.KFold(2), n_jobs=1).select().plot("prediction_map").axes[0]
+    np.testing.assert_allclose(axes.images[0].get_array(), height, atol=10)  # the preview is rounded
+    np.testing.assert_allclose(axes.lines[0].get_xdata(), (plots["x"] - 500_000) / 3000, atol=0.001)

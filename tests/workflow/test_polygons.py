@@ -185,3 +185,33 @@ def test_a_study_with_ids_keeps_its_test_polygons_when_more_are_drawn():
 def test_polygons_of_presences_take_drawn_background():
     data = fw.Dataset(fields()[["geometry"]], rasters="layers", draw_background=200).data
     assert sorted(data.X[data.y == 1, 0] - 0.5) == inside(fields().union_all()) and np.sum(data.y == 0) == 200
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cv", [None, "forward:k=2", "timeblocks:k=3", "kfold:k=3", "blocks", "holdout"])
+def test_no_folds_within_the_same_groups_cut_a_polygon(cv):
+    table = fields(count=60).assign(farm=np.arange(60) % 3, year=2000 + np.arange(60) // 6)
+    dataset = read(table, groups="farm", same_groups=True, time="year")[1]
+    if cv and not cv.startswith(("forward", "timeblocks")):
+        with pytest.raises(fw.InputError, match="would cut polygons"):
+            fw.evaluate(dataset, "knn:k=1", cv=cv)
+        return
+    polygons = dataset.row_numbers(np.arange(len(dataset)))
+    for train, held_out in fw.evaluate(dataset, "knn:k=1", cv=cv, n_jobs=1).folds:
+        assert not {*polygons[train]} & {*polygons[held_out]}
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [
+        ("class", 14),
+        ("CODE_18", 14),
+        ("Land cover ID", 14),
+        ("vegType", 14),
+        ("class_size", 0),
+        ("n_class", 0),
+    ],
+)
+def test_uneven_codes_under_the_name_of_a_class_are_classes(name, classes):
+    codes = [111, 112, 121, 211, 231, 242, 311, 312, 313, 321, 324, 411, 511, *[512] * 17]
+    assert len(read(fields().assign(**{name: codes}), target=name)[1].data.classes) == classes

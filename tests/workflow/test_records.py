@@ -116,3 +116,22 @@ def test_drawn_background_takes_its_nearest_presences_fold(records, test_size):
     assert background["set", "fold"].rows() == nearest["set", "fold"].rows()
     assert run(f"select {given} --model maxent --study s --no-learning-curve".split()) == 0
     assert fw.open_study("s").to_dict()["estimate"]["value"] > 0.7
+
+
+@pytest.mark.parametrize("name", ["species", "scientificName", "COMMON NAME", "spid"])
+def test_several_species_are_mapped_as_one_only_on_request(records, name):
+    table = records.with_columns(pl.Series(name, ["Abies alba", "Picea abies", None] * 40))
+    with pytest.raises(fw.InputError, match=f"2 species in '{name}'.*Abies alba.*--drop"):
+        fw.Dataset(table, **DRAW)
+    assert fw.Dataset(table, drop=[name], **DRAW).data.y.sum() == 120
+    assert fw.Dataset(table, drop=[name], features=["rain"], **DRAW).data.y.sum() == 120
+    assert fw.Dataset(table, groups=name, **DRAW).data.y.sum() == 80
+
+
+def test_other_names_of_one_species_are_not_several(records):
+    names = ["Abies alba Mill.", "Abies alba", "Abies alba subsp. apennina"]
+    assert_same_rows(records.with_columns(scientificName=pl.Series(names * 40)), records)
+    synonyms = records.with_columns(scientificName=pl.Series(["Abies alba", "Abies pectinata"] * 60))
+    assert_same_rows(synonyms.with_columns(species=pl.lit("Abies alba")), records)
+    with pytest.raises(fw.InputError, match="2 species"):
+        fw.Dataset(synonyms.with_columns(species=pl.lit(None, pl.String)), **DRAW)

@@ -42,6 +42,8 @@ def map_preview(model: FittedModel, layers: Rasters) -> PredictionMap:
     cell = metres_per_unit(corners, system_of(grid.crs, training), (a, d))
     if e > 0:  # the first row is the southernmost
         values, outside, y = values[::-1], outside[::-1], 1 - y
+    if a < 0:  # the first column is the easternmost
+        values, outside, x = values[:, ::-1], outside[:, ::-1], 1 - x
     return PredictionMap(
         band=band,
         values=listed(values, digits=2)

@@ -14,7 +14,10 @@ from foldwise.maps.raster_grid import RasterGrid
 from foldwise.tables import ReadOptions
 from foldwise.tables.cells.missing import missing_codes, stated_numbers
 
-_INTEGER_FILLS = {
+_CLIMATE_FILLS = {1e20, float(np.float32(1e20)), 9.969209968386869e36}  # CMIP's, and NetCDF's default
+_TYPE_FILLS = {
+    "float32": _CLIMATE_FILLS,
+    "float64": _CLIMATE_FILLS,
     "int16": {2**15 - 1},
     "uint16": {2**16 - 1},
     "int32": {-(2**31), 2**31 - 1},
@@ -95,7 +98,7 @@ class BandReader:
         layers = []
         try:
             for layer in self.layers:
-                values = self._numbers(read(self.raster.read, layer.band), layer.band - 1)
+                values = self._numbers(read(self.raster.read, layer.band), layer)
                 if self._needs_mask(layer.band - 1):
                     values[read(self.raster.read_masks, layer.band) == 0] = np.nan
                 if layer.alpha is not None:  # GDAL applies one only to some types and numbers of bands
@@ -115,13 +118,14 @@ class BandReader:
         inexact = MaskFlags.nodata in flags and self.raster.dtypes[at].startswith("float")
         return inexact and not np.isnan(self.raster.nodatavals[at])
 
-    def _numbers(self, stored: NDArray[Any], at: int) -> Floats:
+    def _numbers(self, stored: NDArray[Any], layer: Layer) -> Floats:
+        at = layer.band - 1
         no_data, scale, offset = self.raster.nodatavals[at], self.raster.scales[at], self.raster.offsets[at]
         packed = (scale, offset) != (1, 0)
         fills = set(self.fills.stated)
         if no_data is None or not packed:  # packing spreads real values over the whole of a type
-            fills |= self.fills.usual | _INTEGER_FILLS.get(stored.dtype.name, set())
-        codes = np.array([*(fills - self.fills.real), no_data], dtype=np.float64)
+            fills |= self.fills.usual | _TYPE_FILLS.get(stored.dtype.name, set())
+        codes = np.array([*(fills - self.fills.real), no_data, *layer.missing_values], dtype=np.float64)
         with np.errstate(over="ignore"):  # as the file would hold them
             codes = codes.astype(np.float32) if stored.dtype == np.float32 else codes
         values = stored.astype(np.float64)

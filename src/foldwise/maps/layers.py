@@ -39,6 +39,7 @@ class Layer:
     band: int
     grid: RasterGrid
     alpha: int | None  # the band that is 0 where the file has no data
+    missing_values: tuple[float, ...] = ()  # that a NetCDF variable declares besides its no-data
     categorical: bool
     categories: Mapping[float, str] = field(default_factory=dict)  # their names, by value
     whole_numbers: bool  # it is stored as integers
@@ -167,6 +168,7 @@ def _netcdf_layers(variables: Mapping[str, str], path: Path, choices: Sequence[s
     layers, axes = [], set[str]()
     for name in wanted or mapped:
         with open_raster(variables[name]) as raster:
+            netcdf.check_axis_order(raster, path)
             axes.update(netcdf.axes(raster))
             bands = netcdf.chosen_bands(raster, path, steps)
             crs = raster.crs or (CRS.from_epsg(WGS84) if netcdf.on_longitude_and_latitude(raster) else None)
@@ -225,6 +227,7 @@ def _bands(
                 band=band,
                 grid=grid,
                 alpha=alpha,
+                missing_values=netcdf.missing_values(raster, band),
                 categorical=bool(names) or has_class_colours(described[band]),
                 categories=names,
                 whole_numbers="int" in raster.dtypes[band - 1],

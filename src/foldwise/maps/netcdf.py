@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from foldwise.core.errors import InputError, listing
+from foldwise.maps.gdal import open_raster
 
 EVERY_STEP = "all"
 _SINCE = re.compile(r"(day|hour|minute|second)s? since (\d+)-(\d+)-(\d+)(?:[ T](\d+):(\d+))?")
@@ -29,6 +30,51 @@ def on_longitude_and_latitude(raster: Any) -> bool:
     units = [value for key, value in raster.tags().items() if key.endswith("#units")]
     degrees = all(any(axis.fullmatch(unit) for unit in units) for axis in (_EAST, _NORTH))
     return degrees and max(map(abs, raster.bounds)) < 720
+
+
+def missing_values(raster: Any, band: int) -> tuple[float, ...]:
+    """A variable's `missing_value`, which GDAL passes over if there is a `_FillValue` too."""
+    if raster.driver == "netCDF":
+        with suppress(KeyError, ValueError):
+            return tuple(map(float, raster.tags(band)["missing_value"].strip("{}").split(",")))
+    return ()
+
+
+def check_axis_order(raster: Any, path: Path) -> None:
+    """Refuse a variable that is stored as (x, y), since GDAL takes the last axis for x whatever it is."""
+    for name in _northward(raster.tags()):
+        if _runs_across(raster, f'NETCDF:"{path.absolute()}":{name}'):
+            raise InputError(
+                f"{path.name!r} has {name!r} as its last axis, so a GIS reads it on its side; save it with "
+                "y before x, as NCO's ncpdq or xarray's transpose does."
+            )
+
+
+def _runs_across(raster: Any, address: str) -> bool:
+    """Whether the variable at this address is the axis of the raster's columns, and not that of its rows."""
+    with suppress(InputError), open_raster(address) as axis:
+        if axis.shape == (1, raster.width):
+            steps = axis.read(1)
+            middle = (steps.min() + steps.max()) / 2
+            west, south, east, north = raster.bounds
+            is_x = abs(middle - (west + east) / 2) + raster.res[0] / 2 < abs(middle - (south + north) / 2)
+            return raster.height != raster.width or bool(is_x)
+    return False
+
+
+def _northward(tags: Mapping[str, str]) -> set[str]:
+    """The variables that say they are latitude or y."""
+    marks = {
+        "#axis": re.compile("Y"),
+        "#standard_name": re.compile("projection_y_coordinate"),
+        "#units": _NORTH,
+    }
+    return {
+        key.removesuffix(attribute)
+        for key, value in tags.items()
+        for attribute, mark in marks.items()
+        if key.endswith(attribute) and mark.fullmatch(value)
+    }
 
 
 def axes(raster: Any) -> dict[str, list[str]]:

@@ -1,5 +1,7 @@
 """Which rows of a table of species records are presences."""
 
+import re
+
 import numpy as np
 
 from foldwise.core.arrays import Bools
@@ -17,7 +19,12 @@ _COUNT_NAMES = {
     *("count", "counts", "abundance", "quantity", "individuals", "howmany"),
     *("individualcount", "organismquantity", "observationcount", "numberofindividuals", "nindividuals"),
 }
-_SPECIES_NAMES = {"species", "spid", "sp", "taxon", "scientificname", "speciesname"}
+_SCIENTIFIC_NAME = "scientificname"
+_SPECIES_NAMES = {
+    *("species", "sp", "spp", "spid", "speciesname", "speciescode", "speciesid"),
+    *("taxon", "taxonname", "commonname", _SCIENTIFIC_NAME),
+}
+_BINOMIAL = re.compile(r"[A-Z][a-z]+ [a-z-]{3,}")
 
 
 def check_only_presences(table: Table, roles: Roles) -> None:
@@ -54,12 +61,26 @@ def counted_as_zero(table: Table) -> tuple[Bools, list[Note]]:
     return is_zero, notes
 
 
-def on_species(table: Table) -> list[Note]:
-    """A note if the records seem to be of several species."""
-    columns = [table.column(name, expect="text") for name in _named(table, _SPECIES_NAMES)]
-    if not columns or len((column := min(columns, key=lambda column: len(column.levels))).levels) < 2:
-        return []
-    return [Note("several-species", name=column.name, count=len(column.levels))]
+def check_one_species(table: Table, roles: Roles) -> None:
+    """Ask about records of several species, unless their column is dropped or is the groups."""
+    species = {name: _species_in(table, name) for name in _named(table, _SPECIES_NAMES)}
+    species = {name: labels for name, labels in species.items() if labels}
+    if not species or species.keys() & {*roles.drop, roles.groups, *roles.group_columns}:
+        return
+    name = min(species, key=lambda name: len(species[name]))  # another column may have synonyms
+    if len(species[name]) > 1:
+        raise InputError(
+            f"The records are of {len(species[name]):,} species in {name!r} ({listing(species[name])}), "
+            f"and a map is of one; keep only its rows or, to map them as one, set {option('drop', name)}."
+        )
+
+
+def _species_in(table: Table, name: str) -> list[str]:
+    """A column's species. A subspecies or an authority after a scientific name makes no other."""
+    labels = table.column(name, expect="text").levels
+    if _plain(name) == _SCIENTIFIC_NAME:
+        return sorted({match[0] if (match := _BINOMIAL.match(label)) else label for label in labels})
+    return list(labels)
 
 
 def _named(table: Table, names: set[str]) -> list[str]:

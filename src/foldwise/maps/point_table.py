@@ -25,7 +25,7 @@ from foldwise.maps.domain import coordinate_columns, read_study_area
 from foldwise.maps.dropped_rows import unusable_rows
 from foldwise.maps.gdal import gdal_settings
 from foldwise.maps.layers import Layer, check_names
-from foldwise.maps.occurrences import TARGET, check_only_presences, counted_as_zero, on_species
+from foldwise.maps.occurrences import TARGET, check_one_species, check_only_presences, counted_as_zero
 from foldwise.maps.raster_grid import RasterGrid
 from foldwise.maps.rasters import Rasters
 from foldwise.tables import ReadOptions, Roles, Table, read_table
@@ -96,10 +96,14 @@ def read_layers(
     """Fill in a table from `with_blank_layers`, whose roles are resolved, and draw any background."""
     import polars as pl
 
+    if draw is not None:
+        check_one_species(table, roles)
     roles, used, notes = _with_predictors(table, _with_coords(table, roles, layers), layers, draw)
     rasters = Rasters(used, FillValues.of(table.options, table.decimal))
     rasters.check_fills()
     roles, places, on_system = _places(table, roles, rasters.grid)
+    if places.lonlat and rasters.grid.crs is None:  # its longitudes may run from 0 to 360
+        rasters = replace(rasters, layers=[replace(layer, grid=layer.grid.in_wgs84()) for layer in used])
     if area is not None:
         rasters = replace(rasters, within=read_study_area(area, rasters.grid.crs, places))
     if has_polygons(table, roles, places):
@@ -118,7 +122,7 @@ def read_layers(
     values = replace(places, derivations=(layer_columns,)).with_derived(rasters.names).X.T
     excluded, on_rows = unusable_rows(table, roles, places, cells, values, rasters, drawing=draw is not None)
     notes = [*on_system, *rasters.notes, *notes, *on_rows]
-    frame = table.frame.drop(pl.selectors.by_name([each.name for each in layers if each not in used]))
+    frame = table.frame.drop(pl.selectors.by_name([layer.name for layer in layers if layer not in used]))
     frame = frame.with_columns(
         pl.Series(name, own, nan_to_null=True) for name, own in zip(rasters.names, values, strict=True)
     )
@@ -129,7 +133,6 @@ def read_layers(
         # The coordinates' own cells are about to give way to numbers.
         x, y = roles.coords or ()
         notes += dict.fromkeys([*table.column(x, expect="x").notes, *table.column(y, expect="y").notes])
-        notes += on_species(table)
         table = with_background(table, roles, places, rasters, draw)
         check_filler(table, rasters, read)
         notes.append(Note("background-drawn", count=len(table) - read, asked=draw))

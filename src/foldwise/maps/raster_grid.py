@@ -1,13 +1,13 @@
 """Where a raster's cells are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.longitudes import east_of
-from foldwise.tables.coordinates import in_degrees, reprojected
+from foldwise.tables.coordinates import WGS84, beyond_degrees, in_degrees, reprojected
 
 _SAME_PLACE = 1e-3  # of a cell
 _ON_EDGE = 1e-9  # of a cell
@@ -64,6 +64,13 @@ class RasterGrid:
     def _numbered(self, rows: Floats, columns: Floats) -> Ints:
         row, column = _index(rows, self.height), _index(columns, self.width)
         return np.where((row >= 0) & (column >= 0), row * self.width + column, -1)
+
+    def in_wgs84(self) -> "RasterGrid":
+        """A grid without a system as longitude and latitude, unless its cells are beyond the globe."""
+        from pyproj import CRS
+
+        ends = self.centres(np.array([0, self.height - 1]), np.array([0, self.width - 1]))
+        return replace(self, crs=CRS.from_epsg(WGS84)) if beyond_degrees(ends) is None else self
 
     def same_as(self, other: "RasterGrid") -> bool:
         if (self.height, self.width) != (other.height, other.width) or not self._same_system(other):

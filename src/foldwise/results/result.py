@@ -30,7 +30,7 @@ class RolesDict(TypedDict):
     groups: str | None
     time: str | None
     coords: list[str] | None
-    crs: str | int | None
+    crs: str | None  # "lonlat", "planar", a code such as "EPSG:32633", a PROJ string or WKT
     weights: str | None
     id: str | None
     effort: str | None

@@ -10,6 +10,7 @@ from typing import Any
 
 from foldwise.core.question import Dates, Places, Question
 from foldwise.splitters.timeline import stated_gap
+from foldwise.tables.coordinates import system_text
 
 Entry = dict[str, Any]
 
@@ -65,7 +66,9 @@ def migrated_result(result: Entry) -> Entry:
     return result | {
         "models": {name: {"features": None} | model for name, model in result["models"].items()},
         "question": question.to_dict(),
-        "roles": {"presence_background": False, "effort": None} | result["roles"],
+        "roles": {"presence_background": False, "effort": None}
+        | result["roles"]
+        | {"crs": system_text(result["roles"]["crs"])},
         "test_design": design and _LEFT_OUT.sub("", design),
         "cv": cv | {"description": _NEVER_VALIDATED.sub("", cv["description"])},
         "candidates": [{"threshold": None} | candidate for candidate in result["candidates"]],

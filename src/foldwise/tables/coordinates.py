@@ -17,6 +17,7 @@ from foldwise.tables.options import option
 
 WGS84 = 4326
 POINTS = {word: name[0].upper() for name in ("north", "south", "east", "west") for word in (name, name[0])}
+_EPSG = re.compile(r"(?:epsg:)?(\d+)", re.IGNORECASE)
 _FILLER = {"decimal", "dec", "dd", "dms", "ddm", "deg", "degree", "degrees", "wgs84", "wgs", "84"}
 _OWNERS = {"location", "gps", "site", "plot", "station"}  # as in Movebank's location-long
 _AXES = {
@@ -88,7 +89,7 @@ def declared(crs: str | int) -> Reference:
     text = str(crs).strip()
     if text.lower() in ("lonlat", "planar"):
         return Reference(lonlat=text.lower() == "lonlat")
-    match = re.fullmatch(r"(?:epsg:)?(\d+)", text.lower())
+    match = _EPSG.fullmatch(text)
     code = int(match[1]) if match else None
     if code == WGS84:
         return Reference(lonlat=True, crs=code)
@@ -123,6 +124,14 @@ def _not_a_system(text: str) -> InputError:
 def stated_system(crs: Any) -> int | str | None:
     """The `crs` option as a plain value, which it isn't if the user gave a CRS object."""
     return definition(crs) if hasattr(crs, "to_wkt") else crs
+
+
+def system_text(crs: int | str | None) -> str | None:
+    """The `crs` option as a result gives it: text, with an EPSG code always spelled as in "EPSG:32633"."""
+    if crs is None:
+        return None
+    text = str(crs).strip()
+    return f"EPSG:{match[1]}" if (match := _EPSG.fullmatch(text)) else text
 
 
 def definition(crs: Any) -> int | str:

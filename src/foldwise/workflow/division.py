@@ -21,6 +21,7 @@ from foldwise.splitters.spatial.background import nearest_presence_rows
 from foldwise.store.row_hashes import TableValues
 from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
+from foldwise.tables.options import option
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import keeping_positive, with_efforts
 from foldwise.workflow.dataset import Dataset
@@ -196,7 +197,18 @@ class Division:
 
 
 def splitter_for(cv: Any, dataset: Dataset) -> splitters.Splitter:
-    return splitters.for_table(splitters.as_splitter(cv), dataset.data, dataset.column_name)
+    """`cv` as a splitter for this table. One that would cut a polygon is refused."""
+    data = dataset.data
+    splitter = splitters.for_table(splitters.as_splitter(cv), data, dataset.column_name)
+    if not dataset.roles.polygon_columns or data.known_groups is None:
+        return splitter
+    # Within groups, only its date or its cell in a fold column keeps a polygon whole.
+    if splitter.question(data).dates is None and splitters.fold_column(splitter) is None:
+        raise InputError(
+            "Within the same groups, these folds would cut polygons in two; split by time, as the default "
+            f"does, or leave out {option('same_groups')}."
+        )
+    return splitter
 
 
 def identifying_values(dataset: Dataset) -> TableValues:

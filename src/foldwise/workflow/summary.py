@@ -43,6 +43,7 @@ from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.procedure import Procedure
 from foldwise.splitters.within_groups import unvalidated_groups
+from foldwise.tables.coordinates import system_text
 from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
@@ -155,7 +156,7 @@ def header(
             "groups": roles.groups,
             "time": roles.time,
             "coords": list(roles.coords) if roles.coords else None,
-            "crs": roles.crs,
+            "crs": system_text(roles.crs),
             "weights": roles.weights,
             "id": roles.id,
             "effort": roles.effort,

@@ -61,10 +61,6 @@ WORDING: dict[str, Callable[..., str]] = {
     "dropped-zero-counts": lambda count, name: (
         f"Dropped {counted(count, 'record')} with 0 in {name!r}, which is no presence."
     ),
-    "several-species": lambda name, count: (
-        f"Every row is taken as a presence of one species, though {name!r} has {count:,} "
-        "values; for a map of one of them, keep only its rows."
-    ),
     "background-drawn": _background_drawn,
     "background-beyond-domain": lambda: (
         "The domain shapes the folds, but only study_area= (--study-area) limits the background."

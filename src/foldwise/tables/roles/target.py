@@ -17,6 +17,7 @@ from foldwise.tables.options import option
 
 _MOST_CODES = 10
 _COUNT_WORDS = {"count", "counts", "n", "num", "number", "abundance", "richness", "total", "individuals"}
+_CLASS_WORDS = {"class", "code", "type", "category", "landcover", "landuse", "lulc", "lc"}
 
 
 @dataclass(frozen=True)
@@ -78,15 +79,17 @@ def other_task(data: Data) -> str:
 
 
 def _infer_task(column: Column) -> tuple[str, list[Note]]:
-    """Whole numbers are classes if they are few and none is a rare extreme, as a count's would be."""
+    """Whole numbers are classes if their name says so, or they are few and none is a rare extreme."""
     name, values = column.name, column.values
     if not whole(values):
         return "regression", []
     found, counts = np.unique(values, return_counts=True)
-    if len(found) > 3 * _MOST_CODES:
-        return "regression", []
     if len(found) <= 2:
         return "classification", []
+    if _names_classes(name) and len(found) <= min(limits.CLASSES.most, len(values) / 2):
+        return "classification", [Note("target-as-classes", name=name, count=len(found))]
+    if len(found) > 3 * _MOST_CODES:
+        return "regression", []
     few = len(found) <= min(_MOST_CODES, len(values) / 2)
     rare = counts < max(3, counts.mean() / 4)
     even = not rare.any()
@@ -96,6 +99,12 @@ def _infer_task(column: Column) -> tuple[str, list[Note]]:
     if few and even and not _COUNT_WORDS & set(words(name)):
         return "classification", [Note("target-as-classes", name=name, count=len(found))]
     return "regression", [Note("target-as-amounts", name=name, count=len(found))]
+
+
+def _names_classes(name: str) -> bool:
+    """Whether a name ends as `veg_class`, `CODE_18` or `Land cover ID` do. `class_size` is an amount."""
+    parts = [word for word in words(name) if not word.isdigit() and word != "id"]
+    return bool({"".join(parts[-1:]), "".join(parts[-2:])} & _CLASS_WORDS and not _COUNT_WORDS & {*parts})
 
 
 def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:
