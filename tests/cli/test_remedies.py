@@ -548,6 +548,7 @@ RASTER_CASES = [
         DRAWN.replace("records", "firs"),
         [DRAWN.replace("records", "firs") + " --drop species"],
     ),
+    ("belongs to no group", f"{DRAWN} --groups one --same-groups", [DRAWN]),
     ("No layer is left", f"{DRAWN} --drop rain,soil,temperature", [f"{DRAWN} --features rain"]),
     ("No row lies on a cell", f"{DRAWN} --crs 32633", [f"{DRAWN} --crs 4326"]),
     (

@@ -65,7 +65,7 @@ def test_ctrl_c_leaves_the_study_as_it_was(foldwise, study, monkeypatch, content
     before = contents(study)
     words = "select --target status --id plot --groups site --model knn:k=3 --study"
     ending = foldwise(words, study, study.parent / "plots.csv")
-    assert (ending.code, ending.out) == (130, "") and "Stopped" in ending.err
+    assert (ending.code, ending.out) == (130, "") and "Stopped. Finished fits" in ending.err
     assert before.items() <= contents(study).items()
 
 

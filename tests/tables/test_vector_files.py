@@ -1,5 +1,6 @@
 """A GIS's vector files give the rows that the same table gives as CSV."""
 
+import gzip
 import json
 import subprocess
 import sys
@@ -110,7 +111,9 @@ def test_a_layer_is_asked_for_and_a_broken_file_is_named():
     Path("lone.shx").unlink()
     Path("bare.dbf").unlink()
     Path("torn.gpkg").write_bytes(Path("all.gpkg").read_bytes()[:300])
+    Path("all.gpkg.gz").write_bytes(gzip.compress(Path("all.gpkg").read_bytes()))
     refusals = {
+        "all.gpkg.gz": "unpack it, and name 'all.gpkg'",
         "all.gpkg": "as in 'all.gpkg:plots'",
         "all.gpkg:plot": "did you mean 'plots'",
         "none.gpkg:plots": "There is no file 'none.gpkg'",

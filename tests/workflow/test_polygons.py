@@ -215,3 +215,14 @@ def test_no_folds_within_the_same_groups_cut_a_polygon(cv):
 def test_uneven_codes_under_the_name_of_a_class_are_classes(name, classes):
     codes = [111, 112, 121, 211, 231, 242, 311, 312, 313, 321, 324, 411, 511, *[512] * 17]
     assert len(read(fields().assign(**{name: codes}), target=name)[1].data.classes) == classes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wave", [0, 8])
+def test_the_cells_of_one_polygon_are_no_patch_of_errors(wave):
+    table = fields(count=60)
+    across = (table.centroid.x - 500_000) / 6000
+    table["mass"] = np.random.default_rng(0).normal(size=60) + wave * np.sin(2 * np.pi * across)
+    selection = fw.evaluate(read(table, target="mass")[1], "linear", cv=fw.KFold(5), n_jobs=1).select()
+    codes = [finding["code"] for finding in selection.to_dict()["findings"]]
+    assert ("error-runs-in-space" in codes) == bool(wave)

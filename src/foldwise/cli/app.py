@@ -45,7 +45,8 @@ def run(arguments: Sequence[str]) -> int:
     except FoldwiseError as error:
         return _refuse(str(error), error.exit_code)
     except KeyboardInterrupt:
-        return _refuse("Stopped. Finished fits are kept, so the same command will carry on.", INTERRUPTED)
+        resuming = " Finished fits are kept, so the same command will carry on."
+        return _refuse("Stopped." + (resuming if "select" in arguments[:1] else ""), INTERRUPTED)
     except MemoryError:
         return _refuse("Out of memory; use fewer rows, columns, candidates or jobs.", 2)
     return 0

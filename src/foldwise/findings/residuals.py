@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
 from foldwise.core.rounding import figure, share
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.pairs import RowPairs, sample
@@ -75,8 +76,8 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 + "`foldwise held-out` (or selection.predictions()) lists the errors by date.",
                 {"correlation": correlation, "longest_run": longest},
             )
-    if data.coords is not None and len(rows) > 2:
-        some = sample(rows, _ROWS, model.random())
+    if data.coords is not None and len(observed := _observations(data, rows)) > 2:
+        some = sample(observed, _ROWS, model.random())
         pairs = RowPairs.nearest(
             data.coords, some[np.unique(data.coords[some], axis=0, return_index=True)[1]]
         )
@@ -90,6 +91,17 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 "look for it on the report's map of the errors, which `foldwise held-out` lists by row.",
                 {"correlation": correlation, "share_same_sign": agree},
             )
+
+
+def _observations(data: Data, rows: Ints) -> Ints:
+    """The rows, but only one of a group whose target is constant: a polygon's cells share their error."""
+    if data.groups is None:
+        return rows
+    _, first, group = np.unique(data.groups[rows], return_index=True, return_inverse=True)
+    y = data.y[rows]
+    is_kept = (np.bincount(group, y != y[first][group]) > 0)[group]
+    is_kept[first] = True
+    return rows[is_kept]
 
 
 def _correlation(first: Floats, second: Floats, *, least: float = 0.4) -> float | None:

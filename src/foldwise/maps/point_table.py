@@ -72,6 +72,11 @@ def with_blank_layers(
         check_count(option("draw_background"), draw, least=10)
         limits.ROWS.check(draw, subject="The background")
         check_only_presences(table, roles)
+        if roles.question.groups == "same":
+            raise InputError(
+                "A drawn cell belongs to no group, so a model of the same groups would learn made-up ones "
+                f"and have no map; leave out {option('same_groups')}."
+            )
         roles = replace(roles, target=roles.target or TARGET, kind=PRESENCES)
         names += [] if find(str(roles.target), table.names) else [str(roles.target)]
     frame = table.frame.drop(pl.selectors.by_name(replaced))

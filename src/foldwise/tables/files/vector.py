@@ -21,7 +21,7 @@ _SUFFIXES = (".gpkg", ".geojson", ".json", ".shp", ".fgb", ".kml", ".gdb")
 def is_vector(path: Path) -> bool:
     """Whether a path names a vector file, a zip file that holds one, or a layer of either."""
     file = file_and_layer(path)[0]
-    return file.suffix.lower() in _SUFFIXES or bool(_zipped(file))
+    return file.suffix.lower() in _SUFFIXES or bool(_zipped(file)) or _is_gzipped(file)
 
 
 def read_shapes(path: Path) -> tuple[Any, Any]:
@@ -65,6 +65,10 @@ def file_and_layer(path: Path) -> tuple[Path, str | None]:
     return path, None
 
 
+def _is_gzipped(file: Path) -> bool:
+    return file.suffix.lower() == ".gz" and Path(file.stem).suffix.lower() in _SUFFIXES
+
+
 def _zipped(file: Path) -> list[str]:
     """The vector files and geodatabase folders in a zip file, without the shadows that macOS adds."""
     members: list[PurePosixPath] = []
@@ -83,6 +87,8 @@ def _layer_of(path: Path) -> Iterator[tuple[str, str]]:
     file, wanted = file_and_layer(path)
     if not file.exists():
         raise InputError(f"There is no file {str(file)!r}; check its name and folder.")
+    if _is_gzipped(file):
+        raise InputError(f"{file.name!r} is a packed file of shapes; unpack it, and name {file.stem!r}.")
     try:
         import pyogrio
         import pyproj  # noqa: F401
