@@ -60,6 +60,8 @@ def openings():
 def test_it_gives_its_whole_result(name, released):
     (stored,) = Path("study/files").glob("result-*.json")
     stored, today = json.loads(stored.read_text("utf-8")), fw.open_study("study").to_dict()
+    if stored["roles"]["crs"] in (32633, "32633"):  # the changelog announces one spelling
+        stored["roles"]["crs"] = "EPSG:32633"
     assert_same(record.figures(without(stored, "test", "opened")), record.figures(today))
     assert len(today["notes"]) == len(stored["notes"]) and today["command"] == stored["command"]
     assert all(finding["message"] and finding["remedy"] for finding in today["findings"])

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import shapely
 from pyproj import Transformer
+from sklearn.model_selection import PredefinedSplit
 
 import foldwise as fw
 from foldwise.cli import run
@@ -197,6 +198,7 @@ def test_no_folds_within_the_same_groups_cut_a_polygon(cv):
             fw.evaluate(dataset, "knn:k=1", cv=cv)
         return
     polygons = dataset.row_numbers(np.arange(len(dataset)))
+    fw.evaluate(dataset, "knn:k=1", cv=PredefinedSplit(polygons % 2), n_jobs=1)  # the user's own are taken
     for train, held_out in fw.evaluate(dataset, "knn:k=1", cv=cv, n_jobs=1).folds:
         assert not {*polygons[train]} & {*polygons[held_out]}
 

@@ -15,7 +15,7 @@ from foldwise.tables import ReadOptions
 from foldwise.tables.cells.missing import missing_codes, stated_numbers
 
 _CLIMATE_FILLS = {1e20, float(np.float32(1e20)), 9.969209968386869e36}  # CMIP's, and NetCDF's default
-_TYPE_FILLS = {
+_TYPE_FILLS: dict[str, set[float]] = {
     "float32": _CLIMATE_FILLS,
     "float64": _CLIMATE_FILLS,
     "int16": {2**15 - 1},

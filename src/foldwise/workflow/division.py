@@ -203,7 +203,8 @@ def splitter_for(cv: Any, dataset: Dataset) -> splitters.Splitter:
     if not dataset.roles.polygon_columns or data.known_groups is None:
         return splitter
     # Within groups, only its date or its cell in a fold column keeps a polygon whole.
-    if splitter.question(data).dates is None and splitters.fold_column(splitter) is None:
+    question = splitters.question_of(splitter, data, data.domain)
+    if question is not None and question.dates is None and splitters.fold_column(splitter) is None:
         raise InputError(
             "Within the same groups, these folds would cut polygons in two; split by time, as the default "
             f"does, or leave out {option('same_groups')}."
