@@ -108,9 +108,23 @@ def test_the_test_counts_only_the_rows_that_were_given_one(rng, tmp_path, monkey
 def test_rows_outside_the_area_never_look_surer(rng):
     x = rng.uniform(0, 4, 600)
     model = fit(pl.DataFrame({"x": x, "y": 5 * x + rng.normal(size=600) * (0.1 + x)}))
-    columns = model.columns(pl.DataFrame({"x": np.linspace(-3, 4, 400)}))
+    columns = model.columns(pl.DataFrame({"x": np.linspace(-0.5, 4, 4000)}))
     width, outside = columns["high"] - columns["low"], columns["outside_area"]
-    assert outside.sum() > 100 and width[outside].min() >= width[~outside].mean()
+    assert np.isfinite(width[outside]).sum() > 10 and np.nanmin(width[outside]) >= width[~outside].mean()
+
+
+@pytest.mark.parametrize("model", ["linear", "kriging:range=2,nugget=0.1"])
+def test_rows_far_beyond_what_the_model_reads_get_none_and_ordinary_rows_keep_theirs(rng, model):
+    def rows(n):
+        east, north = rng.uniform(0, 10, (2, n))
+        return lake(rng, n).with_columns(east=east, north=north)
+
+    fitted, new = fit(rows(200), model, coords=("east", "north"), crs="planar"), rows(300)
+    assert np.isfinite(fitted.predict_interval(new)).mean() > 0.98
+    hotter, away = new.with_columns(pl.col("heat") + 15), new.with_columns(pl.col("east") + 13)
+    assert withheld(fitted, hotter) == {"no-interval-for-far-rows": 300}
+    assert np.isnan(fitted.columns(hotter)["low"]).all() and np.isfinite(fitted.predict(hotter)).all()
+    assert np.isnan(fitted.predict_interval(away)).mean() == pytest.approx(model != "linear", abs=0.02)
 
 
 @pytest.mark.parametrize(("effect", "levels"), [(0, [0.5, 0.9]), (3, [0.5])])

@@ -165,3 +165,72 @@ def test_a_survey_neither_removes_nor_joins_the_background(landscape):
     assert tested[0] == 500 and (of_all - tested).tolist() == [0, survey["presence"].sum()]
     later = background[300:].select("longitude", "latitude", presence=(pl.col("rain") > 1_100).cast(int))
     assert fw.open_study("study").score(later, rasters="present").score > 0.6
+
+
+def test_a_season_of_wild_rows_counts_in_the_score():
+    roles, table = {"time": "year", "id": "visit"}, lakes(range(2010, 2020))
+    model = study_of(table, **roles).fit()
+    season = lakes([2020], seed=1).with_columns(pl.col("oxygen") * (1 + 9 * (pl.col("site") % 2)))
+    (later,) = study_of(pl.concat([table, season]), test=False, **roles).to_dict()["further"]["left_out"]
+    errors = model.predict(season) - season["oxygen"].to_numpy()
+    assert later["score"] == pytest.approx(np.sqrt(np.mean(errors**2))) and later["holds"] is False
+
+
+def test_rows_that_match_by_chance_are_scored():
+    def fish(seed, n):
+        rng = np.random.default_rng(seed)
+        length = rng.integers(100, 400, n)
+        return pl.DataFrame({"heat": length, "oxygen": (length + rng.normal(0, 30, n)).round()})
+
+    table = fish(0, 200)
+    stored, matched = study_of(table), 0
+    for seed in range(1, 6):
+        new = fish(seed, 150)
+        matched += len(new.join(table, on=table.columns))
+        assert stored.score(new).rows == 150
+    assert matched >= 3
+
+
+def test_a_copy_is_known_by_columns_that_the_model_does_not_read():
+    def coarse(table):
+        return table.with_columns(pl.col("heat") // 4, pl.col("oxygen").round())
+
+    table, new = coarse(lakes(range(10))), coarse(lakes([10], seed=1))
+    stored = study_of(table, task="regression", id="visit")
+    with pytest.raises(fw.InputError, match="3 of the 27 rows, starting with row 25"):
+        stored.score(pl.concat([new, table[:3]]))
+
+
+@pytest.mark.parametrize("roles", [{}, {"groups": "site"}, {"time": "year"}])
+def test_sealed_rows_with_other_values_are_no_way_round_the_seal(roles):
+    table = lakes(range(10))
+    stored = study_of(table, test=False, **roles)
+    is_test = fw.Study(fw.Dataset(table, "oxygen", features=["heat"], **roles))._division.seal.sets == 1
+    again = table.filter(is_test).with_columns(pl.col("oxygen") + 0.001)
+    if roles:
+        again = again.with_columns(pl.col("heat") + 0.001)
+    with pytest.raises(fw.SealError):
+        stored.score(again)
+
+
+@pytest.mark.parametrize(
+    ("roles", "years", "said", "holds"),
+    [
+        ({"weights": "w"}, [20], "weighted by 'w'", None),
+        ({"groups": "site"}, [20], "one that the model learned from", True),
+        ({"time": "year"}, [3], "no later than", True),
+    ],
+)
+def test_a_score_on_another_basis_than_the_estimate_says_so(roles, years, said, holds):
+    scores = study_of(lakes(range(10)), **roles).score(lakes(years, seed=1).drop("w", "visit"))
+    assert said in " ".join(scores["notes"]) and scores.holds is holds
+
+
+def test_longer_surveys_are_not_said_to_break_the_estimate():
+    def surveys(seed, hours):
+        rng = np.random.default_rng(seed)
+        heat, effort = rng.normal(size=200), hours * rng.uniform(0.5, 1.5, 200)
+        return pl.DataFrame({"heat": heat, "hours": effort, "n": rng.poisson(effort * np.exp(1 + heat / 2))})
+
+    stored = study_of(surveys(0, 1), target="n", models=["poisson"], effort="hours")
+    assert [stored.score(surveys(1, hours)).holds for hours in (1, 8)] == [True, None]

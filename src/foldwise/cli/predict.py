@@ -118,7 +118,7 @@ def predict(
         else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
         f"{written.outside:,} of the {written.what} are unlike the training rows ({names['outside_area']}), "
-        "so the estimate doesn't hold for them."
+        f"so the estimate {'and intervals do' if 'low' in names else 'does'}n't hold for them."
         if written.outside
         else None,
         *written.remarks,

@@ -61,12 +61,18 @@ def estimate_test(
     units: Ints | None = None,
     unit: str = "row",
     seed: int = 0,
+    reaching: float = 0.0,
 ) -> Estimate:
-    """The test score with its interval. `data` and `units` hold the rows that the layout points to."""
+    """The test score with its interval. `data` and `units` hold the rows that the layout points to.
+
+    One end of the interval is moved out by `reaching`, a bias that these rows are known to have.
+    """
     of = f"the tested model's {metric.title} on new {unit}s like the test set's"
     scores = score(metric, data, predictions, per_split=False)
-    if scores.reason:
-        return Estimate(value=None, method="bootstrap", metric=metric.name, of=of, reason=scores.reason)
+    if reason := scores.reason:
+        if data.classes and not np.ptp(data.y[predictions.layout.rows]):
+            reason = f"the rows are all of one class, and the {metric.title} needs the other too"
+        return Estimate(value=None, method="bootstrap", metric=metric.name, of=of, reason=reason)
     resampling = Resampling.of(data, predictions.layout.rows, units, [metric], seed=seed)
     drawn = metric.resample(
         Held.of(data, predictions), resampling.bins(predictions.layout), resampling.counts
@@ -78,6 +84,7 @@ def estimate_test(
         resampling,
         data,
         predictions,
+        gain=reaching,
         method="bootstrap",
         of=of,
         unit=unit,

@@ -11,12 +11,14 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.models import Candidate
-from foldwise.prediction.extents import Extent, Reach, extents, measure_reach
+from foldwise.prediction.extents import Categories, Efforts, Extent, Reach, extents, measure_reach
 from foldwise.splitters import as_splitter, make_folds
 from foldwise.splitters.within_groups import unvalidated_groups
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
+
+_FAR = 2
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,17 @@ class AreaCheck:
         for extent in self._extents:
             outside |= extent.outside(data, self._reach[extent.name])
         return outside
+
+    def far_outside(self, data: Data) -> Bools:
+        """The rows that lie over twice as far beyond the training rows as the area reaches.
+
+        A new category is at no distance, and a rate holds for any effort, so neither counts.
+        """
+        far = np.zeros(len(data), dtype=bool)
+        for extent in self._extents:
+            if not isinstance(extent, Categories | Efforts):
+                far |= extent.outside(data, self._reach[extent.name], _FAR)
+        return far
 
     def novelty(self, data: Data) -> Floats:
         """How far each row is beyond the training range of any one input, in widths of it; 0 inside."""

@@ -37,8 +37,8 @@ class Extent(Protocol):
     def reach(self, splits: Sequence[tuple[Ints, Ints]]) -> list[float]:
         """How far the held-out rows of these splits lay beyond their training rows."""
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
-        """The rows that lie too far out."""
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
+        """The rows that lie too far out, or `stretch` times as far."""
 
     def novelty(self, data: Data) -> Floats:
         """How far each row is beyond the training range, in widths of that range; 0 inside."""
@@ -84,9 +84,9 @@ class NumericRanges:
         excess = [Ranges.of(X[train[some_of(len(train), most)]]).excess(X[rows]) for train, rows in splits]
         return list(np.quantile(np.concatenate(excess, axis=1), USUAL, axis=1).ravel().tolist())
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
         margins = np.maximum(self._margins, np.reshape(reach, (2, -1)))
-        return self._ranges.widened(margins).exclude(self._values(data))
+        return self._ranges.widened(stretch * margins).exclude(self._values(data))
 
     def novelty(self, data: Data) -> Floats:
         return self._ranges.novelty(self._values(data))
@@ -118,7 +118,7 @@ class Categories:
         new = [_unseen(codes[rows], [np.unique(line) for line in codes[train].T]) for train, rows in splits]
         return list(np.concatenate(new).mean(axis=0).tolist())
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
         return np.asarray((_unseen(self._codes(data), self._seen) & np.less(reach, 0.5)).any(axis=1))
 
     def novelty(self, data: Data) -> Floats:
@@ -149,14 +149,14 @@ class Places:
         )
         return [float(np.quantile(np.nan_to_num(chords, posinf=0), USUAL))]
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
         assert data.coords is not None
         located = np.isfinite(data.coords).all(axis=1)
         if self.training.lonlat:
             located &= (np.abs(data.coords) <= [360, 90]).all(axis=1)
         outside = np.ones(len(data), dtype=bool)
         if located.any():
-            limit = _SLACK * reach[0] + 1e-9 * (self._reference.width or 1)
+            limit = stretch * _SLACK * reach[0] + 1e-9 * (self._reference.width or 1)
             xyz = self._points(data.coords[located]).xyz
             outside[located] = np.isinf(self._tree.query(xyz, distance_upper_bound=limit)[0])
         return np.asarray(outside)
@@ -204,10 +204,10 @@ class Times:
         excess = [Ranges.of(time[train]).excess(time[rows]) for train, rows in splits]
         return list(np.concatenate(excess, axis=1).max(axis=1).ravel().tolist())
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
         margins = np.maximum(self._margins, np.reshape(reach, (2, 1)))
         time = self._values(data)
-        return self._ranges.widened(margins).exclude(time) | np.isnan(time[:, 0])
+        return self._ranges.widened(stretch * margins).exclude(time) | np.isnan(time[:, 0])
 
     def novelty(self, data: Data) -> Floats:
         return self._ranges.novelty(self._values(data))
@@ -245,9 +245,9 @@ class Cycle:
         distances = np.concatenate([cycle_distances(phases[rows], phases[train]) for train, rows in splits])
         return [float(np.quantile(distances, USUAL))]
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
         distances = cycle_distances(fraction(data.time, self.unit), self._phases)
-        return np.asarray(distances > _SLACK * max(reach[0], self._step / 2))
+        return np.asarray(distances > stretch * _SLACK * max(reach[0], self._step / 2))
 
     def novelty(self, data: Data) -> Floats:
         """As a share of the whole cycle. Rows that come once a cycle or less say nothing of a phase."""
@@ -283,8 +283,8 @@ class Efforts:
         excess = [Ranges.of(logs[train]).excess(logs[rows]) for train, rows in splits]
         return list(np.quantile(np.concatenate(excess, axis=1), USUAL, axis=1).ravel().tolist())
 
-    def outside(self, data: Data, reach: Sequence[float]) -> Bools:
-        margins = np.maximum(np.log(_EFFORT_FACTOR), reach) + 1e-9
+    def outside(self, data: Data, reach: Sequence[float], stretch: float = 1) -> Bools:
+        margins = stretch * np.maximum(np.log(_EFFORT_FACTOR), reach) + 1e-9
         return np.asarray((self._excess(data) > margins[:, None]).any(axis=0))
 
     def novelty(self, data: Data) -> Floats:

@@ -103,7 +103,8 @@ class FittedModel:
 
         They are learned from held-out errors, so they hold for what the folds stood for: new rows, groups,
         places or dates. A row gets NaN if it has no prediction, or if too few held-out rows were of its
-        kind: it has a new category or group, or lacks a predictor that they had. `gaps` says which.
+        kind: it has a new category or group, lacks a predictor that they had, or lies far outside the area.
+        `gaps` says which.
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
@@ -217,7 +218,7 @@ class FittedModel:
         They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
         """
         outside = self._outside(data) if outside is None else outside
-        withheld = np.any([self.blank_rows(data), *self._withheld(data, level)], axis=0)
+        withheld = np.any([self.blank_rows(data), *self._withheld(data, level, outside).values()], axis=0)
         weighed = np.zeros(len(data), dtype=bool)
         if data.weights is not None and self.training.weights is not None:
             weighed = np.isfinite(data.weights) & (data.weights > 0)
@@ -234,15 +235,8 @@ class FittedModel:
         if self.why_no_interval(level):
             return []
         predicted = ~self.blank_rows(data)
-        group, category, gaps = (int((rows & predicted).sum()) for rows in self._withheld(data, level))
-        notes = []
-        if group:
-            notes.append(Note("no-interval-for-group", count=group))
-        if category:
-            notes.append(Note("no-interval-for-category", count=category))
-        if gaps:
-            notes.append(Note("no-interval-for-gaps", count=gaps))
-        return notes
+        counts = {code: int((rows & predicted).sum()) for code, rows in self._withheld(data, level).items()}
+        return [Note(code, count=count) for code, count in counts.items() if count]
 
     def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
         """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
@@ -307,16 +301,22 @@ class FittedModel:
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
-    def _withheld(self, data: Data, level: float) -> tuple[Bools, Bools, Bools]:
-        """The rows whose errors too few held-out rows stand for: by group, by category and by gaps."""
+    def _withheld(self, data: Data, level: float, outside: Bools | None = None) -> dict[str, Bools]:
+        """The rows whose errors too few held-out rows stand for, under the code of the note that says why."""
         area = self.area_check
         X = data.keep(self.features).X
         new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
-        return (
-            area.unknown_groups(data) | area.in_unvalidated_groups(data),
-            np.asarray(new_category.any(axis=1)),
-            self._intervals.unvalidated_gaps(data, level),
-        )
+        withheld = {
+            "no-interval-for-group": area.unknown_groups(data) | area.in_unvalidated_groups(data),
+            "no-interval-for-category": np.asarray(new_category.any(axis=1)),
+            "no-interval-for-gaps": self._intervals.unvalidated_gaps(data, level),
+        }
+        far = ~np.any(list(withheld.values()), axis=0)
+        if outside is not None:
+            far &= outside
+        if far.any():
+            far[far] = area.far_outside(data.take(np.flatnonzero(far)))
+        return withheld | {"no-interval-for-far-rows": far}
 
     @cached_property
     def _new_category_codes(self) -> Floats:

@@ -29,10 +29,12 @@ def score_test(
     baseline: BaselineRule | None = None,
     *,
     within_units: bool = False,
+    part_of_map: bool = False,
 ) -> tuple[RecordedTestDict, Data, Predictions]:
     """The scores, and what to plot. `tuned_for` is the threshold's metric; `baseline` is the rule to beat.
 
     With `within_units`, rows of too few dates or groups get an interval for more rows of those same ones.
+    `part_of_map` says that the rows were split from the training rows, and so hold only part of any background.
     """
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
@@ -45,7 +47,8 @@ def score_test(
     if within_units:
         within, unit = units_within(rows, units.get("units"), units.get("unit", "row"), np.arange(len(rows)))
         units = {"units": within, "unit": unit}
-    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, **units)
+    reaching = _gain_on_whole_map(model, metric, *usual) if part_of_map else 0.0
+    interval = estimate_test(metric, *scored_by(metric), seed=model.seed, reaching=reaching, **units)
     scores: dict[str, float | None] = {
         each.name: float(score(each, *scored_by(each), per_split=False).score[0])
         for each in (*applicable(usual[0]), tuned_for or metric, metric)
@@ -70,6 +73,29 @@ def score_test(
     return strict(result), *usual
 
 
+def _gain_on_whole_map(model: FittedModel, metric: Metric, rows: Data, predictions: Predictions) -> float:
+    """How much the presences' score changes against all of the background, and not just that nearest to them.
+
+    The model has learned from the rest, so this only widens the interval and is not the score.
+    """
+    training = model.training
+    if training.kind.all_observed or training.observed.all():
+        return 0.0
+    background = training.take(np.flatnonzero(~training.observed))
+    whole = replace(
+        rows,
+        X=np.concatenate([rows.keep(training.features).X, background.X]),
+        y=np.concatenate([rows.y, background.y]),
+        features=training.features,
+        levels=training.levels,
+    ).with_roles_followed_by(background)
+    near, everywhere = (
+        score(metric, *scored, per_split=False).score[0]
+        for scored in ((rows, predictions), (whole, model.predictions_for(whole)))
+    )
+    return float(np.nan_to_num(everywhere - near))
+
+
 def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> PredictionIntervalsDict:
     level = PREDICTION_LEVEL
     none: PredictionIntervalsDict = {
@@ -85,7 +111,7 @@ def _interval_coverage(model: FittedModel, rows: Data, predicted: Floats) -> Pre
     low, high = model.intervals_for(rows, predicted, level).T
     given = ~np.isnan(low)
     if not given.any():
-        return {**none, "reason": "too few held-out rows had the gaps, categories or groups of these rows"}
+        return {**none, "reason": "too few held-out rows were of the same kind as these"}
     held = int(np.sum((low <= rows.y) & (rows.y <= high)))
     return {
         "level": level,

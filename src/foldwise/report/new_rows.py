@@ -15,7 +15,7 @@ def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     outcome = {
         True: "The estimate holds: these rows are not clearly worse.",
         False: "The estimate doesn't hold: these rows are worse by more than chance explains.",
-        None: "These rows are too few to tell whether the estimate holds.",
+        None: "These rows can't show whether it holds.",
     }[scores["holds"]]
     return [
         f"{result['selected']['name']}, fitted to {learned_from}.",

@@ -1,5 +1,7 @@
 """How well the chosen candidate should do on new data."""
 
+from math import sqrt
+
 import numpy as np
 
 from foldwise.core.folds import Folds
@@ -44,7 +46,7 @@ def estimate(
                 draws.resampling,
                 data,
                 chosen,
-                factor=instability.factor(metric),
+                factor=max(instability.factor(metric), _threshold_factor(choice, metric, draws)),
                 gain=instability.gain(metric, value, 1 - _mean_training_size(folds) / len(data)),
                 uncorrected=float(score(metric, data, chosen, per_split=False).score[0]),
                 method=_METHOD,
@@ -54,6 +56,19 @@ def estimate(
             return widen_to_chance_level(found, metric, data, chosen)
         reason = f"too few {folds.unit}s were held out both to choose by and to score on"
     return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
+
+
+def _threshold_factor(choice: Choice, metric: Metric, draws: BootstrapChoices) -> float:
+    """How much more the score varies for its threshold being tuned, which no fit's instability shows.
+
+    A fixed rule's scores on the units that the draws leave out have e - 1 times its score's variance.
+    """
+    if choice.tuned_for is None or metric.reads != "labels":
+        return 1.0
+    won = draws.of(draws.winners)
+    fixed = (np.e - 1) * float(defined_mean(won.variance))
+    tuned = float(defined_mean((won.out_of_bag - defined_mean(won.out_of_bag)) ** 2))
+    return min(sqrt(tuned / fixed), sqrt(2)) if fixed > 0 else 1.0
 
 
 def _mean_training_size(folds: Folds) -> float:

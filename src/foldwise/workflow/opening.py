@@ -23,6 +23,7 @@ Rows: TypeAlias = Literal["training", "all"]
 
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
 _MOST_NAMED = 3  # wild rows
+_MOST_SLIPS = 0.1  # as a share of the rows
 
 
 class AllRowsError(InputError):
@@ -67,7 +68,12 @@ def check_further_rows(record: StudyRecord, analysed: Analysed) -> None:
 
 
 def score_rows(
-    analysed: Analysed, model: "FittedModel", rows: Data, *, within_units: bool = False
+    analysed: Analysed,
+    model: "FittedModel",
+    rows: Data,
+    *,
+    within_units: bool = False,
+    part_of_map: bool = False,
 ) -> tuple[RecordedTestDict, Data, Predictions]:
     """A model's scores by the selection's metrics, beside its baseline's; and what to plot."""
     from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
@@ -75,7 +81,7 @@ def score_rows(
 
     baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
     result, scored, predictions = score_test(
-        model, rows, *analysed.metrics(), baseline, within_units=within_units
+        model, rows, *analysed.metrics(), baseline, within_units=within_units, part_of_map=part_of_map
     )
     result["notes"] = sentences(notes_on_test(model, rows))
     return result, scored, predictions
@@ -92,15 +98,18 @@ def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> It
         return
     model = analysed.model()
     rows = further.as_new_rows(model.training)
-    is_scored = ~further.is_test
-    is_scored[wild] = False
+    is_wild = np.isin(np.arange(len(rows)), wild)
     is_later = np.zeros(len(rows), dtype=bool)
     if rows.time is not None and analysed.result["question"]["dates"] == "later":
         is_later = rows.time > rows.time[further.is_test].max()
     parts: dict[Literal["later", "beside"], Bools] = {"later": is_later, "beside": ~is_later}
     for part, is_in_part in parts.items():
-        if len(some := np.flatnonzero(is_scored & is_in_part)):
-            scores = score_rows(analysed, model, rows.take(some), within_units=True)[0]
+        some = np.flatnonzero(is_in_part & ~further.is_test)
+        # A few wild rows are slips, but many are a change that the score must show.
+        if is_wild[some].sum() <= min(len(some) - 1, max(1, _MOST_SLIPS * len(some))):
+            some = some[~is_wild[some]]
+        if len(some):
+            scores = score_rows(analysed, model, rows.take(some), within_units=True, part_of_map=True)[0]
             yield {**scores, "part": part, "holds": estimate_holds(scores, analysed.result)}
 
 
@@ -112,7 +121,7 @@ def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
     model = analysed.model()
     assert rows is not None
     record.open_test(analysed)
-    result, scored, predictions = score_rows(analysed, model, rows)
+    result, scored, predictions = score_rows(analysed, model, rows, part_of_map=not analysed.has_test_table)
     evidence = summarise(scored, predictions)
     if (held := result["prediction_intervals"]) and not held["reason"]:
         predicted = predictions.predicted[0]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from foldwise.core.errors import counted, listing
-from foldwise.core.rounding import share
+from foldwise.core.rounding import figure, share
 
 
 def _test_classes_unseen(count: int, classes: tuple[object, ...], known: int) -> str:
@@ -45,8 +45,27 @@ WORDING: dict[str, Callable[..., str]] = {
         "held-out rows had such gaps."
     ),
     "no-interval-for-cells": lambda count: (
-        f"There is no prediction interval for {counted(count, 'cell')} with a category or group that no "
-        "held-out row stands for."
+        f"There is no prediction interval for {counted(count, 'cell')} that no held-out row stands for: "
+        "they have a new category or group, or lie far beyond the training rows."
+    ),
+    "no-interval-for-far-rows": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')} far beyond the training rows' values, "
+        "places or dates, since no held-out row shows how wrong the model is there."
+    ),
+    "scored-without-weights": lambda name: (
+        f"The estimate is weighted by {name!r}, which these rows lack, so their score can't be set against it."
+    ),
+    "scored-at-other-effort": lambda ratio: (
+        f"These rows have {figure(ratio, 0.1)} times the training rows' mean effort. Errors grow with effort, so "
+        "their score can't be set against the estimate; go by the baseline, the intervals and the bias."
+    ),
+    "scored-in-known-groups": lambda count, rows: (
+        f"In {count:,} of {counted(rows, 'row')}, the group is one that the model learned from. The estimate is "
+        "for new groups, on which it may do worse."
+    ),
+    "scored-at-known-dates": lambda count, rows: (
+        f"In {count:,} of {counted(rows, 'row')}, the date is no later than those that the model learned from. "
+        "The estimate is for later dates, on which it may do worse."
     ),
     "test-classes-unseen": _test_classes_unseen,
     "predicted-negative": lambda count, among: (
