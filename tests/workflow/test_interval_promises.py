@@ -97,12 +97,13 @@ def test_the_test_counts_only_the_rows_that_were_given_one(rng, tmp_path, monkey
 
     said = command("select lake.csv --target y --model linear --test-data test.csv --study s --test --jobs 1")
     study = fw.open_study("s")
-    complete, counted = test.drop_nans(), study.to_dict()["test"]["prediction_intervals"]
-    assert counted["withheld"] == len(test) - len(complete)
-    assert counted["coverage"] == pytest.approx(share_held(study.fit(rows="training"), complete))
-    assert f"held {counted['held']} of the {len(complete)} rows given one" in said
+    model, counted = study.fit(rows="training"), study.to_dict()["test"]["prediction_intervals"]
+    given = test.filter(np.isfinite(model.predict_interval(test)[:, 0]))
+    assert counted["withheld"] == len(test) - len(given) >= test["heat"].is_nan().sum() > 50
+    assert counted["coverage"] == pytest.approx(share_held(model, given))
+    assert f"held {counted['held']} of the {len(given)} rows given one" in said
     for words in (said, command("predict s test.csv -o out.csv")):
-        assert f"no prediction interval for {counted['withheld']} rows" in words
+        assert f"no prediction interval for {test['heat'].is_nan().sum()} rows" in words
 
 
 def test_rows_outside_the_area_never_look_surer(rng):
@@ -124,7 +125,7 @@ def test_rows_far_beyond_what_the_model_reads_get_none_and_ordinary_rows_keep_th
     hotter, away = new.with_columns(pl.col("heat") + 15), new.with_columns(pl.col("east") + 13)
     assert withheld(fitted, hotter) == {"no-interval-for-far-rows": 300}
     assert np.isnan(fitted.columns(hotter)["low"]).all() and np.isfinite(fitted.predict(hotter)).all()
-    assert np.isnan(fitted.predict_interval(away)).mean() == pytest.approx(model != "linear", abs=0.02)
+    assert np.isnan(fitted.predict_interval(away)).mean() == pytest.approx(int(model != "linear"), abs=0.02)
 
 
 @pytest.mark.parametrize(("effect", "levels"), [(0, [0.5, 0.9]), (3, [0.5])])
@@ -241,9 +242,16 @@ def test_a_narrow_species_is_told_that_its_map_is_likely_better(rng):
         return pl.DataFrame({"east": heat, "north": rain, "heat": heat, "rain": rain, "seen": seen})
 
     roles = {"coords": ("east", "north"), "crs": "planar", "presence_background": True}
-    selection = fw.evaluate(fw.Dataset(rows(80), target="seen", **roles), ["gam"], n_jobs=1).select()
+    data = fw.Dataset(rows(80), target="seen", **roles)
+    selection = fw.evaluate(data, ["gam"], n_jobs=1).select()
     fresh, estimate = rows(1000), selection.estimate
     truth = roc_auc_score(fresh["seen"], selection.fit().predict_proba(fresh)[:, 1])
     codes = {finding["code"] for finding in selection.findings}
     assert estimate.low < estimate.value < truth <= estimate.high
     assert "presences-in-small-part" in codes and "domain-out-of-reach" not in codes
+
+    study = fw.Study(data)
+    selection = study.evaluate(["gam"], n_jobs=1).select()
+    test = study.test(selection)
+    truth = roc_auc_score(fresh["seen"], selection.fit().predict_proba(fresh)[:, 1])
+    assert test.low < test.score < truth <= test.high

@@ -187,7 +187,7 @@ def test_rows_that_match_by_chance_are_scored():
     for seed in range(1, 6):
         new = fish(seed, 150)
         matched += len(new.join(table, on=table.columns))
-        assert stored.score(new).rows == 150
+        assert stored.score(new)["rows"] == 150
     assert matched >= 3
 
 

@@ -34,7 +34,7 @@ def score_test(
     """The scores, and what to plot. `tuned_for` is the threshold's metric; `baseline` is the rule to beat.
 
     With `within_units`, rows of too few dates or groups get an interval for more rows of those same ones.
-    `part_of_map` says that the rows were split from the training rows, and so hold only part of any background.
+    `part_of_map` says that they were split from the training rows, and hold only part of any background.
     """
     predictions = model.predictions_for(rows)
     all_classes = rows, _with_all_classes(predictions, rows)
@@ -82,13 +82,9 @@ def _gain_on_whole_map(model: FittedModel, metric: Metric, rows: Data, predictio
     if training.kind.all_observed or training.observed.all():
         return 0.0
     background = training.take(np.flatnonzero(~training.observed))
-    whole = replace(
-        rows,
-        X=np.concatenate([rows.keep(training.features).X, background.X]),
-        y=np.concatenate([rows.y, background.y]),
-        features=training.features,
-        levels=training.levels,
-    ).with_roles_followed_by(background)
+    own = rows.keep(training.features).with_columns()
+    X, y = np.concatenate([own.X, background.X]), np.concatenate([own.y, background.y])
+    whole = replace(own, X=X, y=y).with_roles_followed_by(background)
     near, everywhere = (
         score(metric, *scored, per_split=False).score[0]
         for scored in ((rows, predictions), (whole, model.predictions_for(whole)))
