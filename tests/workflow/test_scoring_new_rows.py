@@ -234,3 +234,37 @@ def test_longer_surveys_are_not_said_to_break_the_estimate():
 
     stored = study_of(surveys(0, 1), target="n", models=["poisson"], effort="hours")
     assert [stored.score(surveys(1, hours)).holds for hours in (1, 8)] == [True, None]
+
+
+def test_rows_outside_the_area_are_counted_beside_the_score():
+    stored, new = study_of(lakes(range(10))), lakes([10], seed=1)
+    assert not stored.score(new)["notes"]
+    hotter = new.with_columns(pl.col("heat") + 30 * (pl.col("site") < 9))
+    assert "9 of the 24 rows, which are unlike" in " ".join(stored.score(hotter)["notes"])
+
+
+@pytest.mark.parametrize(("target", "model"), [("state", "logistic"), ("oxygen", "knn")])
+def test_a_slip_in_a_predictor_is_not_learned_though_no_error_shows_it(target, model):
+    table = lakes(range(12)).with_columns(state=pl.col("oxygen") > 8.7)
+    roles = {"features": ["heat", "w"]}
+    is_test = fw.Study(fw.Dataset(table, target, **roles))._division.seal.sets == 1
+    row = int(np.argmax(is_test & table["state"].to_numpy()))
+    table[row, "heat"] *= 100
+    table.write_csv("lakes.csv")
+    stored = study_of("lakes.csv", target=target, models=[model], **roles)
+    (finding,) = (finding for finding in stored.to_dict()["findings"] if finding["code"] == "wild-rows")
+    assert finding["evidence"] == {"rows": [row + 2], "count": 1} and "for 'heat'" in finding["message"]
+    new = lakes(range(20), seed=1).with_columns(state=pl.col("oxygen") > 8.7)
+    tested, of_all = (stored.score(new, rows=rows).score for rows in ("training", "all"))
+    assert of_all < 1.1 * tested
+
+
+def test_a_long_survey_is_not_wild_but_a_slip_in_its_effort_is():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"heat": rng.normal(size=100), "hours": 1.0, "n": rng.poisson(5, 100)})
+    roles = {"target": "n", "features": ["heat"], "effort": "hours"}
+    long, slip = np.flatnonzero(fw.Study(fw.Dataset(table, **roles))._division.seal.sets == 1)[:2].tolist()
+    table[long, "hours"], table[long, "n"], table[slip, "hours"] = 200, 1_150, 200
+    table.write_csv("counts.csv")
+    further = study_of("counts.csv", models=["poisson"], **roles).to_dict()["further"]
+    assert [wild["row"] for wild in further["wild"]] == [slip + 2]

@@ -104,6 +104,7 @@ def predict(
         say(*sentences(table.layout_notes))
     names = written.names
     doubts = doubts_about_estimate(result)
+    promises = "the estimate and intervals don't" if "low" in names else "the estimate doesn't"
     say(
         f"Wrote {written.count:,} {written.what} to {output}, with {', '.join(names.values())} from "
         f"{result['selected']['name']}.",
@@ -118,7 +119,7 @@ def predict(
         else None,
         no_prediction_intervals(reason) if reason and not model.classes else None,
         f"{written.outside:,} of the {written.what} are unlike the training rows ({names['outside_area']}), "
-        f"so the estimate {'and intervals do' if 'low' in names else 'does'}n't hold for them."
+        f"so {promises} hold for them."
         if written.outside
         else None,
         *written.remarks,

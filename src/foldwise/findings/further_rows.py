@@ -17,9 +17,9 @@ def on_further_rows(result: Result) -> Iterator[Finding]:
     if further["wild"]:
         yield Finding(
             "wild-rows",
-            f"The error of {counted(further['wild_count'], 'row')} outside the training rows is far beyond "
-            f"any in validation ({'; '.join(map(_described, further['wild']))}). The model of all rows "
-            "doesn't learn from such rows.",
+            f"In {counted(further['wild_count'], 'row')} outside the training rows, the error or a predictor "
+            f"is far beyond any in validation ({'; '.join(map(_described, further['wild']))}). The model of "
+            "all rows doesn't learn from such rows.",
             "Check them for mistakes, and run `select` again if you correct any. If they are true, new data "
             "may hold errors that the estimate and intervals don't allow for.",
             {"rows": [row["row"] for row in further["wild"]], "count": further["wild_count"]},
@@ -43,4 +43,6 @@ def on_further_rows(result: Result) -> Iterator[Finding]:
 
 def _described(wild: WildRowDict) -> str:
     row = "one" if wild["row"] is None else f"row {wild['row']}"
+    if wild["predicted"] is None:
+        return f"{row} has {figure(wild['observed'])} for {wild['predictor']!r}"
     return f"{row} has {figure(wild['observed'])} where {figure(wild['predicted'])} was predicted"

@@ -10,13 +10,11 @@ from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.derived.derivation import Derivation
 from foldwise.core.errors import counted, listing
+from foldwise.prediction.wild_rows import wild_rows
 from foldwise.tables.cells.column import recode
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
     from foldwise.prediction.fitted_model import FittedModel
-
-
-_LEAST_WILD = 6  # times the held-out RMSE, however few the training rows
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -41,23 +39,6 @@ class FurtherRows:
         return replace(self.data, X=X, levels=training.levels, derivations=training.derivations)
 
 
-def wild_rows(model: "FittedModel", further: FurtherRows) -> tuple[Ints, Floats]:
-    """The further rows whose error dwarfs all that validation saw, and the tested model's predictions there.
-
-    One such row has more squared error than all the training rows together. It is most likely a slip, and a
-    model that learned from it would no longer be the one that was validated.
-    """
-    training, calibration = model.training, model.calibration
-    if calibration is None or not len(calibration.rows):
-        return np.empty(0, dtype=np.intp), np.empty(0)
-    typical = np.sqrt(np.mean(np.square(training.y[calibration.rows] - calibration.predicted)))
-    limit = max(np.sqrt(len(training)), _LEAST_WILD) * max(typical, 1e-6 * training.y.std())
-    rows = further.as_new_rows(training)
-    predicted = model.predictions_for(rows).predicted[0]
-    wild = np.flatnonzero(np.abs(rows.y - predicted) > limit)
-    return wild, predicted[wild]
-
-
 def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedModel":
     """The model, fitted to the further rows too, less any that are wild.
 
@@ -68,9 +49,9 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
     if further.left_out:
         parts.append(f"{further.left_out:,} left out of both")
     caveats = [further.caveat] if further.caveat else []
-    if len(wild := wild_rows(model, further)[0]):
+    if wild := sorted(wild_rows(model, further.as_new_rows(training))):
         numbers = "" if further.row_numbers is None else f" ({_rows_named(further.row_numbers[wild])})"
-        caveats.append(f"but for {counted(len(wild), 'row')} far beyond any held-out error{numbers}")
+        caveats.append(f"but for {counted(len(wild), 'row')} with a wild value{numbers}")
         others = others.take(np.delete(np.arange(len(others)), wild))
     if further.is_separate_table and not training.kind.all_observed:
         # A survey's absences lie where people chose to look, so they are no sample of what is available.

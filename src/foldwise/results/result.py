@@ -288,10 +288,14 @@ class LeftOutDict(RecordedTestDict):
     holds: bool | None
 
 
-class WildRowDict(TypedDict):
-    row: int | None  # as in the user's table
+class WildValueDict(TypedDict):
+    predictor: str | None  # that has the `observed` value; None for the target
     observed: float
-    predicted: float
+    predicted: float | None  # for the target
+
+
+class WildRowDict(WildValueDict):
+    row: int | None  # as in the user's table
 
 
 class FurtherDict(TypedDict):

@@ -23,6 +23,7 @@ from foldwise.workflow.reading import read_labelled
 if TYPE_CHECKING:
     from foldwise.prediction.fitted_model import FittedModel
 
+_USUALLY_OUTSIDE = 0.1  # the most of ordinary fresh rows that lie outside the area
 _LIKE_EFFORT = 1.5  # the ratio of mean efforts up to which errors are of a like size
 
 
@@ -47,6 +48,8 @@ def score_new_table(
     scores = score_rows(analysed, model, rows, within_units=True)[0]
     other_basis = list(_other_basis(analysed, rows))
     caveats = [*_easier_question(analysed, model.training, rows), *other_basis]
+    if (outside := int(model.area_check.outside(rows).sum())) > _USUALLY_OUTSIDE * len(rows):
+        caveats.append(Note("scored-outside-area", count=outside, rows=len(rows)))
     scores["notes"] = [*sentences(table.notes_on_dropped_rows()), *scores["notes"], *sentences(caveats)]
     holds = None if other_basis else estimate_holds(scores, analysed.result)
     return {**scores, "holds": holds, "opened": record.opened}
@@ -67,12 +70,15 @@ def _other_basis(analysed: Analysed, rows: Data) -> Iterator[Note]:
 
 def _easier_question(analysed: Analysed, learned: Data, rows: Data) -> Iterator[Note]:
     """The rows that are not new in the way that the estimate's are."""
+    in_known_groups = at_known_dates = 0
     if learned.whole_groups is not None and rows.groups is not None:
-        if count := int(np.isin(rows.groups, learned.whole_groups).sum()):
-            yield Note("scored-in-known-groups", count=count, rows=len(rows))
+        in_known_groups = int(np.isin(rows.groups, learned.whole_groups).sum())
     if analysed.result["question"]["dates"] == "later" and learned.time is not None and rows.time is not None:
-        if count := int(np.sum(rows.time <= learned.time.max())):
-            yield Note("scored-at-known-dates", count=count, rows=len(rows))
+        at_known_dates = int(np.sum(rows.time <= learned.time.max()))
+    if in_known_groups:
+        yield Note("scored-in-known-groups", count=in_known_groups, rows=len(rows))
+    if at_known_dates:
+        yield Note("scored-at-known-dates", count=at_known_dates, rows=len(rows))
 
 
 def _roles(analysed: Analysed, offset: str | None) -> Roles:

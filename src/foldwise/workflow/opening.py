@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
-from foldwise.core.arrays import Bools, Ints
+from foldwise.core.arrays import Bools
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.predictions import Predictions
 from foldwise.inference.agreement import estimate_holds
-from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows, wild_rows
+from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows
+from foldwise.prediction.wild_rows import wild_rows
 from foldwise.report.notes import sentences
 from foldwise.results.result import FurtherDict, LeftOutDict, RecordedTestDict, WildRowDict, strict
 from foldwise.store.analysed import Analysed
@@ -53,17 +54,12 @@ def check_further_rows(record: StudyRecord, analysed: Analysed) -> None:
     model = analysed.model()
     further = analysed.further_rows()
     assert further is not None
-    wild, predicted = wild_rows(model, further)
-    worst = np.argsort(-np.abs(further.data.y[wild] - predicted))[:_MOST_NAMED]
-    named = [
-        WildRowDict(
-            row=None if further.row_numbers is None else further.row_numbers[wild[at]],
-            observed=further.data.y[wild[at]],
-            predicted=predicted[at],
-        )
-        for at in worst
+    wild = wild_rows(model, further.as_new_rows(model.training))
+    named: list[WildRowDict] = [
+        {"row": None if further.row_numbers is None else further.row_numbers[row], **wild[row]}
+        for row in list(wild)[:_MOST_NAMED]
     ]
-    left_out = list(_left_out_scores(analysed, further, wild))
+    left_out = list(_left_out_scores(analysed, further, list(wild)))
     record.record_further(analysed, strict(FurtherDict(left_out=left_out, wild=named, wild_count=len(wild))))
 
 
@@ -92,7 +88,7 @@ def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
     return "training" if record.is_sealed or analysed.has_test_table else "all"
 
 
-def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> Iterator[LeftOutDict]:
+def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: list[int]) -> Iterator[LeftOutDict]:
     """Rows after the test period are scored apart, so that a bad new season isn't lost among the rest."""
     if further.is_test is None or further.is_test.all():
         return

@@ -53,19 +53,23 @@ WORDING: dict[str, Callable[..., str]] = {
         "places or dates, since no held-out row shows how wrong the model is there."
     ),
     "scored-without-weights": lambda name: (
-        f"The estimate is weighted by {name!r}, which these rows lack, so their score can't be set against it."
+        f"The estimate is weighted by {name!r}, which these rows lack, so their score has another basis."
     ),
     "scored-at-other-effort": lambda ratio: (
-        f"These rows have {figure(ratio, 0.1)} times the training rows' mean effort. Errors grow with effort, so "
-        "their score can't be set against the estimate; go by the baseline, the intervals and the bias."
+        f"These rows have {figure(ratio, 0.1)} times the training rows' mean effort. Errors grow with "
+        "effort, so go by the baseline, the intervals and the bias, and not by the estimate."
+    ),
+    "scored-outside-area": lambda count, rows: (
+        f"The estimate doesn't speak for {count:,} of the {counted(rows, 'row')}, which are unlike those "
+        "that the model learned from (outside_area)."
     ),
     "scored-in-known-groups": lambda count, rows: (
-        f"In {count:,} of {counted(rows, 'row')}, the group is one that the model learned from. The estimate is "
-        "for new groups, on which it may do worse."
+        f"In {count:,} of {counted(rows, 'row')}, the group is one that the model learned from. The "
+        "estimate is for new groups, on which it may do worse."
     ),
     "scored-at-known-dates": lambda count, rows: (
-        f"In {count:,} of {counted(rows, 'row')}, the date is no later than those that the model learned from. "
-        "The estimate is for later dates, on which it may do worse."
+        f"In {count:,} of {counted(rows, 'row')}, the date is no later than those that the model learned "
+        "from. The estimate is for later dates, on which it may do worse."
     ),
     "test-classes-unseen": _test_classes_unseen,
     "predicted-negative": lambda count, among: (
