@@ -25,8 +25,10 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
         ours, its = (figure(each, margin(result["estimate"])) for each in (expected, baseline["score"]))
+        lost = baseline["high"] is not None and baseline["high"] < 0
         message = (
-            "The chosen model is not clearly better than the baseline, which ignores every predictor: "
+            f"The chosen model is {'clearly worse' if lost else 'not clearly better'} than the baseline, "
+            "which ignores every predictor: "
             f"its expected {model.metric.title} is {ours} against {its}."
         )
     units = f"{model.folds.unit}s"
