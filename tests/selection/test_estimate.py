@@ -203,3 +203,17 @@ def test_a_baseline_that_leave_one_out_makes_always_wrong_is_not_beaten_by_chanc
     assert choice.scores[0] == 1
     found = versus_baseline(choice, held_out.predictions(0))
     assert (found.beats, found.baseline) == (False, pytest.approx(0.5))
+
+
+def test_tuning_a_threshold_on_a_rare_class_widens_the_interval():
+    rng, y, ratios = np.random.default_rng(0), np.arange(100) % 10 == 0, []
+    for _ in range(10):
+        held_out = held_out_of(y * 1, rng.random((2, 100)), **TWO)
+        choice = choose(held_out, "tss", threshold="tss")
+        tuned, fixed = (
+            estimate(one, instability=Instability(0, 0))
+            for one in (choice, choose(held_out, "tss", threshold=choice.threshold))
+        )
+        ratios.append((tuned.high - tuned.low) / (fixed.high - fixed.low))
+    print(np.mean(ratios))
+    assert np.mean(ratios) > 1.1

@@ -66,7 +66,13 @@ def test_few_rows_still_give_the_level(rng, n):
         x = rng.normal(size=n)
         return {"x": x, "y": x + rng.normal(size=n)}
 
-    assert 0.87 < np.mean([held(fit(rows(n)), rows(200)).mean() for _ in range(40)]) < 0.95
+    shares = []
+    for _ in range(40):
+        model, new = fit(rows(n)), rows(200)
+        given = np.isfinite(model.predict_interval(pl.DataFrame(new))[:, 0])
+        shares.append((given.mean(), held(model, new)[given].mean()))
+    share_given, share_held = np.mean(shares, axis=0)
+    assert share_given > 0.9 and 0.87 < share_held < 0.95
 
 
 @pytest.mark.parametrize("percent", [80, 90, 95])
@@ -79,10 +85,10 @@ def test_independent_errors_get_the_conformal_rank(rng, percent):
         assert conformal.stretch(percent / 100) == np.sort(conformal.scores)[rank - 1]
 
 
-def test_a_log_model_gets_the_lognormal_quantiles_beyond_its_rows(rng):
+def test_a_log_model_gets_the_lognormal_quantiles_to_the_end_of_its_rows(rng):
     x = rng.uniform(0, 4, 2000)
     model = fit({"x": x, "y": np.exp(x + rng.normal(size=2000))}, fw.Model("linear", transform="log"))
-    at = np.array([[0.5], [2.0], [6.0]])
+    at = np.array([[0.5], [2.0], [4.0]])
     assert_allclose(np.log(model.predict_interval(at)), at + np.array([-1.645, 1.645]), atol=0.55)
 
 
@@ -93,7 +99,7 @@ def test_counts_stay_above_zero_and_follow_a_greater_effort(rng):
 
     model = fit(rows(1500, (0.5, 5)), fw.Model("poisson", offset="hours"))
     usual, long = rows(3000, (0.5, 5)), rows(3000, (20, 30))
-    assert model.predict_interval(pl.DataFrame(usual)).min() == 0
+    assert np.nanmin(model.predict_interval(pl.DataFrame(usual))) == 0
     assert 0.87 < held(model, usual).mean() < 0.96 and held(model, long).mean() > 0.85
     low, high = model.predict_interval(pl.DataFrame({"x": [0.0], "hours": [400.0]}))[0]
     assert 250 < low < 380 and 420 < high < 550  # Poisson gives 367 to 433
@@ -122,7 +128,7 @@ def test_forecasts_for_a_few_stations_get_them(rng):
 def test_a_percentage_stays_within_its_range_where_the_model_does_not(rng):
     x = rng.normal(size=400)
     model = fit({"x": x, "y": np.clip(50 + 40 * x + rng.normal(0, 10, 400), 0, 100)})
-    bounds = model.predict_interval(np.linspace(-5, 5, 50)[:, None])
+    bounds = model.predict_interval(np.linspace(x.min(), x.max(), 50)[:, None])
     assert (bounds.min(), bounds.max()) == (0, 100) and (bounds[:, 0] <= bounds[:, 1]).all()
 
 

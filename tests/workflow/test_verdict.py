@@ -141,5 +141,6 @@ def test_a_baseline_that_is_clearly_better_is_said_to_be():
     result = fw.evaluate(noise(0, rare), ["baseline", "knn:k=1"]).select("recall").to_dict()
     assert tables.ranking(result).rows[0][::3] == ["baseline that always predicts 'yes'", "better"]
     assert "clearly worse" in text.gist(result) and "clearly worse" in text.verdict(result)
+    assert any("clearly worse than the baseline" in finding["message"] for finding in result["findings"])
     alone = fw.evaluate(noise(0, rare), ["baseline", "logistic:C=1e-6"]).select("recall").to_dict()
     assert "One that always predicts 'yes' scores 1." in text.verdict(alone)

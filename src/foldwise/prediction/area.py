@@ -18,7 +18,7 @@ from foldwise.splitters.within_groups import unvalidated_groups
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
 
-_FAR = 2
+_FAR = 2  # times the area's reach; a few ordinary rows lie just outside, but hardly any so far
 
 
 @dataclass(frozen=True)

@@ -218,7 +218,7 @@ class FittedModel:
         They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
         """
         outside = self._outside(data) if outside is None else outside
-        withheld = np.any([self.blank_rows(data), *self._withheld(data, level, outside).values()], axis=0)
+        withheld = np.any([self.blank_rows(data), *self._withheld(data, level, outside)], axis=0)
         weighed = np.zeros(len(data), dtype=bool)
         if data.weights is not None and self.training.weights is not None:
             weighed = np.isfinite(data.weights) & (data.weights > 0)
@@ -235,8 +235,14 @@ class FittedModel:
         if self.why_no_interval(level):
             return []
         predicted = ~self.blank_rows(data)
-        counts = {code: int((rows & predicted).sum()) for code, rows in self._withheld(data, level).items()}
-        return [Note(code, count=count) for code, count in counts.items() if count]
+        group, category, gaps, far = (int((rows & predicted).sum()) for rows in self._withheld(data, level))
+        notes = [
+            Note("no-interval-for-group", count=group),
+            Note("no-interval-for-category", count=category),
+            Note("no-interval-for-gaps", count=gaps),
+            Note("no-interval-for-far-rows", count=far),
+        ]
+        return [note for note in notes if note.arguments["count"]]
 
     def held_out_intervals(self, level: float) -> tuple[Data, Floats, Floats]:
         """Rows that were held out, their predictions and their intervals, unless `why_no_interval`."""
@@ -301,22 +307,22 @@ class FittedModel:
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
 
-    def _withheld(self, data: Data, level: float, outside: Bools | None = None) -> dict[str, Bools]:
-        """The rows whose errors too few held-out rows stand for, under the code of the note that says why."""
+    def _withheld(self, data: Data, level: float, outside: Bools | None = None) -> list[Bools]:
+        """The rows whose errors too few held-out rows stand for: by group, category, gaps and distance."""
         area = self.area_check
         X = data.keep(self.features).X
         new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
-        withheld = {
-            "no-interval-for-group": area.unknown_groups(data) | area.in_unvalidated_groups(data),
-            "no-interval-for-category": np.asarray(new_category.any(axis=1)),
-            "no-interval-for-gaps": self._intervals.unvalidated_gaps(data, level),
-        }
-        far = ~np.any(list(withheld.values()), axis=0)
+        of_new_kind = [
+            area.unknown_groups(data) | area.in_unvalidated_groups(data),
+            np.asarray(new_category.any(axis=1)),
+            self._intervals.unvalidated_gaps(data, level),
+        ]
+        far = ~np.any(of_new_kind, axis=0)
         if outside is not None:
             far &= outside
         if far.any():
             far[far] = area.far_outside(data.take(np.flatnonzero(far)))
-        return withheld | {"no-interval-for-far-rows": far}
+        return [*of_new_kind, far]
 
     @cached_property
     def _new_category_codes(self) -> Floats:

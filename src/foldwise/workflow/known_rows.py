@@ -95,9 +95,10 @@ def _in_test_part(
         tested = {further.groups[code] for code in np.unique(test.groups) if code < len(further.groups)}
         tested -= {groups[code] for code in np.unique(training.whole_groups) if code < len(groups)}
         within = np.isin(rows.groups, [code for code, label in enumerate(groups) if label in tested])
-    if training.time is not None and test.time is not None and rows.time is not None:
-        if test.time.min() > training.time.max():
-            within = (within | (rows.time >= test.time.min())) & (rows.time <= test.time.max())
+    if training.time is None or test.time is None or rows.time is None:
+        return within
+    if test.time.min() > training.time.max():
+        within = (within | (rows.time >= test.time.min())) & (rows.time <= test.time.max())
     return within
 
 
