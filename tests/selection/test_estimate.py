@@ -215,5 +215,4 @@ def test_tuning_a_threshold_on_a_rare_class_widens_the_interval():
             for one in (choice, choose(held_out, "tss", threshold=choice.threshold))
         )
         ratios.append((tuned.high - tuned.low) / (fixed.high - fixed.low))
-    print(np.mean(ratios))
-    assert np.mean(ratios) > 1.1
+    assert np.mean(ratios) > 1.15
