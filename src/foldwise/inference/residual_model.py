@@ -1,11 +1,12 @@
 """Where a model's errors lie and how large they are, learned from its held-out residuals."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.inference.conformal import independent_count
 
 _ROUNDS, _PARTS = 16, 3  # in a round, each part of the folds is left out of one tree
@@ -157,24 +158,35 @@ def _grow(
     X: Floats, y: Floats, weights: Floats, folds: Ints, units: Ints, rounds: int, rng: np.random.Generator
 ) -> tuple[_Forest, Floats]:
     """Extremely randomised trees, and their predictions for the folds that each was grown without."""
+    from sklearn import config_context
     from sklearn.tree import ExtraTreeRegressor
+
+    from foldwise.running.shared_cores import on_shared_cores
 
     mean = float(np.average(y, weights=weights))
     fold = np.unique(folds, return_inverse=True)[1]
     leaf = _LEAF / independent_count(y, weights, units)  # as a share of the rows
-    trees, held_out = [], np.full(len(y), 0.0 if rounds else mean)
     # Rounded, so that splits which are equally good stay so in any units.
     y, weights = np.round(y * 2**20) / 2**20, _single(weights / weights.mean())
+
+    def grow(out: Bools, seed: int) -> tuple[Any, Bools, Floats]:
+        tree = ExtraTreeRegressor(
+            min_samples_leaf=max(1, round(leaf * len(y))),
+            max_features=min(X.shape[1], _MOST_TRIED),
+            random_state=seed,
+        )
+        with config_context(skip_parameter_validation=True):
+            tree.fit(X[~out], y[~out], sample_weight=weights[~out], check_input=False)
+        return tree, out, tree.predict(X[out], check_input=False)
+
+    jobs = []
     for _ in range(rounds):
         part = (rng.permutation(fold.max() + 1) % _PARTS)[fold]
-        for out in (part == each for each in np.unique(part)):
-            tree = ExtraTreeRegressor(
-                min_samples_leaf=max(1, round(leaf * len(y))),
-                max_features=min(X.shape[1], _MOST_TRIED),
-                random_state=int(rng.integers(2**31)),
-            )
-            trees.append(tree.fit(X[~out], y[~out], sample_weight=weights[~out]))
-            held_out[out] += tree.predict(X[out], check_input=False) / rounds
+        jobs += [partial(grow, part == number, int(rng.integers(2**31))) for number in np.unique(part)]
+    trees, held_out = [], np.full(len(y), 0.0 if rounds else mean)
+    for tree, out, predicted in on_shared_cores(jobs):
+        trees.append(tree)
+        held_out[out] += predicted / rounds
     return _Forest(trees, mean), held_out
 
 

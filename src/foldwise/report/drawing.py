@@ -1,5 +1,6 @@
 """Where the page's plots are drawn: here, or in processes that load matplotlib during the fitting."""
 
+import os
 import pickle
 import sys
 from collections.abc import Iterator
@@ -29,10 +30,11 @@ def drawing_aside(jobs: int) -> Iterator[None]:
     """Start the processes, if `jobs` leaves a core to spare. They draw the plots that this process would."""
     # -P keeps the user's folder off the path of imports.
     command = [sys.executable, "-P", "-m", "foldwise.report.figures"]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # its idle threads would spin beside the fits
     try:
         with suppress(OSError):
             for _ in range(_process_count(jobs)):
-                _processes.append(Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL))
+                _processes.append(Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment))
         yield
     finally:
         _stop_processes()
@@ -44,9 +46,7 @@ def _process_count(jobs: int) -> int:
     from joblib import cpu_count, effective_n_jobs
 
     cores = min(int(effective_n_jobs(jobs)), int(cpu_count()))
-    import os
-
-    return int(os.environ.get("NP", min(cores, _MOST_PROCESSES) if cores > 1 else 0))
+    return min(cores - 1, _MOST_PROCESSES)
 
 
 def page_figures(result: "Result", evidence: "Evidence") -> list[PageFigure]:

@@ -103,6 +103,8 @@ def _run_batch(
         return _run_blend(first, data, folds, settings)
     varied = any(each.features != first.features for each in batch)
     y, weights = first.target(data)
+    # The default list's settings are foldwise's own, and checking them is much of a small fit's time.
+    unchecked = {"skip_parameter_validation": True} if settings.on_threads else {}
     work = Work(
         name=first.model,
         estimator=first.estimator,
@@ -116,7 +118,7 @@ def _run_batch(
         roles=first.roles_in(data, first.traits.roles),
         transformed=first.source.transform is not None,
         kept_splits=kept_splits,
-        config=get_config() | {"transform_output": "default", **first.config},
+        config=get_config() | {"transform_output": "default", **first.config} | unchecked,
     )
     outcome = run(work, settings)
     first.restore(outcome.predictions, data)

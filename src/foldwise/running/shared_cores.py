@@ -24,6 +24,7 @@ class _AbandonedError(BaseException):
 
 @dataclass(frozen=True)
 class _Sharing:
+    count: int
     cores: Semaphore
     abandoned: tuple[Event, ...]  # of this job's caller, and of those above it
 
@@ -38,11 +39,17 @@ def is_sharing_cores() -> bool:
 
 def side_by_side(jobs: Sequence[Callable[[], T]], cores: int) -> list[T]:
     """Each job's result, in order. With one core they run here, one after the other."""
-    if cores == 1 or len(jobs) == 1:
+    if cores == 1 or len(jobs) <= 1:
         return [job() for job in jobs]
     with closing(as_finished(jobs, min(cores, len(jobs)), cores)) as finished:
         results = dict(finished)
     return [results[position] for position in range(len(jobs))]
+
+
+def on_shared_cores(jobs: Sequence[Callable[[], T]]) -> list[T]:
+    """Each job's result, in order: side by side if this thread shares cores, or else one after the other."""
+    sharing = _sharing.get()
+    return side_by_side(jobs, sharing.count if sharing else 1)
 
 
 def as_finished(
@@ -51,8 +58,8 @@ def as_finished(
     """Each job's position and result. After an error or Ctrl-C, no further job starts, at any depth."""
     outer = _sharing.get()
     abandoned = Event()
-    above = outer or _Sharing(Semaphore(cores), ())
-    sharing = _Sharing(above.cores, (*above.abandoned, abandoned))
+    above = outer or _Sharing(cores, Semaphore(cores), ())
+    sharing = _Sharing(above.count, above.cores, (*above.abandoned, abandoned))
     waiting, taking, config = enumerate(jobs), Lock(), get_config()
     finished: SimpleQueue[tuple[int, T] | BaseException | None] = SimpleQueue()
 

@@ -1,7 +1,7 @@
 """Solving a symmetric system with a penalty on its diagonal."""
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from foldwise.core.arrays import Floats
 
@@ -10,7 +10,7 @@ def solve_penalised(matrix: Floats, penalty: float | Floats, right: Floats) -> t
     """The solution with `penalty` added to the diagonal, and the Cholesky factor as an upper triangle."""
     if not np.all(np.greater(penalty, 0)):
         raise ValueError("alpha must be above 0")
-    system = matrix.copy().T  # symmetric, and in the order that LAPACK works in
+    system = matrix.copy()
     system[np.diag_indices_from(system)] += penalty
-    factor = cho_factor(system, lower=False, overwrite_a=True, check_finite=False)
-    return cho_solve(factor, right, check_finite=False), factor[0]
+    factor = np.linalg.cholesky(system).T  # SciPy's holds the GIL
+    return cho_solve((factor, False), right, check_finite=False), factor

@@ -18,7 +18,9 @@ def _estimator(data: Data) -> Any:
 def _as_default(data: Data) -> dict[str, Model]:
     if not trees.suits_extra_trees(data):
         return {}
-    return {"extratrees": Model("extratrees", grid=roles_to_try(data, quick=False))}
+    # Every split tries every column, so idle terms cost less than a second run without them would.
+    grid = {key: values[-1:] for key, values in roles_to_try(data, quick=False).items()}
+    return {"extratrees": Model("extratrees", grid=grid)}
 
 
 BUILT_IN = BuiltIn(

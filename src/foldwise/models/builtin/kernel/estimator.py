@@ -90,7 +90,7 @@ class _Kernel(PathEstimator, BaseEstimator):  # type: ignore[misc]
             dual, factor = solve_penalised(matrix, alpha / weights, targets)
             if not left_out:
                 return dual, targets
-            inverse = np.triu(lapack.dtrtri(factor, overwrite_c=True)[0])
+            inverse = lapack.dtrtri(factor, overwrite_c=True)[0]
             return dual, dual / np.einsum("ij,ij->i", inverse, inverse)[:, None]
         root, cross, X = landmarks
         slopes, factor = solve_penalised(matrix, alpha, cross)
