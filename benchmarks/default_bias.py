@@ -55,7 +55,10 @@ DESIGNS = [
 
 
 def measure(design, seed, number):
-    """The biases of the estimate and of the winner's score as shares of the loss, and whether a blend won."""
+    """The biases of the estimate and the best score, whether a blend won, and the interval's hit and width.
+
+    The biases and the width are shares of the loss.
+    """
     rng = np.random.default_rng([seed, zlib.crc32(repr(design).encode()), number])
     (table, mean), (fresh, fresh_mean) = design.draw(design.rows, rng), design.draw(FRESH_ROWS, rng)
 
@@ -68,8 +71,12 @@ def measure(design, seed, number):
     model = selection.fit()
     truth = loss(fresh, model.predict_proba(fresh)[:, 1] if design.classes else model.predict(fresh))
     luck = loss(table, mean) - loss(fresh, fresh_mean)
-    biases = ((each - luck - truth) / truth for each in (selection.estimate.value, selection.score))
-    return *biases, selection.name == "blend"
+    estimate = selection.estimate
+    biases = (
+        (score - luck - truth) / truth for score in (estimate.value, np.nanmin(selection.choice.scores))
+    )
+    covers = estimate.low <= truth <= estimate.high
+    return *biases, selection.name == "blend", covers, (estimate.high - estimate.low) / truth
 
 
 def main():
@@ -83,17 +90,21 @@ def main():
         found = Parallel(options.jobs)(
             delayed(measure)(design, options.seed, each) for each in range(options.samples)
         )
-        (bias, flattery, blends), error = np.mean(found, axis=0), np.std(found, axis=0)[0] / len(found) ** 0.5
+        bias, flattery, blends, coverage, width = np.mean(found, axis=0)
+        error = np.std(found, axis=0)[0] / len(found) ** 0.5
         return (
             design.name,
             f"{design.rows:,}",
             f"{bias:+.1%} ± {error:.1%}",
             f"{flattery:+.1%}",
             f"{blends:.0%}",
+            f"{coverage:.0%}",
+            f"{width:.1%}",
         )
 
     print_table(
-        ["Design", "Rows", "Estimate's bias", "Best score's bias", "Blend chosen"], map(line, DESIGNS)
+        ["Design", "Rows", "Estimate's bias", "Best score's bias", "Blend chosen", "Coverage", "Width"],
+        map(line, DESIGNS),
     )
 
 

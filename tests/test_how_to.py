@@ -63,7 +63,7 @@ def test_a_forecast(follow):
     table[-2:].drop("ice_days").write_csv("next-year.csv")
     follow("how-to-forecast.md")
     found = pl.read_csv("forecast.csv")
-    assert found["predicted"].to_numpy() == pytest.approx(expected[-2:], abs=3)
+    assert found["predicted"].to_numpy() == pytest.approx(expected[-2:], abs=5)  # the noise's sd
     assert (found["low"].to_numpy() < expected[-2:]).all() and (
         found["high"].to_numpy() > expected[-2:]
     ).all()

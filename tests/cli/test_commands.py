@@ -19,14 +19,10 @@ def test_the_main_job_prints_the_contracts_json(foldwise):
     assert result["rows"] == {"read": 300, "used": 300, "train": 240, "test": 60, "left_out": 0}
     assert (result["metric"], result["cv"]["scheme"], result["cv"]["splits"]) == ("brier", "kfold", 10)
     engines = {each["model"]: each["engine"] for each in result["candidates"]}
-    assert list(engines) == ["baseline", "logistic", "gam", "kernel", "lightgbm", "blend"]
+    assert list(engines) == ["baseline", "logistic", "gam", "kernel", "extratrees", "lightgbm", "blend"]
     assert "refit" not in (engines["logistic"], engines["lightgbm"])
-    assert (
-        result["estimate"]["low"]
-        < result["selected"]["score"]
-        < result["estimate"]["value"]
-        < result["estimate"]["high"]
-    )
+    best = min(candidate["score"] for candidate in result["candidates"])
+    assert result["estimate"]["low"] < best < result["estimate"]["value"] < result["estimate"]["high"]
     trained = [
         each["name"] for each in result["candidates"] if each["metrics"]["error"]["train_mean"] is not None
     ]

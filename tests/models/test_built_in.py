@@ -136,6 +136,7 @@ def test_the_default_list_fits_the_table():
         "ridge",
         "gam",
         "kernel",
+        "extratrees",
         "lightgbm",
         "blend",
     ]

@@ -124,7 +124,7 @@ def test_a_tested_one_predicts_and_is_not_opened_again(name, released, refits):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ALL)
-def test_the_same_selection_again_gets_the_same_test(name, released, refits):
+def test_the_same_selection_again_gets_the_same_test(name, released, refits, released_defaults):
     notes = fw.open_study("study").to_dict()["notes"]
     select = f"select {record.CASES[name][0]} --study study --jobs 1 --test --json"
     snapshot = json.loads((record.SNAPSHOTS / f"{name}.json").read_text())

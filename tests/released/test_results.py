@@ -26,7 +26,7 @@ def under_any_release(snapshot):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", record.CASES)
-def test_a_new_study_gives_the_released_figures(name, tmp_path, monkeypatch):
+def test_a_new_study_gives_the_released_figures(name, tmp_path, monkeypatch, released_defaults):
     monkeypatch.chdir(tmp_path)
     record.copy_tables(tmp_path)
     released, today = json.loads((record.SNAPSHOTS / f"{name}.json").read_text()), record.snapshot(name)

@@ -124,7 +124,7 @@ import sys
 from foldwise.evidence import gathering
 from foldwise.report import tables, terminal, text
 assert not {"matplotlib", "jinja2", "sklearn"} & set(sys.modules)
-from foldwise.report import page
+from foldwise.report import figures
 assert "matplotlib" in sys.modules and "matplotlib.pyplot" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -78,7 +78,8 @@ def test_it_is_stored_tested_and_used_like_any_model(tmp_path, capsys, classes):
     assert run(["test", str(tmp_path / "study"), "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["test"]["score"] == study.test(selection).score
     assert [each["feature"] for each in result["importance"]] == ["a", "b"]
-    assert f"The best single model, {models[0]}" in text.choice(result)
+    which = "best single model" if result["simplest"] == "blend" else "simplest model not shown to be worse"
+    assert f"The {which}, {models[0]}" in text.choice(result) and (result["simplest"] != "blend") == classes
 
 
 def test_ties_and_one_se_prefer_a_single_model():

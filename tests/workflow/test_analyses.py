@@ -34,9 +34,9 @@ def test_nested_validation_equals_a_search_inside_each_fold():
 def test_nested_validation_keeps_groups_whole_at_both_levels(survey, monkeypatch):
     seen, held_out = [], running.cross_validate
 
-    def watch(candidates, data, folds, settings):
+    def watch(candidates, data, folds, *others):
         seen.extend(set(data.groups[train]) & set(data.groups[validation]) for train, validation in folds)
-        return held_out(candidates, data, folds, settings)
+        return held_out(candidates, data, folds, *others)
 
     monkeypatch.setattr(running, "cross_validate", watch)
     data = fw.Dataset(survey, target="mass", features=["depth"], groups="site")

@@ -29,8 +29,9 @@ def test_the_whole_default_list_predicts_a_rate(traps):
         "nights",
         "nights",
     )
-    one, ten = selection.fit().predict(pl.DataFrame({"x": 0.0, "nights": [1, 10]}))
-    assert ten == pytest.approx(10 * one) and one == pytest.approx(np.exp(-1), rel=0.15)
+    x = np.linspace(-1, 1, 41)
+    one, ten = (selection.fit().predict(pl.DataFrame({"x": x, "nights": nights})) for nights in (1, 10))
+    assert ten == pytest.approx(10 * one) and np.abs(one / np.exp(0.5 * x - 1) - 1).mean() < 0.15
 
 
 def test_it_is_each_models_offset(traps):

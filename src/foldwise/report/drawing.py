@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE, Popen
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from foldwise.report.page_figure import PageFigure
 
 if TYPE_CHECKING:  # they load NumPy, and the processes should start before that
     from foldwise.results.evidence import Evidence
@@ -14,15 +16,6 @@ if TYPE_CHECKING:  # they load NumPy, and the processes should start before that
 
 _MOST_PROCESSES = 3  # each takes about 70 MB
 _processes: list[Popen[bytes]] = []
-
-
-class PageFigure(NamedTuple):
-    position: int
-    section: str
-    name: str
-    title: str
-    caption: str
-    svg: str
 
 
 @contextmanager

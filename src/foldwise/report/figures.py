@@ -5,13 +5,14 @@ import pickle
 import re
 import sys
 import warnings
+from contextlib import suppress
 from io import StringIO
 
 import matplotlib
 from matplotlib.figure import Figure
 
 from foldwise.report import plots
-from foldwise.report.drawing import PageFigure
+from foldwise.report.page_figure import PageFigure
 from foldwise.report.plots.canvas import panel
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result
@@ -50,9 +51,10 @@ def _serve() -> None:
     """Answer each request on the standard input, until that closes."""
     gc.disable()  # it lives for a page or two
     _svg(panel("x", "y")[0], "first")  # loads the fonts and the SVG backend while nothing is wanted yet
-    while sys.stdin.buffer.peek():  # type: ignore[attr-defined]
-        pickle.dump(draw_share(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+    with suppress(EOFError):
+        while True:
+            pickle.dump(draw_share(*pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
 
 
 if __name__ == "__main__":

@@ -8,8 +8,9 @@ from markupsafe import Markup
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
-from foldwise.report.drawing import PageFigure, page_figures
+from foldwise.report.drawing import page_figures
 from foldwise.report.error_matrix import error_table
+from foldwise.report.page_figure import PageFigure
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
 

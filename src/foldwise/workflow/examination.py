@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from foldwise import running
 from foldwise.analyses.against_baseline import against_baseline, baseline_index
@@ -36,8 +36,6 @@ from foldwise.workflow.division import Division
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, eq=False)
 class Examination:
@@ -55,9 +53,10 @@ class Examination:
             _ = self._fitted, self.comparison, self.geographic_null
 
         self.run_all([lambda: self.applicability or self.inspection, score])
-        self.run_all([self.model.why_no_interval, lambda: self.leading_responses])
+        model = self.model  # asking it about its intervals makes it learn them
+        self.run_all([model.why_no_interval, lambda: self.leading_responses])
 
-    def run_all(self, jobs: Sequence[Callable[[], T]]) -> list[T]:
+    def run_all(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """The results of independent jobs, each of which reads parts that no other works out."""
         return running.run_all(jobs, self.choice.held_out.data, self.procedure.settings)
 

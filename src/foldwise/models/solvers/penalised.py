@@ -12,5 +12,5 @@ def solve_penalised(matrix: Floats, penalty: float | Floats, right: Floats) -> t
         raise ValueError("alpha must be above 0")
     system = matrix.copy()
     system[np.diag_indices_from(system)] += penalty
-    factor = np.linalg.cholesky(system).T  # SciPy's holds the GIL
+    factor: Floats = np.asarray(np.linalg.cholesky(system).T)  # SciPy's holds the GIL
     return cho_solve((factor, False), right, check_finite=False), factor

@@ -47,15 +47,15 @@ class _ExtraTrees(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         if self.n_estimators < 1:
             raise ValueError("a forest needs at least 1 tree")
         weights = np.ones(len(X)) if sample_weight is None else sample_weight
-        X = X[weights > 0]
-        targets = targets[weights > 0]
-        weights = weights[weights > 0]
+        # Sorted, since the rounding of sums decides between equal splits, and would follow the rows' order.
+        rows = np.lexsort((weights, *targets.T, *X.T))
+        rows = rows[weights[rows] > 0]
+        X, targets, weights = X[rows], targets[rows], weights[rows]
         weights = (weights / weights.mean()).astype(np.float32).astype(np.float64)  # alike in any units
         self._fit_line(X, targets, weights)
-        self.bounds_ = targets.min(), targets.max()
-        self.mean_ = targets.mean(axis=0)
-        self.scale_ = float(targets.std(axis=0).max()) or 1.0
-        targets = _rounded((targets - self.mean_) / self.scale_)
+        self.offset_ = float(targets.min())
+        self.scale_ = float(np.ptp(targets)) or 1.0
+        targets = _rounded((targets - self.offset_) / self.scale_)
         inputs = [np.asfortranarray(columns) for columns in self._inputs(X)]
         random = check_random_state(self.random_state)
         self.trees_ = []
@@ -90,10 +90,10 @@ class _ExtraTrees(OwnEstimator, BaseEstimator):  # type: ignore[misc]
     def _values(self, X: Any) -> Floats:
         check_is_fitted(self)
         inputs = self._inputs(validate_data(self, X, dtype=np.float64, reset=False))
-        total = np.zeros((len(inputs[0]), len(self.mean_)))
+        total = np.zeros((len(inputs[0]), self.slopes_.shape[1]))
         for number, tree in enumerate(self.trees_):
             total += tree.value[:, :, 0].take(tree.apply(inputs[number % 2]), axis=0)
-        return np.asarray(np.clip(self.mean_ + self.scale_ * total / len(self.trees_), *self.bounds_))
+        return np.asarray(self.offset_ + self.scale_ * (total / len(self.trees_)).clip(0, 1))
 
 
 class ExtraTreesRegressor(RegressorMixin, _ExtraTrees):  # type: ignore[misc]
@@ -134,5 +134,5 @@ class ExtraTreesClassifier(ClassifierMixin, _ExtraTrees):  # type: ignore[misc]
 
 
 def _rounded(values: Floats) -> Floats:
-    """To a grid on which sums are exact, so that equally good splits stay so in any units."""
-    return np.asarray(np.round(values * 2**20) / 2**20)
+    """Values from 0 to 1 on a grid, so that equally good splits stay so in any units."""
+    return np.asarray(np.round(values * 2**24) / 2**24)
