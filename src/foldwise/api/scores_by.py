@@ -4,7 +4,7 @@ from copy import deepcopy
 from typing import Any
 
 from foldwise.api.tabular import Tabular
-from foldwise.report import phrases, tables
+from foldwise.report import tables
 from foldwise.results.result import ScoresByDict
 
 _MOST_PRINTED = 30
@@ -24,10 +24,7 @@ class ScoresBy(Tabular):
 
     def __repr__(self) -> str:
         table = tables.subgroups(self._scores, self._better, most=_MOST_PRINTED)
-        cells = [[phrases.plain(cell) for cell in row] for row in (table.columns, *table.rows)]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return "\n".join([phrases.plain(table.heading), *lines, table.note]).rstrip()
+        return "\n".join([*table.as_lines(), table.note]).rstrip()
 
     def _repr_html_(self) -> str:
         return tables.html_table(self.to_records())

@@ -5,11 +5,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from foldwise.api.areas import Areas
 from foldwise.api.final import Final
 from foldwise.api.new_score import NewScore
 from foldwise.api.reported import Reported
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.core.errors import InputError
+from foldwise.results.areas import AreaUnit
 from foldwise.store.analysed import Analysed
 from foldwise.store.folder import REPORT, StudyFolder
 from foldwise.store.record import StudyRecord
@@ -89,6 +91,35 @@ class StoredStudy(Reported):
             self._study_record, self._reported, model, table, target=target, rasters=rasters, options=options
         )
         return NewScore(self.to_dict(), scores, model.learned_from)
+
+    def areas(
+        self,
+        map: str | os.PathLike[str],
+        *,
+        zones: object = None,
+        zone_name: str | None = None,
+        change: str | os.PathLike[str] | None = None,
+        per: AreaUnit = "km2",
+        level: float = 0.95,
+        n_jobs: int | None = -1,
+    ) -> Areas:
+        """A number's mean and total, or each class's area, corrected by held-out errors and with an interval.
+
+        Args:
+            map: A GeoTIFF that this study's model wrote, with the band `predicted`.
+            zones: Polygons, as a file or a GeoDataFrame, each of which gets its own figures.
+            zone_name: The field that names the zones. Polygons of one name are one zone.
+            change: A later map of the same model, for the area kept, lost and gained.
+            per: The area that a number is an amount per, for its total: "km2", "ha" or "m2".
+            level: Of the intervals.
+            n_jobs: Cores to use; -1 for all.
+        """
+        from foldwise.workflow.areas import AreasRequest, measure_areas
+
+        request = AreasRequest(
+            map=map, zones=zones, zone_name=zone_name, change=change, per=per, level=level, n_jobs=n_jobs
+        )
+        return Areas(measure_areas(self._study_record, self._reported, request))
 
     def predictions(self, table: object = None, *, test: bool = True) -> RowPredictions:
         """The held-out predictions by row and then, once it has been tested, those of the test rows.

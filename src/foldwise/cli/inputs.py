@@ -31,6 +31,7 @@ def read_dataset(path: Path, target: str | None, columns: Columns, reading: Read
         presence_background=columns.presence_background,
         rasters=columns.rasters or None,
         draw_background=columns.draw_background,
+        bias=columns.bias,
         study_area=columns.study_area,
         adopt_coords=not columns.no_coords,
         options=read_options(reading),

@@ -57,6 +57,8 @@ class Columns:
     """A raster or a folder of them, whose layers are read at each row as predictors. May be repeated."""
     draw_background: int | None = None
     """Take the rows as presences, and draw this many cells of the rasters as background, such as 10000."""
+    bias: Path | None = None
+    """A raster of how hard people looked. Background is drawn in proportion to it."""
     study_area: Path | None = None
     """A polygon file. Cells of the rasters beyond it give no background, and their rows are dropped."""
     presence_background: bool = False

@@ -26,6 +26,7 @@ def predict(
     rasters: Values = (),
     bands: str | None = None,
     at: Values = (),
+    study_area: Path | None = None,
     jobs: Annotated[int, Parameter(allow_leading_hyphen=True)] = -1,
     reading: Reading = Reading(),
 ) -> None:
@@ -51,6 +52,8 @@ def predict(
         For a map: only these bands, as A,B, which is quicker.
     at
         For a map: one value for every cell, as in hours=1 or year=2030. May be repeated.
+    study_area
+        For a map: a polygon file. The cells beyond it get no prediction.
     jobs
         For a map: how many cores to use. By default all of them.
     """
@@ -69,12 +72,13 @@ def predict(
 
     stored, options = open_study(study), read_options(reading)
     as_map = new_data.expanduser().is_dir() or names_a_raster(new_data)
-    if as_map != (output.suffix.lower() in geotiff.SUFFIXES) or (not as_map and (bands or at)):
+    if as_map != (output.suffix.lower() in geotiff.SUFFIXES) or (not as_map and (bands or at or study_area)):
         raise InputError(
             f"{str(new_data)!r} holds rasters, which make a map; end the output's name in .tif."
             if as_map
-            else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is no "
-            "raster or folder; check the path, or write a table such as predictions.csv."
+            else f"A map, with its --bands, --at and --study-area, is made from rasters, and "
+            f"{str(new_data)!r} is no raster or folder; check the path, or write a table such as "
+            "predictions.csv."
         )
     check_writable(output, stored.status, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
@@ -93,11 +97,12 @@ def predict(
                 bands=names_in(bands),
                 level=level,
                 at=dict(map(_name_and_value, at)),
+                study_area=study_area,
                 options=options,
                 n_jobs=jobs,
                 progress=progress,
             )
-        written = _Written.of_map(made)
+        written = _Written.of_map(made, is_clipped=study_area is not None)
     else:
         table = read_unlabelled(new_data, model.schema, find_layers(rasters) if rasters else (), options)
         written = _write_table(model, table, level, output)
@@ -137,10 +142,11 @@ class _Written:
     remarks: list[str]
 
     @classmethod
-    def of_map(cls, made: "RasterMap") -> "_Written":
+    def of_map(cls, made: "RasterMap", *, is_clipped: bool) -> "_Written":
         remarks = list(made.notes)
         if made.no_data:
-            remarks.insert(0, f"{made.no_data:,} cells lack a value in some layer, and have none.")
+            beyond = "lie beyond the study area or " if is_clipped else ""
+            remarks.insert(0, f"{made.no_data:,} cells {beyond}lack a value in some layer, and have none.")
         names = {name: name for name in made.bands}
         return cls(made.cells, "cells", names, made.outside, remarks)
 

@@ -30,6 +30,7 @@ CATEGORIES = Limit(
     2_000, "categories", "merge rare ones, or name the column in drop= (--drop) or groups= (--groups)"
 )
 SUBGROUPS = Limit(2_000, "different values", "score by a column with fewer")
+ZONES = Limit(20_000, "zones", "merge some, by naming a field that they share with zone_name= (--zone-name)")
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
 UNPACKED_BYTES = Limit(1_000_000_000, "bytes when unpacked", "unpack it yourself, and name the table")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")

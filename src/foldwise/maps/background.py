@@ -12,6 +12,7 @@ from foldwise.core.errors import InputError
 from foldwise.geometry.points import Points, tree
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import cell_samples
+from foldwise.maps.bias import BiasLayer
 from foldwise.maps.dropped_rows import time_codes
 from foldwise.maps.gdal import gdal_settings
 from foldwise.maps.rasters import Rasters
@@ -21,12 +22,14 @@ from foldwise.tables.options import option
 _FILLED = 0.03  # of the background
 
 
-def with_background(table: Table, roles: Roles, places: Data, rasters: Rasters, count: int) -> Table:
+def with_background(
+    table: Table, roles: Roles, places: Data, rasters: Rasters, count: int, bias: BiasLayer | None
+) -> Table:
     """The table with drawn cells after its presences, each with a value for every role."""
     import polars as pl
 
     assert places.coords is not None and roles.coords is not None and table.excluded is not None
-    grid, cells = rasters.grid, cell_samples.draw_cells(rasters, count, places)
+    grid, cells = rasters.grid, cell_samples.draw_cells(rasters, count, places, bias)
     xy = in_table_system(grid.centres(*np.divmod(cells, grid.width)), grid.crs, places, what="The raster")
     with gdal_settings():
         drawn: dict[str, Any] = dict(zip(rasters.names, rasters.at(cells), strict=True))

@@ -20,6 +20,7 @@ from foldwise.geometry.projection import in_grid_system
 from foldwise.maps import cell_samples
 from foldwise.maps.background import check_filler, with_background
 from foldwise.maps.band_reader import FillValues
+from foldwise.maps.bias import BiasLayer
 from foldwise.maps.cell_rows import as_cell_rows, has_polygons
 from foldwise.maps.domain import coordinate_columns, read_study_area
 from foldwise.maps.dropped_rows import unusable_rows
@@ -96,7 +97,14 @@ def with_blank_layers(
 
 
 def read_layers(
-    table: Table, roles: Roles, layers: Sequence[Layer], draw: int | None, area: Any, *, polygon_prefix: str
+    table: Table,
+    roles: Roles,
+    layers: Sequence[Layer],
+    draw: int | None,
+    area: Any,
+    *,
+    bias: Layer | None,
+    polygon_prefix: str,
 ) -> RasterTable:
     """Fill in a table from `with_blank_layers`, whose roles are resolved, and draw any background."""
     import polars as pl
@@ -138,9 +146,12 @@ def read_layers(
         # The coordinates' own cells are about to give way to numbers.
         x, y = roles.coords or ()
         notes += dict.fromkeys([*table.column(x, expect="x").notes, *table.column(y, expect="y").notes])
-        table = with_background(table, roles, places, rasters, draw)
+        bias_values = None if bias is None else BiasLayer(Rasters([bias], rasters.fills), rasters.grid)
+        if bias_values is not None:
+            notes += bias_values.notes_on_presences(cells[table.usable()])
+        table = with_background(table, roles, places, rasters, draw, bias_values)
         check_filler(table, rasters, read)
-        notes.append(Note("background-drawn", count=len(table) - read, asked=draw))
+        notes.append(Note("background-drawn", count=len(table) - read, asked=draw, bias=bias and bias.name))
     notes += _on_whole_numbers(table, rasters)
     table = _with_category_names(table, used)
     return RasterTable(

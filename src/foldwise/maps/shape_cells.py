@@ -26,7 +26,7 @@ def covered_cells(
 
     `to_grid` takes coordinates to the grid's system, and `degrees` says whether the shapes are in degrees.
     """
-    parts, owners = _in_cell_units(shapes, grid, to_grid, degrees)
+    parts, owners = in_cell_units(shapes, grid, to_grid, degrees)
     on_grid = shapely.intersection(shapely.make_valid(parts), shapely.box(0, 0, grid.width, grid.height))
     limits.COVERED_CELLS.check(round(shapely.area(on_grid).sum()), subject="The area of the shapes")
     cells: list[list[Ints]] = [[np.empty(0, dtype=np.intp)] for _ in shapes]
@@ -39,7 +39,7 @@ def covered_cells(
     return covered
 
 
-def _in_cell_units(
+def in_cell_units(
     shapes: NDArray[Any], grid: RasterGrid, to_grid: Callable[[Floats], Floats], degrees: bool
 ) -> tuple[NDArray[Any], Ints]:
     """The shapes' parts, with columns for x and rows for y, and the shape that each is part of."""

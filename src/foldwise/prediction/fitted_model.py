@@ -144,6 +144,7 @@ class FittedModel:
         bands: str | Sequence[str] | None = None,
         level: float = PREDICTION_LEVEL,
         at: Mapping[str, Any] | None = None,
+        study_area: Any = None,
         options: ReadOptions | None = None,
         n_jobs: int | None = -1,
         progress: running.Progress | None = None,
@@ -156,6 +157,7 @@ class FittedModel:
             bands: Only these, which is quicker.
             level: Of the intervals.
             at: One value for every cell, for a column that has no layer.
+            study_area: A polygon or its file. The cells beyond it get no prediction.
             options: More values that are `missing`.
             n_jobs: Cores to use; -1 for all.
             progress: Called with what is running, the cells done and the cells in all.
@@ -163,8 +165,13 @@ class FittedModel:
         layers = find_layers(rasters)
         raster_map.check_map_path(path, layers)
         wanted = texts(bands) or None
-        predictor = raster_map.CellPredictor(self, layers, level=level, bands=wanted, at=at, options=options)
+        predictor = raster_map.CellPredictor(
+            self, layers, level=level, bands=wanted, at=at, study_area=study_area, options=options
+        )
         tags = {"target": self.training.target, "model": self.fitted.candidate.name}
+        tags |= {"fingerprint": self.fingerprint, "rows": "all" if self.origin else "training"}
+        if self.schema.effort in predictor.at:
+            tags["effort"] = str(predictor.at[self.schema.effort])
         tags |= {"level": f"{level:g}"} if {"low", "high"} & set(predictor.bands) else {}
         return raster_map.write_map(predictor, path, tags, n_jobs=n_jobs, progress=progress, worded=worded)
 

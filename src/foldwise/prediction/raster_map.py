@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Event
 from typing import Any, Protocol
@@ -21,6 +21,7 @@ from foldwise.core.notes import Note
 from foldwise.geometry.projection import in_table_system
 from foldwise.maps import geotiff
 from foldwise.maps.band_reader import FillValues
+from foldwise.maps.domain import read_study_area
 from foldwise.maps.gdal import gdal_settings
 from foldwise.maps.layers import Layer, as_trained, check_names
 from foldwise.maps.legend import Legend
@@ -74,17 +75,18 @@ class CellPredictor:
         level: float,
         bands: Sequence[str] | None = None,
         at: Mapping[str, Any] | None = None,
+        study_area: Any = None,
         options: ReadOptions | None = None,
     ) -> None:
         self._model, self._level, schema = model, level, model.schema
         self._options = schema.options.for_cells().overridden_by(options)
         check_names(layers)
-        self._at = {
+        self.at = {
             resolve(name, schema.needed, kind="input of the model called"): _as_number(value)
             for name, value in (at or {}).items()
         }
         by_name = {each.name: each for each in layers}
-        wanted = [name for name in schema.needed if name not in (*self._at, *schema.coord_names)]
+        wanted = [name for name in schema.needed if name not in (*self.at, *schema.coord_names)]
         found = find_all(wanted, list(by_name))
         if lacking := [name for name in wanted if name not in found]:
             raise InputError(
@@ -95,6 +97,9 @@ class CellPredictor:
         self._names = tuple(found)
         used = [by_name[name] for name in found.values()] or layers[:1]  # it still shows where to predict
         self.rasters = Rasters(as_trained(used, schema), FillValues.of(self._options))
+        if study_area is not None:
+            within = read_study_area(study_area, self.rasters.grid.crs, model.training)
+            self.rasters = replace(self.rasters, within=within)
         # One row settles the bands, and whatever the model learns on first use, before threads share it.
         row = model.training.take(np.arange(1))
         self.bands = tuple(model.columns_for(row, level, bands))
@@ -104,7 +109,7 @@ class CellPredictor:
         self.categories, X = model.training.levels, model.training.X
         self._low, self._high = np.fmin.reduce(X), np.fmax.reduce(X)  # a new category's code is higher too
         self.training = model.training
-        self.codes = _codes(model.training.classes)
+        self.codes = class_codes(model.training.classes)
 
     def predict(
         self, values: Floats, rows: Floats, columns: Floats, stopped: Event | None = None
@@ -129,7 +134,7 @@ class CellPredictor:
 
     def _read(self, lines: Floats, rows: Floats, columns: Floats) -> Data:
         schema, grid = self._model.schema, self.rasters.grid
-        arrays = {name: np.full(len(rows), value) for name, value in self._at.items()}
+        arrays = {name: np.full(len(rows), value) for name, value in self.at.items()}
         if not set(schema.coord_names).isdisjoint(schema.needed):
             xy = in_table_system(
                 grid.centres(rows, columns), grid.crs, self._model.training, what="The raster"
@@ -184,8 +189,9 @@ def write_map(
                 progress("mapping cells", counts["done"], total)
             yield window, values
         if not counts["cells"]:
+            where = "" if rasters.within is None else " of the study area"
             raise InputError(
-                f"No cell has a value in all of {listing(rasters.names)}; check that they overlap."
+                f"No cell{where} has a value in all of {listing(rasters.names)}; check that they overlap."
             )
 
     key = {f"{code:g}": str(label) for label, code in predictor.codes.items()}
@@ -249,7 +255,7 @@ def _predicted(predictor: CellPredictor, windows: Sequence[tuple[slice, slice]],
         pool.shutdown(cancel_futures=True)
 
 
-def _codes(classes: Sequence[Label]) -> dict[Label, float]:
+def class_codes(classes: Sequence[Label]) -> dict[Label, float]:
     """A band holds numbers: the classes' own if it can, or else their positions from 0."""
     exact = all(not isinstance(each, str) and float(np.float32(each)) == each for each in classes)
     return {each: float(each) if exact else float(at) for at, each in enumerate(classes)}

@@ -52,6 +52,8 @@ def _data(result: Result) -> str:
         words += ", with predictors read from rasters"
         if rasters["drawn"]:
             words += f" and {rasters['drawn']:,} background cells drawn from them by area"
+        if rasters["bias"]:
+            words += f" and in proportion to the sampling effort in {rasters['bias']}"
     if groups := result["roles"]["groups"]:
         words += f", grouped by {groups}"
     if weights := result["roles"]["weights"]:

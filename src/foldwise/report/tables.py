@@ -33,6 +33,15 @@ class TextTable:
     marked: int | None = None  # the chosen model's row
     note: str = ""
 
+    def as_lines(self) -> list[str]:
+        """The heading and the rows as plain text, in aligned columns."""
+        cells = [[phrases.plain(cell) for cell in row] for row in (self.columns, *self.rows)]
+        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+        return [
+            phrases.plain(self.heading),
+            *("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells),
+        ]
+
 
 def ranking(result: Result) -> TextTable:
     """The best of each model."""

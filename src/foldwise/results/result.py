@@ -41,6 +41,9 @@ class RolesDict(TypedDict):
 class RastersDict(TypedDict):
     layers: list[str]
     drawn: int  # cells of background
+    bias: str | None  # the layer that they were drawn in proportion to
+    polygons: bool  # whether the rows are the cells of polygons
+    test_polygons: bool  # whether those of a separate test table are
 
 
 class RowsDict(TypedDict):

@@ -44,6 +44,8 @@ def migrated_manifest(manifest: Entry, version: int) -> Entry:
 
 def migrated_result(result: Entry) -> Entry:
     """A stored result with every current key. Its file never changes, so the manifest's format can't tell."""
+    if rasters := result.get("rasters"):
+        result = result | {"rasters": {"bias": None, "polygons": False, "test_polygons": False} | rasters}
     if "question" in result:
         return result
     later_keys: Entry = {

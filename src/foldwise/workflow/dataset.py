@@ -1,5 +1,6 @@
 """A table and the roles of its columns."""
 
+import os
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import fields, replace
@@ -18,6 +19,7 @@ from foldwise.core.errors import InputError, counted, listing, unknown
 from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import PRESENCES
+from foldwise.maps.bias import bias_layer
 from foldwise.maps.layers import RasterSource, find_layers
 from foldwise.maps.rasters import Rasters
 from foldwise.report.notes import worded
@@ -69,6 +71,7 @@ class Dataset:
         rasters: A file, a folder or a list. Their layers are read at each row's coordinates, and are then
             the predictors and the default domain. A polygon gives a row for each cell that it covers.
         draw_background: Take the rows as presences, and draw this many cells of the rasters as background.
+        bias: A raster of how hard people looked. Background is drawn in proportion to it.
         study_area: A polygon or its file. The cells beyond it are left out.
         adopt_coords: Whether columns named longitude and latitude are the coordinates. False also ignores
             a GeoDataFrame's geometry.
@@ -88,6 +91,7 @@ class Dataset:
     notes: tuple[str, ...]
     rasters: Rasters | None = None
     drawn: int = 0  # the last rows of the table are this many cells of background
+    bias: str | None = None  # the name of the layer that they were drawn in proportion to
     _domain: Floats | None = None
 
     def __init__(
@@ -110,6 +114,7 @@ class Dataset:
         presence_background: bool = False,
         rasters: RasterSource | None = None,
         draw_background: int | None = None,
+        bias: str | os.PathLike[str] | None = None,
         study_area: Any = None,
         adopt_coords: bool | None = None,
         options: ReadOptions | None = None,
@@ -149,6 +154,7 @@ class Dataset:
                 adopt_coords=adopt_coords,
                 layers=() if rasters is None else find_layers(rasters),
                 draw=draw_background,
+                bias=None if bias is None else bias_layer(bias),
                 study_area=study_area,
             )
         )
@@ -201,6 +207,7 @@ class Dataset:
         self.table = read.table
         self.rasters = read.rasters
         self.drawn = read.drawn
+        self.bias = read.bias
         self._domain = read.domain
         self._adopted = read.notes
         self._hold(usable_rows(read.table, read.roles, read.roles.columns(), adopted=read.notes), read.roles)

@@ -7,6 +7,7 @@ from typing import Any
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError, listing
 from foldwise.core.notes import Note
+from foldwise.maps.bias import without_bias
 from foldwise.maps.layers import Layer, as_trained
 from foldwise.maps.point_table import read_layers, with_blank_layers
 from foldwise.maps.rasters import Rasters
@@ -29,6 +30,7 @@ class TableWithRoles:
     rasters: Rasters | None = None  # the layers that are predictors
     domain: Floats | None = None
     drawn: int = 0  # the last rows are this many cells of background
+    bias: str | None = None  # the name of the layer that they were drawn in proportion to
 
 
 def read_with_roles(
@@ -40,10 +42,13 @@ def read_with_roles(
     adopt_coords: bool | None = None,
     layers: Sequence[Layer] = (),
     draw: int | None = None,
+    bias: Layer | None = None,
     study_area: Any = None,
     polygon_prefix: str = "",
 ) -> TableWithRoles:
     """Read a table, settle its groups and coordinates, and add any layers and drawn background."""
+    if bias is not None:
+        layers = without_bias(layers, bias, draw)
     if layers:
         table, roles = with_blank_layers(source, options, roles, layers, draw)
     elif draw is not None or study_area is not None:
@@ -55,7 +60,7 @@ def read_with_roles(
     table, roles, notes = adopt_roles(*_with_groups(table, roles, groups), adopt_coords)
     if not layers:
         return TableWithRoles(table=table, roles=roles, notes=notes)
-    sampled = read_layers(table, roles, layers, draw, study_area, polygon_prefix=polygon_prefix)
+    sampled = read_layers(table, roles, layers, draw, study_area, bias=bias, polygon_prefix=polygon_prefix)
     if sampled.roles.polygon_columns:  # the shapes' centres are not the coordinates after all
         notes = [note for note in notes if note.code != "geometry-adopted"]
     return TableWithRoles(
@@ -65,6 +70,7 @@ def read_with_roles(
         rasters=sampled.rasters,
         domain=sampled.domain,
         drawn=sampled.drawn,
+        bias=None if bias is None else bias.name,
     )
 
 

@@ -31,6 +31,7 @@ from foldwise.results.result import (
     MetricDict,
     ModelDict,
     PresencesDict,
+    RastersDict,
     ResultHeader,
     ScoresByDict,
     SelectedDict,
@@ -164,9 +165,7 @@ def header(
             "presence_background": data.kind == PRESENCES,
         },
         "question": held_out.folds.question.to_dict(),
-        "rasters": {"layers": list(dataset.rasters.names), "drawn": dataset.drawn}
-        if dataset.rasters
-        else None,
+        "rasters": _rasters(division),
         "notes": sentences(notes),
         "features": [name for name in data.features if name in used or name not in data.efforts]
         + _role_columns(held_out.candidates, data, roles),
@@ -174,6 +173,19 @@ def header(
         "presences": _presences(dataset.data, data),
         "test_caveats": sentences(caveats),
         "test_design": division.seal.design if division.seal and division.counts["test"] else None,
+    }
+
+
+def _rasters(division: Division) -> RastersDict | None:
+    dataset, test_table = division.dataset, division.test_table
+    if dataset.rasters is None:
+        return None
+    return {
+        "layers": list(dataset.rasters.names),
+        "drawn": dataset.drawn,
+        "bias": dataset.bias,
+        "polygons": bool(dataset.roles.polygon_columns),
+        "test_polygons": test_table is not None and bool(test_table.roles.polygon_columns),
     }
 
 

@@ -16,9 +16,11 @@ def _dropped_on_empty_cells(count: int, has_area: bool) -> str:
     return f"Dropped {counted(count, 'row')} on cells without data in any layer{outside}."
 
 
-def _background_drawn(count: int, asked: int) -> str:
-    fewer = ", as many as can be drawn by area" if count < asked else ""
-    return f"Drew {counted(count, 'background cell')} from the rasters{fewer}."
+def _background_drawn(count: int, asked: int, bias: str | None) -> str:
+    drew = f"Drew {counted(count, 'background cell')} from the rasters"
+    if bias is None:
+        return drew + (", as many as can be drawn by area." if count < asked else ".")
+    return f"{drew}, in proportion to {bias!r}" + ("; more would even that out." if count < asked else ".")
 
 
 WORDING: dict[str, Callable[..., str]] = {
@@ -62,6 +64,10 @@ WORDING: dict[str, Callable[..., str]] = {
         f"Dropped {counted(count, 'record')} with 0 in {name!r}, which is no presence."
     ),
     "background-drawn": _background_drawn,
+    "presences-without-bias": lambda count, name: (
+        f"The bias layer {name!r} is 0 or missing under {counted(count, 'presence')}, where no background is "
+        "drawn, so such places will look too suitable."
+    ),
     "background-beyond-domain": lambda: (
         "The domain shapes the folds, but only study_area= (--study-area) limits the background."
     ),

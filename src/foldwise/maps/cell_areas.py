@@ -1,0 +1,40 @@
+"""The area that each cell of a grid covers on the ground."""
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.geometry.projection import unit_areas
+from foldwise.maps.raster_grid import RasterGrid
+
+_SMOOTH_METRES = 40_000  # over this distance, a straight line gives the area to within a few millionths
+
+
+class CellAreas:
+    """Square kilometres on the ellipsoid, for a grid with a coordinate system."""
+
+    def __init__(self, grid: RasterGrid) -> None:
+        self._grid = grid
+        self._step = max(1, int(_SMOOTH_METRES / (grid.cell_area() ** 0.5 or _SMOOTH_METRES)))
+
+    def in_window(self, window: tuple[slice, slice]) -> Floats:
+        """By row and column. They are measured at some cells, and interpolated between those."""
+        rows, columns = (np.arange(side.start, side.stop) for side in window)
+        some_rows, some_columns = (np.union1d(side[:: self._step], side[-1]) for side in (rows, columns))
+        areas = self._measured(some_rows, some_columns)
+        if not areas.all():  # the edge of the globe is in the window
+            return self._measured(rows, columns)
+        return _interpolated(_interpolated(areas.T, some_columns, columns).T, some_rows, rows)
+
+    def _measured(self, rows: Ints, columns: Ints) -> Floats:
+        grid = self._grid
+        xy = grid.centres(rows.repeat(len(columns)), np.tile(columns, len(rows)))
+        areas: Floats = unit_areas(xy, grid.crs) * abs(grid.transform.determinant) / 1e6
+        return areas.reshape(len(rows), len(columns))
+
+
+def _interpolated(lines: Floats, known: Ints, wanted: Ints) -> Floats:
+    """From the lines at the `known` positions, those at the `wanted` ones."""
+    position = np.interp(wanted, known, np.arange(len(known)))
+    before = position.astype(np.intp)
+    after = np.minimum(before + 1, len(known) - 1)
+    return np.asarray(lines[before] + (position - before)[:, None] * (lines[after] - lines[before]))

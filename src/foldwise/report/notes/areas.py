@@ -1,0 +1,90 @@
+"""The words of notes on a map's areas, and of the reasons why a zone has no interval."""
+
+from collections.abc import Callable
+
+from foldwise.core.rounding import figure, share
+from foldwise.tables.options import option
+
+_REFERENCE = "label a random sample of points, and select with it as --test-data"
+
+
+def _from_held_out(weights: str | None) -> str:
+    weighted = f", once they are weighted by {weights!r}" if weights else ""
+    return (
+        "The estimate is the map's figure plus the mean error of held-out rows. Its interval holds if the "
+        f"rows, or their clusters, are as good as a random sample of the zone{weighted}."
+    )
+
+
+def _from_reference(by_class: bool) -> str:
+    if by_class:
+        return (
+            "The estimate is the mapped area, corrected by the test table's points in each mapped class "
+            "(Olofsson and others 2014). Its interval holds if they were drawn at random, from the whole map "
+            "or from each mapped class."
+        )
+    return (
+        "The estimate is the map's mean plus its mean error at the test table's points. Its interval holds "
+        "if they, or their clusters, were drawn at random."
+    )
+
+
+def _change_as_mapped(has_outside: bool) -> str:
+    outside = " outside_km2 is the part where either map is unlike the training rows." if has_outside else ""
+    return (
+        f"These figures are as mapped, with no interval: errors at one date say nothing of a change.{outside}"
+    )
+
+
+WORDING: dict[str, Callable[..., str]] = {
+    "areas-from-held-out": _from_held_out,
+    "areas-from-reference": _from_reference,
+    "areas-suitable": lambda: (
+        "What is mapped is suitability above the threshold, not where the species is known to live."
+    ),
+    "areas-outside": lambda part: f"{share(part)} of the area is unlike the training rows (outside_area).",
+    "change-as-mapped": _change_as_mapped,
+    "change-unshared": lambda name, km2: (
+        f"Left out {figure(km2)} km² that only {name!r} has a prediction for."
+    ),
+    "reference-sealed": lambda: "The test table serves as reference points once you run `foldwise test`.",
+    "reference-learned": lambda: (
+        "The map's model learned from the test table; for that to serve as reference points, predict with "
+        "--rows training."
+    ),
+    "reference-not-points": lambda: (
+        "The test table has no reference points: it holds polygons, or no coordinates."
+    ),
+    "reference-no-absences": lambda: (
+        "The test table isn't known to hold real absences, so it can't serve as reference points. It does "
+        "where the background is drawn, and the table has both presences and absences."
+    ),
+    # Each of these completes "There is no interval: ...".
+    "areas-presences": lambda: (
+        "presences don't say how common a species is; survey a random sample of points, and select with it "
+        "as --test-data"
+    ),
+    "areas-polygons": lambda: f"training polygons are no sample of the region; {_REFERENCE}",
+    "areas-no-coords": lambda: f"the rows can't be placed on the map; select with {option('coords')}",
+    "areas-same-groups": lambda: f"the model is for the groups already sampled, not the region; {_REFERENCE}",
+    "areas-several-dates": lambda: (
+        "the rows are of several dates, and the map of one; give a random sample of that date as --test-data"
+    ),
+    "areas-other-conditions": lambda: (
+        "the map is of other conditions than the rows, such as another climate or image, so their errors "
+        "don't speak for it"
+    ),
+    "areas-few-rows": lambda least: f"fewer than {least} rows lie there; sample more, or merge zones",
+    "areas-few-clusters": lambda least: (
+        f"the rows there form fewer than {least} independent groups or clusters; sample more places"
+    ),
+    "areas-rows-elsewhere": lambda: (
+        f"the rows are not spread over it; give the part that they cover as {option('zones')}, or weights "
+        "that even them out"
+    ),
+    "areas-rows-unlike": lambda: (
+        f"the rows are a biased sample, predicted unlike the map's cells; weight them, or {_REFERENCE}"
+    ),
+    "areas-no-cells": lambda: "no cell there has a prediction",
+    "areas-refit-failed": lambda reason: f"the model can't be fitted without some of its rows ({reason})",
+}
