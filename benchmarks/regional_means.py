@@ -68,9 +68,9 @@ def areas_from(sample, target, model, reference=None):
     data = fw.Dataset(sample, target, drop=[other], coords=("x", "y"), crs=CRS)
     with tempfile.TemporaryDirectory() as folder, patch("foldwise.report.page.render", return_value=""):
         test = {"test_size": 0} if reference is None else {"test_data": reference}
-        study = fw.Study(data, path=f"{folder}/study", **test)
         models, cv = (None, None) if model == "default" else ([model], 2)
-        selection = study.select(models, cv=cv, n_jobs=1, learning_curve=False)
+        study = fw.Study(data, path=f"{folder}/study", cv=cv, **test)
+        selection = study.select(models, n_jobs=1, learning_curve=False)
         if reference is not None:
             study.test(selection)
         bands = ["predicted", *(f"probability_{name}" for name in CLASSES if target == "level")]

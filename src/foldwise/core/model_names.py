@@ -17,6 +17,7 @@ BUILT_IN_NAMES = [
     "boosting",
     "lightgbm",
     "kriging",
+    "localkriging",
     "logkriging",
     "maxent",
 ]

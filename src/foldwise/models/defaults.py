@@ -32,7 +32,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
 def ready_to_compare(
     models: Mapping[str, Model], data: Data, *, blended: bool
 ) -> tuple[dict[str, Model], list[Note]]:
-    """The models with any settings that a blend needs of them, and the built-in ones' notes on the table."""
+    """The models as the table's size and any blend need them, and the built-in ones' notes on the table."""
     ready = dict(models)
     notes = []
     for label, model in models.items():
@@ -42,6 +42,7 @@ def ready_to_compare(
         definition = built_in(model.estimator)
         if words := definition.note(data):
             notes.append(Note("from-built-in", words=words))
+        ready[label] = definition.for_table(model, data)
         if blended:
-            ready[label] = definition.for_blend(model, data)
+            ready[label] = definition.for_blend(ready[label], data)
     return ready, notes

@@ -8,7 +8,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.predictions import Predictions
-from foldwise.geometry.points import some_of
+from foldwise.geometry.points import Points, some_of
 from foldwise.splitters.defaults import indivisible
 
 _MOST_ROWS = 5_000  # they fix a 90% interval's coverage to within half a point
@@ -25,9 +25,11 @@ class Calibration:
     units: Ints  # rows that depend on each other
     count: int  # of the groups, clusters, places or rows that were held out
     noun: str
+    isolation: Floats | None = None  # the distance to the nearest place that its fold trained on
 
     @classmethod
-    def of(cls, data: Data, folds: Folds, predictions: Predictions) -> "Calibration":
+    def of(cls, data: Data, folds: Folds, predictions: Predictions, *, reads_places: bool) -> "Calibration":
+        """A model that `reads_places` may predict better near the rows that it learned from."""
         layout, predicted = predictions.layout, predictions.predicted[0]
         weights = np.ones(len(data)) if data.weights is None else data.weights
         entries = _one_for_each_row(predictions)
@@ -55,7 +57,22 @@ class Calibration:
             units=units,
             count=count,
             noun=noun,
+            isolation=_isolation(data, folds, rows, split) if reads_places else None,
         )
+
+
+def _isolation(data: Data, folds: Folds, rows: Ints, split: Ints) -> Floats | None:
+    """None for forecasts, and wherever else the rows are not held out from their places."""
+    if data.coords is None or data.time is not None or data.known_groups is not None:
+        return None
+    points = Points.of_rows(data, needed_by="Prediction intervals")
+    if folds.leave_out is not None:  # too many splits to list, each of which lacks only a few rows
+        distances = points.spacing()[rows]
+    else:
+        distances = np.empty(len(rows))
+        for number in np.unique(split).tolist():
+            distances[split == number] = points.nearest(points.take(rows[split == number]), folds.train(number))
+    return distances if distances.any() else None
 
 
 def unvalidated_codes(training: Data) -> Floats:

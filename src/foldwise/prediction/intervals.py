@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from foldwise.models import Candidate
 from foldwise.models.target import TRANSFORMS
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.gap_kinds import GapKinds
+from foldwise.prediction.isolation import Isolation
 from foldwise.prediction.target_range import TargetRange
 from foldwise.splitters.independent_units import time_blocks
 
@@ -46,7 +48,7 @@ class PredictionIntervals:
 
     rows: Data  # that were held out
     predicted: Floats
-    distances: Floats  # of those rows from the rows of other folds
+    distances: "_Distances"  # of those rows from the rows of other folds
     describer: "_Describer"
     residuals: ResidualModel
     conformal: Conformal
@@ -69,7 +71,7 @@ class PredictionIntervals:
         target_range = TargetRange.of(training, candidate)
         floors = target_range.floors(calibration.predicted, np.full(len(rows), rows.time is not None))
         predicted = np.clip(calibration.predicted, floors, target_range.ceiling)
-        describer, distances = _Describer.of(candidate, rows, calibration, weighed=weighed)
+        describer, distances = _Describer.of(candidate, training, calibration, weighed=weighed)
         residuals = _forward(candidate, rows.y) - _forward(candidate, predicted)
         units = _most_dependent(residuals, weights, calibration.units, rows)
         model, centre, spread = fit_residuals(
@@ -128,7 +130,7 @@ class PredictionIntervals:
         return {}
 
     def _bounds(
-        self, predicted: Floats, rows: Data, level: float, outside: Bools, distances: Floats | None = None
+        self, predicted: Floats, rows: Data, level: float, outside: Bools, distances: "_Distances | None" = None
     ) -> Floats:
         candidate, most = self.describer.candidate, self.target_range.ceiling
         least = self.target_range.floors(predicted, outside | (self.rows.time is not None))
@@ -172,6 +174,11 @@ def _most_dependent(residuals: Floats, weights: Floats, units: Ints, rows: Data)
     return min(units, time_blocks(rows), key=lambda unit: independent_count(residuals, weights, unit))
 
 
+class _Distances(NamedTuple):
+    in_predictors: Floats
+    on_ground: Floats | None
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _Describer:
     """What may tell how hard a row is: its predictors, gaps, prediction, effort, weight and isolation."""
@@ -180,6 +187,7 @@ class _Describer:
     space: PredictorSpace | None  # None if no predictor varies
     reference: Floats
     usual_distance: float
+    isolation: Isolation | None  # None unless the model reads the coordinates
     gappy: Ints  # the predictors that some rows lack
     usual_weight: float | None  # None if new rows don't give theirs
     edge: float  # the end of the target's range that errors may shrink towards; its zero may be arbitrary
@@ -187,11 +195,12 @@ class _Describer:
 
     @classmethod
     def of(
-        cls, candidate: Candidate, rows: Data, calibration: Calibration, *, weighed: bool
-    ) -> tuple["_Describer", Floats]:
-        """Also return each row's distance to the nearest row of another fold."""
+        cls, candidate: Candidate, training: Data, calibration: Calibration, *, weighed: bool
+    ) -> tuple["_Describer", _Distances]:
+        """Also return each held-out row's distance to the nearest row of another fold."""
         from scipy.spatial.distance import cdist
 
+        rows, on_ground = training.take(calibration.rows), calibration.isolation
         table, space = candidate.table(rows), None
         reference, distances = np.empty((0, 0)), np.zeros(len(rows))
         kept = some_of(len(rows), _REFERENCE_ROWS)
@@ -208,17 +217,19 @@ class _Describer:
             space=space,
             reference=reference,
             usual_distance=float(distances.mean()) or 1.0,
+            isolation=None if on_ground is None else Isolation.of(training, on_ground),
             gappy=np.flatnonzero(np.isnan(table.X).any(axis=0)),
             usual_weight=float(np.median(rows.weights)) if weighed and rows.weights is not None else None,
             edge=edge,
             small=float(np.copysign(np.quantile(np.abs(steps), 0.1), steps[0])) if len(steps) else 1.0,
         )
-        return describer, distances
+        return describer, _Distances(distances, on_ground)
 
-    def describe(self, rows: Data, predicted: Floats, distances: Floats | None = None) -> ResidualFeatures:
+    def describe(self, rows: Data, predicted: Floats, known: _Distances | None = None) -> ResidualFeatures:
         from sklearn.metrics import pairwise_distances_argmin_min
 
         table = self.candidate.table(rows)
+        distances, on_ground = known or (None, None)
         if self.space is None:
             points, distances = np.empty((len(rows), 0)), np.zeros(len(rows))
         else:
@@ -226,6 +237,9 @@ class _Describer:
         if distances is None:
             distances = pairwise_distances_argmin_min(points, self.reference)[1]
         sizes = [1 + distances / self.usual_distance]
+        if self.isolation is not None:
+            on_ground = self.isolation.distances(rows) if on_ground is None else on_ground
+            sizes.append(1 + on_ground / self.isolation.near)
         if (effort := self.candidate.effort_in(rows)) is not None:
             sizes.append(effort)
         if self.usual_weight is not None and rows.weights is not None:

@@ -62,7 +62,7 @@ class Procedure:
     def run(self, data: Data) -> HeldOut:
         """Cross-validate every candidate, with progress, and resuming where a study has kept fits."""
         folds = self.folds(data)
-        candidates = list_candidates(self.models, data, folds.smallest_training_set)
+        candidates = self._candidates(data, folds)
         check_neighbours(candidates, folds.smallest_training_set)
         return self._blended(_widened(candidates, data, folds, self.settings))
 
@@ -71,8 +71,13 @@ class Procedure:
         if folds is None:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
-        candidates = list_candidates(self.models, data, folds.smallest_training_set)
+        candidates = self._candidates(data, folds)
         return self._blended(_widened(candidates, data, folds, self._quiet))
+
+    def _candidates(self, data: Data, folds: Folds) -> list[Candidate]:
+        """A grid may depend on where the model will predict."""
+        located = data if self.domain is None else replace(data, domain=self.domain)
+        return list_candidates(self.models, located, folds.smallest_training_set)
 
     def _blended(self, held_out: HeldOut) -> HeldOut:
         return held_out if self.blend is None else with_blend(held_out, self.blend, shrunk=self.is_default)

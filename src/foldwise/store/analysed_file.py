@@ -242,7 +242,7 @@ def _put_further(folder: StudyFolder, further: FurtherRows) -> dict[str, Any]:
 
 
 def _put_calibration(folder: StudyFolder, calibration: "Calibration") -> dict[str, Any]:
-    columns = asdict(calibration)
+    columns = {name: values for name, values in asdict(calibration).items() if values is not None}
     facts = {name: columns.pop(name) for name in ("count", "noun")}
     return {"file": put_columns(folder, "calibration", columns), **facts}
 

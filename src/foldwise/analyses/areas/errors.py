@@ -12,19 +12,20 @@ from foldwise.core.data import Data, Label
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
-from foldwise.geometry.points import Points, some_of
+from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import in_grid_system, in_table_system
 from foldwise.maps.gdal import gdal_settings
 from foldwise.selection.threshold import apply_threshold
 from foldwise.splitters.defaults import FOLDS_IF_LARGE, LARGE
-from foldwise.splitters.spatial.sample import spatial_units
+from foldwise.maps.cell_samples import domain_of
+from foldwise.maps.rasters import Rasters
+from foldwise.analyses.areas.units import drawn_units
 
 if TYPE_CHECKING:
     from foldwise.prediction.fitted_model import FittedModel
 
 FEWEST_ROWS, FEWEST_UNITS = 20, 6  # that an interval needs
 _FOLDS = 10
-_TIGHT = 4  # clusters are this many times further apart than their points
 _COMPARED_ROWS = 2_000
 _MOST_CHANGED = 0.02  # the share of the rows that rounding may tip over a tree's split or a cell's edge
 _ROUNDING = 1e-3  # of the predictions' spread
@@ -82,12 +83,11 @@ class RowsOnMap:
         """The map's own errors, for rows that the model didn't learn from."""
         predicted = self.bands.values(self.cell_bands).T
         observed = self._observed()
+        units = self._units(self.rows.take(self.on_map))
         if not self.rows.classes:
-            return self._errors(observed, predicted, spatial_units(self.rows.take(self.on_map)), None)
+            return self._errors(observed, predicted, units, None)
         predicted = np.pad(predicted, ((0, 0), (0, observed.shape[1] - predicted.shape[1])))
-        strata = self.bands.labels(self.cell_bands[0])
-        rows = replace(self.rows.take(self.on_map), declared_kind=None)  # every row of a survey was observed
-        return self._errors(observed, predicted, _reference_units(rows), strata)
+        return self._errors(observed, predicted, units, self.bands.labels(self.cell_bands[0]))
 
     def held_out(self, settings: running.RunSettings) -> MapErrors | Note:
         """The errors of the model's own rows, each predicted without any row of its unit.
@@ -95,7 +95,7 @@ class RowsOnMap:
         The study's folds may have asked another question, and never held out its test rows.
         """
         rows, model = self.rows, self.model
-        units = np.unique(spatial_units(rows), return_inverse=True)[1]
+        units = self._units(rows)
         if (count := int(units.max()) + 1) < FEWEST_UNITS:
             return Note("areas-few-clusters", least=FEWEST_UNITS)
         fold = np.random.default_rng(model.seed).permutation(count) % (
@@ -108,6 +108,9 @@ class RowsOnMap:
         predicted = self._values(apply_threshold(rows, outcome.predictions, model.threshold))
         predicted = predicted[np.argsort(folds.layout.rows)][self.on_map] * self._to_map_effort()
         return self._errors(self._observed(), predicted, units[self.on_map], None)
+
+    def _units(self, rows: Data) -> Ints:
+        return drawn_units(rows, domain_of(Rasters(self.bands.rasters.layers[:1]), self.model.training))
 
     def _errors(self, observed: Floats, predicted: Floats, units: Ints, strata: Ints | None) -> MapErrors:
         weights = self.rows.weights
@@ -168,16 +171,3 @@ class RowsOnMap:
             if name in rows.features:
                 rows.X[:, rows.features.index(name)] = values
         return replace(rows, coords=xy)
-
-
-def _reference_units(rows: Data) -> Ints:
-    """Points that were drawn class by class crowd into a class's patches, and are independent all the same.
-
-    So without groups, only points that share a place, or lie in tight clusters, are one unit.
-    """
-    units = spatial_units(rows)
-    if rows.whole_groups is not None:
-        return units
-    points = Points.of_rows(rows, needed_by="Correcting a map")
-    within, between = np.median(points.spacing()), np.median(points.separation(units, np.arange(len(rows))))
-    return units if between > _TIGHT * within else points.site

@@ -111,4 +111,5 @@ class BuiltIn:
     # What it adds to the default list, by label. It is asked only if the kind of target names it.
     as_default: Callable[[Data], dict[str, Model]] = lambda data: {}
     default_note: Callable[[], str | None] = lambda: None  # why it is in that list, if the user should know
+    for_table: Callable[[Model, Data], Model] = lambda model, data: model  # another may stand in, by size
     for_blend: Callable[[Model, Data], Model] = lambda model, data: model  # when a blend is compared too

@@ -29,4 +29,5 @@ BUILT_IN = replace(
     estimator=_estimator,
     check=_check,
     as_default=lambda data: {},  # `kriging` offers it
+    for_table=lambda model, data: model,
 )

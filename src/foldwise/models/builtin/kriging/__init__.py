@@ -1,5 +1,6 @@
 """`kriging`: a drift in the predictors, plus a field over the coordinates."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from foldwise.models.model import Model
 from foldwise.models.target import is_skewed
 
 _ROWS_PER_DRIFT_TERM = 4  # the drift has no penalty
+_MOST_DRIFT_TERMS = 100  # of a default for a large table, since time grows with their square
 
 
 def _estimator(data: Data) -> Any:
@@ -28,9 +30,12 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 
 
 def _grid(stated: Values, size: Size) -> Values:
-    extent = _extent(size.data)
-    ranges = [float(f"{extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
-    return {"range": ranges, "nugget": [0.05, 0.3, 1.5]}
+    return {"range": _ranges(size.data), "nugget": [0.05, 0.3, 1.5]}
+
+
+def _ranges(data: Data) -> list[float]:
+    extent = _extent(data)
+    return [float(f"{extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
 
 
 def _extent(data: Data) -> float:
@@ -50,13 +55,29 @@ def _further_range(last: float, largest: bool, size: Size) -> list[float]:
 
 
 def _as_default(data: Data) -> dict[str, Model]:
-    if data.coords is None or not is_small(data):
+    if data.coords is None:
         return {}
+    if not is_small(data):
+        grid = {} if encoded_width(data) <= _MOST_DRIFT_TERMS else {"drift": [False]}
+        return {"kriging": Model("localkriging", grid=grid)}
     grid = {} if encoded_width(data) <= len(data) / _ROWS_PER_DRIFT_TERM else {"drift": [False]}
     models = {"kriging": Model("kriging", grid=grid)}
     if is_skewed(data.y):
         models["log kriging"] = Model("logkriging", grid=grid)
     return models
+
+
+def _for_table(model: Model, data: Data) -> Model:
+    """Kriging from neighbours, if those are asked for or the table is too large to search for a range."""
+    keys = {key for grid in model.grids for key in grid}
+    has_covariance = not keys.isdisjoint(("range", "nugget", "sill"))
+    is_exact = len(data) <= KRIGED_ROWS.most if has_covariance else is_small(data)
+    if is_exact and keys.isdisjoint(("neighbours", "gap")):
+        return model
+    grids = model.grids
+    if has_covariance:
+        grids = [{"range": _ranges(data)} | grid for grid in grids]
+    return replace(model, estimator="localkriging", grid=grids)
 
 
 BUILT_IN = BuiltIn(
@@ -74,4 +95,5 @@ BUILT_IN = BuiltIn(
     beyond={"nugget": one_further_penalty, "range": _further_range},
     worthwhile=0.01,
     as_default=_as_default,
+    for_table=_for_table,
 )
