@@ -44,7 +44,7 @@ def test_a_narrow_lead_loses_by_default_but_not_under_one_se_or_in_a_named_list(
     assert 0 < choice.score - choice.scores.min() < choice.head_starts[-1]
     assert evaluation.select(rule="one-se").model == "ridge"
     named = fw.evaluate(data, ["ridge", "kernel", "extratrees", "blend"]).select().choice
-    assert named.score == named.scores.min() < named.scores[-1]
+    assert named.ground == "best" and named.score == named.scores.min() and not named.head_starts.any()
 
 
 def test_a_clear_lead_wins(kelp):
