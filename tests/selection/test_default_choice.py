@@ -10,6 +10,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.report import text
+from foldwise.selection.blending import with_blend
 from foldwise.selection.choice import choose
 
 KELP = Path(__file__).parents[2] / "examples" / "kelp.csv"
@@ -69,3 +70,11 @@ def test_on_noise_nothing_beats_the_baseline(seed):
     result, scores = selection.to_dict(), selection.choice.scores
     assert not result["baseline"]["beaten"] and result["simplest"] == "baseline"
     assert (selection.name == "baseline") == (scores[0] <= scores[-1])
+
+
+def test_the_weights_lean_further_towards_equal_ones_where_rows_share_few_groups():
+    data = numbers(lambda X, rng: np.sin(2 * X[:, 0]) + rng.normal(size=len(X)))
+    held_out = fw.evaluate(data, ["ridge", "gam", "kernel", "knn"]).held_out
+    grouped = replace(held_out, folds=replace(held_out.folds, units=np.arange(150) % 5))
+    by_row, by_group = (with_blend(run, "blend", shrunk=True).candidates[-1] for run in (held_out, grouped))
+    assert np.square(by_group.weights).sum() < np.square(by_row.weights).sum()

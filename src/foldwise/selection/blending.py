@@ -6,6 +6,7 @@ and interval then allows for the weights, as it does for any model's coefficient
 
 from collections import Counter
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut:
     """The candidates followed by their blend, which fails where there is nothing to blend.
 
-    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows there are.
+    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows or groups there are.
     """
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
@@ -39,7 +40,7 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     grams = [_error_products(held_out, eligible, each) for each in entries]
     grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
     whole = np.sum(grams, axis=0)
-    penalty = _PRIOR_ROWS / len(np.unique(held_out.folds.layout.rows)) if shrunk else 0.0
+    penalty = _PRIOR_ROWS / _worth_in_rows(held_out) if shrunk else 0.0
     weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
@@ -53,6 +54,14 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
         for at in np.flatnonzero(others):
             values[own] += others[at] * _values(held_out, eligible[at])[own]
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
+
+
+def _worth_in_rows(held_out: HeldOut) -> float:
+    """How many independent rows the held-out ones are worth: midway to their units, on a log scale."""
+    rows, units = np.unique(held_out.folds.layout.rows), held_out.folds.units
+    if units is None or held_out.data.time is not None:  # the number of blocks of time is arbitrary
+        return len(rows)
+    return sqrt(len(rows) * len(np.unique(units[rows])))
 
 
 def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
