@@ -43,7 +43,9 @@ def read_case(name):
         table = pl.read_csv(folder / "heaton_simulated.csv")
         return table.select(x="lon", y="lat", value="temp"), (table["part"] == "test").to_numpy(), "lonlat"
     if name.startswith("amazon"):
-        table = pl.read_csv(folder / "amazon_agb_grid.csv", infer_schema_length=None).rename({"ABG1": "value"})
+        table = pl.read_csv(folder / "amazon_agb_grid.csv", infer_schema_length=None).rename(
+            {"ABG1": "value"}
+        )
         xy = table["x", "y"].to_numpy()
         column, row = np.rint((xy - xy.min(axis=0)) / 8000).astype(int).T
         return table if "+" in name else table["x", "y", "value"], clouds(row, column, 6), "planar"
@@ -68,7 +70,9 @@ def fill_gaps(name, python):
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
         known.write_csv("known.csv")
         gaps.drop("value").write_csv("gaps.csv")
-        select = f"select known.csv --target value --task regression --coords x,y --crs {crs} --domain gaps.csv"
+        select = (
+            f"select known.csv --target value --task regression --coords x,y --crs {crs} --domain gaps.csv"
+        )
         costs = [
             run(python, f"{select} --study s --jobs 1 --test"),
             run(python, "predict s gaps.csv --level 0.95 -o filled.csv"),
@@ -76,7 +80,10 @@ def fill_gaps(name, python):
         predicted, low, high = pl.read_csv("filled.csv")["predicted", "low", "high"].to_numpy().T
     truth, bounded = gaps["value"].to_numpy(), ~np.isnan(low)
     distance = KDTree(known["x", "y"].to_numpy()).query(gaps["x", "y"].to_numpy())[0]
-    near, far = bounded & (distance <= np.quantile(distance, 0.25)), bounded & (distance >= np.quantile(distance, 0.9))
+    near, far = (
+        bounded & (distance <= np.quantile(distance, 0.25)),
+        bounded & (distance >= np.quantile(distance, 0.9)),
+    )
     held = (low <= truth) & (truth <= high)
     return [
         name,

@@ -129,11 +129,13 @@ def large_map(millions):
             raster.write(rain, 1, window=((top, top + len(rows)), (0, side)))
     lon, lat = rng.uniform(0, 20, 2000), rng.uniform(40, 60, 2000)
     wet = 25 * (lon + 60 - lat) + rng.normal(0, 100, len(lon))
-    pl.DataFrame({"lon": lon, "lat": lat, "cover": np.where(wet > 500, "forest", "grass")}).write_csv("plots.csv")
+    pl.DataFrame({"lon": lon, "lat": lat, "cover": np.where(wet > 500, "forest", "grass")}).write_csv(
+        "plots.csv"
+    )
     west, south = np.indices((5, 5)).reshape(2, -1) * 4
     geopandas.GeoSeries(shapely.box(west, 40 + south, west + 4, 44 + south), crs=4326).to_file("zones.gpkg")
-    run(*"select plots.csv --target cover --rasters rain.tif --model logistic --study s".split())
-    run(*"predict s rain.tif -o map.tif --bands predicted,probability_forest,probability_grass".split())
+    run(*["select", "plots.csv", "--target", "cover", "--rasters", "rain.tif", "--model", "logistic", "--study", "s"])
+    run(*["predict", "s", "rain.tif", "-o", "map.tif", "--bands", "predicted,probability_forest,probability_grass"])
     for options in ("", "--zones zones.gpkg", "--change map.tif"):
         yield [f"areas {options}", *run(*f"areas s map.tif --jobs 1 {options}".split())]
 
@@ -153,7 +155,11 @@ def main():
             return
         table = amazon()
         header = ["Target", "Sample", "With an interval", "It holds", "Error as mapped", "Corrected", "Width"]
-        lines = (coverage(table, target, design, options) for target in options.targets for design in options.designs)
+        lines = (
+            coverage(table, target, design, options)
+            for target in options.targets
+            for design in options.designs
+        )
         print_table(header, lines)
 
 

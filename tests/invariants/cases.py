@@ -27,6 +27,7 @@ FACTORS = {
         "rasters": RASTERS,
         "polygons": RASTERS,  # each row is saved as a polygon of two cells, whose centre is x and y
         "drawn": {**RASTERS, "draw_background": 100},
+        "biased": {**RASTERS, "draw_background": 100, "bias": "visits.tif"},
     },
     "target": {
         "number": {"target": "mass"},
@@ -46,7 +47,9 @@ FACTORS = {
 }
 # The pairs of levels that foldwise refuses.
 REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
-REFUSED |= set(product(["drawn"], ["number", "counts", "two_classes", "three_classes", "effort", "both"]))
+REFUSED |= set(
+    product(["drawn", "biased"], ["number", "counts", "two_classes", "three_classes", "effort", "both"])
+)
 
 SITES, DATES = 12, 6
 CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
@@ -111,6 +114,11 @@ def layers():
     }
 
 
+def visits():
+    """How hard people looked in each cell: hardest in the east."""
+    return np.tile(np.linspace(1, 3, CELLS), (CELLS, 1))
+
+
 def cells_of(table):
     """The grid's row and column for each row of a table."""
     south, east = (NORTH - table["y"].to_numpy()) // CELL, (table["x"].to_numpy() - WEST) // CELL
@@ -134,7 +142,7 @@ def made_up_tables(case):
     south, east = np.divmod(rng.choice(CELLS**2, n, replace=False), CELLS)
     if "polygons" in case.levels:
         south, east = np.divmod(2 * rng.choice(CELLS**2 // 2, n, replace=False) + 1, CELLS)
-    if "drawn" in case.levels:
+    if "draw_background" in options:
         liking = np.exp(0.25 * layers()["depth"]).ravel()
         south, east = np.divmod(rng.choice(CELLS**2, n, replace=False, p=liking / liking.sum()), CELLS)
     depth, cover, soil = (layer[south, east] for layer in layers().values())
@@ -170,7 +178,7 @@ def made_up_tables(case):
     )
     if "polygons" in case.levels:
         table = table.with_columns(x=WEST + CELL * east.astype(float), y=NORTH - CELL * (south + 0.5))
-    if "drawn" in case.levels:
+    if "draw_background" in options:
         table = table.with_columns(present=1)
     named = {*PREDICTORS, *options.get("coords", ()), *options.values()}
     table = table.select(name for name in table.columns if name in named)

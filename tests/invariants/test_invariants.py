@@ -140,6 +140,8 @@ class Base:
             for layer, values in (layers or design.layers()).items():
                 self._save_raster(f"{name}/layers/{layer}.tif", values)
             options = options | {"rasters": f"{name}/layers"}
+        if "bias" in options:
+            options = options | {"bias": self._save_raster(f"{name}/{options['bias']}", design.visits())}
         return fw.Dataset(f"{name}/{self.file}", **options)
 
     @cached_property
@@ -374,6 +376,24 @@ def scoring_new_rows(base):
         )
 
 
+@invariant(has("rasters"))
+def areas_of_a_map(base):
+    """A stored study knows the live model's maps, whose areas add up. Only points earn an interval."""
+    stored = fw.open_study("live/the.study")
+    at = {"hours": 2} if "effort" in base.options else None
+    is_sample = not base.has_polygons and "presence_background" not in base.options
+    for rows, model in base.models.items():
+        model.predict_raster("live/layers", f"{rows}.tif", at=at, n_jobs=1)
+        lines = stored.areas(f"{rows}.tif", n_jobs=1).to_polars()
+        assert lines["low"].is_not_null().all() == is_sample, lines["reason"][0]
+        if is_sample:
+            assert lines["estimate"].is_between(lines["low"], lines["high"]).all()
+        if "presence_background" not in base.options:
+            assert lines["km2"].sum() == pytest.approx((design.CELLS * design.CELL / 1000) ** 2, rel=1e-3)
+    with pytest.raises(fw.InputError, match="another model"):
+        fw.open_study("sealed/the.study").areas("all.tif")
+
+
 @invariant(has("groups", "time"))
 def held_out_as_asked(base):
     """In every split and in the test, the held-out groups are new or the same, and the dates are later."""
@@ -569,6 +589,14 @@ def test_the_invariants_hold(case, tmp_path, save_raster, monkeypatch):
         pytest.xfail("; ".join(expected))
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("levels", ["map number weights rewrites", "rasters counts both sealed"])
+def test_the_invariants_hold_with_the_kriging_of_large_tables(levels, tmp_path, save_raster, monkeypatch):
+    monkeypatch.setattr("foldwise.models.builtin.kriging.is_small", lambda data: False)
+    test_the_invariants_hold(design.Case(tuple(levels.split())), tmp_path, save_raster, monkeypatch)
+    assert fw.open_study("live/the.study").to_dict()["models"]["kriging"]["estimator"] == "localkriging"
+
+
 def test_every_pair_of_levels_meets_unless_it_is_refused():
     levels = [level for factor in design.FACTORS.values() for level in factor]
     assert len(set(levels)) == len(levels), "two factors have a level of the same name"
@@ -583,6 +611,7 @@ def test_a_pair_that_is_left_out_is_refused(pair, save_raster, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     for layer, values in design.layers().items():
         save_raster(f"layers/{layer}.tif", values)
+    save_raster("visits.tif", design.visits())
     case = next(case for case in map(design.Case, product(*design.FACTORS.values())) if pair in case.pairs)
     table, _ = design.made_up_tables(case)
     with pytest.raises(fw.InputError):

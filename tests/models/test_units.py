@@ -17,7 +17,7 @@ MODELS = [
         for name, entry in built_ins().items()
         for task in ("classification", "regression")
         if entry.task in (None, task)
-        and name not in ("kriging", "logkriging", "maxent")  # see their own tests
+        and name not in ("kriging", "localkriging", "logkriging", "maxent")  # see their own tests
     ),
     ("linear:degree=3", "regression"),
     ("ridge:degree=3", "regression"),

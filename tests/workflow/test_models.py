@@ -39,7 +39,7 @@ def terms(selection):
         for name, entry in built_ins().items()
         for target, task in (("fish", "regression"), ("seen", "classification"))
         if entry.task in (None, task)
-        and name not in ("kriging", "logkriging", "maxent")  # see their own tests
+        and name not in ("kriging", "localkriging", "logkriging", "maxent")  # see their own tests
     ],
 )
 @pytest.mark.parametrize("features", [NUMBERS, [*NUMBERS, "habitat"]])

@@ -37,9 +37,7 @@ CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
 HELD_OUT = Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
 SPLIT_CELLS = Limit(50_000_000, "cells", "use fewer splits, such as spatial blocks with a buffer")
-KRIGED_ROWS = Limit(
-    10_000, "rows to krige", "use 'localkriging', with transform=log for a skewed target"
-)
+KRIGED_ROWS = Limit(10_000, "rows to krige", "use 'localkriging', with transform=log for a skewed target")
 MAP_CELLS = Limit(1_000_000_000, "cells", "crop the rasters, or make their cells coarser")
 MAP_COLUMNS = Limit(500_000, "cells in a row", "crop the rasters, or make their cells coarser")
 

@@ -71,7 +71,9 @@ def _isolation(data: Data, folds: Folds, rows: Ints, split: Ints) -> Floats | No
     else:
         distances = np.empty(len(rows))
         for number in np.unique(split).tolist():
-            distances[split == number] = points.nearest(points.take(rows[split == number]), folds.train(number))
+            distances[split == number] = points.nearest(
+                points.take(rows[split == number]), folds.train(number)
+            )
     return distances if distances.any() else None
 
 

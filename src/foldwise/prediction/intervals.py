@@ -130,7 +130,12 @@ class PredictionIntervals:
         return {}
 
     def _bounds(
-        self, predicted: Floats, rows: Data, level: float, outside: Bools, distances: "_Distances | None" = None
+        self,
+        predicted: Floats,
+        rows: Data,
+        level: float,
+        outside: Bools,
+        distances: "_Distances | None" = None,
     ) -> Floats:
         candidate, most = self.describer.candidate, self.target_range.ceiling
         least = self.target_range.floors(predicted, outside | (self.rows.time is not None))

@@ -142,7 +142,9 @@ class Examination:
         calibration = None
         if not held_out.data.classes:
             reads_places = "coords" in self.choice.candidate.reads_to_predict
-            calibration = Calibration.of(held_out.data, held_out.folds, self.choice.predictions, reads_places=reads_places)
+            calibration = Calibration.of(
+                held_out.data, held_out.folds, self.choice.predictions, reads_places=reads_places
+            )
         return FittedModel(
             fitted=self._fitted,
             schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),

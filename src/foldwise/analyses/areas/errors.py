@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise import running
 from foldwise.analyses.areas.mapped import MapBands
+from foldwise.analyses.areas.units import drawn_units
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.folds import Folds
@@ -14,12 +15,11 @@ from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.geometry.points import some_of
 from foldwise.geometry.projection import in_grid_system, in_table_system
+from foldwise.maps.cell_samples import domain_of
 from foldwise.maps.gdal import gdal_settings
+from foldwise.maps.rasters import Rasters
 from foldwise.selection.threshold import apply_threshold
 from foldwise.splitters.defaults import FOLDS_IF_LARGE, LARGE
-from foldwise.maps.cell_samples import domain_of
-from foldwise.maps.rasters import Rasters
-from foldwise.analyses.areas.units import drawn_units
 
 if TYPE_CHECKING:
     from foldwise.prediction.fitted_model import FittedModel

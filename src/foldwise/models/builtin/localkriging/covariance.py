@@ -78,7 +78,9 @@ def _distances_within(places: Floats) -> Floats:
     """Within each set of places (sets, places, axes), which must lie around 0 for this to be precise."""
     squares = np.square(places).sum(axis=2, keepdims=True)
     ones = np.ones_like(squares)
-    left, right = (np.concatenate(parts, axis=2) for parts in ([places, squares, ones], [-2 * places, ones, squares]))
+    left, right = (
+        np.concatenate(parts, axis=2) for parts in ([places, squares, ones], [-2 * places, ones, squares])
+    )
     distances: Floats = left @ right.transpose(0, 2, 1)
     np.einsum("nii->ni", distances)[:] = 0
     return np.asarray(np.sqrt(np.abs(distances, out=distances), out=distances))

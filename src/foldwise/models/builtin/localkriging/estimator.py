@@ -117,7 +117,9 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
             raise ValueError(f"neighbours must be a whole number from 1 to {MOST_NEIGHBOURS:,}")
         positive = (self.sill, self.nugget, 1 if self.range is None else self.range)
         if not all(map(is_number, (*positive, self.gap))) or min(positive) <= 0 or self.gap < 0:
-            raise ValueError("range, sill and nugget must be plain numbers above 0, and gap one of at least 0")
+            raise ValueError(
+                "range, sill and nugget must be plain numbers above 0, and gap one of at least 0"
+            )
         if self.drift not in (True, False):
             raise ValueError("drift must be true or false")
 
@@ -126,7 +128,9 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
 
     def _trend(self, X: Floats) -> Floats:
         starts = range(0, len(X), _ROWS_AT_ONCE)
-        return np.concatenate([self._terms(X[start : start + _ROWS_AT_ONCE]) @ self.slopes_ for start in starts])
+        return np.concatenate(
+            [self._terms(X[start : start + _ROWS_AT_ONCE]) @ self.slopes_ for start in starts]
+        )
 
     def _covariance(self, places: Floats, residuals: Floats) -> Covariance:
         if self.range is not None:
