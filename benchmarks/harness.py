@@ -1,5 +1,8 @@
 """Timing and printing, shared by the benchmarks."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -22,3 +25,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def command_cost(command: str, python: str = sys.executable) -> tuple[float, float]:
+    """The CPU seconds and peak megabytes of `foldwise COMMAND`."""
+    process = subprocess.Popen([python, "-m", "foldwise", *command.split()], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"foldwise {command} failed")
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024

@@ -3,13 +3,12 @@
     python benchmarks/kriging.py [CASE ...] [--earlier PYTHON]
     python benchmarks/kriging.py --growth
 
-A case is `heaton`, `amazon`, `amazon+predictors` or a layer of nsw_grids. The commands select with the gaps as
-the domain, test, and predict the gaps. PYTHON is an interpreter that has another release, to use instead.
+A case is `heaton`, `amazon`, `amazon+predictors` or a layer of nsw_grids. The commands select with the gaps
+as the domain, test, and predict the gaps. PYTHON is an interpreter with another release, to use instead.
 """
 
 import argparse
 import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -19,7 +18,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import rasterio
-from harness import print_table
+from harness import command_cost, print_table
 from scipy.ndimage import gaussian_filter
 from scipy.spatial import KDTree
 
@@ -56,14 +55,6 @@ def read_case(name):
     return pl.DataFrame({"x": x, "y": y, "value": values[row, column]}), clouds(row, column, 20), "lonlat"
 
 
-def run(python, command):
-    """Its CPU seconds and peak megabytes."""
-    process = subprocess.Popen([python, "-m", "foldwise", *command.split()], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, command
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def fill_gaps(name, python):
     table, is_gap, crs = read_case(name)
     known, gaps = table.filter(~is_gap), table.filter(is_gap)
@@ -74,8 +65,8 @@ def fill_gaps(name, python):
             f"select known.csv --target value --task regression --coords x,y --crs {crs} --domain gaps.csv"
         )
         costs = [
-            run(python, f"{select} --study s --jobs 1 --test"),
-            run(python, "predict s gaps.csv --level 0.95 -o filled.csv"),
+            command_cost(f"{select} --study s --jobs 1 --test", python),
+            command_cost("predict s gaps.csv --level 0.95 -o filled.csv", python),
         ]
         predicted, low, high = pl.read_csv("filled.csv")["predicted", "low", "high"].to_numpy().T
     truth, bounded = gaps["value"].to_numpy(), ~np.isnan(low)

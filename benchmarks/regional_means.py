@@ -3,15 +3,13 @@
     python benchmarks/regional_means.py [--samples 100] [--model default] [--designs 0 50] [--reference]
     python benchmarks/regional_means.py --cells 100
 
-The Amazon's biomass is mapped as a number and as three classes, from 500 cells drawn at random or in clusters.
+The Amazon's biomass is mapped as a number and as three classes, from 500 cells at random or in clusters.
 With --reference, the classes are corrected by random reference points instead. With --cells, the command's
 time and memory are measured on a made-up map of that many million cells.
 """
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
@@ -22,7 +20,7 @@ import numpy as np
 import polars as pl
 import rasterio
 import shapely
-from harness import print_table
+from harness import command_cost, print_table
 
 import foldwise as fw
 
@@ -67,7 +65,7 @@ def areas_from(sample, target, model, reference=None):
     other = {"ABG1": "level", "level": "ABG1"}[target]
     data = fw.Dataset(sample, target, drop=[other], coords=("x", "y"), crs=CRS)
     with tempfile.TemporaryDirectory() as folder, patch("foldwise.report.page.render", return_value=""):
-        test = {"test_size": 0} if reference is None else {"test_data": reference}
+        test = {"test_size": 0} if reference is None else {"test_data": data.read_test_table(reference)}
         models, cv = (None, None) if model == "default" else ([model], 2)
         study = fw.Study(data, path=f"{folder}/study", cv=cv, **test)
         selection = study.select(models, n_jobs=1, learning_curve=False)
@@ -110,14 +108,6 @@ def coverage(table, target, clusters, options):
     ]
 
 
-def run(*words):
-    """A command's CPU seconds and peak megabytes."""
-    process = subprocess.Popen([sys.executable, "-m", "foldwise", *words], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, words
-    return [f"{usage.ru_utime + usage.ru_stime:.1f}", f"{usage.ru_maxrss / 1024:.0f}"]
-
-
 def large_map(millions):
     side, rng = int(1000 * millions**0.5), np.random.default_rng(0)
     profile = {"height": side, "width": side, "count": 1, "dtype": "int16", "crs": "EPSG:4326"}
@@ -134,10 +124,13 @@ def large_map(millions):
     )
     west, south = np.indices((5, 5)).reshape(2, -1) * 4
     geopandas.GeoSeries(shapely.box(west, 40 + south, west + 4, 44 + south), crs=4326).to_file("zones.gpkg")
-    run(*["select", "plots.csv", "--target", "cover", "--rasters", "rain.tif", "--model", "logistic", "--study", "s"])
-    run(*["predict", "s", "rain.tif", "-o", "map.tif", "--bands", "predicted,probability_forest,probability_grass"])
+    command_cost("select plots.csv --target cover --rasters rain.tif --model logistic --study s")
+    command_cost("predict s rain.tif -o map.tif --bands predicted,probability_forest,probability_grass")
     for options in ("", "--zones zones.gpkg", "--change map.tif"):
-        yield [f"areas {options}", *run(*f"areas s map.tif --jobs 1 {options}".split())]
+        yield [
+            f"areas {options}",
+            *(f"{cost:.0f}" for cost in command_cost(f"areas s map.tif --jobs 1 {options}")),
+        ]
 
 
 def main():

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 import pytest
 import rasterio
+import shapely
 from scipy.stats import spearmanr
 
 import foldwise as fw
@@ -81,6 +82,10 @@ def test_a_species_map(follow, landscape, root):
     assert spearmanr(bands[0][land], landscape[land]).statistic > 0.85
     assert bands[2][land].mean() < 0.05 < 0.15 < future[2][land].mean()
     assert np.nanmean(future[1]) < np.nanmean(bands[1])  # it is too warm
+    kept, lost, _ = pl.read_csv("range.csv")["km2"]
+    assert [kept + lost, lost] == pytest.approx(
+        [np.nansum(bands[1]) / 100, np.sum(bands[1] > future[1]) / 100], rel=1e-3
+    )
     page = Path("species.study/report.html").read_text("utf-8")
     assert 'id="plot-prediction_map"' in page and "geographic null" in page
     assert "probabilit" not in page.lower()
@@ -124,7 +129,12 @@ def test_a_land_cover_map(follow, save_raster, root, capsys):
     discs = geopandas.GeoSeries.from_xy(500_300 + 600 * column, 4_999_700 - 600 * row, crs=32633).buffer(170)
     polygons = geopandas.GeoDataFrame({"cover": classes[patches.ravel()]}, geometry=discs)
     polygons.to_crs(4326).to_file("training.gpkg")
+    row, column = np.divmod(rng.choice(truth.size, 200, replace=False), 48)
+    points = geopandas.GeoSeries.from_xy(500_050 + 100 * column, 4_999_950 - 100 * row, crs=32633)
+    geopandas.GeoDataFrame({"cover": classes[truth[row, column]]}, geometry=points).to_file("reference.gpkg")
     follow("how-to-map-land-cover.md")
+    areas = pl.read_csv("areas.csv")
+    assert (areas["low"] < truth.size / 400).all() and (areas["high"] > truth.size / 400).all()
     assert "768 cells of 64 shapes" in (said := capsys.readouterr().out) and "Producer's" in said
     with rasterio.open("cover.tif") as raster:
         assert np.mean(raster.read(1) == truth) > 0.88  # the best possible is about 0.95
@@ -137,3 +147,25 @@ def test_a_land_cover_map(follow, save_raster, root, capsys):
     for line in pl.read_csv("error-matrix.csv").iter_rows(named=True):
         mapped = cells.filter(predicted=line["predicted"])["observed"].to_list()
         assert [line[name] for name in classes] == [mapped.count(name) for name in classes]
+
+
+def test_a_soil_map(follow, save_raster, root):
+    rng = np.random.default_rng(0)
+    row, column = np.indices((60, 60))
+    rain = rng.normal(900, 100, row.shape)
+    carbon = rain / 20 + 6 * np.sin(row / 7) * np.cos(column / 9) + rng.normal(size=row.shape)
+    save_raster("layers/rain.tif", rain)
+    cells = rng.choice(carbon.size, 150, replace=False)
+    places = geopandas.GeoSeries.from_xy(
+        500_050 + 100 * (cells % 60), 4_999_950 - 100 * (cells // 60), crs=32633
+    )
+    lon, lat = places.to_crs(4326).get_coordinates().to_numpy().T
+    pl.DataFrame({"longitude": lon, "latitude": lat, "carbon": carbon.flat[cells]}).write_csv("cores.csv")
+    halves = [shapely.box(x, 4_994_000, x + 3000, 5_000_000) for x in (500_000, 503_000)]
+    geopandas.GeoDataFrame({"name": ["West", "East"]}, geometry=halves, crs=32633).to_file("districts.gpkg")
+    follow("how-to-map-soil.md")
+    for line, half in zip(pl.read_csv("districts.csv").to_dicts(), np.hsplit(carbon, 2), strict=True):
+        assert line["total_low"] < half.sum() < line["total_high"]  # a cell is a hectare
+        assert line["high"] - line["low"] < 2 * half.std() / 75**0.5  # half that of the cores alone
+    page = (root / "docs/how-to-map-soil.md").read_text("utf-8")
+    exec(re.findall(r"^```python\n(.*?)^```", page, re.M | re.S)[0], {})

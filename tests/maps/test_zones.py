@@ -73,10 +73,8 @@ def test_zones_hold_the_cells_whose_centres_they_cover(save_raster):
 
 def test_a_border_through_the_centres_gives_each_cell_to_one_side(save_raster):
     rasters = Rasters(find_layers(save_raster("map.tif", np.ones((10, 10)))))
-    west, south = np.array([[0, 450, 0, 450], [0, 0, 450, 450]]) + [[499_900], [4_998_900]]
-    boxes = shapely.box(
-        west + [0, 100, 0, 100], south + [0, 0, 100, 100], west + [550, 900] * 2, south + [550, 550, 900, 900]
-    )
+    x, y = (499_900, 500_450, 501_100), (4_998_900, 4_999_450, 5_000_100)
+    boxes = [shapely.box(x[i], y[j], x[i + 1], y[j + 1]) for i, j in np.ndindex(2, 2)]
     zones = Zones.read(geopandas.GeoDataFrame(geometry=boxes, crs=32633), None, rasters.grid)
     assert sorted(np.concatenate(zone_members(rasters, zones, np.arange(100)))) == list(range(100))
 

@@ -10,6 +10,8 @@ import pytest
 import rasterio
 import shapely
 from scipy import stats
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import cross_val_predict
 
 import foldwise as fw
 from foldwise.cli import run
@@ -40,6 +42,7 @@ def land(save_raster, tmp_path, monkeypatch):
 
     def study(table, target, model, *, test_data=None, test=True, at=None, bands=None, **roles):
         data = fw.Dataset(table, target, **{"rasters": "now", **roles})
+        test_data = None if test_data is None else data.read_test_table(test_data)
         made = fw.Study(data, path=f"{target}.study", cv=2, test_data=test_data)
         selection = made.select([model], n_jobs=1, learning_curve=False)
         if test:
@@ -64,9 +67,13 @@ def holds(line, truth):
 
 def test_zones_are_corrected_by_their_own_errors(land, capsys):
     land.study(land.sample, "carbon", "linear")
-    corner, sea = shapely.box(500_000, 4_999_000, 501_000, 5_000_000), shapely.box(0, 0, 1, 1)
+    corner = shapely.box(500_000, 4_999_000, 501_000, 5_000_000)
+    sea = shapely.box(0, 0, 1, 1)
     zones(west=WEST, east=EAST, corner=corner, sea=sea).to_file("zones.gpkg")
-    assert run(["areas", "carbon.study", "now.tif", "--zones", "zones.gpkg", "--per", "ha", "-o", "out.csv"]) == 0
+    assert (
+        run(["areas", "carbon.study", "now.tif", "--zones", "zones.gpkg", "--per", "ha", "-o", "out.csv"])
+        == 0
+    )
     west, east, corner, sea = pl.read_csv("out.csv").to_dicts()
     carbon = land.cells["carbon"].to_numpy().reshape(SIDE, SIDE)
     for line, half in ((west, np.s_[:, :50]), (east, np.s_[:, 50:])):
@@ -93,7 +100,7 @@ def test_sealed_rows_have_no_say_and_another_models_map_is_refused(land, save_ra
     stored.test()
     stored.fit("all").predict_raster("now", "all.tif")
     assert [stored.areas(name).to_records()[0]["rows"] for name in ("now.tif", "all.tif")] == [240, 300]
-    with pytest.raises(fw.InputError, match="another model than 'now.tif'"):
+    with pytest.raises(fw.InputError, match="another model than 'now"):
         stored.areas("now.tif", change="all.tif")
     with pytest.raises(fw.InputError, match="doesn't say which model"):
         stored.areas(save_raster("foreign.tif", land.rain))
@@ -172,7 +179,9 @@ def test_rows_of_one_plot_count_once(land, groups):
     plots = land.sample[:25].with_row_index("plot").with_columns(pl.col("carbon") + land.rng.normal(0, 5, 25))
     table = pl.concat([plots] * 8).with_columns(pl.col("x", "y", "carbon") + land.rng.uniform(-0.5, 0.5, 200))
     (line,) = land.study(table, "carbon", "linear", groups=groups).areas("now.tif").to_records()
-    assert line["high"] - line["low"] == pytest.approx(2 * 2.06 * 5.3 / 25**0.5, rel=0.4)
+    rain = land.rain[((5e6 - plots["y"]) // 100).cast(int), ((plots["x"] - 5e5) // 100).cast(int)]
+    errors = cross_val_predict(LinearRegression(), rain[:, None], plots["carbon"], cv=25) - plots["carbon"]
+    assert line["high"] - line["low"] == pytest.approx(2 * 2.06 * errors.std() / 25**0.5, rel=0.2)
 
 
 def test_errors_are_put_on_the_maps_effort(land):
@@ -199,7 +208,7 @@ def test_reference_points_give_olofssons_estimate_where_polygons_give_none(land,
     others = land.cells.with_columns(rain=land.rain.ravel()).join(patches, on=["x", "y"], how="anti")
     points = others.sample(400, seed=3)
     if design == "stratified":  # as many from each tail of the map as from its middle
-        strata = others.with_columns(part=pl.col("rain").cut([-1.5, 0.9])).partition_by("part")
+        strata = others.with_columns(part=np.digitize(others["rain"], [-1.5, 0.9])).partition_by("part")
         points = pl.concat(part.sample(130, seed=3) for part in strata)
     shapes = shapely.points(points["x", "y"].to_numpy())
     reference = geopandas.GeoDataFrame({"cover": points["cover"]}, geometry=shapes, crs=32633)

@@ -37,10 +37,11 @@ class RegionSample:
 
         within = self._within_stratum
         residuals = values - self._stratum_means(values)[self.strata]
-        # A unit pulls its stratum's mean towards itself, which hides part of its error (Bell and McCaffrey).
-        part = np.unique(self.units * len(self.shares) + self.strata, return_inverse=True)[1]
-        leverage = np.bincount(part, within)[part]
-        influence = residuals * (self.row_shares / np.sqrt(np.maximum(1 - leverage, 1e-9)))[:, None]
+        # The jackknife: how far leaving out each unit moves the means of its strata.
+        parts, part = np.unique(self.units * len(self.shares) + self.strata, return_inverse=True)
+        units_in_stratum = np.bincount(parts % len(self.shares))[self.strata]
+        others = np.maximum(1 - np.bincount(part, within)[part], 1e-9)
+        influence = residuals * (self.row_shares / others * np.sqrt(1 - 1 / units_in_stratum))[:, None]
         variance = [np.square(np.bincount(self.units, column)).sum() for column in influence.T]
         quantile = stdtrit(max(self.independent - 1, 1), (1 + level) / 2)
         return self.row_shares @ values, quantile * np.sqrt(variance)

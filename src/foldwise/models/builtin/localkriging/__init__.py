@@ -1,4 +1,4 @@
-"""`localkriging`: kriging from each point's neighbours, with a covariance that is learned. Any size will do."""
+"""`localkriging`: kriging from each point's neighbours, with a learned covariance, for any number of rows."""
 
 from typing import Any
 

@@ -53,7 +53,7 @@ class Covariance:
         """For neighbours at these transformed offsets from each point, and the variance that they explain."""
         to_point = sum(self.by_scale(np.linalg.norm(offsets, axis=2)), np.zeros(weights.shape))
         solved = np.linalg.solve(self.at(_distances_within(offsets), weights), to_point[..., None])[..., 0]
-        return solved, np.sum(solved * to_point, axis=1)
+        return np.asarray(solved, dtype=np.float64), np.sum(solved * to_point, axis=1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -79,7 +79,7 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
         places = (xyz - self.origin_) @ self.axes_.T
 
         # Rows at one place are kriged as their weighted mean, which gives the same predictions.
-        self.weights_ = np.bincount(place, weights)
+        self.weights_ = np.bincount(place, weights).astype(np.float64)
         order = np.random.default_rng(1).permutation(len(y))
         some = order[:_DRIFT_ROWS]
         self.drift_ = Drift.of(X[some, :-2], self.categories) if self.drift else Drift.of(X[some, :0], ())

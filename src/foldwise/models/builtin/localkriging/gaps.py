@@ -19,12 +19,13 @@ def cut_gaps(
 
     The places are in a random order, and their first two axes lie along the ground.
     """
-    rng, lines = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    lines: list[Ints] = []
     neighbours = min(neighbours, len(places) // 2)
     for side in np.minimum(gap * np.array(_SIDES), extent(places) / _FEWEST_ACROSS):
         is_cut = _draws_by_square(places[:, :2] / side + rng.random(2), rng) < _CUT_SHARE
         if not 0 < is_cut.sum() <= len(places) - neighbours:
-            is_cut = np.arange(len(places)) % 4 == len(lines)
+            is_cut = np.equal(np.arange(len(places)) % len(_SIDES), len(lines))
         kept, cut = np.flatnonzero(~is_cut), np.flatnonzero(is_cut)[: count // len(_SIDES)]
         near = kept[NeighbourSearch(places[kept], neighbours).around(places[cut])]
         lines.append(np.column_stack([near, cut]))
