@@ -20,7 +20,7 @@ def test_the_worked_example_of_olofsson_and_others():
     sample = RegionSample(weights=np.ones(640), units=np.arange(640), strata=mapped, shares=shares)
     error, margin = sample.mean(np.eye(4)[observed] - np.eye(4)[mapped], 0.95)
     assert 900_000 * (shares + error) == pytest.approx([21_158, 11_686, 285_770, 581_386], abs=1)
-    in_standard_errors = margin / stats.t.ppf(0.975, 639)
+    in_standard_errors = margin / stats.t.ppf(0.975, sample.independent - 1)
     assert 900_000 * 1.96 * in_standard_errors == pytest.approx([6_158, 3_756, 15_510, 16_282], abs=1)
 
 

@@ -131,7 +131,7 @@ def places(rows, rng):
     [
         (2100, "kriging", {"gap"}),
         (100, "kriging:neighbours=10", {"gap", "neighbours"}),
-        (10_100, "kriging:range=1,neighbours=8", {"range", "neighbours"}),
+        (10_100, "kriging:range=1,nugget=0.1", {"range", "nugget"}),
         (100, "kriging", {"range", "nugget"}),
     ],
 )

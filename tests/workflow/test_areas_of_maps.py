@@ -235,3 +235,11 @@ def test_presences_give_the_suitable_area_and_a_survey_the_occupied_one(land):
     stored.test()
     (line,) = stored.areas("now.tif").to_records()
     assert holds(line, cells["presence"].sum() * CELL_KM2) and not holds(line, line["km2"])
+
+
+def test_a_test_table_from_elsewhere_leaves_the_models_own_rows(land):
+    cells = land.cells.with_columns(rain=land.rain.ravel()).drop("cover")
+    elsewhere = cells.sample(50, seed=5).with_columns(pl.col("x") + 30_000, pl.col("rain", "carbon") + 0.1)
+    roles = {"rasters": None, "coords": ("x", "y"), "crs": 32633}
+    areas = land.study(cells.sample(300, seed=1), "carbon", "linear", test_data=elsewhere, **roles).areas("now.tif")
+    assert holds(areas.to_records()[0], cells["carbon"].mean()) and "is not used" in areas.notes[1]

@@ -23,7 +23,7 @@ class RegionSample:
     @property
     def independent(self) -> float:
         """How many units of equal weight its units are worth (Kish)."""
-        totals = np.bincount(self.units, self.weights)
+        totals = np.bincount(self.units, self.row_shares)
         return float(totals.sum() ** 2 / np.square(totals).sum())
 
     @property

@@ -32,7 +32,6 @@ class Zones:
     """Polygons of one name are one zone. Zones may overlap, and a cell is in those that hold its centre."""
 
     names: Sequence[str]
-    column: str | None  # that names them; None if they are numbered
     parts: NDArray[Any]  # polygons, with the grid's columns for x and its rows for y
     owners: Ints  # each part's zone
 
@@ -54,7 +53,7 @@ class Zones:
         parts, pieces = shapely.get_parts(shapely.make_valid(parts), return_index=True)
         owners = np.array([position[label] for label in labels])[shapes[pieces]]
         has_area = shapely.area(parts) > 0
-        return cls(names=list(position), column=column, parts=parts[has_area], owners=owners[has_area])
+        return cls(names=list(position), parts=parts[has_area], owners=owners[has_area])
 
     def cells_in(self, window: tuple[slice, slice]) -> Iterator[tuple[int, Ints]]:
         """Each zone that reaches a window, with its cells there, numbered row by row within the window."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foldwise.analyses.areas.change import change_by_zone
-from foldwise.analyses.areas.errors import MapErrors, RowsOnMap
+from foldwise.analyses.areas.errors import FEWEST_ROWS, MapErrors, RowsOnMap
 from foldwise.analyses.areas.estimates import ZoneEstimate, estimate_zone
 from foldwise.analyses.areas.lines import PER_KM2, change_lines, class_lines, number_line
 from foldwise.analyses.areas.mapped import MapBands, MappedZone
@@ -102,26 +102,14 @@ def _estimated(
     record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap, request: AreasRequest
 ) -> tuple[list[AreaLine], list[Note]]:
     training = model.training
-    no_reference = _why_no_reference(record, analysed, written)
+    no_reference = _why_no_reference(record, analysed, model, written)
     has_reference = analysed.has_test_table and no_reference is None
     bands = MapBands.of(written, training, probabilities=not has_reference)
     zones = request.read_zones(bands.rasters.grid)
     mapped = bands.by_zone(zones)
     _check_overlap(sum(zone.km2 for zone in mapped if zone), zones)
     errors = _errors(analysed, model, bands, written, request, has_reference=has_reference)
-    estimates: list[ZoneEstimate | Note] = []
-    counts: list[int | None] = [None] * len(mapped)
-    if isinstance(errors, Note):
-        estimates = [errors] * len(mapped)
-    else:
-        members = zone_members(bands.rasters, zones, errors.cells)
-        counts = [len(rows) for rows in members]
-        for zone, rows in zip(mapped, members, strict=True):
-            width = bands.rasters.grid.width
-            empty = Note("areas-no-cells")
-            estimates.append(
-                empty if zone is None else estimate_zone(zone, errors, rows, width, request.level)
-            )
+    estimates, counts = _by_zone(errors, bands.rasters, zones, mapped, request.level)
     lines = []
     for name, zone, outcome, count in zip(_names(zones), mapped, estimates, counts, strict=True):
         estimate, reason = (None, worded(outcome)) if isinstance(outcome, Note) else (outcome, None)
@@ -139,6 +127,20 @@ def _estimated(
             method = Note("areas-from-reference", by_class=bool(training.classes))
         notes.insert(0, method)
     return lines, notes
+
+
+def _by_zone(
+    errors: MapErrors | Note, rasters: Rasters, zones: "Zones | None", mapped: list[MappedZone | None], level: float
+) -> tuple[list[ZoneEstimate | Note], list[int | None]]:
+    """Each zone's estimate or why it has none, and how many rows lie in it."""
+    if isinstance(errors, Note):
+        return [errors] * len(mapped), [None] * len(mapped)
+    members = zone_members(rasters, zones, errors.cells)
+    estimates = [
+        Note("areas-no-cells") if zone is None else estimate_zone(zone, errors, rows, rasters.grid.width, level)
+        for zone, rows in zip(mapped, members, strict=True)
+    ]
+    return estimates, [len(rows) for rows in members]
 
 
 def _errors(
@@ -174,7 +176,7 @@ def _why_not_own_rows(analysed: Analysed, model: FittedModel) -> Note | None:
     return None if training.known_groups is None else Note("areas-same-groups")
 
 
-def _why_no_reference(record: StudyRecord, analysed: Analysed, written: WrittenMap) -> Note | None:
+def _why_no_reference(record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap) -> Note | None:
     """Why the study's separate test table, if it has one, can't serve as reference points."""
     if not analysed.has_test_table:
         return None
@@ -186,8 +188,11 @@ def _why_no_reference(record: StudyRecord, analysed: Analysed, written: WrittenM
     assert rows is not None
     if rows.coords is None or (rasters and rasters["test_polygons"]):
         return Note("reference-not-points")
+    bands = MapBands.of(written, model.training, probabilities=False)
+    if len(RowsOnMap.of(model, bands, rows, written.effort).on_map) < FEWEST_ROWS:
+        return Note("reference-few", least=FEWEST_ROWS)
     is_survey = rasters and rasters["drawn"] and np.ptp(rows.y)
-    return None if analysed.model().training.kind.all_observed or is_survey else Note("reference-no-absences")
+    return None if model.training.kind.all_observed or is_survey else Note("reference-no-absences")
 
 
 def _changed(
@@ -198,7 +203,7 @@ def _changed(
             f"{other.name!r} was made by another model than {written.name!r}, so they would differ even "
             "where nothing changed; make both with the same study and --rows."
         )
-    first, second = (MapBands.of(each, model.training, probabilities=False) for each in (written, other))
+    first, second = (MapBands.of(made, model.training, probabilities=False) for made in (written, other))
     zones = request.read_zones(Rasters([first.rasters.layers[0], second.rasters.layers[0]]).grid)
     changes = change_by_zone(first, second, zones)
     shared = sum(change.km2 for change in changes)

@@ -55,11 +55,12 @@ WORDING: dict[str, Callable[..., str]] = {
     "reference-not-points": lambda: (
         "The test table has no reference points: it holds polygons, or no coordinates."
     ),
+    "reference-few": lambda least: f"The test table has fewer than {least} points on the map, so it is not used.",
     "reference-no-absences": lambda: (
         "The test table isn't known to hold real absences, so it can't serve as reference points. It does "
         "where the background is drawn, and the table has both presences and absences."
     ),
-    # Each of these completes "There is no interval: ...".
+    # Each of these says why a zone has no interval.
     "areas-presences": lambda: (
         "presences don't say how common a species is; survey a random sample of points, and select with it "
         "as --test-data"

@@ -14,6 +14,7 @@ from foldwise.models.builtin.parts.suitability import encoded_width, is_small
 from foldwise.models.model import Model
 from foldwise.models.target import is_skewed
 
+COVARIANCE_KEYS = ("range", "nugget", "sill")
 _ROWS_PER_DRIFT_TERM = 4  # the drift has no penalty
 _MOST_DRIFT_TERMS = 100  # of a default for a large table, since time grows with their square
 
@@ -30,12 +31,9 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 
 
 def _grid(stated: Values, size: Size) -> Values:
-    return {"range": _ranges(size.data), "nugget": [0.05, 0.3, 1.5]}
-
-
-def _ranges(data: Data) -> list[float]:
-    extent = _extent(data)
-    return [float(f"{extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
+    extent = _extent(size.data)
+    ranges = [float(f"{extent * share:.2g}") for share in (0.015, 0.05, 0.15, 0.5)]
+    return {"range": ranges, "nugget": [0.05, 0.3, 1.5]}
 
 
 def _extent(data: Data) -> float:
@@ -70,14 +68,11 @@ def _as_default(data: Data) -> dict[str, Model]:
 def _for_table(model: Model, data: Data) -> Model:
     """Kriging from neighbours, if those are asked for or the table is too large to search for a range."""
     keys = {key for grid in model.grids for key in grid}
-    has_covariance = not keys.isdisjoint(("range", "nugget", "sill"))
+    has_covariance = not keys.isdisjoint(COVARIANCE_KEYS)
     is_exact = len(data) <= KRIGED_ROWS.most if has_covariance else is_small(data)
     if is_exact and keys.isdisjoint(("neighbours", "gap")):
         return model
-    grids = model.grids
-    if has_covariance:
-        grids = [{"range": _ranges(data)} | grid for grid in grids]
-    return replace(model, estimator="localkriging", grid=grids)
+    return replace(model, estimator="localkriging")
 
 
 BUILT_IN = BuiltIn(

@@ -5,6 +5,7 @@ from typing import Any
 from foldwise.core.data import Data
 from foldwise.geometry.hull import fill_hull
 from foldwise.geometry.points import Points
+from foldwise.models.builtin import kriging
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Paper, Size, Values, Words
 
 
@@ -22,7 +23,9 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 def _grid(stated: Values, size: Size) -> Values:
     """The gap is measured from coordinates alone, so it tells a fold nothing of its held-out values."""
     data = size.data
-    if data.coords is None or "range" in stated:  # the first is refused when the terms are made
+    if not stated.keys().isdisjoint(kriging.COVARIANCE_KEYS):  # then the folds choose the rest of it
+        return kriging.BUILT_IN.grid(stated, size)
+    if data.coords is None:  # the model is refused when its terms are made
         return {}
     points = Points.of(data.coords, lonlat=data.lonlat)
     domain = fill_hull(points) if data.domain is None else Points.of(data.domain, lonlat=data.lonlat)

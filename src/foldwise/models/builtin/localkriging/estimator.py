@@ -136,10 +136,11 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
         if self.range is not None:
             return Covariance(sills=np.array([self.sill]), ranges=np.array([self.range]), nugget=self.nugget)
         width, variance = extent(places), float(np.mean(residuals**2))
-        gap = self.gap or width / np.sqrt(len(places)) / 2
+        spacing = width / np.sqrt(len(places))  # if they were even
+        gap = self.gap or spacing / 2
         start = Covariance(
             sills=(variance or 1) * np.array([0.3, 0.5]),
-            ranges=np.array([min(2 * gap, width / 40), width / 4]),
+            ranges=np.array([min(max(2 * gap, spacing), width / 40), width / 4]),
             nugget=(variance or 1) * 0.1 * float(np.median(self.weights_)),
         )
         if len(places) < _FEWEST_PLACES or not variance:
