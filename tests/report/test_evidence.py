@@ -62,7 +62,7 @@ def gathered(rows):
     folds = Folds.from_labels((time * 3 // rows).astype(int), scheme="timeblocks")
     predicted = (y + rng.uniform(-2, 2, rows))[folds.layout.rows]
     held_out = Predictions(layout=folds.layout, predicted=predicted[None])
-    return gather(data, folds, held_out, seed=0, predict=None)
+    return gather(data, folds, held_out, seed=0)
 
 
 def test_a_large_table_is_summarised_rightly_and_at_the_same_size():

@@ -24,7 +24,13 @@ def result():
         "version": "1.0",
         "versions": {"scikit-learn": "1.9"},
         "seed": 0,
-        "roles": {"groups": "reef", "weights": None, "presence_background": False},
+        "roles": {
+            "groups": "reef",
+            "time": None,
+            "coords": None,
+            "weights": None,
+            "presence_background": False,
+        },
         "question": {"groups": "new"},
         "rasters": None,
         "models": {},
@@ -153,12 +159,12 @@ Coefficients on the log-odds of 'kelp', per unit of each predictor
 Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
         'kelp' from a probability of 0.419, tuned for TSS.
 Expect  Brier score 0.182 (95% interval 0.141 to 0.223) for new groups.
-        Method: bootstrap of groups.
+        It allows for the luck of picking one of 5 candidates (bootstrap of
+        groups).
         The baseline, which ignores every predictor, scores 0.247; the chosen
         model is clearly better, with a gain of 0.065 (95% interval 0.020 to
         0.100).
-        Random folds give 0.123, which holds only for new rows from among those
-        sampled.
+        Random folds give 0.123, but they ignore the groups.
 
 Check   It is rare. [rare-class]
         Find more.
@@ -179,7 +185,6 @@ Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
         'kelp' from a probability of 0.419, tuned for TSS.
 Expect  Brier score 0.182 (95% interval 0.141 to 0.223) for new groups.
 Test    Brier score 0.210 (95% interval 0.151 to 0.282) on 60 sealed rows.
-        Method: bootstrap of groups.
         It got 30.0% of them wrong.
 Seal    The test set has been opened 2 times, so its score may flatter the
         choice.
@@ -214,7 +219,8 @@ def test_the_methods_paragraph(tested):
         "in validation a baseline without predictors scored 0.247, so the model had a gain of 0.065 (95% "
         "interval 0.020 to 0.100). Refitted to"
         " all training observations, it had a test Brier score of 0.210 (95% interval 0.151 to 0.282). The "
-        "test set was used 2 times in all. The final model, which makes the predictions, was then refitted "
+        "test set was used 2 times in all, and its interval is from a bootstrap of groups. "
+        "The final model, which makes the predictions, was then refitted "
         "to all 300 observations, the test set included. "
         "The analysis used foldwise 1.0 with scikit-learn 1.9 (Pedregosa "
         "et al. 2011), and random seed 0."

@@ -193,3 +193,14 @@ def test_leave_one_out_knn_has_every_metric_and_a_baseline():
         .to_dict()
     )
     assert result["baseline"]["beaten"] and result["candidates"][0]["metrics"]["mae"]["sd"] > 0
+
+
+def test_the_spread_over_seeds_is_plotted_and_tabled():
+    spread = fw.evaluate(fw.Dataset.from_arrays(*linear_sample()), "linear").select().holdout_spread(5)
+    axes = spread.plot().axes[0]
+    assert [line.get_xdata().tolist() for line in axes.lines] == [
+        spread.holdout.tolist(),
+        spread.kfold.tolist(),
+    ]
+    assert axes.get_xlabel() == "RMSE"
+    assert spread.to_polars()["kfold"].to_list() == spread.kfold.tolist()

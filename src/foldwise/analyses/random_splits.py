@@ -1,8 +1,5 @@
 """The chosen candidate on random splits: with the roles ignored, or over many seeds."""
 
-from dataclasses import dataclass
-from typing import Any
-
 import numpy as np
 
 from foldwise import splitters
@@ -12,26 +9,6 @@ from foldwise.core.folds import Folds
 from foldwise.core.question import Question
 from foldwise.selection.choice import Choice
 from foldwise.selection.procedure import Procedure
-
-
-@dataclass(frozen=True, eq=False)
-class Spread:
-    """The chosen candidate's score under many random splits of the same rows."""
-
-    holdout: Floats
-    kfold: Floats
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            name: {"mean": float(each.mean()), "sd": float(each.std(ddof=1)), "scores": each.tolist()}
-            for name, each in vars(self).items()
-        }
-
-    def __repr__(self) -> str:
-        return (
-            f"<Over {len(self.holdout)} seeds the score has an sd of {self.holdout.std(ddof=1):.2g} with one "
-            f"holdout and {self.kfold.std(ddof=1):.2g} with k-fold>"
-        )
 
 
 def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
@@ -46,7 +23,8 @@ def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
     return procedure.rescore(choice, data, folds)
 
 
-def holdout_spread(procedure: Procedure, choice: Choice, repeats: int) -> Spread:
+def holdout_spread(procedure: Procedure, choice: Choice, repeats: int) -> Floats:
+    """The chosen candidate's score for each seed: a line for one holdout, and a line for k-fold."""
     data = choice.held_out.data
     if repeats < 2:
         raise InputError(f"A spread needs at least 2 repeats, not {repeats}; try 30.")
@@ -59,4 +37,4 @@ def holdout_spread(procedure: Procedure, choice: Choice, repeats: int) -> Spread
         for line, splitter in zip(scores, (splitters.Holdout(), splitters.as_splitter(None)), strict=True):
             folds = splitters.make_folds(splitter, data, seed=procedure.seed + repeat)
             line[repeat] = procedure.rescore(choice, data, folds)
-    return Spread(*scores)
+    return scores

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from foldwise import running
 from foldwise.api.reported import candidate_records
 from foldwise.api.result_tables import ScoresTable
 from foldwise.api.row_predictions import RowPredictions
@@ -12,6 +13,7 @@ from foldwise.api.selection import Selection, store_selection
 from foldwise.api.tabular import Tabular
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
+from foldwise.evidence.boundary import decision_boundary
 from foldwise.maps.domain import read_domain
 from foldwise.metrics import Costs, Metric, default_metric, get_metric
 from foldwise.models import Model, Models
@@ -29,6 +31,9 @@ from foldwise.workflow.dividing import check_dataset
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
 from foldwise.workflow.planning import plan
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class Evaluation(Tabular):
@@ -75,7 +80,9 @@ class Evaluation(Tabular):
     def scores(self, metric: str | Metric | Costs | None = None, *, training: bool = False) -> ScoresTable:
         """Each candidate's headline `score`, and its `per_split` scores with their `mean` and `sd`.
 
-        With `training=True` they are on the rows that each split was fitted to, which costs the fits again.
+        Args:
+            metric: By default RMSE, the Brier score, or AUC for presences.
+            training: Score the rows that each split was fitted to instead, which costs the fits again.
         """
         predicted = self._on_training_rows if training else self.held_out
         if metric is None:
@@ -85,26 +92,36 @@ class Evaluation(Tabular):
     def predictions(self, name: str) -> RowPredictions:
         """One candidate's held-out prediction of each row in each split, with the table's own columns.
 
-        `name` is among `names`, or is that of a model with only one candidate.
+        Args:
+            name: One of `names`, or the name of a model with only one candidate.
         """
         held_out, division = self.held_out, self._division
-        named = [
-            at
-            for at, candidate in enumerate(held_out.candidates)
-            if name in (candidate.name, candidate.model)
-        ]
-        if not named:
-            raise unknown("candidate", name, self.names)
-        if len(named) > 1:
-            raise InputError(
-                f"{name!r} has {len(named):,} candidates; name one, such as {self.names[named[0]]!r}."
-            )
-        if failure := held_out.failures.get(named[0]):
-            raise InputError(f"{name} has no predictions, so name another; it stopped with: {failure}")
-        predictions = held_out.predictions(named[0])
+        predictions = held_out.predictions(self._position_of(name))
         return RowPredictions.of(
             held_out.data, predictions, division.source_rows(), division.dataset.id_column
         )
+
+    def boundary(self, name: str) -> "Figure":
+        """Plot the classes that one candidate predicts across the plane of its two predictors.
+
+        The candidate is fitted to all training rows. `selection.plot("boundary")` draws the chosen one's.
+
+        Args:
+            name: One of `names`, or the name of a model with only one candidate.
+        """
+        from foldwise.report.plots.canvas import CLASSES
+        from foldwise.report.plots.classes import boundary_figure
+
+        candidate, data = self.held_out.candidates[self._position_of(name)], self.held_out.data
+        fitted = running.fit(candidate, candidate.narrowed(data), self._procedure.settings)
+        plane = data if len(data.features) == 2 else candidate.narrowed(data)
+        boundary = decision_boundary(fitted, plane, self._procedure.seed)
+        if boundary is None or len(data.classes) > len(CLASSES):
+            raise InputError(
+                f"{name} has no boundary to draw. That needs up to {len(CLASSES)} classes, and a model of "
+                "just two numeric predictors, without time or place; name them with features=."
+            )
+        return boundary_figure(boundary, plane.features, data.classes, data.classes[data.positive])
 
     def select(
         self,
@@ -173,6 +190,20 @@ class Evaluation(Tabular):
     def __repr__(self) -> str:
         return f"<Evaluation: {len(self.held_out):,} candidates, by {self.folds.description}>"
 
+    def _position_of(self, name: str) -> int:
+        """Where the candidate with this name is among `names`. One that failed is refused."""
+        candidates = self.held_out.candidates
+        named = [at for at, candidate in enumerate(candidates) if name in (candidate.name, candidate.model)]
+        if not named:
+            raise unknown("candidate", name, self.names)
+        if len(named) > 1:
+            raise InputError(
+                f"{name!r} has {len(named):,} candidates; name one, such as {self.names[named[0]]!r}."
+            )
+        if failure := self.held_out.failures.get(named[0]):
+            raise InputError(f"{name} has no predictions, so name another; it stopped with: {failure}")
+        return named[0]
+
     @cached_property
     def _on_training_rows(self) -> HeldOut:
         held_out = self.held_out
@@ -193,10 +224,23 @@ def evaluate(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> Evaluation:
-    """Cross-validate models on all rows, with no test set. For the options, see `Study.evaluate`.
+    """Cross-validate models on all rows. Unlike `Study.evaluate`, it keeps no test set.
 
     Use it when rows are too few to spare for a test, or the test will come from elsewhere. The estimate
     still allows for the choice among these models, but nothing guards against trying again and again.
+
+    Args:
+        data: The table and its roles.
+        models: Models or estimators by name, or a list of built-in names. By default, the built-in models
+            that suit the rows, and their blend.
+        cv: A splitter (ours or scikit-learn's), a number of folds, or (train, validation) pairs. By default
+            the Dataset's roles choose.
+        seed: For the folds, the intervals, and estimators left unseeded.
+        domain: With coordinates, where the model will predict: points, or a polygon or raster file.
+        train_scores: Also score every candidate on the rows that it was fitted to.
+        n_jobs: Cores to use; -1 for all.
+        scheduler: The address of a Dask scheduler to run fits on.
+        progress: Called with what is running, the fits done and the fits in all.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

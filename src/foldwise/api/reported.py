@@ -48,13 +48,21 @@ class Reported(Tabular):
         return available(*self.report_values())
 
     def plot(self, name: str) -> "Figure":
-        """One of `plots`, as a matplotlib figure to restyle or save."""
+        """One of the report's plots, as a matplotlib figure to restyle or save.
+
+        Args:
+            name: One of `plots`.
+        """
         from foldwise.report.plots import figure
 
         return figure(name, *self.report_values())
 
     def report(self, path: str | os.PathLike[str]) -> Path:
-        """Write one self-contained HTML page, and return its path."""
+        """Write the report as one self-contained HTML page, and return its path.
+
+        Args:
+            path: The file to write.
+        """
         return write_report(*self.report_values(), path)
 
     def to_records(self) -> list[dict[str, Any]]:

@@ -8,11 +8,12 @@ from foldwise.analyses.classical_intervals import classical_interval
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest, permutation_test
-from foldwise.analyses.random_splits import Spread, holdout_spread
+from foldwise.analyses.random_splits import holdout_spread
 from foldwise.api.reported import Reported, candidate_records
 from foldwise.api.result_tables import Coefficients, ComparisonTable, FindingList, ImportanceList, Response
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.api.scores_by import ScoresBy
+from foldwise.api.spread import Spread
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.notes import Note
 from foldwise.inference import Estimate
@@ -100,11 +101,19 @@ class Selection(Reported):
         return self._examination.estimate
 
     def estimate_of(self, metric: str | Metric) -> Estimate:
-        """What to expect on new data by a metric other than the one that the model was chosen by."""
+        """What to expect on new data by a metric other than the one that the model was chosen by.
+
+        Args:
+            metric: Such as "mae" or "within:3".
+        """
         return self._examination.estimate_of(metric)
 
     def interval(self, method: str) -> Estimate:
-        """The "corrected-t" or "conservative-z" interval. Neither allows for the model having been chosen."""
+        """A classical interval for the score. Unlike `estimate`, it doesn't allow for the model being chosen.
+
+        Args:
+            method: "corrected-t" or "conservative-z".
+        """
         return classical_interval(self._examination.procedure, self.choice, method)
 
     @property
@@ -129,7 +138,11 @@ class Selection(Reported):
         return self._examination.nested
 
     def permutation_test(self, permutations: int = 199) -> PermutationTest:
-        """Could noise have scored this well? Evaluates and chooses again on each shuffle of the target."""
+        """Could noise have scored this well? It evaluates and chooses again on each shuffle of the target.
+
+        Args:
+            permutations: The number of shuffles. The least possible p-value is 1 / (permutations + 1).
+        """
         return permutation_test(self._examination.procedure, self.choice, permutations)
 
     @property
@@ -138,8 +151,13 @@ class Selection(Reported):
         return list(self._examination.learning_curve)
 
     def holdout_spread(self, repeats: int = 30) -> Spread:
-        """How much the score moves with the seed: for a single holdout, and for k-fold."""
-        return holdout_spread(self._examination.procedure, self.choice, repeats)
+        """How much the chosen model's score moves with the seed: for a single holdout, and for k-fold.
+
+        Args:
+            repeats: The number of seeds.
+        """
+        holdout, kfold = holdout_spread(self._examination.procedure, self.choice, repeats)
+        return Spread(holdout, kfold, self.metric.title)
 
     @property
     def importance(self) -> ImportanceList:
@@ -147,7 +165,11 @@ class Selection(Reported):
         return ImportanceList(self._examination.inspection.importance)
 
     def response(self, predictor: str) -> Response:
-        """What the model predicts along one predictor, its time or a coordinate: its partial dependence."""
+        """What the model predicts as one predictor changes: its partial dependence.
+
+        Args:
+            predictor: A predictor, or the time or a coordinate if the model reads it.
+        """
         with suppress(InputError):  # the refusal below names those that the model reads
             predictor = self._examination.division.dataset.column_name(predictor)
         return Response(self._examination.responses.along(predictor), self.choice.held_out.data.target)
@@ -164,7 +186,12 @@ class Selection(Reported):
         return self._examination.applicability
 
     def fit(self, rows: Rows = "training") -> FittedModel:
-        """The selected model, refitted on the training rows or, once the test is opened, on "all" rows."""
+        """The selected model, refitted so that it can predict new rows.
+
+        Args:
+            rows: "training" gives the model that is tested. "all" also learns from the test rows, and is
+                refused until the test has been opened.
+        """
         if rows == "training":
             return self._examination.model
         return final_model(self._study_record, self._analysed, rows)
@@ -180,7 +207,11 @@ class Selection(Reported):
         )
 
     def scores_by(self, column: str) -> ScoresBy:
-        """The held-out score for each value of any column, with its interval and the baseline's score."""
+        """The held-out score of each subgroup of the rows, with its interval and the baseline's score.
+
+        Args:
+            column: Any column of the table. Each value is a subgroup, or each range if it is a measurement.
+        """
         subgroups = self._examination.division.subgroups(column)
         return ScoresBy(
             scores_by(self.choice, subgroups, self._examination.procedure.seed), self.metric.better

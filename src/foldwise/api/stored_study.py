@@ -42,11 +42,16 @@ class StoredStudy(Reported):
         return self._reported
 
     def fit(self, rows: Rows = "training") -> "FittedModel":
-        """Its model, refitted on the training rows or, once the test is opened, on "all" rows."""
+        """The study's model, refitted from its recipe.
+
+        Args:
+            rows: "training" gives the model that is tested. "all" also learns from the test rows, and is
+                refused until the test has been opened.
+        """
         return final_model(self._study_record, self._reported, rows)
 
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
-        """Its model, by default from as many rows as the seal allows, and a sentence on which they were."""
+        """The model, by default from as many rows as the seal allows, and a sentence on which they were."""
         remark = ""
         if rows is not None:
             model = self.fit(rows)
@@ -72,7 +77,7 @@ class StoredStudy(Reported):
         rasters: "RasterSource | None" = None,
         options: ReadOptions | None = None,
     ) -> NewScore:
-        """Score its model on new labelled rows, such as the next season's. The study is left as it was.
+        """Score the model on new labelled rows, such as the next season's. The study is left as it was.
 
         Args:
             table: A path or a frame with the target and the model's predictors. None of its rows may be
@@ -91,9 +96,11 @@ class StoredStudy(Reported):
         return NewScore(self.to_dict(), scores, model.learned_from)
 
     def predictions(self, table: object = None, *, test: bool = True) -> RowPredictions:
-        """The held-out predictions by row and then, once it has been tested, those of the test rows.
+        """The held-out predictions by row and then, once the model has been tested, those of the test rows.
 
-        Give the `table` that the study was made from to add all of its columns.
+        Args:
+            table: The table that the study was made from, to add all of its columns.
+            test: False leaves out the test rows.
         """
         analysed = self._reported
         cells = analysed.training_cells() if table is None else with_all_columns(analysed, table, test=False)
@@ -107,7 +114,12 @@ class StoredStudy(Reported):
         return held_out.followed_by(RowPredictions.tested(analysed, cells))
 
     def test(self, *, reopen: bool = False) -> Final:
-        """Score the latest stored selection on the sealed rows, as `Study.test` does."""
+        """Score the latest stored selection on the sealed rows, as `Study.test` does.
+
+        Args:
+            reopen: Test it although another selection has been tested. Every output then says how often the
+                test set was opened.
+        """
         record, latest = self._study_record, self._latest
         if record.recorded_test(latest):
             # It needs no writing, so the folder may be read-only. But a crash may have left an old report.
@@ -126,6 +138,9 @@ def open_study(path: str | os.PathLike[str]) -> StoredStudy:
     """Open a study's folder to report, test or predict. It runs none of its author's code.
 
     Use it to come back to a study without its table or script, or to use one that a colleague sent.
+
+    Args:
+        path: The folder.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

@@ -45,7 +45,8 @@ class Study:
     Args:
         data: The table and its roles, which decide how test rows are drawn.
         test_size: The share of rows to seal, 0.2 by default; 0 keeps no test set.
-        test_column: Instead, a column whose `test_value` marks the test rows.
+        test_column: Instead, a column that marks the test rows.
+        test_value: The value that marks them.
         test_data: Instead, a separate Dataset to test on.
         cv: The folds that the test rows are drawn like, and that `evaluate` uses by default.
         seed: For the draw, the folds, the intervals, and estimators left unseeded.
@@ -152,8 +153,20 @@ class Study:
     ) -> Selection:
         """Evaluate the models and choose one, as `foldwise select` does.
 
-        It takes the options of `evaluate` and of `Evaluation.select`. Unlike those two steps, it refuses an
-        impossible metric, threshold or analysis before it fits anything.
+        Unlike `evaluate` followed by `Evaluation.select`, it refuses an impossible metric, threshold or
+        analysis before it fits anything.
+
+        Args:
+            models: Models or estimators by name, or a list of built-in names. By default, the built-in models
+                that suit the rows, and their blend.
+            metric: What to choose by; by default RMSE, the Brier score, or AUC for presences.
+            rule: "best", where ties go to the simpler model, or "one-se".
+            threshold: For two classes: a probability, or a metric or `Costs` to tune one for.
+            n_jobs: Cores to use; -1 for all.
+            scheduler: The address of a Dask scheduler to run fits on.
+            progress: Called with what is running, the fits done and the fits in all.
+            **analyses: `nested`, `permutations`, `learning_curve`, `intervals` and `by`, as
+                `Evaluation.select` takes them.
         """
         with self.updating():
             _, division, procedure = self._plan(models, None, n_jobs, scheduler, progress)
@@ -165,7 +178,16 @@ class Study:
         return selection
 
     def test(self, selection: Selection, *, reopen: bool = False) -> Final:
-        """Score the selection on the sealed rows. Another selection is refused, unless you `reopen`."""
+        """Score the selection on the sealed rows. Asking again for the same model gives the recorded result.
+
+        While `selection.estimate` comes from the training rows and may be read as often as you like, the test
+        is for one model, at the end.
+
+        Args:
+            selection: One that this study made.
+            reopen: Test it although another selection has been tested. Every output then says how often the
+                test set was opened.
+        """
         record = self._study_record
         analysed = analysed_in(record, selection)
         with self.updating():
@@ -176,7 +198,11 @@ class Study:
         return Final(record, analysed)
 
     def save(self, selection: Selection) -> None:
-        """Make this the selection that the study reports and predicts with, even in place of a tested one."""
+        """Make a selection the one that the study reports and predicts with, even in place of a tested one.
+
+        Args:
+            selection: One that this study made.
+        """
         if self._study_record.folder is None:
             raise InputError("This study has no folder to be saved in; make it with path=.")
         store_selection(self._study_record, selection, displace=True)

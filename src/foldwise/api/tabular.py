@@ -29,7 +29,11 @@ class Tabular(ABC):
         return pd.DataFrame(self.to_records())
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
-        """Write the table to a file, whose ending chooses CSV, TSV or Parquet."""
+        """Write the table to a file.
+
+        Args:
+            path: Its ending chooses CSV, TSV or Parquet.
+        """
         write_results(self.to_polars(), path)
 
     def _repr_html_(self) -> str:

@@ -1,6 +1,5 @@
 """The numbers behind the plots, as JSON values whose size doesn't grow with the table."""
 
-from collections.abc import Callable
 from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +15,7 @@ from foldwise.evidence.places import area_by_place, errors_by_place, unbroken
 from foldwise.evidence.summaries import listed, summarise
 from foldwise.findings.pairs import sample
 from foldwise.geometry.projection import metres_per_unit
-from foldwise.results.evidence import DecisionBoundary, Evidence, FoldDiagram, FoldMap
+from foldwise.results.evidence import Evidence, FoldDiagram, FoldMap
 
 if TYPE_CHECKING:  # it loads SciPy
     from foldwise.geometry.applicability import Applicability
@@ -26,7 +25,6 @@ _SPLITS = 20
 _MAPPED_SPLITS = 4
 _ROWS = 300
 _PLACES = 500
-_GRID = 60
 
 
 def gather(
@@ -35,7 +33,6 @@ def gather(
     held_out: Predictions,
     *,
     seed: int,
-    predict: Callable[[Floats], Predictions] | None,
     domain: Floats | None = None,
     area: "Applicability | None" = None,
 ) -> Evidence:
@@ -49,8 +46,6 @@ def gather(
         evidence["errors"] = errors_by_place(data, held_out)
         if area and (places := area_by_place(data, area)):
             evidence["applicability"] = places
-    if predict and data.classes and len(data.features) == 2 and not data.levels:
-        evidence["boundary"] = _boundary(data, predict, random)
     return evidence
 
 
@@ -114,26 +109,3 @@ def _map(
             "extent": listed([*x[[0, -1]], *y[[0, -1]]]),
         }
     return drawn
-
-
-def _boundary(
-    data: Data, predict: Callable[[Floats], Predictions], random: np.random.Generator
-) -> DecisionBoundary | None:
-    complete = np.flatnonzero(~np.isnan(data.X).any(axis=1))
-    if not len(complete) or not np.ptp(data.X[complete], axis=0).all():
-        return None
-    low, high = data.X[complete].min(axis=0), data.X[complete].max(axis=0)
-    x, y = np.linspace(low, high, _GRID).T
-    final = predict(np.column_stack([each.ravel() for each in np.meshgrid(x, y)]))
-    rows = sample(complete, _PLACES, random)
-    boundary: DecisionBoundary = {
-        "extent": listed([x[0], x[-1], y[0], y[-1]], digits=9),
-        "x": listed(data.X[rows, 0]),
-        "y": listed(data.X[rows, 1]),
-        "classes": data.y[rows].tolist(),
-    }
-    if final.proba is not None and len(data.classes) == 2:
-        boundary["probability"] = final.proba[0, :, data.positive].reshape(_GRID, _GRID).round(3).tolist()
-    else:
-        boundary["predicted"] = final.predicted[0].reshape(_GRID, _GRID).tolist()
-    return boundary

@@ -1,13 +1,12 @@
 """The numbers behind a selection's plots, from its held-out predictions and its final model."""
 
 from contextlib import suppress
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from foldwise.core.errors import InputError
-from foldwise.core.predictions import Predictions
+from foldwise.evidence.boundary import decision_boundary
 from foldwise.evidence.gathering import gather
 from foldwise.evidence.map_preview import map_preview
 from foldwise.evidence.summaries import interval_bands
@@ -32,20 +31,16 @@ def evidence_for(
     rasters: Rasters | None,
 ) -> Evidence:
     data = choice.held_out.data.with_columns()
-
-    def predict(X: Any) -> Predictions:
-        return model.fitted.predict(replace(data.take(np.zeros(len(X), dtype=np.intp)), X=X))
-
     evidence = gather(
         data,
         choice.held_out.folds,
         choice.predictions,
         seed=procedure.seed,
-        # Otherwise a boundary would hold for only one time or place.
-        predict=None if choice.candidate.reads_to_predict else predict,
         domain=procedure.domain,
         area=area,
     )
+    if boundary := decision_boundary(model.fitted, data, procedure.seed):
+        evidence["boundary"] = boundary
     if responses is not None:
         evidence["responses"] = responses
     if rasters:

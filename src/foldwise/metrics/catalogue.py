@@ -28,6 +28,10 @@ class Costs:
     Use it as the `threshold` or `metric` of `select` when missing a positive is worse than a false alarm,
     or the reverse.
 
+    Args:
+        false_positive: The cost of a false alarm.
+        false_negative: The cost of missing a positive.
+
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
     >>> costs = fw.Costs(false_positive=1, false_negative=4)

@@ -90,13 +90,18 @@ def own_metric(
     name: str | None = None,
     bounds: tuple[float, float] = (-np.inf, np.inf),
 ) -> Metric:
-    """Make a metric from `function(observed, predicted)`, for when no built-in one says what matters to you.
+    """Make a metric from a function, for when no built-in one says what matters to you.
 
-    `better` is "lower", "higher" or "zero". By default the function is given predicted values, or class
-    labels. With `reads="probabilities"` and two classes it is given 1 for the positive class and 0 for the
-    other, and the positive class's probability; with more, positions in the sorted classes and a column
-    for each. `reads="ranking"` is the same, but never mixes rows from different splits. A parameter named
-    `weights` or `sample_weight` receives the rows' weights. `bounds` keeps intervals in the metric's range.
+    Args:
+        function: Takes `observed` and `predicted`, and returns a number. A parameter named `weights` or
+            `sample_weight` receives the rows' weights.
+        better: "lower", "higher" or "zero".
+        reads: What `predicted` holds; by default, values or class labels. With "probabilities" and two
+            classes, it is the positive class's probability, and `observed` is 1 or 0. With more classes it
+            has a column for each, and `observed` holds positions in the sorted classes. "ranking" is the
+            same, but never mixes rows from different splits.
+        name: What results call it; by default, the function's name.
+        bounds: The least and the greatest value that it can have, which intervals keep to.
 
     >>> import numpy as np
     >>> import foldwise as fw

@@ -175,7 +175,8 @@ def _test(result: Result) -> str:
         score += f": on the test rows it {loss}"
     elif test["baseline"] is not None and not lookups.chose_baseline(result):
         score += f"; on the same rows the baseline scored {figure(test['baseline'], lookups.spread(result))}"
-    score += f". The test set was used {times}."
+    score += f". The test set was used {times}"
+    score += "." if test["low"] is None else f", and its interval is from a {test['method']}."
     if (held := test["prediction_intervals"]) and not held["reason"]:
         score += (
             f" Its {held['level']:.0%} prediction intervals, calibrated on held-out residuals, held "

@@ -53,7 +53,8 @@ def render(result: Result, evidence: Evidence) -> str:
         figures=_figures(result, evidence),
         ranking=tables.ranking(result),
         wins=tables.wins(result, most=10),
-        scores=tables.scores(result, brief=False),
+        scores=tables.scores(result, brief=True),
+        all_scores=tables.scores(result, brief=False),
         scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),
         error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
@@ -99,9 +100,8 @@ def _cards(result: Result) -> list[Card]:
 
 
 def _figures(result: Result, evidence: Evidence) -> dict[str, list[PageFigure]]:
-    sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": []}
+    sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": [], "folds": []}
     for drawn in page_figures(result, evidence):
-        sections[drawn.section].append(
-            drawn._replace(svg=Markup(drawn.svg))
-        )  # matplotlib has escaped the text
+        svg = Markup(drawn.svg)  # matplotlib has escaped the text
+        sections[drawn.section].append(drawn._replace(svg=svg))
     return sections

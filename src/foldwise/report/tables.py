@@ -20,7 +20,7 @@ MOST_RECORDS = 60
 _BY_FOLD: dict[_Figure, str] = {
     "mean": "Mean of folds",
     "sd": "SD between folds",
-    "train_sd": "The same in training",
+    "train_sd": "SD of training scores",
 }
 
 
@@ -104,17 +104,21 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         rows.append(
             [phrases.capital(title(name)), *(figure(each, lookups.spread(result, name)) for each in values)]
         )
+    notes = []
+    if trained and not brief:
+        notes.append(
+            "Training is the score on rows that the model was fitted to, in one or more of the folds."
+        )
+    if "auc" in winner["metrics"] and not brief:
+        notes.append(target_words(result).auc_basis)
     columns = ["", "Training", "Validation"] if trained else ["", "Validation"]
     if test:
         columns.append("Test")
     return TextTable(
-        heading="The chosen model's scores",
+        heading="The chosen model's scores" if brief else "Every metric",
         columns=columns,
         rows=rows,
-        note=""
-        if brief
-        else f"{target_words(result).basis} Training is a mean over the folds that were fitted again, "
-        "which for a slow model may be one.",
+        note=" ".join(notes),
     )
 
 

@@ -12,7 +12,7 @@ class TargetWords:
     two_classes: str = "{positive!r} is the positive class, against {other!r}"
     observations_of: str = ""  # follows their number in the methods paragraph
     false_alarms: str = "False alarms (1 − specificity)"
-    basis: str = "Validation pools the held-out rows, except that any AUC is a mean over the folds."
+    auc_basis: str = "In validation, the AUC is the mean of the folds' own."
     metrics_beside: tuple[str, ...] = ()  # shown beside the selecting metric, in place of the error rate
     meanings: Mapping[str, str] = field(default_factory=dict)  # of metrics, where they are not the usual ones
 
@@ -22,7 +22,7 @@ _WORDS: dict[TargetKind, TargetWords] = {
         two_classes="{positive!r} marks presences, and {other!r} background",
         observations_of=" of presence and background",
         false_alarms="Background called suitable",
-        basis="In validation, every score compares presences with the background of their own fold.",
+        auc_basis="In validation, every score compares presences with the background of their own fold.",
         metrics_beside=("auc", "boyce", "omission:10", "tss"),
         meanings={
             "auc": "the chance that a presence is ranked above a background cell of its fold; 0.5 is guessing"

@@ -155,13 +155,13 @@ def expectation(result: Result) -> str:
 def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
-    lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
+    lines = [_estimated_by(result), *_no_interval(estimate), *_against_baseline(result)]
     lines += _against_geographic_null(result)
     already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
     if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
-            f"Random folds give {figure(random['score'], uncertainty)}, "
-            "which holds only for new rows from among those sampled."
+            f"Random folds give {figure(random['score'], uncertainty)}, but they ignore the "
+            f"{_structure(result)}."
         )
     if error := result["cv"]["sampling_error"]:
         lines.append(f"Other random splits would move the validation score by about {figure(error, error)}.")
@@ -176,6 +176,20 @@ def qualifications(result: Result) -> list[str]:
             f"Against {test['permutations']:,} shuffles of the target, p = {figure(test['p_value'])}."
         )
     return lines
+
+
+def _structure(result: Result) -> str:
+    """What the user said makes rows alike, as in "groups and dates"."""
+    roles = result["roles"]
+    stated = {"groups": roles["groups"], "dates": roles["time"], "places": roles["coords"]}
+    return joined([noun for noun, column in stated.items() if column] or ["structure of the rows"])
+
+
+def _estimated_by(result: Result) -> str:
+    method, candidates = result["estimate"]["method"], len(result["candidates"])
+    if candidates == 1:
+        return f"It comes from a {method}."
+    return f"It allows for the luck of picking one of {candidates:,} candidates ({method})."
 
 
 def _no_interval(interval: EstimateDict | TestDict) -> list[str]:
@@ -253,8 +267,8 @@ def _left_out_scores(result: Result) -> list[str]:
 
 
 def score_remarks(result: Result, test: TestDict) -> list[str]:
-    """What goes beside a score on labelled rows: its method, the baseline's score, and the intervals."""
-    lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
+    """What goes beside a score on labelled rows: the baseline's score, the mistakes and the intervals."""
+    lines = _no_interval(test)
     if loss := loss_to_baseline(result, test):
         lines.append(f"On them it {loss}.")
     elif (baseline := test["baseline"]) is not None and not chose_baseline(result):

@@ -28,8 +28,10 @@ from foldwise.splitters.timeline import stated_gap
 class Predefined:
     """Take the folds from a column, to repeat a published analysis or use folds made in other software.
 
-    Each distinct value is a fold. Rows whose value is missing or -1 are only trained on. If no background
-    row has a fold, as when it is drawn, each takes that of its nearest presence.
+    If no background row has a fold, as when it is drawn, each takes that of its nearest presence.
+
+    Args:
+        column: Each of its distinct values is a fold. Rows whose value is missing or -1 only train.
 
     >>> import polars as pl
     >>> import foldwise as fw

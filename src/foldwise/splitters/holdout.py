@@ -25,9 +25,13 @@ _TRIES = 64
 
 @dataclass(frozen=True)
 class Holdout:
-    """Validate once, on a random `share` of the rows. Noisy, so keep it for large tables or slow models.
+    """Validate once, on a random share of the rows. It is noisy, so keep it for large tables or slow models.
 
-    Classes are stratified unless `stratify=False`, and groups stay whole.
+    Args:
+        share: Of the rows, or of the groups if there are any, to validate on.
+        stratify: Whether every part gets the same share of each class, or of each quarter of a numeric
+            target. By default classes are stratified, and numbers are not.
+        seed: For the random draw; by default, the study's.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
@@ -54,10 +58,17 @@ class Holdout:
 
 @dataclass(frozen=True)
 class MonteCarlo:
-    """Validate on a fresh random `share` of the rows, `repeats` times.
+    """Validate on a fresh random share of the rows, again and again.
 
-    Use it to set the training size apart from the number of splits. Some rows may never be validated:
-    `Folds.never_validated` lists them. Classes are stratified unless `stratify=False`; groups stay whole.
+    Use it to set the training size apart from the number of splits. Unlike with `KFold`, some rows may never
+    be validated: `Folds.never_validated` lists them.
+
+    Args:
+        repeats: The number of splits.
+        share: Of the rows, or of the groups if there are any, that each split validates on.
+        stratify: Whether every part gets the same share of each class, or of each quarter of a numeric
+            target. By default classes are stratified, and numbers are not.
+        seed: For the random draw; by default, the study's.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

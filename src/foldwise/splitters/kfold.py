@@ -24,10 +24,16 @@ from foldwise.splitters.timeline import cut, even_sizes
 class KFold:
     """Divide the rows into `k` folds, and validate on each in turn. The usual choice for independent rows.
 
-    Classes are stratified unless `stratify=False`; `stratify=True` also spreads a numeric target's
-    quarters evenly. New groups stay whole, and the same groups are spread over the folds.
-    `repeats` averages away the luck of one division, which helps on small tables.
-    `shuffle=False` takes the rows in table order.
+    New groups stay whole, and the same groups are spread over the folds.
+
+    Args:
+        k: The number of folds.
+        repeats: How often to divide the rows anew. It averages away the luck of one division on a small
+            table.
+        stratify: Whether every part gets the same share of each class, or of each quarter of a numeric
+            target. By default classes are stratified, and numbers are not.
+        shuffle: False takes the rows in table order.
+        seed: For the random draw; by default, the study's.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

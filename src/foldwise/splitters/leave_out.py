@@ -79,11 +79,15 @@ class LeaveGroupOut:
 
 @dataclass(frozen=True)
 class LeavePOut:
-    """Validate on every set of `p` rows (or groups, if there are any), or on a random `sample` of sets.
+    """Validate on every set of `p` rows, or of `p` groups if there are any.
 
-    Use it on very small tables, where the luck of one division into folds would matter.
+    Use it on very small tables, where the luck of one division into folds would matter. The sets are listed
+    only when something asks for them, since their number soon becomes astronomical.
 
-    The sets are listed only when something asks for them, since their number soon becomes astronomical.
+    Args:
+        p: How many each split holds out.
+        sample: Use only this many sets, drawn at random.
+        seed: For the random draw; by default, the study's.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

@@ -38,11 +38,16 @@ class _Period(NamedTuple):
 
 @dataclass(frozen=True)
 class TimeBlocks:
-    """Validate on each of `k` consecutive periods, training on the dates before and after it.
+    """Validate on consecutive periods, training on the dates before and after each.
 
-    Use it to fill gaps or reconstruct the past; for forecasts use `Forward`. Periods hold about equally
-    many rows and never divide a date. Dates within `gap` of a period are left out of its training.
-    Groups and `across` work as in `Forward`.
+    Use it to fill gaps or reconstruct the past. To predict later dates, use `Forward`.
+
+    Args:
+        k: The number of periods. They hold about equally many rows, and never divide a date.
+        gap: The duration on both sides of a period that is left out of its training, such as "30d".
+        across: With new groups, a period is validated for a fifth of the groups at a time, by a model that
+            saw none of them. This splitter, such as `KNNDM(5)`, divides the groups instead.
+        seed: For dividing the groups; by default, the study's.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -84,15 +89,19 @@ class TimeBlocks:
 
 @dataclass(frozen=True)
 class Forward:
-    """Validate on each of `k` consecutive periods, training only on earlier dates. Use it for forecasts.
+    """Validate on consecutive periods, training only on earlier dates. Use it to predict later ones.
 
-    The dates are cut into k + 1 periods of about equally many rows, and the first only trains. With a
-    `horizon`, the last k periods of that length validate instead. `gap` leaves out the dates just before a
-    period, and `window` limits how far back from there training goes. Durations are text such as "30d",
-    or plain numbers if the times are.
+    A duration is text such as "30d", a `timedelta`, or a plain number if the times are numbers.
 
-    With new groups, each period is validated one fifth of the groups at a time, by a model that saw none of
-    them. `across` names another splitter to divide the sites in that way, such as `KNNDM(5)`.
+    Args:
+        k: The number of periods that validate. The dates are cut into k + 1 periods of about equally many
+            rows, and the first only trains.
+        gap: The duration just before a period that is left out of its training.
+        window: How far back from the gap training goes; by default, to the start.
+        horizon: Validate instead on the last k periods of this duration.
+        across: With new groups, a period is validated for a fifth of the groups at a time, by a model that
+            saw none of them. This splitter, such as `KNNDM(5)`, divides the groups instead.
+        seed: For dividing the groups; by default, the study's.
 
     >>> import numpy as np
     >>> import foldwise as fw

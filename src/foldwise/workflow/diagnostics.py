@@ -64,9 +64,15 @@ class SpatialSummary:
 def spatial_summary(
     data: Data | HasData, folds: Folds, domain: Domain | None = None
 ) -> SpatialSummary | None:
-    """Every diagnostic that applies, or None without coordinates. Large tables are sampled.
+    """Every diagnostic of a sample and its folds that applies, as `foldwise select` reports them.
 
-    Use it for one look at a sample and its folds, as `foldwise select` reports them.
+    It is None without coordinates. Large tables are sampled.
+
+    Args:
+        data: A Dataset.
+        folds: Its folds, from a splitter's `folds`.
+        domain: Where the model will predict. By default it is the rasters or the background, or else the
+            sample's convex hull.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -93,10 +99,16 @@ def spatial_summary(
 def distances(
     data: Source, folds: Folds | None = None, *, domain: Domain | None = None, lonlat: bool | None = None
 ) -> Distances:
-    """Use it to see whether folds hold rows out as far away as the model will have to predict.
+    """Distances to the nearest training row, which show whether folds are as hard as the map will be.
 
-    `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the rasters or the
-    background, or else the sample's convex hull. Of presence-background rows, only presences are measured.
+    Of presence-background rows, only presences are measured.
+
+    Args:
+        data: A Dataset, or coordinates.
+        folds: Its folds, from a splitter's `folds`.
+        domain: Where the model will predict. By default it is the rasters or the background, or else the
+            sample's convex hull.
+        lonlat: Whether bare coordinates are longitude and latitude.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -118,9 +130,12 @@ def distances(
 def variogram(
     data: Source, values: str | ArrayLike | None = None, *, lonlat: bool | None = None
 ) -> Variogram:
-    """Use it to choose a block size or a buffer: its `range` is how far apart rows must be to be unrelated.
+    """How values differ with distance. Its `range`, past which rows are unrelated, suits a block or a buffer.
 
-    `values` is a predictor's name, or a number per row such as a model's residuals; by default, the target.
+    Args:
+        data: A Dataset, or coordinates.
+        values: A predictor's name, or a number for each row such as a residual; by default, the target.
+        lonlat: Whether bare coordinates are longitude and latitude.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -145,9 +160,13 @@ def variogram(
 def sorting_bias(
     presences: ArrayLike, absences: ArrayLike, training: ArrayLike, *, lonlat: bool
 ) -> SortingBias:
-    """Use it on one split of presence data, to learn how much of an AUC is owed to distance alone.
+    """How much of an AUC on one split of presence data is owed to distance alone.
 
-    Give the coordinates of the held-out presences and absences, and of the training presences.
+    Args:
+        presences: The coordinates of the held-out presences, as (rows, 2).
+        absences: Those of the held-out absences or background.
+        training: Those of the training presences.
+        lonlat: Whether they are longitude and latitude.
 
     >>> import foldwise as fw
     >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
@@ -159,9 +178,13 @@ def sorting_bias(
 
 
 def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
-    """Use it to learn how much of a cross-validated AUC is owed to distance alone.
+    """How much of a cross-validated AUC is owed to distance alone: `sorting_bias` over all the splits.
 
-    It is `sorting_bias` over all the splits; `calibrated_auc` then corrects the cross-validated AUC.
+    The result's `calibrated_auc` corrects the cross-validated AUC.
+
+    Args:
+        data: A Dataset of two classes, with coordinates.
+        folds: Its folds, from a splitter's `folds`.
 
     >>> import numpy as np
     >>> import foldwise as fw
@@ -187,9 +210,18 @@ def pairwise_distance_sample(
     matches: int = 1,
     seed: int = 0,
 ) -> Pairs:
-    """Use it to remove sorting bias: score a model only on these pairs of a presence and an absence.
+    """Pairs of a presence and an absence that are equally far from the training presences.
 
-    A pair's distances to the training presences differ by less than `tolerance` times the presence's own.
+    A score on just these rows has no sorting bias.
+
+    Args:
+        presences: The coordinates of the held-out presences, as (rows, 2).
+        absences: Those of the held-out absences or background.
+        training: Those of the training presences.
+        lonlat: Whether they are longitude and latitude.
+        tolerance: A pair's two distances differ by less than this share of the presence's.
+        matches: The most absences for each presence.
+        seed: For the order in which presences are matched.
 
     >>> import foldwise as fw
     >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
@@ -204,10 +236,12 @@ def pairwise_distance_sample(
 def applicability(
     data: Source, folds: Folds | None = None, *, weights: Mapping[str, float] | ArrayLike | None = None
 ) -> Applicability:
-    """Use it to find the new rows that a cross-validated score doesn't speak for.
+    """The area of applicability, which finds the new rows that a cross-validated score doesn't speak for.
 
-    `data` is a Dataset or an array of predictors. `weights`, such as importances, come by name (others get 0)
-    or in the predictors' order. Without `folds` the threshold is that of leave-one-out.
+    Args:
+        data: A Dataset, or an array of predictors.
+        folds: Its folds. Without them, the threshold is that of leave-one-out.
+        weights: Of the predictors, such as their importances: by name (others get 0), or in their order.
 
     >>> import foldwise as fw
     >>> kelp = fw.Dataset("examples/kelp.csv", target="status")

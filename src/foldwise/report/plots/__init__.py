@@ -123,7 +123,7 @@ PLOTS = {
     "coefficients": Plot(
         "Coefficients", "", choosing.coefficients, lambda result, _: choosing.slopes(result), "a linear model"
     ),
-    "folds": Plot("The folds", "design", design.folds, lambda _, evidence: evidence["folds"], "folds"),
+    "folds": Plot("The folds", "folds", design.folds, lambda _, evidence: evidence["folds"], "folds"),
     "map": Plot(
         "The folds on the map",
         "design",

@@ -144,8 +144,9 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
         dots(axes, value, row, colour, size=8)
     axes.margins(x=0.08)
     caption = (
-        "Training rows flatter a model, and so does the validation score that it won by. "
-        "Expected corrects for that. Lines are 95% intervals."
+        "The training score is too good, because the model has seen those rows. The validation score is a "
+        "little too good, because the model was picked by it. Expected corrects for that. Lines are 95% "
+        "intervals."
     )
     if loss := loss_to_baseline(result, test):
         caption += f" On the test rows the model {loss}."

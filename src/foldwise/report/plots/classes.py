@@ -1,9 +1,11 @@
 """Plots of a classifier's predictions."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap
+from matplotlib.figure import Figure
 
 from foldwise.core.rounding import figure as rounded
 from foldwise.core.rounding import share
@@ -11,7 +13,7 @@ from foldwise.evidence.summaries import FALSE_ALARMS, THRESHOLDS
 from foldwise.report.plots import canvas
 from foldwise.report.plots.canvas import CLASSES, GREY, INK, MARKERS, VALIDATION, Drawn, floats
 from foldwise.report.target_words import target_words
-from foldwise.results.evidence import Evidence
+from foldwise.results.evidence import DecisionBoundary, Evidence
 from foldwise.results.result import Result, target_kind
 
 _MOST_CLASSES = 8
@@ -107,14 +109,33 @@ def threshold(result: Result, evidence: Evidence) -> Drawn:
 
 
 def boundary(result: Result, evidence: Evidence) -> Drawn:
-    drawn, names = evidence["boundary"], result["classes"]
+    drawn = evidence["boundary"]
     assert drawn is not None
-    figure, axes = canvas.panel(*result["features"])
+    figure = boundary_figure(
+        drawn, result["features"], result["classes"], result["positive"], _cutoff(result)
+    )
+    shown = len(drawn["x"])
+    some = "Training rows" if shown == result["rows"]["train"] else f"{shown} of the training rows"
+    return Drawn(
+        figure,
+        f"Shading is the class that the final model predicts. {some} are shown by their observed class.",
+    )
+
+
+def boundary_figure(
+    drawn: DecisionBoundary,
+    features: Sequence[str],
+    names: Sequence[object],
+    positive: object,
+    threshold: float = 0.5,
+) -> Figure:
+    """A decision boundary under the rows. `names` are the classes, of which there may be up to eight."""
+    figure, axes = canvas.panel(*features)
     colours = list(CLASSES[: len(names)])
-    if len(names) == 2 and names[0] != result["positive"]:
+    if len(names) == 2 and names[0] != positive:
         colours.reverse()  # the positive class always has the first colour
     if "probability" in drawn:
-        proba, cutoff = floats(drawn["probability"]), _cutoff(result) - 1e-6
+        proba, cutoff = floats(drawn["probability"]), threshold - 1e-6
         levels, sides = [-1, cutoff, 2], [CLASSES[1], CLASSES[0]]
         axes.contourf(proba, levels, colors=sides, alpha=0.12, extent=drawn["extent"])
         if proba.min() < cutoff < proba.max():
@@ -136,11 +157,7 @@ def boundary(result: Result, evidence: Evidence) -> Drawn:
             axes, x[rows], y[rows], colour, size=4.5, marker=MARKERS[position], alpha=0.8, clip_on=False
         )
     canvas.legend(figure, list(zip("●▲■◆▼✚★✖", colours, map(str, names), strict=False)))
-    some = "Training rows" if len(x) == result["rows"]["train"] else f"{len(x)} of the training rows"
-    return Drawn(
-        figure,
-        f"Shading is the class that the final model predicts. {some} are shown by their observed class.",
-    )
+    return figure
 
 
 def _cutoff(result: Result) -> float:

@@ -129,8 +129,9 @@ def distances(result: Result, evidence: Evidence) -> Drawn:
     canvas.legend(figure, [(symbol, colour, name) for name, _, colour, _, symbol in curves])
     return Drawn(
         figure,
-        "The score speaks for a map if the validation curve follows the dashed one. To its left it is "
-        "optimistic; to its right, pessimistic. Random folds would follow the other rows' curve.",
+        "How far it is to the nearest training row. The validation rows' curve should follow the map's, "
+        "which is dashed. If it lies to the left, the folds are too easy and the score is too good; if to "
+        "the right, they are too hard. Random folds would follow the curve of the other rows.",
     )
 
 

@@ -109,9 +109,9 @@ def applicability(result: Result, evidence: Evidence) -> Drawn:
     kinds = [("well inside", _NEUTRAL, "o"), ("near the edge", _PEACH, "D"), ("outside", _RUST, "X")]
     return Drawn(
         _map(evidence, places, (ratio > 2 / 3).astype(int) + (ratio > 1), kinds),
-        "How unlike its training rows each validation row's predictors were. The score holds inside the "
-        f"area, and {share(places['outside'])} of rows were outside it. Predictions mark new rows "
-        f"that are. {_how(places)}",
+        "A row is inside the area if its predictors resemble those that the model learned from, and the "
+        f"score holds only there. In validation, {share(places['outside'])} of the rows were outside. New "
+        f"rows like those are marked outside_area. {_how(places)}",
     )
 
 

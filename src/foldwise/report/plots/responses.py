@@ -25,7 +25,7 @@ def response(result: Result, evidence: Evidence) -> Drawn:
     which = "every training row" if rows >= total else f"{rows:,} typical training rows"
     words = [
         f"The mean prediction when one predictor is set to each value in {which}.",
-        f"Shading reaches the fits to {counted(folds, 'fold')}, and is not a confidence interval.",
+        f"Shading spans the curves from {counted(folds, 'fold')}, and is not a confidence interval.",
     ]
     if result["cv"]["scheme"] == "forward":
         words.append("Early folds learned from few dates, and stray most.")

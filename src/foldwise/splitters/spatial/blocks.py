@@ -39,17 +39,20 @@ SPACINGS = 4  # a block's width, in distances between neighbours; about four eve
 
 @dataclass(frozen=True)
 class SpatialBlocks:
-    """Cut the map into blocks, and share them among `k` folds (5 by default).
+    """Cut the map into blocks, and share them among the folds.
 
     Use it to ask how a model carries over to other areas. For the accuracy of a map of this area, blocks
-    are often pessimistic and `KNNDM` is the better choice.
+    are often pessimistic and `KNNDM` is the better choice. A group goes to the block that holds its centre.
 
-    `size` is a block's width, such as "50km". By default it is the range of the target's autocorrelation,
-    or enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
-    `assignment="random"` searches for folds with equal shares of each class,
-    or of the presences where only they were observed; "systematic" takes the blocks in order, and
-    "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
-    goes whole to the block that holds its centre.
+    Args:
+        k: The number of folds; 5 by default.
+        size: A block's width, such as "50km". By default it is the range of the target's autocorrelation, or
+            enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
+        shape: "square" or "hexagon".
+        assignment: "random" searches for folds with equal shares of each class, or of the presences;
+            "systematic" deals the blocks in order; "checkerboard" makes 2 folds.
+        buffer: Rows within this distance of a held-out row are left out of training.
+        seed: For the random draw; by default, the study's.
 
     >>> import numpy as np
     >>> import foldwise as fw

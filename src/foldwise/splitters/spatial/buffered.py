@@ -30,11 +30,14 @@ from foldwise.splitters.spatial.shared import (
 
 @dataclass(frozen=True)
 class Buffered:
-    """Validate on each row in turn, training only on rows more than `radius` away.
+    """Validate on each row in turn, or on each group, training only on rows that are far enough away.
 
-    Use it when you know how far predictions will be from the nearest data. With groups, each group is held
-    out whole. With background rows, only presences get a split; the background inside the buffer is
-    validated with them, unless `validate_background=False`.
+    Use it when you know how far predictions will be from the nearest data.
+
+    Args:
+        radius: Rows within this distance, such as "5km", are left out of training.
+        validate_background: With background rows, only presences get a split. This says whether the
+            background that a split leaves out is validated in it too, which an AUC needs.
 
     >>> import numpy as np
     >>> import foldwise as fw

@@ -33,11 +33,15 @@ STARTS = 25
 
 @dataclass(frozen=True)
 class SpatialClusters:
-    """Make each of `k` k-means clusters a fold: a hard test of carrying a model to another region.
+    """Make each k-means cluster a fold: a hard test of carrying a model to another region. Groups stay whole.
 
-    `on="predictors"` clusters the standardised predictors instead, to ask about new environments, and needs
-    no coordinates. `balance` makes five clusters for each fold and shares them out to even up the classes;
-    where only presences were observed, that is always done for them. Groups stay whole.
+    Args:
+        k: The number of folds.
+        on: "coordinates", or "predictors" to cluster the standardised predictors and ask about new
+            environments.
+        balance: Make five clusters for each fold, and share them out to even up the classes. With background
+            rows, that is always done for the presences.
+        seed: For the random draw; by default, the study's.
 
     >>> import numpy as np
     >>> import foldwise as fw

@@ -29,16 +29,19 @@ CLOSE_ENOUGH = 0.1  # of the domain's mean distance: the W that may be given up 
 
 @dataclass(frozen=True)
 class KNNDM:
-    """Folds whose held-out rows lie as far from the training rows as the places you will predict for.
+    """Folds whose held-out rows lie as far from the training rows as the places that you will predict for.
 
-    The choice for judging a map. `domain` is where the model will predict, by default the sample's convex
-    hull. Clusters of every size are tried, and the folds with the least mismatch W are kept; a sample that
-    is not clustered gets stratified random folds. Groups, and rows at one place, stay together.
+    Use it to judge a map. Clusters of every size are tried, and the folds that match best are kept; a sample
+    that is not clustered gets random folds. Groups, and rows at one place, stay together.
 
-    `k` is 10, or the number of places or of separate clusters if that is less.
-    `max_share` caps one fold's share of the rows; by default it is a half (three quarters for 2 folds), or
-    as near to that as the data allows.
-    Where only presences were observed, there are 5 folds, matched on them.
+    Args:
+        k: The number of folds. By default it is 10, or 5 for presences, or the number of places or of
+            separate clusters if that is less.
+        domain: Where the model will predict: points, or a polygon or raster file. By default it is the
+            study's domain, the rasters, the background, or else the sample's convex hull.
+        max_share: The most of the rows that one fold may hold. By default it is a half (three quarters for 2
+            folds), or as near to that as the data allows.
+        seed: For the random draw; by default, the study's.
 
     >>> import numpy as np
     >>> import foldwise as fw

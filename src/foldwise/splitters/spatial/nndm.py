@@ -33,11 +33,16 @@ BAND = 64  # pairs per row that are held at once
 class NNDM:
     """Leave-one-out, with each row's nearest neighbours left out until distances match those of the domain.
 
-    The choice for judging a map from a small sample; it costs one fit per row, where `KNNDM` costs k.
-    `domain` is where the model will predict, by default the sample's convex hull. Distances beyond `phi` are
-    not matched, and thinning stops once a training set is down to `min_train` of the rows. A row never
-    trains on its own group. With background rows, only presences are matched and get a split; the
-    background that a split leaves out is validated in it, unless `validate_background=False`.
+    Use it to judge a map from a small sample. It costs one fit for each row, where `KNNDM` costs k. A row
+    never trains on its own group.
+
+    Args:
+        domain: Where the model will predict: points, or a polygon or raster file. By default it is the
+            study's domain, the rasters, the background, or else the sample's convex hull.
+        phi: Distances beyond this one, such as "50km", are not matched.
+        min_train: The least share of the rows that a training set keeps.
+        validate_background: With background rows, only presences get a split. This says whether the
+            background that a split leaves out is validated in it too, which an AUC needs.
 
     >>> import numpy as np
     >>> import foldwise as fw
