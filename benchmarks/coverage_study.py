@@ -1,6 +1,8 @@
 """Does the 95% interval hold the chosen model's true score 95% of the time?
 
-    python benchmarks/coverage_study.py [--samples 300] [--seed 4] [--jobs 2] [--only WORD] > docs/coverage.md
+    python benchmarks/coverage_study.py [--samples 300] [--seed 4] [--jobs 2] [--only WORD]
+
+Its output is docs/contributing/coverage.md.
 
 Each sample goes through foldwise's own splitters, engines, choice and estimate. The truth is the chosen
 candidate, refitted on the whole sample, on fresh rows. The real tables need FOLDWISE_REFERENCE.

@@ -1,4 +1,4 @@
-"""Each step of "How it is made" in docs/intervals.md, on fixed inputs, against a formula or a plain loop.
+"""Each correction in docs/contributing/estimate.md, on fixed inputs, against a formula or a plain loop.
 
 Coverage simulations are too coarse to notice that one step has gone. Where a figure depends on which units
 were drawn, the loop takes foldwise's draws, which the tests of step 1 check.

@@ -117,10 +117,13 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
 
 
 def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
+    positions = values
     if values[0] > 0 and (values[-1] / values[0] > 60 or values[len(values) // 2] < values[-1] / 3):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    marks = values[np.unique(np.linspace(0, len(values) - 1, ticks).round().astype(int))]
+        positions = np.log(values)
+    evenly = np.linspace(positions[0], positions[-1], ticks)
+    marks = values[np.unique(np.abs(positions - evenly[:, None]).argmin(axis=1))]
     axes.set_xticks(marks, [canvas.tick(float(f"{mark:.3g}")) for mark in marks])
     axes.margins(x=0.1 if ticks > 3 else 0.17)
 

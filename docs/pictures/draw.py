@@ -1,0 +1,190 @@
+"""Draws the manual's pictures, with foldwise's own folds and intervals on made-up data.
+
+python docs/pictures/draw.py [FOLDER]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+import foldwise as fw
+from foldwise.report.plots.canvas import FAINT, GREY, INK, TEST, TRAINING, VALIDATION
+
+UNUSED, TRAINS, VALIDATES = 0, 1, 2
+PART_COLOURS = ListedColormap([FAINT, TRAINING, VALIDATION])
+MISSED = "#b4372f"
+
+
+def panels(rows, columns, size, **sharing):
+    figure = Figure(figsize=size, layout="constrained")
+    all_axes = figure.subplots(rows, columns, squeeze=False, **sharing).ravel()
+    for axes in all_axes:
+        axes.spines[["top", "right"]].set_visible(False)
+    return figure, all_axes
+
+
+def parts(folds):
+    """What each row does in each split, as (splits, rows)."""
+    table = np.full((folds.n_splits, folds.n_rows), UNUSED)
+    for split, (train, validation) in enumerate(folds):
+        table[split, train] = TRAINS
+        table[split, validation] = VALIDATES
+    return table
+
+
+def name_parts(figure, *, unused=True):
+    names = {"trains": TRAINING, "validates": VALIDATION} | ({"left out": FAINT} if unused else {})
+    patches = [Patch(color=colour, label=name) for name, colour in names.items()]
+    figure.legend(handles=patches, loc="outside lower center", ncols=3, frameon=False)
+
+
+def stripes(axes, table, title):
+    axes.pcolormesh(table, cmap=PART_COLOURS, vmin=UNUSED, vmax=VALIDATES, edgecolor="white", linewidth=1)
+    axes.invert_yaxis()
+    axes.set_yticks(np.arange(len(table)) + 0.5, [f"split {split + 1}" for split in range(len(table))])
+    axes.set_title(title, loc="left", size=11)
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+
+
+def made_up(n_rows, **roles):
+    rng = np.random.default_rng(0)
+    return fw.Dataset.from_arrays(rng.normal(size=(n_rows, 2)), rng.normal(size=n_rows), **roles)
+
+
+def folds():
+    site = np.repeat(np.arange(8), 4)
+    questions = {
+        "New rows: any row may be held out": made_up(32),
+        "New sites (--groups): a site is held out whole": made_up(32, groups=site),
+        "The same sites (--same-groups): every site trains": made_up(32, groups=site, same_groups=True),
+    }
+    figure, all_axes = panels(3, 1, (7, 4.6), sharex=True)
+    for axes, (title, data) in zip(all_axes, questions.items(), strict=True):
+        stripes(axes, parts(fw.KFold(4, seed=0).folds(data)), title)
+        axes.vlines(np.arange(4, 32, 4), 0, 4, color=INK, linewidth=1.2)
+        axes.set_xticks(np.arange(2, 32, 4), [f"site {letter}" for letter in "ABCDEFGH"])
+    name_parts(figure, unused=False)
+    return figure
+
+
+def time_folds():
+    years = np.arange(2001, 2025)
+    splitters = {
+        "Forward(3): predict later years": fw.Forward(3),
+        "Forward(3, gap=2, window=6): outcomes come late, and old years mislead": fw.Forward(3, gap=2, window=6),
+        "TimeBlocks(4, gap=1): fill gaps in the record": fw.TimeBlocks(4, gap=1),
+    }
+    figure, all_axes = panels(3, 1, (7, 4.2), sharex=True, height_ratios=[3, 3, 4])
+    for axes, (title, splitter) in zip(all_axes, splitters.items(), strict=True):
+        stripes(axes, parts(splitter.folds(made_up(24, time=years))), title)
+        axes.set_xticks(np.arange(4, 24, 5) + 0.5, years[4::5])
+    name_parts(figure)
+    return figure
+
+
+def spatial_folds():
+    rng = np.random.default_rng(1)
+    coords = np.repeat(rng.uniform(5, 95, (20, 2)), 15, axis=0) + rng.normal(0, 2, (300, 2))
+    domain = rng.uniform(0, 100, (2_000, 2))
+    data = made_up(300, coords=coords, crs="planar")
+    splitters = {
+        "Random: too easy": fw.KFold(5, seed=0),
+        "kNNDM: like the map": fw.KNNDM(5, domain=domain, seed=0),
+        "Buffered blocks: harder": fw.SpatialBlocks(4, size=50, buffer=15, seed=0),
+    }
+    figure, all_axes = panels(2, 3, (8, 5.2), sharey="row", height_ratios=[5, 3])
+    for (title, splitter), on_map, curves in zip(splitters.items(), all_axes[:3], all_axes[3:], strict=True):
+        made = splitter.folds(data)
+        on_map.scatter(*coords.T, c=parts(made)[0], cmap=PART_COLOURS, vmin=UNUSED, vmax=VALIDATES, s=9)
+        on_map.set(title=title, aspect="equal", xticks=[], yticks=[], xlim=(0, 100), ylim=(0, 100))
+        on_map.spines[:].set(visible=True, color=GREY)
+        distances = fw.diagnostics.distances(data, made, domain=domain)
+        curves.ecdf(distances.domain, color=INK, linestyle="--", label="the map's cells")
+        curves.ecdf(distances.folds, color=VALIDATION, linewidth=2, label="held-out rows")
+        curves.set(xlim=(0, 50), xlabel="km to the nearest training row")
+    all_axes[3].set_ylabel("Share within")
+    all_axes[3].legend(frameon=False, loc="lower right", fontsize=9)
+    name_parts(figure)
+    return figure
+
+
+def estimates(studies=25):
+    def sample(n_rows, rng):
+        X = rng.normal(size=(n_rows, 4))
+        return X, (X[:, 0] / 2 + rng.normal(size=n_rows) > 0).astype(int)
+
+    figure, (naive, corrected) = panels(1, 2, (7.5, 3.6), sharex=True, sharey=True)
+    for study in range(studies):
+        rng = np.random.default_rng(study)
+        evaluation = fw.evaluate(fw.Dataset.from_arrays(*sample(100, rng)), "knn:k=1..50", seed=study)
+        selection, scores = evaluation.select("error"), evaluation.scores("error")
+        X, y = sample(5_000, rng)
+        truth = np.mean(selection.fit().predict(X) != y)
+        margin = 1.96 * scores.sd[selection.choice.winner] / np.sqrt(10)
+        best, estimate = selection.score, selection.estimate
+        for axes, figures in (
+            (naive, (best - margin, best, best + margin)),
+            (corrected, (estimate.low, estimate.value, estimate.high)),
+        ):
+            low, value, high = np.subtract(figures, truth)
+            colour = GREY if low <= 0 <= high else MISSED
+            axes.hlines(study, low, high, color=colour)
+            axes.plot(value, study, "o", color=colour, markersize=4)
+    for axes, title in ((naive, "Best score ± 1.96 standard errors"), (corrected, "The estimate")):
+        axes.axvline(0, color=INK, linewidth=1)
+        axes.set(title=title, xlabel="Error rate, minus the true one", yticks=[])
+    naive.set_ylabel(f"{studies} simulated studies")
+    return figure
+
+
+def prediction_intervals():
+    rng = np.random.default_rng(0)
+    depth = rng.uniform(1, 20, 800)
+    biomass = 2 * depth + rng.normal(size=800) * depth / 2
+    data = fw.Dataset.from_arrays(depth[:400, None], biomass[:400])
+    model = fw.evaluate(data, "linear").select().fit()
+    along, new_depth, new_biomass = np.linspace(1, 20, 100), depth[400:], biomass[400:]
+    low, high = model.predict_interval(new_depth[:, None]).T
+    is_held = (low <= new_biomass) & (new_biomass <= high)
+    figure, (axes,) = panels(1, 1, (6, 3.4))
+    axes.fill_between(along, *model.predict_interval(along[:, None]).T, color=FAINT, label="90% interval")
+    axes.plot(along, model.predict(along[:, None]), color=INK, label="prediction")
+    for rows, colour, name in ((is_held, TEST, "inside"), (~is_held, MISSED, "outside")):
+        axes.scatter(new_depth[rows], new_biomass[rows], s=7, color=colour, label=f"{rows.sum()} new rows {name}")
+    axes.set(xlabel="Depth", ylabel="Biomass")
+    axes.legend(frameon=False)
+    return figure
+
+
+def area_of_applicability():
+    rng = np.random.default_rng(0)
+    warmth = rng.normal(size=200)
+    X = np.column_stack([12 + 3 * warmth, 900 - 150 * warmth + rng.normal(0, 70, 200)])
+    area = fw.diagnostics.applicability(X)
+    temperature, rain = np.meshgrid(np.linspace(2, 22, 200), np.linspace(350, 1450, 200))
+    index = area.index(np.column_stack([temperature.ravel(), rain.ravel()])).reshape(rain.shape)
+    figure, (axes,) = panels(1, 1, (6, 3.4))
+    axes.contourf(temperature, rain, index, [0, area.threshold], colors=FAINT)
+    axes.scatter(*X.T, s=7, color=TRAINING)
+    axes.plot(16, 1150, "X", color=MISSED, markersize=9)
+    axes.annotate("within both ranges,\nbut outside the area", (16.5, 1120))
+    axes.set(xlabel="Temperature (°C)", ylabel="Rain (mm)")
+    return figure
+
+
+PICTURES = (folds, time_folds, spatial_folds, estimates, prediction_intervals, area_of_applicability)
+
+
+def draw_all(folder):
+    for picture in PICTURES:
+        path = Path(folder, f"{picture.__name__.replace('_', '-')}.png")
+        picture().savefig(path, dpi=110, metadata={"Software": None})
+
+
+if __name__ == "__main__":
+    draw_all(sys.argv[1] if len(sys.argv) > 1 else Path(__file__).parent)
