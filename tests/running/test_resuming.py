@@ -265,3 +265,18 @@ def test_fast_engines_use_the_cache_only_when_slow(make_work, assert_same, cache
 def test_leave_one_out_writes_one_file(make_work, cached):
     run(make_work(SVR(), k=60), cached)
     assert list(cached.cache.folder.iterdir()) == [cached.cache.path]
+
+
+def test_slow_fits_that_end_together_are_saved_without_waiting_for_the_end(make_work, cached, monkeypatch):
+    """On Ctrl-C, a run on another thread is left as it is."""
+    now = [0.0]
+    monkeypatch.setattr(checkpoints, "monotonic", lambda: now[0])
+    saved, seen = [], []
+    monkeypatch.setattr(FitCache, "save", lambda self, records: saved.extend(records))
+
+    def progress(name, done, total):
+        seen.append((done, len(saved)))
+        now[0] += 60 * (done % 2 == 0)
+
+    run(make_work(SVR(), [{}]), replace(cached, progress=progress))
+    assert len(seen) > 2 and all(done == kept for done, kept in seen)

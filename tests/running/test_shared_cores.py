@@ -7,15 +7,18 @@ import subprocess
 import sys
 import threading
 import time
+import warnings
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import foldwise as fw
 from foldwise import running
+from foldwise.models.builtin.extratrees.estimator import ExtraTreesRegressor
 from foldwise.report import drawing, page
 from foldwise.running.ordered_progress import OrderedProgress
 from foldwise.running.shared_cores import on_shared_cores, side_by_side
@@ -57,19 +60,25 @@ def test_nested_jobs_keep_their_order_and_use_just_the_cores_given():
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
 def test_an_error_or_ctrl_c_reaches_the_caller_and_no_further_job_starts(error):
     started, may_end, before = [], threading.Event(), set(threading.enumerate())
+    both_begun = threading.Barrier(2)  # or the steps could take every core before the failure gets one
+
+    def steps():
+        both_begun.wait(30)
+        on_shared_cores([partial(step, number) for number in range(9)])
 
     def step(number):
         started.append(number)
         may_end.wait(30)
 
     def fail():
+        both_begun.wait(30)
         if error is ValueError:
             raise ValueError
         _thread.interrupt_main()
         may_end.wait(30)
 
     with pytest.raises(error):
-        side_by_side([lambda: on_shared_cores([partial(step, number) for number in range(9)]), fail], 3)
+        side_by_side([steps, fail], 3)
     may_end.set()
     for thread in set(threading.enumerate()) - before:
         thread.join(30)
@@ -90,8 +99,9 @@ def test_progress_is_told_job_by_job():
 @pytest.mark.slow
 @pytest.mark.parametrize(("target", "roles"), [("mass", {"groups": "site"}), ("seen", {"weights": "hours"})])
 def test_two_cores_give_the_result_of_one(target, roles):
-    one, two = (fw.evaluate(survey(target, **roles), n_jobs=jobs).select() for jobs in (1, 2))
-    assert json.dumps(one.report_values()) == json.dumps(two.report_values())
+    with threadpool_limits(2, user_api="blas"):  # as on a user's machine
+        one, two = (fw.evaluate(survey(target, **roles), n_jobs=jobs).select() for jobs in (1, 2))
+        assert json.dumps(one.report_values()) == json.dumps(two.report_values())
 
 
 @pytest.mark.slow
@@ -126,3 +136,19 @@ def test_plots_drawn_aside_are_the_same_and_a_dead_process_loses_nothing(monkeyp
 def test_a_drawing_process_ends_with_its_input():
     command = [sys.executable, "-m", "foldwise.report.figures"]
     assert subprocess.run(command, input=b"", timeout=120).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_warning_and_a_failure_on_a_thread_are_reported(monkeypatch):
+    def warn(self, X, y):
+        warnings.warn("odd trees", stacklevel=1)
+        return fit(self, X, y)
+
+    def fail(self, X, y):
+        raise MemoryError("no room")
+
+    fit = ExtraTreesRegressor.fit
+    monkeypatch.setattr(ExtraTreesRegressor, "fit", warn)
+    assert "extratrees warned: odd trees" in fw.evaluate(survey("mass"), n_jobs=2).select().to_dict()["notes"]
+    monkeypatch.setattr(ExtraTreesRegressor, "fit", fail)
+    assert list(fw.evaluate(survey("mass"), n_jobs=2).held_out.failures.values()) == ["MemoryError: no room"]

@@ -69,3 +69,41 @@ def test_on_noise_nothing_beats_the_baseline(seed):
     result, scores = selection.to_dict(), selection.choice.scores
     assert not result["baseline"]["beaten"] and result["simplest"] == "baseline"
     assert (selection.name == "baseline") == (scores[0] <= scores[-1])
+
+
+def test_one_wild_prediction_of_the_blend_does_not_hide_a_clear_lead():
+    held_out = fw.evaluate(numbers(lambda X, rng: rng.poisson(np.exp(1 + X[:, 0])))).held_out
+    assert len(held_out.candidates[-1].members) > 1
+    predicted = held_out.blocks[-1].predicted.copy()
+    predicted[0, 0] = 1e6
+    blocks = [*held_out.blocks[:-1], replace(held_out.blocks[-1], predicted=predicted)]
+    for metric in ("rmse", "mae", "poisson_deviance"):
+        choice = choose(replace(held_out, blocks=blocks), metric, prefer_blend=True)
+        assert choice.score == np.nanmin(choice.scores) < choice.scores[0], metric
+
+
+def test_the_threshold_and_the_error_rate_are_told_of_the_blend_before_another_model_is_named(kelp):
+    result = kelp.select(threshold=0.4, metric="brier").to_dict()
+    of_blend, _, of_other = text.choice(result, in_full=True).partition(" The simplest model")
+    assert "It predicts" in of_blend and "Its error rate" in of_blend
+    assert of_other.endswith("--model logistic.")
+
+
+def test_the_baseline_is_never_offered_in_place_of_a_blend(kelp):
+    result = kelp.select().to_dict() | {"simplest": "baseline"}
+    assert "The best single model" in text.choice(result) and "baseline" not in text.choice(result)
+
+
+def test_a_named_list_gets_no_option_that_would_lose_its_settings():
+    data = numbers(lambda X, rng: X[:, 0] + np.abs(X[:, 1]) + rng.normal(size=len(X)))
+    result = fw.evaluate(data, ["ridge:alpha=0.5,scale=false", "knn:k=4", "blend"]).select().to_dict()
+    assert result["selected"]["name"] == "blend"
+    assert text.choice(result).endswith("select with that model alone.")
+
+
+def test_a_baseline_that_another_model_outscored_is_not_called_the_best():
+    data = numbers(lambda X, rng: X[:, 0] / 4 + rng.normal(size=len(X)))
+    result = fw.evaluate(data, ["baseline", "linear"]).select(rule="one-se").to_dict()
+    baseline, linear = result["candidates"]
+    assert result["selected"]["name"] == "baseline" and linear["score"] < baseline["score"]
+    assert text.gist(result).startswith("No model predicts y clearly better than the baseline")

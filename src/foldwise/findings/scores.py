@@ -18,7 +18,7 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         return
     expected, message = (
         result["estimate"]["value"],
-        "No model beat the baseline, which ignores every predictor.",
+        "No model clearly beat the baseline, which ignores every predictor.",
     )
     if not model.is_baseline:
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])

@@ -44,7 +44,7 @@ def render(result: Result, evidence: Evidence) -> str:
         cards=_cards(result),
         seal_warning=text.seal_warning(result),
         chosen=result["selected"]["name"],
-        reason=f"{text.choice(result)} {text.at_threshold(result)} {text.mistakes(result)}",
+        reason=text.choice(result, in_full=True),
         expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
         test=_test(result),
         metric=meanings.meaning(result),

@@ -85,7 +85,7 @@ def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
         case "only":
             return f"it {is_} the only candidate with a score"
         case "blend-unbeaten":
-            return f"no single model {is_} ahead of it by two standard errors of its {metric}"
+            return f"no single model {is_} ahead of it in {metric} by two standard errors"
         case "baseline-unbeaten":
             return f"the blend {is_} no better, and no single model {is_} ahead by two standard errors"
         case "simplest-within":
@@ -98,16 +98,18 @@ def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
     return clause
 
 
-def choice(result: Result) -> str:
-    """Why the winner won; follows its name."""
+def choice(result: Result, *, in_full: bool = False) -> str:
+    """Why the winner won; follows its name. `in_full` adds how it erred in validation."""
     selected = result["selected"]
     text = f"because {why_chosen(result)}."
     if selected["members"]:
-        text += f" It is {members(result)}. {simpler_choice(result)}"
+        text += f" It is {members(result)}."
     if selected["threshold"] is not None:
         class_score = target_kind(result).class_score
         text += f" It predicts {str(result['positive'])!r} from a {class_score} of {threshold(result)}."
-    return text
+    errors = [at_threshold(result), mistakes(result)] if in_full else []
+    # The other model comes last, so that every "it" before is the winner.
+    return " ".join(filter(None, [text, *errors, simpler_choice(result)]))
 
 
 def members(result: Result) -> str:
@@ -340,10 +342,9 @@ def failures(result: Result) -> list[str]:
 
 def verdict(result: Result) -> str:
     """The result in a few lines of plain text."""
-    why = " ".join(filter(None, [choice(result), at_threshold(result), mistakes(result)]))
     lines = [
         subject(result),
-        f"Chosen: {result['selected']['name']}, {why}",
+        f"Chosen: {result['selected']['name']}, {choice(result, in_full=True)}",
         f"Expect: {expectation(result)}",
     ]
     lines += qualifications(result)
@@ -360,8 +361,9 @@ def gist(result: Result) -> str:
     loss = loss_to_baseline(result, result["test"])
     words = f"Use {selected['name']}."
     if chose_baseline(result):
+        better = "better" if selected["ground"] in ("best", "only") else "clearly better"
         words = (
-            f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
+            f"No model predicts {result['target']} {better} than the baseline, which ignores every predictor."
         )
     elif loss:
         words = f"The choice is {selected['name']}, but on the test rows it {loss}."

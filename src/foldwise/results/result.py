@@ -368,6 +368,7 @@ class UntestedResult(ResultHeader):
     geographic_null: BaselineDict | None  # by AUC
     comparison: list[ComparisonDict]
     indistinguishable: list[str]
+    default_models: bool  # whether the user left the list of models to foldwise
     simplest: str | None  # the best candidate of the simplest model that is not shown to be worse
     random_folds: RandomFoldsDict | None
     coefficients: CoefficientsDict | None

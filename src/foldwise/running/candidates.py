@@ -16,6 +16,7 @@ from foldwise.models.estimators import final_step
 from foldwise.running.ordered_progress import OrderedProgress
 from foldwise.running.schedule import run
 from foldwise.running.shared_cores import side_by_side
+from foldwise.running.threads import one_blas_thread
 from foldwise.running.work import Outcome, RunSettings, SplitFit, Work
 from foldwise.running.workers import Workers
 
@@ -54,8 +55,10 @@ def cross_validate(
 def run_all(jobs: Sequence[Callable[[], T]], data: Data, settings: RunSettings) -> list[T]:
     """The results of independent jobs on these rows: side by side, if the settings and memory allow."""
     workers = Workers.of(settings)
-    fits_in_memory = data.X.size <= _MOST_CELLS_SIDE_BY_SIDE
-    return side_by_side(jobs, workers.count if workers.on_threads and fits_in_memory else 1)
+    if not workers.on_threads or data.X.size > _MOST_CELLS_SIDE_BY_SIDE:
+        return [job() for job in jobs]
+    with one_blas_thread:  # with one core too, since the number of threads changes how sums are rounded
+        return side_by_side(jobs, workers.count)
 
 
 def _batch_key(candidate: Candidate) -> Hashable:

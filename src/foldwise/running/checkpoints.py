@@ -34,6 +34,7 @@ class Checkpoints:
         self._fingerprints = Fingerprints()
         self._unsaved: list[tuple[str, int, bytes]] = []
         self._started = self._saved = monotonic()
+        self._recorded = 0
 
     def recall(self, numbers: Sequence[int]) -> Iterator[Fits]:
         if self._cache is None:
@@ -62,7 +63,10 @@ class Checkpoints:
                 self._unsaved.append((key, fits.split, _encode(fits, place)))
                 if size * len(self._unsaved) > MOST_BYTES:
                     self.close()
-        if now - self._saved >= SAVE_SECONDS:
+        # Slow fits that end together don't wait for the next: Ctrl-C never closes a run on another thread.
+        self._recorded += 1
+        are_slow = (now - self._started) / self._recorded >= SAVE_SECONDS
+        if are_slow or now - self._saved >= SAVE_SECONDS:
             self.close()
 
     def close(self) -> None:

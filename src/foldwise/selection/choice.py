@@ -22,6 +22,7 @@ from foldwise.selection.rules import Rule, near_best, simplest
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold, threshold_curve
 
 _CLEAR_LEAD = 2.0  # standard errors
+_ERRATIC = 2.0  # times the leader's standard error
 _SQUARED_ERRORS = ("rmse", "mse", "r2")  # the metrics that a blend of numbers is weighted for
 
 
@@ -143,12 +144,16 @@ def _head_starts(
     blend, last = candidates[-1], len(held_out) - 1
     if not isinstance(blend, Blend) or len(blend.members) < 2 or not np.isfinite(losses[last]):
         return head_starts
+    leader, error = int(np.argmin(losses)), error_of(last)
     if data.classes:
-        error = max(error_of(last), 0.5 / data.observed.sum())  # two or three folds may agree by chance
-    elif metric.name in _SQUARED_ERRORS:
-        error = error_of(last)
-    else:  # the blend predicts a mean, which another metric may not reward, so a steady lead is enough
-        error = _error_of_lead(held_out, metric, int(np.argmin(losses)), last)
+        error = max(error, 0.5 / data.observed.sum())  # two or three folds may agree by chance
+    elif error > _ERRATIC * error_of(leader):
+        # A member that extrapolates wildly on one row inflates the standard error as much as the score,
+        # so that no lead could ever be clear.
+        return head_starts
+    elif metric.name not in _SQUARED_ERRORS:
+        # The blend predicts a mean, which another metric may not reward, so a steady lead is enough.
+        error = _error_of_lead(held_out, metric, leader, last)
     head_starts[last] = _CLEAR_LEAD * error
     if data.kind.learns_blend:  # on noise, a blend that is no better than the baseline must not be chosen
         head_starts[[candidate.is_plain_baseline for candidate in candidates]] = head_starts[last]

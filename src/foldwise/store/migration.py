@@ -53,6 +53,7 @@ def migrated_result(result: Entry) -> Entry:
         "geographic_null": None,
         "scores_by": [],
         "presences": None,
+        "default_models": False,
         "simplest": None,
     }
     result = later_keys | result

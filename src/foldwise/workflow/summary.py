@@ -98,6 +98,7 @@ def summarise(
         "geographic_null": _baseline(examination.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
         "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
+        "default_models": procedure.is_default,
         "simplest": _simplest(choice, comparison),
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
         "coefficients": examination.coefficients,
