@@ -15,6 +15,7 @@ from foldwise.selection.threshold import apply_threshold, resample_cutoffs, spac
 
 _CUTOFFS = 48  # per candidate and draw; finer ones move the estimate by far less than its uncertainty
 _OWN_CUTOFFS = 12
+_WILD = 2.0  # times the target's range; no prediction within that range errs by more than once that
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,29 @@ def bootstrap_choices(
     ranked = ~np.isnan(choice.scores)
     scores = _scores(choice, choice.metric, resampling, ranked)
     losses = choice.metric.loss(scores[0]) - choice.head_starts[:, None]
+    ranked &= ~_extrapolate_wildly(choice)
+    losses[~ranked] = np.inf
     near = near_best(losses, choice.margin, floor=rounding_floor(choice.metric, choice.scores))
     winners = simplest(near & ranked[:, None], choice.held_out.simplicity)
     if metric != choice.metric:
         scores = _scores(choice, metric, resampling, np.isin(np.arange(len(choice.held_out)), winners))
     return BootstrapChoices(resampling, winners, scores)
+
+
+def _extrapolate_wildly(choice: Choice) -> Bools:
+    """The candidates with an error far beyond both the target's range and the winner's worst.
+
+    A draw that lacks that row may choose one, and is then scored on it. That says nothing of the winner's
+    luck, and would swamp its estimate.
+    """
+    held_out, data = choice.held_out, choice.held_out.data
+    worst = np.zeros(len(held_out))
+    if data.classes:
+        return worst > 0
+    for indices, block in held_out.chunks():
+        errors = block.predicted - data.y[block.layout.rows]
+        worst[indices] = np.maximum(errors.max(axis=1), -errors.min(axis=1))
+    return np.asarray(worst > _WILD * max(float(np.ptp(data.y)), worst[choice.winner]))
 
 
 def _scores(choice: Choice, metric: Metric, resampling: Resampling, among: Bools) -> Floats:
