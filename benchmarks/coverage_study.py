@@ -123,7 +123,7 @@ HEADER = ("Design", "Rows", "Metric", "Best score's bias", "Naive coverage", "Bi
 PREFACE = """# Coverage of the estimate's interval
 
 Written by `python benchmarks/coverage_study.py --samples {samples} --seed {seed}`.
-[Intervals](intervals.md#how-often-it-is-right) explains the columns.
+[The estimate in detail](estimate.md#how-often-it-is-right) explains the columns.
 
 - † The method was developed on this design, with other samples.
 - ‡ Over a quarter of the true loss comes from errors so rare that a sample of this size expects only one.

@@ -3,7 +3,9 @@
 import doctest
 import importlib
 import inspect
+import pkgutil
 import re
+import runpy
 import shlex
 import shutil
 from pathlib import Path
@@ -16,7 +18,7 @@ from foldwise.cli import run
 from foldwise.core import limits
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 WITH_EXAMPLES = sorted(path for path in (ROOT / "src").rglob("*.py") if ">>> " in path.read_text("utf-8"))
 
 PUBLIC = {name: getattr(fw, name) for name in fw.__all__} | {
@@ -60,6 +62,47 @@ def test_the_code_runs_and_prints_what_is_quoted(page, beside_the_examples, caps
 
 
 @pytest.mark.slow
+def test_the_worked_example_of_the_estimate_prints_what_is_quoted(capsys):
+    page = ROOT / "docs/intervals.md"
+    exec(*blocks(page, "python"), {})
+    assert [capsys.readouterr().out] == blocks(page, "text")
+
+
+@pytest.mark.slow
+def test_the_script_draws_every_picture_but_the_reports(tmp_path):
+    runpy.run_path(ROOT / "docs/pictures/draw.py")["draw_all"](tmp_path)
+    shown = {
+        name for page in PAGES for name in re.findall(r"pictures/([\w-]+\.png)", page.read_text("utf-8"))
+    }
+    assert {path.name for path in tmp_path.iterdir()} == shown - {"report.png"}
+
+
+def api_entries():
+    """What the API page shows: each name's own call if users make it, and its listed members."""
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    for name, options in re.findall(r"^::: (\S+)\n((?: .*\n)*)", page, re.M):
+        entry = pkgutil.resolve_name(name)
+        if "merge_init_into_class" not in options and not name.endswith("Error"):
+            yield name, entry
+        for listed in re.findall(r"members: \[(.*)\]", options):
+            for member in listed.split(", "):
+                yield f"{name}.{member}", getattr(entry, member)
+
+
+def test_the_api_page_has_every_public_name_and_describes_each_argument():
+    page = (ROOT / "docs/api.md").read_text("utf-8")
+    assert [name for name in fw.__all__ if f".{name}" not in page] == []
+    undescribed = [
+        f"{name}({argument})"
+        for name, entry in api_entries()
+        if callable(entry)
+        for argument in inspect.signature(entry).parameters
+        if argument != "self" and not re.search(rf"^ +\**{argument}: ", inspect.getdoc(entry), re.M)
+    ]
+    assert undescribed == []
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("path", WITH_EXAMPLES, ids=lambda path: path.stem)
 def test_docstring_examples(path, beside_the_examples):
     name = ".".join(path.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")
@@ -84,13 +127,13 @@ def test_every_public_method_has_a_docstring(kind):
     assert methods and [name for name, each in methods.items() if not each.__doc__] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_to_headings_find_them(page):
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text("utf-8")):
         headings = re.findall(r"^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"), re.M)
@@ -100,7 +143,7 @@ def test_links_to_headings_find_them(page):
 def test_the_coverage_page_has_a_line_for_every_design_and_metric(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
     study = importlib.import_module("coverage_study")
-    page = (ROOT / "docs/coverage.md").read_text("utf-8")
+    page = (ROOT / "docs/contributing/coverage.md").read_text("utf-8")
     lines = re.findall(r"^\| (.*?)[ †‡]* \| ([\d,]+) \| (\w+) \|", page, re.M)
     designs = (*study.REAL_DESIGNS, *study.DESIGNS)
     assert lines == [(each.name, f"{each.n:,}", metric) for each in designs for metric in each.metrics]
@@ -108,7 +151,7 @@ def test_the_coverage_page_has_a_line_for_every_design_and_metric(monkeypatch):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in readme] == []
 
 
 def test_the_reference_has_every_option_and_limit(capsys):
@@ -126,7 +169,7 @@ def test_every_public_name_loads():
 
 
 def test_the_architecture_page_names_only_files_that_exist(root):
-    page = (root / "docs" / "architecture.md").read_text("utf-8")
+    page = (root / "docs/contributing/architecture.md").read_text("utf-8")
     paths = set(re.findall(r"`((?:\w+/)+(?:[a-z_0-9]+\.py)?)`", page))
     assert len(paths) > 40
     assert [

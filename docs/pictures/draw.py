@@ -76,7 +76,9 @@ def time_folds():
     years = np.arange(2001, 2025)
     splitters = {
         "Forward(3): predict later years": fw.Forward(3),
-        "Forward(3, gap=2, window=6): outcomes come late, and old years mislead": fw.Forward(3, gap=2, window=6),
+        "Forward(3, gap=2, window=6): outcomes come late, and old years mislead": fw.Forward(
+            3, gap=2, window=6
+        ),
         "TimeBlocks(4, gap=1): fill gaps in the record": fw.TimeBlocks(4, gap=1),
     }
     figure, all_axes = panels(3, 1, (7, 4.2), sharex=True, height_ratios=[3, 3, 4])
@@ -155,7 +157,9 @@ def prediction_intervals():
     axes.fill_between(along, *model.predict_interval(along[:, None]).T, color=FAINT, label="90% interval")
     axes.plot(along, model.predict(along[:, None]), color=INK, label="prediction")
     for rows, colour, name in ((is_held, TEST, "inside"), (~is_held, MISSED, "outside")):
-        axes.scatter(new_depth[rows], new_biomass[rows], s=7, color=colour, label=f"{rows.sum()} new rows {name}")
+        axes.scatter(
+            new_depth[rows], new_biomass[rows], s=7, color=colour, label=f"{rows.sum()} new rows {name}"
+        )
     axes.set(xlabel="Depth", ylabel="Biomass")
     axes.legend(frameon=False)
     return figure

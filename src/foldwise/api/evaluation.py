@@ -42,13 +42,14 @@ class Evaluation(Tabular):
     `Study.evaluate` and `evaluate` return one. Use it to look over the candidates by any metric, and then
     to `select` one.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> evaluation = fw.evaluate(kelp, ["baseline", "knn:k=15"])
-    >>> evaluation.names
-    ['baseline', 'knn (k=15)']
-    >>> evaluation.scores("auc").score.round(1).tolist()
-    [0.5, 0.8]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> evaluation = fw.evaluate(kelp, ["baseline", "knn:k=15"])
+        >>> evaluation.names
+        ['baseline', 'knn (k=15)']
+        >>> evaluation.scores("auc").score.round(1).tolist()
+        [0.5, 0.8]
     """
 
     def __init__(
@@ -242,10 +243,11 @@ def evaluate(
         scheduler: The address of a Dask scheduler to run fits on.
         progress: Called with what is running, the fits done and the fits in all.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> fw.evaluate(kelp, ["baseline", "logistic"], cv=5).select().model
-    'logistic'
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> fw.evaluate(kelp, ["baseline", "logistic"], cv=5).select().model
+        'logistic'
     """
     check_dataset(data, seed)
     settings = RunSettings(n_jobs=n_jobs, scheduler=scheduler, seed=seed, progress=progress)

@@ -15,14 +15,15 @@ class Final(Reported):
     `Study.test` returns one. Use it for the figures and the report that you publish. For classes,
     `error_matrix` counts the test rows by predicted and observed class.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> study = fw.Study(kelp)
-    >>> final = study.test(study.evaluate(["logistic"]).select())
-    >>> final.low < final.score < final.high
-    True
-    >>> final.report("kelp.html").name
-    'kelp.html'
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> study = fw.Study(kelp)
+        >>> final = study.test(study.evaluate(["logistic"]).select())
+        >>> final.low < final.score < final.high
+        True
+        >>> final.report("kelp.html").name
+        'kelp.html'
     """
 
     def __init__(self, record: StudyRecord, analysed: Analysed) -> None:

@@ -45,11 +45,12 @@ class Selection(Reported):
     `score` is the winner's validation score, which flatters it; `estimate` is what to expect on new data.
     Printing it gives the whole verdict, and so runs `analyse`, as its result and report do.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> selection = fw.evaluate(kelp, ["baseline", "logistic"]).select()
-    >>> selection.model, round(selection.estimate.value, 2)
-    ('logistic', 0.15)
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> selection = fw.evaluate(kelp, ["baseline", "logistic"]).select()
+        >>> selection.model, round(selection.estimate.value, 2)
+        ('logistic', 0.15)
     """
 
     def __init__(

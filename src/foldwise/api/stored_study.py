@@ -142,10 +142,11 @@ def open_study(path: str | os.PathLike[str]) -> StoredStudy:
     Args:
         path: The folder.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> _ = fw.Study(kelp, path="kelp.study").evaluate(["logistic"]).select()
-    >>> print(fw.open_study("kelp.study").fit().predict([[-0.5, 11.0]]))
-    ['healthy']
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> _ = fw.Study(kelp, path="kelp.study").evaluate(["logistic"]).select()
+        >>> print(fw.open_study("kelp.study").fit().predict([[-0.5, 11.0]]))
+        ['healthy']
     """
     return StoredStudy(path)

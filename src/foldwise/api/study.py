@@ -55,10 +55,11 @@ class Study:
         deferred: Write nothing there until the test rows are final, so that a refusal leaves no folder.
         command: What to run to repeat the study, for its results to record.
 
-    >>> study = Study(Dataset("examples/kelp.csv", target="status"))
-    >>> final = study.test(study.evaluate(["baseline", "logistic"]).select())
-    >>> final.opened
-    1
+    Examples:
+        >>> study = Study(Dataset("examples/kelp.csv", target="status"))
+        >>> final = study.test(study.evaluate(["baseline", "logistic"]).select())
+        >>> final.opened
+        1
     """
 
     def __init__(

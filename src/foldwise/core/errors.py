@@ -9,12 +9,13 @@ class FoldwiseError(Exception):
 
     Catch it to handle any refusal, whether an `InputError` or a `SealError`.
 
-    >>> import foldwise as fw
-    >>> try:
-    ...     fw.KFold(1)
-    ... except fw.FoldwiseError as refusal:
-    ...     print(refusal)
-    k must be a whole number of at least 2, but it is 1.
+    Examples:
+        >>> import foldwise as fw
+        >>> try:
+        ...     fw.KFold(1)
+        ... except fw.FoldwiseError as refusal:
+        ...     print(refusal)
+        k must be a whole number of at least 2, but it is 1.
     """
 
     exit_code = 2
@@ -25,12 +26,13 @@ class InputError(FoldwiseError, ValueError):
 
     Catch it to pass over a bad table in a batch, or to show its remedy. It is also a `ValueError`.
 
-    >>> import foldwise as fw
-    >>> try:
-    ...     fw.Dataset("examples/kelp.csv", target="statos")
-    ... except fw.InputError as refusal:
-    ...     print(refusal)
-    There is no column 'statos'; did you mean 'status'?
+    Examples:
+        >>> import foldwise as fw
+        >>> try:
+        ...     fw.Dataset("examples/kelp.csv", target="statos")
+        ... except fw.InputError as refusal:
+        ...     print(refusal)
+        There is no column 'statos'; did you mean 'status'?
     """
 
 
@@ -39,15 +41,16 @@ class SealError(FoldwiseError):
 
     Catch it where a script may test a second model. The study is left as it was.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> study = fw.Study(kelp)
-    >>> final = study.test(study.evaluate(["logistic"]).select())
-    >>> try:
-    ...     study.test(study.evaluate(["knn:k=5"]).select())
-    ... except fw.SealError:
-    ...     print("refused; opened", study.opened)
-    refused; opened 1
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> study = fw.Study(kelp)
+        >>> final = study.test(study.evaluate(["logistic"]).select())
+        >>> try:
+        ...     study.test(study.evaluate(["knn:k=5"]).select())
+        ... except fw.SealError:
+        ...     print("refused; opened", study.opened)
+        refused; opened 1
     """
 
     exit_code = 3

@@ -58,11 +58,12 @@ class Folds:
     trains on every row that it doesn't validate. `excluding` names further rows that it leaves out (a buffer
     or a gap), and `training` names its training rows outright. Both must be picklable.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> folds = fw.KFold(5).folds(kelp)
-    >>> folds.n_splits, len(folds.train(0)), len(folds.validation(0))
-    (5, 240, 60)
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> folds = fw.KFold(5).folds(kelp)
+        >>> folds.n_splits, len(folds.train(0)), len(folds.validation(0))
+        (5, 240, 60)
     """
 
     scheme: str
@@ -130,11 +131,19 @@ class Folds:
         return self.excluding is None and self.training is None
 
     def validation(self, split: int) -> Ints:
-        """The positions of the rows that this split holds out; splits count from 0."""
+        """The positions of the rows that a split holds out.
+
+        Args:
+            split: Its number, from 0.
+        """
         return self.layout.rows[self.layout.span(split)]
 
     def train(self, split: int) -> Ints:
-        """The positions of the rows that this split trains on; splits count from 0."""
+        """The positions of the rows that a split trains on.
+
+        Args:
+            split: Its number, from 0.
+        """
         if self.training is not None:
             return self.training(split)
         kept = np.ones(self.n_rows, dtype=bool)

@@ -36,12 +36,13 @@ class Applicability:
     A row's dissimilarity index is its distance, over the standardised predictors, to the nearest training
     row, divided by the mean distance between training rows. Rows with an index above `threshold` are outside.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
-    >>> usual, hot = area.index([[0.5, 8.0], [9.0, 4.0]])
-    >>> print(usual < area.threshold < hot)
-    True
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
+        >>> usual, hot = area.index([[0.5, 8.0], [9.0, 4.0]])
+        >>> print(usual < area.threshold < hot)
+        True
     """
 
     space: PredictorSpace

@@ -25,11 +25,12 @@ class Distances:
 
     Folds imitate prediction over the domain well when `w_folds` is small beside the domain's distances.
 
-    >>> import foldwise as fw
-    >>> corners = [[0, 0], [0, 3], [4, 0], [4, 3]]
-    >>> found = fw.diagnostics.distances(corners, domain=[[0, 1], [2, 0]], lonlat=False)
-    >>> found.sample.tolist(), found.domain.tolist()
-    ([3.0, 3.0, 3.0, 3.0], [1.0, 2.0])
+    Examples:
+        >>> import foldwise as fw
+        >>> corners = [[0, 0], [0, 3], [4, 0], [4, 3]]
+        >>> found = fw.diagnostics.distances(corners, domain=[[0, 1], [2, 0]], lonlat=False)
+        >>> found.sample.tolist(), found.domain.tolist()
+        ([3.0, 3.0, 3.0, 3.0], [1.0, 2.0])
     """
 
     sample: Floats  # from each row to the nearest other row

@@ -24,11 +24,12 @@ class SortingBias:
 
     `diagnostics.sorting_bias` and `fold_sorting_bias` return one. Use it to discount an AUC.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
-    >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
-    >>> round(bias.calibrated_auc(0.9), 2)
-    0.65
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
+        >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
+        >>> round(bias.calibrated_auc(0.9), 2)
+        0.65
     """
 
     presence_distance: float  # means
@@ -54,11 +55,12 @@ class Pairs:
 
     `diagnostics.pairwise_distance_sample` returns one. Use its positions to pick the rows to score.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
-    >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
-    >>> [presences[at] for at in pairs.presences], pairs.unmatched
-    ([[3, 0]], 1)
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
+        >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
+        >>> [presences[at] for at in pairs.presences], pairs.unmatched
+        ([[3, 0]], 1)
     """
 
     presences: Ints  # positions among the presences given; one entry per pair

@@ -35,11 +35,12 @@ class Variogram:
     unrelated. It is 0 if the values show no autocorrelation. If `levels_off` is false the curve still rises
     at the last bin, as under a trend, and `range` is that bin's distance: a lower bound.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
-    >>> fw.diagnostics.variogram(xy, xy[:, 0], lonlat=False).levels_off  # a trend from west to east
-    False
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
+        >>> fw.diagnostics.variogram(xy, xy[:, 0], lonlat=False).levels_off  # a trend from west to east
+        False
     """
 
     range: float

@@ -15,14 +15,15 @@ class Estimate:
     Quote it, and not the winner's validation score, when you say how well a model will do on new data.
     `selection.estimate` is one.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> selection = fw.evaluate(kelp, ["knn:k=1..20"]).select()
-    >>> estimate = selection.estimate
-    >>> estimate.metric, estimate.unit, estimate.units
-    ('brier', 'row', 300)
-    >>> selection.score < estimate.value < estimate.high  # the best of 20 scores was partly luck
-    True
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> selection = fw.evaluate(kelp, ["knn:k=1..20"]).select()
+        >>> estimate = selection.estimate
+        >>> estimate.metric, estimate.unit, estimate.units
+        ('brier', 'row', 300)
+        >>> selection.score < estimate.value < estimate.high  # the best of 20 scores was partly luck
+        True
     """
 
     value: float | None

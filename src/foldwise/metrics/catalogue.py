@@ -32,11 +32,12 @@ class Costs:
         false_positive: The cost of a false alarm.
         false_negative: The cost of missing a positive.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> costs = fw.Costs(false_positive=1, false_negative=4)
-    >>> fw.evaluate(kelp, ["logistic"]).select(threshold=costs).threshold < 0.5
-    True
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> costs = fw.Costs(false_positive=1, false_negative=4)
+        >>> fw.evaluate(kelp, ["logistic"]).select(threshold=costs).threshold < 0.5
+        True
     """
 
     false_positive: float

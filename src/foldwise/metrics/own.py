@@ -103,14 +103,15 @@ def own_metric(
         name: What results call it; by default, the function's name.
         bounds: The least and the greatest value that it can have, which intervals keep to.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> def worst_miss(observed, predicted):
-    ...     return np.abs(observed - predicted).max()
-    >>> x = np.arange(20.0)
-    >>> evaluation = fw.evaluate(fw.Dataset.from_arrays(x[:, None], x / 2), ["baseline", "linear"])
-    >>> evaluation.select(fw.own_metric(worst_miss, better="lower")).name
-    'linear'
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> def worst_miss(observed, predicted):
+        ...     return np.abs(observed - predicted).max()
+        >>> x = np.arange(20.0)
+        >>> evaluation = fw.evaluate(fw.Dataset.from_arrays(x[:, None], x / 2), ["baseline", "linear"])
+        >>> evaluation.select(fw.own_metric(worst_miss, better="lower")).name
+        'linear'
     """
     for kind, given, known in (("direction", better, Better), ("kind of prediction", reads, Reads)):
         if given not in get_args(known):

@@ -23,12 +23,13 @@ class GridSearchCV(theirs.GridSearchCV):  # type: ignore[misc]
 
     Use it to speed up existing code. For new work `foldwise.Study` also says how well the winner will do.
 
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.neighbors import KNeighborsClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 7, 75]}).fit(X, y)
-    >>> search.best_params_
-    {'n_neighbors': 7}
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.neighbors import KNeighborsClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [1, 7, 75]}).fit(X, y)
+        >>> search.best_params_
+        {'n_neighbors': 7}
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
@@ -49,13 +50,14 @@ class RandomizedSearchCV(theirs.RandomizedSearchCV):  # type: ignore[misc]
 
     Use it where a grid would be too large to try whole. The same `random_state` draws the same candidates.
 
-    >>> from scipy.stats import loguniform
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(0.001, 10)}, n_iter=20, random_state=0)
-    >>> print(f"{search.fit(X, y).best_score_:.2f}")
-    0.48
+    Examples:
+        >>> from scipy.stats import loguniform
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> search = RandomizedSearchCV(Ridge(), {"alpha": loguniform(0.001, 10)}, n_iter=20, random_state=0)
+        >>> print(f"{search.fit(X, y).best_score_:.2f}")
+        0.48
     """
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:

@@ -46,12 +46,13 @@ def cross_validate(
     Use it for several metrics at once, or for training scores too. Asking for the fitted estimators means
     fitting each of them, so that is no faster.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> scores = cross_validate(Ridge(alpha=0.1), X, y, scoring=["r2", "neg_mean_absolute_error"])
-    >>> print(f"{scores['test_r2'].mean():.2f} {scores['test_neg_mean_absolute_error'].mean():.0f}")
-    0.48 -45
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> scores = cross_validate(Ridge(alpha=0.1), X, y, scoring=["r2", "neg_mean_absolute_error"])
+        >>> print(f"{scores['test_r2'].mean():.2f} {scores['test_neg_mean_absolute_error'].mean():.0f}")
+        0.48 -45
     """
     request = Request.of(locals())
     flags = {
@@ -83,11 +84,12 @@ def cross_val_score(
 
     Use it for one model's score on each split. It gains most where the splits are many.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> cross_val_score(Ridge(alpha=0.1), X, y, cv=3).round(2).tolist()
-    [0.46, 0.5, 0.51]
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> cross_val_score(Ridge(alpha=0.1), X, y, cv=3).round(2).tolist()
+        [0.46, 0.5, 0.51]
     """
     request = Request.of(locals())
     with suppress(NotOursError):
@@ -106,11 +108,12 @@ def cross_val_predict(
 
     Use it to plot or inspect each row's prediction from a fit that didn't see that row.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> cross_val_predict(Ridge(alpha=0.1), X, y)[:3].round().tolist()
-    [199.0, 70.0, 172.0]
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> cross_val_predict(Ridge(alpha=0.1), X, y)[:3].round().tolist()
+        [199.0, 70.0, 172.0]
     """
     request = Request.of(locals())
     with suppress(NotOursError):
@@ -129,12 +132,13 @@ def validation_curve(
 
     Use it to see where one setting starts to underfit or overfit. Each result has a row for each value.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.linear_model import Ridge
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> train, held_out = validation_curve(Ridge(), X, y, param_name="alpha", param_range=[0.1, 1, 10])
-    >>> held_out.mean(axis=1).round(2).tolist()
-    [0.48, 0.41, 0.14]
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.linear_model import Ridge
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> train, held_out = validation_curve(Ridge(), X, y, param_name="alpha", param_range=[0.1, 1, 10])
+        >>> held_out.mean(axis=1).round(2).tolist()
+        [0.48, 0.41, 0.14]
     """
     request = Request.of(locals())
     with suppress(NotOursError):

@@ -31,8 +31,9 @@ class Model:
             effort, which for Poisson regression is the usual offset of log(effort).
         scale: Whether a built-in model standardises its numeric predictors.
 
-    >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
-    ('temp_anomaly',)
+    Examples:
+        >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
+        ('temp_anomaly',)
     """
 
     estimator: Any

@@ -43,12 +43,13 @@ class FittedModel:
     Columns are matched by name. An array holds all the training predictors in their order, or, where the
     model uses fewer, just its `features`. A row in which every predictor is missing gets no prediction.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> model = fw.evaluate(kelp, ["logistic"]).select().fit()
-    >>> stations = [[-0.5, 11.0], [9.0, 4.0]]  # temp_anomaly and nitrate
-    >>> print(model.predict(stations), model.outside_area(stations))
-    ['healthy' 'degraded'] [False  True]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> model = fw.evaluate(kelp, ["logistic"]).select().fit()
+        >>> stations = [[-0.5, 11.0], [9.0, 4.0]]  # temp_anomaly and nitrate
+        >>> print(model.predict(stations), model.outside_area(stations))
+        ['healthy' 'degraded'] [False  True]
     """
 
     fitted: FittedCandidate
@@ -86,11 +87,21 @@ class FittedModel:
         return self.training.classes
 
     def predict(self, rows: object, options: ReadOptions | None = None) -> NDArray[Any]:
-        """A class (at the selection's threshold) or a value for every row, in order; None or NaN for none."""
+        """A class (at the selection's threshold) or a value for every row, in order; None or NaN for none.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
+        """
         return self._answers(self.schema.read(rows, options))[0]
 
     def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
-        """A column for each of `classes`. That of presences holds their suitability."""
+        """Each row's probabilities, with a column for each of `classes`. For presences it is the suitability.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
+        """
         proba = self._answers(self.schema.read(rows, options))[1]
         if proba is None:
             raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
@@ -105,6 +116,11 @@ class FittedModel:
         places or dates. A row gets NaN if it has no prediction, or if too few held-out rows were of its
         kind: it has a new category or group, lacks a predictor that they had, or lies far outside the area.
         `gaps` says which.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
+            level: The share of values that an interval should hold.
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
@@ -112,7 +128,11 @@ class FittedModel:
         return self.intervals_for(data, self._answers(data)[0], level)
 
     def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
-        """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't."""
+        """Why `predict_interval` would refuse this level, with the remedy; None if it wouldn't.
+
+        Args:
+            level: The share of values that an interval should hold.
+        """
         check_level(level)
         if self.classes:
             return f"they are for numbers, and {self.training.target!r} holds classes; use its probabilities"
@@ -125,14 +145,26 @@ class FittedModel:
         return too_few or self._intervals.why_too_alike(level)
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
-        """The rows that are further from the training rows than held-out ones were, in anything it reads."""
+        """Which rows are further from the training rows than held-out ones were, in anything that it reads.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
+        """
         return self._outside(self.schema.read(rows, options))
 
     def columns(
         self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
     ) -> dict[str, NDArray[Any]]:
-        """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
-        `outside_area`, `low` and `high` where there are intervals, `novelty`, and the `dissimilarity` index.
+        """All the columns that `foldwise predict` writes, by name.
+
+        They are the prediction, each class's probability or the suitability, `outside_area`, `low` and `high`
+        where there are intervals, `novelty`, and the `dissimilarity` index.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
+            level: The share of values that an interval should hold.
         """
         return self.columns_for(self.schema.read(rows, options), level)
 
@@ -172,6 +204,10 @@ class FittedModel:
         """A sentence for each predictor that is missing, or has a category new to the model, in some rows.
 
         It also says which rows get no 90% interval, and why.
+
+        Args:
+            rows: A path, a frame or an array.
+            options: How to read a file, where it differs from the training table.
         """
         data = self.schema.read(rows, options)
         return sentences([*self.gaps_in(data), *self.notes_on_intervals(data)])

@@ -33,14 +33,15 @@ class Predefined:
     Args:
         column: Each of its distinct values is a fold. Rows whose value is missing or -1 only train.
 
-    >>> import polars as pl
-    >>> import foldwise as fw
-    >>> table = pl.DataFrame({"x": [3, 1, 4, 1, 5], "y": [0.5, 1, 2, 3, 4], "fold": [1, 1, 2, 2, -1]})
-    >>> data = fw.Dataset(table, target="y", features=["x"])
-    >>> for train, held_out in fw.Predefined("fold").folds(data):
-    ...     print(train, held_out)
-    [2 3 4] [0 1]
-    [0 1 4] [2 3]
+    Examples:
+        >>> import polars as pl
+        >>> import foldwise as fw
+        >>> table = pl.DataFrame({"x": [3, 1, 4, 1, 5], "y": [0.5, 1, 2, 3, 4], "fold": [1, 1, 2, 2, -1]})
+        >>> data = fw.Dataset(table, target="y", features=["x"])
+        >>> for train, held_out in fw.Predefined("fold").folds(data):
+        ...     print(train, held_out)
+        [2 3 4] [0 1]
+        [0 1 4] [2 3]
     """
 
     column: str

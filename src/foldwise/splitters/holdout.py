@@ -33,10 +33,11 @@ class Holdout:
             target. By default classes are stratified, and numbers are not.
         seed: For the random draw; by default, the study's.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> [(len(train), len(held_out)) for train, held_out in fw.Holdout(0.25).folds(kelp)]
-    [(225, 75)]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> [(len(train), len(held_out)) for train, held_out in fw.Holdout(0.25).folds(kelp)]
+        [(225, 75)]
     """
 
     share: float = 0.2
@@ -70,10 +71,11 @@ class MonteCarlo:
             target. By default classes are stratified, and numbers are not.
         seed: For the random draw; by default, the study's.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> [len(train) for train, _ in fw.MonteCarlo(3, share=0.5).folds(kelp)]
-    [150, 150, 150]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> [len(train) for train, _ in fw.MonteCarlo(3, share=0.5).folds(kelp)]
+        [150, 150, 150]
     """
 
     repeats: int = 25

@@ -35,11 +35,12 @@ class KFold:
         shuffle: False takes the rows in table order.
         seed: For the random draw; by default, the study's.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> folds = fw.KFold(5, repeats=2).folds(kelp)
-    >>> folds.description
-    '5-fold cross-validation, stratified, repeated 2 times'
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> folds = fw.KFold(5, repeats=2).folds(kelp)
+        >>> folds.description
+        '5-fold cross-validation, stratified, repeated 2 times'
     """
 
     k: int = 10

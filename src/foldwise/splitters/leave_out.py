@@ -26,10 +26,11 @@ from foldwise.splitters.within_groups import not_the_same_groups
 class LeaveOneOut:
     """Validate on each row in turn, for small tables. With new groups it leaves out each group instead.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> fw.LeaveOneOut().folds(kelp).n_splits
-    300
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> fw.LeaveOneOut().folds(kelp).n_splits
+        300
     """
 
     def question(self, data: Data) -> Question:
@@ -45,14 +46,15 @@ class LeaveOneOut:
 class LeaveGroupOut:
     """Validate on each group in turn. Use it when groups are few, or to see how each one fares.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, groups=list("aabbbc"))
-    >>> for train, held_out in fw.LeaveGroupOut().folds(data):
-    ...     print(train, held_out)
-    [2 3 4 5] [0 1]
-    [0 1 5] [2 3 4]
-    [0 1 2 3 4] [5]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, groups=list("aabbbc"))
+        >>> for train, held_out in fw.LeaveGroupOut().folds(data):
+        ...     print(train, held_out)
+        [2 3 4 5] [0 1]
+        [0 1 5] [2 3 4]
+        [0 1 2 3 4] [5]
     """
 
     def question(self, data: Data) -> Question:
@@ -89,10 +91,11 @@ class LeavePOut:
         sample: Use only this many sets, drawn at random.
         seed: For the random draw; by default, the study's.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> fw.LeavePOut(2).folds(kelp).n_splits
-    44850
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> fw.LeavePOut(2).folds(kelp).n_splits
+        44850
     """
 
     p: int = 2

@@ -49,15 +49,16 @@ class TimeBlocks:
             saw none of them. This splitter, such as `KNNDM(5)`, divides the groups instead.
         seed: For dividing the groups; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> years = np.arange(2020, 2026)
-    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
-    >>> for train, held_out in fw.TimeBlocks(3, gap=1).folds(data):
-    ...     print(years[train], years[held_out])
-    [2023 2024 2025] [2020 2021]
-    [2020 2025] [2022 2023]
-    [2020 2021 2022] [2024 2025]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> years = np.arange(2020, 2026)
+        >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
+        >>> for train, held_out in fw.TimeBlocks(3, gap=1).folds(data):
+        ...     print(years[train], years[held_out])
+        [2023 2024 2025] [2020 2021]
+        [2020 2025] [2022 2023]
+        [2020 2021 2022] [2024 2025]
     """
 
     k: int = 10
@@ -103,14 +104,15 @@ class Forward:
             saw none of them. This splitter, such as `KNNDM(5)`, divides the groups instead.
         seed: For dividing the groups; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> years = np.arange(2020, 2026)
-    >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
-    >>> for train, held_out in fw.Forward(2).folds(data):
-    ...     print(years[train], years[held_out])
-    [2020 2021] [2022 2023]
-    [2020 2021 2022 2023] [2024 2025]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> years = np.arange(2020, 2026)
+        >>> data = fw.Dataset.from_arrays(np.eye(6), np.arange(6) / 2, time=years)
+        >>> for train, held_out in fw.Forward(2).folds(data):
+        ...     print(years[train], years[held_out])
+        [2020 2021] [2022 2023]
+        [2020 2021 2022 2023] [2024 2025]
     """
 
     k: int = 5

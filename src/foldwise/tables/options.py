@@ -23,12 +23,13 @@ class ReadOptions:
 
     Use one to read several files alike. For one table, give its fields to `Dataset` as keywords.
 
-    >>> from pathlib import Path
-    >>> import foldwise as fw
-    >>> _ = Path("plots.csv").write_text("depth,cover\n2.5,0.1\n255,0.4\n7.5,0.8\n")
-    >>> plots = fw.Dataset("plots.csv", target="cover", options=fw.ReadOptions(missing=[255]))
-    >>> plots.data.X[:, 0].tolist()
-    [2.5, nan, 7.5]
+    Examples:
+        >>> from pathlib import Path
+        >>> import foldwise as fw
+        >>> _ = Path("plots.csv").write_text("depth,cover\n2.5,0.1\n255,0.4\n7.5,0.8\n")
+        >>> plots = fw.Dataset("plots.csv", target="cover", options=fw.ReadOptions(missing=[255]))
+        >>> plots.data.X[:, 0].tolist()
+        [2.5, nan, 7.5]
     """
 
     sheet: str | int | None = None

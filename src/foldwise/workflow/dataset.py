@@ -72,11 +72,13 @@ class Dataset:
         study_area: A polygon or its file. The cells beyond it are left out.
         adopt_coords: Whether columns named longitude and latitude are the coordinates. False also ignores
             a GeoDataFrame's geometry.
-        options: How to read the file. Its fields (`sheet`, `decimal`, `missing`, ...) are keywords too.
+        options: How to read the file.
+        **reading: The fields of `ReadOptions` (`sheet`, `decimal`, `missing`, ...), as keywords.
 
-    >>> kelp = Dataset("examples/kelp.csv", target="status")
-    >>> kelp.data.features
-    ('temp_anomaly', 'nitrate')
+    Examples:
+        >>> kelp = Dataset("examples/kelp.csv", target="status")
+        >>> kelp.data.features
+        ('temp_anomaly', 'nitrate')
     """
 
     table: Table | None  # None for arrays
@@ -174,10 +176,25 @@ class Dataset:
         presence_background: bool = False,
         columns: Mapping[str, ArrayLike] | None = None,
     ) -> "Dataset":
-        """Use this for numbers already in NumPy: every column of `X` is used as it is, NaN as missing.
+        """A Dataset of numbers that are already in NumPy. Unlike a table's, every column is used as it is.
 
-        `features` names the columns of `X` (x0, x1, ... by default), and `columns` holds others by name,
-        such as a fold or test column.
+        Args:
+            X: The predictors, as (rows, columns). NaN is missing.
+            y: The target.
+            features: Names for the columns of `X`; x0, x1, ... by default.
+            target: A name for `y`.
+            groups: Each row's site, plot or subject.
+            same_groups: New rows will come from the groups already sampled.
+            time: Each row's date or year.
+            coords: Each row's x and y, as (rows, 2).
+            crs: What the coordinates are, as for a table.
+            weights: Each row's weight.
+            effort: Each row's hours, area or trap nights.
+            id: Each row's identifier.
+            task: "classification" or "regression", where the target could be either.
+            positive: The positive one of two classes.
+            presence_background: The negative class is background, not absence.
+            columns: Further columns by name, such as a fold or test column.
         """
         parts = {"target": y, "groups": groups, "time": time, "weights": weights, "id": id, "coords": coords}
         parts["effort"] = effort

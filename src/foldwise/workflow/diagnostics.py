@@ -2,9 +2,10 @@
 
 Use them to check that folds suit a map, to size blocks, and to find where a score doesn't hold.
 
->>> import foldwise as fw
->>> fw.diagnostics.distances([[0, 0], [0, 3], [4, 0]], lonlat=False).sample.tolist()
-[3.0, 3.0, 4.0]
+Examples:
+    >>> import foldwise as fw
+    >>> fw.diagnostics.distances([[0, 0], [0, 3], [4, 0]], lonlat=False).sample.tolist()
+    [3.0, 3.0, 4.0]
 """
 
 from collections.abc import Mapping
@@ -40,13 +41,14 @@ class SpatialSummary:
 
     `spatial_summary` returns one. Use it to read them together, or to store them with `to_dict`.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> list(fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data)).to_dict())
-    ['distances', 'variogram', 'sorting_bias']
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> list(fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data)).to_dict())
+        ['distances', 'variogram', 'sorting_bias']
     """
 
     distances: Distances
@@ -74,14 +76,15 @@ def spatial_summary(
         domain: Where the model will predict. By default it is the rasters or the background, or else the
             sample's convex hull.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> summary = fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data))
-    >>> summary.distances.clustered
-    True
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> summary = fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data))
+        >>> summary.distances.clustered
+        True
     """
     rows = as_data(data)
     if rows.coords is None:
@@ -110,15 +113,16 @@ def distances(
             sample's convex hull.
         lonlat: Whether bare coordinates are longitude and latitude.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> random = fw.diagnostics.distances(data, fw.KFold(5).folds(data))
-    >>> matched = fw.diagnostics.distances(data, fw.KNNDM(5).folds(data))
-    >>> matched.w_folds < random.w_folds
-    True
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> random = fw.diagnostics.distances(data, fw.KFold(5).folds(data))
+        >>> matched = fw.diagnostics.distances(data, fw.KNNDM(5).folds(data))
+        >>> matched.w_folds < random.w_folds
+        True
     """
     rows, points = _located(data, lonlat)
     if not rows.kind.all_observed:
@@ -137,12 +141,13 @@ def variogram(
         values: A predictor's name, or a number for each row such as a residual; by default, the target.
         lonlat: Whether bare coordinates are longitude and latitude.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
-    >>> found = fw.diagnostics.variogram(xy, np.sin(xy / 5).sum(axis=1), lonlat=False)
-    >>> 10 < found.range < 30  # from a crest to a trough is about 16
-    True
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
+        >>> found = fw.diagnostics.variogram(xy, np.sin(xy / 5).sum(axis=1), lonlat=False)
+        >>> 10 < found.range < 30  # from a crest to a trough is about 16
+        True
     """
     rows, points = _located(data, lonlat)
     if isinstance(values, str):
@@ -168,11 +173,12 @@ def sorting_bias(
         training: Those of the training presences.
         lonlat: Whether they are longitude and latitude.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
-    >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
-    >>> bias.ratio, bias.null_auc
-    (0.25, 0.75)
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
+        >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
+        >>> bias.ratio, bias.null_auc
+        (0.25, 0.75)
     """
     return bias_of(*_from_training(presences, absences, training, lonlat))
 
@@ -186,13 +192,14 @@ def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
         data: A Dataset of two classes, with coordinates.
         folds: Its folds, from a splitter's `folds`.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(80) < 40, coords=xy, crs="planar")
-    >>> fw.diagnostics.fold_sorting_bias(data, fw.KFold(5).folds(data)).null_auc > 0.9
-    True
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(80) < 40, coords=xy, crs="planar")
+        >>> fw.diagnostics.fold_sorting_bias(data, fw.KFold(5).folds(data)).null_auc > 0.9
+        True
     """
     rows, points = _located(data, None)
     if (bias := _bias(rows, points, folds)) is None:
@@ -223,11 +230,12 @@ def pairwise_distance_sample(
         matches: The most absences for each presence.
         seed: For the order in which presences are matched.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
-    >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
-    >>> pairs.presences.tolist(), pairs.absences.tolist()
-    ([1], [0])
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
+        >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
+        >>> pairs.presences.tolist(), pairs.absences.tolist()
+        ([1], [0])
     """
     near, far = _from_training(presences, absences, training, lonlat)
     return pair_up(near, far, generator(seed).permutation(len(near)), tolerance=tolerance, matches=matches)
@@ -243,11 +251,12 @@ def applicability(
         folds: Its folds. Without them, the threshold is that of leave-one-out.
         weights: Of the predictors, such as their importances: by name (others get 0), or in their order.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
-    >>> area.inside([[0.5, 8.0], [9.0, 4.0]]).tolist()  # temp_anomaly and nitrate
-    [True, False]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
+        >>> area.inside([[0.5, 8.0], [9.0, 4.0]]).tolist()  # temp_anomaly and nitrate
+        [True, False]
     """
     if (rows := _dataset(data)) is None:
         X = matrix(data)  # type: ignore[arg-type]

@@ -54,12 +54,13 @@ class SpatialBlocks:
         buffer: Rows within this distance of a held-out row are left out of training.
         seed: For the random draw; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
-    >>> sorted(held_out.tolist() for _, held_out in fw.SpatialBlocks(3, size=40).folds(data))
-    [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+        >>> sorted(held_out.tolist() for _, held_out in fw.SpatialBlocks(3, size=40).folds(data))
+        [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
     """
 
     k: int | None = None

@@ -39,13 +39,14 @@ class Buffered:
         validate_background: With background rows, only presences get a split. This says whether the
             background that a split leaves out is validated in it too, which an AUC needs.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
-    >>> folds = fw.Buffered(10).folds(data)
-    >>> print(folds.validation(0), folds.train(0))
-    [0] [3 4 5 6 7 8]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+        >>> folds = fw.Buffered(10).folds(data)
+        >>> print(folds.validation(0), folds.train(0))
+        [0] [3 4 5 6 7 8]
     """
 
     radius: Distance

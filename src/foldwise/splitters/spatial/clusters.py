@@ -43,12 +43,13 @@ class SpatialClusters:
             rows, that is always done for the presences.
         seed: For the random draw; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
-    >>> sorted(held_out.tolist() for _, held_out in fw.SpatialClusters(3).folds(data))
-    [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+        >>> sorted(held_out.tolist() for _, held_out in fw.SpatialClusters(3).folds(data))
+        [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
     """
 
     k: int = 5

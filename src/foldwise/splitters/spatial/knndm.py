@@ -43,14 +43,15 @@ class KNNDM:
             folds), or as near to that as the data allows.
         seed: For the random draw; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> folds = fw.KNNDM(5).folds(data)
-    >>> folds.n_splits, folds.purpose
-    (5, 'a map of the sampled area')
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> folds = fw.KNNDM(5).folds(data)
+        >>> folds.n_splits, folds.purpose
+        (5, 'a map of the sampled area')
     """
 
     k: int | None = None
