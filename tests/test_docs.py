@@ -48,7 +48,6 @@ def test_the_code_runs_and_prints_what_is_quoted(page, beside_the_examples, caps
     # A reader has run the README's first command, which leaves a tested study in the folder.
     (first,) = re.findall(r"\.venv/bin/foldwise (.*)", PAGES[0].read_text("utf-8"))
     assert run(shlex.split(first)) == 0
-    capsys.readouterr()
     namespace = {}
     for block in blocks(ROOT / page, "python"):
         exec(block, namespace)

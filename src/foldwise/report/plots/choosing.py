@@ -25,6 +25,7 @@ from foldwise.results.result import (
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
+_TICKS = {1: 5, 2: 3, 3: 2}  # that each of this many curves has room for
 _LONGEST_NAME = 26  # that a row's label has room for
 _FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they are not confidence intervals."
 
@@ -78,7 +79,7 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
         axes = first if position == 0 else canvas.place(figure, 0, 0, 1, 1)
         axes.set_position((area.x0 + position * (width + gap), area.y0, width, area.height))
         values = floats([each["params"][setting] for each in line])
-        _setting_axis(axes, values, ticks=5 if len(lines) == 1 else 3)
+        _setting_axis(axes, values, ticks=_TICKS[len(lines)])
         axes.set_xlabel(
             canvas.label(f"{line[0]['model']}: {setting}", 54 // len(lines)), size=canvas.SIZE, color=INK
         )
