@@ -85,7 +85,7 @@ def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
         case "only":
             return f"it {is_} the only candidate with a score"
         case "blend-unbeaten":
-            return f"no single model {is_} ahead of it by two standard errors of its {metric}"
+            return f"no single model {is_} ahead of it in {metric} by two standard errors"
         case "baseline-unbeaten":
             return f"the blend {is_} no better, and no single model {is_} ahead by two standard errors"
         case "simplest-within":
@@ -98,16 +98,18 @@ def why_chosen(result: UntestedResult, *, past: bool = False) -> str:
     return clause
 
 
-def choice(result: Result) -> str:
-    """Why the winner won; follows its name."""
+def choice(result: Result, *, in_full: bool = False) -> str:
+    """Why the winner won; follows its name. `in_full` adds how it erred in validation."""
     selected = result["selected"]
     text = f"because {why_chosen(result)}."
     if selected["members"]:
-        text += f" It is {members(result)}. {simpler_choice(result)}"
+        text += f" It is {members(result)}."
     if selected["threshold"] is not None:
         class_score = target_kind(result).class_score
         text += f" It predicts {str(result['positive'])!r} from a {class_score} of {threshold(result)}."
-    return text
+    errors = [at_threshold(result), mistakes(result)] if in_full else []
+    # The other model comes last, so that every "it" before is the winner.
+    return " ".join(filter(None, [text, *errors, simpler_choice(result)]))
 
 
 def members(result: Result) -> str:
@@ -155,13 +157,13 @@ def expectation(result: Result) -> str:
 def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
-    lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
+    lines = [_estimated_by(result), *_no_interval(estimate), *_against_baseline(result)]
     lines += _against_geographic_null(result)
     already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
     if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
-            f"Random folds give {figure(random['score'], uncertainty)}, "
-            "which holds only for new rows from among those sampled."
+            f"Random folds give {figure(random['score'], uncertainty)}, but they ignore the "
+            f"{_structure(result)}."
         )
     if error := result["cv"]["sampling_error"]:
         lines.append(f"Other random splits would move the validation score by about {figure(error, error)}.")
@@ -176,6 +178,20 @@ def qualifications(result: Result) -> list[str]:
             f"Against {test['permutations']:,} shuffles of the target, p = {figure(test['p_value'])}."
         )
     return lines
+
+
+def _structure(result: Result) -> str:
+    """What the user said makes rows alike, as in "groups and dates"."""
+    roles = result["roles"]
+    stated = {"groups": roles["groups"], "dates": roles["time"], "places": roles["coords"]}
+    return joined([noun for noun, column in stated.items() if column] or ["structure of the rows"])
+
+
+def _estimated_by(result: Result) -> str:
+    method, candidates = result["estimate"]["method"], len(result["candidates"])
+    if candidates == 1:
+        return f"It comes from a {method}."
+    return f"It allows for the luck of picking one of {candidates:,} candidates ({method})."
 
 
 def _no_interval(interval: EstimateDict | TestDict) -> list[str]:
@@ -253,8 +269,8 @@ def _left_out_scores(result: Result) -> list[str]:
 
 
 def score_remarks(result: Result, test: TestDict) -> list[str]:
-    """What goes beside a score on labelled rows: its method, the baseline's score, and the intervals."""
-    lines = [f"Method: {test['method']}."] if test["low"] is not None else _no_interval(test)
+    """What goes beside a score on labelled rows: the baseline's score, the mistakes and the intervals."""
+    lines = _no_interval(test)
     if loss := loss_to_baseline(result, test):
         lines.append(f"On them it {loss}.")
     elif (baseline := test["baseline"]) is not None and not chose_baseline(result):
@@ -340,10 +356,9 @@ def failures(result: Result) -> list[str]:
 
 def verdict(result: Result) -> str:
     """The result in a few lines of plain text."""
-    why = " ".join(filter(None, [choice(result), at_threshold(result), mistakes(result)]))
     lines = [
         subject(result),
-        f"Chosen: {result['selected']['name']}, {why}",
+        f"Chosen: {result['selected']['name']}, {choice(result, in_full=True)}",
         f"Expect: {expectation(result)}",
     ]
     lines += qualifications(result)
@@ -360,8 +375,9 @@ def gist(result: Result) -> str:
     loss = loss_to_baseline(result, result["test"])
     words = f"Use {selected['name']}."
     if chose_baseline(result):
+        better = "better" if selected["ground"] in ("best", "only") else "clearly better"
         words = (
-            f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
+            f"No model predicts {result['target']} {better} than the baseline, which ignores every predictor."
         )
     elif loss:
         words = f"The choice is {selected['name']}, but on the test rows it {loss}."

@@ -12,7 +12,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
-from foldwise.models.blend import balanced_models, can_be_blended, is_balanced
+from foldwise.models.blend import balanced_models, can_be_blended, is_balanced, weighted_mean
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
@@ -26,7 +26,8 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut:
     """The candidates followed by their blend, which fails where there is nothing to blend.
 
-    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows or groups there are.
+    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows or groups there are, and
+    no member's prediction may stray far from the others'.
     """
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
@@ -44,15 +45,19 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
-    blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
+    target_range = (float(data.y.min()), float(data.y.max())) if shrunk and not data.classes else None
+    blend = Blend.of(
+        name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data, target_range
+    )
     found = _only(held_out, blend, int(eligible[chosen[0]]))
     if len(members) == 1:  # it is that candidate, which wins the tie
         return held_out.followed_by(found)
     values = np.zeros(_values(held_out, eligible[0]).shape)
     for own, gram in zip(entries, grams, strict=True):
         others = _greedy_weights(whole - gram, grid_keys, penalty)
-        for at in np.flatnonzero(others):
-            values[own] += others[at] * _values(held_out, eligible[at])[own]
+        used = np.flatnonzero(others)
+        lines = [_values(held_out, index)[own] for index in eligible[used]]
+        values[own] = weighted_mean(lines, others[used].tolist(), target_range)
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
 
 

@@ -55,6 +55,7 @@ def migrated_result(result: Entry) -> Entry:
         "geographic_null": None,
         "scores_by": [],
         "presences": None,
+        "default_models": False,
         "simplest": None,
     }
     result = later_keys | result

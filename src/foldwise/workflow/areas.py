@@ -130,14 +130,20 @@ def _estimated(
 
 
 def _by_zone(
-    errors: MapErrors | Note, rasters: Rasters, zones: "Zones | None", mapped: list[MappedZone | None], level: float
+    errors: MapErrors | Note,
+    rasters: Rasters,
+    zones: "Zones | None",
+    mapped: list[MappedZone | None],
+    level: float,
 ) -> tuple[list[ZoneEstimate | Note], list[int | None]]:
     """Each zone's estimate or why it has none, and how many rows lie in it."""
     if isinstance(errors, Note):
         return [errors] * len(mapped), [None] * len(mapped)
     members = zone_members(rasters, zones, errors.cells)
     estimates = [
-        Note("areas-no-cells") if zone is None else estimate_zone(zone, errors, rows, rasters.grid.width, level)
+        Note("areas-no-cells")
+        if zone is None
+        else estimate_zone(zone, errors, rows, rasters.grid.width, level)
         for zone, rows in zip(mapped, members, strict=True)
     ]
     return estimates, [len(rows) for rows in members]
@@ -176,7 +182,9 @@ def _why_not_own_rows(analysed: Analysed, model: FittedModel) -> Note | None:
     return None if training.known_groups is None else Note("areas-same-groups")
 
 
-def _why_no_reference(record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap) -> Note | None:
+def _why_no_reference(
+    record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap
+) -> Note | None:
     """Why the study's separate test table, if it has one, can't serve as reference points."""
     if not analysed.has_test_table:
         return None
