@@ -630,6 +630,56 @@ def test_the_remedy_works_with_rasters(foldwise, landscape, save_raster, says, r
     assert [follow(each, at).err for at, each in enumerate(remedies)] == [""] * len(remedies)
 
 
+MAPPED = "select plots.csv --target y --coords e,n --rasters rain.tif --model linear --no-learning-curve"
+BIASED = "select seen.csv --rasters rain.tif --crs 32633 --model logistic --no-learning-curve"
+# What the refusal says, the commands that get it, and those of its remedy.
+AREA_CASES = [
+    ("shapes drawn background", [f"{MAPPED} --bias effort.tif"], []),
+    (
+        "effort can't be negative",
+        [f"{BIASED} --draw-background 100 --bias effort.tif"],
+        [f"{BIASED} --draw-background 100 --bias effort.tif --missing=-1"],
+    ),
+    (
+        "nor the study has a coordinate system",
+        [f"{MAPPED} --study local", "predict local rain.tif -o map.tif", "areas local map.tif"],
+        [f"{MAPPED} --crs 32633 --study s --test", "predict s rain.tif -o map.tif", "areas s map.tif"],
+    ),
+    (
+        "has no band 'predicted'",
+        ["predict s rain.tif -o b.tif --bands low", "areas s b.tif"],
+        ["predict s rain.tif -o b.tif --bands low,predicted", "areas s b.tif"],
+    ),
+    (
+        "they would differ even",
+        ["predict s rain.tif -o b.tif --rows training", "areas s map.tif --change b.tif"],
+        ["predict s rain.tif -o b.tif --rows all", "areas s map.tif --change b.tif"],
+    ),
+    ("is a field of the zones", ["areas s map.tif --zone-name code"], []),
+    (
+        "of the zones has no",
+        ["areas s map.tif --zones zones.gpkg --zone-name park"],
+        ["areas s map.tif --zones zones.gpkg --zone-name code"],
+    ),
+]
+
+
+@pytest.mark.slow
+def test_the_remedies_work_with_bias_and_areas(foldwise, save_raster):
+    """Each case builds on those before it."""
+    rng = np.random.default_rng(0)
+    save_raster("rain.tif", rng.random((20, 20)), crs=None)
+    save_raster("effort.tif", np.where(np.arange(400).reshape(20, 20) < 9, -1.0, 1), crs=None)
+    places = {"e": 500_000 + 200 * A, "n": 5_000_000 - 200 * B}
+    pl.DataFrame(places | {"y": NOISE}).write_csv("plots.csv")
+    pl.DataFrame({"x": places["e"], "y": places["n"]}).write_csv("seen.csv")
+    discs = geopandas.GeoSeries.from_xy([500_500, 501_500], [4_999_000] * 2, crs=32633).buffer(500)
+    geopandas.GeoDataFrame({"park": ["a", None], "code": [1, 2]}, geometry=discs).to_file("zones.gpkg")
+    for says, refused, remedy in AREA_CASES:
+        assert says in [foldwise(command).err for command in refused][-1]
+        assert [foldwise(command).err for command in remedy] == [""] * len(remedy)
+
+
 def refusals_naming_an_option(source):
     for node in ast.walk(ast.parse(source.read_bytes())):
         code = ast.unparse(node) if isinstance(node, ast.Raise | ast.Return | ast.Assign) else ""
@@ -644,6 +694,7 @@ def refusals_naming_an_option(source):
 @pytest.mark.slow
 def test_every_refusal_that_names_an_option_has_a_case():
     said = [SPLIT, LEVEL, *(case.says for case in CASES), *(each[0] for each in (*CALLS, *RASTER_CASES))]
+    said += [case[0] for case in AREA_CASES]
     sources = Path(fw.__file__).parent.rglob("*.py")
     found = dict(each for source in sources for each in refusals_naming_an_option(source))
     assert len(found) > 60

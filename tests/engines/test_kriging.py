@@ -116,7 +116,7 @@ def test_its_limits_are_explained():
             fw.evaluate(data, f"kriging:{setting}")
     xy = np.random.default_rng(0).random((10_001, 2))
     with pytest.raises(fw.InputError, match="10,001 rows to krige"):
-        fw.evaluate(fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar"), "kriging", cv="kfold")
+        fw.evaluate(fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar"), "logkriging", cv="kfold")
 
 
 def test_at_a_sampled_place_the_nugget_is_gstats_measurement_error():

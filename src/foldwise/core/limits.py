@@ -30,14 +30,14 @@ CATEGORIES = Limit(
     2_000, "categories", "merge rare ones, or name the column in drop= (--drop) or groups= (--groups)"
 )
 SUBGROUPS = Limit(2_000, "different values", "score by a column with fewer")
-ZONES = Limit(20_000, "zones", "merge some, by naming a field that they share with zone_name= (--zone-name)")
+ZONES = Limit(20_000, "zones", "merge some, or split the file")
 WORKBOOK_BYTES = Limit(1_000_000_000, "bytes when unpacked", "save the sheet as CSV or Parquet")
 UNPACKED_BYTES = Limit(1_000_000_000, "bytes when unpacked", "unpack it yourself, and name the table")
 CANDIDATES = Limit(20_000, "candidates", "use a coarser grid")
 FITS = Limit(50_000_000, "candidates x splits", "use a coarser grid or fewer splits")
 HELD_OUT = Limit(200_000_000, "held-out rows in all", "ask for fewer splits")
 SPLIT_CELLS = Limit(50_000_000, "cells", "use fewer splits, such as spatial blocks with a buffer")
-KRIGED_ROWS = Limit(10_000, "rows to krige", "use 'localkriging', with transform=log for a skewed target")
+KRIGED_ROWS = Limit(10_000, "rows to krige", "use 'kriging', which takes any number")
 MAP_CELLS = Limit(1_000_000_000, "cells", "crop the rasters, or make their cells coarser")
 MAP_COLUMNS = Limit(500_000, "cells in a row", "crop the rasters, or make their cells coarser")
 

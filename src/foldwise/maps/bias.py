@@ -23,7 +23,7 @@ def bias_layer(source: str | os.PathLike[str]) -> Layer:
     if len(layers) > 1:
         names = listing([layer.name for layer in layers])
         raise InputError(
-            f"{option('bias')} takes one layer, and {str(source)!r} has {names}; save the effort by itself."
+            f"The bias takes one layer, and {str(source)!r} has {names}; save the effort by itself."
         )
     return layers[0]
 

@@ -48,7 +48,7 @@ class PredictionIntervals:
 
     rows: Data  # that were held out
     predicted: Floats
-    distances: "_Distances"  # of those rows from the rows of other folds
+    distances: "_RowDistances"  # of those rows from the rows of other folds
     describer: "_Describer"
     residuals: ResidualModel
     conformal: Conformal
@@ -135,7 +135,7 @@ class PredictionIntervals:
         rows: Data,
         level: float,
         outside: Bools,
-        distances: "_Distances | None" = None,
+        distances: "_RowDistances | None" = None,
     ) -> Floats:
         candidate, most = self.describer.candidate, self.target_range.ceiling
         least = self.target_range.floors(predicted, outside | (self.rows.time is not None))
@@ -179,7 +179,7 @@ def _most_dependent(residuals: Floats, weights: Floats, units: Ints, rows: Data)
     return min(units, time_blocks(rows), key=lambda unit: independent_count(residuals, weights, unit))
 
 
-class _Distances(NamedTuple):
+class _RowDistances(NamedTuple):
     in_predictors: Floats
     on_ground: Floats | None
 
@@ -201,7 +201,7 @@ class _Describer:
     @classmethod
     def of(
         cls, candidate: Candidate, training: Data, calibration: Calibration, *, weighed: bool
-    ) -> tuple["_Describer", _Distances]:
+    ) -> tuple["_Describer", _RowDistances]:
         """Also return each held-out row's distance to the nearest row of another fold."""
         from scipy.spatial.distance import cdist
 
@@ -228,9 +228,9 @@ class _Describer:
             edge=edge,
             small=float(np.copysign(np.quantile(np.abs(steps), 0.1), steps[0])) if len(steps) else 1.0,
         )
-        return describer, _Distances(distances, on_ground)
+        return describer, _RowDistances(distances, on_ground)
 
-    def describe(self, rows: Data, predicted: Floats, known: _Distances | None = None) -> ResidualFeatures:
+    def describe(self, rows: Data, predicted: Floats, known: _RowDistances | None = None) -> ResidualFeatures:
         from sklearn.metrics import pairwise_distances_argmin_min
 
         table = self.candidate.table(rows)
