@@ -9,7 +9,9 @@ from foldwise.geometry.points import Points, tree
 from foldwise.splitters.spatial.sample import SpatialSample
 
 _NEIGHBOURS = 8
-_TOUCHING = 0.25  # of the usual distance from the map to a row
+# Rows are of one cluster if they lie within a few of their usual spacings, and that is short beside the
+# usual distance from the map to a row.
+_SPACINGS, _LEAST_GAPS, _MOST_GAPS = 3, 0.25, 0.75
 
 
 def drawn_units(rows: Data, domain: Floats) -> Ints:
@@ -30,7 +32,8 @@ def drawn_units(rows: Data, domain: Floats) -> Ints:
         return units
     # Those units suit the domain on average, and some are halves of one cluster.
     places = points.distinct()
-    reach = points.chord(_TOUCHING * float(np.median(sample.target)))
+    gap, spacing = float(np.median(sample.target)), float(np.median(points.spacing()))
+    reach = points.chord(float(np.clip(_SPACINGS * spacing, _LEAST_GAPS * gap, _MOST_GAPS * gap)))
     chords, near = tree(points.xyz[places]).query(points.xyz[places], _NEIGHBOURS, distance_upper_bound=reach)
     is_near = np.isfinite(chords)
     pairs = units[places[np.nonzero(is_near)[0]]], units[places[near[is_near]]]
