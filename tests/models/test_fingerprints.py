@@ -71,3 +71,15 @@ def test_each_of_our_classes_has_a_stored_name_and_the_released_ones_keep_theirs
     by_name = {vars(kind)["stored_name"]: fingerprint(kind)[:DIGITS] for kind in own_classes()}
     assert len(by_name) == len(own_classes())
     assert PINNED["classes"].items() <= by_name.items()
+
+
+def test_a_blend_that_bounds_its_members_is_another_model():
+    """The two agree on the training rows, so only the fingerprint can keep their tests apart."""
+    data = table("number")
+    members = [list_candidates(named_models(name), data, 48)[-1] for name in ("ridge", "poisson")]
+    free, bounded, as_stored = (
+        fingerprint(identity(Blend.of("blend", members, [0.5, 0.5], None, data, target_range), 0))
+        for target_range in (None, (20.0, 35.0), [20.0, 35.0])
+    )
+    assert free != bounded
+    assert bounded == as_stored

@@ -13,7 +13,9 @@ _DECIMAL = ("C", "alpha", "gamma", "learning_rate")  # 1 means 1.0 here, as it d
 def identity(candidate: Candidate, seed: int | None) -> list[Any]:
     """Values that differ whenever the same rows could give another fit."""
     if isinstance(candidate, Blend):
-        return [[identity(member, seed) for member in candidate.members], candidate.weights, candidate.floor]
+        members = [identity(member, seed) for member in candidate.members]
+        # Seals hold these values' digest, so a blend without a range must list nothing more.
+        return [members, candidate.weights, candidate.floor, *(candidate.target_range or ())]
     estimator = candidate.build(None)
     source = candidate.source
     for key, value in settings_of(estimator).items():
