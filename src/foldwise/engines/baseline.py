@@ -28,7 +28,9 @@ class BaselineEngine(Engine):
     def run(
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
-        y, n_rows, split = problem.y, len(problem.y), out.layout.split
+        y = problem.y
+        n_rows = len(y)
+        split = out.layout.split
         weights = np.ones(n_rows) if problem.weights is None else problem.weights
         if problem.n_classes:
             terms = csr_array((weights, y, np.arange(n_rows + 1)), shape=(n_rows, problem.n_classes))
@@ -40,8 +42,8 @@ class BaselineEngine(Engine):
                 shares = sums / sums.sum(axis=1, keepdims=True)
                 unsure = ~np.isfinite(shares).all(axis=1)
                 if problem.weights is not None:  # counts are exact, but sums of weights are rounded
-                    drawn = (shares > shares.max(axis=1, keepdims=True) - _LOST).sum(axis=1) > 1
-                    unsure |= drawn | (sums < _LOST * total).any(axis=1)
+                    tied = (shares > shares.max(axis=1, keepdims=True) - _LOST).sum(axis=1) > 1
+                    unsure |= tied | (sums < _LOST * total).any(axis=1)
                 out.predicted[:] = shares.argmax(axis=1)[split]
                 if out.proba is not None:
                     out.proba[:] = shares[split]
@@ -50,9 +52,9 @@ class BaselineEngine(Engine):
                 out.predicted[:] = (sums[:, 1] / sums[:, 0])[split]
         advance(out.layout.n_splits)
         return [
-            Handback(candidate, each, "rounding could change the answer")
+            Handback(candidate, unsure_split, "rounding could change the answer")
             for candidate in range(len(batch.settings))
-            for each in np.flatnonzero(unsure).tolist()
+            for unsure_split in np.flatnonzero(unsure).tolist()
         ]
 
 

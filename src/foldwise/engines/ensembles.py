@@ -43,7 +43,7 @@ class EnsembleEngine(SharedFitEngine):
         return "without a random_state, each size would grow different trees"
 
     def to_fit(self, estimator: type[Any], settings: Sequence[Mapping[str, Any]]) -> int:
-        return int(np.argmax([each[_SIZES[estimator]] for each in settings]))
+        return int(np.argmax([candidate[_SIZES[estimator]] for candidate in settings]))
 
     def predict(
         self,
@@ -55,29 +55,31 @@ class EnsembleEngine(SharedFitEngine):
         proba: bool,
         decision: bool,
     ) -> Predictions:
-        forest, sizes = is_forest(fitted), [each[_SIZES[type(fitted)]] for each in settings]
+        forest = is_forest(fitted)
+        sizes = [candidate[_SIZES[type(fitted)]] for candidate in settings]
         if classes is None:
             values = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict(X), sizes)
-            return as_lines([each.reshape(-1) for each in values])
+            return as_lines([stage.reshape(-1) for stage in values])
         seen = positions(fitted.classes_, classes)
         shares = _averages(fitted, X, sizes) if forest else _at(fitted.staged_predict_proba(X), sizes)
-        if not forest and any(map(_has_draws, shares)):
+        if not forest and any(map(_has_ties, shares)):
             # Boosting takes its labels from the raw scores, which may differ where probabilities round alike.
-            labels = [positions(each, classes) for each in _at(fitted.staged_predict(X), sizes)]
+            labels = [positions(stage, classes) for stage in _at(fitted.staged_predict(X), sizes)]
         else:
-            labels = [seen[each.argmax(axis=1)] for each in shares]
+            labels = [seen[stage.argmax(axis=1)] for stage in shares]
         scores = _at(fitted.staged_decision_function(X), sizes) if decision and not forest else []
+        decisions = [aligned_decision(stage, seen, len(classes)) for stage in scores]
         return as_lines(
             labels,
-            [aligned(each, seen, len(classes)) for each in shares] if proba else None,
-            [found for each in scores if (found := aligned_decision(each, seen, len(classes))) is not None]
-            or None,
+            [aligned(stage, seen, len(classes)) for stage in shares] if proba else None,
+            [stage for stage in decisions if stage is not None] or None,
         )
 
 
 def _at(stages: Iterable[NDArray[Any]], sizes: Sequence[int]) -> list[NDArray[Any]]:
     """The stages of the given sizes. A fit that stopped early would have stopped there at any larger size."""
-    wanted, kept = set(sizes), {}
+    wanted = set(sizes)
+    kept = {}
     for size, stage in enumerate(stages, start=1):
         if size in wanted:
             kept[size] = stage.copy()
@@ -85,6 +87,8 @@ def _at(stages: Iterable[NDArray[Any]], sizes: Sequence[int]) -> list[NDArray[An
 
 
 def _averages(forest: Any, X: Any, sizes: Sequence[int]) -> list[Floats]:
+    """The mean prediction of a forest's first trees, for each of these numbers of trees."""
+
     def totals(rows: Any) -> Iterator[Floats]:
         total = np.zeros(1)
         for tree, leaves in zip(forest.estimators_, forest.apply(rows).T, strict=True):
@@ -98,7 +102,7 @@ def _averages(forest: Any, X: Any, sizes: Sequence[int]) -> list[Floats]:
     return [np.concatenate(parts) / size for size, *parts in zip(sizes, *sums, strict=True)]
 
 
-def _has_draws(shares: Floats) -> bool:
+def _has_ties(shares: Floats) -> bool:
     return int(np.count_nonzero(shares >= shares.max(axis=1, keepdims=True) - 1e-12)) != len(shares)
 
 

@@ -54,7 +54,7 @@ class KrigingEngine(Engine):
 
         for candidate, settings in enumerate(batch.settings):
             model = Kriging(**settings)
-            columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
+            columns = batch.columns_key(candidate)
             distances, drift, sure = shared(
                 columns, drift=model.drift, categories=tuple(model.categories), lonlat=model.lonlat
             )
@@ -79,11 +79,14 @@ class KrigingEngine(Engine):
     def _predicted(self, table: "_WholeTable", rows: Ints) -> Floats:
         """The predictions for these rows from all the others."""
         block = table.inverse[rows[:, None], rows] - table.explained[rows] @ table.explained[rows].T
-        return np.asarray(table.y[rows] - np.linalg.solve(block, table.pulls[rows]))
+        return np.asarray(table.y[rows] - np.linalg.solve(block, table.dual[rows]))
 
 
 class LognormalKrigingEngine(KrigingEngine):
-    """Without the rows I, the others' P is P - P_·I (P_II)⁻¹ P_I·, which gives each split's `ToMean`."""
+    """The engine for lognormal kriging.
+
+    Without the rows I, the others' P is P - P_·I (P_II)⁻¹ P_I·, which gives each split's `ToMean`.
+    """
 
     estimators = (LognormalKriging,)
 
@@ -98,10 +101,10 @@ class LognormalKrigingEngine(KrigingEngine):
     def _predicted(self, table: "_WholeTable", rows: Ints) -> Floats:
         lines = table.inverse[rows] - table.explained[rows] @ table.explained.T
         covariance = np.linalg.inv(lines[:, rows])
-        errors = covariance @ table.pulls[rows]
-        pulls = table.pulls - errors @ lines
+        errors = covariance @ table.dual[rows]
+        dual = table.dual - errors @ lines
         precisions = table.precisions - np.einsum("ij,ij->j", lines, covariance @ lines)
-        training = (np.delete(values, rows) for values in (table.y, table.weights, pulls, precisions))
+        training = (np.delete(values, rows) for values in (table.y, table.weights, dual, precisions))
         variances = covariance.diagonal() + table.model.nugget * (1 - 1 / table.weights[rows])
         return ToMean.of(table.model, *training).applied(table.y[rows] - errors, variances)
 
@@ -117,8 +120,8 @@ class _WholeTable:
     explained: Floats
 
     @cached_property
-    def pulls(self) -> Floats:
-        """Py."""
+    def dual(self) -> Floats:
+        """The product Py: the dual coefficients of a fit to all rows."""
         return np.asarray(self.inverse @ self.y - self.explained @ (self.y @ self.explained))
 
     @cached_property
@@ -128,7 +131,10 @@ class _WholeTable:
 
 
 def _left_out(problem: Problem, split: int) -> Ints | None:
-    """The rows that it doesn't train on; None if it trains on one twice, or on one that it validates."""
+    """The rows that a split doesn't train on.
+
+    None if it trains on a row twice, or on one that it validates.
+    """
     folds = problem.folds
     if folds.complementary:
         return np.unique(folds.validation(split))
@@ -150,7 +156,7 @@ def _shared(model: Kriging, X: Floats, left_out: list[Ints | None]) -> tuple[Flo
 
 
 def _precision(root: Floats, drift: Floats) -> tuple[Floats, Floats]:
-    """Q, and the E for which P is Q - EE'."""
+    """The inverse covariance Q, from its Cholesky factor; and the E for which P is Q - EE'."""
     basis = np.linalg.qr(solve_triangular(root, drift, lower=True, check_finite=False))[0]
     explained = solve_triangular(root, basis, lower=True, trans="T", check_finite=False)
     lower = lapack.dpotri(root, lower=True, overwrite_c=True)[0]

@@ -14,7 +14,7 @@ from foldwise.engines.protocol import SharedFitEngine
 from foldwise.models.estimators import fitting
 from foldwise.models.variants import settings_key
 
-# Its other names for the number of trees and for the kind of boosting, and its ways of stopping early.
+# LightGBM's other names for the number of trees and the kind of boosting, and its ways of stopping early.
 _OVERRULING = ("num_iter", "n_iter", "num_tree", "num_round", "nrounds", "max_iter", "early_stop")
 _OTHER_KINDS = ("boosting", "boost", "num_boost_round")
 
@@ -38,10 +38,13 @@ class LightGBMEngine(SharedFitEngine):
         return other and f"{other} may overrule n_estimators"
 
     def to_fit(self, estimator: type[Any], settings: Sequence[Mapping[str, Any]]) -> int:
-        return int(np.argmax([each["n_estimators"] for each in settings]))
+        return int(np.argmax([candidate["n_estimators"] for candidate in settings]))
 
     def fit(self, fit: Callable[..., Any]) -> tuple[Any, list[int]]:
-        """Also how many rounds had been kept after each: one that finds no split adds no tree."""
+        """The fitted model, and how many rounds it had kept after each.
+
+        A round that finds no split adds no tree.
+        """
         kept: list[int] = []
         return fit(callbacks=[lambda progress: kept.append(progress.model.current_iteration())]), kept
 
@@ -55,9 +58,10 @@ class LightGBMEngine(SharedFitEngine):
         proba: bool,
         decision: bool,
     ) -> Predictions:
-        (model, kept), lines = fitted, []
-        for each in settings:
-            model.booster_.best_iteration = kept[each["n_estimators"] - 1]  # what its predictions use
+        model, kept = fitted
+        lines = []
+        for candidate in settings:
+            model.booster_.best_iteration = kept[candidate["n_estimators"] - 1]  # what its predictions use
             lines.append(fitting.predict(model, X, classes, proba=proba, decision=decision))
         return fitting.stacked(lines)
 

@@ -60,6 +60,10 @@ class Batch:
     settings: Sequence[Mapping[str, Any]]  # per candidate: every constructor argument, already validated
     columns: Sequence[Ints] | None = None  # per candidate: the columns of X that it uses; None for all
 
+    def columns_key(self, candidate: int) -> tuple[int, ...] | None:
+        """The columns that a candidate uses, in a form that can be hashed; None for all."""
+        return None if self.columns is None else tuple(self.columns[candidate].tolist())
+
 
 @dataclass(frozen=True)
 class Handback:
@@ -72,7 +76,7 @@ class Handback:
 
 
 class DeclinedError(Exception):
-    """Why a quicker way can't be taken, as a clause."""
+    """Raised where a quicker way can't be taken. Its message is the reason, as a clause."""
 
 
 class SplitRows(Protocol):
@@ -133,7 +137,10 @@ class Engine(BaseEngine):
 
     @abstractmethod
     def declines(self, estimator: type[Any], settings: Mapping[str, Any], problem: Problem) -> str | None:
-        """Why it can't take this candidate, or None if it can. Called for every candidate, so cheap."""
+        """Why the engine can't take this candidate, or None.
+
+        It is asked of every candidate, so must be cheap.
+        """
 
     @abstractmethod
     def run(
@@ -142,7 +149,7 @@ class Engine(BaseEngine):
         """Fill `out.predicted`, and `out.proba` unless it is None; tell `advance` of each split finished."""
 
     def leave_p_out(self, batch: Batch, problem: Problem) -> Predictions:
-        """What each row gets over every way to hold out p rows, without listing them."""
+        """Each row's predictions over every way to hold out p rows, without listing the splits."""
         raise DeclinedError("no closed form is known for it")
 
     def shared(self, estimator: type[Any], settings: Mapping[str, Any]) -> Hashable:
@@ -203,7 +210,7 @@ class SharedFitEngine(BaseEngine):
         """The position of the candidate whose fit serves all of these."""
 
     def fit(self, fit: Callable[..., Any]) -> Any:
-        """What `predict` is given. Calling `fit` makes the real fit, and passes on any arguments."""
+        """Make the shared fit, for `predict`. Calling `fit` fits the real estimator, with any arguments."""
         return fit()
 
     @abstractmethod

@@ -8,7 +8,10 @@ from foldwise.core.folds import Folds
 
 
 def training_sums(folds: Folds, values: Floats | csr_array) -> Floats:
-    """(splits, columns). They may come by subtraction, so they are only as exact as the table's own sums."""
+    """Each column's sum over each split's training rows, as (splits, columns).
+
+    The sums may come by subtraction, so they are only as exact as the table's own.
+    """
     layout, n_rows = folds.layout, folds.n_rows
     if not folds.complementary:
         return np.array([np.bincount(train, minlength=n_rows) @ values for train, _ in folds])

@@ -16,6 +16,7 @@ FAR = 5e-3  # from the optimum: in probability, or as a share of a mean or of th
 
 
 def unsuited(settings: Settings, known: frozenset[str], problem: Problem, *, classifies: bool) -> str | None:
+    """Why no linear engine can take a candidate, or None. `known` names all of its class's settings."""
     if settings.keys() != known:
         return f"it doesn't know the setting {min(settings.keys() ^ known)!r}"
     if classifies != (problem.n_classes > 0):
@@ -37,7 +38,8 @@ class LinearFamily:
     settings: Sequence[Settings]
     columns: Ints
 
-    def each(self, name: str, default: float = 0.0) -> Floats:
+    def values_of(self, name: str, default: float = 0.0) -> Floats:
+        """Each member's value of a numeric setting."""
         return np.array([settings.get(name, default) for settings in self.settings], dtype=np.float64)
 
     @property
@@ -50,20 +52,18 @@ class LinearFamily:
 
 
 def families(batch: Batch, problem: Problem, *alike: str) -> list[LinearFamily]:
-    """The candidates by their columns, their intercept and the settings named."""
-    found: dict[Hashable, list[int]] = {}
+    """The batch's candidates in families that share their columns, intercept and the settings in `alike`."""
+    members_by_key: dict[Hashable, list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
-        columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
-        found.setdefault(
-            (columns, settings["fit_intercept"], *(repr(settings.get(name)) for name in alike)), []
-        ).append(candidate)
+        shared = (settings["fit_intercept"], *(repr(settings.get(name)) for name in alike))
+        members_by_key.setdefault((batch.columns_key(candidate), *shared), []).append(candidate)
     return [
         LinearFamily(
             np.array(members),
-            [batch.settings[each] for each in members],
+            [batch.settings[member] for member in members],
             np.arange(problem.X.shape[1]) if batch.columns is None else batch.columns[members[0]],
         )
-        for members in found.values()
+        for members in members_by_key.values()
     ]
 
 
@@ -75,7 +75,9 @@ class Output:
     """Takes a run's predictions and the fits that it leaves, and reports its progress in whole splits."""
 
     def __init__(self, out: Predictions, n_candidates: int, advance: Callable[[int], None]) -> None:
-        self.out, self._n_candidates, self._advance = out, n_candidates, advance
+        self.out = out
+        self._n_candidates = n_candidates
+        self._advance = advance
         self.handbacks: list[Handback] = []
         self._fits = 0
 

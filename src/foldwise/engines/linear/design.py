@@ -23,11 +23,15 @@ class Design:
     """
 
     def __init__(self, table: ShiftedRows, origin: Floats | None) -> None:
-        """With no `origin` there is an intercept, which makes the origin a free choice."""
-        self.table, self.intercept = table, origin is None
+        """Scale the table's rows.
+
+        With no `origin` there is an intercept, which makes the origin a free choice.
+        """
+        self.table = table
+        self.intercept = origin is None
         n, p = table.X.shape
         self.origin = np.zeros(p) if origin is None else origin
-        self.Z = np.ones((n, p + self.intercept))
+        self.Z = np.ones((n, p + 1 if self.intercept else p))
         X = self.Z[:, :p]
         np.subtract(table.X, table.shift[:-1] + self.origin, out=X)
         spread = np.sqrt(np.einsum("ij,ij->j", X, X) / n)
@@ -86,17 +90,21 @@ class Likelihood:
         """Minus the gradients; with `single`, each block of rows is worked in single precision."""
         Z: NDArray[Any] = self.design.single if single else self.design.Z
         weights = self._single_weights if single else self.weights
-        found, (_, k, q) = np.zeros(coefficients.shape), coefficients.shape
+        _, k, q = coefficients.shape
+        descent = np.zeros(coefficients.shape)
+        cells = 2 * BLOCK_CELLS if single else BLOCK_CELLS
         coefficients = coefficients.astype(Z.dtype, copy=False)
-        for fits, rows in _tiles(len(lines), len(Z), per_fit=k, cells=BLOCK_CELLS * (1 + single), least=q):
+        for fits, rows in _tiles(len(lines), len(Z), per_fit=k, cells=cells, least=q):
             scores = (coefficients[fits].reshape(-1, q) @ Z[rows].T).reshape(len(lines[fits]), k, -1)
             residuals = self.loss.residuals(scores, rows)
             residuals *= weights[lines[fits], None, rows]
-            found[fits] += (Z[rows].T @ residuals.reshape(-1, scores.shape[2]).T).T.reshape(-1, k, q)
-        return found
+            descent[fits] += (Z[rows].T @ residuals.reshape(-1, scores.shape[2]).T).T.reshape(-1, k, q)
+        return descent
 
     def hessians(self, coefficients: Floats, lines: Ints) -> Floats:
-        Z, (n_fits, _, q), n_patterns = self.design.Z, coefficients.shape, len(self.loss.patterns)
+        Z = self.design.Z
+        n_fits, _, q = coefficients.shape
+        n_patterns = len(self.loss.patterns)
         grams = np.zeros((n_fits, n_patterns, q, q))
         for fits, rows in _tiles(n_fits, len(Z), per_fit=n_patterns * q, cells=2 * BLOCK_CELLS, least=0):
             block = np.ascontiguousarray(Z[rows].T)

@@ -22,7 +22,10 @@ class GeneralisedFitter:
     def __init__(
         self, estimator: type[Any], family: LinearFamily, strengths: Floats, problem: Problem, output: Output
     ) -> None:
-        self.estimator, self.family, self.problem, self.output = estimator, family, problem, output
+        self.estimator = estimator
+        self.family = family
+        self.problem = problem
+        self.output = output
         weakness, self.examples, self.rank = np.unique(-strengths, return_index=True, return_inverse=True)
         self.strengths = -weakness
         self.table = ShiftedRows.of(columns_of(problem.X, family.columns), np.zeros(len(problem.X)))
@@ -46,7 +49,8 @@ class GeneralisedFitter:
             self.output.finished(len(wave) * len(self.family.members))
 
     def _fit_counts(self, wave: Wave) -> None:
-        weights, y = wave.counts(), self.problem.y
+        weights = wave.counts()
+        y = self.problem.y
         usable = weights @ (y < 0) == 0
         weights *= self.weights
         usable &= weights @ y > 0
@@ -56,14 +60,16 @@ class GeneralisedFitter:
             self._fit(wave.take(usable), Poisson(y), weights[usable], self.weights, slack, classes=None)
 
     def _fit_classes(self, wave: Wave) -> None:
-        weights, y = wave.counts(), self.problem.y
+        weights = wave.counts()
+        y = self.problem.y
         indicators = np.eye(self.problem.n_classes)[y]
         present = weights @ indicators > 0
         totals = weights @ (indicators * self.weights[:, None])
         if self.problem.weights is not None:
             weights *= self.weights
         usable = (present.sum(axis=1) > 1) & (present == (totals > 0)).all(axis=1)
-        by_class, base = self.family.settings[0]["class_weight"], self.weights
+        by_class = self.family.settings[0]["class_weight"]
+        base = self.weights
         if isinstance(by_class, dict):  # keyed by position; the estimator may object if a class is missing
             usable &= present.all(axis=1)
             given = indicators @ [by_class.get(label, 1.0) for label in range(self.problem.n_classes)]
@@ -73,8 +79,10 @@ class GeneralisedFitter:
             seen = present[usable.argmax()]
             alike = usable & (present == seen).all(axis=1)
             usable &= ~alike
-            classes, own = np.flatnonzero(seen), weights if alike.all() else weights[alike]
-            row_weights, slack = base, np.zeros(len(own))
+            classes = np.flatnonzero(seen)
+            own = weights if alike.all() else weights[alike]
+            row_weights = base
+            slack = np.zeros(len(own))
             if by_class == "balanced":
                 factors = np.where(
                     seen, totals[alike].sum(1, keepdims=True) / (len(classes) * totals[alike]), 1
@@ -108,17 +116,19 @@ class GeneralisedFitter:
             row_weights=row_weights,
             slack=slack,
         )
-        found, hessians = path.solve()
-        settings = [self.family.settings[each] for each in self.examples]
+        coefficients, hessians = path.solve()
+        settings = [self.family.settings[member] for member in self.examples]
         check = StoppingCheck(
             estimator=self.estimator, settings=settings, problem=self.problem, path=path, scalers=scalers
         )
-        short = np.repeat(check.stops_short(found, hessians)[:, None], len(wave), axis=1)
-        tied = self._predict(path, found, np.ones(len(wave), dtype=bool), classes, margin=4 * loss.tolerance)
+        short = np.repeat(check.stops_short(coefficients, hessians)[:, None], len(wave), axis=1)
+        tied = self._predict(
+            path, coefficients, np.ones(len(wave), dtype=bool), classes, margin=4 * loss.tolerance
+        )
         if tied.any():
-            path.polish(found, tied & ~short)
-            tied = self._predict(path, found, np.asarray(tied.any(axis=0)), classes, margin=TIE)
-        lost = ~np.isfinite(found.sum(axis=(2, 3)))
+            path.polish(coefficients, tied & ~short)
+            tied = self._predict(path, coefficients, np.asarray(tied.any(axis=0)), classes, margin=TIE)
+        lost = ~np.isfinite(coefficients.sum(axis=(2, 3)))
         for unsure, reason in (
             (lost, "it found no single optimum: the predictors are collinear, or separate the classes"),
             (short & ~lost, "the solver, as configured, stops far from the optimum"),
@@ -127,21 +137,25 @@ class GeneralisedFitter:
             self.output.hand_back(wave, self.family.members, unsure[self.rank].T, reason)
 
     def _predict(
-        self, path: Path, found: Floats, chosen: Bools, classes: Ints | None, *, margin: float
+        self, path: Path, coefficients: Floats, chosen: Bools, classes: Ints | None, *, margin: float
     ) -> Bools:
         """Write the chosen splits' predictions; say by strength and split where classes nearly tie."""
-        out, members, loss = self.output.out, self.family.members, path.likelihood.loss
-        own = found[self.rank][:, chosen].swapaxes(0, 1)
+        out = self.output.out
+        members = self.family.members
+        loss = path.likelihood.loss
+        own = coefficients[self.rank][:, chosen].swapaxes(0, 1)
         slopes, intercepts = path.likelihood.design.on_table(own.reshape(len(own), -1, own.shape[3]))
-        close = np.zeros(found.shape[:2], dtype=bool)
+        close = np.zeros(coefficients.shape[:2], dtype=bool)
         for entries, values in self.table.scores(path.wave.take(chosen), slopes, intercepts):
-            scores, where = values.reshape(len(members), own.shape[2], -1), cells(members, entries)
+            scores = values.reshape(len(members), own.shape[2], -1)
+            where = cells(members, entries)
             if classes is None:
                 out.predicted[where] = loss.response(scores)[:, 0]
                 continue
             shares = None if out.proba is None and len(classes) == 2 else loss.response(scores)
             if shares is None or len(classes) == 2:
-                best, near = (scores[:, 0] > 0).view(np.int8), np.abs(scores[:, 0]) < margin
+                best = (scores[:, 0] > 0).view(np.int8)
+                near = np.abs(scores[:, 0]) < margin
             else:
                 best = shares.argmax(axis=1)
                 near = (shares > shares.max(axis=1, keepdims=True) * (1 - margin)).sum(axis=1) > 1

@@ -51,7 +51,7 @@ class NewtonEngine(Engine):
         if settings.get("multi_class", "auto") not in ("deprecated", "auto"):
             return "multi_class is set"
         by_class = settings["class_weight"]
-        if isinstance(by_class, dict) and not all(0 < each < np.inf for each in by_class.values()):
+        if isinstance(by_class, dict) and not all(0 < weight < np.inf for weight in by_class.values()):
             return "a class's weight is not positive"
         return None
 

@@ -24,7 +24,10 @@ EASY, SINGULAR = 20, 1e6  # condition numbers of the predictors' correlations
 
 
 class LassoEngine(Engine):
-    """A sweep over the moments costs columns², not rows x columns, and each penalty starts from the last."""
+    """The engine for Lasso and ElasticNet.
+
+    A sweep over the moments costs columns², not rows x columns, and each penalty starts from the last.
+    """
 
     name = "lasso-path"
     estimators = (Lasso, ElasticNet)
@@ -44,9 +47,9 @@ class LassoEngine(Engine):
         self, batch: Batch, problem: Problem, out: Predictions, advance: Callable[[int], None]
     ) -> Sequence[Handback]:
         output = Output(out, len(batch.settings), advance)
-        found = families(batch, problem, "l1_ratio", "positive", "tol", "max_iter")
+        all_families = families(batch, problem, "l1_ratio", "positive", "tol", "max_iter")
         with diverting_warnings, collecting_warnings(), config_context(skip_parameter_validation=True):
-            for group in sharing(found, problem):
+            for group in sharing(all_families, problem):
                 reason = "coordinate descent, as configured, stops far from the optimum"
                 Fitter(problem, group).fit_all(_solve, output, reason=reason)
         return output.handbacks
@@ -55,11 +58,12 @@ class LassoEngine(Engine):
 def _solve(family: LinearFamily, axes: SplitAxes, equations: Equations | None) -> Floats:
     assert equations is not None  # wide tables are declined
     settings = family.settings[0]
-    alphas, members = np.unique(-family.each("alpha"), return_inverse=True)
+    alphas, members = np.unique(-family.values_of("alpha"), return_inverse=True)
     alphas = -alphas
-    found = np.full((len(axes.wave), len(alphas), len(axes.columns)), np.nan)
+    coefficients = np.full((len(axes.wave), len(alphas), len(axes.columns)), np.nan)
     patient = settings["max_iter"] >= 1000 and settings["tol"] <= 1e-4
-    reached, tried = np.ones(len(alphas), dtype=bool), False
+    reached = np.ones(len(alphas), dtype=bool)
+    tried = False
     for place, condition in enumerate(_conditions(equations.gram)):
         weight, total = equations.weight[place], max(equations.total[place], 0)
         descent = Descent(
@@ -68,17 +72,19 @@ def _solve(family: LinearFamily, axes: SplitAxes, equations: Equations | None) -
         # With collinear columns the optimum is not unique, and only the estimator's own route finds its own.
         if condition < SINGULAR and (tried or (patient and condition < EASY)):
             if reached.any():
-                found[place, reached] = descent.to_optimum(alphas[reached], None)
+                coefficients[place, reached] = descent.to_optimum(alphas[reached], None)
             continue
-        found[place, reached] = np.reshape(
-            [descent.as_configured(each) for each in alphas[reached]], (-1, found.shape[2])
+        coefficients[place, reached] = np.reshape(
+            [descent.as_configured(alpha) for alpha in alphas[reached]], (-1, coefficients.shape[2])
         )
         if not tried:
-            reached, tried = np.isfinite(found[place, :, 0]), True
-    return found[:, members]
+            reached = np.isfinite(coefficients[place, :, 0])
+            tried = True
+    return coefficients[:, members]
 
 
 def _conditions(grams: Floats) -> Floats:
+    """The condition number of the predictors' correlations, for each split."""
     size = np.sqrt(grams.diagonal(axis1=1, axis2=2))
     size = np.where(size > 0, size, 1)
     correlations = grams / (size[:, :, None] * size[:, None, :])
@@ -90,7 +96,7 @@ def _conditions(grams: Floats) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Descent:
-    """One split's mean products."""
+    """Coordinate descent on one split's mean products: X'X, X'y and y'y over the total weight."""
 
     gram: Floats
     cross: Floats
@@ -99,9 +105,9 @@ class Descent:
 
     def to_optimum(self, alphas: Floats, start: Floats | None) -> Floats:
         """The solution for each of some falling penalties, NaN where it is out of reach."""
-        found, gaps = self._run(alphas, start, TIGHT, max(10_000, self.settings["max_iter"]))
-        found[~(gaps <= TIGHT * self.total)] = np.nan
-        return found
+        coefficients, gaps = self._run(alphas, start, TIGHT, max(10_000, self.settings["max_iter"]))
+        coefficients[~(gaps <= TIGHT * self.total)] = np.nan
+        return coefficients
 
     def as_configured(self, alpha: float) -> Floats:
         """Stop where the estimator would, then go on; NaN if the optimum is far from there."""
@@ -113,7 +119,7 @@ class Descent:
 
     def _run(self, alphas: Floats, start: Floats | None, tol: float, sweeps: int) -> tuple[Floats, Floats]:
         # Given the products, the solver reads only the number of rows from X, and only the length of y.
-        _, found, gaps = enet_path(
+        _, coefficients, gaps = enet_path(
             np.zeros((1, len(self.cross))),
             np.sqrt([self.total]),
             l1_ratio=self.settings.get("l1_ratio", 1.0),
@@ -126,4 +132,4 @@ class Descent:
             tol=tol,
             max_iter=sweeps,
         )
-        return found.T, gaps
+        return coefficients.T, gaps

@@ -26,7 +26,10 @@ REASON = "the predictors are so nearly collinear that the answer depends on roun
 
 
 class LeastSquaresEngine(Engine):
-    """One pass over the rows gives every split's normal equations, for all penalties and column subsets."""
+    """The engine for least squares and ridge.
+
+    One pass over the rows gives every split's normal equations, for all penalties and column subsets.
+    """
 
     name = "least-squares"
     estimators = (LinearRegression, TruncatedLeastSquares, Ridge)
@@ -55,7 +58,7 @@ class LeastSquaresEngine(Engine):
     ) -> Sequence[Handback]:
         if batch.estimator is LinearRegression and not cuts_at_tol():
             # Its cutoff is then at the level of rounding, so a fit that could reach it is handed back.
-            batch = replace(batch, settings=[{**each, "tol": 0.0} for each in batch.settings])
+            batch = replace(batch, settings=[{**settings, "tol": 0.0} for settings in batch.settings])
         output = Output(out, len(batch.settings), advance)
         for group in sharing(families(batch, problem), problem):
             Fitter(problem, group).fit_all(ridge.solve, output, reason=REASON)

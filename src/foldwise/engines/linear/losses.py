@@ -18,10 +18,10 @@ class Loss(Protocol):
         """For each set of weights: the best constant scores, and the size that a Hessian usually has."""
 
     def residuals(self, scores: NDArray[Any], rows: slice) -> NDArray[Any]:
-        """Minus the gradient in the scores, which it may overwrite."""
+        """Minus the loss's gradient in the scores. It may overwrite `scores`."""
 
     def curvatures(self, scores: Floats) -> Floats:
-        """(fits, patterns, rows), none negative."""
+        """The factor on each of the `patterns`, as (fits, patterns, rows). None is negative."""
 
     def response(self, scores: Floats) -> Floats:
         """The mean, or each class's probability."""
@@ -77,7 +77,11 @@ class Binomial:
 
 
 class Multinomial:
-    """The classes' scores sum to zero at the optimum; an orthonormal basis of such keeps the penalty."""
+    """The loss for three or more classes.
+
+    Their scores sum to zero at the optimum, so it works in an orthonormal basis of such scores, which leaves
+    the penalty as it is.
+    """
 
     tolerance = 5e-7
 

@@ -42,12 +42,14 @@ class MomentSums:
     """Finds training sets' moments, with products of columns or with squares only."""
 
     def __init__(self, table: ShiftedRows, weights: Floats | None, *, products: bool) -> None:
-        self.table, self.weights, self.products = table, weights, products
+        self.table = table
+        self.weights = weights
+        self.products = products
         self._total: Floats | None = None
 
     def training(self, wave: Wave) -> Moments:
         listed, omits = wave.listing
-        sums = self._each(listed)
+        sums = self._sums_by_set(listed)
         before = _squares(sums).copy()
         if omits.any():
             total = self._whole(listed, sums)
@@ -61,17 +63,17 @@ class MomentSums:
         return moments
 
     def of_rows(self, rows: Ints) -> Moments:
-        """Summed about one of the rows, so that a column that is constant among them has no scatter."""
+        """These rows' moments, summed about one of them, so that a constant column has no scatter."""
         table, shift = self.table, self.table.shift
         if len(rows):
             row = rows[0 if self.weights is None else self.weights[rows].argmax()]
             shift = np.append(table.X[row], table.y[row])
         sums = self._sum(ShiftedRows(table.X, table.y, shift), rows)[None]
-        found = Moments.of(sums)
-        if _cancelled(found, _squares(sums))[0]:
-            shift = shift + found.mean[0]
-            found = Moments.of(self._sum(ShiftedRows(table.X, table.y, shift), rows)[None])
-        return Moments(found.weight, found.mean + (shift - table.shift), found.scatter)
+        moments = Moments.of(sums)
+        if _cancelled(moments, _squares(sums))[0]:
+            shift = shift + moments.mean[0]
+            moments = Moments.of(self._sum(ShiftedRows(table.X, table.y, shift), rows)[None])
+        return Moments(moments.weight, moments.mean + (shift - table.shift), moments.scatter)
 
     def _whole(self, listed: Layout, sums: Floats) -> Floats:
         if self._total is None:
@@ -86,16 +88,19 @@ class MomentSums:
             self._total = sums[:n_sets].sum(axis=0) + self._sum(self.table, rest)
         return self._total
 
-    def _each(self, sets: Layout) -> Floats:
+    def _sums_by_set(self, sets: Layout) -> Floats:
         if self.table.stacks(sets):
             rows, real = padded(sets)
             weights = np.where(real, 1.0 if self.weights is None else self.weights[rows], 0.0)
             return self._block(self.table, rows, weights, np.empty((*rows.shape, self.table.n_columns + 2)))
-        return np.array([self._sum(self.table, sets.rows[sets.span(each)]) for each in range(sets.n_splits)])
+        return np.array(
+            [self._sum(self.table, sets.rows[sets.span(split)]) for split in range(sets.n_splits)]
+        )
 
     def _sum(self, table: ShiftedRows, rows: Ints) -> Floats:
         width = table.n_columns + 2
-        sums, room = np.zeros((width if self.products else 2, width)), None
+        sums = np.zeros((width if self.products else 2, width))
+        room = None
         for block in table.blocks(len(rows)):
             own = rows[block]
             room = np.empty((len(own), width)) if room is None else room[: len(own)]
@@ -122,5 +127,6 @@ def _squares(sums: Floats) -> Floats:
 
 
 def _cancelled(moments: Moments, before: Floats) -> Bools:
+    """Which splits' sums of squares have lost too many digits, having been `before` ahead of subtraction."""
     left = np.column_stack([moments.squares, moments.weight])
     return np.asarray((left * CANCELLATION < before).any(axis=1))

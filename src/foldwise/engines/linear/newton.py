@@ -42,11 +42,14 @@ def minimise(
     tolerance: float | None = None,
 ) -> Floats:
     """Each fit's optimum, or NaN. Fit i has weights `lines[i]`, and adds penalty[i] · coefficients² / 2."""
-    longest_row, mass = likelihood.design.longest_row, likelihood.start[1][lines]
-    rough, tolerance = tolerance is None, tolerance or likelihood.loss.tolerance
+    longest_row = likelihood.design.longest_row
+    mass = likelihood.start[1][lines]
+    rough = tolerance is None
+    tolerance = tolerance or likelihood.loss.tolerance
     ridge = np.tile(penalty, start.shape[1])
     inverses = _inverses(curvature.hessians, ridge, mass)
-    found, theta = np.full(start.shape, np.nan), start.copy()
+    optima = np.full(start.shape, np.nan)
+    theta = start.copy()
 
     def descent(fits: Ints, at: Floats, *, early: bool) -> Floats:
         single = rough and early and _single_suffices(likelihood, lines[fits], at, inverses[fits])
@@ -60,7 +63,7 @@ def minimise(
         # Curvature changes by at most the exponential of a score's change, which bounds the step's error.
         drift = (_norms(theta - curvature.at[fits]) + size) * longest_row + curvature.slack[fits]
         done = size * longest_row * np.expm1(np.minimum(drift, 50)) <= tolerance
-        found[fits[done]] = theta[done] + step[done]
+        optima[fits[done]] = theta[done] + step[done]
         going = ~done & np.isfinite(size)
         if not going.any():
             break
@@ -76,8 +79,8 @@ def minimise(
         step, damping = _times(inverses[fits], slope), np.where(taken, 1, damping / 3)
         after = _norms(step)
         # The last small steps of a single-precision run are noise, which says nothing about the Hessian.
-        noisy = rough and iteration < ROUGH_STEPS
-        stale = ((after > size / 4) & (after * longest_row > 2 * tolerance * noisy)) | (
+        noise = 2 * tolerance if rough and iteration < ROUGH_STEPS else 0.0
+        stale = ((after > size / 4) & (after * longest_row > noise)) | (
             (drift > 3) & (after * longest_row < 1e-3)
         )
         stale = taken & (stale | (len(fits) * hessian_work(likelihood) < SMALL_WORK))
@@ -88,7 +91,7 @@ def minimise(
             curvature.slack[renewed] = 0
             inverses[renewed] = _inverses(hessians, ridge[renewed], mass[renewed])
             step[stale] = _times(inverses[renewed], slope[stale])
-    return found
+    return optima
 
 
 def newton_step(likelihood: Likelihood, curvature: Curvature, penalty: Floats, slope: Floats) -> Floats:
@@ -111,7 +114,7 @@ def _single_suffices(likelihood: Likelihood, lines: Ints, theta: Floats, inverse
 
 
 def _inverses(hessians: Floats, ridge: Floats, mass: Floats) -> Floats:
-    """NaN where the penalised Hessian is all but singular."""
+    """The inverse of each penalised Hessian, or NaN where it is all but singular."""
     diagonal = np.arange(ridge.shape[1])
     systems = hessians.copy()
     systems[:, diagonal, diagonal] += ridge + 1e-14 * (mass[:, None] + hessians[:, diagonal, diagonal])

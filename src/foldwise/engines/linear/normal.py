@@ -58,6 +58,7 @@ class SplitAxes:
     filling: Filling | None
 
     def seen(self, place: int, rows: Ints) -> Floats:
+        """These rows as the estimator sees them, in the split at this place in the wave."""
         X = self.table.predictors(rows)
         if self.filling:
             self.filling.fill(X, int(self.wave.splits[place]))
@@ -70,7 +71,7 @@ class SplitAxes:
         return self.seen(place, self.wave.folds.validation(int(self.wave.splits[place])))
 
     def training(self, place: int) -> tuple[Floats, Floats, Floats]:
-        """X, y and a column of ones, each times the root of the weights."""
+        """A split's training X, y and a column of ones, each times the root of the weights."""
         rows = self.wave.folds.train(int(self.wave.splits[place]))
         X, y = self.seen(place, rows), self.table.target(rows) - self.origin[place, -1]
         root = np.ones(len(rows)) if self.weights is None else np.sqrt(self.weights[rows])
@@ -96,7 +97,8 @@ class Fitter:
     """Fits families that share one table, and so one set of moments."""
 
     def __init__(self, problem: Problem, group: Sequence[LinearFamily]) -> None:
-        self.problem, self.group = problem, group
+        self.problem = problem
+        self.group = group
         used = np.unique(np.concatenate([family.columns for family in group]))
         self.table = ShiftedRows.of(columns_of(problem.X, used), problem.y)
         self.filling = Filling(self.table, problem.gaps) if problem.gaps else None
@@ -110,7 +112,8 @@ class Fitter:
         self._unweighted = MomentSums(self.table, None, products=True)
         width, lines = self.table.n_columns + 2, len(self.members)
         stacked = self.table.stacked_cells(problem.folds.layout, lines=lines)
-        self._cells_per_split = width * (width * self.tally.products + lines) + stacked
+        products = width * width if self.tally.products else 0
+        self._cells_per_split = products + width * lines + stacked
 
     def fit_all(self, solve: Solver, output: Output, *, reason: str) -> None:
         for wave in waves(self.problem.folds, cells_per_split=self._cells_per_split):
@@ -132,7 +135,8 @@ class Fitter:
         for family, columns in zip(self.group, self.places, strict=True):
             axes, equations = self._pose(wave, columns, moments, scalers, intercept=family.intercept)
             own = solve(family, axes, equations) / axes.scale[:, None, :]
-            lines = slice(first, first := first + len(family.members))
+            lines = slice(first, first + len(family.members))
+            first = lines.stop
             if family.repeats_a_column:
                 np.add.at(slopes[:, lines].T, columns, own.T)
             else:
@@ -180,10 +184,10 @@ def is_wide(n_columns: int, problem: Problem) -> bool:
     return n_columns > max(64, len(problem.X))
 
 
-def sharing(found: Sequence[LinearFamily], problem: Problem) -> list[Sequence[LinearFamily]]:
+def sharing(families: Sequence[LinearFamily], problem: Problem) -> list[Sequence[LinearFamily]]:
     """The families in groups: all that aren't wide together, unless their own moments cost less."""
-    tall = [family for family in found if not is_wide(len(family.columns), problem)]
+    tall = [family for family in families if not is_wide(len(family.columns), problem)]
     n_used = len({column for family in tall for column in family.columns.tolist()})
     if not tall or n_used**2 > sum((len(family.columns) + 16) ** 2 for family in tall):
-        return [[family] for family in found]
-    return [tall, *([family] for family in found if is_wide(len(family.columns), problem))]
+        return [[family] for family in families]
+    return [tall, *([family] for family in families if is_wide(len(family.columns), problem))]

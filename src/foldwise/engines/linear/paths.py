@@ -27,15 +27,17 @@ class Path:
         n_fits = len(self.strengths) * len(self.wave)
         return self._at_once() if n_fits * hessian_work(self.likelihood) < SMALL_WORK else self._in_turn()
 
-    def polish(self, found: Floats, chosen: Bools) -> None:
+    def polish(self, coefficients: Floats, chosen: Bools) -> None:
         """Take some fits, chosen by strength and split, as near the optimum as doubles allow."""
         strengths, lines = np.nonzero(chosen)
         step = len(self.wave)
         for part in (slice(first, first + step) for first in range(0, len(lines), step)):
             cells, own = (strengths[part], lines[part]), lines[part]
             penalty = self.strengths[cells[0], None] * self.shape[own]
-            curvature = Curvature.exact(self.likelihood, found[cells], own)
-            found[cells] = minimise(self.likelihood, own, penalty, found[cells], curvature, tolerance=1e-11)
+            curvature = Curvature.exact(self.likelihood, coefficients[cells], own)
+            coefficients[cells] = minimise(
+                self.likelihood, own, penalty, coefficients[cells], curvature, tolerance=1e-11
+            )
 
     def _at_once(self) -> tuple[Floats, Floats]:
         n_strengths, n_splits = len(self.strengths), len(self.wave)
@@ -44,18 +46,20 @@ class Path:
         first = Curvature.exact(self.likelihood, start, lines[:n_splits])
         curvature = Curvature(first.hessians[lines], first.at[lines], first.slack[lines])
         penalty = np.repeat(self.strengths, n_splits)[:, None] * self.shape[lines]
-        found = minimise(self.likelihood, lines, penalty, start[lines], curvature)
-        found = found.reshape(n_strengths, *start.shape)
-        return found, curvature.hessians[np.arange(n_strengths) * n_splits + hardest(found)]
+        coefficients = minimise(self.likelihood, lines, penalty, start[lines], curvature)
+        coefficients = coefficients.reshape(n_strengths, *start.shape)
+        return coefficients, curvature.hessians[np.arange(n_strengths) * n_splits + hardest(coefficients)]
 
     def _in_turn(self) -> tuple[Floats, Floats]:
-        lines, first = np.arange(len(self.wave)), self._first_guess()
-        found, hessians = np.empty((len(self.strengths), *first.shape)), []
+        lines = np.arange(len(self.wave))
+        first = self._first_guess()
+        coefficients = np.empty((len(self.strengths), *first.shape))
+        hessians = []
         taken_at = first.mean(axis=0)
         curvature = self._curvature(taken_at)
         for place, strength in enumerate(self.strengths):
             behind = slice(max(0, place - 4), place)
-            guess = _extrapolated(self.strengths[behind], found[behind], strength) if place else first
+            guess = _extrapolated(self.strengths[behind], coefficients[behind], strength) if place else first
             guess = np.where(np.isfinite(guess), guess, first)
             if place == 1:  # one solution gives no trend, but its Hessian does
                 pull = (self.strengths[0] - strength) * self.shape[:, None, :] * guess
@@ -65,19 +69,21 @@ class Path:
             middle = guess.mean(axis=0)
             if not np.linalg.norm(middle - taken_at) <= MOVED:
                 curvature, taken_at = self._curvature(middle), middle
-            found[place] = minimise(self.likelihood, lines, strength * self.shape, guess, curvature)
-            hessians.append(curvature.hessians[hardest(found[place, None])[0]].copy())
-        return found, np.array(hessians)
+            coefficients[place] = minimise(self.likelihood, lines, strength * self.shape, guess, curvature)
+            hessians.append(curvature.hessians[hardest(coefficients[place, None])[0]].copy())
+        return coefficients, np.array(hessians)
 
     def _first_guess(self) -> Floats:
         """One fit to the splits' mean weights, which is near all of theirs."""
         own, starts = self.likelihood, self.likelihood.start[0]
         if len(self.wave) == 1:
             return starts
-        mean, line = Likelihood(own.design, own.loss, own.weights.mean(axis=0, keepdims=True)), np.arange(1)
-        start, penalty = mean.start[0], self.strengths[0] * self.shape.mean(axis=0, keepdims=True)
-        found = minimise(mean, line, penalty, start, Curvature.exact(mean, start, line), tolerance=0.5)
-        return np.repeat(found, len(starts), axis=0) if np.isfinite(found).all() else starts
+        mean = Likelihood(own.design, own.loss, own.weights.mean(axis=0, keepdims=True))
+        line = np.arange(1)
+        start = mean.start[0]
+        penalty = self.strengths[0] * self.shape.mean(axis=0, keepdims=True)
+        optimum = minimise(mean, line, penalty, start, Curvature.exact(mean, start, line), tolerance=0.5)
+        return np.repeat(optimum, len(starts), axis=0) if np.isfinite(optimum).all() else starts
 
     def _curvature(self, at: Floats) -> Curvature:
         """Each split's Hessian at one point, for the price of one: the table's, less the omitted rows'."""
@@ -86,16 +92,18 @@ class Path:
             return Curvature.exact(self.likelihood, at[None], np.arange(1))
         curvatures = self.likelihood.loss.curvatures((at @ design.Z.T)[None])[0] * self.row_weights
         grams = [
-            design.grams(MomentSums(design.table, each, products=True).training(self.wave))
-            for each in curvatures
+            design.grams(MomentSums(design.table, curvature, products=True).training(self.wave))
+            for curvature in curvatures
         ]
         hessians = self.likelihood.assemble(np.stack(grams, axis=1))
         return Curvature(hessians, np.repeat(at[None], n_splits, axis=0), self.slack.copy())
 
 
-def hardest(found: Floats) -> Ints:
+def hardest(coefficients: Floats) -> Ints:
     """For each strength, the split with the largest coefficients: the nearest to separable."""
-    return np.asarray(np.nan_to_num(np.einsum("csij,csij->cs", found, found), nan=-1).argmax(axis=1))
+    return np.asarray(
+        np.nan_to_num(np.einsum("csij,csij->cs", coefficients, coefficients), nan=-1).argmax(axis=1)
+    )
 
 
 def _extrapolated(strengths: Floats, solutions: Floats, strength: float) -> Floats:

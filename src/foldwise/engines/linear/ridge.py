@@ -19,28 +19,31 @@ ERROR = 1e-9  # in a prediction, as a share of the target's spread
 
 def penalties(family: LinearFamily) -> tuple[Floats, Floats]:
     """Each member's penalty and cutoff."""
-    alphas = family.each("alpha")
+    alphas = family.values_of("alpha")
     if "alpha" in family.settings[0]:
         return alphas, np.zeros_like(alphas)
-    return alphas, np.maximum(family.each("tol"), EPS**2)
+    return alphas, np.maximum(family.values_of("tol"), EPS**2)
 
 
 def solve(family: LinearFamily, axes: SplitAxes, equations: Equations | None) -> Floats:
+    """Coefficients (splits, members, columns), by the quickest way that is exact; NaN where none is."""
     alphas, cutoffs = penalties(family)
     if equations is None:
         places = range(len(axes.wave))
-        found = np.array(
-            [_by_kernel(*axes.training(each), alphas, cutoffs, family.intercept) for each in places]
+        coefficients = np.array(
+            [_by_kernel(*axes.training(split), alphas, cutoffs, family.intercept) for split in places]
         )
     else:
-        found, values = spectral(equations.gram, equations.cross, alphas, cutoffs)
-    for place, member in np.argwhere(np.isnan(found[:, :, 0])).tolist():
+        coefficients, values = spectral(equations.gram, equations.cross, alphas, cutoffs)
+    for place, member in np.argwhere(np.isnan(coefficients[:, :, 0])).tolist():
         cutoff = cutoffs[member]
         if equations and (not cutoff or values[place, 0] > (2 * cutoff**2 + NOISE) * values[place, -1]):
-            found[place, member] = _equilibrated(equations, place, alphas[member], axes.validation(place))
-        if cutoff and np.isnan(found[place, member, 0]):
-            found[place, member] = _by_rows(*axes.training(place)[:2], cutoff)
-    return found
+            coefficients[place, member] = _equilibrated(
+                equations, place, alphas[member], axes.validation(place)
+            )
+        if cutoff and np.isnan(coefficients[place, member, 0]):
+            coefficients[place, member] = _by_rows(*axes.training(place)[:2], cutoff)
+    return coefficients
 
 
 def spectral(gram: Floats, cross: Floats, alphas: Floats, cutoffs: Floats) -> tuple[Floats, Floats]:
@@ -56,11 +59,12 @@ def spectral(gram: Floats, cross: Floats, alphas: Floats, cutoffs: Floats) -> tu
 
 
 def _by_kernel(X: Floats, y: Floats, ones: Floats, alphas: Floats, cutoffs: Floats, centred: bool) -> Floats:
+    """Coefficients for each member on a wide table, from the products of its rows."""
     kernel = X @ X.T
     if centred:  # y has no part along the one direction that centring emptied, so filling it changes nothing
         kernel += np.outer(ones, ones * (kernel.diagonal().mean() / (ones @ ones)))
-    found: Floats = spectral(kernel[None], y[None], alphas, cutoffs)[0][0] @ X
-    return found
+    coefficients: Floats = spectral(kernel[None], y[None], alphas, cutoffs)[0][0] @ X
+    return coefficients
 
 
 def _equilibrated(equations: Equations, place: int, alpha: float, validation: Floats) -> Floats | float:
@@ -80,12 +84,13 @@ def _equilibrated(equations: Equations, place: int, alpha: float, validation: Fl
     error = EPS * values[-1] * np.linalg.norm(rotated) * reach
     if error > ERROR * np.sqrt(equations.total[place] / equations.weight[place]):
         return np.nan
-    found: Floats = vectors @ rotated / size
-    return found
+    coefficients: Floats = vectors @ rotated / size
+    return coefficients
 
 
 def _by_rows(X: Floats, y: Floats, cutoff: float) -> Floats | float:
-    found, _, rank, singular = linalg.lstsq(X, y, cond=cutoff, check_finite=False)
+    """The least-squares solution from the rows themselves, or NaN if rounding would decide it."""
+    coefficients, _, rank, singular = linalg.lstsq(X, y, cond=cutoff, check_finite=False)
     if not rank or singular[rank - 1] * 2 * CONDITION < singular[0]:
         return np.nan
-    return np.asarray(found)
+    return np.asarray(coefficients)

@@ -23,29 +23,33 @@ class Scalers:
 
 class Scaler:
     def __init__(self, table: ShiftedRows, problem: Problem) -> None:
-        self.table, self.scaling = table, problem.scaling
+        self.table = table
+        self.scaling = problem.scaling
         self.tally = MomentSums(table, None, products=False)
         self._like_the_fit = problem.weights is None
 
     def fit(self, wave: Wave, weighted: Moments | None = None) -> Scalers:
-        """`weighted` holds the wave's moments under the estimator's weights, if they are at hand."""
+        """Each split's scaler.
+
+        `weighted` holds the wave's moments under the estimator's weights, if known.
+        """
         if self.scaling is None:
             return self._identity(len(wave))
         return self.of(weighted if weighted and self._like_the_fit else self.tally.training(wave))
 
     def of(self, moments: Moments) -> Scalers:
-        found = self._identity(len(moments.weight))
+        scalers = self._identity(len(moments.weight))
         if self.scaling is None:
-            return found
+            return scalers
         taken = slice(self.scaling.columns)
         if self.scaling.centre:
-            found.centre[:, taken] = moments.mean[:, :-1][:, taken]
+            scalers.centre[:, taken] = moments.mean[:, :-1][:, taken]
         if self.scaling.scale:
             count = moments.weight[:, None]
             mean, variance = (moments.mean + self.table.shift)[:, :-1], moments.squares[:, :-1] / count
             varies = variance > count * EPS * variance + (count * mean * EPS) ** 2  # scikit-learn's rule
-            np.sqrt(variance[:, taken], out=found.scale[:, taken], where=varies[:, taken])
-        return found
+            np.sqrt(variance[:, taken], out=scalers.scale[:, taken], where=varies[:, taken])
+        return scalers
 
     def _identity(self, n_splits: int) -> Scalers:
         scale = np.ones((n_splits, self.table.n_columns))

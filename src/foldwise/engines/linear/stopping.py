@@ -28,10 +28,11 @@ class StoppingCheck:
     path: Path
     scalers: Scalers
 
-    def stops_short(self, found: Floats, hessians: Floats) -> Bools:
-        places = hardest(found)
-        short = np.zeros(len(found), dtype=bool)
-        solved = np.flatnonzero(np.isfinite(found[np.arange(len(found)), places, 0, 0]))
+    def stops_short(self, coefficients: Floats, hessians: Floats) -> Bools:
+        """For each strength, whether the solver would end far from these optimal coefficients."""
+        places = hardest(coefficients)
+        short = np.zeros(len(coefficients), dtype=bool)
+        solved = np.flatnonzero(np.isfinite(coefficients[np.arange(len(coefficients)), places, 0, 0]))
         values = self._curvatures(solved, places[solved], hessians[solved])
         short[solved] = values[:, -1] >= ERRATIC * values[:, 0]
         doubted = solved[~short[solved] & ~self._plainly_near(values)]
@@ -39,7 +40,7 @@ class StoppingCheck:
         for strength in doubted[::-1].tolist():
             place = int(places[strength])
             short[strength] = (
-                not self._distance(self.settings[strength], place, found[strength, place]) <= FAR
+                not self._distance(self.settings[strength], place, coefficients[strength, place]) <= FAR
             )
             if not short[strength]:
                 break
@@ -48,20 +49,25 @@ class StoppingCheck:
     def _curvatures(self, strengths: Ints, places: Ints, hessians: Floats) -> Floats:
         """The Hessians' eigenvalues in the solver's own coordinates."""
         likelihood = self.path.likelihood
-        design, k = likelihood.design, likelihood.loss.patterns.shape[1]
-        p, q, scale = len(design.scale), design.Z.shape[1], self.scalers.scale[places]
+        design = likelihood.design
+        k = likelihood.loss.patterns.shape[1]
+        p, q = len(design.scale), design.Z.shape[1]
+        scale = self.scalers.scale[places]
         change = np.tile(np.eye(q), (len(places), 1, 1))
         change[:, range(p), range(p)] = design.scale / scale
         if design.intercept:
             change[:, -1, :p] = -self.scalers.centre[places] / scale
-        each = np.kron(np.eye(k)[None], change)
+        by_score = np.kron(np.eye(k)[None], change)
         penalty = np.tile(self.path.strengths[strengths, None] * self.path.shape[places], k)
-        seen = each.mT @ (hessians + penalty[:, :, None] * np.eye(k * q)) @ each
+        seen = by_score.mT @ (hessians + penalty[:, :, None] * np.eye(k * q)) @ by_score
         seen /= likelihood.weights[places].sum(axis=1)[:, None, None]
         return np.asarray(np.linalg.eigvalsh(np.where(np.isfinite(seen), seen, 0)))
 
     def _plainly_near(self, values: Floats) -> Bools:
-        """Curvature sets the solver's pace, and how far off `tol` lets it stop."""
+        """Where the Hessian's eigenvalues alone show that the solver ends near the optimum.
+
+        Curvature sets the solver's pace, and how far off `tol` lets it stop.
+        """
         likelihood, settings = self.path.likelihood, self.settings[0]
         if settings["solver"] == "newton-cholesky":
             condition = ERRATIC if settings["max_iter"] >= 50 else 0.0

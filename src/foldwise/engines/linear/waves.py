@@ -14,7 +14,7 @@ WAVE_CELLS = 2**21
 
 @dataclass(frozen=True, eq=False)
 class Wave:
-    """Some splits, in rising order."""
+    """Some splits that are worked on together, in rising order."""
 
     folds: Folds
     splits: Ints
@@ -38,7 +38,7 @@ class Wave:
 
     @cached_property
     def starts(self) -> Ints:
-        """Where each split's predictions begin."""
+        """The entry of the layout at which each split's predictions begin."""
         return self.folds.layout.offsets[self.splits]
 
     @cached_property

@@ -52,7 +52,8 @@ class NeighboursEngine(Engine):
     ) -> Sequence[Handback]:
         handbacks: list[Handback] = []
         groups = list(families(batch, problem))
-        n_splits, searched, told = problem.folds.layout.n_splits, 0, 0
+        n_splits = problem.folds.layout.n_splits
+        searched = told = 0
         for family in groups:
             for finished in predict(family, out, handbacks):
                 searched += finished

@@ -30,12 +30,14 @@ class Family:
         return replace(self, members=self.members[kept], ks=self.ks[kept], by_distance=self.by_distance[kept])
 
     def uses_brute_force(self, n_train: int) -> bool:
-        """Whether any member does on this many training rows, or more."""
+        """Whether any member searches by brute force on this many training rows, or more."""
         n_columns, settings = self.problem.X.shape[1], self.batch.settings
-        return any(algorithm(settings[each], n_train, n_columns) == "brute" for each in self.members.tolist())
+        return any(
+            algorithm(settings[member], n_train, n_columns) == "brute" for member in self.members.tolist()
+        )
 
     def space(self) -> Space | None:
-        """None where squaring a distance could overflow."""
+        """The space that the family's distances are measured in; None where squaring one could overflow."""
         X = self.problem.X
         if not X.size or max(X.max(), -X.min()) > LARGEST:
             return None
@@ -54,12 +56,11 @@ def power_of(settings: Mapping[str, Any]) -> int | None:
 
 
 def families(batch: Batch, problem: Problem) -> Iterator[Family]:
-    found: dict[tuple[Any, ...], list[int]] = {}
+    members_by_key: dict[tuple[Any, ...], list[int]] = {}
     for candidate, settings in enumerate(batch.settings):
-        columns = None if batch.columns is None else tuple(batch.columns[candidate].tolist())
-        found.setdefault((columns, power_of(settings)), []).append(candidate)
-    for (columns, power), members in found.items():
+        members_by_key.setdefault((batch.columns_key(candidate), power_of(settings)), []).append(candidate)
+    for (columns, power), members in members_by_key.items():
         own = problem if columns is None else replace(problem, X=problem.X[:, list(columns)])
-        ks = np.array([batch.settings[each]["n_neighbors"] for each in members], dtype=np.intp)
-        by_distance = np.array([batch.settings[each]["weights"] == "distance" for each in members])
+        ks = np.array([batch.settings[member]["n_neighbors"] for member in members], dtype=np.intp)
+        by_distance = np.array([batch.settings[member]["weights"] == "distance" for member in members])
         yield Family(batch, own, power, np.array(members), ks, by_distance)

@@ -33,7 +33,7 @@ def predict(family: Family, out: Predictions, handbacks: list[Handback]) -> Iter
         window = Predictions(layout=folds.layout, predicted=out.predicted[:, span], proba=proba)
         gaps = problem.gaps and replace(problem.gaps, moves=problem.gaps.moves[start : start + step])
         part = replace(
-            problem, folds=folds, gaps=gaps, irregular=[each - start for each in problem.irregular]
+            problem, folds=folds, gaps=gaps, irregular=[split - start for split in problem.irregular]
         )
         yield from _predict(replace(family, problem=part), window, handbacks, start)
 

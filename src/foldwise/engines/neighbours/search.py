@@ -31,7 +31,10 @@ class Search:
     """Lists at least `depth` neighbours of every entry, a wave of splits at a time."""
 
     def __init__(self, space: Space, folds: Folds, depth: int) -> None:
-        self._space, self._folds, self._layout, self._depth = space, folds, folds.layout, depth
+        self._space = space
+        self._folds = folds
+        self._layout = folds.layout
+        self._depth = depth
         n_rows, n_splits = folds.n_rows, self._layout.n_splits
         n_entries = len(self._layout.rows)
         many = n_entries >= 2 * n_rows or n_splits > 30 or (n_splits > 1 and n_rows <= SMALL_TABLE)
@@ -48,7 +51,7 @@ class Search:
         return (range(start, min(start + self._wave, n_splits)) for start in range(0, n_splits, self._wave))
 
     def lists(self, wave: range) -> Iterator[Lists]:
-        """Every entry of the wave once, but for those of splits with nothing to train on."""
+        """The neighbours of each entry of the wave, once, except in splits with nothing to train on."""
         layout = self._layout
         entries = np.arange(layout.offsets[wave.start], layout.offsets[wave.stop])
         if self._shares:

@@ -16,14 +16,17 @@ from foldwise.engines.neighbours.space import EPS, FAR
 
 BLOCK_CELLS = 2**19  # distances held at once
 FEWEST_QUERIES = 24  # below this, a matrix product waits on memory
-SPARSE_SHARE, FEWEST_SPARSE = 0.02, 50  # of rows that aren't zero; of such columns, to multiply them apart
+SPARSE_SHARE = 0.02  # a column is sparse if a smaller share of its rows is not zero
+FEWEST_SPARSE = 50  # with this many sparse columns, they are multiplied apart from the rest
 
 
 class Index:
     """Some rows of a table under one scale, ready to be searched."""
 
     def __init__(self, X: Floats, members: Ints, stretch: Floats, power: int) -> None:
-        self._X, self._members, self._power = X, members, power
+        self._X = X
+        self._members = members
+        self._power = power
         points = X[members]
         self._sparse = np.zeros(X.shape[1], dtype=bool)
         if X.shape[1] >= FEWEST_SPARSE:
@@ -44,18 +47,21 @@ class Index:
             return np.broadcast_to(self._members, (len(rows), n_members)), np.full(len(rows), FAR)
         queries = (self._X[rows] - self._centre) * self._stretch
         if self._suits_a_tree(length):
-            distances, found = self._tree.query(queries, length + 1, p=self._power)
-            found, horizon = found[:, :-1], distances[:, -1]
+            distances, near = self._tree.query(queries, length + 1, p=self._power)
+            near, horizon = near[:, :-1], distances[:, -1]
         elif self._power == 1:
-            found, horizon = self._scan(
+            near, horizon = self._scan(
                 lambda block, out: cdist(queries[block], self._points, "cityblock", out=out), queries, length
             )
         else:
-            found, horizon = self._by_products(queries, length, np.float64 if precise else np.float32)
-        return self._members[found], np.maximum(horizon - 4 * n_columns**2 * EPS, 0) * self._unit
+            near, horizon = self._by_products(queries, length, np.float64 if precise else np.float32)
+        return self._members[near], np.maximum(horizon - 4 * n_columns**2 * EPS, 0) * self._unit
 
     def _suits_a_tree(self, length: int) -> bool:
-        """A tree opens leaves in proportion to the list, and exponentially more with each column."""
+        """Whether a k-d tree is quicker than a scan.
+
+        A tree opens leaves in proportion to the list, and exponentially more with each column.
+        """
         n_members, n_columns = len(self._points), int(self._points.shape[1])
         return n_members > 30 * (length + 10) * math.pow(1.65, min(n_columns, 40))
 
@@ -85,28 +91,29 @@ class Index:
                 out[shared.row, shared.col] += shared.data
             return out
 
-        found, beyond = self._scan(measure, left, length)
+        near, beyond = self._scan(measure, left, length)
         # Rounding moves a squared distance d² by under noise * (|q| + |p|)², and |p| <= |q| + d.
         noise = (queries.shape[1] + 6) * float(np.finfo(dtype).eps) / 2
         least = (beyond - 8 * noise * squares - float(np.finfo(dtype).tiny) / noise) / (1 + 2 * noise)
-        return found, np.sqrt(np.maximum(least, 0))
+        return near, np.sqrt(np.maximum(least, 0))
 
     def _scan(
         self, measure: Callable[[slice, Floats], Floats], queries: NDArray[Any], length: int
     ) -> tuple[Ints, Floats]:
         """Measure the distances to all members, for one block of queries at a time."""
         n_queries, n_members = len(queries), len(self._points)
-        found, horizon = np.empty((n_queries, length), dtype=np.intp), np.empty(n_queries)
+        near = np.empty((n_queries, length), dtype=np.intp)
+        horizon = np.empty(n_queries)
         step = min(n_queries, max(FEWEST_QUERIES, BLOCK_CELLS // n_members))
         buffer = np.empty((step, n_members), dtype=queries.dtype)
         for start in range(0, n_queries, step):
             block = slice(start, start + step)
-            found[block], horizon[block] = smallest(measure(block, buffer[: n_queries - start]), length)
-        return found, horizon
+            near[block], horizon[block] = smallest(measure(block, buffer[: n_queries - start]), length)
+        return near, horizon
 
 
 def _only(rows: Floats, columns: Bools) -> Any:
-    """A sparse copy, with zeros in the other columns."""
+    """A sparse copy of the rows, with zeros outside the marked columns."""
     cells = np.divmod(np.flatnonzero((rows != 0) & columns), rows.shape[1])
     return csr_array((rows[cells], cells), shape=rows.shape)
 

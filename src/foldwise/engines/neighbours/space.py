@@ -69,7 +69,10 @@ class Space:
         return np.asarray(np.maximum(horizon - moved, 0))
 
     def rounding(self, rows: Ints, splits: Ints, *, by_products: bool) -> Rounding:
-        """`by_products` says whether the estimator may use brute force, rather than a tree."""
+        """The rounding of distances from these rows, each in its split.
+
+        `by_products` says whether the estimator may use brute force, rather than a tree.
+        """
         n_rows, n_columns = self.X.shape
         noise = (n_columns + 4) * EPS
         shift = noise * self.extent[splits] + 1 / FAR
@@ -94,7 +97,8 @@ class RealPreprocessing:
     """The real imputer and scaler of one split."""
 
     def __init__(self, problem: Problem, train: Ints, order: Order = "C") -> None:
-        self._problem, self._imputer, self.scaler = problem, None, None
+        self._problem = problem
+        self._imputer = self.scaler = None
         self.columns = slice(problem.scaling and problem.scaling.columns)
         if problem.gaps is None and problem.scaling is None:
             return
@@ -136,7 +140,7 @@ def _moments(problem: Problem, X: Floats) -> tuple[Floats, Floats]:
 
     # The real scaler decides where the subtractions lost digits, or it may take a column for a constant.
     constant = (X[0] == X).all(axis=0)
-    squares = np.maximum(total[n_columns:] * folds.complementary, sums[:, n_columns:])
+    squares = np.maximum(total[n_columns:] if folds.complementary else 0, sums[:, n_columns:])
     shaky = (variance * sizes <= 1e-3 * squares) | (variance <= (1e3 * sizes * EPS * mean) ** 2)
     sd = np.sqrt(np.where(constant | shaky, 1.0, variance))
     for split in np.flatnonzero((shaky & ~constant).any(axis=1) & (folds.train_sizes > 0)):

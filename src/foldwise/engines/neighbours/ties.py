@@ -49,9 +49,12 @@ class TieBreaker:
 
     def __init__(self, estimator: type[Any], problem: Problem, split: int, power: int, order: Order) -> None:
         train, validation = problem.folds.train(split), problem.folds.validation(split)
-        self._estimator, self._n_classes, self._power = estimator, problem.n_classes, power
+        self._estimator = estimator
+        self._n_classes = problem.n_classes
+        self._power = power
         rows = RealPreprocessing(problem, train, order).transform(np.concatenate([train, validation]))
-        self._train, self._held_out, self._y = rows[: len(train)], rows[len(train) :], problem.y[train]
+        self._train, self._held_out = rows[: len(train)], rows[len(train) :]
+        self._y = problem.y[train]
         self._fitted: dict[tuple[Any, ...], Any] = {}
 
     def predict(
@@ -69,11 +72,12 @@ class TieBreaker:
         sent, answers = places, np.arange(len(places))
         if method == "brute" and self._power == 2:
             sent, answers = same_positions(places, len(self._held_out))
-        rows, shares = self._held_out[sent], None
+        rows = self._held_out[sent]
+        shares = None
         with same_threads(len(self._held_out), len(self._train)) if method == "brute" else nullcontext():
             if proba:
                 shares = aligned(model.predict_proba(rows)[answers], model.classes_, self._n_classes)
-            # `predict` adds weighted votes in another order, which can decide a drawn vote.
+            # `predict` adds weighted votes in another order, which can decide a tied vote.
             if shares is None or settings["weights"] == "distance":
                 return model.predict(rows)[answers], shares
         return shares.argmax(axis=1), shares
