@@ -27,7 +27,8 @@ class Checkpoints:
     """One run's dealings with the cache, if there is one."""
 
     def __init__(self, cache: Cache | None, work: Work, plans: Sequence[Plan]) -> None:
-        self._cache, self._work = cache, work
+        self._cache = cache
+        self._work = work
         self._fast = {plan.number for plan in plans if plan.array_engine}
         self._plans = {plan.number: plan for plan in plans}
         self._keys: dict[int, str | None] = {}
@@ -37,6 +38,7 @@ class Checkpoints:
         self._recorded = 0
 
     def recall(self, numbers: Sequence[int]) -> Iterator[Fits]:
+        """The fits that earlier runs saved for the candidates with these numbers."""
         if self._cache is None:
             return
         # Hashing a table takes about as long as a fast engine, so first ask whether one was ever slow on it.
@@ -48,7 +50,10 @@ class Checkpoints:
                     yield self._decode(number, split, record)
 
     def record(self, fits: Fits, unfinished: Collection[int] = ()) -> None:
-        """Failures are not kept: their cause, such as a lack of memory, may have gone by the next run."""
+        """Save the fits, at once or with the next few, except those of the `unfinished` candidates.
+
+        Failures are not kept: their cause, such as a lack of memory, may have gone by the next run.
+        """
         if self._cache is None or fits.predictions is None:
             return
         now = monotonic()
@@ -78,7 +83,9 @@ class Checkpoints:
 
     @cached_property
     def _rows(self) -> str | None:
-        work, folds, training = self._work, self._work.folds, sha256()
+        """A digest of all that the candidates share: the rows, the folds and the libraries' versions."""
+        work, folds = self._work, self._work.folds
+        training = sha256()
         if not folds.complementary:
             for train, _ in folds:
                 training.update(sha256(np.ascontiguousarray(train, dtype=np.int64).data).digest())
@@ -93,11 +100,12 @@ class Checkpoints:
         )
 
     def _mark(self, number: int) -> str:
+        """The key of an empty record which says that a fast engine was slow on such a job."""
         folds = self._work.folds
         return f"slow {self._plans[number].final.kind.__name__} {folds.n_rows} {folds.n_splits}"
 
     def _key(self, number: int) -> str | None:
-        """None for a candidate that holds something whose changes couldn't be noticed."""
+        """A candidate's key in the cache; None if it holds something whose changes couldn't be noticed."""
         if number not in self._keys:
             plan = self._plans[number]
             # The same candidate gets the same key whether a setting comes from the grid or the template.
@@ -117,7 +125,8 @@ class Checkpoints:
 
     def _decode(self, number: int, split: int, record: bytes) -> Fits:
         header, _, body = record.partition(b"\n")
-        about, layout, n_classes = json.loads(header), self._work.folds.layout, self._work.n_classes
+        about = json.loads(header)
+        layout, n_classes = self._work.folds.layout, self._work.n_classes
         entries = len(layout.rows if split == ALL_SPLITS else self._work.folds.validation(split))
         arrays: dict[str, Any] = {
             "predicted": np.frombuffer(body, "<i8" if n_classes else "<f8", entries)[None]
@@ -138,5 +147,5 @@ def _encode(fits: Fits, line: int) -> bytes:
     """A line of JSON, then the predictions and any class scores as little-endian 8-byte numbers."""
     scores = [name for name in fits.arrays if name != "predicted"]
     about = {"engine": fits.engine, "declined": fits.declined, "warnings": fits.warnings, "scores": scores}
-    arrays = [each[line].astype(f"<{each.dtype.kind}8").tobytes() for each in fits.arrays.values()]
+    arrays = [values[line].astype(f"<{values.dtype.kind}8").tobytes() for values in fits.arrays.values()]
     return b"".join([json.dumps(about).encode(), b"\n", *arrays])

@@ -43,7 +43,8 @@ def on_cluster(tasks: Iterable[SplitTask], work: Work, cluster: Any) -> Iterator
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             sent = client.submit(_unpack, _Parcel(work), pure=False)
-        waiting, running = iter(tasks), as_completed(loop=client.loop)
+        waiting = iter(tasks)
+        running = as_completed(loop=client.loop)
         ahead = TASKS_PER_THREAD * sum(client.nthreads().values())
 
         def send(count: int) -> None:
@@ -90,7 +91,10 @@ def _installed(package: str) -> str:
 
 
 def _check_workers(client: Any, versions: Mapping[str, str]) -> None:
-    """Ask by the standard library's functions alone, since another foldwise may not have ours."""
+    """Refuse workers whose Python or packages differ from this machine's.
+
+    They are asked by the standard library's functions alone, since another foldwise may not have ours.
+    """
     for theirs in client.run(python_version).values():
         _check_same("Python", python_version().rpartition(".")[0], theirs.rpartition(".")[0])
     for package, ours in versions.items():
@@ -118,7 +122,7 @@ def _connect(address: str) -> Any:
 
 
 class _Parcel:
-    """Dask takes dataclasses apart to look for tasks inside; it leaves this whole."""
+    """A wrapper that Dask leaves whole. It would take a dataclass apart to look for tasks inside."""
 
     def __init__(self, contents: Any) -> None:
         self.contents = contents

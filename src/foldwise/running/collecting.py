@@ -22,11 +22,14 @@ class Collector:
     """The predictions so far, and which fits are still owed."""
 
     def __init__(self, work: Work, progress: Callable[[int, int], None] | None) -> None:
-        self._layout, self._n_classes, self._progress = work.folds.layout, work.n_classes, progress
+        self._layout = work.folds.layout
+        self._n_classes = work.n_classes
+        self._progress = progress
         n_candidates = len(work.grid)
         self._shape = (n_candidates, len(self._layout.rows))
         self._wants_proba = work.proba and work.n_classes > 0
-        _check_room(8 * prod(self._shape) * (1 + self._wants_proba * work.n_classes))
+        values_per_entry = 1 + work.n_classes if self._wants_proba else 1
+        _check_room(8 * prod(self._shape) * values_per_entry)
         self._arrays = {"predicted": allocate(self._shape, np.intp if work.n_classes else np.float64)}
         self._filled = {name: np.zeros(n_candidates, dtype=bool) for name in ("proba", "decision")}
         self.owed = np.ones((n_candidates, self._layout.n_splits), dtype=bool)
@@ -50,7 +53,8 @@ class Collector:
         return Predictions(layout=self._layout, **arrays), isinstance(which, slice)
 
     def add(self, fits: Fits, *, in_place: bool = False) -> None:
-        which, whole = _index(fits.candidates), fits.split == ALL_SPLITS
+        which = _index(fits.candidates)
+        whole = fits.split == ALL_SPLITS
         for category, message in fits.warnings:
             # Messages that differ only in their numbers are one warning.
             key = (category, re.sub(r"-?\d[\d.e+-]*", "", message))
@@ -144,7 +148,7 @@ def _check_room(size: int) -> None:
 
 
 def _index(candidates: Sequence[int]) -> slice | list[int]:
-    """A slice where one will do, since it gives views. The numbers are in increasing order."""
+    """An index for candidates in increasing order: a slice where one will do, since it gives views."""
     first, last = candidates[0], candidates[-1]
     return slice(first, last + 1) if last - first + 1 == len(candidates) else list(candidates)
 

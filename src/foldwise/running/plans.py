@@ -41,7 +41,7 @@ class Step:
 
     @cached_property
     def engine(self) -> tuple[BaseEngine | None, str | None]:
-        """The engine for its class, or why that for a related class won't do."""
+        """The engine for the step's class; or None, with a reason if only a parent class has one."""
         known = next(filter(engine_for, self.kind.__mro__), None)
         if known is None or known is self.kind:
             return engine_for(self.kind), None
@@ -105,7 +105,9 @@ def make_plans(
     fast: bool = True,
 ) -> tuple[list[Plan], dict[int, Exception]]:
     """A plan for each candidate, or the error that setting its parameters raised."""
-    planner, plans, errors = _Planner(estimator), [], {}
+    planner = _Planner(estimator)
+    plans = []
+    errors = {}
     for number, params in enumerate(grid):
         used = None if columns is None else np.asarray(columns[number], dtype=np.intp)
         try:
@@ -141,7 +143,9 @@ class _Planner:
         self._preprocessing = {settings_key({}): self._earlier}
 
     def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
-        path, own, rest = self._final.path, {}, {}
+        """A candidate's preprocessing, its final step, and the settings that replace that step's own."""
+        path = self._final.path
+        own, rest = {}, {}
         for key, value in params.items():
             name = key[len(path) :]
             if key.startswith(path) and "__" not in name and not hasattr(value, "get_params"):

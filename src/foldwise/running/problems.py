@@ -245,7 +245,10 @@ def _can_share_gaps(work: Work, plan: Plan, shared: _SharedSteps, table: Any) ->
 
 
 def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
-    """Least squares fits the same polynomial about any origin, so one origin serves every split."""
+    """Whether the first step only centres the columns ahead of a least-squares polynomial.
+
+    Least squares fits the same polynomial about any origin, so one origin serves every split.
+    """
     if len(steps) < 2 or not (_is(steps[0], "StandardScaler") and _is(steps[1], "PolynomialFeatures")):
         return False
     centring = steps[0].settings
@@ -257,7 +260,7 @@ def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
 
 
 def _expanded(X: Floats, step: Step) -> Floats:
-    """Polynomial terms learn nothing from the rows, so all splits can share them."""
+    """The rows' polynomial terms. They learn nothing from the rows, so all splits can share them."""
     try:
         expansion = step.kind(**step.settings).set_output(transform="default").fit(X[:1])
     except ValueError as error:

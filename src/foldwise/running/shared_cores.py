@@ -60,7 +60,9 @@ def as_finished(
     abandoned = Event()
     above = outer or _Sharing(cores, Semaphore(cores), ())
     sharing = _Sharing(above.count, above.cores, (*above.abandoned, abandoned))
-    waiting, taking, config = enumerate(jobs), Lock(), get_config()
+    waiting = enumerate(jobs)
+    taking = Lock()
+    config = get_config()
     finished: SimpleQueue[tuple[int, T] | BaseException | None] = SimpleQueue()
 
     def work() -> None:
@@ -111,7 +113,7 @@ def _results(finished: "SimpleQueue[Any]", threads: int) -> Iterator[Any]:
 
 @contextmanager
 def _lending_core(sharing: _Sharing | None) -> Iterator[None]:
-    """A job that only waits for its own jobs lets one of them have its core."""
+    """While a job only waits for its own jobs, let one of them have its core."""
     if sharing is None:
         yield
         return

@@ -26,10 +26,12 @@ class Tasks:
     """The tasks for the fits that are still owed, made as they are needed so that failures drop out."""
 
     def __init__(self, plans: Sequence[Plan], owed: Bools, n_rows: int, *, workers: int) -> None:
-        self._owed, self.plans = owed, plans
+        self._owed = owed
+        self.plans = plans
         self._groups: list[tuple[list[list[Plan]], NDArray[Any]]] = []
         for alike in grouped(sorted(plans, key=lambda plan: plan.number), _input_of):
-            batches, parts = list(_batches(alike, n_rows)), 1
+            batches = list(_batches(alike, n_rows))
+            parts = 1
             if workers > 1:
                 # Preprocessing is repeated only where there are too few splits to keep the workers busy.
                 needed = ceil(TASKS_PER_WORKER * workers / owed.shape[1])
@@ -50,7 +52,7 @@ class Tasks:
 
 
 def _input_of(plan: Plan) -> Hashable:
-    """Equal for candidates whose final estimators are given the same rows."""
+    """A key that is equal for candidates whose final estimators are given the same rows."""
     return id(plan.preprocessing), plan.columns_key, not plan.preprocessing and plan.is_pairwise
 
 
@@ -69,7 +71,7 @@ def _batches(plans: Sequence[Plan], n_rows: int) -> Iterator[list[Plan]]:
 
 
 def _batch_key(plan: Plan) -> object:
-    """Equal for the plans that one run of an engine can take. A plan without an engine is alone."""
+    """A key that is equal for the plans that one run of an engine can take. A plan without one is alone."""
     if plan.engine is None:
         return plan.number
     return plan.final.kind, plan.engine.shared(plan.final.kind, plan.settings)

@@ -34,7 +34,7 @@ def opened(step: Step, X: Any) -> tuple[list[Step], Floats, Floats] | None:
             if (
                 type(encoder) is OneHotEncoder
                 and repr(encoder.get_params()) == repr(usual)
-                and all(type(each) is int and 0 <= each < X.shape[1] for each in columns)
+                and all(type(column) is int and 0 <= column < X.shape[1] for column in columns)
                 and categories
                 and not np.isinf(X).any()
             ):
@@ -45,10 +45,10 @@ def opened(step: Step, X: Any) -> tuple[list[Step], Floats, Floats] | None:
 
 def indicators(codes: Floats, folds: Folds) -> tuple[Floats, Bools]:
     """A column for each level, and the splits whose training rows lack one."""
-    found = [np.unique(column, return_inverse=True) for column in codes.T]
-    if len(codes) * sum(len(levels) for levels, _ in found) > _MOST_INDICATOR_CELLS:
+    codings = [np.unique(column, return_inverse=True) for column in codes.T]
+    if len(codes) * sum(len(levels) for levels, _ in codings) > _MOST_INDICATOR_CELLS:
         raise DeclinedError("the indicators are too many to keep")
-    columns = np.hstack([own[:, None] == np.arange(len(levels)) for levels, own in found], dtype=np.float64)
+    columns = np.hstack([own[:, None] == np.arange(len(levels)) for levels, own in codings], dtype=np.float64)
     return columns, np.asarray((training_sums(folds, columns) == 0).any(axis=1))
 
 
@@ -60,12 +60,15 @@ def filled(X: Floats, folds: Folds) -> tuple[Floats, Gaps, Bools]:
     with np.errstate(all="ignore"):  # a split without values fails the comparisons
         means = np.sum(X[:, gapped], axis=0, where=known) / known.sum(axis=0)
         offsets = np.where(known, X[:, gapped] - means, 0)
-        counts, sums, squares = (training_sums(folds, each) for each in (known * 1.0, offsets, offsets**2))
+        counts, sums, squares = (
+            training_sums(folds, values) for values in (known * 1.0, offsets, offsets**2)
+        )
         own = sums / counts
         variances = squares / counts - own**2
         exact = variances * counts > 1e-3 * (offsets**2).sum(axis=0) + (1e-8 * means) ** 2 * counts
         near = (exact & (own**2 <= _FURTHEST_MOVE**2 * variances)).all(axis=1)
-    moves, X = np.zeros((len(own), X.shape[1])), X.copy()
+    moves = np.zeros((len(own), X.shape[1]))
+    X = X.copy()
     moves[:, gapped] = np.where(near[:, None], own, 0)
     X[:, gapped] = np.where(known, X[:, gapped], means)
     return X, Gaps(missing, moves), ~near

@@ -108,7 +108,9 @@ def _once_worthwhile(tasks: Tasks, work: Work, count: int) -> Iterator[Fits]:
 
     The task in hand runs on a thread, so that even a first fit of an hour doesn't keep the workers waiting.
     """
-    started, total, waiting = monotonic(), len(tasks), iter(tasks)
+    started = monotonic()
+    total = len(tasks)
+    waiting = iter(tasks)
     for begun, task in enumerate(waiting, start=1):
         in_hand = _in_background(task, work)
         saved_per_second = (total - begun) / begun * (1 - 1 / count)
@@ -140,7 +142,10 @@ def _in_background(task: SplitTask, work: Work) -> "Future[list[Fits]]":
 
 
 def _in_processes(tasks: Iterable[SplitTask], work: Work, count: int) -> Iterator[list[Fits]]:
-    """Workers map one file of the table into memory; joblib shares the cores among their thread pools."""
+    """Perform the tasks in worker processes.
+
+    They map one file of the table into memory, and joblib shares the cores among their thread pools.
+    """
     with tempfile.TemporaryDirectory(prefix="foldwise-", ignore_cleanup_errors=True) as folder:
         path = Path(folder) / "table"
         try:
@@ -167,5 +172,8 @@ def _listed(task: SplitTask, work: Work, n_workers: int) -> list[Fits]:
 
 
 def _in_worker(task: SplitTask, path: Path, n_workers: int) -> list[Fits]:
-    """Workers outlive the run, so they keep no map of the file: it couldn't be deleted on Windows."""
+    """Perform a task in a worker process.
+
+    Workers outlive the run, so they keep no map of the file: it couldn't be deleted on Windows.
+    """
     return _listed(task, joblib.load(path, mmap_mode="r"), n_workers)
