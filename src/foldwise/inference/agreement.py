@@ -10,7 +10,11 @@ from foldwise.results.result import EstimateDict, RecordedTestDict, UntestedResu
 def versus_estimate(
     scored: RecordedTestDict, estimate: EstimateDict, better: str
 ) -> Literal["worse", "better", "agrees"] | None:
-    """They agree if their intervals meet. Where one has none, the other's stands in; None without either."""
+    """Whether a score is worse than the estimate, better, or agrees with it.
+
+    They agree if their intervals meet. Where one has no interval the other's stands in, and without either
+    the answer is None.
+    """
     score, expected = scored["score"], estimate["value"]
     if score is None or expected is None:
         return None

@@ -23,7 +23,7 @@ _MOST_CLASSES = 20  # the score by chance takes a pass for each
 
 @dataclass(frozen=True, eq=False)
 class Draws:
-    """For each draw, the scores of what it chose. NaN is no value."""
+    """The scores of the candidate that each bootstrap draw chose. NaN is no value."""
 
     in_bag: Floats  # on the drawn units
     out_of_bag: Floats  # on the units left out, which had no part in the choice
@@ -31,7 +31,7 @@ class Draws:
 
     @staticmethod
     def stack(scores: Floats) -> Floats:
-        """The three fields, for each line of scores under `Resampling.counts`.
+        """The three fields of `Draws` as one array, for each line of scores under `Resampling.counts`.
 
         Scores such as RMSE are biased on the few units that a draw leaves out. Centring removes that, so a
         candidate that wins every draw keeps exactly its own score.
@@ -69,7 +69,7 @@ def bootstrap_interval(
         losses = UnitLosses.of(metric, data, predictions, resampling)
         error = factor * sqrt(defined_mean(draws.variance))
         periods = period_half_widths(
-            data, resampling, unit, lambda each: each.draw(metric, data, predictions)
+            data, resampling, unit, lambda resampled: resampled.draw(metric, data, predictions)
         )[0]
         if np.isfinite(metric.bounds).all():
             unobserved = unobserved_error_share(metric, data, predictions, resampling)
@@ -95,7 +95,9 @@ def bootstrap_interval(
     )
 
 
-def widen_to_chance_level(found: Estimate, metric: Metric, data: Data, predictions: Predictions) -> Estimate:
+def widen_to_chance_level(
+    estimate: Estimate, metric: Metric, data: Data, predictions: Predictions
+) -> Estimate:
     """Extend the interval of a loss on probabilities past what they would score if unrelated to the classes.
 
     With no signal, each fit is biased against the rows that it held out, and the score comes out worse than
@@ -103,13 +105,13 @@ def widen_to_chance_level(found: Estimate, metric: Metric, data: Data, predictio
     Tibshirani 1997) caps its estimate at the same level.
     """
     applies = metric.reads == "probabilities" and metric.per_row and len(data.classes) <= _MOST_CLASSES
-    if not applies or found.low is None or found.value is None:
-        return found
+    if not applies or estimate.low is None or estimate.value is None:
+        return estimate
     held = Held.of(data, predictions)
     shares = np.bincount(held.observed, None if held.weights is None else held.weights[0])
     as_one_class = (
         replace(held, observed=np.full_like(held.observed, label)) for label in range(len(shares))
     )
-    losses = [metric.evaluate(each, per_split=False)[0].mean() for each in as_one_class]
-    past_chance = float(np.average(losses, weights=shares)) - (found.value - found.low) / 2
-    return replace(found, low=max(min(found.low, past_chance), metric.bounds[0]))
+    losses = [metric.evaluate(one_class, per_split=False)[0].mean() for one_class in as_one_class]
+    past_chance = float(np.average(losses, weights=shares)) - (estimate.value - estimate.low) / 2
+    return replace(estimate, low=max(min(estimate.low, past_chance), metric.bounds[0]))

@@ -23,7 +23,10 @@ def t_quantile(df: float) -> float:
 
 
 def why_no_interval(metric: Metric, resampling: Resampling, unit: str, undefined: float = 0.0) -> str | None:
-    """`undefined` is the share of draws in which the metric has no value."""
+    """Why these units can't give an interval, or None.
+
+    `undefined` is the share of draws in which the metric has no value.
+    """
     count = resampling.n_units
     if count < FEWEST_UNITS:
         return f"the score rests on {counted(count, unit)}, and an interval needs at least {FEWEST_UNITS}"

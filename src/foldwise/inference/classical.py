@@ -25,7 +25,8 @@ def corrected_t(metric: Metric, data: Data, folds: Folds, predictions: Predictio
     It doesn't allow for the candidate having been chosen, and tends to be narrow.
     """
     scores = score(metric, data, predictions).per_split[0]
-    value, half_width = float(scores.mean()) if len(scores) else np.nan, None
+    value = float(scores.mean()) if len(scores) else np.nan
+    half_width = None
     if len(scores) > 1 and not np.isnan(value):
         held_out = np.diff(folds.layout.offsets).mean() / folds.train_sizes.mean()
         half_width = t_quantile(len(scores) - 1) * scores.std(ddof=1) * sqrt(1 / len(scores) + held_out)
@@ -61,9 +62,13 @@ def check_independent(data: Data) -> None:
 
 
 def _halving_folds(data: Data, seed: int) -> Folds:
-    """Repeat 0 splits all rows, and each later pair of repeats splits two halves of them."""
+    """The splits of conservative z.
+
+    Repeat 0 splits all rows, and each later pair splits two halves of them.
+    """
     check_independent(data)
-    n, rng = len(data), np.random.default_rng(seed)
+    n = len(data)
+    rng = np.random.default_rng(seed)
     if n < _FEWEST_ROWS:
         raise InputError(
             f"Conservative z needs {_FEWEST_ROWS} rows, and there are {n}; use the default estimate."

@@ -14,13 +14,19 @@ _ROUNDING = 1e-9  # which must not carry a whole rank or count past the next
 
 
 def fewest_units(level: float) -> int:
-    """The largest of n errors exceeds a new one with probability n / (n + 1)."""
+    """How many independent errors an interval of this level needs.
+
+    The largest of n errors exceeds a new one with probability n / (n + 1).
+    """
     return max(2, ceil(round(level / (1 - level), 9)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Conformal:
-    """A row's score is the multiple of its side that just reaches its error."""
+    """The conformal scores of held-out errors.
+
+    A row's score is the multiple of its side that just reaches its error.
+    """
 
     sides: Floats  # below, then above
     scores: Floats
@@ -33,7 +39,7 @@ class Conformal:
     def of(
         cls, errors: Floats, *, held: Bools, weights: Floats, units: Ints, importance: Floats | None = None
     ) -> "Conformal":
-        """`held` marks the rows that an interval of any level would hold."""
+        """Score these errors. `held` marks the rows that an interval of any level would hold."""
         sides = np.maximum(np.array([-1, 1]) * _quantile(errors, [_TAIL, 1 - _TAIL], weights), 0)
         even = _EVEN_SIDES / (_EVEN_SIDES + independent_count(errors, weights, units))
         sides = (1 - even) * sides + even * (sides.mean() or 1.0)
@@ -43,7 +49,7 @@ class Conformal:
         )
 
     def among(self, rows: Bools) -> "Conformal":
-        """The same sides, with the scores of only these rows."""
+        """A copy with the same sides, and the scores of only these rows."""
         if rows.all():
             return self
         return replace(
@@ -57,7 +63,7 @@ class Conformal:
 
     @cached_property
     def independent(self) -> float:
-        """How many independent scores these are worth."""
+        """How many independent scores the rows' scores are worth."""
         return min(independent_count(part, self.weights, self.units) for part in (self.scores, self.errors))
 
     @property
@@ -79,10 +85,14 @@ def _quantile(values: Floats, shares: float | list[float], weights: Floats) -> F
 
 
 def independent_count(values: Floats, weights: Floats, units: Ints) -> float:
-    """From the number of units, if a unit's values rank alike, to the number of rows, if they don't."""
+    """How many independent values these are worth.
+
+    It runs from the number of units, if a unit's values rank alike, to the number of rows, if they don't.
+    """
     from scipy.stats import rankdata
 
-    shares, unit = weights / weights.sum(), np.unique(units, return_inverse=True)[1]
+    shares = weights / weights.sum()
+    unit = np.unique(units, return_inverse=True)[1]
     least, most = 1 / np.square(np.bincount(unit, shares)).sum(), 1 / np.square(shares).sum()
     ranks = rankdata(values)
     ranks -= shares @ ranks

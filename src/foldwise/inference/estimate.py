@@ -37,7 +37,7 @@ class Estimate:
     reason: str | None = None
 
     def to_dict(self) -> EstimateDict:
-        """Its fields and the interval's `level`, as in the result's JSON."""
+        """The estimate's fields and the interval's `level`, as in the result's JSON."""
         return {
             "value": self.value,
             "low": self.low,

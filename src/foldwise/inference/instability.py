@@ -18,15 +18,17 @@ from foldwise.metrics import Held, Metric
 
 @dataclass(frozen=True)
 class Instability:
-    variance: float  # that addition, as a share of the variance
+    """How much a learner's fit depends on its training rows."""
+
+    variance: float  # what that adds to a score's variance, as a share of it
     optimism: float  # as a share of the held-out loss
 
     @classmethod
     def of(cls, data: Data, held_out: Predictions, on_training: Predictions) -> "Instability":
-        """From the same rows, held out and trained on."""
+        """Measure it from a candidate's predictions for the same rows, held out and trained on."""
         rows = on_training.layout.rows
         (loss, variance), (fitted, _) = (
-            _moments(Held.of(data, each), rows) for each in (held_out, on_training)
+            _moments(Held.of(data, predictions), rows) for predictions in (held_out, on_training)
         )
         if not (np.isfinite(loss + fitted + variance) and variance > 0):
             return UNKNOWN
@@ -34,7 +36,7 @@ class Instability:
         return cls(min(2 * loss**2 * optimism / variance, 1.0), optimism)
 
     def factor(self, metric: Metric) -> float:
-        """What the standard error is multiplied by."""
+        """The factor by which instability widens this metric's standard error."""
         return float(widening(metric, self.variance))
 
     def gain(self, metric: Metric, value: float, unused: float) -> float:
@@ -74,11 +76,11 @@ def unstable_shares(data: Data, rivals: Predictions, winner: Predictions) -> Flo
     observed = np.eye(len(held.classes))[held.observed] if held.classes else held.observed[:, None]
     costs, distances = np.empty((2, len(rivals)))
     with np.errstate(all="ignore"):
-        pull = (weights[:, None] * (ours - observed)).ravel()
+        residuals = (weights[:, None] * (ours - observed)).ravel()
         for line in range(len(rivals)):
             apart = _as_numbers(held, rivals.take(slice(line, line + 1)))[0] - ours
             distances[line] = np.einsum("e,ek,ek->", weights, apart, apart)
-            costs[line] = distances[line] + 2 * apart.ravel() @ pull
+            costs[line] = distances[line] + 2 * apart.ravel() @ residuals
         return np.asarray(np.nan_to_num(1 - costs / distances, nan=1).clip(0, 1))
 
 

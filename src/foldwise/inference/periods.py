@@ -26,9 +26,9 @@ def period_half_widths(
     if periods.effective < FEWEST_UNITS - 1:
         return np.zeros(1)
 
-    def variances(each: Resampling) -> Floats:
-        scores = drawn(each)
-        return defined_mean(np.square(scores - defined_mean(scores)[:, None])) * each.small_sample_factor**2
+    def variances(units: Resampling) -> Floats:
+        scores = drawn(units)
+        return defined_mean(np.square(scores - defined_mean(scores)[:, None])) * units.small_sample_factor**2
 
     shared = variances(periods) - variances(resampling.by(data, np.arange(len(resampling.rows))))
     return t_quantile(periods.effective - 1) * np.sqrt(np.fmax(shared, 0))

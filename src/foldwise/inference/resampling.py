@@ -51,7 +51,10 @@ class Resampling:
 
     @property
     def effective(self) -> float:
-        """How many equal units these are worth (Kish 1965): one that dwarfs the rest counts as about one."""
+        """How many equal units the units are worth (Kish 1965).
+
+        One that dwarfs the rest counts as about one.
+        """
         return float(self.weights.sum() ** 2 / np.square(self.weights).sum())
 
     @property
@@ -60,11 +63,11 @@ class Resampling:
         return sqrt(self.effective / (self.effective - 1))
 
     def by(self, data: Data, unit: Ints) -> "Resampling":
-        """The same rows in other units, one for each entry of `rows`."""
+        """A resampling of the same rows in other units. `unit` has one for each entry of `rows`."""
         return replace(self, unit=unit, weights=_unit_weights(data, self.rows, unit))
 
     def draw(self, metric: Metric, data: Data, predictions: Predictions) -> Floats:
-        """Scores (candidates, draws)."""
+        """Each candidate's score in each bootstrap draw, as (candidates, draws)."""
         return metric.resample(
             Held.of(data, predictions), self.bins(predictions.layout), self.counts[: self.draws]
         )

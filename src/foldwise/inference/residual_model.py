@@ -9,7 +9,8 @@ import numpy as np
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.inference.conformal import independent_count
 
-_ROUNDS, _PARTS = 16, 3  # in a round, each part of the folds is left out of one tree
+_ROUNDS = 16
+_PARTS = 3  # in a round, each part of the folds is left out of one tree
 _LEAF = 5  # independent rows
 _MOST_TRIED = 24  # columns, for each split of a tree
 _POOLED = 0.05  # of the mean spread is added to each row's, as a few small residuals may be luck
@@ -20,7 +21,7 @@ _LEAST_ROWS = 30  # fewer say nothing of which rows are hard
 
 @dataclass(frozen=True, eq=False)
 class ResidualFeatures:
-    """What may tell how hard some rows are."""
+    """The values of some rows from which the size of their errors is predicted."""
 
     predicted: Floats
     X: Floats
@@ -69,14 +70,16 @@ def fit_residuals(
     If `centred`, every centre is 0.
     """
     units = np.unique(units, return_inverse=True)[1]
-    rng, learns = np.random.default_rng(seed), len(residuals) >= _LEAST_ROWS
+    rng = np.random.default_rng(seed)
+    learns = len(residuals) >= _LEAST_ROWS
     rounds = _ROUNDS if learns and np.ptp(folds) and np.ptp(features.X, axis=0).any() else 0
-    size_powers = _powers(np.abs(residuals), features.sizes, weights, units, most=float(learns))
+    size_powers = _powers(np.abs(residuals), features.sizes, weights, units, most=1.0 if learns else 0.0)
     scale = _scale(size_powers, features.sizes)
-    # Exact predictions betray their residuals: leaving out a high value lowers the mean that predicts it.
+    # Exact predictions would leak their residuals: leaving out a high value lowers the mean that predicts it.
     blurred = features.predicted + _JITTER * scale * rng.normal(size=len(scale))
     percentiles = np.quantile(features.predicted, np.linspace(0, 1, 101))
-    X, scaled = _columns(features.X, blurred, percentiles), residuals / scale
+    X = _columns(features.X, blurred, percentiles)
+    scaled = residuals / scale
 
     bias, held_bias = _grow(X, scaled, weights, folds, units, 0 if centred else rounds, rng)
     bias_share = _slope(scaled, held_bias, weights, units) if bias.trees else 0.0
@@ -110,7 +113,8 @@ def _powers(errors: Floats, sizes: Floats, weights: Floats, units: Ints, *, most
     """An intercept and a power for each size, by the likelihood of Laplace errors."""
     from scipy.optimize import minimize
 
-    shares, logs = weights / weights.sum(), np.log(sizes)
+    shares = weights / weights.sum()
+    logs = np.log(sizes)
     if not (unit := shares @ errors):
         return np.zeros(1 + sizes.shape[1])
     means = shares @ logs
@@ -123,14 +127,17 @@ def _powers(errors: Floats, sizes: Floats, weights: Floats, units: Ints, *, most
 
     bounds = [(None, None), *[(0.0, most)] * len(means)]
     best = minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
-    surprise = shares * (errors / unit * np.exp(-design @ best) - 1)
-    influence = surprise[:, None] * design @ np.linalg.pinv(design.T @ (shares[:, None] * design))
+    gradients = shares * (errors / unit * np.exp(-design @ best) - 1)
+    influence = gradients[:, None] * design @ np.linalg.pinv(design.T @ (shares[:, None] * design))
     powers = np.array([_shrunk(best[at], influence[:, at], units) for at in range(1, len(best))])
     return np.array([np.log(shares @ (errors * np.exp(-logs @ powers))), *powers])
 
 
 def _slope(y: Floats, x: Floats, weights: Floats, units: Ints) -> float:
-    """Through the origin, from 0 to 1. It takes two standard errors, as a false shift costs coverage."""
+    """The slope of y on x through the origin, kept from 0 to 1.
+
+    It is shrunk by two standard errors, as a false shift costs coverage.
+    """
     if not (squares := weights @ x**2):
         return 0.0
     slope = float(weights @ (x * y) / squares)
@@ -138,7 +145,7 @@ def _slope(y: Floats, x: Floats, weights: Floats, units: Ints) -> float:
 
 
 def _shrunk(estimate: float, influence: Floats, units: Ints) -> float:
-    """Towards 0, which it reaches at one standard error: a few units can fake any pattern."""
+    """The estimate shrunk towards 0, reached at one standard error: a few units can fake any pattern."""
     variance = np.square(np.bincount(units, influence)).sum()
     return float(max(0.0, estimate - variance / estimate)) if estimate > 0 else 0.0
 
@@ -183,7 +190,8 @@ def _grow(
     for _ in range(rounds):
         part = (rng.permutation(fold.max() + 1) % _PARTS)[fold]
         jobs += [partial(grow, part == number, int(rng.integers(2**31))) for number in np.unique(part)]
-    trees, held_out = [], np.full(len(y), 0.0 if rounds else mean)
+    trees = []
+    held_out = np.full(len(y), 0.0 if rounds else mean)
     for tree, out, predicted in on_shared_cores(jobs):
         trees.append(tree)
         held_out[out] += predicted / rounds
@@ -191,5 +199,5 @@ def _grow(
 
 
 def _single(values: Floats) -> Any:
-    """In the precision that trees work in."""
+    """The values in single precision, which trees work in."""
     return np.ascontiguousarray(np.clip(values, -1e30, 1e30), dtype=np.float32)

@@ -20,7 +20,8 @@ def standard_error(metric: Metric, data: Data, folds: Folds, predictions: Predic
     Repeats add no rows, so they don't shrink it. Where the splits have no usable scores of their own (a
     single holdout, or leave-one-out R²), it comes from resampling the units.
     """
-    layout, scores = predictions.layout, score(metric, data, predictions)
+    layout = predictions.layout
+    scores = score(metric, data, predictions)
     split_size = len(layout.rows) / layout.n_splits
     usable = scores.per_split.shape[1] > 1 and not np.isnan(scores.per_split).any()
     k = np.count_nonzero(np.bincount(layout.rows)) / split_size

@@ -89,22 +89,27 @@ class UnitLosses:
             return 0.0
         hill = np.log(losses[:k] / losses[k]).mean() if losses[k] > 0 else np.inf
         index = np.clip(hill - 1 / (1 + log(n / k)), 0, 1)
-        rng, draws = Stream.TAIL.generator(self.resampling.seed), self.resampling.draws
+        rng = Stream.TAIL.generator(self.resampling.seed)
+        draws = self.resampling.draws
         shares = rng.dirichlet(np.ones(n + 1), draws)
         unseen = losses[0] * rng.permutation((np.arange(draws) + 0.5) / draws) ** -index
         return float(np.quantile(shares[:, :n] @ losses + shares[:, n] * unseen, _ENDS[1]) - losses.mean())
 
     def bounds(self, value: float, error: float, factor: float) -> tuple[float, float]:
-        """For a metric without two ends. The standard `error` includes `factor`."""
-        metric, (below, above) = self.metric, self.studentised()
+        """The interval around `value`, for a metric without two ends.
+
+        The standard `error` includes `factor`.
+        """
+        metric = self.metric
+        below, above = self.studentised()
         level, error = value**metric.power, error * metric.power * value ** (metric.power - 1)
         plain = self._plain
-        down, up = (max(each, plain) * error for each in (below, above))
+        down, up = (max(multiplier, plain) * error for multiplier in (below, above))
         if metric.better == "lower" and metric.bounds[0] == 0:
             # Near 0 a loss's spread shrinks with it, so the plain interval is on a log scale.
             down = max(below * error, level * -np.expm1(-plain * error / (level or 1.0)))
-            up = max(
-                up, factor * self.unseen_excess(), self._as_for_a_variance * error * (metric.name != "mae")
-            )
+            up = max(up, factor * self.unseen_excess())
+            if metric.name != "mae":
+                up = max(up, self._as_for_a_variance * error)
         low, high = np.clip([level - down, level + up], *np.power(metric.bounds, metric.power))
         return (sqrt(low), sqrt(high)) if metric.power == 2 else (float(low), float(high))
