@@ -31,6 +31,7 @@ class NotOursError(Exception):
 
 
 def require(condition: object) -> None:
+    """Hand the call to scikit-learn unless the condition holds."""
     if not condition:
         raise NotOursError
 
@@ -52,7 +53,7 @@ class Request:
 
     @classmethod
     def of(cls, arguments: Mapping[str, Any]) -> "Request":
-        return cls(**{each.name: arguments[each.name] for each in fields(cls) if each.name in arguments})
+        return cls(**{field.name: arguments[field.name] for field in fields(cls) if field.name in arguments})
 
     def finals(self, grid: Sequence[Mapping[str, Any]]) -> list[Any]:
         """The candidates' final estimators, provided that the call is a plain one which stands to gain."""
@@ -144,7 +145,10 @@ def _shares_preprocessing(estimator: Any, grid: Sequence[Mapping[str, Any]]) -> 
 
 
 def trains_on_every_class(work: running.Work) -> bool:
-    """Otherwise scikit-learn would have fewer columns of probabilities, and says so."""
+    """Whether every split's training rows hold every class.
+
+    Otherwise scikit-learn has fewer columns of probabilities, and says so.
+    """
     assert work.classes is not None
     labels, n_classes, layout = np.searchsorted(work.classes, work.y), len(work.classes), work.folds.layout
     if not work.folds.complementary:

@@ -65,7 +65,7 @@ class Scorer:
         if parts is None:
             raise NotOursError
         methods, metric = parts
-        used = {next((each for each in methods if hasattr(final, each)), None) for final in finals}
+        used = {next((method for method in methods if hasattr(final, method)), None) for final in finals}
         boosted = all(map(estimators.is_boosting, finals))
         if "decision_function" in used and name in _RANKING:
             require(boosted or all(map(estimators.ranks_by_probability, finals)))
@@ -109,7 +109,7 @@ class Scorer:
         return scores
 
     def _in_bulk(self, predictions: Predictions, data: Data) -> Floats:
-        """NaN wherever the scorer itself must be asked."""
+        """Scores (candidates, splits) by foldwise's metrics; NaN where the scorer itself must be asked."""
         layout, n_classes = predictions.layout, len(data.classes)
         if data.classes in ((0, 1), (-1, 1)):
             known = _ONE_IS_POSITIVE
@@ -129,7 +129,7 @@ class Scorer:
 
 
 def _variances(held: Held) -> Floats:
-    """Of each split's observed values; NaN where they hardly vary."""
+    """The variance of each split's observed values; NaN where they hardly vary."""
     splits = held.splits
     with np.errstate(all="ignore"):
         total = held.total(splits)
@@ -146,10 +146,13 @@ def _own_score(finals: Sequence[Any]) -> Any:
 
 
 def _saturated(predictions: Predictions, data: Data) -> bool:
-    """Ties among rows of one class change nothing, so only confident mistakes matter."""
+    """Whether any row's own class has a probability so near 0 that it may tie with another row's.
+
+    Ties among rows of one class change nothing, so only confident mistakes matter.
+    """
     assert predictions.proba is not None
     observed = data.y[predictions.layout.rows]
-    return any(each[np.arange(len(observed)), observed].min() < _SATURATED for each in predictions.proba)
+    return any(proba[np.arange(len(observed)), observed].min() < _SATURATED for proba in predictions.proba)
 
 
 class _Values(RegressorMixin, BaseEstimator):  # type: ignore[misc]

@@ -41,9 +41,12 @@ def by_name(scoring: Any) -> dict[str, Any]:
 def score_grid(
     request: Request, grid: Sequence[Mapping[str, Any]], scoring: Any, *, train: bool, weigh: bool = False
 ) -> GridScores:
-    """`weigh` passes the estimator's own `sample_weight` to the scorers too, as the searches do."""
+    """Score every candidate on every split, and with `train` on its training rows too.
+
+    `weigh` passes the estimator's own `sample_weight` to the scorers, as the searches do.
+    """
     finals = request.finals(grid)
-    scorers = {name: Scorer.of(each, finals) for name, each in by_name(scoring).items()}
+    scorers = {name: Scorer.of(scorer, finals) for name, scorer in by_name(scoring).items()}
     weigh = weigh and request.params.get("sample_weight") is not None
     require(not weigh or all(scorer.takes_weights for scorer in scorers.values()))
     work = request.work(grid, finals, proba=any(scorer.reads_proba for scorer in scorers.values()))
@@ -64,7 +67,7 @@ def score_grid(
         blocks = [request.run(work)]
     elif any(map(counts_neighbours, finals)):
         # Which of two tied neighbours is taken can depend on what other rows are asked about at once.
-        blocks = [request.run(each) for each in (work, replace(work, folds=work.folds.on_training_rows()))]
+        blocks = [request.run(part) for part in (work, replace(work, folds=work.folds.on_training_rows()))]
     else:
         blocks = [_with_training_rows(request, work)]
     fitted = perf_counter()
@@ -78,15 +81,18 @@ def score_grid(
         held_out, own = slice(0, None, 2), slice(1, None, 2)
     share = np.full((len(grid), n_splits), 1 / (len(grid) * n_splits))
     return GridScores(
-        test={name: np.ascontiguousarray(each[:, held_out]) for name, each in scores.items()},
-        train={name: np.ascontiguousarray(each[:, own]) for name, each in scores.items() if train},
+        test={name: np.ascontiguousarray(by_split[:, held_out]) for name, by_split in scores.items()},
+        train={name: np.ascontiguousarray(by_split[:, own]) for name, by_split in scores.items() if train},
         fit_time=share * (fitted - started),
         score_time=share * (perf_counter() - fitted),
     )
 
 
 def _with_training_rows(request: Request, work: Work) -> Outcome:
-    """Each fit predicts its held-out rows and then its own, which come back as two splits in turn."""
+    """Run the work so that each fit predicts its held-out rows and then its training rows.
+
+    They come back as two splits in turn.
+    """
     folds = work.folds
     halves = Layout.of(rows for train, held_out in folds for rows in (held_out, train))
     joined = Layout(halves.rows, halves.offsets[::2].copy(), folds.layout.repeat)

@@ -120,7 +120,7 @@ def _search(search: Any, request: Request, candidates: Callable[[], list[dict[st
         search.refit_time_ = perf_counter() - started
         if hasattr(search.best_estimator_, "feature_names_in_"):
             search.feature_names_in_ = search.best_estimator_.feature_names_in_
-    scorers = {name: check_scoring(search.estimator, each) for name, each in by_name(scoring).items()}
+    scorers = {name: check_scoring(search.estimator, scorer) for name, scorer in by_name(scoring).items()}
     search.scorer_ = scorers if several else scorers["score"]
     search.cv_results_ = results
 
@@ -143,7 +143,10 @@ def _results(grid: list[dict[str, Any]], scores: GridScores) -> dict[str, Any]:
         for side, by_scorer in (("test", scores.test), ("train", scores.train)):
             if name in by_scorer:
                 key = f"{side}_{name}"
-                results |= {f"split{split}_{key}": each for split, each in enumerate(by_scorer[name].T)}
+                results |= {
+                    f"split{split}_{key}": by_candidate
+                    for split, by_candidate in enumerate(by_scorer[name].T)
+                }
                 results |= _summary(key, by_scorer[name])
                 if not np.isfinite(means := results[f"mean_{key}"]).all():
                     warnings.warn(f"One or more of the {side} scores are non-finite: {means}", stacklevel=4)
@@ -157,7 +160,10 @@ def _summary(key: str, values: Floats) -> dict[str, Any]:
 
 
 def _ranks(means: Floats) -> Any:
-    """1 for the best. Ties share their best rank, and candidates without a score come last."""
+    """Each candidate's rank, from 1 for the best.
+
+    Ties share their best rank, and those without a score come last.
+    """
     losses = np.where(np.isnan(means), np.inf, -means)
     return (np.sort(losses).searchsorted(losses) + 1).astype(np.int32)
 

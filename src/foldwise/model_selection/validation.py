@@ -19,9 +19,10 @@ R = TypeVar("R")
 
 
 def _drop_in(ours: Callable[P, R]) -> Callable[P, R]:
-    """An unchecked release gets the call as it was made, since its arguments and defaults may be new.
+    """Decorate a drop-in, so that scikit-learn's own function gets the calls that it can't be sure of.
 
-    So does any release for an argument that only it has, such as `fit_params` in 1.7.
+    An unchecked release gets the call as it was made, since its arguments and defaults may be new. So does
+    any release for an argument that only it has, such as `fit_params` in 1.7.
     """
     known = signature(ours).parameters.keys()
 
@@ -154,7 +155,8 @@ def validation_curve(
 
 def _predict(request: Request, method: Any) -> Any:
     require(isinstance(method, str) and method in ("predict", "predict_proba"))
-    finals, proba = request.finals([{}]), method == "predict_proba"
+    finals = request.finals([{}])
+    proba = method == "predict_proba"
     require(hasattr(request.estimator, method))
     # For probabilities scikit-learn renumbers the classes, which changes what weights by label mean.
     require(not proba or not isinstance(getattr(finals[0], "class_weight", None), dict))
