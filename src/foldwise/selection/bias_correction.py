@@ -98,7 +98,7 @@ def _tuned(data: Data, tuned_for: Metric, metric: Metric, resampling: Resampling
     """One candidate's scores at the threshold that each draw tunes."""
     cutoffs = spaced_cutoffs(data, one, _CUTOFFS if resampling.cheap else _OWN_CUTOFFS)
     metrics = list(dict.fromkeys([tuned_for, metric]))
-    found = resample_cutoffs(metrics, data, one, cutoffs, resampling.bins(one.layout), resampling.counts)
-    tied = near_best(tuned_for.loss(found[0][:, : resampling.draws]), floor=1e-3)
+    scores = resample_cutoffs(metrics, data, one, cutoffs, resampling.bins(one.layout), resampling.counts)
+    tied = near_best(tuned_for.loss(scores[0][:, : resampling.draws]), floor=1e-3)
     picked = simplest(tied, np.abs(cutoffs - 0.5))
-    return Draws.stack(found[-1])[:, picked, np.arange(resampling.draws)]
+    return Draws.stack(scores[-1])[:, picked, np.arange(resampling.draws)]

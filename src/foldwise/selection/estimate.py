@@ -39,7 +39,7 @@ def estimate(
         draws = bootstrap_choices(choice, metric, seed=seed)
         value = expected_score(choice, metric, draws)
         if not np.isnan(value):
-            found = bootstrap_interval(
+            interval = bootstrap_interval(
                 value,
                 draws.of(draws.winners),
                 metric,
@@ -53,7 +53,7 @@ def estimate(
                 of=of,
                 unit=folds.unit,
             )
-            return widen_to_chance_level(found, metric, data, chosen)
+            return widen_to_chance_level(interval, metric, data, chosen)
         reason = f"too few {folds.unit}s were held out both to choose by and to score on"
     return Estimate(value=None, method=_METHOD, metric=metric.name, of=of, unit=folds.unit, reason=reason)
 

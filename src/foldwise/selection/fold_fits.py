@@ -17,7 +17,10 @@ _ENOUGH_ROWS = 200  # costly fits stop once this many rows have been held out
 
 
 class FoldFits:
-    """Fits by split and candidate. They only save time, so a copy or a pickle starts empty."""
+    """The fits that validation made, by split and candidate.
+
+    They only save time, so a copy or a pickle starts empty.
+    """
 
     def __init__(self) -> None:
         self._by_split: dict[int, dict[Candidate, SplitFit]] = defaultdict(dict)
@@ -52,6 +55,7 @@ def enough_splits(data: Data, folds: Folds) -> int:
 
 
 def spaced_splits(folds: Folds, most: int) -> list[int]:
+    """At most `most` splits, evenly spaced among the folds."""
     if folds.n_splits <= most:
         return list(range(folds.n_splits))
     # Where training sets grow, as in a forecast, the last is the most like the final one.

@@ -23,7 +23,10 @@ _CHUNK = 256  # candidates at a time, which bounds the memory that resampling th
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HeldOut:
-    """A candidate is known by its index, which runs through the blocks."""
+    """Every candidate's held-out predictions.
+
+    A candidate is known by its index, which runs through the blocks.
+    """
 
     data: Data
     folds: Folds
@@ -42,12 +45,15 @@ class HeldOut:
     def run(
         cls, candidates: Sequence[Candidate], data: Data, folds: Folds, settings: running.RunSettings
     ) -> "HeldOut":
+        """Cross-validate the candidates on these folds."""
         ranked = not data.kind.all_observed and folds.leave_out is None
         predicted = with_training_presences(data, folds) if ranked else folds
         outcomes = running.cross_validate(candidates, data, predicted, settings, splits_to_keep(data, folds))
         fold_fits = FoldFits()
-        blocks = [each.predictions for each in outcomes]
-        failures, notes, first = dict[int, str](), [], 0
+        blocks = [outcome.predictions for outcome in outcomes]
+        failures: dict[int, str] = {}
+        notes = []
+        first = 0
         for outcome in outcomes:
             model = candidates[first].model
             failures |= {first + index: reason for index, reason in outcome.failures.items()}
@@ -62,13 +68,13 @@ class HeldOut:
         return cls(
             data=data,
             folds=folds,
-            blocks=[held_out_part(data, each, folds.layout) for each in blocks] if ranked else blocks,
+            blocks=[held_out_part(data, block, folds.layout) for block in blocks] if ranked else blocks,
             with_presences=blocks if ranked else (),
             simplicity=_simplicity(candidates),
             failures=failures,
             candidates=candidates,
-            engines=[name for each in outcomes for name in each.engines],
-            declined=[reason for each in outcomes for reason in each.declined],
+            engines=[name for outcome in outcomes for name in outcome.engines],
+            declined=[reason for outcome in outcomes for reason in outcome.declined],
             notes=notes,
             fold_fits=fold_fits,
         )
@@ -77,7 +83,7 @@ class HeldOut:
         return len(self.simplicity)
 
     def followed_by(self, other: "HeldOut") -> "HeldOut":
-        """With more candidates, on the same rows and folds."""
+        """These candidates and then the other's, which were run on the same rows and folds."""
         candidates = [*self.candidates, *other.candidates]
         return replace(
             self,
@@ -93,7 +99,7 @@ class HeldOut:
         )
 
     def with_only(self, predictions: Predictions) -> "HeldOut":
-        """The same rows and folds, with these predictions as the one candidate."""
+        """A `HeldOut` on the same rows and folds, with these predictions as its one candidate."""
         return HeldOut(data=self.data, folds=self.folds, blocks=[predictions], simplicity=np.arange(1))
 
     def chunks(
@@ -114,7 +120,7 @@ class HeldOut:
             first += len(block)
 
     def predictions(self, index: int, threshold: float | None = None) -> Predictions:
-        """One candidate's, at its threshold if it has one."""
+        """One candidate's held-out predictions, at the threshold if one is given."""
         for block in self.blocks:
             if index < len(block):
                 return apply_threshold(self.data, block.take(slice(index, index + 1)), threshold)
@@ -122,14 +128,17 @@ class HeldOut:
         raise IndexError(index)
 
     def scores(self, metric: Metric, thresholds: Floats | None = None, *, per_split: bool = True) -> Scores:
-        """Each candidate's, at its threshold unless that is NaN; NaN for those that failed."""
-        headline, by_split, reason = np.full(len(self), np.nan), np.empty((len(self), 0)), None
+        """Each candidate's scores, at its threshold unless that is NaN; NaN for those that failed."""
+        headline = np.full(len(self), np.nan)
+        by_split = np.empty((len(self), 0))
+        reason = None
         chunks = self.chunks()
         if thresholds is not None and metric.reads == "labels":
             chunks = chain(self.chunks(~np.isnan(thresholds), thresholds), self.chunks(np.isnan(thresholds)))
         for indices, chunk in chunks:
             scored = score(metric, self.data, chunk, per_split=per_split)
-            headline[indices], reason = scored.score, scored.reason or reason
+            headline[indices] = scored.score
+            reason = scored.reason or reason
             if scored.per_split.shape[1]:
                 if not by_split.shape[1]:
                     by_split = np.full((len(self), scored.per_split.shape[1]), np.nan)

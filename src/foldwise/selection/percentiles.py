@@ -17,13 +17,15 @@ def with_training_presences(data: Data, folds: Folds) -> Folds:
 
 
 def held_out_part(data: Data, both: Predictions, layout: Layout) -> Predictions:
-    """From predictions on those splits, the held-out rows' with their percentiles."""
-    whole, sizes = both.layout, np.diff(layout.offsets)
-    part, scores = both.at(whole.leading(layout), layout), both.scores_of(data.positive)
+    """The held-out rows' predictions with their percentiles, from those on `with_training_presences`."""
+    whole = both.layout
+    sizes = np.diff(layout.offsets)
+    part = both.at(whole.leading(layout), layout)
+    scores = both.scores_of(data.positive)
     if scores is None:
         return part
-    found = np.empty(part.predicted.shape)
+    places = np.empty(part.predicted.shape)
     for split, size in enumerate(sizes.tolist()):
-        for line, own in zip(found, scores[:, whole.span(split)], strict=True):
+        for line, own in zip(places, scores[:, whole.span(split)], strict=True):
             line[layout.span(split)] = percentiles(own[:size], own[size:])
-    return replace(part, percentile=found)
+    return replace(part, percentile=places)

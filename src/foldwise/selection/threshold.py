@@ -53,7 +53,7 @@ def read_threshold(threshold: Threshold, data: Data) -> Metric | float:
         return float(threshold)
     metric = get_metric(threshold, data)
     if metric.reads != "labels":
-        names = [each.name for each in applicable(data) if each.reads == "labels"]
+        names = [other.name for other in applicable(data) if other.reads == "labels"]
         raise InputError(
             f"The metric {metric.name!r} doesn't depend on the threshold; "
             f"tune it for one that does: {listing(names, most=24)}."

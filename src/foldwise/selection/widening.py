@@ -12,9 +12,12 @@ _STEPS_AHEAD = 3  # a model that this many more such gains wouldn't make the bes
 
 
 def further_candidates(held_out: HeldOut, smallest_training_set: int) -> list[Candidate]:
-    """They are judged by the default metric, since the one to choose by may not be known yet."""
+    """The candidates past the ends of built-in grids that are worth trying next.
+
+    Gains are judged by the default metric, since the one to choose by may not be known yet.
+    """
     candidates, data = held_out.candidates, held_out.data
-    if not any(each.source.built_in and each.params for each in candidates):
+    if not any(candidate.source.built_in and candidate.params for candidate in candidates):
         return []
     metric = default_metric(data, held_out.blocks)
     losses = metric.loss(held_out.scores(metric, per_split=False).score)
@@ -27,7 +30,8 @@ def further_candidates(held_out: HeldOut, smallest_training_set: int) -> list[Ca
         for key in last.params if last.source.built_in and np.isfinite(losses[index]) else ():
             line = _along(held_out, last, key)
             if len(line) > 1 and index in (line[0], line[-1]):
-                steps, largest = ceil(len(line) / 10), index == line[-1]
+                steps = ceil(len(line) / 10)
+                largest = index == line[-1]
                 gain = losses[line[-1 - steps if largest else steps]] - losses[index]
                 if losses[index] > 0 and losses[index] - _STEPS_AHEAD * gain < losses.min():
                     further += beyond_grid(
@@ -39,10 +43,10 @@ def further_candidates(held_out: HeldOut, smallest_training_set: int) -> list[Ca
 def _along(held_out: HeldOut, through: Candidate, key: str) -> list[int]:
     """The candidates that differ from one only in a numeric setting, in its rising order."""
     line = {
-        index: each.params[key]
-        for index, each in enumerate(held_out.candidates)
-        if each.model == through.model
-        and type(each.params.get(key)) in (int, float)
-        and {**each.params, key: None} == {**through.params, key: None}
+        index: candidate.params[key]
+        for index, candidate in enumerate(held_out.candidates)
+        if candidate.model == through.model
+        and type(candidate.params.get(key)) in (int, float)
+        and {**candidate.params, key: None} == {**through.params, key: None}
     }
     return sorted(line, key=line.__getitem__)
