@@ -56,14 +56,16 @@ def equation(
 
     try:
         probe = partial(_probe, lambda rows: linear_part(as_input(rows), 0), X, features, levels)
-        found = (probe(effects) if len(features) > _MOST_PROBED else None) or probe()
-        if found is not None:
-            return found
+        linear = (probe(effects) if len(features) > _MOST_PROBED else None) or probe()
+        if linear is not None:
+            return linear
         for part in estimators.parts(fitted):
             if estimators.is_sklearn(part, "PolynomialFeatures") and (
-                found := _polynomial(lambda rows: linear_part(as_input(rows), 0), X, features, levels, part)
+                polynomial := _polynomial(
+                    lambda rows: linear_part(as_input(rows), 0), X, features, levels, part
+                )
             ):
-                return found
+                return polynomial
         # Linear in other derived terms: state it for those, with only the final scaling undone.
         start = len(steps)
         while start and estimators.is_scaler(steps[start - 1]):
@@ -91,7 +93,8 @@ def _polynomial(
     powers = estimators.unfitted_copy(powers).set_params(include_bias=True).set_output(transform="default")
     if not numeric or powers.fit(np.zeros((1, len(numeric)))).n_output_features_ > _MOST_TERMS:
         return None
-    exponents, rng = powers.powers_, np.random.default_rng(0)
+    exponents = powers.powers_
+    rng = np.random.default_rng(0)
     mean, sd = np.nanmean(X[:, numeric], axis=0), np.nanstd(X[:, numeric], axis=0)
     sd[sd == 0] = 1.0
     rows = np.tile(np.nanmin(X, axis=0), (3 * len(exponents), 1))

@@ -7,7 +7,7 @@ from typing import Any
 
 from foldwise.models.estimators import FAMILIES, OwnEstimator, usual_setting
 
-# By the names that libraries usually give them.
+# Settings, by the names that libraries usually give them.
 # +1 where a larger value makes a more flexible model; the earlier setting counts first.
 _DIRECTIONS = {
     "degree": 1,

@@ -42,7 +42,7 @@ class Variant:
         return flexibilities(self.final, self.settings)
 
     def traits(self, model: str, data: Data, form: Form) -> Traits:
-        """Also refuses a model that doesn't suit the table."""
+        """The variant's traits on this table. Raises `InputError` if the model doesn't suit the table."""
         estimator = self.estimator
         kind = estimators.estimator_type(estimator)
         if kind == ("regressor" if data.classes else "classifier"):
@@ -85,7 +85,9 @@ class Variants:
     """The variants of one model's estimator, each examined once however many candidates share it."""
 
     def __init__(self, model: str, template: Any, aliases: Mapping[str, str]) -> None:
-        self._model, self.template, self._aliases = model, template, aliases
+        self._model = model
+        self.template = template
+        self._aliases = aliases
         self._plain = Variant(template)
         self._known = {settings_key({}): self._plain}
 
@@ -131,7 +133,7 @@ class Variants:
 
 
 def _is_step(value: Any) -> bool:
-    """An estimator, or a pipeline's list of named ones."""
+    """Whether a value is an estimator, or a pipeline's list of named ones."""
     return any(map(_is_step, value)) if isinstance(value, list | tuple) else hasattr(value, "fit")
 
 
@@ -140,7 +142,10 @@ def _is_number(value: Any) -> bool:
 
 
 def settings_key(params: Mapping[str, Any]) -> Hashable:
-    """Equal only for settings that are surely the same: plain values by value, and others by address."""
+    """A key that is equal only for settings that are surely the same.
+
+    Plain values count by value, others by address.
+    """
 
     def of(value: Any) -> Any:
         if isinstance(value, tuple):

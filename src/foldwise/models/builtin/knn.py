@@ -29,7 +29,7 @@ def _more_neighbours(last: int, largest: bool, size: Size) -> list[int]:
 
 
 def _as_default(data: Data) -> dict[str, Model]:
-    """It stands in for the kernel on a larger table, where its search is quick."""
+    """Nearest neighbours stand in for the kernel on a larger table, where their search is quick."""
     if is_small(data) or len(data) > _MOST_ROWS or encoded_width(data) > _MOST_COLUMNS:
         return {}
     roles = roles_to_try(data, quick=False, most_groups=_MOST_COLUMNS - encoded_width(data))

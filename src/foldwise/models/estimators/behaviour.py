@@ -43,13 +43,13 @@ def family_of(estimator: Any) -> str:
 
 
 def estimator_type(estimator: Any) -> str | None:
-    """Whether it is a "classifier" or a "regressor", if it says."""
+    """Whether an estimator or pipeline is a "classifier" or a "regressor", if it says."""
     last = final_step(estimator)[1]
     return last.__sklearn_tags__().estimator_type if hasattr(last, "__sklearn_tags__") else None
 
 
 def is_random(estimator: Any) -> bool:
-    """Whether a seed for its unseeded parts can change its fit."""
+    """Whether a seed for an estimator's unseeded parts can change its fit."""
     return any(map(_draws, [estimator, *settings_of(estimator).values()]))
 
 
@@ -87,20 +87,20 @@ def link_of(estimator: Any) -> str | None:
 
 
 def stops_short(final: Any, tolerance: float) -> bool:
-    """Whether it is an iterative linear model that may end further from its optimum than this."""
+    """Whether an estimator is an iterative linear model that may end further than this from its optimum."""
     iterative = is_sklearn(final, "LogisticRegression", "PoissonRegressor", "Lasso", "ElasticNet")
     return iterative and not (isinstance(final.tol, float) and final.tol <= tolerance)
 
 
 def ranks_by_probability(final: Any) -> bool:
-    """Whether its decision values, if it has any, are in the same order as its probabilities."""
+    """Whether a classifier's decision values, if it has any, are in the same order as its probabilities."""
     if not hasattr(final, "decision_function"):
         return hasattr(final, "predict_proba")
     return is_sklearn(final, "LogisticRegression")
 
 
 def own_scoring(final: Any) -> str | None:
-    """What its `score` method is, if that is known: "accuracy", "r2" or "poisson d2"."""
+    """The metric of an estimator's `score` method, if that is known: "accuracy", "r2" or "poisson d2"."""
     from sklearn.base import ClassifierMixin, RegressorMixin
 
     if is_sklearn(final, "KNeighborsClassifier"):  # it has a method of its own only so as to allow X=None
@@ -127,12 +127,12 @@ def labels_by_probability(final: Any) -> bool:
 
 
 def scores_pairs(final: Any) -> bool:
-    """Whether its decision values are for pairs of classes, which three classes have three of."""
+    """Whether a classifier's decision values are for pairs of classes, which three classes have three of."""
     return any(getattr(part, "decision_function_shape", None) == "ovo" for part in parts(final))
 
 
 def numbers_classes(estimator: Any) -> bool:
-    """Whether it takes classes only as 0, 1 and so on."""
+    """Whether an estimator takes classes only as 0, 1 and so on."""
     return comes_from(_innermost(estimator), "xgboost", "pygam", "elapid")
 
 

@@ -62,7 +62,7 @@ def fit(
     past_calibrators: bool = True,
     **arguments: Any,
 ) -> Any:
-    """Fit it in place. Weights and `arguments` are for the last step, and roles for the parts that ask.
+    """Fit an estimator in place. Weights and `arguments` are for its last step, and roles for parts that ask.
 
     `past_calibrators` is as in `weight_key`.
     """
@@ -95,7 +95,7 @@ def _call_fit(
     *,
     past_calibrators: bool = True,
 ) -> Any:
-    """`asked` is for the last step, under its usual names. Inner splitters get the groups."""
+    """Call a step's fitting method. `asked` is for its last step, and inner splitters get the groups."""
     from sklearn import config_context
 
     by_group = "groups" in roles and any(map(splits_by_group, parts(step)))
@@ -177,12 +177,13 @@ def stacked(lines: Sequence[Predictions]) -> Predictions:
 
 def positions(labels: Any, classes: NDArray[Any]) -> Ints:
     """Where each label is among the classes."""
-    labels, order = np.asarray(labels), np.argsort(classes)
-    found: Ints = order[np.searchsorted(classes[order], labels).clip(max=len(classes) - 1)]
-    strange = classes[found] != labels
+    labels = np.asarray(labels)
+    order = np.argsort(classes)
+    places: Ints = order[np.searchsorted(classes[order], labels).clip(max=len(classes) - 1)]
+    strange = classes[places] != labels
     if strange.any():
         raise ValueError(f"it gave {labels[strange].tolist()[0]!r}, which is not one of the classes")
-    return found
+    return places
 
 
 def aligned(values: NDArray[Any], seen: Ints, n_classes: int) -> Floats:
@@ -198,7 +199,7 @@ def aligned(values: NDArray[Any], seen: Ints, n_classes: int) -> Floats:
 
 
 def aligned_decision(values: NDArray[Any], seen: Ints, n_classes: int) -> Floats | None:
-    """A column for each class, even of two; None if the values are not for classes."""
+    """Decision values with a column for each class, even of two; None if they are not for classes."""
     values = values.reshape(len(values), -1)
     if values.shape[1] == 1:
         values = np.hstack([-values, values])

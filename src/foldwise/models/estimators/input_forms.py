@@ -21,7 +21,7 @@ _LIGHTGBM_CATEGORIES = {"categorical_feature", "cat_feature", "categorical_colum
 
 
 def input_form(estimator: Any, kind: str, *, categorical: bool) -> Form:
-    """How to give it a table that came as this kind of frame, with or without categories."""
+    """The form in which to give an estimator a table that came as this kind of frame."""
     readers = [reader for _, reader in _readers(estimator)]
     if kind == "array":
         return "array"

@@ -33,7 +33,7 @@ def roles_asked(estimator: Any, methods: Sequence[str]) -> dict[str, bool]:
 
 
 def changes_rows(estimator: Any) -> bool:
-    """Whether its last step is fitted to other rows than it was given, which have no weights or roles."""
+    """Whether a pipeline resamples, so that its last step is fitted to rows without weights or roles."""
     return any(resamples(step) for _, step in steps(estimator)[:-1])
 
 
@@ -61,7 +61,7 @@ def weighted_parts(estimator: Any) -> list[Any]:
 
 
 def weight_key(estimator: Any, *, past_calibrators: bool = True) -> str | None:
-    """The argument of `fit` that takes weights to those parts without metadata routing, if there is one.
+    """The argument of `fit` that takes weights to the `weighted_parts` without metadata routing, if any.
 
     Without `past_calibrators` they may stop at a calibrator, as they did in studies of formats 1 and 2.
     """

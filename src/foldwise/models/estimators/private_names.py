@@ -26,14 +26,17 @@ def accepts(kind: Any, key: str, value: Any) -> bool:
 
 @cache
 def _checks(kind: type[Any], key: str) -> list[Callable[[Any], bool]] | None:
-    """A value must pass one of these, so none means that it can't be told; None if any value will do."""
+    """scikit-learn's checks of a setting, one of which a value must pass.
+
+    The list is empty if they can't be read, and None if any value will do.
+    """
     if not hasattr(kind, CONSTRAINTS):
         return [] if kind.__module__.startswith("sklearn.") else None
     try:
         stated = getattr(kind, CONSTRAINTS).get(key, "no_validation")
         if stated == "no_validation":
             return None
-        return [_imported(MAKE_CONSTRAINT)(each).is_satisfied_by for each in stated]
+        return [_imported(MAKE_CONSTRAINT)(constraint).is_satisfied_by for constraint in stated]
     except (AttributeError, TypeError, ValueError):
         return []
 

@@ -24,11 +24,12 @@ def is_sklearn(estimator: Any, *names: str) -> bool:
 
 
 def extends(estimator: Any, *names: str) -> bool:
+    """Whether an estimator's class is, or extends, one of scikit-learn's with these names."""
     return not _lineage(estimator.__class__)[0].isdisjoint(names)
 
 
 def comes_from(estimator: Any, *libraries: str) -> bool:
-    """Whether its class, or any that it extends, is of one of the libraries."""
+    """Whether an estimator's class, or any that it extends, is of one of the libraries."""
     return not _lineage(estimator.__class__)[1].isdisjoint(libraries)
 
 
@@ -44,7 +45,7 @@ def _class_of(estimator: Any) -> type[Any]:
 
 
 def is_constant(estimator: Any) -> bool:
-    """Whether it reads no predictors."""
+    """Whether an estimator is one of scikit-learn's dummies, which read no predictors."""
     return is_sklearn(estimator, "DummyClassifier", "DummyRegressor")
 
 
@@ -73,7 +74,7 @@ def is_boosting(estimator: Any) -> bool:
 
 
 def counts_neighbours(step: Any) -> bool:
-    """Whether it predicts from its `n_neighbors` nearest training rows."""
+    """Whether a step predicts from its `n_neighbors` nearest training rows."""
     return extends(step, "KNeighborsClassifier", "KNeighborsRegressor")
 
 

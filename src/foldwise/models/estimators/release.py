@@ -7,7 +7,7 @@ CHECKED = ("1.7", "1.8", "1.9")
 
 
 def series(version: str) -> str:
-    """As in "1.9", for "1.9.1"."""
+    """A version's series: "1.9" for "1.9.1"."""
     return ".".join(version.split(".")[:2])
 
 
@@ -31,7 +31,10 @@ def ignores_l1_ratio() -> bool:
 
 @cache
 def reads_polars() -> bool:
-    """1.8 can't see a polars 2 frame's names or categories, and 1.7 also fails on some of polars 1."""
+    """Whether scikit-learn can pick a polars frame's columns by name.
+
+    1.8 can't see a polars 2 frame's names or categories, and 1.7 also fails on some of polars 1.
+    """
     import polars as pl
     from sklearn import config_context
     from sklearn.compose import make_column_transformer

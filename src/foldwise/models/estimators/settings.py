@@ -13,7 +13,7 @@ _GAM_TERM_SETTINGS = ("lam", "n_splines", "spline_order", "constraints", "penalt
 
 
 def settings_of(estimator: Any, *, deep: bool = True) -> dict[str, Any]:
-    """`get_params`, which an estimator need not have."""
+    """An estimator's `get_params`, or nothing if it lacks that method."""
     return dict(estimator.get_params(deep=deep)) if hasattr(estimator, "get_params") else {}
 
 
@@ -26,7 +26,10 @@ def holds_more_than_settings(estimator: Any) -> bool:
 
 
 def unfitted_copy(value: Any) -> Any:
-    """`clone` for an estimator or any setting. That would empty the terms of pyGAM's models."""
+    """An unfitted copy of an estimator or any setting.
+
+    `clone` alone would empty the terms of pyGAM's models.
+    """
     from sklearn.base import clone
 
     if isinstance(value, list | tuple) and type(value) in (list, tuple):
@@ -42,12 +45,12 @@ def unfitted_copy(value: Any) -> Any:
 
 
 def cannot_be_reset(estimator: Any) -> bool:
-    """Whether it holds a fitted GAM, whose copies keep knots and coefficients learned from every row."""
+    """Whether an estimator holds a fitted GAM, whose copies keep what it learned from every row."""
     return any(comes_from(part, "pygam") and hasattr(part, "coef_") for part in parts(estimator))
 
 
 def takes_unlisted(step: Any, name: str) -> bool:
-    """Whether it has a setting that `get_params` doesn't list."""
+    """Whether a step takes this setting although `get_params` doesn't list it."""
     return is_booster(step) or (comes_from(step, "pygam") and name in _GAM_TERM_SETTINGS)
 
 
@@ -62,7 +65,7 @@ def apply_settings(estimator: Any, settings: Mapping[str, Any]) -> None:
 
 
 def limit_threads(estimator: Any, share: int) -> None:
-    """For a fit inside a worker: no workers of its own, and no more than `share` threads."""
+    """Keep an estimator that is fitted inside a worker to `share` threads, and no workers of its own."""
     for part in parts(estimator):
         if settings_of(part, deep=False).get("n_jobs"):
             part.set_params(n_jobs=1)

@@ -22,7 +22,7 @@ def is_pipeline(estimator: Any) -> bool:
 
 
 def is_plain_pipeline(estimator: Any) -> bool:
-    """Whether it is sure to do no more than chain its steps, which can then be fitted one by one."""
+    """Whether an estimator surely does no more than chain its steps, so they can be fitted one by one."""
     if not is_sklearn(estimator, "Pipeline") or estimator.transform_input is not None or not estimator.steps:
         return False
     names = {name for name, _ in estimator.steps if "__" not in name and name not in vars(estimator)}

@@ -16,7 +16,10 @@ class Shared:
     """A context that the first thread to arrive enters, and the last to leave exits."""
 
     def __init__(self, context: Callable[[], AbstractContextManager[Any]]) -> None:
-        self._context, self._lock, self._inside, self._held = context, Lock(), 0, ExitStack()
+        self._context = context
+        self._lock = Lock()
+        self._inside = 0
+        self._held = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:

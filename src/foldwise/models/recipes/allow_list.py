@@ -39,8 +39,8 @@ _FUNCTIONS = {
         linear_kernel polynomial_kernel rbf_kernel sigmoid_kernel""",
 }
 TYPES: dict[str, type] = {
-    each.__name__: each
-    for each in (
+    kind.__name__: kind
+    for kind in (
         np.float64, np.float32, np.int64, np.int32, np.number, np.floating, np.integer, np.object_,
         object, str, float, int, bool,
     )
@@ -88,7 +88,7 @@ def class_named(path: str) -> type[Any] | None:
                 f"The stored model is a {name}, and {module} can't load ({error}); "
                 f"run `pip install {module}`, which also needs the system's OpenMP library."
             ) from error
-    if module in (f"sklearn.{each}" for each in _ESTIMATOR_MODULES):
+    if module in (f"sklearn.{submodule}" for submodule in _ESTIMATOR_MODULES):
         kind = getattr(import_module(module), name, None)
         if isinstance(kind, type) and issubclass(kind, BaseEstimator):
             return kind

@@ -86,7 +86,7 @@ def from_recipe(recipe: Any) -> Any:
 
 
 def foreign_names(recipe: Any) -> Iterator[str]:
-    """What `from_recipe` would refuse."""
+    """The names of all in a recipe that `from_recipe` would refuse."""
     if isinstance(recipe, dict) and isinstance(recipe.get("foreign"), str):
         yield recipe["foreign"]
     elif isinstance(recipe, dict | list):
@@ -107,7 +107,10 @@ def restored_settings(estimator: Any, settings: Mapping[str, Any]) -> dict[str, 
 
 
 def stated_settings(estimator: Any) -> dict[str, Any]:
-    """Only what the user set: a later release may have dropped a parameter that they never touched."""
+    """The settings that differ from an estimator's defaults.
+
+    A recipe holds no others, since a later release may drop a parameter that the user never touched.
+    """
     kind = type(estimator)
     defaults = {name: parameter.default for name, parameter in signature(kind).parameters.items()}
     if hasattr(estimator, "get_params"):

@@ -20,7 +20,8 @@ class DesignMatrix:
     def __init__(self, X: Any) -> None:
         n_rows, n_columns = X.shape
         self._filled = np.ones(n_columns, dtype=bool)
-        self.sparse, self._basis = sparse.csr_array((n_rows, 0)), None
+        self.sparse = sparse.csr_array((n_rows, 0))
+        self._basis = None
         if sparse.issparse(X):
             X = sparse.csr_array(X)
             self._filled = np.bincount(X.indices, minlength=n_columns) > n_rows / 4
@@ -34,26 +35,28 @@ class DesignMatrix:
         self.width = len(self.dense) + self.sparse.shape[1]
 
     def scores(self, coefficients: Floats) -> Floats:
-        """(lines, rows)."""
-        found: Floats = coefficients[:, : len(self.dense)] @ self.dense
+        """Each row's score under each line of coefficients, as (lines, rows)."""
+        scores: Floats = coefficients[:, : len(self.dense)] @ self.dense
         if self.sparse.nnz:
-            found += (self.sparse @ coefficients[:, len(self.dense) :].T).T
-        return found
+            scores += (self.sparse @ coefficients[:, len(self.dense) :].T).T
+        return scores
 
     def sums(self, values: Floats) -> Floats:
         """Each column's product with each line of values."""
-        found = values @ self.dense.T
-        return np.hstack([found, (self.sparse.T @ values.T).T]) if self.sparse.shape[1] else found
+        sums = values @ self.dense.T
+        return np.hstack([sums, (self.sparse.T @ values.T).T]) if self.sparse.shape[1] else sums
 
     def grams(self, weights: Floats) -> "Grams":
         """The columns' products under each line of weights."""
         rooted = (self.dense * root for root in np.sqrt(weights))
-        dense = np.array([each @ each.T for each in rooted])
+        dense = np.array([columns @ columns.T for columns in rooted])
         if not self.sparse.shape[1]:
             return Grams(dense)
-        weighted = [self.sparse.T.multiply(each).tocsr() for each in weights]
-        mixed = np.array([each @ self.dense.T for each in weighted])
-        return Grams(dense, mixed, sparse.block_diag([each @ self.sparse for each in weighted], format="csc"))
+        weighted = [self.sparse.T.multiply(line).tocsr() for line in weights]
+        mixed = np.array([columns @ self.dense.T for columns in weighted])
+        return Grams(
+            dense, mixed, sparse.block_diag([columns @ self.sparse for columns in weighted], format="csc")
+        )
 
     def on_table(self, coefficients: Floats) -> tuple[Floats, Floats]:
         """Slopes and intercepts for the columns as they were given."""
@@ -66,12 +69,14 @@ class DesignMatrix:
 
 @dataclass(frozen=True, eq=False)
 class Grams:
+    """The weighted products of a `DesignMatrix`'s columns, in dense, mixed and sparse blocks."""
+
     dense: Floats  # (lines, dense columns, dense columns)
     mixed: Floats | None = None  # (lines, sparse columns, dense columns)
     sparse: Any = None  # block-diagonal, with a block for each line
 
     def whole(self) -> Floats:
-        """As one matrix, for a single line."""
+        """The blocks as one dense matrix, for a single line of weights."""
         if self.mixed is None:
             return np.asarray(self.dense[0])
         return np.block([[self.dense[0], self.mixed[0].T], [self.mixed[0], self.sparse.toarray()]])
@@ -82,7 +87,8 @@ class Grams:
         The sparse columns are eliminated first, which for one category is only a division.
         """
         n_lines, n_dense, _ = self.dense.shape
-        system, mixed = self.dense + np.diag(penalty * (np.arange(n_dense) > 0)), self.mixed
+        system = self.dense + np.diag(np.where(np.arange(n_dense) > 0, penalty, 0.0))
+        mixed = self.mixed
         if mixed is None:
             inverses = np.linalg.inv(system)
             return lambda right: (inverses @ right[:, :, None])[:, :, 0]

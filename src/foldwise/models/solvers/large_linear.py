@@ -86,7 +86,10 @@ class LargeRidge(LargeLinear, Ridge):  # type: ignore[misc]
 
 
 class LargeLasso(LargeLinear, Lasso):  # type: ignore[misc]
-    """Coordinate descent crawls on a wide table, and passes over every row for each sparse column."""
+    """The lasso for wide or sparse tables.
+
+    Plain coordinate descent crawls on a wide table, and passes over every row for each sparse column.
+    """
 
     stored_name = "foldwise.models.large_linear.LargeLasso"
     _usual: ClassVar = {"positive": False, "precompute": False}
@@ -161,7 +164,7 @@ class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
 
         return solve
 
-    # scikit-learn's own two need private state that only its `fit` leaves.
+    # scikit-learn's own `predict` and `score` need private state that only its `fit` leaves.
     def predict(self, X: Any) -> Floats:
         X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, reset=False)
         return np.asarray(np.exp(X @ self.coef_ + self.intercept_))

@@ -21,38 +21,42 @@ class PenalisedLikelihood:
     """Minimises the weighted loss plus penalty · slopes² / 2. Targets and scores are (lines, rows)."""
 
     def __init__(self, design: DesignMatrix, targets: Floats, weights: Floats, link: Link) -> None:
-        self.design, self._targets, self._weights, self._link = design, targets, weights, link
+        self.design = design
+        self._targets = targets
+        self._weights = weights
+        self._link = link
         self._slopes = np.append(0.0, np.ones(design.width - 1))
         self._solved: list[tuple[float, Floats]] = []
 
     def solve(self, penalty: float) -> Floats:
-        """The optimum. It is unique, so starting from those of earlier penalties only saves time."""
+        """The optimal coefficients. They are unique, so starting from earlier penalties' only saves time."""
         ridge = penalty * self._slopes
-        found = self._start(penalty)
-        scores = self.design.scores(found)
-        loss, means = self._loss(scores, found, ridge)
-        precondition, size = None, np.inf
+        coefficients = self._start(penalty)
+        scores = self.design.scores(coefficients)
+        loss, means = self._loss(scores, coefficients, ridge)
+        precondition = None
+        size = np.inf
         for _ in range(_MOST_STEPS):
             curvature = self._weights * (means if self._link == "log" else means * (1 - means))
             if precondition is None or size > 0.5:
                 # Each class's own block of the Hessian; the floor keeps it invertible.
                 precondition = self.design.grams(curvature + 1e-12 * self._weights).solver(penalty)
-            descent = self.design.sums(self._weights * (self._targets - means)) - ridge * found
+            descent = self.design.sums(self._weights * (self._targets - means)) - ridge * coefficients
             step = self._step(descent, self._hessian(means, curvature, ridge), precondition, rough=size > 0.5)
             change = self.design.scores(step)
             if (size := np.abs(change).max()) < _LAST_STEP:
-                found = found + step
+                coefficients = coefficients + step
                 break
             for share in 0.5 ** np.arange(40):
-                trial = found + share * step, scores + share * change
+                trial = coefficients + share * step, scores + share * change
                 trial_loss, means = self._loss(trial[1], trial[0], ridge)
                 if trial_loss <= loss or share * size < 0.01:  # so short a step can't overshoot
                     break
-            (found, scores), loss = trial, trial_loss
+            (coefficients, scores), loss = trial, trial_loss
         else:
             warnings.warn("Newton's method did not converge.", ConvergenceWarning, stacklevel=2)
-        self._solved = [*self._solved[-1:], (penalty, found)]
-        return found
+        self._solved = [*self._solved[-1:], (penalty, coefficients)]
+        return coefficients
 
     def _start(self, penalty: float) -> Floats:
         if len(self._solved) == 2:
@@ -61,12 +65,17 @@ class PenalisedLikelihood:
                 return second + (second - first) * min(1.5, np.log(penalty / later) / np.log(later / earlier))
         if self._solved:
             return self._solved[-1][1]
-        start, mean = np.zeros((len(self._targets), self.design.width)), self._targets @ self._weights
-        start[:, 0] = np.log(mean / (self._weights.sum() - mean * (self._link == "logit")))
+        start = np.zeros((len(self._targets), self.design.width))
+        observed = self._targets @ self._weights
+        total = self._weights.sum()
+        start[:, 0] = np.log(observed / (total - observed if self._link == "logit" else total))
         return self._centred(start)
 
     def _centred(self, coefficients: Floats) -> Floats:
-        """Adding the same to every class changes no probability; at the optimum they sum to zero."""
+        """A softmax's coefficients less their mean over the classes, which changes no probability.
+
+        At the optimum they sum to zero. Those of other links are left as they are.
+        """
         return coefficients - coefficients.mean(axis=0) if self._link == "softmax" else coefficients
 
     def _loss(self, scores: Floats, coefficients: Floats, ridge: Floats) -> tuple[float, Floats]:

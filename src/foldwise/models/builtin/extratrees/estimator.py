@@ -97,7 +97,7 @@ class _ExtraTrees(OwnEstimator, BaseEstimator):  # type: ignore[misc]
 
 
 class ExtraTreesRegressor(RegressorMixin, _ExtraTrees):  # type: ignore[misc]
-    """For numbers."""
+    """Extremely randomised trees for a numeric target."""
 
     stored_name = "foldwise.models.extratrees.ExtraTreesRegressor"
 
@@ -111,7 +111,10 @@ class ExtraTreesRegressor(RegressorMixin, _ExtraTrees):  # type: ignore[misc]
 
 
 class ExtraTreesClassifier(ClassifierMixin, _ExtraTrees):  # type: ignore[misc]
-    """It regresses each class's indicator, whose squared error is Gini's impurity."""
+    """Extremely randomised trees for classes.
+
+    They regress each class's indicator, whose squared error is Gini's impurity.
+    """
 
     stored_name = "foldwise.models.extratrees.ExtraTreesClassifier"
     labels_by_probability = True

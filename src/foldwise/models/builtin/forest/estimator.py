@@ -15,9 +15,11 @@ from foldwise.models.estimators import OwnEstimator
 
 
 class BalancedForest(OwnEstimator, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Each tree draws, with replacement, as many rows from every class as the rarest has (Chen, Liaw and
-    Breiman 2004). Weights are chances of being drawn. With `extra_trees`, splits fall at random
-    values, which is smoother. The other settings are those of scikit-learn's forests.
+    """A random forest whose trees draw equally from every class (Chen, Liaw and Breiman 2004).
+
+    Each tree draws, with replacement, as many rows from every class as the rarest has. Weights are chances of
+    being drawn. With `extra_trees`, splits fall at random values, which is smoother. The other settings are
+    those of scikit-learn's forests.
     """
 
     stored_name = "foldwise.models.balanced_forest.BalancedForest"
@@ -55,7 +57,9 @@ class BalancedForest(OwnEstimator, ClassifierMixin, BaseEstimator):  # type: ign
         ends = [np.cumsum(weights[rows]) for rows in members]
         size = min(map(len, members))
         # Squared error on indicators is Gini's impurity, and a regression tree has less to check.
-        targets = np.repeat(np.eye(len(members)), size, axis=0)[:, int(len(members) == 2) :]
+        targets = np.repeat(np.eye(len(members)), size, axis=0)
+        if len(members) == 2:
+            targets = targets[:, 1:]
         random = check_random_state(self.random_state)
         self.trees_ = []
         for at in range(self.n_estimators):

@@ -90,7 +90,7 @@ def is_narrow_enough(data: Data) -> bool:
 
 
 def _room_for_groups(data: Data, newton_is_slow: bool) -> float:
-    """How many indicators of groups it can take besides its terms."""
+    """How many indicators of groups an additive model can take besides its terms."""
     most_terms: float = min(_MOST_TERMS, _MOST_CELLS / len(data))
     if data.classes or (has_counts(data) and not newton_is_slow):
         most_terms = min(most_terms, sqrt(_MOST_NEWTON_WORK / len(data)) / max(1, len(data.classes) - 1))

@@ -84,7 +84,10 @@ class _Kernel(PathEstimator, BaseEstimator):  # type: ignore[misc]
         return [self.solution_ if alpha == self.alpha else self._solve(alpha) for alpha in alphas]
 
     def _coefficients(self, alpha: float, *, left_out: bool) -> tuple[Floats, Floats]:
-        """With `left_out`, also the residuals of leaving each row out."""
+        """The dual coefficients for this penalty, and the targets.
+
+        With `left_out`, the residuals of leaving each row out take the targets' place.
+        """
         matrix, targets, weights, landmarks = self._system
         if landmarks is None:
             dual, factor = solve_penalised(matrix, alpha / weights, targets)
@@ -114,7 +117,7 @@ class _Kernel(PathEstimator, BaseEstimator):  # type: ignore[misc]
             yield slice(start, start + step), matern(X[start : start + step], self.centres_)
 
     def _evened(self, X: Floats) -> Floats:
-        """Halfway to their ranks, so that a skewed predictor's many small values still differ."""
+        """The columns moved halfway to their ranks, so that a skewed one's many small values differ."""
         if X.shape[1] > _MOST_EVENED:
             return X
         X = X.copy()
@@ -130,7 +133,7 @@ class _Kernel(PathEstimator, BaseEstimator):  # type: ignore[misc]
 
 
 class KernelRegressor(RegressorMixin, _Kernel):  # type: ignore[misc]
-    """For smooth responses and interactions on up to a few thousand rows."""
+    """Kernel ridge regression, for smooth responses and interactions on up to a few thousand rows."""
 
     stored_name = "foldwise.models.kernel.KernelRegressor"
 
@@ -152,7 +155,10 @@ class KernelRegressor(RegressorMixin, _Kernel):  # type: ignore[misc]
 
 
 class KernelClassifier(ClassifierMixin, _Kernel):  # type: ignore[misc]
-    """It regresses each class's indicator. Probabilities are a softmax, fitted to leave-one-out scores."""
+    """Kernel ridge regression of each class's indicator.
+
+    Probabilities are a softmax, fitted to leave-one-out scores.
+    """
 
     stored_name = "foldwise.models.kernel.KernelClassifier"
     labels_by_probability = True
@@ -195,6 +201,7 @@ class KernelClassifier(ClassifierMixin, _Kernel):  # type: ignore[misc]
 
 
 def matern(first: Floats, second: Floats) -> Floats:
+    """The Matérn 3/2 kernel between two sets of rows, at a length scale of 1."""
     distances = _distances(first, second)
     decay = np.exp(-distances)
     distances += 1
@@ -203,7 +210,7 @@ def matern(first: Floats, second: Floats) -> Floats:
 
 
 def _distances(first: Floats, second: Floats) -> Floats:
-    """Times √3, as the kernel has them."""
+    """The distances between two sets of rows, times √3 as the Matérn 3/2 kernel has them."""
     squares = first @ (-6 * second.T)
     squares += 3 * np.einsum("ij,ij->i", first, first)[:, None]
     squares += 3 * np.einsum("ij,ij->i", second, second)
@@ -235,10 +242,8 @@ def _sharpness(scores: Floats, observed: Floats, weights: Floats) -> float:
         expected = softmax(factor * scores, axis=1) * scores
         means = expected.sum(axis=1)
         curvature = weights @ ((expected * scores).sum(axis=1) - means**2) + penalty
-        factor, last = (
-            max(factor - (weights @ means - observed_score + penalty * factor) / curvature, 0.1),
-            factor,
-        )
+        last = factor
+        factor = max(factor - (weights @ means - observed_score + penalty * factor) / curvature, 0.1)
         if abs(factor - last) < 1e-8:
             break
     return float(factor)

@@ -61,7 +61,9 @@ def _terms(
 
 
 class Kriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore[misc]
-    """The last two columns are the coordinates. The covariance is `sill` x exp(-distance / `range`).
+    """Universal kriging, with the covariance `sill` x exp(-distance / `range`).
+
+    The last two columns are the coordinates.
 
     Args:
         range: As gstat's; likeness has faded at three times this. In metres for longitude and latitude.
@@ -202,18 +204,21 @@ class ToMean:
     factor: float = 1.0
 
     @classmethod
-    def of(cls, model: Kriging, logs: Floats, weights: Floats, pulls: Floats, precisions: Floats) -> "ToMean":
-        """A training row that is left out has the error pull / precision, and the variance 1 / precision."""
+    def of(cls, model: Kriging, logs: Floats, weights: Floats, dual: Floats, precisions: Floats) -> "ToMean":
+        """Fit it to the training rows.
+
+        One that is left out has the error dual / precision, and the variance 1 / precision.
+        """
         unfitted = cls(scale=0.0, most_variance=logs.var(), most_log=logs.max() + np.ptp(logs) / 4)
         noise = model.nugget / weights
         typical = precisions * (model.sill + noise) > 1 / 3  # the other rows can't fix the drift at the rest
         if not typical.any():
             return unfitted
-        logs, weights, pulls, precisions, noise = (
-            values[typical] for values in (logs, weights, pulls, precisions, noise)
+        logs, weights, dual, precisions, noise = (
+            values[typical] for values in (logs, weights, dual, precisions, noise)
         )
-        scaled = replace(unfitted, scale=float(np.mean(pulls**2 / precisions)))
-        means = scaled.applied(logs - pulls / precisions, 1 / precisions - noise + model.nugget)
+        scaled = replace(unfitted, scale=float(np.mean(dual**2 / precisions)))
+        means = scaled.applied(logs - dual / precisions, 1 / precisions - noise + model.nugget)
         return replace(scaled, factor=float(weights @ np.exp(logs) / (weights @ means)))
 
     def applied(self, logs: Floats, variances: Floats) -> Floats:

@@ -30,7 +30,9 @@ class TruncatedLeastSquares(OwnEstimator, LinearRegression):  # type: ignore[mis
             return self
         X, y = validate_data(self, X, y, dtype=np.float64, y_numeric=True)
         weights = np.ones(len(y)) if sample_weight is None else sample_weight
-        centre, mean = (np.average(values, axis=0, weights=weights) * self.fit_intercept for values in (X, y))
+        centre, mean = np.zeros(X.shape[1]), 0.0
+        if self.fit_intercept:
+            centre, mean = np.average(X, axis=0, weights=weights), np.average(y, weights=weights)
         root = np.sqrt(weights)
         self.coef_, _, self.rank_, _ = linalg.lstsq((X - centre) * root[:, None], (y - mean) * root, self.tol)
         self.intercept_ = mean - centre @ self.coef_

@@ -26,7 +26,7 @@ _DAMPING = 1e-10  # a number's two kinds of hinge add up to its linear term
 
 
 class MaxEnt(OwnEstimator, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """`predict_proba` gives the presence class its suitability.
+    """MaxEnt as a classifier, whose `predict_proba` gives the presence class its suitability.
 
     Args:
         classes: The kinds of term: any of l, q, h and p. By default, more with more presences.
@@ -113,8 +113,10 @@ def _with_presences_as_background(presences: Floats, background: Floats) -> Floa
 
 
 def _solve(rows: TrainingValues, penalties: Floats) -> Floats:
-    """Newton steps over the terms in use and those that most want to be. The problem is convex, and each
-    step lowers the objective, so it converges from any start.
+    """The coefficients that minimise the penalised loss.
+
+    It takes Newton steps over the terms in use and those whose gradients most exceed their penalties. The
+    problem is convex, and each step lowers the objective, so it converges from any start.
     """
     count = rows.presences
     n_rows = len(rows)
@@ -135,17 +137,19 @@ def _solve(rows: TrainingValues, penalties: Floats) -> Floats:
         residuals = weights * (y - chance)
         curvature = weights * chance * (1 - chance)
         shift = residuals.sum() / curvature.sum()  # the intercept's own step
-        pull = rows.sums(residuals - shift * curvature) / penalties
+        gradient = rows.sums(residuals - shift * curvature) / penalties
         used = np.flatnonzero(coef)
-        excess = np.where(coef == 0, np.abs(pull) - 1, np.abs(pull - np.sign(coef)))
+        excess = np.where(coef == 0, np.abs(gradient) - 1, np.abs(gradient - np.sign(coef)))
         if max(excess.max(initial=0), abs(shift)) < _TOLERANCE:
             break
         terms = np.concatenate([used, _entering(rows.peaks(excess * (coef == 0)), len(used))])
-        signs = np.where(coef[terms] == 0, np.sign(pull[terms]), np.sign(coef[terms]))
+        signs = np.where(coef[terms] == 0, np.sign(gradient[terms]), np.sign(coef[terms]))
         columns = {term: columns[term] if term in columns else rows.column(term) for term in terms.tolist()}
         matrix = np.reshape(list(columns.values()), (-1, n_rows))
         matrix -= (matrix @ curvature / curvature.sum())[:, None]
-        step = _newton_step(matrix, curvature, (pull[terms] - signs) * penalties[terms], coef[terms], signs)
+        step = _newton_step(
+            matrix, curvature, (gradient[terms] - signs) * penalties[terms], coef[terms], signs
+        )
         move = step @ matrix + shift
         trial = coef.copy()
         for length in 0.5 ** np.arange(40):
@@ -168,7 +172,10 @@ def _entering(excess: Floats, in_use: int) -> Ints:
 
 
 def _newton_step(matrix: Floats, curvature: Floats, descent: Floats, coef: Floats, signs: Floats) -> Floats:
-    """With each coefficient held to its sign, the penalty is linear: non-negative least squares."""
+    """One Newton step for these terms.
+
+    With each coefficient held to its sign the penalty is linear, so the step is non-negative least squares.
+    """
     if not len(coef):
         return coef
     weighted = matrix * np.sqrt(curvature)

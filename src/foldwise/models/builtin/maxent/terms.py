@@ -26,7 +26,7 @@ _HINGES = np.hstack([(_AT - _AT[:-1].T) / (KNOTS - 1 - _AT[:-1].T), _AT / _AT[1:
 
 def classes_for(classes: str, presences: int) -> str:
     if classes == "default":
-        return "".join(each for each, fewest in _FEWEST_PRESENCES.items() if presences >= fewest)
+        return "".join(letter for letter, fewest in _FEWEST_PRESENCES.items() if presences >= fewest)
     if not isinstance(classes, str) or not classes or set(classes) - _FEWEST_PRESENCES.keys():
         raise ValueError(
             f"classes is {classes!r}; give 'default', or any of l (linear), q (quadratic), h (hinge) and "
@@ -37,7 +37,7 @@ def classes_for(classes: str, presences: int) -> str:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Terms:
-    """In order: products of two columns, categories' indicators, then each number's hinges.
+    """MaxEnt's terms, in order: products of two columns, categories' indicators, then each number's hinges.
 
     Among the products, column 0 is a constant, so they include the linear and quadratic terms.
     """
@@ -50,7 +50,10 @@ class Terms:
 
     @classmethod
     def of(cls, numbers: Floats, codes: Floats, classes: str) -> "Terms":
-        """Both have a line for each predictor. Every number varies."""
+        """The terms for these numbers and categories' codes, a line for each predictor.
+
+        Every number must vary.
+        """
         first, second = np.triu_indices(len(numbers) + 1)
         kind = np.where(first == 0, "l", np.where(first == second, "q", "p"))
         wanted = np.isin(kind, list(classes)) & (second > 0)
@@ -62,8 +65,8 @@ class Terms:
             levels=[
                 (at, code)
                 for at, line in enumerate(codes)
-                if len(found := np.unique(line)) > 1
-                for code in found[~np.isnan(found)].tolist()
+                if len(distinct := np.unique(line)) > 1
+                for code in distinct[~np.isnan(distinct)].tolist()
             ],
         )
 
@@ -72,14 +75,16 @@ class Terms:
         return int(self.pairs.shape[1]) + len(self.levels)
 
     def __len__(self) -> int:
-        return self.first_hinge + ("h" in self.classes) * len(self.low) * 2 * (KNOTS - 1)
+        hinges = len(self.low) * 2 * (KNOTS - 1) if "h" in self.classes else 0
+        return self.first_hinge + hinges
 
 
 class TermValues:
     """The terms' values in some rows. The whole matrix is never made."""
 
     def __init__(self, terms: Terms, numbers: Floats, codes: Floats) -> None:
-        self.terms, self.codes = terms, codes
+        self.terms = terms
+        self.codes = codes
         self.factors = np.ones((len(numbers) + 1, numbers.shape[1]))
         np.clip(numbers, terms.low[:, None], terms.high[:, None], out=self.factors[1:])
 
@@ -98,7 +103,10 @@ class TermValues:
         return np.asarray(((self._positions(number) - start) / (stop - start)).clip(0, 1))
 
     def hinge_sum(self, coefficients: Floats) -> Floats:
-        """All of a number's hinges add up to one line that bends at the knots."""
+        """Each row's sum of hinges times their coefficients.
+
+        All of a number's hinges add up to one line that bends at the knots.
+        """
         total = np.zeros(len(self))
         for number, own in enumerate(coefficients.reshape(-1, _HINGES.shape[1])):
             if own.any():
@@ -108,19 +116,19 @@ class TermValues:
         return total
 
     def _positions(self, number: int) -> Floats:
-        """Among the knots, from 0."""
+        """Each row's position among one number's knots, counted from 0."""
         low, high = self.terms.low[number], self.terms.high[number]
         return np.asarray((self.factors[number + 1] - low) / (high - low) * (KNOTS - 1))
 
 
 class TrainingValues(TermValues):
-    """Its first `presences` rows are the presences."""
+    """The terms' values in the training rows, of which the first `presences` are the presences."""
 
     def __init__(self, terms: Terms, numbers: Floats, codes: Floats, presences: int) -> None:
         super().__init__(terms, numbers, codes)
         self.presences = presences
         hinged = range(len(numbers)) if "h" in terms.classes else ()
-        position = np.array([self._positions(each) for each in hinged]).reshape(-1, len(self)).T
+        position = np.array([self._positions(number) for number in hinged]).reshape(-1, len(self)).T
         knot = np.minimum(position.astype(np.intp), KNOTS - 2)
         column, beyond = knot + KNOTS * np.arange(len(hinged)), position - knot
         # Each row is a mixture of the two knots around it, so sums over rows need only sums by knot.
@@ -144,17 +152,17 @@ class TrainingValues(TermValues):
     def ranges(self) -> Floats:
         """The least and greatest of each term that isn't a hinge."""
         columns = map(self.column, range(self.terms.first_hinge))
-        return np.reshape([(each.min(), each.max()) for each in columns], (-1, 2))
+        return np.reshape([(column.min(), column.max()) for column in columns], (-1, 2))
 
     def penalties(self, ranges: Floats) -> Floats:
-        """On the mean log-likelihood of a presence, at a multiplier of 1."""
+        """Each term's penalty on the mean log-likelihood of a presence, at a multiplier of 1."""
         terms, count = self.terms, self.presences
         own = TermValues(terms, self.factors[1:, :count], self.codes[:, :count])
         hinges = self._by_knot[:, :count].toarray().reshape(-1, KNOTS, count)
-        lines = [np.reshape([own.column(each) for each in range(terms.first_hinge)], (-1, count))]
-        lines += [_HINGES.T @ each for each in hinges]
-        spread = np.concatenate([each.std(axis=1, ddof=min(1, count - 1)) for each in lines])
-        richest = next((each for each in _FACTORS if each in terms.classes), "l")
+        lines = [np.reshape([own.column(term) for term in range(terms.first_hinge)], (-1, count))]
+        lines += [_HINGES.T @ by_knot for by_knot in hinges]
+        spread = np.concatenate([line.std(axis=1, ddof=min(1, count - 1)) for line in lines])
+        richest = next((letter for letter in _FACTORS if letter in terms.classes), "l")
         products, first_hinge = terms.pairs.shape[1], terms.first_hinge
         spread[:products] *= np.interp(count, *_FACTORS[richest])
         spread[products:first_hinge] *= np.interp(count, *_CATEGORY_FACTORS)

@@ -70,7 +70,10 @@ def _levels(codes: Floats) -> Ints:
 
 
 def _mean_targets(levels: Ints, counts: Ints, y: Any) -> Floats:
-    """Per level, less the overall mean. For classes, the first principal component of their shares."""
+    """Each level's mean target, less the overall mean.
+
+    For classes, the first principal component of its shares.
+    """
     if y.dtype.kind == "f":
         return np.asarray(np.bincount(levels, y - y.mean(), len(counts)) / (counts + _PRIOR_ROWS))
     table = np.zeros((len(counts), y.max() + 1))

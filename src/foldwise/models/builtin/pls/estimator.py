@@ -18,7 +18,10 @@ from foldwise.models.solvers.path import PathEstimator
 
 
 class _PartialLeastSquares(PathEstimator, BaseEstimator):  # type: ignore[misc]
-    """Columns are centred but not scaled. Components beyond those that the rows hold add nothing."""
+    """What the regressor and the classifier share.
+
+    Columns are centred but not scaled. Components beyond those that the rows hold add nothing.
+    """
 
     family = "linear"
     path_setting = "n_components"
@@ -92,7 +95,10 @@ class PLSRegressor(RegressorMixin, _PartialLeastSquares):  # type: ignore[misc]
 
 
 class PLSClassifier(ClassifierMixin, _PartialLeastSquares):  # type: ignore[misc]
-    """Components come from the classes' indicators, and probabilities from logistic regression on them."""
+    """Partial least squares for classes.
+
+    Components come from the classes' indicators, and probabilities from logistic regression on them.
+    """
 
     stored_name = "foldwise.models.pls.PLSClassifier"
     link = "logit"
