@@ -70,7 +70,10 @@ def _in_use(partial: Path) -> Iterator[bool]:
 
 
 def _sync_folder(folder: Path) -> None:
-    """Until then, a power cut may undo the rename. Windows and some network drives can't do this."""
+    """Flush a folder, so that a power cut can't undo a rename in it.
+
+    Windows and some network drives can't do this.
+    """
     with suppress(OSError):
         descriptor = os.open(folder, os.O_RDONLY)
         try:
@@ -81,5 +84,6 @@ def _sync_folder(folder: Path) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
+    """An open file to write, which takes the place of `path` if nothing fails."""
     with replacing_path(path) as partial, partial.open("wb") as file:
         yield file

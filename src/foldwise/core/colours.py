@@ -2,7 +2,8 @@
 
 from colorsys import hls_to_rgb
 
-# They stay apart under the common kinds of colour blindness. None is grey, which means "outside".
+# The first colours stay apart under the common kinds of colour blindness.
+# None is grey, which means "outside".
 _FIRST = (
     "#882255",
     "#5fb4dd",

@@ -65,7 +65,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def to_install(extra: str) -> str:
-    """foldwise is on no index, where its name might be someone else's."""
+    """How to install an extra. foldwise is on no index, where its name might be someone else's."""
     return f'in the folder that foldwise was installed from, run pip install ".[{extra}]"'
 
 

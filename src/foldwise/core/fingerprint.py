@@ -23,7 +23,7 @@ _BOOKKEEPING |= {"__annotations__", "__dataclass_fields__", "__dataclass_params_
 
 
 def fingerprint(value: Any) -> str | None:
-    """Equal for equal values, in any process and under any release of the libraries."""
+    """A digest that is equal for equal values, in any process and under any release of the libraries."""
     return Fingerprints(versions=False).of(value)
 
 
@@ -39,7 +39,7 @@ class Fingerprints:
         self._open: list[int] = []
 
     def of(self, value: Any) -> str | None:
-        """None where the value holds something that can't be read, such as an open file."""
+        """The value's digest; None if it holds something that can't be read, such as an open file."""
         try:
             return self._digest(value).hex()
         except Exception:
@@ -94,7 +94,7 @@ class Fingerprints:
             reduce = copyreg.dispatch_table.get(kind)
             kept = reduce(value) if reduce else value.__reduce_ex__(4)
             yield kind, getattr(value, "__wrapped__", None)
-            yield kept if isinstance(kept, str) else [_unrolled(each) for each in kept]
+            yield kept if isinstance(kept, str) else [_unrolled(part) for part in kept]
 
 
 def _package(kind: type) -> str:
@@ -114,8 +114,8 @@ def _name_of(value: Any) -> tuple[str, str]:
 
 
 def _stated(estimator: Any) -> list[tuple[str, Any]]:
-    """All that it holds but its default settings, to which any release may add."""
-    defaults = {name: each.default for name, each in signature(type(estimator)).parameters.items()}
+    """An estimator's attributes, without the settings left at their defaults, to which a release may add."""
+    defaults = {name: parameter.default for name, parameter in signature(type(estimator)).parameters.items()}
     return [
         (name, value)
         for name, value in sorted(vars(estimator).items())
@@ -124,14 +124,15 @@ def _stated(estimator: Any) -> list[tuple[str, Any]]:
 
 
 def _objects(array: Any) -> str | list[Any]:
-    """Labels are digested in one go; only plain values are sure to show all of themselves in a repr."""
+    """An object array's items: as one repr if they are plain values, whose repr is sure to be complete."""
     items = array.ravel().tolist()
     return repr(items) if {*map(type, items)} <= {str, int, float, bool, type(None)} else list(items)
 
 
 def _array_digest(array: Any) -> bytes:
-    """A block of rows at a time, so that no layout in memory needs a whole copy."""
-    digest, array = sha256(), np.atleast_1d(array)
+    """An array's digest, a block of rows at a time, so that no layout in memory needs a whole copy."""
+    digest = sha256()
+    array = np.atleast_1d(array)
     step = max(1, 2**20 // max(1, array[:1].size))
     for start in range(0, len(array), step):
         digest.update(array[start : start + step].tobytes())
@@ -147,7 +148,8 @@ def _code_parts(value: Any, versions: bool) -> Iterator[Any]:
         yield value.co_code, value.co_consts, value.co_names, value.co_varnames, value.co_exceptiontable
         return
     if isinstance(value, ModuleType):
-        module, name = value.__name__, None
+        module = value.__name__
+        name = None
     else:
         module, name = _name_of(value)
     own = not _is_library(module)
@@ -181,10 +183,10 @@ def _referred(function: FunctionType) -> Iterator[Any]:
     for space in spaces:
         for name in names:
             if name in space:
-                yield name, (found := space[name])
-                if isinstance(found, ModuleType) and found not in seen and not _is_library(found.__name__):
-                    seen.add(found)
-                    spaces.append(vars(found))
+                yield name, (value := space[name])
+                if isinstance(value, ModuleType) and value not in seen and not _is_library(value.__name__):
+                    seen.add(value)
+                    spaces.append(vars(value))
 
 
 def _names(code: CodeType) -> Iterator[str]:

@@ -90,7 +90,7 @@ class Folds:
             rows.append(order[counts[0] :])
             sizes.append(counts[1:][counts[1:] > 0])
         offsets = np.concatenate([[0], np.cumsum(np.concatenate(sizes))])
-        repeat = np.repeat(np.arange(len(lines)), [len(each) for each in sizes])
+        repeat = np.repeat(np.arange(len(lines)), [len(fold_sizes) for fold_sizes in sizes])
         layout = Layout(np.concatenate(rows), offsets, repeat)
         return cls(scheme=scheme, n_rows=lines.shape[1], held_out=layout, **about)
 
@@ -102,7 +102,8 @@ class Folds:
 
         A training set is stored only if it isn't simply the other rows, since many would fill the memory.
         """
-        validation, listed = [], {}
+        validation = []
+        listed = {}
         for split, (train, held_out) in enumerate(pairs):
             validation.append(held_out)
             others = np.ones(n_rows, dtype=bool)
@@ -160,7 +161,7 @@ class Folds:
 
     @property
     def smallest_training_set(self) -> int:
-        """Leave-p-out gives it without listing its splits."""
+        """The fewest rows that any split trains on. For leave-p-out, no split is listed."""
         return self.n_rows - self.leave_out if self.leave_out else int(self.train_sizes.min())
 
     @property
@@ -175,7 +176,7 @@ class Folds:
         return replace(self, held_out=held_out, training=training, excluding=None, leave_out=None)
 
     def among(self, rows: Ints) -> "Folds":
-        """What the splits do with just these rows, which are numbered anew."""
+        """The same splits restricted to these rows, which are numbered from 0. Emptied splits are dropped."""
         number = np.full(self.n_rows, -1)
         number[rows] = np.arange(len(rows))
         pairs = ([own[own >= 0] for own in (number[train], number[held_out])] for train, held_out in self)
@@ -194,8 +195,10 @@ class Folds:
         return ((self.train(split), self.validation(split)) for split in range(self.layout.n_splits))
 
     def split(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        """scikit-learn's splitter protocol."""
-        given = self.n_rows if X is None else X.shape[0] if hasattr(X, "shape") else len(X)
+        """The `(train, validation)` pairs, as scikit-learn's splitter protocol asks for them."""
+        if X is None:
+            return iter(self)
+        given = X.shape[0] if hasattr(X, "shape") else len(X)
         if given != self.n_rows:
             raise InputError(
                 f"These folds were made for {self.n_rows:,} rows but were given {given:,}; "

@@ -55,7 +55,7 @@ class Framing:
     def restore(
         self, X: Floats, features: Sequence[str], levels: Mapping[str, tuple[str, ...]], form: Form = "frame"
     ) -> Any:
-        """Coded rows in a form that an estimator takes. Beyond "frame", an unseen category is missing."""
+        """Coded rows in a form that an estimator takes. An unseen category has a label only in "frame"."""
         if self.kind == "array" or form == "array":
             return X
         if form in ("codes", "numbers"):
@@ -80,10 +80,10 @@ class Framing:
 
     def _order(self, name: str, levels: tuple[str, ...]) -> tuple[list[str], list[int]]:
         """A column's categories in their order, and each level's place among them."""
-        labels, numbers = list(self.categories.get(name, ())), _as_numbers(levels)
-        place = {_plain(label): at for at, label in enumerate(labels)} | {
-            label: at for at, label in enumerate(labels)
-        }
+        labels = list(self.categories.get(name, ()))
+        numbers = _as_numbers(levels)
+        place = {_plain(label): at for at, label in enumerate(labels)}
+        place |= {label: at for at, label in enumerate(labels)}
         places = {level: place.get(level, place.get(_plain(level))) for level in levels}
         for level in levels if numbers is None else sorted(levels, key=float):
             if places[level] is None:
@@ -108,7 +108,8 @@ class Framing:
         return [*labels, UNSEEN] if unseen else labels, rows
 
     def _pandas_labels(self, name: str, codes: Floats, levels: tuple[str, ...], as_category: bool) -> Any:
-        pd, kind = _pandas(), self.types.get(name)
+        pd = _pandas()
+        kind = self.types.get(name)
         if not as_category and kind not in ("category", "numbered category"):
             # scikit-learn's imputers look for NaN, also among labels.
             text = _decoded(codes, [*levels, UNSEEN, np.nan], object)
@@ -144,7 +145,7 @@ def _as_numbers(labels: Sequence[str]) -> list[float] | None:
 
 
 def _plain(label: str) -> str:
-    """Reading a table may have trimmed a label, changed its case, or written 1.0 as 1."""
+    """A key to match a label by, since reading may trim it, change its case, or write 1.0 as 1."""
     return str(_as_numbers([label]) or " ".join(label.split()).casefold())
 
 

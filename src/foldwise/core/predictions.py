@@ -38,16 +38,16 @@ class Predictions:
         """The parts' entries end to end. Probabilities that only some parts have still serve to rank."""
 
         def joined(arrays: Sequence[Floats | None]) -> Any:
-            present = [each for each in arrays if each is not None]
+            present = [array for array in arrays if array is not None]
             return np.concatenate(present, axis=1) if len(present) == len(parts) else None
 
-        proba = joined([each.proba for each in parts])
+        proba = joined([part.proba for part in parts])
         return cls(
             layout=layout,
-            predicted=joined([each.predicted for each in parts]),
+            predicted=joined([part.predicted for part in parts]),
             proba=proba,
-            decision=joined([each.ranks for each in parts]) if proba is None else None,
-            percentile=joined([each.percentile for each in parts]),
+            decision=joined([part.ranks for part in parts]) if proba is None else None,
+            percentile=joined([part.percentile for part in parts]),
         )
 
     @property
@@ -60,7 +60,7 @@ class Predictions:
 
     @property
     def arrays(self) -> dict[str, Any]:
-        """Those that it has, by name."""
+        """The arrays that these predictions have, by field name."""
         names = ("predicted", "proba", "decision", "percentile", "mass")
         return {name: values for name in names if (values := getattr(self, name)) is not None}
 
@@ -73,7 +73,7 @@ class Predictions:
         return self._indexed((slice(None), entries), layout)
 
     def _indexed(self, index: Any, layout: Layout) -> "Predictions":
-        return replace(self, layout=layout, **{name: each[index] for name, each in self.arrays.items()})
+        return replace(self, layout=layout, **{name: values[index] for name, values in self.arrays.items()})
 
 
 def percentiles(scores: Floats, among: Floats) -> Floats:

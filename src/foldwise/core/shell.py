@@ -8,7 +8,7 @@ _PLAIN_ON_WINDOWS = re.compile(r"[\w./\\:=+-]+")
 
 
 def quoted(word: str, *, windows: bool = os.name == "nt") -> str:
-    """To cmd.exe a single quote is part of the word. Double ones suit PowerShell too."""
+    """A word quoted for the shell. On Windows the quotes are double, which suit cmd.exe and PowerShell."""
     if not windows:
         return shlex.quote(word)
     if _PLAIN_ON_WINDOWS.fullmatch(word):

@@ -6,7 +6,10 @@ import numpy as np
 
 
 class Stream(IntEnum):
-    """Changing a number changes released results. Folds are drawn from the seed alone."""
+    """The jobs that draw random numbers. Folds are not one: they are drawn from the seed alone.
+
+    Changing a number here changes released results.
+    """
 
     TEST_ROWS = 1
     BOOTSTRAP_BINS = 1  # harmless to share: it only merges units that are already chosen

@@ -12,7 +12,7 @@ from foldwise.core.derived.derivation import Derivation, RoleValues
 
 @dataclass(frozen=True)
 class GroupTerm(Derivation):
-    """One column of categories. Every group that training lacks has the code after the last label's."""
+    """The group as a column of categories. Groups that training lacks share the code after the last."""
 
     stored_name: ClassVar[str] = "group"
     role: ClassVar[str] = "groups"

@@ -30,6 +30,6 @@ class PlaceTerms(Derivation):
         return [_COLUMNS[name](rows.coords) for name in names]
 
     def terms(self, training: RoleValues) -> tuple[str, ...]:
-        """Longitudes are spelled so that the training rows' don't break at the antimeridian."""
+        """The two coordinates, with longitudes that don't break the training rows at the antimeridian."""
         assert training.coords is not None
         return (_LONGITUDE[unbroken_from(training.coords[:, 0])] if training.lonlat else _X, _Y)

@@ -57,6 +57,6 @@ class TimeTerms(Derivation):
 
 
 def _covers_cycle(time: Any, unit: str) -> bool:
-    """A wave that is fitted to a quarter of its cycle or less would be wild in the rest."""
-    rising = np.unique(fraction(time, unit))
-    return bool(np.diff(rising, append=rising[0] + 1).max() < 0.75)
+    """Whether the times cover over a quarter of the year or day. A wave fitted to less would be wild."""
+    phases = np.unique(fraction(time, unit))
+    return bool(np.diff(phases, append=phases[0] + 1).max() < 0.75)

@@ -16,15 +16,15 @@ class TargetKind:
     """The defaults and output names that follow from what is predicted. `Data.kind` gives it."""
 
     name: str
-    default_metrics: tuple[str, ...]  # the first that every candidate can give is chosen by
+    default_metrics: tuple[str, ...]  # the choice goes by the first that every candidate can give
     default_models: tuple[str, ...]  # built-in models, each of which then says whether it suits the table
-    default_threshold: str | None = None  # the metric that one is tuned for unasked
+    default_threshold: str | None = None  # the metric that a threshold is tuned for by default
     default_folds: int = 10
     only_metrics: tuple[str, ...] | None = None  # None if every metric of its task has a meaning
     all_observed: bool = True  # whether every row is an observation, with an error of its own
     balances_classes: bool = False  # whether built-in models give both classes the same weight
     learns_blend: bool = True  # or else every model has the same weight in the blend
-    observation: str = "row"  # what one is called
+    observation: str = "row"  # the word for one observation
     class_score: str = "probability"  # what a model gives each class
 
     def observed(self, y: NDArray[Any], positive: int) -> Bools:

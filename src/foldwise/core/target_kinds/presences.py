@@ -41,7 +41,7 @@ class Presences(TargetKind):
     def output_columns(
         self, predicted: NDArray[Any], proba: Floats | None, classes: Sequence[object], positive: int
     ) -> dict[str, NDArray[Any]]:
-        """The suitability comes first, because a GIS opens a map's first band."""
+        """The output columns by name, with the suitability first because a GIS opens a map's first band."""
         if proba is None:
             return {"predicted": predicted}
         return {self.class_score: proba[:, positive], "predicted": predicted}
