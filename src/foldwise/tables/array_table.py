@@ -48,12 +48,13 @@ class ArrayTable:
         return replace(self, positions=self.row_numbers[rows])
 
     def column(self, name: str, *, expect: Kind | Axis | None = None) -> Column:
-        values, column = self._array(name), self._whole_column(name).take(self.positions)
+        values = self._array(name)
+        column = self._whole_column(name).take(self.positions)
         if column.kind == "text" and expect == "date":
             return self._text_table(name).column(name, expect="date")
         if column.kind == "text" and values.dtype == object and self.positions is not None:
             values = values[self.positions]
-            if not any(isinstance(each, str) for each in values):  # the text was in other rows
+            if not any(isinstance(value, str) for value in values):  # the text was in other rows
                 return _column(name, values)
         return column
 
@@ -79,15 +80,19 @@ class ArrayTable:
         if tuple(names) != self.features or X is self.X:
             X = X.take([position[name] for name in names], axis=1)
         X = matrix(X)
-        known = {at: each for at, each in enumerate(formats) if each is not None}
+        known = {at: column_format for at, column_format in enumerate(formats) if column_format is not None}
         unread = {
             at
-            for at, each in known.items()
-            if each.kind in ("text", "date") or each.unit or self.options.missing
+            for at, column_format in known.items()
+            if column_format.kind in ("text", "date") or column_format.unit or self.options.missing
         }
-        if any(each.span for each in known.values()):
+        if any(column_format.span for column_format in known.values()):
             low, high = np.fmin.reduce(X).tolist(), np.fmax.reduce(X).tolist()
-            unread |= {at for at, each in known.items() if possible_codes(low[at], high[at], each.span)}
+            unread |= {
+                at
+                for at, column_format in known.items()
+                if possible_codes(low[at], high[at], column_format.span)
+            }
         return X, sorted(unread)
 
     def as_table(self, names: Sequence[str]) -> Table:
@@ -97,12 +102,12 @@ class ArrayTable:
         columns = (self._whole_column(name) for name in names)
         frame = pl.DataFrame(
             {
-                each.name: pl.Series(each.levels, dtype=pl.String).gather(
-                    pl.Series(each.values, nan_to_null=True).cast(pl.Int64)
+                column.name: pl.Series(column.levels, dtype=pl.String).gather(
+                    pl.Series(column.values, nan_to_null=True).cast(pl.Int64)
                 )
-                if each.kind == "text"
-                else each.values
-                for each in columns
+                if column.kind == "text"
+                else column.values
+                for column in columns
             }
         )
         return replace(read_table(frame), options=self.options, row_numbers=np.arange(len(self.X)))
@@ -126,11 +131,11 @@ def as_array(given: object) -> NDArray[Any]:
     if isinstance(given, list | tuple) and any(map(np.ma.isMaskedArray, given)):
         given = np.ma.stack(given)
     if isinstance(given, np.ma.MaskedArray) and np.ma.is_masked(given):
-        blank: Any = (
-            np.nan if given.dtype.kind == "f" else np.datetime64("NaT") if given.dtype.kind == "M" else None
-        )
-        if given.dtype.kind in "iu" and given.ndim == 2:
+        blank: Any = None
+        if given.dtype.kind == "f" or (given.dtype.kind in "iu" and given.ndim == 2):
             blank = np.nan
+        elif given.dtype.kind == "M":
+            blank = np.datetime64("NaT")
         return np.where(given.mask, blank, given.data)
     values = np.asarray(given)
     # NumPy would turn the numbers in a list with text into text.
@@ -175,7 +180,7 @@ def from_arrays(
         raise InputError(
             f"X has {width} columns, so features needs {width} different names, not {len(set(names))}."
         )
-    given = {role: as_array(each) for role, each in by_role.items() if each is not None}
+    given = {role: as_array(array) for role, array in by_role.items() if array is not None}
     if "coords" in given:
         coords = given.pop("coords")
         if coords.shape != (rows, 2):
@@ -183,26 +188,27 @@ def from_arrays(
         given |= {"x": coords[:, 0], "y": coords[:, 1]}
     wanted = [{"target": target, "x": "coords_x", "y": "coords_y"}.get(role, role) for role in given]
     role_columns = dict(zip(given, distinct(wanted, taken=[*names, *others]), strict=True))
-    arrays = {role_columns[role]: each for role, each in given.items()}
-    arrays |= {name: as_array(each) for name, each in others.items()}
-    for name, each in arrays.items():
-        if each.shape not in ((rows,), (rows, 1)):
+    arrays = {role_columns[role]: array for role, array in given.items()}
+    arrays |= {name: as_array(array) for name, array in others.items()}
+    for name, array in arrays.items():
+        if array.shape not in ((rows,), (rows, 1)):
             raise InputError(
-                f"X has {rows:,} rows, but {name} has the shape {each.shape}; give one value per row."
+                f"X has {rows:,} rows, but {name} has the shape {array.shape}; give one value per row."
             )
-        arrays[name] = each.reshape(rows)
+        arrays[name] = array.reshape(rows)
     return ArrayTable(X=values, features=tuple(names), arrays=arrays, others=tuple(others)), role_columns
 
 
 def _column(name: str, values: NDArray[Any]) -> Column:
     if values.dtype.kind == "M":
         return Column(name=name, kind="date", values=values.astype("datetime64[us]"))
-    absent, flags = np.zeros(len(values), dtype=bool), values.dtype == bool
+    absent = np.zeros(len(values), dtype=bool)
+    flags = values.dtype == bool
     if values.dtype == object:
         absent = np.fromiter(map(_is_absent, values), dtype=bool, count=len(values))
         types = set(map(type, values[~absent]))
         flags = bool(types) and types <= {bool, np.bool_}
-        if all(issubclass(each, int | float | np.number | np.bool_) for each in types):
+        if all(issubclass(value_type, int | float | np.number | np.bool_) for value_type in types):
             numbers = np.where(absent, np.nan, values).astype(np.float64)
             if float in types or not (np.abs(numbers) >= 2**53).any():
                 values = numbers

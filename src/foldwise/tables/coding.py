@@ -25,7 +25,7 @@ class ColumnCoder:
     training_options: ReadOptions
 
     def format(self, known: ColumnFormat) -> ColumnFormat:
-        """The format in this table. The decimal mark holds, unless the table unmistakably has the other."""
+        """A known format, adapted to this table. Its decimal mark holds unless the table has the other."""
         options = self.training_options
         decimal = known.decimal or options.decimal
         if (
@@ -73,7 +73,7 @@ class ColumnCoder:
 
 
 def with_roles(data: Data, by_role: Mapping[str, Column], groups: Sequence[str], row_numbers: Ints) -> Data:
-    """The rows with their roles' columns. Unseen classes follow the known, and unseen groups `groups`."""
+    """The rows with their roles' columns. Unseen classes and groups get codes after the known ones."""
     parts: dict[str, Any] = {role: by_role[role].values for role in by_role.keys() & {"time", "weights"}}
     if "target" in by_role and data.classes:
         codes, unseen = code_labels(by_role["target"], [label_text(label) for label in data.classes])
@@ -94,7 +94,7 @@ def with_roles(data: Data, by_role: Mapping[str, Column], groups: Sequence[str],
 
 
 def _as_class(label: str, classes: Sequence[Label]) -> Label:
-    """An unseen class is a number if the known ones are."""
+    """An unseen label as a class, which is a number if the known classes are."""
     if isinstance(classes[0], str) or not re.fullmatch(r"-?\d+(\.\d+)?", label):
         return label
     return float(label) if "." in label else int(label)

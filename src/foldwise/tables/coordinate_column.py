@@ -148,13 +148,13 @@ def _hemisphere_column(table: Sheet, name: str, axis: Axis) -> tuple[str | None,
 
 
 def _following(table: Sheet, name: str) -> list[str]:
-    """The next column, if there is one."""
+    """The name of the column after this one, in a list that is empty for the last column."""
     at = table.frame.get_column_index(name)
     return table.frame.columns[at + 1 : at + 2]
 
 
 def _without_minutes(table: Sheet, column: Column) -> str | None:
-    """The problem, if the column has just the whole degrees and the next one their minutes."""
+    """A message if the column has only whole degrees, and the next column their minutes."""
     for other in _following(table, column.name):
         parts = words(other)
         are_minutes = {"min", "mins", "minutes"} & {*parts} and parts[:1] == words(column.name)[:1]

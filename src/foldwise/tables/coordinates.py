@@ -37,15 +37,18 @@ class Reference:
 def axis(name: str) -> str | None:
     """What a column's name plainly says it holds: "lon", "lat" or "planar"."""
     parts = [word for word in words(name) if word not in _FILLER | _OWNERS]
-    if len(parts) == 2 and POINTS.get(parts[1], "?") in {"lon": "EW", "lat": "NS"}.get(
-        axis(parts[0]) or "", ""
-    ):
-        parts.pop()  # as in "Longitude (°W)"
+    if len(parts) == 2:
+        hemispheres = {"lon": "EW", "lat": "NS"}.get(axis(parts[0]) or "", "")
+        if POINTS.get(parts[1], "?") in hemispheres:
+            parts.pop()  # as in "Longitude (°W)"
     return _AXES.get("".join(parts))
 
 
 def lonlat_columns(names: Sequence[str]) -> tuple[str, str] | None:
-    """The one pair that is named so. Beside `lon`, neither `site_lon` nor `lon_dms` is a rival."""
+    """The one pair of columns that are named as longitude and latitude, if there is one.
+
+    Beside `lon`, neither `site_lon` nor `lon_dms` is a rival.
+    """
     plain = [name for name in names if not {*words(name)} & {*_OWNERS, *POINTS, "dms", "ddm"}]
     for among in (plain, names):
         lon, lat = ([name for name in among if axis(name) == wanted] for wanted in ("lon", "lat"))

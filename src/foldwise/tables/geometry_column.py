@@ -19,12 +19,12 @@ class GeometryColumn:
 
     @cached_property
     def system(self) -> int | str | None:
-        """The definition of its coordinate system, unless it has none or only a local one."""
+        """The definition of the shapes' coordinate system, unless they have none or only a local one."""
         return definition(self.crs) if self.crs is not None and on_earth(self.crs) else None
 
     @property
     def reference(self) -> str | int | None:
-        """Its coordinate system, as the `crs` option takes it."""
+        """The shapes' coordinate system, as the `crs` option takes it."""
         return None if self.crs is None else self.system or "planar"
 
     @property
@@ -46,10 +46,13 @@ class GeometryColumn:
         return np.asarray(shapely.make_valid(self.shapes))
 
     def copies_in(self, frame: Any, crs: int | str | None = None) -> tuple[str, ...] | None:
-        """The two columns of a polars frame that hold `coords`, as those that made the points do."""
-        numeric = {each.name: each.to_numpy() for each in frame if each.dtype.is_numeric()}
+        """The two columns of a polars frame that equal `coords(crs)`, as those that made the points do."""
+        numeric = {column.name: column.to_numpy() for column in frame if column.dtype.is_numeric()}
         x, y = (
-            next((name for name, each in numeric.items() if np.array_equal(each, axis, equal_nan=True)), None)
+            next(
+                (name for name, values in numeric.items() if np.array_equal(values, axis, equal_nan=True)),
+                None,
+            )
             for axis in self.coords(crs).T
         )
         return None if x is None or y is None or x == y else (x, y)

@@ -17,7 +17,7 @@ _TIME = re.compile(r"(^| )(date|datetime|timestamp|time|year|yr|day)$")
 
 
 def unescaped(text: str) -> str:
-    """Without the apostrophe that keeps a spreadsheet from running it."""
+    """The text without the apostrophe that keeps a spreadsheet from running it."""
     escaped = text.startswith("'") and re.search(FORMULA, text[1:]) and not re.search(HARMLESS, text[1:])
     return text[1:] if escaped else text
 
@@ -43,7 +43,7 @@ def find(name: str, known: Sequence[str]) -> str | None:
         return name
     for key in (tidy, folded, lambda text: re.sub(r"[ _.]", "", folded(text))):
         wanted = key(name)
-        matches = [each for each in known if key(each) == wanted]
+        matches = [candidate for candidate in known if key(candidate) == wanted]
         if len(matches) > 1:
             raise InputError(f"{name!r} could mean {listing(matches)}; spell it exactly as one of them.")
         if matches:
@@ -52,21 +52,21 @@ def find(name: str, known: Sequence[str]) -> str | None:
 
 
 def find_all(names: Iterable[str], known: Sequence[str]) -> dict[str, str]:
-    """The known name for each of those that have one."""
+    """The known name that each of `names` stands for, leaving out those that have none."""
     exact = set(known)
     matches = {name: name if name in exact else find(name, known) for name in names}
     return {name: match for name, match in matches.items() if match is not None}
 
 
 def resolve(name: object, known: Sequence[str], *, kind: str = "column") -> str:
-    found = find(str(name), known)
-    if found is None:
+    match = find(str(name), known)
+    if match is None:
         raise unknown(kind, str(name), known)
-    return found
+    return match
 
 
 def matching(entry: str, known: Sequence[str]) -> list[str]:
-    """The names from `first:last`, or those that fit a pattern with * or ?. None, if a name is spelled so."""
+    """The names in a range `first:last`, or that fit a pattern with * or ?. Empty if `entry` is a name."""
     if not re.search(r"[:*?]", entry) or find(entry, known):
         return []
     if ends := _range_ends(entry, known):
@@ -108,7 +108,8 @@ def distinct(names: Iterable[str], *, taken: Iterable[str] = ()) -> list[str]:
     reserved = used | set(wanted)
     result = []
     for name in wanted:
-        unique, copy = name, 1
+        unique = name
+        copy = 1
         while unique in (used if copy == 1 else reserved):
             copy += 1
             unique = f"{name}_{copy}"

@@ -87,17 +87,20 @@ class ReadOptions:
         return {name: value for name, value in vars(self).items() if value != defaults[name]}
 
     def for_cells(self) -> "ReadOptions":
-        """Those that hold for any table's cells, however it was saved."""
+        """Only the options that hold for any table's cells, however it was saved."""
         return ReadOptions(
             missing=self.missing, literal=self.literal, keep_case=self.keep_case, first_year=self.first_year
         )
 
     def overridden_by(self, other: "ReadOptions | None") -> "ReadOptions":
-        """Values that are `missing` or `literal` add up, unless `other` says the opposite of one."""
+        """These options, with those that `other` states in their place.
+
+        Values that are `missing` or `literal` add up, unless `other` says the opposite of one.
+        """
         if other is None:
             return self
-        missing = [*(each for each in self.missing if each not in other.literal), *other.missing]
-        literal = [*(each for each in self.literal if each not in other.missing), *other.literal]
+        missing = [*(value for value in self.missing if value not in other.literal), *other.missing]
+        literal = [*(value for value in self.literal if value not in other.missing), *other.literal]
         added = replace(self, **other.stated())
         return replace(added, missing=list(dict.fromkeys(missing)), literal=list(dict.fromkeys(literal)))
 

@@ -26,27 +26,28 @@ class SourceRows:
     def of(
         cls, table: Table | ArrayTable, positions: Ints, names: Collection[str], labels: Collection[str]
     ) -> "SourceRows":
-        """The columns in `labels` keep their spelling, since plot 1.10 is not plot 1.1."""
+        """The named columns at these positions. Those in `labels` keep their spelling: 1.10 is not 1.1."""
         if isinstance(table, ArrayTable):
             values = {name: table.column(name).take(positions).plain() for name in names}
-            return cls(positions, {name: as_series(name, each) for name, each in values.items()})
+            return cls(positions, {name: as_series(name, cells) for name, cells in values.items()})
         parsed = {name for name in labels if name in names and table.frame[name].dtype.is_float()}
         written = as_written(table) if parsed else table
         columns = {name: (written if name in parsed else table).frame[name] for name in names}
         rows = positions if table.origins is None else table.origins[positions]
-        return cls(rows, {name: each.gather(positions) for name, each in columns.items()})
+        return cls(rows, {name: cells.gather(positions) for name, cells in columns.items()})
 
     def digest(self, *, whole: Collection[str]) -> str:
-        """Of the `whole` columns' cells, and of the others' in evenly spaced rows."""
+        """A digest of every cell of the `whole` columns, and of the other columns in evenly spaced rows."""
         import polars as pl
 
-        found, step = sha256(), len(self.positions) * len(self.columns) // _MOST_CELLS + 1
+        hasher = sha256()
+        step = len(self.positions) * len(self.columns) // _MOST_CELLS + 1
         for name in sorted(self.columns):
             cells = self.columns[name].gather_every(1 if name in whole else step)
             if cells.dtype.is_numeric():
-                found.update(
+                hasher.update(
                     cells.cast(pl.Float64).fill_nan(None).fill_null(float("inf")).to_numpy().tobytes()
                 )
             elif not (cells.dtype.is_nested() or cells.dtype in (pl.Object, pl.Binary, pl.Duration)):
-                found.update(cells.cast(pl.String).fill_null("").str.join("\0").item().encode())
-        return found.hexdigest()
+                hasher.update(cells.cast(pl.String).fill_null("").str.join("\0").item().encode())
+        return hasher.hexdigest()

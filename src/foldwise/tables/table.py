@@ -86,19 +86,19 @@ class Table:
 
     def column_names(self, entries: Iterable[str], *, besides: Collection[str] = ()) -> tuple[str, ...]:
         """The columns that names, ranges and patterns stand for. Only a name reaches those in `besides`."""
-        found = []
+        names = []
         for entry in entries:
             several = matching(entry, self.names)
-            found += (
+            names += (
                 [name for name in several if name not in besides] if several else [self.column_name(entry)]
             )
-        return tuple(dict.fromkeys(found))
+        return tuple(dict.fromkeys(names))
 
     def take(self, rows: Ints) -> "Table":
         """Some of the rows, whose columns are judged as if there were no others. No cell is copied."""
         positions = rows if self.positions is None else self.positions[rows]
-        whole = self if self._whole is None else self._whole
-        return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=whole)
+        all_rows = self if self._whole is None else self._whole
+        return replace(self, positions=positions, row_numbers=self.row_numbers[rows], _whole=all_rows)
 
     def whole(self) -> "Table":
         """All the rows that these were taken from."""
@@ -112,7 +112,7 @@ class Table:
         return ~(self.excluded if self.positions is None else self.excluded[self.positions])
 
     def with_coordinates(self, names: Sequence[str], crs: int | str | None) -> "Table":
-        """With the geometry's x and y, in the system `crs`, as the columns of these names."""
+        """The table with its geometry's x and y, in the system `crs`, as the columns of these names."""
         import polars as pl
 
         assert self.geometry is not None
@@ -137,7 +137,7 @@ class Table:
             return decimal_mark_in(frame)
         if sampled := decimal_mark_in(self.sample[names][top[top < self.sample.height]]):
             return sampled
-        fractions = any(not whole(each.to_numpy()) for each in frame if each.dtype.is_float())
+        fractions = any(not whole(column.to_numpy()) for column in frame if column.dtype.is_float())
         marks = {decimal_mark_in(frame), self.parsed_decimal if fractions else None} - {None}
         return marks.pop() if len(marks) == 1 else None
 
@@ -211,7 +211,7 @@ class Table:
         return respell(labels, known, self.options, self.decimal)
 
     def is_categorical(self, name: str) -> bool:
-        """Whether the user said so, by an option or the column's type."""
+        """Whether the user declared a column to hold categories, by an option or by its type."""
         import polars as pl
 
         return name in self.options.categorical or self.frame[name].dtype in (pl.Categorical, pl.Enum)
@@ -229,7 +229,8 @@ class Table:
 
         if (name, expect) in self._inferred:
             return self._inferred[name, expect]
-        dtype, earlier = self.frame[name].dtype, self._whole and self._whole._inferred.get((name, expect))
+        dtype = self.frame[name].dtype
+        earlier = self._whole and self._whole._inferred.get((name, expect))
         column = infer(self.cells(name), expect, earlier or None)
         if not dtype.is_numeric():  # numbers are quick to redo, and too big to hold twice
             self._inferred[name, expect] = column
@@ -258,7 +259,8 @@ class TableColumns(Mapping[str, NDArray[Any]]):
     """Any column of a table for some of its rows, read only if it is asked for."""
 
     def __init__(self, table: Table, rows: Ints | None) -> None:
-        self._table, self._rows = table, rows
+        self._table = table
+        self._rows = rows
 
     def __getitem__(self, name: str) -> NDArray[Any]:
         if name not in self:

@@ -50,7 +50,7 @@ def hold_angles(cells: Cells) -> bool:
 
 
 def read_angles(cells: Cells, axis: Axis) -> Angles | None:
-    """None if no cell has minutes or a hemisphere."""
+    """A column's cells in decimal degrees; None if no cell has minutes or a hemisphere."""
     if not _has_marks(cells):
         return None
     present = cells.distinct.without(NUMBER_GAPS)
@@ -89,9 +89,11 @@ def _marked(parts: pl.DataFrame) -> pl.Series:
 
 
 def _decimal_degrees(axis: Axis) -> pl.Expr:
-    """Null where the parts make no angle on this axis."""
+    """An expression for the signed degrees of `_parts`; null where they make no angle on this axis."""
     degrees, minutes, seconds = (pl.col(part).cast(pl.Float64) for part in ("degrees", "minutes", "seconds"))
-    before, after, minus = pl.col("before"), pl.col("after"), (pl.col("sign") == "-").fill_null(False)
+    before = pl.col("before")
+    after = pl.col("after")
+    minus = (pl.col("sign") == "-").fill_null(False)
     letter = before.fill_null(after)
     positive, negative = HEMISPHERES[axis]
     size = degrees + minutes.fill_null(0) / 60 + seconds.fill_null(0) / 3600

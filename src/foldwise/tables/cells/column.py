@@ -50,17 +50,19 @@ class ColumnFormat:
 
 
 def with_lists(values: Mapping[str, Any]) -> dict[str, Any]:
-    """As JSON holds them; `with_tuples` is the way back."""
-    return {name: list(each) if isinstance(each, tuple) else each for name, each in values.items()}
+    """The mapping with its tuples as lists, as JSON holds them. `with_tuples` is the way back."""
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in values.items()}
 
 
 def with_tuples(stored: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: tuple(each) if isinstance(each, list) else each for name, each in stored.items()}
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Column(ColumnFormat):
-    """Numbers and true/false flags are float64, dates datetime64[us], and text is positions in `levels`.
+    """A column's values, with their format.
+
+    Numbers and true/false flags are float64, dates datetime64[us], and text is positions in `levels`.
 
     An ambiguity waits in `problem` for `checked`, so it stops only an analysis that uses the column.
     """
@@ -71,7 +73,7 @@ class Column(ColumnFormat):
 
     @property
     def format(self) -> ColumnFormat:
-        return ColumnFormat(**{each.name: getattr(self, each.name) for each in fields(ColumnFormat)})
+        return ColumnFormat(**{field.name: getattr(self, field.name) for field in fields(ColumnFormat)})
 
     def checked(self) -> "Column":
         if self.problem:
@@ -102,11 +104,13 @@ class Column(ColumnFormat):
         if self.kind == "text":
             return self
         present = ~self.absent
-        found, positions = np.unique(self.values[present], return_inverse=True)
+        distinct, positions = np.unique(self.values[present], return_inverse=True)
         if self.kind == "date":
-            labels = np.datetime_as_string(found, unit="auto").tolist()
+            labels = np.datetime_as_string(distinct, unit="auto").tolist()
         else:
-            labels = [label_text(bool(each) if self.kind == "flag" else each) for each in found.tolist()]
+            labels = [
+                label_text(bool(value) if self.kind == "flag" else value) for value in distinct.tolist()
+            ]
         levels, order = np.unique(np.array(labels, dtype=str), return_inverse=True)
         codes = np.full(len(present), np.nan)
         codes[present] = order[positions]

@@ -55,7 +55,10 @@ def conform(column: Column, known: ColumnFormat, options: ReadOptions, rows: Int
 
 
 def check_label_rows(label_rows: Mapping[int, Mapping[str, str]], known: Collection[str]) -> None:
-    """Words above a new table's numbers may be its first row, unless they are units or `known` labels."""
+    """Refuse skipped words above a new table's numbers, unless they are units or `known` labels.
+
+    Other words there may be its first row of data.
+    """
     for number, cells in label_rows.items():
         from foldwise.tables.cells.numbers import is_unit
 
@@ -69,7 +72,10 @@ def check_label_rows(label_rows: Mapping[int, Mapping[str, str]], known: Collect
 
 
 def _as_dates(column: Column, known: ColumnFormat) -> Column:
-    """A day number could count from any day, so it is a date only if the training rows had them too."""
+    """A column of numbers as dates, if they can be read so, and otherwise unchanged.
+
+    A day number could count from any day, so it is a date only if the training rows had day numbers too.
+    """
     from foldwise.tables.cells.dates import from_serial, numbered_dates
 
     low, high = extremes(column.values)

@@ -91,7 +91,7 @@ def parse_dates(
     *,
     year_last: bool = False,
 ) -> Dates:
-    """The cells settle the `order` and the `first_year` where those are None, or raise a doubt.
+    """Read text as dates. Where `order` or `first_year` is None, the cells settle it or raise a doubt.
 
     `rows` says which cell each row holds, and `year_last` that two-digit years are known to come last.
     """
@@ -119,14 +119,17 @@ def parse_dates(
         "mdy": read("%m %d %Y").fill_null(named),
         "ymd": read("%Y %m %d").fill_null(read("%Y %b %d")),
     }
-    doubt, notes = None, []
+    doubt = None
+    notes = []
     if order is None and (numeric if year_last else unsettled).any():
         rows = np.arange(len(text)) if rows is None else rows
         among = (np.cumsum(unsettled.to_numpy()) - 1)[rows[unsettled.to_numpy()[rows]]]
-        order, rivals = _find_order({name: each.filter(unsettled) for name, each in readings.items()}, among)
+        order, rivals = _find_order(
+            {name: reading.filter(unsettled) for name, reading in readings.items()}, among
+        )
         if rivals:
             differing = readings[order].ne_missing(readings[rivals[0]]) & unsettled
-            either = " or ".join(_FIRST[each] for each in (order, *rivals))
+            either = " or ".join(_FIRST[rival] for rival in (order, *rivals))
             doubt = Doubt(differing.arg_true()[0], f"{either} first", "date_order", (order, *rivals))
         notes.append(Note("date-order", order=order))
     others = named.fill_null(readings["ymd"]).fill_null(read("%b %d %Y"))
@@ -152,7 +155,7 @@ def parse_dates(
 
 def _find_order(readings: dict[str, pl.Series], rows: Ints) -> tuple[str, list[str]]:
     """The order that reads the most cells, and the others that can't be ruled out."""
-    failures = {name: each.null_count() for name, each in readings.items()}
+    failures = {name: reading.null_count() for name, reading in readings.items()}
     usual, other = sorted(("dmy", "mdy"), key=failures.__getitem__)
     if not failures["ymd"] and failures[usual] > max(1, len(readings[usual]) / 10):
         return "ymd", []
@@ -162,7 +165,7 @@ def _find_order(readings: dict[str, pl.Series], rows: Ints) -> tuple[str, list[s
         rivals or not _year_is_last(readings[usual], readings["ymd"], rows)
     ):
         rivals.append("ymd")
-    return usual, [each for each in rivals if not readings[each].equals(readings[usual])]
+    return usual, [rival for rival in rivals if not readings[rival].equals(readings[usual])]
 
 
 def _year_is_last(last: pl.Series, first: pl.Series, rows: Ints) -> bool:
@@ -170,7 +173,7 @@ def _year_is_last(last: pl.Series, first: pl.Series, rows: Ints) -> bool:
 
     Order alone never shows that the year is first, since any dates that were sorted as text have that order.
     """
-    own, other = (np.unique(each.drop_nulls().to_physical().to_numpy()) for each in (last, first))
+    own, other = (np.unique(reading.drop_nulls().to_physical().to_numpy()) for reading in (last, first))
     gaps = np.diff(other)
     if np.ptp(other) <= np.ptp(own) or gaps.max() <= 1.2 * gaps.min():  # a monthly or yearly series
         return False
@@ -190,16 +193,20 @@ def _better_ordered(one: pl.Series, other: pl.Series, rows: Ints) -> bool:
 
 
 def _find_first_year(years: pl.Series) -> tuple[int, Doubt | None]:
-    """Years are taken to be past ones. That is in doubt if it cuts a run of years in two."""
+    """The first of the hundred years that two digits stand for, and any doubt about it.
+
+    Years are taken to be past ones. That is in doubt if it cuts a run of years in two.
+    """
     today = date.today().year
     past = today - (today - years) % 100
-    found = past.drop_nulls().unique().sort().to_numpy()
-    gaps, earliest = np.diff(found), int(found[0])
-    cut = earliest + 100 - found[-1]
+    distinct = past.drop_nulls().unique().sort().to_numpy()
+    gaps = np.diff(distinct)
+    earliest = int(distinct[0])
+    gap_over_century = earliest + 100 - distinct[-1]
     first_year = min(earliest, today + _YEARS_AHEAD - 99)
-    if cut > 20 or cut > gaps.max():
+    if gap_over_century > 20 or gap_over_century > gaps.max():
         return first_year, None
-    later = int(found[np.argmax(gaps) + 1])
+    later = int(distinct[np.argmax(gaps) + 1])
     at = (past == earliest).arg_true()[0]
     either = f"the year {earliest} or {earliest + 100}"
     return first_year, Doubt(at, either, "first_year", tuple(dict.fromkeys((later - 100, earliest, later))))
@@ -209,7 +216,8 @@ def _time_of_day() -> pl.Expr:
     def part(name: str) -> pl.Expr:
         return pl.col(name).cast(pl.Float64, strict=False).fill_null(0)
 
-    hour = (part("hour") % 12 + 12 * (pl.col("half") == "pm")).fill_null(part("hour"))
+    start_of_half = pl.col("half").replace_strict({"am": 0, "pm": 12}, default=None)
+    hour = (start_of_half + part("hour") % 12).fill_null(part("hour"))
     offset = (part("hours") * 60 + part("minutes")) * pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
     seconds = (hour * 60 + part("minute") - offset) * 60 + part("second")
     real = (hour <= 24) & (part("minute") < 60) & (part("second") < 61)
@@ -217,7 +225,7 @@ def _time_of_day() -> pl.Expr:
 
 
 def with_clock(column: Column, *, zoned: bool) -> Column:
-    """Dates that say whether they had a zone, and whether the time of day matters."""
+    """The column of dates, marked with whether they had a zone and whether their time of day varies."""
     some = column.values[:1000]
     times = some[~np.isnat(some)].view(np.int64) % 86_400_000_000
     return replace(column, zoned=zoned, timed=bool((times != times[:1]).any()))

@@ -26,14 +26,17 @@ def with_marks(numbers: Floats, layout: DigitLayout) -> pl.Series:
 
 
 def find_layout(values: Floats, *, padded: bool) -> DigitLayout | None:
-    """None for plain numbers. `padded` says that some were written with a zero in front."""
-    found = np.unique(values[~np.isnan(values)])
+    """The layout in which these numbers are dates; None for plain numbers.
+
+    `padded` says that some were written with a zero in front.
+    """
+    distinct = np.unique(values[~np.isnan(values)])
     for layout, (width, _, _) in LAYOUTS.items():
-        digits = _digits(found, layout)
+        digits = _digits(distinct, layout)
         digits = digits[(digits >= 10 ** (width - 2)) & (digits < 10**width)].astype(np.int64)
         dates = digits[_possible(digits, layout)]
-        # A slip of the pen is reported as one, and doesn't make numbers of the rest.
-        if len(dates) > max(1, 0.9 * len(found)) and _unlike_a_count(dates, layout, padded):
+        # A few typing errors are reported as such, and don't make numbers of the rest.
+        if len(dates) > max(1, 0.9 * len(distinct)) and _unlike_a_count(dates, layout, padded):
             return layout
     return None
 
@@ -44,7 +47,7 @@ def lack_a_part(values: Floats) -> bool:
     if not 1 < low < high < 32:
         return False
     hundredths = np.unique(values[~np.isnan(values)] * 100).round(6)
-    first, second = (np.unique(each) for each in np.divmod(hundredths, 100))
+    first, second = (np.unique(part) for part in np.divmod(hundredths, 100))
     run = 1 < len(second) <= 40 and second[0] >= 1 and (np.diff(second) == 1).all()
     return bool(run and len(first) > 3 and min(first[-1], second[-1]) <= 12)
 
@@ -55,7 +58,7 @@ def _digits(numbers: Floats, layout: DigitLayout) -> Floats:
 
 
 def _possible(digits: Ints, layout: DigitLayout) -> Bools:
-    """Which of them could be dates, in the order of day and month that suits most."""
+    """Which numbers could be dates, in the order of day and month that suits most of them."""
     width = LAYOUTS[layout][0]
     a, b, c = (digits // 10 ** (width - at) % 100 for at in (2, 4, 6))
 
@@ -70,7 +73,7 @@ def _possible(digits: Ints, layout: DigitLayout) -> Bools:
 
 
 def _unlike_a_count(dates: Ints, layout: DigitLayout, padded: bool) -> bool:
-    """A stretch of day numbers, such as 41001 to 41299, can pass for dates too."""
+    """Whether the dates are unlike a run of day numbers, such as 41001 to 41299, which can pass for dates."""
     if layout != "ddmmyy":
         year_and_clock = 10 ** max(4, LAYOUTS[layout][0] - 4)
         return len(np.unique(dates // year_and_clock)) > 1

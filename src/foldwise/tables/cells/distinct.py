@@ -58,7 +58,7 @@ class DistinctCells:
     counts: Ints
 
     def without(self, words: frozenset[str]) -> "DistinctCells":
-        """With these words missing, in any case."""
+        """The same cells with these words missing, whatever their letter case."""
         gaps = self.text.str.to_lowercase().is_in(words).fill_null(False)
         return replace(self, text=self.text.set(gaps, None))
 
@@ -66,7 +66,7 @@ class DistinctCells:
         return int(self.counts[which.fill_null(False).to_numpy()].sum())
 
     def mostly(self, which: pl.Series) -> bool:
-        """Whether these are most of the filled rows, or most of many different cells."""
+        """Whether the cells in `which` fill most of the filled rows, or are most of many distinct cells."""
         count = int(which.sum())
         return self.rows(which) * 2 > self.rows(self.text.is_not_null()) or 20 < 2 * count > self.text.count()
 
@@ -102,7 +102,7 @@ def runs_as_formula(text: pl.Series) -> pl.Series:
 
 
 def unescape(text: pl.Series) -> pl.Series:
-    """Without the apostrophes that keep a spreadsheet from running cells."""
+    """The text without the apostrophes that keep a spreadsheet from running cells."""
     marked = text.str.starts_with("'").fill_null(False)
     if not marked.any():
         return text
@@ -112,10 +112,10 @@ def unescape(text: pl.Series) -> pl.Series:
 
 def _tidy(series: pl.Series, options: ReadOptions) -> Tidied:
     series = series.cast(pl.String).fill_null("")
-    found = series.unique().sort()
-    index = series.cast(pl.Enum(found)).to_physical().to_numpy()
-    found = unescape(found)
-    if found.str.contains(r"[^!-~]").any():
-        found = found.str.replace_all(INVISIBLE, "").str.normalize("NFC").str.replace_all(r"\s+", " ")
-        found = found.str.strip_chars()
-    return found.set(found.is_in(gap_words(options)), None), index
+    text = series.unique().sort()
+    index = series.cast(pl.Enum(text)).to_physical().to_numpy()
+    text = unescape(text)
+    if text.str.contains(r"[^!-~]").any():
+        text = text.str.replace_all(INVISIBLE, "").str.normalize("NFC").str.replace_all(r"\s+", " ")
+        text = text.str.strip_chars()
+    return text.set(text.is_in(gap_words(options)), None), index

@@ -27,7 +27,8 @@ def contradicted(unit: str | None, name: str, label: str | None) -> str | None:
     """The unit in the `label` below a column's name, or else in the name, unless it is the cells' `unit`."""
     if unit is None:
         return None
-    bracketed, suffix = _BRACKETED.search(name), _SUFFIX.search(name)
+    bracketed = _BRACKETED.search(name)
+    suffix = _SUFFIX.search(name)
     own = _symbol(unit)
     in_name = None
     if bracketed and bracketed[1] != "min":  # more often the minimum

@@ -24,17 +24,19 @@ def respell(
 ) -> Column:
     """The column as labels, spelled like the known ones wherever they mean the same.
 
-    `with_gaps`, an unseen label such as NA or -9999 is a missing value.
+    With `with_gaps`, an unseen label such as NA or -9999 is a missing value.
     """
     decimal = decimal if column.kind == "text" else "."
-    column, exact = column.as_text(), set(known.levels)
+    column = column.as_text()
+    exact = set(known.levels)
     if exact.issuperset(column.levels):
         return column
     by_meaning: dict[str | Decimal, str | None] = {}
     for level in known.levels:
         meaning = _meaning(_folded(level, options), known.decimal)
         by_meaning[meaning] = None if meaning in by_meaning else level  # None: it could be either
-    gaps, codes = gap_words(options), missing_codes(options, decimal)
+    gaps = gap_words(options)
+    codes = missing_codes(options, decimal)
     unseen: dict[str, str] = {}
 
     def spelling(label: str) -> str | None:
@@ -53,8 +55,9 @@ def respell(
 
 
 def code_labels(column: Column, known: Sequence[str]) -> tuple[Floats, list[str]]:
-    """Positions among the known labels followed by the unseen ones, and those that are unseen."""
-    column, position = column.as_text(), {label: at for at, label in enumerate(known)}
+    """Each row's position among the known labels and then the unseen ones; and the unseen labels."""
+    column = column.as_text()
+    position = {label: at for at, label in enumerate(known)}
     held = np.bincount(column.values[~column.absent].astype(np.intp), minlength=len(column.levels))
     unseen = [
         label for label, count in zip(column.levels, held, strict=True) if count and label not in position

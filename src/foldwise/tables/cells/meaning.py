@@ -48,8 +48,8 @@ def infer(cells: Cells, expect: Kind | None, whole: Column | None = None) -> Col
         sample = replace(
             cells, positions=cells.positions[::step], row_numbers=cells.row_numbers[::step], tidied={}
         )
-        found = infer(sample, expect)
-        if not found.problem and (found.format, found.notes) == (whole.format, whole.notes):
+        inferred = infer(sample, expect)
+        if not inferred.problem and (inferred.format, inferred.notes) == (whole.format, whole.notes):
             return whole.take(cells.positions)
     if column := _typed(cells) or (None if expect == "text" else _plain(cells) or _from_text(cells, expect)):
         return column
@@ -76,7 +76,8 @@ def read_known(cells: Cells, known: ColumnFormat) -> Column:
     )
     column = _in_format(replace(cells, options=usual), known)
     if column.problem and usual != options:
-        other, read = _in_format(replace(cells, decimal=None), known), ~column.absent
+        other = _in_format(replace(cells, decimal=None), known)
+        read = ~column.absent
         if not other.problem and np.array_equal(other.numbers()[read], column.numbers()[read]):
             return other
     return column
@@ -90,7 +91,7 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
         padded = cells.series.dtype == pl.String and cells.series.str.contains(r"^\s*0").any()
         layout = find_layout(column.values, padded=padded)
     else:
-        layout = next((each for each in LAYOUTS if each == known.date_numbers), None)
+        layout = next((candidate for candidate in LAYOUTS if candidate == known.date_numbers), None)
     if layout is None:
         period = known.date_numbers if known else find_period_layout(column.values, cells.name)
         if period in get_args(PeriodLayout):
@@ -101,7 +102,8 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
         cell = describe_cell(cells.name, cells.row_numbers[at], str(cells.series[at]))
         problem = f"{cell}, which looks like part of a date; write the dates in full, as in 2021-04-08."
         return replace(column, problem=problem)
-    distinct, options = cells.distinct, cells.options
+    distinct = cells.distinct
+    options = cells.options
     numbers = np.full(len(distinct.text), np.nan)
     numbers[distinct.index] = column.values
     read = parse_dates(
@@ -117,7 +119,8 @@ def digits_as_dates(cells: Cells, column: Column, known: ColumnFormat | None = N
 
 
 def _periods(cells: Cells, column: Column, layout: PeriodLayout) -> Column:
-    values, problem = from_periods(column.values, layout), None
+    values = from_periods(column.values, layout)
+    problem = None
     if (unread := np.isnat(values) & ~column.absent).any():
         at = int(np.argmax(unread))
         cell = describe_cell(cells.name, cells.row_numbers[at], label_text(float(column.values[at])))
@@ -132,7 +135,8 @@ def _in_format(cells: Cells, known: ColumnFormat) -> Column:
     if plain := _plain(cells) or _flags(cells.distinct):
         return plain
     present = _without_gaps(cells)
-    options, text = cells.options, present.text
+    options = cells.options
+    text = present.text
     if known.kind == "date" and date_like(text).any():
         year_last = known.first_year is not None
         return _dates(
@@ -141,13 +145,12 @@ def _in_format(cells: Cells, known: ColumnFormat) -> Column:
         )
     if known.kind == "date" and month_like(text).any():
         return _dates(present, parse_months(text, options.first_year, present.index))
-    form = (
-        "a date"
-        if known.kind == "date"
-        else f"a number in {known.unit!r}"
-        if known.unit
-        else "a plain number"
-    )
+    if known.kind == "date":
+        form = "a date"
+    elif known.unit:
+        form = f"a number in {known.unit!r}"
+    else:
+        form = "a plain number"
     unit = known.unit or next(reversed(words(cells.name)), None)  # as in rain_mm
     if stated := contradicted(usual_unit(text), "", cells.unit):
         return _numbers(present, stated, f"a number in {stated!r}, as its heading says; correct it")[0]
@@ -183,11 +186,12 @@ def _from_series(name: str, series: pl.Series, decimal: str | None = None) -> Co
 
 
 def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
-    """None if the cells are labels."""
+    """Text read as flags, dates or numbers; None if the cells are labels."""
     distinct = cells.distinct
     if flags := _flags(distinct):
         return flags
-    text, present = distinct.text, _without_gaps(cells)
+    text = distinct.text
+    present = _without_gaps(cells)
     filled = present.rows(present.text.is_not_null())
     if not text.count() or (expect == "number" and not filled):
         return distinct.column("number", np.full(len(text), np.nan))
@@ -206,9 +210,12 @@ def _from_text(cells: Cells, expect: Kind | None) -> Column | None:
     if expect is None and present.rows(lettered(present.text)) * 2 > filled:  # such as plots 1E and 2E
         return None
     unit = usual_unit(present.text)
-    form = f"a number in {unit!r}" if unit else "a date or a number" if expect == "date" else "a number"
+    form = "a date or a number" if expect == "date" else "a number"
+    if unit:
+        form = f"a number in {unit!r}"
     if stated := contradicted(unit, cells.name, cells.unit):
-        unit, form = stated, f"a number in {stated!r}, as its heading says"
+        unit = stated
+        form = f"a number in {stated!r}, as its heading says"
     labels = "" if expect else f", read labels with {option('categorical', cells.name)}"
     numbers, read = _numbers(present, unit, f"{form}; correct it{labels}")
     if expect is not None and not read.any() and not stated:
@@ -230,18 +237,20 @@ def _are_codes(text: pl.Series) -> bool:
 
 
 def _without_gaps(cells: Cells) -> DistinctCells:
-    """Among numbers and dates, more words mean "missing" than among labels."""
+    """The distinct cells, without the further words that mean "missing" among numbers and dates."""
     return cells.distinct.without(NUMBER_GAPS - {str(word).lower() for word in cells.options.literal})
 
 
 def _plain(cells: Cells) -> Column | None:
     """Bare numbers and ISO dates, which need no tidying."""
-    gaps, mark = gap_words(cells.options), cells.options.decimal or cells.decimal or "."
+    gaps = gap_words(cells.options)
+    mark = cells.options.decimal or cells.decimal or "."
     top = cells.source.head(50) if cells.positions is None else cells.source.gather(cells.positions[:50])
     head = [cell.strip() for cell in top.cast(pl.String) if cell is not None and cell.strip() not in gaps]
     if head and not head[0].lstrip("+-.,")[:1].isdigit():
         return None
-    series, integers = cells.series.cast(pl.String), plainly_whole(head)
+    series = cells.series.cast(pl.String)
+    integers = plainly_whole(head)
     if integers:
         numbers = series.cast(pl.Int64, strict=False)
         if (series.str.starts_with("0") & (series.str.len_bytes() > 2)).any():
@@ -302,8 +311,12 @@ def _dates(distinct: DistinctCells, read: Dates) -> Column:
 
 
 def _labels(cells: DistinctCells, *, keep_case: bool) -> Column:
-    """Labels that differ only in case, or by a final full stop, become their commonest spelling."""
-    text, notes = cells.text, []
+    """The cells as labels.
+
+    Those that differ only in case, or by a final full stop, become their commonest spelling.
+    """
+    text = cells.text
+    notes = []
     key = text.str.normalize("NFKC").str.to_lowercase().str.replace(r"(\p{L})\.$", "$1")
     if not keep_case and key.n_unique() < text.n_unique():
         key = text.zip_with(key.str.contains(GENOTYPE).fill_null(False), key)

@@ -41,7 +41,7 @@ _POSSIBLE = (-99.0, -99.9, -99.99, 999.0, 999.9, 9999.0, 99999.0)
 
 
 def gap_words(options: ReadOptions) -> set[str]:
-    """What means "missing" in any column."""
+    """The words that mean "missing" in any column."""
     return {*_GAPS, *map(str, options.missing)} - {*options.literal}
 
 
@@ -70,7 +70,8 @@ def without_codes(
 
     `rows` numbers the rows for messages, and `span` is that of the training rows, if these are others.
     """
-    values, notes = column.values, list(column.notes)
+    values = column.values
+    notes = list(column.notes)
     for code in stated_numbers(options.missing, decimal):
         # A raster's single precision turns -99.99 into -99.98999...
         with np.errstate(over="ignore"):
@@ -90,7 +91,8 @@ def without_codes(
         if code in real or not hits.any():
             continue
         rest = np.append(values[~hits & ~np.isnan(values)], span or [])
-        text, count = f"{code:.15g}", int(hits.sum())
+        text = f"{code:.15g}"
+        count = int(hits.sum())
         if (code in _CERTAIN or -3.41e38 < code < -3.39e38) and (not len(rest) or rest.min() > code / 4):
             values = np.where(hits, np.nan, values)
             low, high = extremes(values)
@@ -101,8 +103,8 @@ def without_codes(
                 f"missing value; if so, set {option('missing', text)}, and if it is real, "
                 f"{option('literal', text)}."
             )
-    found = (low, high) if np.isfinite([low, high]).all() else None
-    return replace(column, values=values, notes=tuple(notes), problem=problem, span=found)
+    own_span = (low, high) if np.isfinite([low, high]).all() else None
+    return replace(column, values=values, notes=tuple(notes), problem=problem, span=own_span)
 
 
 def _suspicious(code: float, count: int, rest: Floats) -> bool:
@@ -121,10 +123,10 @@ def _suspicious(code: float, count: int, rest: Floats) -> bool:
 
 def stated_numbers(codes: object, decimal: str | None) -> list[float]:
     """The numbers among an option's values."""
-    found = []
+    numbers = []
     for code in texts(codes):
         # A code keeps its meaning in a file with the other decimal mark.
         thousands = decimal != "," and re.search(r",\d{3}$", code)
         with suppress(ValueError):
-            found.append(float(code if thousands else code.replace(",", ".")))
-    return found
+            numbers.append(float(code if thousands else code.replace(",", ".")))
+    return numbers

@@ -38,7 +38,7 @@ def _says_not(label: str, other: str) -> bool:
     return any(
         _NEGATIVE.fullmatch(word)
         or (word == "free" and word != own[0])
-        or any(_negates(word, each) for each in others)
+        or any(_negates(word, stem) for stem in others)
         for word in own
         if word not in others
     )

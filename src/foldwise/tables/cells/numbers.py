@@ -55,14 +55,14 @@ def lettered(text: pl.Series) -> pl.Series:
 
 
 def decimal_mark(text: pl.Series) -> str | None:
-    """The mark that the cells point to, if they agree."""
+    """The decimal mark that the cells point to, if they agree."""
     text = _standard(text.filter(text.str.contains(r"\d[.,]\d")).str.strip_chars())
     point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
     return "." if point > 10 * comma else "," if comma > 10 * point else None
 
 
 def decimal_mark_in(frame: pl.DataFrame) -> str | None:
-    """The same, from the top of a frame's text columns."""
+    """The decimal mark that the top rows of a frame's text columns point to, if they agree."""
     text = [column.alias("") for column in frame.head(1000) if column.dtype == pl.String]
     return decimal_mark(pl.concat(text)) if text else None
 
@@ -78,8 +78,9 @@ def plainly_whole(cells: Sequence[str]) -> bool:
 
 def plainly_fractional(cells: Sequence[str], mark: str) -> bool:
     """Whether the cells are bare numbers, some with a fraction that can't be thousands."""
-    bare, grouped = re.compile(rf"[-+]?(\d*\{mark})?\d+([eE][-+]?\d+)?", re.A), re.compile(_GROUPED[mark])
-    return all(map(bare.fullmatch, cells)) and any(mark in each and not grouped.match(each) for each in cells)
+    bare = re.compile(rf"[-+]?(\d*\{mark})?\d+([eE][-+]?\d+)?", re.A)
+    grouped = re.compile(_GROUPED[mark])
+    return all(map(bare.fullmatch, cells)) and any(mark in cell and not grouped.match(cell) for cell in cells)
 
 
 def _standard(text: pl.Series) -> pl.Series:
@@ -109,7 +110,8 @@ def parse_numbers(
     if unit and text.str.contains(unit, literal=True).any():
         has_unit = (_units(text) == unit).fill_null(False)
         bare = text.str.replace(unit, "", literal=True).str.strip_chars()
-        text, unit = _standard(bare.zip_with(has_unit, text)), unit if has_unit.any() else None
+        text = _standard(bare.zip_with(has_unit, text))
+        unit = unit if has_unit.any() else None
     else:
         unit = None
     point, comma = (int(_needs(text, mark).sum()) for mark in ".,")
@@ -128,7 +130,7 @@ def parse_numbers(
     bare = text.str.replace_all(_OTHER[mark], "", literal=True).str.replace(mark, ".", literal=True)
     valid = text.str.contains(_spelling(mark) + r"|^(?i)[-+]?inf(inity)?$")
     values = bare.cast(pl.Float64, strict=False).set(~valid.fill_null(False), None)
-    notes = [Note("left-off-numbers", text=each) for each in (unit, *flags.unique().sort()) if each]
+    notes = [Note("left-off-numbers", text=suffix) for suffix in (unit, *flags.unique().sort()) if suffix]
     if (thousands & valid).any():
         notes.append(Note("thousands-mark", mark=_OTHER[mark]))
     marked = point or comma or text.str.contains("[.,]").any()
@@ -148,7 +150,7 @@ def usual_unit(text: pl.Series) -> str | None:
         return unit
     # A few cells may have a unit just because it differs, as 1.2kg among grams does.
     sizes = parse_numbers(text, stated=None, likely=None, wary=False, unit=unit).values.abs()
-    bare, given = (sizes.filter(each).drop_nulls().to_numpy() for each in (units.is_null(), units == unit))
+    bare, given = (sizes.filter(rows).drop_nulls().to_numpy() for rows in (units.is_null(), units == unit))
     if unit == "%" or not len(bare) or not len(given):
         return None
     low, high = np.quantile(bare, [0.1, 0.9])

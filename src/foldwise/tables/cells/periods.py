@@ -40,7 +40,7 @@ def parse_periods(text: pl.Series) -> pl.Series:
 
 
 def find_period_layout(values: Floats, name: str) -> PeriodLayout | None:
-    """None for plain numbers. A slip of the pen doesn't make plain numbers of the rest."""
+    """The layout in which these numbers are periods, a few typing errors apart; None for plain numbers."""
     distinct = np.unique(values[~np.isnan(values)])
     if len(distinct) < 2 or not 1800 <= np.median(distinct) < 2200_000:
         return None
@@ -93,7 +93,8 @@ def _weeks(year: Floats, week: Floats) -> np.ndarray:
     """ISO weeks' Mondays. A 53rd week in a year of 52, as other calendars have, comes before the next."""
 
     def first_monday(year: Floats) -> Floats:
-        """In days after 1 January. The first week holds 4 January, and 1970 began on a Thursday."""
+        """The first ISO week's Monday, in days after 1 January."""
+        # The first week holds 4 January, and 1970 began on a Thursday.
         since_1970 = (_after(year, np.zeros(len(year))) - np.datetime64(0, "us")) / _DAY
         return np.asarray(3 - (since_1970 + 6) % 7)
 
@@ -106,6 +107,6 @@ def _length(year: Floats) -> Floats:
 
 
 def _after(year: Floats, days: Floats) -> np.ndarray:
-    """So many days after 1 January, to the second."""
+    """The moment that is `days` after 1 January of each year, to the second."""
     seconds = np.rint(np.nan_to_num(days) * 86_400).astype(np.int64).astype("timedelta64[s]")
     return np.asarray(_months(year, np.where(np.isnan(days), np.nan, 1)) + seconds)

@@ -68,10 +68,10 @@ def read_text(file: BinaryIO, name: str, options: ReadOptions, *, verbatim: bool
 
 
 def _encoding_note(content: bytes, encoding: str) -> Note:
-    """One code page can't be told from another, but a reader can tell from a word."""
+    """A note on a guessed encoding, with a word from the file by which a reader can check the guess."""
     at = int(np.argmax(np.frombuffer(content, dtype=np.uint8) > 127))
     words = re.split(r'[ \t\r\n,;|"]', content[max(at - 20, 0) : at + 40].decode(errors="ignore"))
-    word = next(each for each in words if not each.isascii())
+    word = next(word for word in words if not word.isascii())
     return Note("encoding-guessed", encoding=encoding, word=word)
 
 
@@ -84,7 +84,7 @@ def _undecodable(name: str, encoding: str) -> InputError:
 
 
 def _read_despite_quotes(content: bytes, options: ReadOptions, verbatim: bool, every_row: bool) -> Table:
-    """A stray quote makes a file unreadable, or one cell of many lines. Only then is one looked for."""
+    """Read the table, and again with stray quotes escaped if that fails or gives cells of many lines."""
     try:
         table = _read_utf8(content, options, verbatim, every_row)
     except InputError:
@@ -112,11 +112,13 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
     if re.search(rb"\r[^\n]", content[:_SAMPLE_BYTES]):
         content = re.sub(rb"\r+\n|\r", b"\n", content)
     lines = _first_lines(content)
-    found = separator = options.separator or find_separator(lines)
+    file_separator = separator = options.separator or find_separator(lines)
     if separator == " ":
-        content, separator = tabbed(content, lines), "\t"
+        content = tabbed(content, lines)
+        separator = "\t"
         lines = _first_lines(content)
-    head, ends = [], [0]
+    head = []
+    ends = [0]
     for row, end in _rows(lines, separator):
         limits.COLUMNS.check(len(row), subject="The table")
         head.append(row)
@@ -139,16 +141,18 @@ def _read_utf8(content: bytes, options: ReadOptions, verbatim: bool, every_row: 
         cells = _parse(body, {}) if cells is None else cells
     cells = _parse_leniently(body) if cells is None else cells
     check_size(*cells.shape)
-    cells, header = _without_remarks(cells, header, aligned=found == " ")
+    cells, header = _without_remarks(cells, header, aligned=file_separator == " ")
     parsed = set(cells.dtypes) != {pl.String}
     table = assemble(cells, header, options, every_row=every_row, sample=top if parsed else None)
-    if found == " ":
+    if file_separator == " ":
         _check_aligned(table)
-    return replace(table, separator=found, decimal=mark, parsed_decimal=(mark or ".") if parsed else None)
+    return replace(
+        table, separator=file_separator, decimal=mark, parsed_decimal=(mark or ".") if parsed else None
+    )
 
 
 def _refuse_huge(file: BinaryIO) -> None:
-    """Count the lines, without holding them, if the opening suggests that there are too many."""
+    """Refuse a file past the limits. Its lines are counted only if its opening suggests too many."""
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if size <= limits.ROWS.most:
@@ -171,7 +175,8 @@ def _refuse_huge(file: BinaryIO) -> None:
 
 
 def _first_lines(content: bytes) -> list[str]:
-    lines, size = [], 0
+    lines = []
+    size = 0
     for line in islice(io.BytesIO(content), _SAMPLE_ROWS):
         lines.append(line.decode())
         size += len(line)
@@ -211,8 +216,8 @@ def _parse_typed(
     columns = list(zip_longest(*sample, *(line.split(body.separator) for line in last if '"' not in line)))
     gaps = gap_words(options)
     names = list(dict.fromkeys(header.names))
-    categorical = {find(each, names) for each in options.categorical}
-    categorical |= {name for each in options.categorical for name in matching(each, names)}
+    categorical = {find(entry, names) for entry in options.categorical}
+    categorical |= {name for entry in options.categorical for name in matching(entry, names)}
     types: dict[int, pl.DataType] = {}
     for at, (cells, name) in enumerate(zip(columns, header.names, strict=False)):
         present = [cell for cell in cells if cell and cell not in gaps]
@@ -221,7 +226,7 @@ def _parse_typed(
         elif name not in categorical and plainly_fractional(present, mark):
             types[at] = pl.Float64()
     if pl.Int64() in types.values() and _has_padded_code(body):
-        types = {at: each for at, each in types.items() if each != pl.Int64()}
+        types = {at: dtype for at, dtype in types.items() if dtype != pl.Int64()}
     seen = sorted({gap for at in types for gap in gaps.intersection(columns[at]) if gap})
     frame = _parse(body, types, seen, decimal_comma=mark == ",") if types else None
     # A row of nothing but NA is a row, and must not pass for an empty line.
@@ -243,7 +248,7 @@ def _has_padded_code(body: _Body) -> bool:
 def _parse(
     body: _Body, types: Mapping[int, pl.DataType], gaps: Sequence[str] = (), *, decimal_comma: bool = False
 ) -> pl.DataFrame | None:
-    """Columns without a type stay text. None if the rows are too irregular for polars."""
+    """Parse the body with polars; None if its rows are too irregular. Columns without a type stay text."""
     schema = {str(at): types.get(at, pl.String()) for at in range(body.width)}
     try:
         return pl.read_csv(
@@ -260,7 +265,7 @@ def _parse(
 
 
 def _parse_leniently(body: _Body) -> pl.DataFrame:
-    """The standard library's parser takes rows of any length, and quotes in the middle of a cell."""
+    """Parse the body with `csv`, which takes rows of any length and quotes in the middle of a cell."""
     lines = io.StringIO(body.content.decode(), newline=None)
     blanked = ("\n" if at < body.skip else re.sub(r'" +$', '"', line) for at, line in enumerate(lines))
     rows = [row for row, _ in _rows(blanked, body.separator, strict=True)][body.skip :]
@@ -270,7 +275,10 @@ def _parse_leniently(body: _Body) -> pl.DataFrame:
 
 
 def _without_remarks(cells: pl.DataFrame, header: Header, *, aligned: bool) -> tuple[pl.DataFrame, Header]:
-    """Words after a row's last number belong to no column. Between separators, only a few rows have any."""
+    """The cells and header without any words after a row's last number, which belong to no column.
+
+    Unless the text is `aligned`, those count as remarks only if few rows have any.
+    """
     width = len(header.names)
     if cells.width <= width or width - 1 not in header.figures:
         return cells, header

@@ -12,7 +12,7 @@ _WITHOUT_VALUE = re.compile(
 
 
 def uncalculated(file: BinaryIO, sheet: str, first_row: int) -> dict[int, int]:
-    """For each column that has such a formula, by its position, the first row that does."""
+    """For each column with an uncalculated formula, by its position, the first row that has one."""
     if not zipfile.is_zipfile(file):
         return {}
     with zipfile.ZipFile(file) as archive:

@@ -35,7 +35,9 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
         check_size(*source.shape)
         types = {name: kind for name, dtype in source.schema.items() if (kind := _polars_type(dtype))}
         enums = {
-            name: tuple(each.categories) for name, each in source.schema.items() if isinstance(each, pl.Enum)
+            name: tuple(dtype.categories)
+            for name, dtype in source.schema.items()
+            if isinstance(dtype, pl.Enum)
         }
         return replace(_table(source, options), framing=Framing("polars", types, enums, tuple(enums)))
     from narwhals.dependencies import is_pandas_dataframe
@@ -51,12 +53,14 @@ def from_frame(source: Any, options: ReadOptions) -> Table:
     types = {
         name: kind for name, dtype in zip(names, source.dtypes, strict=True) if (kind := _pandas_type(dtype))
     }
-    coded = {name: each for name, each in zip(names, source.dtypes, strict=True) if each.name == "category"}
-    ordered = tuple(name for name, each in coded.items() if each.ordered)
+    coded = {
+        name: dtype for name, dtype in zip(names, source.dtypes, strict=True) if dtype.name == "category"
+    }
+    ordered = tuple(name for name, dtype in coded.items() if dtype.ordered)
     categories = {
-        name: tuple(each.categories.astype("string"))
-        for name, each in coded.items()
-        if each.ordered or not each.categories.is_monotonic_increasing
+        name: tuple(dtype.categories.astype("string"))
+        for name, dtype in coded.items()
+        if dtype.ordered or not dtype.categories.is_monotonic_increasing
     }
     geometry = None
     if (active := getattr(source, "active_geometry_name", None)) in list(source.columns):
@@ -69,7 +73,8 @@ def read_parquet(file: BinaryIO, name: str, options: ReadOptions) -> Table:
     try:
         scan = pl.scan_parquet(file)
         check_size(scan.select(pl.len()).collect().item(), len(scan.collect_schema()))
-        frame, metadata = scan.collect(), pl.read_parquet_metadata(file)
+        frame = scan.collect()
+        metadata = pl.read_parquet_metadata(file)
     except pl.exceptions.PolarsError as error:
         raise InputError(f"{name!r} is a damaged Parquet file; save or copy it again.") from error
     geometry = None
@@ -85,7 +90,7 @@ def read_parquet(file: BinaryIO, name: str, options: ReadOptions) -> Table:
 
 
 def _with_ranks(table: Table, file: BinaryIO, from_pandas: dict[str, Any]) -> Table:
-    """With the order of ordered categories. polars keeps that of its own, and pyarrow that of pandas."""
+    """The table with the order of its ordered categories. polars reads its own, and pyarrow pandas'."""
     types = table.frame.schema
     ranks = {name: tuple(dtype.categories) for name, dtype in types.items() if isinstance(dtype, pl.Enum)}
     ordered = [
@@ -134,7 +139,9 @@ def _table(frame: pl.DataFrame, options: ReadOptions) -> Table:
 def _polars_type(dtype: pl.DataType) -> ColumnType | None:
     if dtype in (pl.Categorical, pl.Enum):
         return "category"
-    return "integer" if dtype.is_integer() else "boolean" if dtype == pl.Boolean else None
+    if dtype.is_integer():
+        return "integer"
+    return "boolean" if dtype == pl.Boolean else None
 
 
 def _pandas_type(dtype: Any) -> ColumnType | None:
@@ -142,11 +149,13 @@ def _pandas_type(dtype: Any) -> ColumnType | None:
         return "numbered category" if dtype.categories.dtype.kind in "iuf" else "category"
     if dtype.name == "object":
         return "object"
-    return "integer" if dtype.kind in "iu" else "boolean" if dtype.kind == "b" else None
+    if dtype.kind in "iu":
+        return "integer"
+    return "boolean" if dtype.kind == "b" else None
 
 
 def _from_pandas(column: Any) -> pl.Series:
-    """Through NumPy, because polars' own conversion needs pyarrow for text."""
+    """A pandas column as a polars one, through NumPy because polars needs pyarrow to convert text."""
     kind = column.dtype.kind
     if kind == "M":
         from pandas import to_datetime

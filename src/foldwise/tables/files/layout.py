@@ -40,14 +40,14 @@ def is_figure(cell: str) -> bool:
 
 
 def is_remark(row: Row) -> bool:
-    """A comment line, or the fence around a table that was pasted from a page."""
+    """Whether a row is a comment line, or the fence around a table that was pasted from a page."""
     return bool(row) and row[0].startswith(("#", "```")) and row[0].lower() not in NUMBER_GAPS
 
 
 def find_header(
     head: Sequence[Row], options: ReadOptions, *, every_row: bool, quoted_first: bool = False
 ) -> Header:
-    """Judge the first rows of a file. With `every_row`, the data may open with blank rows.
+    """Find the header among a file's first rows. With `every_row`, the data may open with blank rows.
 
     `quoted_first` says that the rows open with a quote, as R's row names do.
     """
@@ -69,7 +69,9 @@ def find_header(
         start = next((at for at in range(start, len(rows)) if _spans(rows[at], used)), start)
         note = Note("no-header")
         return Header(("",) * max(map(len, body)), start, figures, (note,), named=False)
-    names, start, notes = _uncommented(rows[at]), at + 1, []
+    names = _uncommented(rows[at])
+    start = at + 1
+    notes = []
     if any(map(any, rows[:at])):
         notes.append(Note("header-row", row=at + 1))
     label_rows: dict[int, Row] = {}
@@ -209,7 +211,7 @@ def _words_in(row: Row, figures: frozenset[int]) -> int:
 
 
 def _is_data(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
-    """Tells a first row of data from column names that are numbers, such as years or wavelengths."""
+    """Whether a first row is data, and not column names that are numbers, such as years or wavelengths."""
     labels = [(at, cell) for at, cell in enumerate(row) if at not in figures and cell]
     if labels:
         return all(any(cell in other[at : at + 1] for other in later) for at, cell in labels)
@@ -228,7 +230,7 @@ def _is_labels(row: Row, later: Sequence[Row], figures: frozenset[int]) -> bool:
 
 
 def _has_row_names(names: Row, data: Sequence[Row]) -> bool:
-    """R's write.table leaves the first column out of the header."""
+    """Whether the rows open with names that have no heading, as R's write.table leaves them."""
     longer = [row for row in data if len(row) == len(names) + 1]
     return (
         len(longer) > 0.9 * len(data)
@@ -244,10 +246,8 @@ def _may_be_first_column(names: Row, data: Sequence[Row]) -> bool:
     first, second = ([row[at] for row in rows] for at in (0, 1))
     if not all(row[-1] for row in rows):
         return True
-    if (
-        all(cell.isdecimal() and len(cell) < 20 for cell in first) and min(map(int, first)) > 1000
-    ):  # years or tags
-        return True
+    if all(cell.isdecimal() and len(cell) < 20 for cell in first) and min(map(int, first)) > 1000:
+        return True  # years or tags
     are_amounts = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in second)
     return are_amounts and (
         names_an_identifier(names[0]) or names_a_time(names[0]) or folded(names[0]) in _LABELS

@@ -62,8 +62,9 @@ def _only_table(archive: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 def _within_limits(stream: io.BufferedIOBase | IO[bytes], name: str) -> BinaryIO:
-    """A small file can unpack to any size, so the limits are checked as it does."""
-    content, lines = io.BytesIO(), 0
+    """Unpack a stream into memory, checking the limits meanwhile: a small file can unpack to any size."""
+    content = io.BytesIO()
+    lines = 0
     block = stream.read(limits.ROW_BYTES)
     if block.startswith(GZIP) or block[257:262] == b"ustar":
         raise InputError(f"{name!r} holds another archive; unpack it, and name the table to read.")

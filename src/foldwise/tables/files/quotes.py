@@ -5,7 +5,10 @@ from collections import Counter
 
 
 def with_stray_quotes_escaped(content: bytes, separator: str) -> bytes | None:
-    """None unless some line's quotes don't pair up, and yet every line from there on is a whole row."""
+    """The content with its stray quotes escaped; None if it has none.
+
+    Quotes are stray if some line's don't pair up, and yet every line from there on is a whole row.
+    """
     mark = separator.encode()
     escaped = re.escape(mark)
     cell = rb' *"(?:[^"]|"")*+" *|(?! *")[^' + escaped + rb"]*"

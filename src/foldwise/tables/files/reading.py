@@ -58,7 +58,7 @@ def read_like(
     verbatim: bool = False,
     every_row: bool = False,
 ) -> Table:
-    """A table that may or may not be saved like an earlier one: whichever way gives the `needed` columns."""
+    """Read a table with an earlier table's options or without, whichever gives the `needed` columns."""
     if isinstance(source, Table):
         return replace(source, options=source.options.overridden_by(given))
     plain = earlier.for_cells()
@@ -89,7 +89,7 @@ def read_like(
 
 
 def _is_unicode(path: str | os.PathLike[str]) -> bool:
-    """Unicode text can be recognised, while one code page can't be told from another."""
+    """Whether a file is Unicode text, which can be recognised, unlike any one code page."""
     from foldwise.tables.files.delimited import detect_encoding
 
     with suppress(OSError), Path(path).expanduser().open("rb") as file:
@@ -108,9 +108,8 @@ def _read_file(path: Path, options: ReadOptions, verbatim: bool, every_row: bool
     try:
         stamp = path.stat()
         with path.open("rb") as source:
-            file = unpacked(
-                source if source.seekable() else BytesIO(source.read()), path.name
-            )  # as a pipe isn't
+            seekable = source if source.seekable() else BytesIO(source.read())  # a pipe can't seek
+            file = unpacked(seekable, path.name)
             if opening(file) in (ZIP, OLD_WORKBOOK):
                 table = read_workbook(file, path.name, options, every_row=every_row)
             elif options.sheet is not None:

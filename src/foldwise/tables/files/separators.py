@@ -13,7 +13,7 @@ from foldwise.tables.options import SEPARATORS
 
 
 def find_separator(lines: Sequence[str]) -> str:
-    """The one that cuts most lines into the same number of cells; a space stands for aligned text."""
+    """The separator that cuts most lines into the same number of cells; a space for aligned text."""
     if lines and (declared := re.fullmatch(r'"?sep=(.)"?', lines[0].rstrip("\r\n"))):
         return declared[1]
     bare = _bare(lines)
@@ -27,7 +27,8 @@ def find_separator(lines: Sequence[str]) -> str:
     shares = {separator: _regularity(bare, separator) for separator in SEPARATORS}
     spaced = shares.pop(" ")
     # Decimal commas can be as regular as a separator, so a comma needs a clear lead.
-    best = max(shares, key=lambda separator: shares[separator] - 0.2 * (separator == ","))
+    handicapped = shares | {",": shares[","] - 0.2}
+    best = max(handicapped, key=handicapped.__getitem__)
     if not shares[best]:
         return " " if spaced else ","
     if best != "," and shares[","] > shares[best] - 0.1 and _is_inside_cells(best, bare):
@@ -39,14 +40,14 @@ def find_separator(lines: Sequence[str]) -> str:
 
 def _is_inside_cells(rival: str, lines: Sequence[str]) -> bool:
     """Whether commas separate the cells, though a `rival` is about as regular."""
-    usual = {each: Counter(line.count(each) for line in lines).most_common(1)[0][0] for each in (",", rival)}
-    names = next(line for line in lines if any(line.count(each) == usual[each] for each in usual))
+    usual = {mark: Counter(line.count(mark) for line in lines).most_common(1)[0][0] for mark in (",", rival)}
+    names = next(line for line in lines if any(line.count(mark) == usual[mark] for mark in usual))
     if names.count(",") != usual[","]:
         return False
     if rival not in names and all(line.count(",") == usual[","] for line in lines):
         return True
     commas, others = (
-        sum(is_figure(cell) for line in lines[:50] for cell in line.split(each)) for each in usual
+        sum(is_figure(cell) for line in lines[:50] for cell in line.split(mark)) for mark in usual
     )
     return commas > others
 
@@ -65,8 +66,10 @@ def _regularity(lines: Sequence[str], separator: str) -> float:
         return 0
     width, count = widths.most_common(1)[0]
     share = (count + widths.total()) / 2 / len(rows)
+    if share <= 0.25:
+        return 0
     headed = any(len(row) >= max(width - 1, 2) and not any(map(is_figure, row)) for row in rows[:30])
-    return share + 0.05 * headed if share > 0.25 else 0
+    return share + 0.05 if headed else share
 
 
 def tabbed(content: bytes, lines: Sequence[str]) -> bytes:
@@ -86,7 +89,7 @@ def tabbed(content: bytes, lines: Sequence[str]) -> bytes:
         for above in range(at):  # a title is one cell, even if it has as many words as there are columns
             rows[above] = rows[above].replace("\t", " ")
         labels = top[at + 1]
-        if len(labels) < width and not any(is_figure(each[0]) for each in labels):
+        if len(labels) < width and not any(is_figure(label[0]) for label in labels):
             rows[at + 1] = "\t".join(_placed_under(top[at], labels))
     return bytes(rows.str.join("\n").cast(pl.Binary).item())
 
@@ -95,7 +98,7 @@ def _aligned_names(rows: Sequence[Sequence[re.Match[str]]], width: int) -> int |
     """The position of a line of names that is spaced out over the numbers below it."""
     names = None
     for at, row in enumerate(rows):
-        cells = [each[0] for each in row]
+        cells = [match[0] for match in row]
         if len(cells) >= width and 2 * sum(map(is_figure, cells)) >= len(cells):
             return names
         spaced = any(after.start() - before.end() > 1 for before, after in pairwise(row))
@@ -106,7 +109,7 @@ def _aligned_names(rows: Sequence[Sequence[re.Match[str]]], width: int) -> int |
 
 
 def _placed_under(names: Sequence[re.Match[str]], labels: Sequence[re.Match[str]]) -> list[str]:
-    """Where only some columns have a unit, its place in the line shows whose it is."""
+    """The labels as a row of cells, each under the nearest name, for when only some columns have a unit."""
     cells = [""] * len(names)
     for label in labels:
         at = min(range(len(names)), key=lambda at: abs(sum(names[at].span()) - sum(label.span())))

@@ -30,7 +30,8 @@ def assemble(
 
     With `every_row`, blank rows and totals stay. `sample` is the text of the top rows, if `cells` isn't.
     """
-    notes, first_row = list(header.notes), header.start + 1
+    notes = list(header.notes)
+    first_row = header.start + 1
     foot, foot_notes = _foot(cells, header, first_row, every_row)
     cells = cells.head(cells.height - foot)
     skipped = pl.repeat(False, cells.height, eager=True) if every_row else blank_rows(cells)
@@ -105,7 +106,9 @@ def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) 
     """How many of the last rows are totals, footnotes or empty; with `every_row`, only footnotes count."""
     last = cells.tail(_FOOT_ROWS).with_columns(pl.col(pl.Duration).dt.total_seconds())
     rows = [[(cell or "").strip() for cell in row] for row in last.cast(pl.String).rows()]
-    end, notes, footnotes = len(rows), [], 0
+    end = len(rows)
+    notes = []
+    footnotes = 0
     while end:
         row = rows[end - 1]
         if _is_summary(row, cells):
@@ -125,7 +128,7 @@ def _foot(cells: pl.DataFrame, header: Header, first_row: int, every_row: bool) 
 def _is_summary(row: Row, cells: pl.DataFrame) -> bool:
     for at, cell in enumerate(row):
         if cell and not is_figure(cell):
-            others = [each for each in row[at + 1 :] if each and not is_figure(each)]
+            others = [later for later in row[at + 1 :] if later and not is_figure(later)]
             if others or not _SUMMARY.fullmatch(cell):
                 return False
             return (cells.to_series(at).to_physical().cast(pl.String).str.strip_chars() == cell).sum() == 1

@@ -70,7 +70,7 @@ def _is_gzipped(file: Path) -> bool:
 
 
 def _zipped(file: Path) -> list[str]:
-    """The vector files and geodatabase folders in a zip file, without the shadows that macOS adds."""
+    """The vector files and geodatabase folders in a zip file, without the hidden copies that macOS adds."""
     members: list[PurePosixPath] = []
     if file.suffix.lower() == ".zip":
         with suppress(OSError, BadZipFile), ZipFile(file) as archive:

@@ -80,9 +80,9 @@ def _unpacked_size(file: BinaryIO) -> int:
 
 
 def _check_extent(sheet: CalamineSheet, size: int) -> None:
-    """Every blank up to the last cell is held in memory. More cells than bytes means mostly blanks."""
+    """Refuse a sheet that reaches too far, since every blank up to its last cell is held in memory."""
     rows, columns = (last + 1 for last in sheet.end or (0, 0))
-    if rows * columns > max(size, limits.BLANK_SHEET_CELLS):
+    if rows * columns > max(size, limits.BLANK_SHEET_CELLS):  # more cells than bytes are mostly blanks
         raise InputError(
             f"Sheet {sheet.name!r} reaches row {rows:,} and column {columns:,}, past the limit of "
             f"{limits.BLANK_SHEET_CELLS:,} mostly blank cells; delete stray cells far from the table."
@@ -92,14 +92,14 @@ def _check_extent(sheet: CalamineSheet, size: int) -> None:
 
 def _choose_sheet(book: CalamineWorkbook, wanted: str | int | None) -> tuple[CalamineSheet, list[str]]:
     """The sheet to read and, if the user didn't choose it, the others."""
-    sheets = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-    names = [each.name for each in sheets]
+    sheets = [entry for entry in book.sheets_metadata if entry.typ == SheetTypeEnum.WorkSheet]
+    names = [entry.name for entry in sheets]
     if wanted is not None:
         by_number = isinstance(wanted, int) or (wanted.isdecimal() and not find(wanted, names))
         if by_number and 1 <= int(wanted) <= len(names):
             return _load(book, names[int(wanted) - 1]), []
         return _load(book, resolve(wanted, names, kind="sheet")), []
-    visible = [each.name for each in sheets if each.visible == SheetVisibleEnum.Visible]
+    visible = [entry.name for entry in sheets if entry.visible == SheetVisibleEnum.Visible]
     for name in visible:
         sheet = _load(book, name)
         if sheet.height > 1 and sheet.width > 1:  # passing over a cover sheet
@@ -139,7 +139,7 @@ def _series(name: str, cells: Sequence[Any]) -> pl.Series:
         # A workbook holds 7 as 7.0, which is not how an id should be written back.
         whole = ((numbers == numbers.round()) & (numbers.abs() < 2**53)).all()
         return numbers.cast(pl.Int64) if whole else numbers
-    return pl.Series(name, [None if each is None else _text(each) for each in values], dtype=pl.String)
+    return pl.Series(name, [None if value is None else _text(value) for value in values], dtype=pl.String)
 
 
 def _in_days(cell: object) -> object:

@@ -103,13 +103,13 @@ def as_series(name: str, values: Any) -> "pl.Series":
 
 
 def _escaped(column: "pl.Series") -> "pl.Series":
-    """A leading apostrophe makes a spreadsheet show a cell as text. Reading takes it off again."""
+    """The column with an apostrophe before any text that a spreadsheet would run. Reading removes it."""
     import polars as pl
 
     from foldwise.tables.cells.distinct import runs_as_formula
 
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        column = pl.Series(column.name, [None if each is None else str(each) for each in column.to_list()])
+        column = pl.Series(column.name, [None if value is None else str(value) for value in column.to_list()])
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
     text = column.cast(pl.String).alias("")  # polars takes some names for patterns
@@ -122,7 +122,7 @@ def _is_ascii(frame: "pl.DataFrame") -> bool:
 
     texts = (column.alias("") for column in frame if column.dtype == pl.String)
     return "".join(frame.columns).isascii() and all(
-        (each.str.len_bytes() == each.str.len_chars()).all() for each in texts
+        (text.str.len_bytes() == text.str.len_chars()).all() for text in texts
     )
 
 

@@ -54,8 +54,11 @@ def _by_name(table: Table, roles: Roles) -> tuple[Roles, list[Note]]:
         return roles, []
     columns = [table.column(name) for name in pair]
     # Rows without coordinates get dropped, and nobody asked to lose many.
-    if any(each.kind != "number" or each.problem or each.absent.mean() > 0.05 for each in columns) or (
-        roles.crs is None and beyond_degrees(np.column_stack([each.values for each in columns])) is not None
+    if any(
+        column.kind != "number" or column.problem or column.absent.mean() > 0.05 for column in columns
+    ) or (
+        roles.crs is None
+        and beyond_degrees(np.column_stack([column.values for column in columns])) is not None
     ):
         return roles, [Note("coords-not-adopted", x=pair[0], y=pair[1])]
     return replace(roles, coords=pair), [Note("coords-adopted", x=pair[0], y=pair[1])]

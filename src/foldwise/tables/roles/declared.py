@@ -65,21 +65,21 @@ class Roles:
             raise InputError(
                 f"The time is one column; combine {listing(several)} into dates, such as 2021-04."
             )
-        found: dict[str, Any] = {}
+        spelled: dict[str, Any] = {}
         for role in ("target", "groups", "time", "weights", "effort", "id"):
             if (name := getattr(self, role)) is not None:
-                found[role] = table.column_name(name)
-        taken = [*found.values(), *self.group_columns]
+                spelled[role] = table.column_name(name)
+        taken = [*spelled.values(), *self.group_columns]
         if self.coords is not None:
-            found["coords"] = tuple(dict.fromkeys(map(table.column_name, self.coords)))
-            taken += found["coords"]
+            spelled["coords"] = tuple(dict.fromkeys(map(table.column_name, self.coords)))
+            taken += spelled["coords"]
         check_no_interaction(self.features or (), table.names)
         for role in ("features", "drop"):
             if (names := getattr(self, role)) is not None:
-                found[role] = table.column_names(names, besides=taken)
-        if [axis(name) for name in found.get("coords", ())] == ["lat", "lon"]:
-            found["coords"] = found["coords"][::-1]
-        roles = replace(self, **found)
+                spelled[role] = table.column_names(names, besides=taken)
+        if [axis(name) for name in spelled.get("coords", ())] == ["lat", "lon"]:
+            spelled["coords"] = spelled["coords"][::-1]
+        roles = replace(self, **spelled)
         if roles.target in (roles.features or ()):
             raise InputError(
                 f"The target {roles.target!r} can't predict itself; take it out of the features."
@@ -114,8 +114,8 @@ class Roles:
 
 
 def _several(name: object, table: Table) -> list[str]:
-    """The columns that it lists, if it is a list of them and no column's own name."""
+    """The columns that `name` lists, if it is a list of several and no column's own name."""
     if name is None or find(str(name), table.names):
         return []
-    names = [each.strip() for each in (name.split(",") if isinstance(name, str) else texts(name))]
-    return names if len(names) > 1 and all(find(each, table.names) for each in names) else []
+    names = [part.strip() for part in (name.split(",") if isinstance(name, str) else texts(name))]
+    return names if len(names) > 1 and all(find(part, table.names) for part in names) else []

@@ -37,36 +37,39 @@ def names_a_group(name: str) -> bool:
 
 
 def may_be_labels(name: str, values: Floats) -> bool:
-    """Whether its name and its whole numbers allow it. Two values fit the same either way."""
-    if not any(each.fullmatch(without_digits(name)) for each in (_LABEL, _CODE, _LABEL_OR_AMOUNT)):
+    """Whether a column's name and whole numbers allow labels. Two values fit the same either way."""
+    if not any(pattern.fullmatch(without_digits(name)) for pattern in (_LABEL, _CODE, _LABEL_OR_AMOUNT)):
         return False
     present = values[~np.isnan(values)]
     return whole(present) and len(np.unique(present)) > 2 and present.min() >= 0
 
 
 def are_labels(name: str, values: Floats, data: Data) -> bool:
-    """The training rows must bear the name out, since losing a quantity is worse than keeping a label."""
+    """Whether a column of whole numbers is labels.
+
+    The training rows must bear its name out, since losing a quantity is worse than keeping a label.
+    """
     if not may_be_labels(name, values) or not _look_like_labels(name, values):
         return False
     if len(np.unique(values[~np.isnan(values)])) <= FEW_LABELS:
         return True  # as categories, so few lose nothing
-    shown = LabelEvidence.of(values, data)
+    evidence = LabelEvidence.of(values, data)
     # Digits in a name, as in plot_2019 or block_500, are often the year or the radius of a measurement.
     plain = bool(_LABEL.fullmatch(" ".join(words(name))))
-    if shown.ordered:
-        return shown.in_runs and (plain or shown.dealt)
-    return plain or shown.in_runs or shown.differ or bool(_CODE.fullmatch(without_digits(name)))
+    if evidence.ordered:
+        return evidence.in_runs and (plain or evidence.serial)
+    return plain or evidence.in_runs or evidence.differ or bool(_CODE.fullmatch(without_digits(name)))
 
 
 def _look_like_labels(name: str, values: Floats) -> bool:
-    """Where the name leaves doubt, the numbers must look dealt out: many, and about evenly used."""
+    """Whether the numbers look like labels: under a doubtful name, they must be many and evenly used."""
     if _LABEL.fullmatch(without_digits(name)):
         return True
-    found, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if _CODE.fullmatch(without_digits(name)):
-        return len(found) <= min(_MOST_CODES, counts.sum() / 2)
-    if re.search(_PLACES, name.lower()) and np.median(np.diff(found)) > 1:
+        return len(distinct) <= min(_MOST_CODES, counts.sum() / 2)
+    if re.search(_PLACES, name.lower()) and np.median(np.diff(distinct)) > 1:
         return False
     # A count or a size has a peak and thin tails.
-    uneven = np.abs(np.cumsum(counts / counts.sum() - 1 / len(found))).max()
-    return bool(FEW_LABELS < len(found) <= counts.sum() / 2 and found[0] > 0 and uneven < 0.1)
+    uneven = np.abs(np.cumsum(counts / counts.sum() - 1 / len(distinct))).max()
+    return bool(FEW_LABELS < len(distinct) <= counts.sum() / 2 and distinct[0] > 0 and uneven < 0.1)

@@ -15,14 +15,15 @@ class LabelEvidence:
     in_runs: bool  # rows with the same number lie together
     differ: bool  # the target differs between numbers
     ordered: bool  # it follows their order, in a trend or a curve
-    dealt: bool  # the numbers look like serial ids: given out class by class, or down the table
+    serial: bool  # the numbers look like serial ids: given out class by class, or down the table
 
     @classmethod
     def of(cls, values: Floats, data: Data) -> "LabelEvidence":
         present = ~np.isnan(values)
         y = data.y[present]
         _, codes, counts = np.unique(values[present], return_inverse=True, return_counts=True)
-        rows, levels = len(codes), len(counts)
+        rows = len(codes)
+        levels = len(counts)
         in_runs = bool(np.count_nonzero(np.diff(codes) == 0) > max(rows - levels, rows / 4) / 2)
         differ = ordered = jagged = False
         for score in _scores(y, bool(data.classes)):
@@ -45,7 +46,7 @@ class LabelEvidence:
         rising = np.count_nonzero(moves > 0) >= 0.9 * np.count_nonzero(moves)
         changes = np.count_nonzero(np.diff(y[np.lexsort((y, codes))]))
         return cls(
-            in_runs, differ, ordered, dealt=bool(0 < changes < len(data.classes) or (rising and jagged))
+            in_runs, differ, ordered, serial=bool(0 < changes < len(data.classes) or (rising and jagged))
         )
 
 
@@ -53,5 +54,5 @@ def _scores(y: Floats, classes: bool) -> list[Floats]:
     """Whether a row has each of the commonest classes, or the rank of its amount."""
     _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
     if classes:
-        return [(codes == each).astype(np.float64) for each in np.argsort(-counts)[:5]]
+        return [(codes == code).astype(np.float64) for code in np.argsort(-counts)[:5]]
     return [(np.cumsum(counts) - counts / 2)[codes]]

@@ -34,8 +34,9 @@ def check_task(task: str | None) -> None:
 
 
 def read_target(column: Column, task: str | None, positive: Label | None) -> CodedTarget:
-    """Code a column that has no missing values."""
-    name, notes = column.name, list[Note]()
+    """The target as amounts or as coded classes, from a column that has no missing values."""
+    name = column.name
+    notes = list[Note]()
     if column.kind == "date":
         raise InputError(f"The target {name!r} holds dates; predict a number, such as the day of the year.")
     if task is None and column.kind == "number" and positive is None:
@@ -48,22 +49,22 @@ def read_target(column: Column, task: str | None, positive: Label | None) -> Cod
         if positive is not None:
             raise InputError(f"A regression has no positive class; leave out {option('positive')}.")
         return CodedTarget(column.values, notes=tuple(notes))
-    found = np.unique(column.values)
-    limits.CLASSES.check(len(found), subject=f"The target {name!r}")
-    classes: tuple[Label, ...] = tuple(found.tolist())
+    distinct = np.unique(column.values)
+    limits.CLASSES.check(len(distinct), subject=f"The target {name!r}")
+    classes: tuple[Label, ...] = tuple(distinct.tolist())
     if column.kind == "text":
-        classes = tuple(column.levels[int(code)] for code in found)
+        classes = tuple(column.levels[int(code)] for code in distinct)
     elif column.kind == "flag":
-        classes = tuple(map(bool, found))
-    elif whole(found):
-        classes = tuple(map(int, found))
-    y = np.searchsorted(found, column.values)
+        classes = tuple(map(bool, distinct))
+    elif whole(distinct):
+        classes = tuple(map(int, distinct))
+    y = np.searchsorted(distinct, column.values)
     position = default_positive(classes) if positive is None else _position(positive, classes, name)
     return CodedTarget(y, classes, position, tuple(notes))
 
 
 def default_positive(classes: tuple[Label, ...]) -> int:
-    """Of two sorted classes the later, unless that is the negation of the other."""
+    """The positive one of two sorted classes: the later, unless that is the negation of the other."""
     return 0 if len(classes) == 2 and is_negation(str(classes[1]), str(classes[0])) else 1
 
 
@@ -79,26 +80,30 @@ def other_task(data: Data) -> str:
 
 
 def _infer_task(column: Column) -> tuple[str, list[Note]]:
-    """Whole numbers are classes if their name says so, or they are few and none is a rare extreme."""
-    name, values = column.name, column.values
+    """The task for a target of numbers, and a note where it is in doubt.
+
+    Whole numbers are classes if their name says so, or they are few and none is a rare extreme.
+    """
+    name = column.name
+    values = column.values
     if not whole(values):
         return "regression", []
-    found, counts = np.unique(values, return_counts=True)
-    if len(found) <= 2:
+    distinct, counts = np.unique(values, return_counts=True)
+    if len(distinct) <= 2:
         return "classification", []
-    if _names_classes(name) and len(found) <= min(limits.CLASSES.most, len(values) / 2):
-        return "classification", [Note("target-as-classes", name=name, count=len(found))]
-    if len(found) > 3 * _MOST_CODES:
+    if _names_classes(name) and len(distinct) <= min(limits.CLASSES.most, len(values) / 2):
+        return "classification", [Note("target-as-classes", name=name, count=len(distinct))]
+    if len(distinct) > 3 * _MOST_CODES:
         return "regression", []
-    few = len(found) <= min(_MOST_CODES, len(values) / 2)
+    few = len(distinct) <= min(_MOST_CODES, len(values) / 2)
     rare = counts < max(3, counts.mean() / 4)
     even = not rare.any()
-    if len(found) <= 4:  # a rare class is likelier, unless they tail off from the least as counts do
-        straggles = counts[-1] < 3 or np.ptp(np.diff(found)) > 0
-        even = not (found[0] in (0, 1) and counts[0] > len(values) / 2 and rare[-1] and straggles)
+    if len(distinct) <= 4:  # a rare class is likelier, unless they tail off from the least as counts do
+        straggles = counts[-1] < 3 or np.ptp(np.diff(distinct)) > 0
+        even = not (distinct[0] in (0, 1) and counts[0] > len(values) / 2 and rare[-1] and straggles)
     if few and even and not _COUNT_WORDS & set(words(name)):
-        return "classification", [Note("target-as-classes", name=name, count=len(found))]
-    return "regression", [Note("target-as-amounts", name=name, count=len(found))]
+        return "classification", [Note("target-as-classes", name=name, count=len(distinct))]
+    return "regression", [Note("target-as-amounts", name=name, count=len(distinct))]
 
 
 def _names_classes(name: str) -> bool:
@@ -108,7 +113,7 @@ def _names_classes(name: str) -> bool:
 
 
 def _position(positive: Label, classes: tuple[Label, ...], target: str) -> int:
-    labels = [label_text(each) for each in classes]
+    labels = [label_text(label) for label in classes]
     # A third class may be in the test rows alone, so `check_positive` waits for the training rows.
     if positive not in classes and not find(label_text(positive), labels):
         check_positive(classes, target)

@@ -53,7 +53,9 @@ def usable_rows(
     reference: Reference | None = None,
     without: Collection[str] = (),
 ) -> UsableRows:
-    """`adopted` are notes on the coordinates, and `reference` says what those are, if that is settled.
+    """Read the rows that have a value for every role.
+
+    `adopted` are notes on the coordinates, and `reference` says what those are, if that is settled.
 
     The columns in `without` get their notes, but are no predictors.
     """
@@ -70,14 +72,16 @@ def usable_rows(
         X, formats, on_cells, on_dates = _predictors(table, roles, some, without)
         if some is not None or table.positions is not None:
             X = np.ascontiguousarray(X)  # folds take rows
-        columns, framing = TableColumns(table, some), table.framing
+        columns = TableColumns(table, some)
+        framing = table.framing
         notes = [*table.notes, *_merged([*understood, *on_cells]), *adopted, *notes]
     else:
         X = table.X if some is None and table.positions is None else table.X[row_numbers]
         formats = [ColumnFormat(name=name, kind="number") for name in table.features]
         others = table.others
         columns = {name: table.column(name).take(some).plain() for name in others}
-        framing, on_dates = Framing("array"), []
+        framing = Framing("array")
+        on_dates = []
     target = CodedTarget(np.zeros(len(X)))
     if "target" in by_role:
         if "effort" in by_role:
@@ -98,9 +102,9 @@ def usable_rows(
     data = Data(
         X=X,
         y=target.y,
-        features=tuple(each.name for each in formats),
+        features=tuple(predictor.name for predictor in formats),
         target=roles.target or "y",
-        levels={each.name: each.levels for each in formats if each.kind == "text"},
+        levels={predictor.name: predictor.levels for predictor in formats if predictor.kind == "text"},
         classes=target.classes,
         positive=target.positive,
         declared_kind=roles.kind if target.classes else None,
@@ -125,7 +129,7 @@ def usable_rows(
         table=table,
         kept=kept,
         data=data,
-        predictors={each.name: each for each in formats},
+        predictors={predictor.name: predictor for predictor in formats},
         by_role=by_role,
         reference=reference,
         ids=_ids(by_role["id"], row_numbers) if "id" in by_role else None,
@@ -153,7 +157,8 @@ def _read_roles(
         exact = replace(table, options=replace(table.options, keep_case=True))
         columns["id"] = exact.column(names["id"], expect="text")
     if "target" in columns and task != "regression":
-        target, declared = columns["target"], table.is_categorical(names["target"])
+        target = columns["target"]
+        declared = table.is_categorical(names["target"])
         # One 050 among amounts makes labels of them all, but far too many to be classes.
         if declared or (task is None and len(target.levels) > limits.CLASSES.most):
             numbers = table.column(target.name, expect="number")
@@ -184,7 +189,8 @@ def _predictors(
     table: Table, roles: Roles, kept: Ints | None, without: Collection[str]
 ) -> tuple[Floats, list[ColumnFormat], list[Note], list[Note]]:
     """`X` for the kept rows, its columns' formats, the notes on their cells, and a note on dates."""
-    names, named = roles.predictors(table.names), roles.features is not None
+    names = roles.predictors(table.names)
+    named = roles.features is not None
     X = np.empty((len(table if kept is None else kept), len(names)), order="F")
     formats: list[ColumnFormat] = []
     understood: list[Note] = []
@@ -211,7 +217,7 @@ def _predictors(
 
 
 def _merged(notes: list[Note]) -> list[Note]:
-    """Say once what holds for several columns."""
+    """The notes, with those that say the same of several columns merged into one."""
     columns: dict[Note, list[str]] = {}
     for note in notes:
         if note.code == "in-columns":
@@ -237,7 +243,10 @@ def _weights(column: Column, row_numbers: Ints) -> Floats:
 
 
 def _task_of_rates(target: Column, task: str | None) -> str:
-    """A few small counts might pass for classes, but not with an effort. Just two may still be either."""
+    """The task of a target that has an effort: regression, or else an error.
+
+    A few small counts might pass for classes, but not with an effort. Just two values may still be either.
+    """
     is_amount = target.kind == "number" and (len(np.unique(target.values)) > 2 or not whole(target.values))
     if task == "regression" or (task is None and is_amount):
         return "regression"
@@ -266,7 +275,8 @@ def _ids(column: Column, row_numbers: Ints) -> NDArray[Any]:
         raise InputError(
             f"Row {row} has no id in {column.name!r}; give every row one, or leave out {option('id')}."
         )
-    ids, codes = column.plain(), column.values.astype(np.intp)
+    ids = column.plain()
+    codes = column.values.astype(np.intp)
     repeated = np.bincount(codes)[codes] > 1
     if repeated.any():
         first, second = np.flatnonzero(codes == codes[np.argmax(repeated)])[:2]
