@@ -38,7 +38,8 @@ def tabulate(unit: Ints, stratum: Ints | None = None) -> Ints:
 def imbalance(counts: Ints, fold: Ints, k: int) -> tuple[int, float]:
     """Empty fold-class cells (of classes with k rows or more), and the chi-square from equal shares."""
     counts = counts[:, counts.any(axis=0)]
-    cells, expected = _add_up(counts, fold, k), counts.sum(axis=0) / k
+    cells = _add_up(counts, fold, k)
+    expected = counts.sum(axis=0) / k
     return int((cells[:, expected >= 1] == 0).sum()), float((np.square(cells - expected) / expected).sum())
 
 
@@ -54,7 +55,8 @@ def assign(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
     if n == k:
         return rng.permutation(k)
     counts = counts[:, counts.any(axis=0)]
-    totals, size = counts.sum(axis=0), np.maximum(counts.sum(axis=1), 1)
+    totals = counts.sum(axis=0)
+    size = np.maximum(counts.sum(axis=1), 1)
     # On this scale the chi-square is a plain sum of squares over the folds, less a constant.
     load = np.column_stack([counts / np.sqrt(totals / k), _SIZE_WEIGHT * size / np.sqrt(size.sum() / k)])
     holds = counts[:, totals >= k] > 0
@@ -78,7 +80,7 @@ def _add_up(values: Ints | Floats | Bools, label: Ints, n_labels: int) -> Floats
 
 
 def _greedy(load: Floats, k: int, rng: np.random.Generator, *, disorder: float) -> Ints:
-    """Roughly the weightiest first, each unit goes where it adds least."""
+    """A first fold for each unit. Roughly the weightiest first, each goes where it adds least."""
     weight = np.einsum("ij,ij->i", load, load) * rng.lognormal(sigma=disorder, size=len(load))
     order = np.argsort(-weight)
     singly = k * max(2, _SINGLY // k)
@@ -106,7 +108,8 @@ def _improve(fold: Ints, pool: Ints, load: Floats, holds: Bools, k: int) -> None
     holders = _add_up(holds, fold, k)[used]
     penalty = np.append(np.ones(holds.shape[1] - 1), 2 * holds.shape[1])
     blanks = ((0, len(used)), (0, 0))
-    mine, held = np.pad(load[pool], blanks), np.pad(holds[pool], blanks).astype(np.float64)
+    mine = np.pad(load[pool], blanks)
+    held = np.pad(holds[pool], blanks).astype(np.float64)
     where = np.concatenate([local, np.arange(len(used))])
     products = mine @ mine.T
     apart = products.diagonal()[:, None] - products

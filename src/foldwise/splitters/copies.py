@@ -33,9 +33,12 @@ def find_copies(data: Data) -> Ints | None:
     if len(data) < _LEAST_COPIES + _LEAST_UNITS or not data.X.shape[1]:
         return None
     columns = [data.y, *data.X.T]
-    columns += [] if data.coords is None else list(data.coords.T)
-    columns += [] if data.time is None else [data.time.view(np.int64)]
-    columns += [] if data.known_groups is None else [data.known_groups]
+    if data.coords is not None:
+        columns.extend(data.coords.T)
+    if data.time is not None:
+        columns.append(data.time.view(np.int64))
+    if data.known_groups is not None:
+        columns.append(data.known_groups)
     stratum = data.y if data.classes else np.zeros(len(data), dtype=np.intp)
     least = np.maximum(_LEAST_COPIES, _LEAST_SHARE * np.bincount(stratum))
     # Most tables are cleared by one sort, of their two finest columns.
@@ -44,15 +47,17 @@ def find_copies(data: Data) -> Ints | None:
     if _repeats(_keys(columns, finest)) < least.min():
         return None
     keys = _keys(columns, range(len(columns)))
-    _, first, kind = np.unique(keys, return_index=True, return_inverse=True)
+    _, first, distinct_row = np.unique(keys, return_index=True, return_inverse=True)
     copies = np.bincount(stratum) - np.bincount(stratum[first], minlength=len(least))
     if len(first) < max(_LEAST_UNITS, 2 * len(data.classes)) or (copies < least).all():
         return None
     # In table order, since the hashes' order would give each target of a table other test rows and folds.
-    kind = np.argsort(np.argsort(first))[kind]
+    distinct_row = np.argsort(np.argsort(first))[distinct_row]
     first = np.sort(first)
-    sizes = np.bincount(kind)
-    return kind if _beyond_chance(columns, stratum, keys, first, sizes) else _pasted(kind, sizes)
+    sizes = np.bincount(distinct_row)
+    return (
+        distinct_row if _beyond_chance(columns, stratum, keys, first, sizes) else _pasted(distinct_row, sizes)
+    )
 
 
 def with_copies_grouped(data: Data, copies: Ints | None) -> Data:
@@ -64,7 +69,8 @@ def with_copies_grouped(data: Data, copies: Ints | None) -> Data:
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    group, n_groups = numbered(data.whole_groups), count_groups(data.whole_groups)
+    group = numbered(data.whole_groups)
+    n_groups = count_groups(data.whole_groups)
     size = n_groups + int(copies.max()) + 1
     links = coo_array((np.ones(len(data)), (group, n_groups + copies)), shape=(size, size))
     joined = numbered(connected_components(links, directed=False)[1][group].astype(np.intp))
@@ -73,8 +79,13 @@ def with_copies_grouped(data: Data, copies: Ints | None) -> Data:
 
 
 def _beyond_chance(columns: Sequence[Column], stratum: Ints, keys: Keys, first: Ints, sizes: Ints) -> bool:
-    """`first` and `sizes` are each distinct row's position, and how often it occurs."""
-    rng, copies, repeated = np.random.default_rng(0), len(keys) - len(first), sizes > 1
+    """Whether more rows repeat than chance explains.
+
+    `first` and `sizes` are each distinct row's position, and how often it occurs.
+    """
+    rng = np.random.default_rng(0)
+    copies = len(keys) - len(first)
+    repeated = sizes > 1
     if 2 * sizes.max() > copies:  # one common row, such as that of an empty trap
         return False
     # Coarse values repeat even when each column is shuffled.
@@ -83,13 +94,15 @@ def _beyond_chance(columns: Sequence[Column], stratum: Ints, keys: Keys, first: 
         return False
     # Columns that go together repeat more often than that. But then they give near copies too, which differ
     # in one column. Those say nothing of a column so fine that hardly any rows would share it by chance.
-    near, order = 0, rng.permutation(len(keys))
+    near = 0
+    order = rng.permutation(len(keys))
     for position, column in enumerate(columns):
         own = _hashes(column, position)
         _, alike, counts = np.unique((keys - own)[first], return_inverse=True, return_counts=True)
         shuffled = keys - own + own[order]
         differing = int(np.count_nonzero(counts[alike[repeated]] > 1))
-        near += differing and min(differing, _repeats(shuffled))
+        if differing:
+            near += min(differing, _repeats(shuffled))
         if 2 * near > repeated.sum():
             return False
         # A site's rows share its predictors. They leak only if they share the target as well.
@@ -101,15 +114,20 @@ def _beyond_chance(columns: Sequence[Column], stratum: Ints, keys: Keys, first: 
     return True
 
 
-def _pasted(kind: Ints, sizes: Ints) -> Ints | None:
-    """However coarse a table is, pasting it twice makes every count even. Its own repeats stay apart."""
+def _pasted(distinct_row: Ints, sizes: Ints) -> Ints | None:
+    """Per row, a number that its copies share, if the whole table was pasted several times; else None.
+
+    However coarse a table is, pasting it twice makes every count even. Its own repeats stay apart.
+    """
     times = int(np.gcd.reduce(sizes))
     designed = sizes.min() == sizes.max() > 3  # an experiment's replicates
     if times == 1 or designed or len(sizes) < _LEAST_EVEN:
         return None
-    order, copies = np.argsort(kind, kind="stable"), np.empty_like(kind)
-    start, originals = (np.cumsum(sizes) - sizes)[kind[order]], sizes[kind[order]] // times
-    copies[order] = start // times + (np.arange(len(kind)) - start) % originals
+    order = np.argsort(distinct_row, kind="stable")
+    copies = np.empty_like(distinct_row)
+    start = (np.cumsum(sizes) - sizes)[distinct_row[order]]
+    originals = sizes[distinct_row[order]] // times
+    copies[order] = start // times + (np.arange(len(distinct_row)) - start) % originals
     return copies
 
 

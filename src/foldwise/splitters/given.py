@@ -53,7 +53,7 @@ class Predefined:
             )
 
     def question(self, data: Data) -> Question:
-        """What test rows that are drawn like its folds ask."""
+        """The question that test rows answer when they are drawn like the column's folds."""
         return replace(about_groups(data), places="column", column=self.column)
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
@@ -128,7 +128,7 @@ class ScikitLearnSplitter:
     seed: int | None = None
 
     def question(self, data: Data) -> Question | None:
-        """Only a TimeSeriesSplit of plain rows is known before it splits."""
+        """The question of a TimeSeriesSplit of plain rows. For any other, only its folds can tell."""
         from sklearn.model_selection import TimeSeriesSplit
 
         if isinstance(self.splitter, TimeSeriesSplit) and not data.structured:
@@ -138,7 +138,9 @@ class ScikitLearnSplitter:
     def folds(self, data: Data | HasData) -> Folds:
         from sklearn import model_selection as sk
 
-        data, splitter, name = as_data(data), self.splitter, type(self.splitter).__name__
+        data = as_data(data)
+        splitter = self.splitter
+        name = type(self.splitter).__name__
         if type(splitter) in (sk.LeaveOneOut, sk.LeavePOut):
             folds = every_subset(data, getattr(splitter, "p", 1))
             return folds if data.groups is None else _described(folds, data, shared_groups=True)
@@ -147,9 +149,8 @@ class ScikitLearnSplitter:
             splitter.random_state = self.seed or 0
         try:
             with warnings.catch_warnings():
-                warnings.filterwarnings(
-                    "ignore", "The groups parameter is ignored"
-                )  # the description says so
+                # The folds' description says so instead.
+                warnings.filterwarnings("ignore", "The groups parameter is ignored")
                 folds = _from_pairs(splitter.split(data.X, data.y, data.groups), len(data), source=name)
         except InputError:
             raise
@@ -219,7 +220,7 @@ def _positions(given: Any, n: int, subject: str) -> Ints:
 
 
 def _repeats(layout: Layout, n: int) -> Ints:
-    """Runs of splits that each validate every row once are repeats. Anything else is pooled as one."""
+    """Each split's repeat: a run of splits that validates every row once. Anything else is pooled as one."""
     if len(layout.rows) % n == 0 and np.isin(np.arange(0, len(layout.rows), n), layout.offsets).all():
         runs = np.sort(layout.rows.reshape(-1, n), axis=1)
         if (runs == np.arange(n)).all():
@@ -228,8 +229,9 @@ def _repeats(layout: Layout, n: int) -> Ints:
 
 
 def _described(folds: Folds, data: Data, *, shared_groups: bool | None = None) -> Folds:
-    """Say what folds made elsewhere estimate, from what they do rather than from what the roles ask."""
-    groups, time = data.groups, data.time
+    """Folds made elsewhere, with the question that they answer, judged by their rows and not the roles."""
+    groups = data.groups
+    time = data.time
     if groups is not None and shared_groups is None:
         group = numbered(groups)
         shared_groups = any(np.isin(group[train], group[held], kind="table").any() for train, held in folds)

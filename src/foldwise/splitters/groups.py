@@ -10,7 +10,7 @@ WHOLE_GROUPS = ", with whole groups"  # in the description of folds
 
 
 def numbered(groups: Ints) -> Ints:
-    """Groups numbered from 0 without gaps, which a subset of the rows leaves."""
+    """The groups numbered from 0, without the gaps that taking a subset of the rows leaves."""
     if groups.min() < 0 or groups.max() > 8 * len(groups):
         return np.unique(groups, return_inverse=True)[1]
     return (np.cumsum(np.bincount(groups) > 0) - 1)[groups]

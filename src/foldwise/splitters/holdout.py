@@ -50,7 +50,7 @@ class Holdout:
         check_switch("stratify", self.stratify)
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -90,13 +90,14 @@ class MonteCarlo:
         check_switch("stratify", self.stratify)
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
         HELD_OUT.check(ceil(len(data) * self.share) * self.repeats, subject="This cross-validation")
-        stratum, rng = wanted_strata(data, self.stratify), generator(self.seed)
+        stratum = wanted_strata(data, self.stratify)
+        rng = generator(self.seed)
         drawn = [draw(data, self.share, stratum, rng) for _ in range(self.repeats)]
         folds = Folds(
             scheme="holdout" if self.repeats == 1 else "montecarlo",
@@ -139,7 +140,8 @@ def draw_units(counts: Ints, share: float, rng: np.random.Generator, *, staying:
     """
     eligible = counts.sum(axis=1) > 0
     counts = counts[:, counts.any(axis=0)]
-    n, expected = int(eligible.sum()), counts.sum(axis=0) * share
+    n = int(eligible.sum())
+    expected = counts.sum(axis=0) * share
     wanted = max(1, min(round(share * n), len(counts) - 1))
     ways = comb(n, wanted) if n < 64 else np.inf
     holds = np.zeros((len(counts), 0), dtype=bool) if staying is None else staying[:, staying.any(axis=0)] > 0

@@ -61,7 +61,7 @@ class KFold:
             )
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -88,7 +88,8 @@ class KFold:
             else:
                 lines = [_rows_in_order(len(data), stratum, self.k)]
         manner = "" if self.shuffle else ", not shuffled"
-        manner += f", repeated {self.repeats:,} times" if self.repeats > 1 else ""
+        if self.repeats > 1:
+            manner += f", repeated {self.repeats:,} times"
         return Folds.from_labels(
             np.array(lines),
             scheme="kfold",

@@ -34,7 +34,7 @@ class LeaveOneOut:
     """
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -58,7 +58,7 @@ class LeaveGroupOut:
     """
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -113,11 +113,12 @@ class LeavePOut:
                 )
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_groups(data)
 
     def folds(self, data: Data | HasData) -> Folds:
-        data, p = as_data(data), int(self.p)
+        data = as_data(data)
+        p = int(self.p)
         group = None if data.whole_groups is None else numbered(data.whole_groups)
         n, noun = (len(data), "row") if group is None else (int(group.max()) + 1, "group")
         _check_size(n, p, noun)
@@ -163,7 +164,7 @@ def _digits(n: int, p: int) -> float:
 
 
 def _ways(n: int, p: int) -> float:
-    """The number of sets, or infinity where even counting them exactly would be slow."""
+    """The number of sets of p among n, or infinity where even counting them exactly would be slow."""
     return comb(n, p) if _digits(n, p) < 18 else np.inf
 
 
@@ -194,13 +195,13 @@ def _listed(n: int, p: int) -> Ints:
 
 
 def _sampled(n: int, p: int, count: int, rng: np.random.Generator) -> Ints:
-    """Distinct sets, each as likely as any other."""
+    """`count` distinct sets of p among n, each as likely as any other."""
     if _ways(n, p) <= 2 * count:
         return _listed(n, p)[np.sort(rng.choice(comb(n, p), count, replace=False))]
-    found: dict[bytes, None] = {}
-    while len(found) < count:
-        found[np.sort(rng.choice(n, p, replace=False)).astype(np.intp).tobytes()] = None
-    return np.frombuffer(bytearray().join(found), dtype=np.intp).reshape(-1, p)
+    sets: dict[bytes, None] = {}
+    while len(sets) < count:
+        sets[np.sort(rng.choice(n, p, replace=False)).astype(np.intp).tobytes()] = None
+    return np.frombuffer(bytearray().join(sets), dtype=np.intp).reshape(-1, p)
 
 
 def _layout(sets: Ints) -> Layout:
@@ -209,4 +210,6 @@ def _layout(sets: Ints) -> Layout:
 
 def _layout_of_groups(sets: Ints, group: Ints) -> Layout:
     members = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
-    return Layout.of(np.sort(np.concatenate([members[each] for each in chosen])) for chosen in sets)
+    return Layout.of(
+        np.sort(np.concatenate([members[held_group] for held_group in chosen])) for chosen in sets
+    )

@@ -58,7 +58,12 @@ def parse(text: str) -> Splitter:
             raise unknown(f"{name} option", key, known)
         if key in options:
             raise InputError(f"{text!r} gives {key} twice; keep one.")
-        options[key] = value if key in _TEXT else parse(value) if key == "across" else literal(value)
+        if key in _TEXT:
+            options[key] = value
+        elif key == "across":
+            options[key] = parse(value)
+        else:
+            options[key] = literal(value)
     for key, field in known.items():
         if key not in options and field.default is MISSING and field.default_factory is MISSING:
             raise InputError(f"{name} needs a {key}; write {name}:{key}=VALUE.")

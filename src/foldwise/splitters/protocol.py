@@ -14,8 +14,6 @@ from foldwise.core.question import Question
 from foldwise.core.streams import Stream
 from foldwise.splitters.region import Region
 
-FOLDS = 10
-
 
 @runtime_checkable
 class Splitter(Protocol):
@@ -37,7 +35,7 @@ class StatesQuestion(Splitter, Protocol):
     """A splitter that knows its question before it splits, so that test rows can be drawn to ask the same."""
 
     def question(self, data: Data) -> Question | None:
-        """None if only its folds can tell."""
+        """The question that this splitter's folds of `data` answer; None if only the folds can tell."""
 
 
 @runtime_checkable

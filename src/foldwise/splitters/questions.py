@@ -23,7 +23,7 @@ def about_map(data: Data, domain: Any) -> Question:
 
 
 def question_by_roles(data: Data, domain: Any) -> Question:
-    """What is asked when the user names no splitter."""
+    """The question of the default folds, for when the user names no splitter."""
     question = about_map(data, domain) if has_new_places(data, domain) else about_groups(data)
     return question if data.time is None else replace(question, dates="later")
 
@@ -40,6 +40,6 @@ def has_new_places(data: Data, domain: Any) -> bool:
 
 
 def question_of(splitter: Splitter, data: Data, domain: Any) -> Question | None:
-    """What the splitter's folds will ask. None for a splitter from elsewhere, of which only they can tell."""
+    """The question that the splitter's folds will answer; None if only the folds themselves can tell."""
     splitter = with_defaults(splitter, domain=domain)
     return splitter.question(data) if isinstance(splitter, StatesQuestion) else None

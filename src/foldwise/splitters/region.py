@@ -18,7 +18,7 @@ _SAME_DOMAIN = 0.05  # of its width; two samples of one area differ by less
 
 
 class Grid(TypedDict):
-    """A grid is laid over the rows, so more rows would move it."""
+    """A grid of blocks as it was laid over the rows. It is kept because more rows would move it."""
 
     shape: str
     size: float
@@ -36,7 +36,7 @@ class Region:
     buffer: float | None = None  # 0 for the very places of the test rows
     column: str | None = None  # of folds
     gap: str | float | None = None  # around the test periods; None if there are none
-    domain: list[float] | None = None  # the outline of the one that the test rows were matched to
+    domain: list[float] | None = None  # the `outline` of the domain that the test rows were matched to
 
     def covers(self, data: Data, test: Bools, train: Bools) -> Bools:
         """The rows within a test block, cluster, fold or period, or the buffer or gap around it."""
@@ -71,7 +71,7 @@ class Region:
     def has_other_domain(self, domain: Floats | None) -> bool:
         if self.domain is None or domain is None:
             return False
-        then, now = (np.reshape(each, (-1, 4)) for each in (self.domain, np.array(outline(domain))))
+        then, now = (np.reshape(quantiles, (-1, 4)) for quantiles in (self.domain, np.array(outline(domain))))
         return bool((np.abs(then - now) > _SAME_DOMAIN * np.ptp(then, axis=0)).any())
 
 
@@ -83,11 +83,11 @@ def grid_of(data: Data, points: Points, shape: str, size: float) -> Grid:
 
 
 def outline(domain: Floats | None) -> list[float] | None:
-    """Quantiles along both axes and both diagonals, which don't depend on the points' order or number."""
+    """A domain's quantiles along both axes and diagonals, which its points' order and number don't move."""
     if domain is None:
         return None
     along = domain[:, :2] @ np.array([[1, 0, 1, 1], [0, 1, 1, -1]])
-    return [float(each) for each in np.quantile(along, np.linspace(0.02, 0.98, 9), axis=0).flat]
+    return [float(quantile) for quantile in np.quantile(along, np.linspace(0.02, 0.98, 9), axis=0).flat]
 
 
 def _in_cells(data: Data, points: Points, grid: Grid, test: Bools) -> Bools:
@@ -98,13 +98,13 @@ def _in_cells(data: Data, points: Points, grid: Grid, test: Bools) -> Bools:
 
 
 def _nearer(xyz: Floats, test: Bools, train: Bools) -> Bools:
-    """A row belongs to the cluster of its nearest neighbour."""
+    """Which rows are no further from a test row than from a training row, and so in a test cluster."""
     to_test, to_train = (Points(xyz).nearest_chords(xyz, np.flatnonzero(rows)) for rows in (test, train))
     return to_test <= to_train
 
 
 def _in_periods(line: Timeline, gap: str | float, test: Bools, train: Bools) -> Bools:
-    """A test period is a run of test dates that no training date interrupts."""
+    """Which rows lie in a test period or its gap. A period is a run of test dates without a training one."""
     dates = np.unique(line.date[test])
     breaks = np.flatnonzero(np.diff(np.searchsorted(np.unique(line.date[train]), dates))) + 1
     covered = np.zeros(line.n_dates, dtype=bool)

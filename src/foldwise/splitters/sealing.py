@@ -81,9 +81,11 @@ def plan_draw(splitter: Splitter, data: Data, domain: Any) -> DrawPlan | None:
     question = question_of(splitter, data, domain)
     if question is None:
         return None
-    sites, periods = splitter, 0
+    sites = splitter
+    periods = 0
     if isinstance(splitter, Forward | TimeBlocks):
-        sites, periods = splitter.across or splitter, splitter.k
+        sites = splitter.across or splitter
+        periods = splitter.k
     units = sites if isinstance(sites, HoldsOutUnits) else None
     return DrawPlan(question=question, domain=domain_of(sites, domain), units=units, periods=periods)
 
@@ -154,13 +156,14 @@ def _in_time(data: Data, plan: DrawPlan, share: float, seed: int) -> TestSplit:
 
 def _period(data: Data, line: Timeline, plan: DrawPlan, share: float, seed: int) -> tuple[Bools, Bools, str]:
     """The rows beyond the test period and its gap, those within the period, and its name."""
-    question, gap = plan.question, plan.question.gap or 0
+    question = plan.question
+    gap = plan.question.gap or 0
     if question.dates == "other":
         block = line.blocks(min(line.n_dates, max(plan.periods, round(1 / share))))
         every = np.ones(len(data), dtype=bool)
         within = typical_units(data, block, share, seed, every, every)
-        spans = [line.date[block == each] for each in np.unique(block[within])]
-        ends = [(int(each.min()), int(each.max()) + 1) for each in spans]
+        spans = [line.date[block == test_block] for test_block in np.unique(block[within])]
+        ends = [(int(dates.min()), int(dates.max()) + 1) for dates in spans]
         name = f"{len(ends):,} of {block.max() + 1:,} whole periods"
     else:
         ends = [(_first_test_date(data, line, share), line.n_dates)]
@@ -187,7 +190,7 @@ def _first_test_date(data: Data, line: Timeline, share: float) -> int:
     late = line.date >= first
     if not (lost := lost_classes(data, ~late, among=late)):
         return first
-    later = 1 + max(int(line.date[data.y == each].min()) for each in lost)
+    later = 1 + max(int(line.date[data.y == label].min()) for label in lost)
     if len(data) - line.edges[later] >= wanted / 2:
         return later
     # Long surveys meet a new species now and then. Training on it would be a leak, and a few such rows are
@@ -196,6 +199,6 @@ def _first_test_date(data: Data, line: Timeline, share: float) -> int:
         return first
     raise InputError(
         f"The last period ({line.span(first, line.n_dates)}) holds every row of the class "
-        f"{listing(data.classes[each] for each in lost)}, which training would then lack; "
+        f"{listing(data.classes[label] for label in lost)}, which training would then lack; "
         f"merge or drop rare classes, or {_NO_TEST}."
     )

@@ -37,12 +37,13 @@ class HeldSites:
 
 
 def draw_sites(data: Data, plan: DrawPlan, share: float, seed: int, period: Bools | None = None) -> HeldSites:
-    """Given the `period` that will be tested, the test rows lie within it, and classes must stay outside."""
+    """Draw the test rows' sites. Given a test `period`, the rows lie in it and every class stays outside."""
     tested = np.ones(len(data), dtype=bool) if period is None else period
     staying = tested if period is None else ~period
     if plan.units is not None:
         return _whole_units(data, plan.units, share, seed, tested, staying)
-    manner, region = at_random(data), Region()
+    manner = at_random(data)
+    region = Region()
     if plan.question.is_map:
         held, clustered = _matched(data, share, seed, plan.domain, staying)
         manner = "as far from the training rows as the area to be mapped" if clustered else manner
@@ -96,7 +97,8 @@ def _whole_units(
     unit, name, region = seeded.whole_units(replace(data, time=None), share)
     tested = tested & (unit >= 0)
     held = typical_units(data, numbered(unit), share, seed, tested, staying)
-    test, near = held & tested, held
+    test = held & tested
+    near = held
     description = f"{len(np.unique(unit[test])):,} of {len(np.unique(unit[unit >= 0])):,} whole {name}"
     if buffer := region.buffer:
         points = Points.of_rows(data, needed_by="A buffer")
@@ -108,7 +110,10 @@ def _whole_units(
 
 
 def typical_units(data: Data, unit: Ints, share: float, seed: int, tested: Bools, staying: Bools) -> Bools:
-    """A share of the units that have `tested` rows, leaving each class some `staying` rows."""
+    """Per row, whether its unit is among a share drawn from those that have `tested` rows.
+
+    Each class keeps some of its `staying` rows.
+    """
     stratum = data.y if data.classes else np.zeros(len(data), dtype=np.intp)
 
     def counts(rows: Bools) -> Ints:

@@ -24,7 +24,7 @@ SITE_FOLDS = 5
 
 
 class _Period(NamedTuple):
-    """Dates first:stop validate. Dates oldest:before and after: may train."""
+    """A period's dates: `first:stop` validate, and `oldest:before` and `after:` may train."""
 
     first: int
     stop: int
@@ -72,7 +72,7 @@ class TimeBlocks:
         _check_options(self)
 
     def question(self, data: Data) -> Question | None:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return _question(self, data, "other")
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -128,7 +128,7 @@ class Forward:
         _check_options(self)
 
     def question(self, data: Data) -> Question | None:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return _question(self, data, "later")
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -142,13 +142,14 @@ class Forward:
                 _Period(first, stop, oldest, min(line.dates_before(first, gap), first), line.n_dates)
             )
         description = f"forward validation on {counted(self.k, 'period')}"
-        description += "" if self.horizon is None else f" of {self.horizon}"
+        if self.horizon is not None:
+            description += f" of {self.horizon}"
         description += f" ({line.span(periods[0].first, line.n_dates)}), training on "
         description += "all earlier dates" if self.window is None else f"a sliding window of {self.window}"
         return _build(self, data, line, periods, "forward", description, "later")
 
     def unlike(self, line: Timeline, train: Bools, test: Bools) -> list[Note]:
-        """How a test on these rows, of a model fitted to all of those, differs from each of the folds."""
+        """Notes on how a test on the `test` rows, of a model of all `train` rows, differs from the folds."""
         first, last = int(line.date[test].min()), int(line.date[test].max())
         caveats = []
         if self.window is not None:
@@ -172,8 +173,8 @@ class Forward:
                 + (f"ask for {most:,} or fewer." if most else "leave out the time role.")
             )
         if self.horizon is None:
-            each, extra = divmod(len(line.date), self.k + 1)
-            return [int(first) for first in cut(line.edges, np.array([each + extra] + [each] * self.k))[1:]]
+            size, extra = divmod(len(line.date), self.k + 1)
+            return [int(first) for first in cut(line.edges, np.array([size + extra] + [size] * self.k))[1:]]
         firsts = [line.n_dates]
         for done in range(self.k):
             # Each period ends on a date that has rows, so a pause in sampling makes no empty period.
@@ -275,7 +276,8 @@ def _build(
 
 def _cross(by_time: Folds, sites: Folds, data: Data, line: Timeline, periods: list[_Period]) -> Folds:
     """A split for each period and fold of sites, so that every row of a period is validated."""
-    splits, skipped = [], 0
+    splits = []
+    skipped = 0
     for site_split, (train, held) in enumerate(sites):
         train_dates, held_dates = line.date[train], line.date[held]
         for index, period in enumerate(periods):

@@ -21,7 +21,7 @@ _FEW_SINGLES = 0.05  # of the rows
 
 def fold_labels(data: Data, stratum: Ints | None, k: int, rng: np.random.Generator) -> Ints:
     """A fold for each row, spreading each group over the folds. A group's only row gets -1, and trains."""
-    order, distinct = _dealing_order(data, stratum, rng)
+    order, distinct = _assignment_order(data, stratum, rng)
     if not len(order):
         raise _no_repeated_group()
     check_enough(len(order), "repeated observation", k)
@@ -57,7 +57,7 @@ def unvalidated_groups(data: Data) -> Ints:
 
 def count_repeated(data: Data) -> int:
     """How many distinct rows share their group with another, and so can be held out."""
-    return len(_dealing_order(data, None, np.random.default_rng(0))[0])
+    return len(_assignment_order(data, None, np.random.default_rng(0))[0])
 
 
 def draw_within(data: Data, share: float, stratum: Ints | None, rng: np.random.Generator) -> Ints:
@@ -65,7 +65,7 @@ def draw_within(data: Data, share: float, stratum: Ints | None, rng: np.random.G
 
     The draw is systematic, so rows of small groups are as likely to be drawn as any others.
     """
-    order, distinct = _dealing_order(data, stratum, rng)
+    order, distinct = _assignment_order(data, stratum, rng)
     if not len(order):
         raise _no_repeated_group()
     share = max(share, 1 / len(order))
@@ -123,7 +123,7 @@ def _no_repeated_group() -> InputError:
     )
 
 
-def _dealing_order(data: Data, stratum: Ints | None, rng: np.random.Generator) -> tuple[Ints, Ints]:
+def _assignment_order(data: Data, stratum: Ints | None, rng: np.random.Generator) -> tuple[Ints, Ints]:
     """The distinct rows that can be held out, by group and stratum; and which distinct row each row is."""
     assert data.known_groups is not None
     copies = find_copies(data)

@@ -1,4 +1,4 @@
-"""Presence-background rows as the sample that they really are. Random background would hide its clusters."""
+"""The presences as the spatial sample, without the random background that would hide their clusters."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,8 +31,12 @@ def sampled_rows(data: Data) -> tuple[Data, Ints | slice]:
 
 
 def nearest_presence(data: Data) -> Ints:
-    """Per row, a position among the presences. A group goes with one of its own, or with its first row's."""
-    points, rows = Points.of_rows(data, needed_by="Matching"), np.flatnonzero(presences(data))
+    """Per row, the position of its nearest presence among the presences.
+
+    A group goes whole with one of its own presences, or else with the one nearest to its first row.
+    """
+    points = Points.of_rows(data, needed_by="Matching")
+    rows = np.flatnonzero(presences(data))
     nearest: Ints = tree(points.xyz[rows]).query(points.xyz)[1]
     nearest[rows] = np.arange(len(rows))
     if data.whole_groups is None:
@@ -63,7 +67,8 @@ def with_background(focal: Layout, excluding: Callable[[int], Ints], data: Data)
 
     A background row whose group has a member left in training is not validated.
     """
-    background, sets = ~presences(data), []
+    background = ~presences(data)
+    sets = []
     for split in range(focal.n_splits):
         rows = excluding(split)
         joining = background[rows]

@@ -50,7 +50,7 @@ class SpatialBlocks:
             enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
         shape: "square" or "hexagon".
         assignment: "random" searches for folds with equal shares of each class, or of the presences;
-            "systematic" deals the blocks in order; "checkerboard" makes 2 folds.
+            "systematic" assigns the blocks in turn; "checkerboard" makes 2 folds.
         buffer: Rows within this distance of a held-out row are left out of training.
         seed: For the random draw; by default, the study's.
 
@@ -121,7 +121,7 @@ class SpatialBlocks:
         return self._buffered(folds, points, buffer) if buffer else folds
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         points = Points.of_rows(data, needed_by="Blocking")
         return replace(
             about_groups(data),
@@ -132,7 +132,8 @@ class SpatialBlocks:
         )
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
-        folds, points = self.folds(data), Points.of_rows(data, needed_by="Blocking")
+        folds = self.folds(data)
+        points = Points.of_rows(data, needed_by="Blocking")
         name = f"{self.shape}s of {points.spell(folds.details['size'])}"
         grid = grid_of(data, points, self.shape, folds.details["size"])
         return WholeUnits(units_of(folds), name, Region(grid=grid, buffer=folds.details["buffer"]))
@@ -183,10 +184,11 @@ def _spacing(points: Points) -> float:
 
 
 def _check_blocks_gather(points: Points, size: float, n_blocks: int) -> None:
-    """Blocks that gather no neighbours make random folds. The size is then likely to be in another unit."""
+    """Refuse blocks too small to gather neighbours. They make random folds, and the unit is likely wrong."""
     if n_blocks < 0.9 * len(points.distinct()):
         return
-    spacing, one_row_each = _spacing(points), n_blocks >= 0.9 * len(points)
+    spacing = _spacing(points)
+    one_row_each = n_blocks >= 0.9 * len(points)
     if size < (spacing if one_row_each else spacing / 100):  # a block for each site of many rows is of use
         unit = "metres" if points.metres else "the coordinates' units"
         larger = np.format_float_positional(SPACINGS * spacing, precision=3, fractional=False, trim="-")

@@ -71,7 +71,9 @@ class Buffered:
         # Rows that share a buffer are related, so intervals resample squares as wide as one.
         xy = group_positions(flatten(points), data)
         side = max(2 * radius, 1e-8 * np.ptp(xy, axis=0).max()) or 1
-        what = "group" if data.whole_groups is not None else "presence" if by_presences else "one"
+        what = "presence" if by_presences else "one"
+        if data.whole_groups is not None:
+            what = "group"
         return Folds(
             scheme="buffered",
             n_rows=len(data),
@@ -84,15 +86,16 @@ class Buffered:
         )
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         points = Points.of_rows(data, needed_by="A buffer")
         radius = length("radius", self.radius, points)
         return replace(about_groups(data), places="buffered", buffer=radius, metres=points.metres)
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:
-        """Squares, since a buffer around each of many scattered rows would leave little to train on."""
+        """Squares to draw test rows from, since buffers around scattered rows leave little to train on."""
         points = Points.of_rows(data, needed_by="A buffer")
-        radius, xy = length("radius", self.radius, points), group_positions(flatten(points), data)
+        radius = length("radius", self.radius, points)
+        xy = group_positions(flatten(points), data)
         extent = float(np.ptp(xy, axis=0).max())
         side = float(np.clip(4 * radius, 1e-8 * extent, extent / 4)) or 1
         region = Region(grid=grid_of(data, points, "square", side), buffer=radius)

@@ -65,7 +65,8 @@ class SpatialClusters:
             raise unknown("space to cluster", str(self.on), SPACES)
 
     def folds(self, data: Data | HasData) -> Folds:
-        data, rng = as_data(data), generator(self.seed)
+        data = as_data(data)
+        rng = generator(self.seed)
         spatial = self.on == "coordinates"
         xyz = (
             Points.of_rows(data, needed_by="Clustering").xyz
@@ -92,7 +93,7 @@ class SpatialClusters:
         )
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return replace(about_groups(data), places="regions" if self.on == "coordinates" else "environments")
 
     def whole_units(self, data: Data, share: float) -> WholeUnits:

@@ -42,8 +42,10 @@ def matched_holdout(
         )
     classes = tabulate(sample.leaf, data.y if data.classes else None)
     classes = classes[:, classes.any(axis=0)]
-    totals, rng = classes.sum(axis=0), generator(seed, Stream.TEST_ROWS)
-    mismatch, scale = mismatch_with(sample.target), sample.target.mean() or 1
+    totals = classes.sum(axis=0)
+    rng = generator(seed, Stream.TEST_ROWS)
+    mismatch = mismatch_with(sample.target)
+    scale = sample.target.mean() or 1
     best, best_rank = np.empty(0, dtype=bool), (np.inf, np.inf, np.inf)
     whole = list(_whole_clusters(sample, classes, share))
     for count, test, held in whole or _candidates(sample, classes, share, rng):
@@ -81,18 +83,21 @@ def _candidates(
     """Random test sets: the number of clusters drawn from, which leaves are in, and their rows by class."""
     for count in sample.counts(2, steps=30) if sample.clustered else [sample.n_leaves]:
         if count == sample.n_leaves:
-            cluster, table = np.arange(count), classes
+            cluster = np.arange(count)
+            table = classes
         else:
             cluster = sample.hierarchy.cut(count)
             table = np.add.reduceat(classes[sample.hierarchy.order], sample.hierarchy.starts(count))
-        for _ in range(DRAWS if count <= COARSE else 1 if sample.clustered else 4):
+        fine_draws = 1 if sample.clustered else 4
+        for _ in range(DRAWS if count <= COARSE else fine_draws):
             taken = _draw(table, share, rng)
             yield count, taken[cluster], table[taken].sum(axis=0)
 
 
 def _draw(table: Ints, share: float, rng: np.random.Generator) -> Bools:
     """Clusters that hold about `share` of the rows, and of each class as far as they can."""
-    sizes, totals = table.sum(axis=1), table.sum(axis=0)
+    sizes = table.sum(axis=1)
+    totals = table.sum(axis=0)
     stratum = (table / totals).argmax(axis=1)
     # Interleave the strata, each in a random order, so that any opening stretch is stratified.
     members = np.bincount(stratum)

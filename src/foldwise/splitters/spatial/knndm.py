@@ -67,7 +67,7 @@ class KNNDM:
             check_share("max_share", self.max_share)
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_map(data, self.domain)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -129,25 +129,30 @@ def match_folds(
     sample: SpatialSample, classes: Ints, k: int, max_share: float | None, rng: np.random.Generator
 ) -> MatchedFolds:
     """The folds that match best among those that are usable; `classes` counts each leaf's rows by class."""
-    mismatch, n = mismatch_with(sample.target), len(sample.leaf)
+    mismatch = mismatch_with(sample.target)
+    n = len(sample.leaf)
     cap = max_share or max(0.5, 1.5 / k)
     options = list(
         _cluster_assignments(sample, k) if sample.clustered else _random_assignments(sample, classes, k, rng)
     )
-    shares = np.array([each.largest / n for each in options])
+    shares = np.array([option.largest / n for option in options])
     if max_share is not None and shares.min() > cap:
         raise InputError(
             f"No {k} folds were found that each hold at most {cap:.0%} of the rows, as the most even have "
             f"one with {shares.min():.0%}; raise max_share."
         )
-    options = [each for each, share in zip(options, shares, strict=True) if share <= max(cap, shares.min())]
+    options = [
+        option for option, share in zip(options, shares, strict=True) if share <= max(cap, shares.min())
+    ]
     if not sample.clustered:
         probes = some_of(n, 1000)
-        fits = (mismatch(sample.points.separation(each.fold[sample.leaf], probes)) for each in options)
+        fits = (mismatch(sample.points.separation(option.fold[sample.leaf], probes)) for option in options)
         return MatchedFolds(options[int(np.argmin(list(fits))) if len(options) > 1 else 0].fold, None)
-    ws = np.array([mismatch(sample.separations(each.by_leaf(sample), len(each.fold))) for each in options])
-    order = np.argsort(ws, kind="stable")
-    for index in order[ws[order] <= ws.min() + CLOSE_ENOUGH * sample.target.mean()]:
+    mismatches = np.array(
+        [mismatch(sample.separations(option.by_leaf(sample), len(option.fold))) for option in options]
+    )
+    order = np.argsort(mismatches, kind="stable")
+    for index in order[mismatches[order] <= mismatches.min() + CLOSE_ENOUGH * sample.target.mean()]:
         fold = options[index].by_leaf(sample)
         if not _in_one_fold(fold, classes).any():
             return MatchedFolds(fold, len(options[index].fold))
@@ -176,9 +181,8 @@ def _cluster_assignments(sample: SpatialSample, k: int) -> Iterator[_CandidateFo
         sizes = np.add.reduceat(leaf_sizes, starts)
         middles = np.add.reduceat(moments, starts) / sizes[:, None]
         # With few clusters to a fold, it matters which ones share it.
-        orders = [
-            np.argsort(middles @ sweep, kind="stable") for sweep in sweeps[: 1 + 3 * (k < count <= 4 * k)]
-        ]
+        directions = sweeps if k < count <= 4 * k else sweeps[:1]
+        orders = [np.argsort(middles @ direction, kind="stable") for direction in directions]
         folds = [_in_turn(met, sizes, k) for met in orders]
         if count == k + 1:  # the one pair that shares a fold may also be neighbours
             pairs = np.unique(np.sort(tree(middles).query(middles, k=2)[1]), axis=0)

@@ -67,7 +67,7 @@ class NNDM:
         check_switch("validate_background", self.validate_background)
 
     def question(self, data: Data) -> Question:
-        """What its folds of these rows ask."""
+        """The question that this splitter's folds of `data` answer."""
         return about_map(data, self.domain)
 
     def folds(self, data: Data | HasData) -> Folds:
@@ -78,7 +78,8 @@ class NNDM:
         by_presences = not data.kind.all_observed
         focal = np.flatnonzero(presences(data)) if by_presences else np.arange(len(data))
         SPLITS.check(len(focal), subject="NNDM on this table")
-        sample, groups = points.take(focal), None if data.whole_groups is None else data.whole_groups[focal]
+        sample = points.take(focal)
+        groups = None if data.whole_groups is None else data.whole_groups[focal]
         units = SpatialSample.against(
             points if sampled is data else sample, domain, sampled.whole_groups
         ).units()
@@ -124,20 +125,24 @@ class _Sweep:
     """
 
     def __init__(self, points: Points, groups: Ints | None, target: Floats) -> None:
-        self.points, self.n = points, len(points)
+        self.points = points
+        self.n = len(points)
         self.group = (np.arange(self.n) if groups is None else numbered(groups)).astype(np.int16)
         # Rows of two groups at each place are enough for any row to meet that place.
         first = points.distinct()
         others = np.flatnonzero(self.group != self.group[first][points.site])
         self.representatives = np.concatenate([first, points.distinct(others)])
         self.target: list[float] = target.tolist()
-        self.done, self.passed = 0, -1.0  # every chord up to `passed` is dealt with
-        self.radius, self.growing = np.zeros(self.n), [True] * self.n
+        self.done = 0
+        self.passed = -1.0  # every chord up to `passed` is dealt with
+        self.radius = np.zeros(self.n)
+        self.growing = [True] * self.n
 
     def radii(self, phi: float, min_train: float) -> Floats:
         """Per row, the chord to the nearest row that it still trains on."""
         caps = self._caps(phi, min_train)
-        by_cap, cap = np.argsort(caps)[::-1].tolist(), caps.tolist()
+        by_cap = np.argsort(caps)[::-1].tolist()
+        cap = caps.tolist()
 
         def next_stop() -> float:
             while not self.growing[by_cap[-1]]:
@@ -160,7 +165,10 @@ class _Sweep:
         return self.radius
 
     def _stop(self, tied: list[int], chord: float, cap: list[float]) -> None:
-        """Rows that meet a neighbour at this chord go on in turn. When one must stop, so do the rest."""
+        """Stop those of the `tied` rows that must stop at this chord, where each meets a neighbour.
+
+        They pass it in turn. When one must stop, so do the rest.
+        """
         wanted = self.n * bisect_right(self.target, chord)
         for place, row in enumerate(tied):
             if cap[row] <= chord or (self.done + len(tied) - place - 1) * len(self.target) < wanted:
@@ -171,7 +179,8 @@ class _Sweep:
 
     def _caps(self, phi: float, min_train: float) -> Floats:
         """The chord at which each row must stop: its first past `phi`, or with too few rows left."""
-        n, caps = self.n, np.empty(self.n)
+        n = self.n
+        caps = np.empty(self.n)
         spare = n - 1 - int(np.count_nonzero(np.arange(1, n + 1) / n <= min_train))
         for rows, chords in self._blocks(np.arange(n), np.arange(n)):
             last = np.minimum(np.partition(chords, max(spare, 0), axis=1)[:, max(spare, 0)], phi)
@@ -182,18 +191,19 @@ class _Sweep:
 
     def _band(self, start: float, caps: Floats) -> tuple[list[float], list[int], float]:
         """The next chords that growing rows will meet, in order; their rows; and the band's end."""
-        rows, columns = np.flatnonzero(self.growing), self.representatives
+        rows = np.flatnonzero(self.growing)
+        columns = self.representatives
         probes = rows[some_of(len(rows), 16)]
         ahead = np.concatenate([c[_between(c, start, caps[r])] for r, c in self._blocks(probes, columns)])
         rank = BAND * self.n * len(probes) // len(rows)
         end = float(np.partition(ahead, rank)[rank]) if rank < len(ahead) else float(caps[probes].max())
-        found, owners = [], []
+        met, owners = [], []
         for some, chords in self._blocks(rows, columns):
             hits = np.flatnonzero(_between(chords, start, np.minimum(caps[some], end)))
-            found.append(chords.ravel()[hits])
+            met.append(chords.ravel()[hits])
             owners.append(some[hits // len(columns)])
-        order = np.argsort(np.concatenate(found))
-        return np.concatenate(found)[order].tolist(), np.concatenate(owners)[order].tolist(), end
+        order = np.argsort(np.concatenate(met))
+        return np.concatenate(met)[order].tolist(), np.concatenate(owners)[order].tolist(), end
 
     def _blocks(self, rows: Ints, columns: Ints) -> Iterator[tuple[Ints, Floats]]:
         """Chords from `rows` to `columns`, with -1 within a group, where they don't count."""

@@ -40,7 +40,7 @@ class SpatialSample:
     def of_observations(
         cls, data: Data, domain: Domain | None, *, needed_by: str
     ) -> tuple["SpatialSample", Data, Ints | slice]:
-        """The sample of a table's `sampled_rows`, and what that function returns."""
+        """The sample of a table's observations, followed by the two values of `sampled_rows`."""
         sampled, joins = sampled_rows(data)
         sample = cls.of(sampled, domain, needed_by=needed_by)
         return replace(sample, may_separate=data.kind.all_observed), sampled, joins
@@ -160,10 +160,8 @@ class SpatialSample:
     @cached_property
     def _to_coarse_clusters(self) -> tuple[Ints, Floats]:
         """A leaf of each coarse cluster, and the chord from each probe to that cluster's nearest row."""
-        starts, position = (
-            self.hierarchy.starts(COARSE),
-            self.hierarchy.position[self.leaf[self._representatives]],
-        )
+        starts = self.hierarchy.starts(COARSE)
+        position = self.hierarchy.position[self.leaf[self._representatives]]
         order = np.argsort(position)
         firsts = np.searchsorted(position[order], starts)
         blocks = self.points.chord_blocks(self.probes, self._representatives[order])
@@ -173,7 +171,8 @@ class SpatialSample:
     @cached_property
     def _to_neighbours(self) -> tuple[Ints, Floats]:
         """The leaves of each probe's nearest rows, and the chords to them."""
-        xyz, representatives = self.points.xyz, self._representatives
+        xyz = self.points.xyz
+        representatives = self._representatives
         chords, near = tree(xyz[representatives]).query(
             xyz[self.probes], k=max(32, 2 * len(representatives) // COARSE)
         )

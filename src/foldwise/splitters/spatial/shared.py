@@ -12,7 +12,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds, Layout
 from foldwise.geometry.points import Points
 from foldwise.splitters.balance import assign, imbalance, strata, tabulate
-from foldwise.splitters.groups import numbered
+from foldwise.splitters.groups import count_groups, numbered
 from foldwise.tables.options import option
 
 Distance: TypeAlias = float | str  # text has a unit, as in "50km"
@@ -48,7 +48,7 @@ def _size(value: object) -> float:
 def about_units(units: Ints, data: Data, name: str = "spatial cluster") -> dict[str, Any]:
     """`units` and `unit` for a Folds, under the plainest name that fits."""
     count = int(units.max()) + 1
-    if data.whole_groups is not None and count == numbered(data.whole_groups).max() + 1:
+    if data.whole_groups is not None and count == count_groups(data.whole_groups):
         return {"units": units, "unit": "group"}
     return {} if count == len(data) else {"units": units, "unit": name}
 
@@ -78,7 +78,7 @@ def balance_table(unit: Ints, data: Data) -> Ints:
 
 
 def balanced_folds(counts: Ints, k: int, rng: np.random.Generator) -> Ints:
-    """A fold per unit. Units with nothing to balance, are shared out evenly."""
+    """A fold per unit. Units with nothing to balance are shared out evenly."""
     counted = counts.any(axis=1)
     if counted.sum() < k:
         return assign(counts, k, rng)
