@@ -18,7 +18,8 @@ from foldwise.geometry.points import BLOCK, Points, some_of, tree
 from foldwise.geometry.predictor_space import PredictorSpace
 
 TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
-TREE_DIMENSIONS, FEW_ROWS = 4, 2000  # nor is it with rows that spread in more directions, or are this few
+TREE_DIMENSIONS = 4  # a tree is no quicker if the rows spread in more directions
+FEW_ROWS = 2000  # this few are scanned as quickly as a tree finds them
 SCANNED_ROWS = 20_000  # the training rows kept where every new row must be compared with each
 MEASURED_ROWS = 5000  # enough for the quartiles of the training rows' index
 PAIRED_ROWS = 2000  # enough for the mean distance, which is only a unit: it moves no row in or out
@@ -61,11 +62,11 @@ class Applicability:
 
     def index(self, X: ArrayLike) -> Floats:
         """The dissimilarity index of new rows, coded like the training data's `X`."""
-        found = [
+        distances = [
             _screened_scan(rows, self.reference) if self._tree is None else self._tree.query(rows)[0]
             for rows in self._transformed(X)
         ]
-        return np.concatenate([np.empty(0), *found]) / self.mean_distance
+        return np.concatenate([np.empty(0), *distances]) / self.mean_distance
 
     def inside(self, X: ArrayLike) -> Bools:
         """Whether new rows are within the area: `index(X) <= threshold`, but sooner."""
@@ -75,9 +76,10 @@ class Applicability:
 
     def density(self, X: ArrayLike) -> Ints:
         """How many reference rows lie within the threshold of each new row: its support."""
-        radius, search = self.threshold * self.mean_distance, tree(self.reference)
-        found = [search.query_ball_point(rows, radius, return_length=True) for rows in self._transformed(X)]
-        return np.concatenate([np.empty(0, dtype=np.intp), *found])
+        radius = self.threshold * self.mean_distance
+        search = tree(self.reference)
+        counts = [search.query_ball_point(rows, radius, return_length=True) for rows in self._transformed(X)]
+        return np.concatenate([np.empty(0, dtype=np.intp), *counts])
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -96,11 +98,15 @@ class Applicability:
         return tree(self.reference[Points(self.reference).distinct()])
 
     def _any_within(self, rows: Floats) -> Bools:
-        """Most rows have many neighbours within the threshold, so the search for each stops early."""
-        unsettled, start, step = np.arange(len(rows)), 0, FIRST_SCANNED
+        """Whether each row has a reference row within the threshold. Most have many, so stop early."""
+        unsettled = np.arange(len(rows))
+        start = 0
+        step = FIRST_SCANNED
         while len(unsettled) and start < len(self.reference):
             index = _scan(rows[unsettled], self.reference[start : start + step]) / self.mean_distance
-            unsettled, start, step = unsettled[~(index <= self.threshold)], start + step, step + step // 2
+            unsettled = unsettled[~(index <= self.threshold)]
+            start = start + step
+            step = step + step // 2
         inside = np.ones(len(rows), dtype=bool)
         inside[unsettled] = False
         return inside
@@ -129,27 +135,29 @@ def find_applicability(
     same sample, so that rows like the held-out ones still fall inside. A `threshold` that is already
     known saves measuring it.
     """
-    space, n = PredictorSpace.of(data, weights), len(data)
+    space = PredictorSpace.of(data, weights)
+    n = len(data)
     narrow = len(space.source) <= TREE_COLUMNS
     kept = some_of(n, n if narrow else SCANNED_ROWS)
     points = Points(space.transform(data.X[kept]))
     held_out = [np.empty(0, dtype=np.intp)]
     if threshold is not None:
-        found = []
+        distances = []
     elif folds is None and narrow:
-        found = [points.spacing()]
+        distances = [points.spacing()]
     elif folds is None:
         own = some_of(len(kept), MEASURED_ROWS)
-        found = [_scan(points.xyz[own], points.xyz, skip=own)]
+        distances = [_scan(points.xyz[own], points.xyz, skip=own)]
     else:
         place = np.full(n, -1)
         place[kept] = np.arange(len(kept))
-        found = [np.empty(0)]
+        distances = [np.empty(0)]
         for train, rows in measured_splits(folds, n, most=MEASURED_ROWS):
-            among, queries = place[train][place[train] >= 0], space.transform(data.X[rows])
+            among = place[train][place[train] >= 0]
+            queries = space.transform(data.X[rows])
             if len(among):
                 held_out.append(rows)
-                found.append(
+                distances.append(
                     points.nearest_chords(queries, among) if narrow else _scan(queries, points.xyz[among])
                 )
     mean = float(pdist(points.xyz[some_of(len(kept), PAIRED_ROWS)]).mean()) or 1.0
@@ -157,7 +165,7 @@ def find_applicability(
         space=space,
         reference=points.xyz,
         mean_distance=mean,
-        training_index=np.concatenate(found) / mean if threshold is None else np.array([threshold]),
+        training_index=np.concatenate(distances) / mean if threshold is None else np.array([threshold]),
         training_rows=np.concatenate(held_out),
         n_rows=n,
         least_inside=least_inside,
@@ -165,7 +173,7 @@ def find_applicability(
 
 
 def _dimensions(rows: Floats) -> float:
-    """How many directions they spread in. Correlated columns count as one, and faint ones hardly at all."""
+    """How many directions the rows spread in. Correlated columns count as one, and faint ones hardly."""
     some = rows[some_of(len(rows), 500)]
     some = some - some.mean(axis=0)
     products = some @ some.T
@@ -173,7 +181,10 @@ def _dimensions(rows: Floats) -> float:
 
 
 def _screened_scan(queries: Floats, reference: Floats) -> Floats:
-    """The same as `_scan`, sooner: single precision rules out the tiles that can't hold the nearest row."""
+    """The distance to the nearest reference row, exactly as `_scan` gives it but sooner.
+
+    Single precision first rules out the tiles that can't hold the nearest row.
+    """
     squares = np.einsum("ij,ij->i", reference, reference)
     tiles = [slice(start, start + TILE) for start in range(0, len(reference), TILE)]
     least = np.empty((len(tiles), len(queries)), dtype=np.float32)

@@ -28,8 +28,8 @@ class Distances:
     Examples:
         >>> import foldwise as fw
         >>> corners = [[0, 0], [0, 3], [4, 0], [4, 3]]
-        >>> found = fw.diagnostics.distances(corners, domain=[[0, 1], [2, 0]], lonlat=False)
-        >>> found.sample.tolist(), found.domain.tolist()
+        >>> distances = fw.diagnostics.distances(corners, domain=[[0, 1], [2, 0]], lonlat=False)
+        >>> distances.sample.tolist(), distances.domain.tolist()
         ([3.0, 3.0, 3.0, 3.0], [1.0, 2.0])
     """
 
@@ -55,7 +55,7 @@ class Distances:
 
     def to_dict(self) -> DistancesDict:
         def percentiles(values: Floats) -> list[float]:
-            return [float(f"{each:.6g}") for each in np.percentile(values, range(100))]
+            return [float(f"{value:.6g}") for value in np.percentile(values, range(100))]
 
         return {
             "unit": "m" if self.metres else None,
@@ -79,8 +79,8 @@ def measure_distances(sample: Points, domain: Points, folds: Folds | None = None
     held_out = None
     if folds is not None:
         splits = measured_splits(folds, len(sample))
-        found = [sample.nearest(sample.take(rows), train) for train, rows in splits]
-        held_out = np.concatenate(found)
+        by_split = [sample.nearest(sample.take(rows), train) for train, rows in splits]
+        held_out = np.concatenate(by_split)
     return Distances(
         sample=sample.spacing(),
         domain=sample.nearest(domain),
@@ -117,7 +117,7 @@ def wasserstein(a: Floats, b: Floats) -> float:
 
 
 def mismatch_with(target: Floats) -> Callable[[Floats], float]:
-    """W against one target, for a search that asks many times."""
+    """A function that gives the Wasserstein distance to one target, for a search that asks many times."""
     ordered = np.sort(target)
 
     def mismatch(values: Floats) -> float:
@@ -129,7 +129,9 @@ def mismatch_with(target: Floats) -> Callable[[Floats], float]:
 
 def clustering_p(spacing: Floats, target: Floats) -> float:
     """The one-sided Kolmogorov-Smirnov p-value, in its large-sample form, for `spacing` being shorter."""
-    n, m, ordered = len(spacing), len(target), np.sort(spacing)
+    n = len(spacing)
+    m = len(target)
+    ordered = np.sort(spacing)
     lead = np.arange(1, n + 1) / n - np.searchsorted(np.sort(target), ordered, side="right") / m
     return float(np.exp(-2 * lead.max() ** 2 * n * m / (n + m)))
 

@@ -33,8 +33,9 @@ def flatten(points: Points, middle: Floats | None = None) -> Floats:
 
 
 def squares(xy: Floats, size: float, frame: Floats | None = None) -> tuple[Ints, Ints]:
-    """Each point's row and column from the top left, in a grid centred on them, or on those of `frame`."""
-    cells, frame = [], xy if frame is None else frame
+    """Each point's row and column from the top left, in a grid centred on the points or on `frame`."""
+    cells = []
+    frame = xy if frame is None else frame
     for values, span in zip(_scaled(xy, size, frame), np.ptp(frame, axis=0) / size, strict=True):
         count = max(1, int(np.ceil(span - 1e-9)))
         cell = np.floor(values + (count - span) / 2).astype(np.intp)

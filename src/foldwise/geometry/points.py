@@ -61,7 +61,7 @@ class Points:
 
     @classmethod
     def of_rows(cls, data: Data, *, needed_by: str) -> "Points":
-        """With a known system, distances are true metres: on the globe, unless the projection gives them."""
+        """The rows' places. With a known system, distances are true metres, on the globe if need be."""
         if data.coords is None:
             raise InputError(f"{needed_by} needs to know where the rows are; name the coordinate columns.")
         points = cls.of(data.coords, lonlat=data.lonlat)
@@ -148,8 +148,8 @@ class Points:
             digit = (labels >> shift) & 15
             for value in np.unique(digit[rows]):
                 queried = digit[rows] == value
-                found = self.nearest_chords(self.xyz[rows[queried]], np.flatnonzero(digit != value))
-                chords[queried] = np.minimum(chords[queried], found)
+                to_others = self.nearest_chords(self.xyz[rows[queried]], np.flatnonzero(digit != value))
+                chords[queried] = np.minimum(chords[queried], to_others)
         return self.distance(chords)
 
     def chord_blocks(self, rows: Ints, columns: Ints | None = None) -> Iterator[tuple[Ints, Floats]]:
@@ -181,7 +181,7 @@ def centres(xyz: Floats, labels: Ints) -> Floats:
 
 
 def principal_axes(xyz: Floats) -> Floats:
-    """Directions as lines, from that of the most spread to that of the least."""
+    """The points' principal directions, one to a line, from the most spread to the least."""
     centred = xyz - xyz.mean(axis=0)
     axes: Floats = np.linalg.eigh(centred.T @ centred)[1].T[::-1]
     # An eigenvector's sign is up to the linear algebra library; folds must not be.

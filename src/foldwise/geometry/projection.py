@@ -53,7 +53,7 @@ def table_system(data: RoleValues) -> int | str | None:
 
 
 def system_of(declared: Any, data: Data) -> Any:
-    """A map that declares no system, or only a local grid, is in the table's."""
+    """A map's coordinate system. One that declares none, or only a local grid, is in the table's."""
     from pyproj import CRS
 
     if declared and on_earth(crs := CRS.from_user_input(declared)):
@@ -62,7 +62,10 @@ def system_of(declared: Any, data: Data) -> Any:
 
 
 def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
-    """A projected map beside a table without a system is taken as it is. `what` names the map."""
+    """A map's points in the table's system. `what` names the map in errors.
+
+    A projected map beside a table without a system is taken as it is.
+    """
     if crs is not None and (system := table_system(data)) is not None:
         moved = reprojected(xy, crs, system, what=f"{what}'s points")
         if data.lonlat and data.coords is not None:
@@ -80,11 +83,9 @@ def in_table_system(xy: Floats, crs: Any, data: Data, *, what: str) -> Floats:
 
 def in_grid_system(xy: Floats, data: RoleValues, crs: Any) -> Floats:
     """The table's coordinates in a raster's system. A point that it can't hold is missing."""
-    return (
-        xy
-        if crs is None or (system := table_system(data)) is None
-        else reprojected(xy, system, crs, what=None)
-    )
+    if crs is None or (system := table_system(data)) is None:
+        return xy
+    return reprojected(xy, system, crs, what=None)
 
 
 def _unit_steps(xy: Floats, crs: Any) -> Floats:

@@ -25,7 +25,7 @@ class Ranges:
 
     @property
     def width(self) -> Floats:
-        """Infinite for a constant column, since no model can have learned from it."""
+        """Each range's width: infinite for a constant column, since no model can have learned from it."""
         return np.where(self.high > self.low, self.high - self.low, np.inf)
 
     def excess(self, X: Floats) -> Floats:
@@ -39,7 +39,7 @@ class Ranges:
         return np.asarray(np.fmax.reduce(excess, axis=1, initial=0))
 
     def widened(self, margins: Floats) -> "Ranges":
-        """With margins below and above, and a little more so that rounding decides nothing."""
+        """The ranges with margins below and above, and a little more so that rounding decides nothing."""
         below, above = margins + 1e-9 * self.width
         return Ranges(self.low - below, self.high + above)
 

@@ -40,7 +40,10 @@ class StudyArea:
 
     @classmethod
     def of(cls, geometry: Any, declared: Any, crs: Any, data: Data) -> "StudyArea":
-        """For points in the system `crs`. Shapes that declare none are in it too, and else in the table's."""
+        """The study area, to test points in the system `crs` against.
+
+        Shapes that declare no system are in `crs` too, or else in the table's.
+        """
         shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
         shapes = shapes[~shapely.is_missing(shapes)]
         points_crs = system_of(crs, data)
@@ -65,7 +68,8 @@ class StudyArea:
 
 def cover(geometry: Any, declared: Any, data: Data) -> Floats:
     """Points over shapely geometries in the `declared` system, or with none in the data's."""
-    shapes, crs = np.atleast_1d(np.asarray(geometry, dtype=object)), system_of(declared, data)
+    shapes = np.atleast_1d(np.asarray(geometry, dtype=object))
+    crs = system_of(declared, data)
     shapes = shapes[~shapely.is_missing(shapes) & ~shapely.is_empty(shapes)]
     if not len(shapes):
         raise InputError("The domain holds no shape; give polygons or points that cover the area.")
@@ -79,7 +83,10 @@ def cover(geometry: Any, declared: Any, data: Data) -> Floats:
 
 
 def _over_the_antimeridian(shapes: Any, data: Data) -> Any:
-    """An edge from 170 to -170 degrees goes the short way, unless most rows lie along the long way."""
+    """The shapes, with edges such as 170 to -170 degrees going the short way round.
+
+    They are left as they are if most rows lie along the long way.
+    """
     parts = shapely.get_parts(shapes)
     xy, part = shapely.get_coordinates(parts, return_index=True)
     steps = np.abs(np.diff(xy[:, 0]))

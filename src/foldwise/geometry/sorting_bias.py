@@ -32,13 +32,13 @@ class SortingBias:
         0.65
     """
 
-    presence_distance: float  # means
+    presence_distance: float  # the mean distance to the nearest training presence
     absence_distance: float
     null_auc: float | None  # of the geographic null model; None if no split holds out both classes
 
     @property
     def ratio(self) -> float | None:
-        """Near 1 there is no bias; near 0, distance alone tells the classes apart."""
+        """Presences' over absences' distance: near 1 without bias, near 0 if it alone tells them apart."""
         return self.presence_distance / self.absence_distance if self.absence_distance else None
 
     def calibrated_auc(self, auc: float) -> float | None:
@@ -89,7 +89,10 @@ def bias_of(presences: Floats, absences: Floats) -> SortingBias:
 def bias_over_folds(
     points: Points, present: Bools, folds: Folds, *, observed: Bools | None = None
 ) -> SortingBias | None:
-    """The null AUC is taken within splits and averaged by their `observed` rows, as a model's AUC is."""
+    """The sorting bias of the folds' held-out rows; None if they lack presences or absences.
+
+    The null AUC is taken within splits and averaged by their `observed` rows, as a model's AUC is.
+    """
     sides: tuple[list[Floats], list[Floats]] = ([], [])
     aucs, sizes = [], []
     for train, rows in measured_splits(folds, len(points)):
@@ -116,7 +119,7 @@ def pair_up(presences: Floats, absences: Floats, order: Ints, *, tolerance: floa
             f"tolerance must be above 0 and matches at least 1, but they are {tolerance!r} and {matches!r}."
         )
     pool = sorted(zip(absences.tolist(), range(len(absences)), strict=True))
-    found = []
+    pairs = []
     for presence in order.tolist() * matches:
         distance = float(presences[presence])
         above = bisect_left(pool, (distance, -1))
@@ -125,19 +128,18 @@ def pair_up(presences: Floats, absences: Floats, order: Ints, *, tolerance: floa
             options.append(bisect_left(pool, (pool[above - 1][0], -1)))  # the first of any equals
         ranked = [(abs(pool[place][0] - distance), pool[place][1], place) for place in options]
         if ranked and min(ranked)[0] < tolerance * distance:
-            found.append((presence, pool.pop(min(ranked)[2])[1]))
-    kept, matched = np.array(sorted(found, key=lambda pair: pair[0]), dtype=np.intp).reshape(-1, 2).T
+            pairs.append((presence, pool.pop(min(ranked)[2])[1]))
+    kept, matched = np.array(sorted(pairs, key=lambda pair: pair[0]), dtype=np.intp).reshape(-1, 2).T
     return Pairs(
         presences=kept,
         absences=matched,
         unmatched=len(presences) - len(np.unique(kept)),
-        bias=bias_of(presences[np.unique(kept)], absences[matched]) if found else None,
+        bias=bias_of(presences[np.unique(kept)], absences[matched]) if pairs else None,
     )
 
 
 def _auc_of_nearness(presences: Floats, absences: Floats) -> float:
     ordered = np.sort(absences)
-    nearer = np.searchsorted(ordered, presences, side="left") + np.searchsorted(
-        ordered, presences, side="right"
-    )
+    nearer = np.searchsorted(ordered, presences, side="left")
+    nearer += np.searchsorted(ordered, presences, side="right")
     return float(1 - nearer.mean() / (2 * len(absences)))

@@ -77,7 +77,7 @@ def fit_variogram(points: Points, values: Floats, *, categorical: bool = False) 
     fits = {name: _fit(shape(lag / ranges[:, None]), gamma, weight) for name, shape in SHAPES.items()}
     model = min(fits, key=lambda name: fits[name][0].min())
     best = fits[model][0].argmin()
-    error, nugget, rise = (float(each[best]) for each in fits[model])
+    error, nugget, rise = (float(by_range[best]) for by_range in fits[model])
     level = float(np.average(gamma, weights=pairs))
     # A curve counts only if it leaves far less unexplained than a level line, and rises by a tenth.
     climb = rise * float(np.ptp(SHAPES[model](lag / ranges[best])))

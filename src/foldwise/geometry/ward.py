@@ -41,19 +41,25 @@ def ward(xyz: Floats, weights: Ints, rng: np.random.Generator) -> Hierarchy:
     This is Ward's hierarchy exactly for up to `EXACT` points, and close to it for more. `rng` settles ties.
     """
     n = len(xyz)
-    centre, weight, height = xyz - xyz.mean(axis=0), weights.astype(np.float64), np.zeros(n)
+    centre = xyz - xyz.mean(axis=0)
+    weight = weights.astype(np.float64)
+    height = np.zeros(n)
     head, tail = np.arange(n), np.arange(n)  # each cluster is a linked list of leaves
-    following, joined_at = np.zeros(n, dtype=np.intp), np.full(n, np.inf)
+    following = np.zeros(n, dtype=np.intp)
+    joined_at = np.full(n, np.inf)
     while len(centre) > 1:
         a, b, cost = (_among_all if len(centre) <= EXACT else _among_near)(centre, weight, rng)
         # A cluster must outrank its parts, even when their costs tie.
         height[a] = np.maximum(cost, np.nextafter(np.maximum(height[a], height[b]), np.inf))
-        following[tail[a]], joined_at[head[b]], tail[a] = head[b], height[a], tail[b]
+        following[tail[a]] = head[b]
+        joined_at[head[b]] = height[a]
+        tail[a] = tail[b]
         weight[a] += weight[b]
         centre[a] += (weight[b] / weight[a])[:, None] * (centre[b] - centre[a])
         left = np.delete(np.arange(len(centre)), b)
         centre, weight, height, head, tail = centre[left], weight[left], height[left], head[left], tail[left]
-    leaves, successor = [int(head[0])], following.tolist()
+    leaves = [int(head[0])]
+    successor = following.tolist()
     for _ in range(n - 1):
         leaves.append(successor[leaves[-1]])
     order = np.array(leaves)
@@ -65,7 +71,8 @@ def _among_all(centre: Floats, weight: Floats, rng: np.random.Generator) -> tupl
     tie_break = 1e-9 * rng.random(len(cost))
     cost *= 1 + np.add.outer(tie_break, tie_break)
     np.fill_diagonal(cost, np.inf)
-    partner, own = cost.argmin(axis=1), np.arange(len(cost))
+    partner = cost.argmin(axis=1)
+    own = np.arange(len(cost))
     a = np.flatnonzero((partner[partner] == own) & (own < partner))
     return a, partner[a], cost[a, partner[a]]
 
