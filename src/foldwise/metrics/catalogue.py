@@ -83,7 +83,10 @@ def default_metric(data: Data, blocks: Iterable[Predictions] = ()) -> Metric:
     """The first default of the target's kind that all `blocks` of predictions can give."""
     metrics = [_named(name, data) for name in data.kind.default_metrics]
     blocks = list(blocks)
-    return next((each for each in metrics if not any(unavailable(each, b) for b in blocks)), metrics[-1])
+    for metric in metrics:
+        if not any(unavailable(metric, block) for block in blocks):
+            return metric
+    return metrics[-1]
 
 
 def _named(name: str, data: Data) -> Metric:

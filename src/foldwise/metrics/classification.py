@@ -21,7 +21,10 @@ _SMALLEST_PROBABILITY = float(np.finfo(np.float64).eps)  # as in scikit-learn
 
 @dataclass(frozen=True)
 class Confusion:
-    """Per class (the first axis; of two, the positive one is first): weights hit, predicted and observed."""
+    """The weight of each class's hits, predictions and observations.
+
+    The first axis is the class. Of two classes, the positive one is first.
+    """
 
     hit: Floats
     predicted: Floats
@@ -70,7 +73,8 @@ def _tally_confusion(held: Held, bins: Bins) -> Floats:
     n_classes = len(held.classes)
     if n_classes == 2:
         held = held.with_matched_background()
-        called, positive = held.predicted == held.positive, held.observed == held.positive
+        called = held.predicted == held.positive
+        positive = held.observed == held.positive
         cells = (called & positive, called & ~positive, positive, ~positive)
         return terms(*(held.sum(cell, bins) for cell in cells))
     n_candidates = len(held.predicted)
@@ -127,7 +131,7 @@ def _tss(c: Confusion) -> Floats:
 
 
 def _unlike(first: Floats, second: Floats, total: Floats) -> Floats:
-    """The chance that classes drawn from the two differ."""
+    """The chance that two classes differ, when one is drawn from each of two sets of class weights."""
     return np.asarray(1 - (first * second).sum(axis=0) / total**2)
 
 

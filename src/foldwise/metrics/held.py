@@ -86,7 +86,7 @@ class Held:
 
     @cached_property
     def weights(self) -> Floats | None:
-        """One line for all candidates, or one for each."""
+        """Each entry's weight: one line for all candidates, or one for each."""
         mass = self.predictions.mass
         if self.row_weights is None:
             return mass
@@ -98,7 +98,7 @@ class Held:
         return Bins(layout.split, layout.n_splits)
 
     def with_matched_background(self) -> "Held":
-        """The same, with each split's background weighing as much as its presences.
+        """These predictions, with each split's background weighing as much as its presences.
 
         Sums over the entries then compare a presence with the background of its own split, as an AUC does.
         Splits that lack a side drop out, unless all do. Rows that were all observed stay as they are.
@@ -124,7 +124,7 @@ class Held:
         return bins.sum(np.atleast_2d(values) if self.weights is None else values * self.weights)
 
     def chunks(self, width: int = 0) -> Iterator["Held"]:
-        """A few candidates at a time; `width` is how many numbers the caller makes for each."""
+        """These predictions, a few candidates at a time. The caller makes `width` numbers for each."""
         step = max(1, CHUNK_CELLS // max(len(self.observed), width, 1))
         if step >= len(self.predictions):
             yield self

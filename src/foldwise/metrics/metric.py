@@ -80,13 +80,16 @@ class SumMetric(Metric):
 
     def resample(self, held: Held, units: Bins, counts: Floats) -> Floats:
         # Tallies like small chunks and the product likes large ones, so the sums are gathered in between.
-        scores, pending, cells = [], [], 0
+        scores = []
+        pending = []
+        cells = 0
         for chunk in held.chunks(max(units.count, len(counts)) * len(held.classes) // 2):
             pending.append(self.sums(chunk, units))
             cells += pending[-1][..., 0].size * max(units.count, len(counts))
             if cells > 2**18:
                 scores.append(self._drawn(pending, counts))
-                pending, cells = [], 0
+                pending = []
+                cells = 0
         return np.concatenate([*scores, self._drawn(pending, counts)] if pending else scores)
 
     def _drawn(self, pending: list[Floats], counts: Floats) -> Floats:
@@ -99,8 +102,8 @@ class SumMetric(Metric):
 def terms(*sums: Floats) -> Floats:
     """Stack sums, of which some may be the same for every candidate."""
     stacked = np.empty((len(sums), max(map(len, sums)), sums[0].shape[-1]))
-    for line, each in zip(stacked, sums, strict=True):
-        line[...] = each
+    for line, term in zip(stacked, sums, strict=True):
+        line[...] = term
     return stacked
 
 

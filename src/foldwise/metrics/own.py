@@ -24,7 +24,7 @@ class OwnMetric(Metric):
     def evaluate(self, held: Held, *, per_split: bool) -> tuple[Floats, Floats | None]:
         layout = held.predictions.layout
         repeat = layout.repeat[layout.split]
-        pools = [np.flatnonzero(repeat == each) for each in range(int(repeat.max()) + 1)]
+        pools = [np.flatnonzero(repeat == number) for number in range(int(repeat.max()) + 1)]
         splits = np.split(np.arange(len(repeat)), layout.offsets[1:-1]) if per_split else []
         scores = self._scores(held, [*pools, *splits])
         return scores[:, : len(pools)], scores[:, len(pools) :] if per_split else None

@@ -16,7 +16,8 @@ _WIDTH = 0.1  # of the range of the background's predictions
 def _tally_windows(held: Held, bins: Bins) -> Floats:
     """For presences and then for background: the weight in each window of the predictions, and in all."""
     held = held.with_matched_background()
-    side, size = held.observed != held.positive, _WINDOWS + 1
+    side = held.observed != held.positive
+    size = _WINDOWS + 1
     weights = np.broadcast_to(1.0 if held.weights is None else held.weights, held.predicted.shape)
     sums = np.full((2, size, len(weights), bins.count), np.nan)
     for line, scores in enumerate(held.ranked[..., held.positive]):
@@ -40,10 +41,11 @@ def _boyce(sums: Floats) -> Floats:
     from scipy.stats import rankdata
 
     presences, background = (
-        each[:-1] / each[-1] * (each[:-1] > _EMPTY * each[-1]) for each in np.split(sums, 2)
+        side[:-1] / side[-1] * (side[:-1] > _EMPTY * side[-1]) for side in np.split(sums, 2)
     )
     ratios = np.minimum(np.abs(presences / background).round(10), 1e300)
-    kept, following = np.empty(ratios.shape, dtype=bool), np.full(ratios.shape[1:], np.nan)
+    kept = np.empty(ratios.shape, dtype=bool)
+    following = np.full(ratios.shape[1:], np.nan)
     for window in reversed(range(_WINDOWS)):  # of equal ratios in a run, the last
         filled = ~np.isnan(ratios[window])
         kept[window] = filled & (ratios[window] != following)
@@ -68,7 +70,8 @@ BOYCE = SumMetric(
 
 
 def _tally_omitted(percent: float, held: Held, bins: Bins) -> Floats:
-    percentile, present = held.predictions.percentile, held.observed == held.positive
+    percentile = held.predictions.percentile
+    present = held.observed == held.positive
     assert percentile is not None
     return terms(held.sum(present & (percentile <= percent + 1e-9), bins), held.sum(present, bins))
 

@@ -26,7 +26,7 @@ _Terms = tuple[list[Floats], list[Floats]]
 
 @dataclass(frozen=True, kw_only=True)
 class _RankingMetric(SumMetric):
-    """Its own tally takes only bins made of whole splits."""
+    """A metric of ranks. Its tally takes only bins of whole splits, so `linearised` is resampled instead."""
 
     linearised: SumMetric = field(repr=False, compare=False)
 
@@ -53,23 +53,26 @@ def _precision(ties: Ties) -> Floats:
 def _paired_size(ties: Ties, *, with_negatives: bool = True) -> Floats:
     """Per segment: its weight, or 0 if it lacks a side."""
     positives, negatives = ties.sides
-    return np.where((positives > 0) & (negatives > 0), positives + with_negatives * negatives, 0)
+    size = positives + negatives if with_negatives else positives
+    return np.where((positives > 0) & (negatives > 0), size, 0)
 
 
 def _tally_splits(of_positive: Callable[[Ties], Floats], held: Held, bins: Bins, label: int) -> list[Floats]:
     ties = sort(held, label)
     size = _paired_size(ties, with_negatives=held.negatives_observed)
     scores = ties.total(ties.positives * of_positive(ties)) / ties.sides[0]
-    place, count = ties.candidate * bins.count + bins.of[ties.entry], len(held.predictions) * bins.count
+    place = ties.candidate * bins.count + bins.of[ties.entry]
+    count = len(held.predictions) * bins.count
     sums = (np.where(size > 0, size * scores, 0), size)
-    return [np.asarray(np.bincount(place, each, count), dtype=np.float64) for each in sums]
+    return [np.asarray(np.bincount(place, term, count), dtype=np.float64) for term in sums]
 
 
 def _auc_terms(ties: Ties) -> _Terms:
     positives, negatives = ties.sides
     outranks = _outranks(ties)
     outranked = 1 - (ties.below(ties.positives) + ties.positives / 2) / ties.spread(positives)
-    auc, size = ties.total(ties.positives * outranks) / positives, _paired_size(ties)
+    auc = ties.total(ties.positives * outranks) / positives
+    size = _paired_size(ties)
     # A row is much of a tiny split's own score. Where it is in many, as in leave-two-out, the rarer side's
     # terms average that away, so its influence shows only against the score of all such splits.
     tiny = size * (np.diff(ties.layout.offsets) <= _HANDFUL)[ties.layout.split[ties.entry]]
@@ -89,9 +92,10 @@ def _auc_terms(ties: Ties) -> _Terms:
 def _precision_terms(ties: Ties) -> _Terms:
     positives, negatives = ties.sides
     per_positive = ties.spread(np.where(positives > 0, 1 / positives, 0))
-    precision, per_row = _precision(ties), ties.spread(1 / (positives + negatives))
+    precision = _precision(ties)
+    per_row = ties.spread(1 / (positives + negatives))
     pull = ties.positives * _per_called(ties) * per_positive
-    gain, drag = (ties.below(each) + each for each in (pull, pull * precision))
+    gain, drag = (ties.below(term) + term for term in (pull, pull * precision))
     none = np.zeros_like(pull)
     return [precision * per_positive, per_positive, gain - drag, per_row], [none, none, -drag, per_row]
 

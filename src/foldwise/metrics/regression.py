@@ -40,7 +40,7 @@ def _root_ratio(sums: Floats) -> Floats:
 
 def _tally_r2(held: Held, bins: Bins) -> Floats:
     centred = held.observed - held.observed.mean()
-    return terms(*(held.sum(each, bins) for each in (_squared(held), centred, centred**2)), held.total(bins))
+    return terms(*(held.sum(term, bins) for term in (_squared(held), centred, centred**2)), held.total(bins))
 
 
 def _r2(sums: Floats) -> Floats:

@@ -22,12 +22,12 @@ class Scores:
 
     @cached_property
     def mean(self) -> Floats:
-        """Over the splits that have a value."""
+        """Each candidate's mean over the splits that have a value."""
         return defined_mean(self.per_split)
 
     @cached_property
     def sd(self) -> Floats:
-        """Over the splits that have a value, with ddof 1."""
+        """Each candidate's standard deviation over the splits that have a value, with ddof 1."""
         return np.sqrt(defined_mean((self.per_split - self.mean[:, None]) ** 2, ddof=1))
 
 
@@ -65,7 +65,7 @@ def score(metric: Metric, data: Data, predictions: Predictions, *, per_split: bo
 
 
 def defined_mean(values: Floats, ddof: int = 0) -> Floats:
-    """The mean over the last axis of those that are not NaN; NaN, with no warning, where too few are."""
+    """The mean over the last axis of the values that are not NaN; NaN, with no warning, if too few are."""
     defined = ~np.isnan(values)
     count = defined.sum(axis=-1) - ddof
     return np.where(count > 0, np.where(defined, values, 0).sum(axis=-1) / np.maximum(count, 1), np.nan)

@@ -24,7 +24,7 @@ class Ties:
 
     @classmethod
     def of(cls, layout: Layout, rising: Floats, positive: Bools, weights: Floats | None) -> "Ties":
-        """From lines that are already sorted within each split."""
+        """The runs of tied scores, from lines that are already sorted within each split."""
         opens = layout.offsets[:-1][np.diff(layout.offsets) > 0]
         new = np.empty(rising.shape, dtype=bool)
         np.not_equal(rising[:, 1:], rising[:, :-1], out=new[:, 1:])
@@ -47,7 +47,7 @@ class Ties:
 
     @cached_property
     def candidate(self) -> Ints:
-        """Per segment."""
+        """Per segment: the candidate that it belongs to."""
         return self.starts[self.firsts] // len(self.layout.rows)
 
     @cached_property
@@ -76,7 +76,8 @@ class Ties:
 
 def sort_with_order(held: Held, label: int) -> tuple[Ties, Ints]:
     """The runs for one class against the rest, and the entry that each place in them holds."""
-    layout, scores = held.predictions.layout, np.ascontiguousarray(held.ranked[..., label])
+    layout = held.predictions.layout
+    scores = np.ascontiguousarray(held.ranked[..., label])
     if layout.n_splits <= _FEW_SPLITS:
         spans = map(layout.span, range(layout.n_splits))
         order = np.hstack([np.argsort(scores[:, span]) + span.start for span in spans])
