@@ -120,7 +120,9 @@ class BandReader:
 
     def _numbers(self, stored: NDArray[Any], layer: Layer) -> Floats:
         at = layer.band - 1
-        no_data, scale, offset = self.raster.nodatavals[at], self.raster.scales[at], self.raster.offsets[at]
+        no_data = self.raster.nodatavals[at]
+        scale = self.raster.scales[at]
+        offset = self.raster.offsets[at]
         packed = (scale, offset) != (1, 0)
         fills = set(self.fills.stated)
         if no_data is None or not packed:  # packing spreads real values over the whole of a type

@@ -74,7 +74,7 @@ def _from_cf_flags(band: Element) -> dict[float, str]:
 
 
 def _from_arcgis_table(path: Path) -> dict[float, str]:
-    """GDAL reads this sidecar itself only from version 3.11."""
+    """The names in an ArcGIS .vat.dbf sidecar, which GDAL reads itself only from version 3.11."""
     if not (sidecar := path.with_name(f"{path.name}.vat.dbf")).is_file():
         return {}
     import pyogrio

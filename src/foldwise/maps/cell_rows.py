@@ -104,7 +104,7 @@ def _cells(table: Table, places: Data, grid: RasterGrid) -> tuple[Ints, Ints, Fl
 
 
 def _polygon_names(table: Table, roles: Roles) -> list[str]:
-    """Their ids, or else their rows' numbers."""
+    """Each polygon's id, or else its row's number."""
     if roles.id is None:
         return [str(number) for number in table.row_numbers]
     ids = usable_rows(table, Roles(features=()), {"id": roles.id}).ids
@@ -119,9 +119,11 @@ def _overlaps(table: Table, roles: Roles, polygons: Ints, cells: Ints) -> tuple[
     """
     import polars as pl
 
-    labels, is_complete = np.zeros(len(table)), np.ones(len(table), dtype=bool)
+    labels = np.zeros(len(table))
+    is_complete = np.ones(len(table), dtype=bool)
     if roles.target is not None and not (target := table.column(roles.target)).absent.all():
-        labels, is_complete = target.numbers(), ~target.absent
+        labels = target.numbers()
+        is_complete = ~target.absent
     for name in filter(None, (roles.groups, roles.time, roles.weights, roles.effort)):
         is_complete &= ~table.column(name).absent
     rows = np.flatnonzero((cells >= 0) & is_complete[polygons])

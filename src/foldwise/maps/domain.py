@@ -33,7 +33,10 @@ def domain_points(domain: Domain | None, data: Data, sample: Points) -> Points:
 
 
 def distances_to_sample(domain: Points, sample: Points) -> Floats:
-    """From each point of the domain to the nearest row, provided that folds could imitate any of them."""
+    """The distance from each point of the domain to the nearest row.
+
+    It refuses a domain so far away that no folds could imitate any of these distances.
+    """
     distances = sample.nearest(domain)
     if distances.min() > max(sample.width, domain.width) > 0:
         raise InputError(
@@ -69,7 +72,8 @@ def read_study_area(area: Domain, crs: Any, data: Data) -> Callable[[Floats], Bo
     if isinstance(area, str | os.PathLike):
         shapes, declared = read_shapes(_existing(area, "study area"))
     elif hasattr(area, "geom_type"):
-        shapes, declared = getattr(area, "geometry", area), getattr(area, "crs", None)
+        shapes = getattr(area, "geometry", area)
+        declared = getattr(area, "crs", None)
     else:
         raise InputError(f"The study area is a {type(area).__name__}; give a polygon, or a file of them.")
     holds: Callable[[Floats], Bools] = _shapes().StudyArea.of(shapes, declared, crs, data).holds
@@ -105,17 +109,17 @@ def _coordinate_columns(names: Sequence[str], own: Sequence[str]) -> Sequence[st
     alike = [match for name in own if (match := find(name, names))]
     if len(alike) == 2:
         return alike
-    found = coordinate_columns(names) or names
-    if len(found) != 2:
+    columns = coordinate_columns(names) or names
+    if len(columns) != 2:
         raise InputError(
             f"It is not clear which of the domain's columns ({listing(names)}) are its coordinates; "
             "keep only those two, with x or longitude first."
         )
-    return found
+    return columns
 
 
 def coordinate_columns(names: Sequence[str]) -> Sequence[str] | None:
-    """Those that are plainly named as x and y."""
+    """The two columns that are plainly named as x and y, if there are such."""
     return _x_and_y(names, lambda name: [name.lower()]) or lonlat_columns(names) or _x_and_y(names, words)
 
 

@@ -18,7 +18,8 @@ def unusable_rows(
 ) -> tuple[Bools, list[Note]]:
     """The rows to leave out, and why. A map has only the cells with every layer, so only those are scored."""
     assert places.coords is not None
-    located, gaps = np.isfinite(places.coords).all(axis=1), np.isnan(values)
+    located = np.isfinite(places.coords).all(axis=1)
+    gaps = np.isnan(values)
     is_wanted = table.usable()
     empty = is_wanted & gaps.any(axis=0) & (cells >= 0)
     lacking = [name for name, gap in zip(rasters.names, gaps, strict=True) if gap[empty].any()]

@@ -11,7 +11,7 @@ _CACHE_BYTES = 2**27  # GDAL would take a twentieth of the memory
 
 
 def gdal_settings() -> Any:
-    """Hold them around long reading or writing."""
+    """A context that limits GDAL's cache, to hold around long reading or writing."""
     return _rasterio().Env(GDAL_CACHEMAX=_CACHE_BYTES)
 
 
@@ -58,7 +58,7 @@ def described_bands(raster: Any) -> list[ElementTree.Element]:
 
 
 def _decoded(line: bytes) -> str:
-    """GDAL passes on a file's text in whichever encoding it was written."""
+    """A line from GDAL as text. GDAL passes on a file's text in whichever encoding it was written."""
     try:
         return line.decode()
     except UnicodeDecodeError:

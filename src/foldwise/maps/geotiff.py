@@ -17,12 +17,8 @@ from foldwise.maps.rasters import TILE
 
 SUFFIXES = (".tif", ".tiff")
 _AUXILIARY = ".aux.xml"
-_SIDECARS = (
-    _AUXILIARY,
-    ".ovr",
-    ".msk",
-    ".vat.dbf",
-)  # a GIS would show the old map's statistics and overviews
+# These are deleted with the old map, or a GIS would show its statistics and overviews.
+_SIDECARS = (_AUXILIARY, ".ovr", ".msk", ".vat.dbf")
 _NO_CLASS = 255
 
 
@@ -34,7 +30,10 @@ def write_geotiff(
     parts: Iterable[tuple[tuple[slice, slice], NDArray[np.float32]]],
     legend: Legend | None = None,
 ) -> None:
-    """`bands` has each one's name and tags. `parts` are windows with values, a row of tiles at a time."""
+    """Write a map, with its sidecar files.
+
+    `bands` has each band's name and tags. `parts` are windows with their values, a row of tiles at a time.
+    """
     import rasterio
 
     profile = _profile(grid, len(bands))
@@ -119,7 +118,7 @@ def _profile(grid: RasterGrid, count: int) -> dict[str, Any]:
 
 
 def _write_rows(raster: Any, parts: Iterable[tuple[tuple[slice, slice], NDArray[np.float32]]]) -> None:
-    """Only whole tiles are written, since a compressed one can't be changed in place."""
+    """Write the parts a whole row of tiles at a time, since a compressed tile can't be changed in place."""
     tiles = np.empty((raster.count, min(TILE, raster.height), raster.width), dtype=np.float32)
     for (rows, columns), values in parts:
         top = rows.start // TILE * TILE
@@ -132,7 +131,7 @@ def _write_rows(raster: Any, parts: Iterable[tuple[tuple[slice, slice], NDArray[
 
 
 def _check_whole(path: Path) -> None:
-    """GDAL writes its last tiles as it closes, when it can no longer report a full disk."""
+    """Raise OSError if a tile is missing. GDAL writes the last as it closes, and hides a full disk then."""
     import rasterio
 
     size = path.stat().st_size
@@ -140,8 +139,8 @@ def _check_whole(path: Path) -> None:
         for band in raster.indexes:
             for (row, column), _ in raster.block_windows(band):
                 start, length = (
-                    int(raster.get_tag_item(f"BLOCK_{each}_{column}_{row}", "TIFF", bidx=band) or 0)
-                    for each in ("OFFSET", "SIZE")
+                    int(raster.get_tag_item(f"BLOCK_{item}_{column}_{row}", "TIFF", bidx=band) or 0)
+                    for item in ("OFFSET", "SIZE")
                 )
                 if not length or start + length > size:
                     raise OSError

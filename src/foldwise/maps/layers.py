@@ -48,9 +48,8 @@ class Layer:
     def labels(self, values: Floats) -> NDArray[np.str_]:
         """The name of each value's category, or else its digits."""
         held, positions = np.unique(values, return_inverse=True)
-        return np.array([self.categories.get(value) or label_text(value) for value in held.tolist()])[
-            positions
-        ]
+        names = [self.categories.get(value) or label_text(value) for value in held.tolist()]
+        return np.array(names)[positions]
 
 
 RasterSource: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str] | Layer]
@@ -61,7 +60,7 @@ def names_a_raster(path: Path) -> bool:
 
 
 def find_layers(source: RasterSource) -> list[Layer]:
-    """Those of a file, a folder or a list of either. A folder's own earlier maps are passed over."""
+    """The layers of a file, a folder or a list of either. In a folder, foldwise's maps are passed over."""
     layers = []
     for given in [source] if isinstance(source, str | os.PathLike) else source:
         if isinstance(given, Layer):
@@ -131,7 +130,7 @@ def _with_known_labels(layer: Layer, levels: Collection[str]) -> Layer:
 
 
 def _file_and_choices(path: Path) -> tuple[Path, list[str]]:
-    """A NetCDF file's name may be followed by variables and steps, as in climate.nc:rain:time=2020-07."""
+    """The file that a path names, and any NetCDF variables and steps, as in climate.nc:rain:time=2020-07."""
     name, *choices = path.name.split(":")
     if not choices or path.exists() or not name.lower().endswith(".nc"):
         return path, []
@@ -165,7 +164,8 @@ def _netcdf_layers(variables: Mapping[str, str], path: Path, choices: Sequence[s
                 mapped.append(name)
     if not mapped or {*wanted} - {*mapped}:
         raise _unplaced(path)
-    layers, axes = [], set[str]()
+    layers = []
+    axes = set[str]()
     for name in wanted or mapped:
         with open_raster(variables[name]) as raster:
             netcdf.check_axis_order(raster, path)
@@ -180,7 +180,7 @@ def _netcdf_layers(variables: Mapping[str, str], path: Path, choices: Sequence[s
 
 
 def _is_placed(raster: Any) -> bool:
-    """Control points and curved grids give no transform, which only warping would."""
+    """Whether a raster has a place. Control points and curved grids give it one only after warping."""
     return not raster.transform.is_identity or bool(raster.crs)
 
 
@@ -238,7 +238,10 @@ def _bands(
 
 
 def _alpha_band(raster: Any, titles: Mapping[int, str]) -> int | None:
-    """GDAL calls the last of any four byte bands alpha unless told otherwise, so that one is looked into."""
+    """The number of the band that holds transparency, if any.
+
+    GDAL calls the last of any four byte bands alpha unless told otherwise, so that one's values are checked.
+    """
     band = next((at for at, colour in enumerate(raster.colorinterp, 1) if colour.name == "alpha"), None)
     if band is None or (raster.count, raster.dtypes[band - 1]) != (4, "uint8"):
         return band

@@ -43,7 +43,8 @@ class Legend:
             band.append(self._attribute_table())
             return
         SubElement(band, "ColorInterp").text = "Palette"
-        names, colours = SubElement(band, "CategoryNames"), SubElement(band, "ColorTable")
+        names = SubElement(band, "CategoryNames")
+        colours = SubElement(band, "ColorTable")
         for value in range(max(palette) + 1):
             SubElement(names, "Category").text = _printable(self.names.get(value, ""))
             parts = enumerate(palette.get(value, (0, 0, 0, 0)), 1)
@@ -77,5 +78,5 @@ class Legend:
 
 
 def _printable(name: str) -> str:
-    """XML can't hold control characters."""
+    """The name with spaces for its control characters, which XML can't hold."""
     return "".join(character if character.isprintable() else " " for character in name)

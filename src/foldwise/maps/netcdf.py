@@ -91,7 +91,8 @@ def chosen_bands(raster: Any, path: Path, chosen: Mapping[str, str]) -> list[int
     """The bands at the steps that are `chosen` by axis. An axis with several steps needs a choice."""
     bands = list(raster.indexes)
     for axis, steps in axes(raster).items():
-        distinct, wanted = list(dict.fromkeys(steps)), chosen.get(axis)
+        distinct = list(dict.fromkeys(steps))
+        wanted = chosen.get(axis)
         if wanted == EVERY_STEP or (wanted is None and len(distinct) == 1):
             continue
         matches = [step for step in distinct if step == wanted] or [

@@ -46,7 +46,8 @@ def check_only_presences(table: Table, roles: Roles) -> None:
 
 def counted_as_zero(table: Table) -> tuple[Bools, list[Note]]:
     """The records whose count of individuals is 0, which are no presences. A blank count is one."""
-    is_zero, notes = np.zeros(len(table), dtype=bool), []
+    is_zero = np.zeros(len(table), dtype=bool)
+    notes = []
     for name in _named(table, _COUNT_NAMES):
         column = table.column(name, expect="text")  # eBird has X for an uncounted presence
         zeros = [code for code, label in enumerate(column.levels) if "0" in label and not label.strip("0.,")]

@@ -81,7 +81,7 @@ class RasterGrid:
         return not (self.crs and other.crs) or self.crs.equals(other.crs, ignore_axis_order=True)
 
     def cell_area(self) -> float:
-        """In the middle, in square metres if that can be known."""
+        """The area of a cell in the middle of the grid, in square metres if that can be known."""
         from foldwise.geometry.projection import unit_areas
 
         middle = self._corners.mean(axis=0, keepdims=True)

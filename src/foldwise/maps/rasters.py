@@ -23,8 +23,10 @@ _SEARCHED_SIDE = 100  # cells along a side of the sample that is searched for th
 
 @dataclass(frozen=True, eq=False)
 class Rasters:
-    """Layers on the finest of their grids. Each of its cells takes the value of the cell that holds its
-    centre, so no value is made up, and categories stay whole.
+    """Layers, read on the finest of their grids.
+
+    A cell of that grid takes the value of the layer's cell that holds its centre, so no value is made up,
+    and categories stay whole.
     """
 
     layers: Sequence[Layer]
@@ -33,32 +35,34 @@ class Rasters:
     grid: RasterGrid = field(init=False)
 
     def __post_init__(self) -> None:
-        first = min(self.layers, key=lambda each: each.grid.crs is None)
-        unlike = [each for each in self.layers if not each.grid.same_as(first.grid)]
-        if unlike and first.grid.crs and (lacking := [each for each in unlike if each.grid.crs is None]):
+        first = min(self.layers, key=lambda layer: layer.grid.crs is None)
+        unlike = [layer for layer in self.layers if not layer.grid.same_as(first.grid)]
+        if unlike and first.grid.crs and (lacking := [layer for layer in unlike if layer.grid.crs is None]):
             raise InputError(
                 f"The layer {lacking[0].name!r} has no coordinate system, and another grid than "
                 f"{first.name!r}, so they can't be aligned; assign it one in a GIS."
             )
-        areas = np.array([each.grid.cell_area() for each in (first, *unlike)] if unlike else [1.0])
+        areas = np.array([layer.grid.cell_area() for layer in (first, *unlike)] if unlike else [1.0])
         finest = (first, *unlike)[int(np.argmax(areas < 1.01 * areas.min()))]
         object.__setattr__(self, "grid", finest.grid)
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(each.name for each in self.layers)
+        return tuple(layer.name for layer in self.layers)
 
     @property
     def notes(self) -> list[Note]:
-        if not (moved := [each.name for each in self.layers if not each.grid.same_as(self.grid)]):
+        if not (moved := [layer.name for layer in self.layers if not layer.grid.same_as(self.grid)]):
             return []
-        kept = next(each.name for each in self.layers if each.grid is self.grid)
+        kept = next(layer.name for layer in self.layers if layer.grid is self.grid)
         return [Note("layers-aligned", moved=moved, finest=kept)]
 
     def windows(self) -> list[tuple[slice, slice]]:
         """Rows and columns that cover the grid, a row of tiles at a time, in the shape that reads fastest."""
-        height, width, cells = self.grid.height, self.grid.width, _VALUES_AT_ONCE // len(self.layers)
-        if any(each.striped for each in self.layers):
+        height = self.grid.height
+        width = self.grid.width
+        cells = _VALUES_AT_ONCE // len(self.layers)
+        if any(layer.striped for layer in self.layers):
             down, across = int(np.clip(cells // width, 1, TILE)), width
         else:
             down, across = TILE, max(1, cells // TILE**2) * TILE
