@@ -47,7 +47,7 @@ class Analysed:
     evidence: Callable[[], Evidence]
     schema: Callable[[], Schema]  # the model's
     model: Callable[[], "FittedModel"]  # of the training rows
-    metrics: Callable[[], tuple[Metric, Metric | None]]  # that it was chosen by, and its threshold tuned for
+    metrics: Callable[[], tuple[Metric, Metric | None]]  # of the choice, and of the threshold
     held_out: Callable[[], tuple[Data, Predictions]]  # the training rows, and its predictions of them
     training_cells: Callable[[], SourceCells]
     test_rows: Callable[[], Data | None]
@@ -56,5 +56,5 @@ class Analysed:
 
 
 def digest_of_cells(rows: SourceRows, id_column: str | None) -> dict[str, Any]:
-    """Enough to know the rows again, without keeping their columns."""
+    """A digest by which to know the rows again, without keeping their columns."""
     return {"columns": sorted(rows.columns), "digest": rows.digest(whole=[id_column] if id_column else [])}

@@ -32,7 +32,10 @@ class CopiedRows:
     def of(
         cls, training: TableValues, test: TableValues, ids: tuple[NDArray[Any], NDArray[Any]] | None
     ) -> "CopiedRows":
-        """Coarse values that would repeat as often by chance don't count. A rescaled column hides no copy."""
+        """Find the rows that the two tables share, even where a column has been rescaled.
+
+        Coarse values that would repeat as often by chance don't count.
+        """
         tables = by_key(training), by_key(test)
         ours, theirs = (
             {
@@ -57,20 +60,23 @@ class CopiedRows:
         copied, test_copied = _repeated(*keys(list(ours)))
         predictors = list(ours)[1:]
         for name in predictors[: _MOST_CELLS // (n_rows * len(ours))]:
-            partial = keys([each for each in ours if each != name])
-            if (found := _repeated(*partial))[1].sum() > test_copied.sum():
+            partial = keys([other for other in ours if other != name])
+            if (without_column := _repeated(*partial))[1].sum() > test_copied.sum():
                 pairs = np.intersect1d(*partial, return_indices=True)[1:]
                 if len(pairs[0]) >= _FEWEST_PAIRS and agree(name, *pairs):
-                    copied, test_copied = found
+                    copied, test_copied = without_column
         if ids is not None:
             rows, test_rows = np.intersect1d(ids[0].astype(str), ids[1].astype(str), return_indices=True)[1:]
-            if len(rows) >= _FEWEST_PAIRS and np.mean([agree(each, rows, test_rows) for each in ours]) > 0.7:
+            if (
+                len(rows) >= _FEWEST_PAIRS
+                and np.mean([agree(column_name, rows, test_rows) for column_name in ours]) > 0.7
+            ):
                 copied[rows] = test_copied[test_rows] = True
         return cls(copied, test_copied)
 
 
 def _single_precision(values: Floats, labels: Any) -> Hashes:
-    """Many programs keep no more, and a copy may have passed through one."""
+    """Cell hashes in single precision, since a copy may have been through a program that keeps no more."""
     with np.errstate(over="ignore"):
         exact = labels is not None or np.array_equal(values, values.round(), equal_nan=True)
         return cell_hashes(values if exact else values.astype(np.float32).astype(np.float64), labels)
@@ -79,13 +85,13 @@ def _single_precision(values: Floats, labels: Any) -> Hashes:
 def _repeated(keys: RowKeys, test_keys: RowKeys) -> tuple[Bools, Bools]:
     copied, test_copied = np.isin(keys, test_keys), np.isin(test_keys, keys)
     by_chance = 1 - len(np.unique(keys)) / len(keys)
-    counts = (
+    is_beyond_chance = (
         by_chance < _RARELY_REPEATED
         or test_copied.mean() > 0.02 + 3 * by_chance
         or (np.count_nonzero(np.diff(test_keys)) >= 15 and test_keys.tobytes() in keys.tobytes())
         or (len(keys) >= 20 and np.array_equal(np.sort(keys), np.sort(test_keys)))
     )
-    return copied & counts, test_copied & counts
+    return copied & is_beyond_chance, test_copied & is_beyond_chance
 
 
 def _proportional(first: Floats, second: Floats) -> bool:

@@ -27,7 +27,7 @@ class FitCache:
         return Path(self.folder) / "fits.sqlite"
 
     def load(self, key: str) -> Iterator[tuple[int, bytes]]:
-        """Whatever can't be read is left out, and so fitted again."""
+        """The saved splits and records of a key. What can't be read is left out, and so fitted again."""
         self._used.add(key)
         try:
             if not self.path.is_file():

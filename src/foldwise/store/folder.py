@@ -22,7 +22,9 @@ from foldwise.store.fits import FitCache
 from foldwise.store.migration import migrated_manifest
 
 FORMAT = 3
-MANIFEST, REPORT, UNTESTED_REPORT = "study.json", "report.html", "untested.html"
+MANIFEST = "study.json"
+REPORT = "report.html"
+UNTESTED_REPORT = "untested.html"
 EMPTY: dict[str, Any] = {"seal": None, "selection": None, "untested": None, "openings": []}
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{20}\.(json|parquet)")
 _HELD = "lock.held"  # on a drive without locks, it exists while a process has the study
@@ -37,11 +39,14 @@ class StudyFolder:
 
     @property
     def exists(self) -> bool:
-        """A lost manifest is an error, since starting afresh would forget that the test set was opened."""
+        """Whether the folder holds a study.
+
+        A lost manifest is an error, since starting afresh would forget that the test set was opened.
+        """
         if (self.path / MANIFEST).is_file():
             return True
         if (self.path / REPORT).exists() or any(
-            _STORED.fullmatch(each.name) for each in self.path.glob("files/*")
+            _STORED.fullmatch(file.name) for file in self.path.glob("files/*")
         ):
             raise self._damaged(MANIFEST)
         return False
@@ -95,7 +100,8 @@ class StudyFolder:
             raise InputError(f"There is no study at {str(self.path)!r}; `foldwise select` makes one.")
         try:
             manifest = json.loads((self.path / MANIFEST).read_bytes())
-            version, checksum = manifest["format"], manifest.pop("checksum", None)
+            version = manifest["format"]
+            checksum = manifest.pop("checksum", None)
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise self._damaged(MANIFEST) from error
         if version not in range(1, FORMAT + 1):
@@ -168,7 +174,7 @@ class StudyFolder:
 
 def is_study_file(path: Path) -> bool:
     """Whether a path is, or lies in, one of the entries that any study keeps in its folder."""
-    return any(each.name in _OWN and (each.parent / MANIFEST).is_file() for each in (path, path.parent))
+    return any(entry.name in _OWN and (entry.parent / MANIFEST).is_file() for entry in (path, path.parent))
 
 
 def digest_of(value: Any) -> str:

@@ -17,7 +17,10 @@ _TELLING_METRICS = ("error", "mcc", "auc", "brier", "log_loss", "mse", "mae", "m
 
 
 def same_scores(recorded: Mapping[str, float | None], scores: Mapping[str, float | None]) -> bool:
-    """Format 1 gave some different models one key, on any test rows. Only their scores show a match."""
+    """Whether two tests gave the same scores.
+
+    Format 1 gave some different models one key, on any test rows, so only their scores show a match.
+    """
     pairs = [(recorded.get(name), scores.get(name)) for name in _TELLING_METRICS]
     return all(a == b if a is None or b is None else isclose(a, b, abs_tol=1e-12) for a, b in pairs)
 
@@ -36,12 +39,15 @@ class Digests:
     def why_unmatched(self, data: Data, test: Bools, was: Ints | None) -> str | None:
         if was is not None:
             return "are in another order" if self._renumbered(data, test, was) else None
-        same, changed, moved = set(), False, False
+        same = set()
+        changed = False
+        moved = False
         for name, bits in _columns(data):
             if sha256(bits[~test].data).hexdigest()[:16] in self.columns.get(name, ()):
                 same.add(name)
             elif name in self.columns:
-                changed, moved = True, moved or _unordered(bits) in self.columns[name].values()
+                changed = True
+                moved = moved or _unordered(bits) in self.columns[name].values()
         keys = _row_keys(data, same)
         if not np.isin(keys[test], keys[~test]).any():
             return None
@@ -52,7 +58,8 @@ class Digests:
 
     def _renumbered(self, data: Data, test: Bools, was: Ints) -> bool:
         assert self.targets is not None and self.contents is not None
-        targets, trained = _row_keys(data, {"target"}), (was >= 0) & ~test[was]
+        targets = _row_keys(data, {"target"})
+        trained = (was >= 0) & ~test[was]
         only_test = np.setdiff1d(self.contents[test], self.contents[~test])
         swapped = (targets != self.targets[was]) & np.isin(targets, self.targets)
         leaked = np.isin(_row_keys(data, None)[(was < 0) | trained], only_test).any()

@@ -1,25 +1,28 @@
 """The chosen candidate's held-out predictions as a file, and the rows' own cells that go beside them."""
 
-from io import BytesIO
-
 import numpy as np
 
 from foldwise.core.folds import Layout
 from foldwise.core.predictions import Predictions
 from foldwise.store.folder import StudyFolder
-from foldwise.store.rows import get_columns, put_columns
+from foldwise.store.rows import get_columns, put_columns, put_frame
 from foldwise.tables.source_rows import SourceRows
 
 
 def put_predictions(folder: StudyFolder, predictions: Predictions) -> str:
-    layout, proba, mass = predictions.layout, predictions.proba, predictions.mass
+    layout = predictions.layout
+    proba = predictions.proba
+    mass = predictions.mass
     columns = {"row": layout.rows, "split": layout.split, "predicted": predictions.predicted[0]}
-    columns |= {} if proba is None else {f"proba:{at}": each for at, each in enumerate(proba[0].T)}
-    return put_columns(folder, "heldout", columns | ({} if mass is None else {"mass": mass[0]}))
+    if proba is not None:
+        columns |= {f"proba:{at}": values for at, values in enumerate(proba[0].T)}
+    if mass is not None:
+        columns["mass"] = mass[0]
+    return put_columns(folder, "heldout", columns)
 
 
 def get_predictions(folder: StudyFolder, name: str) -> Predictions:
-    """For listing, not for scoring: the splits have lost their repeats."""
+    """Stored held-out predictions, to list but not to score: their splits have lost their repeats."""
     columns = get_columns(folder, name)
     proba = [values for column, values in columns.items() if column.startswith("proba:")]
     sizes = np.bincount(columns["split"])
@@ -34,15 +37,14 @@ def get_predictions(folder: StudyFolder, name: str) -> Predictions:
 def put_source(folder: StudyFolder, rows: SourceRows) -> str:
     import polars as pl
 
-    buffer, columns = BytesIO(), {f"column:{name}": each for name, each in rows.columns.items()}
-    pl.DataFrame({"row": rows.positions, **columns}).write_parquet(
-        buffer, compression="lz4", statistics=False
-    )
-    return folder.put("source", ".parquet", buffer.getbuffer())
+    columns = {f"column:{name}": cells for name, cells in rows.columns.items()}
+    return put_frame(folder, "source", pl.DataFrame({"row": rows.positions, **columns}))
 
 
 def get_source(folder: StudyFolder, name: str) -> SourceRows:
     import polars as pl
 
     positions, *columns = pl.read_parquet(folder.get(name))
-    return SourceRows(positions.to_numpy(), {each.name.removeprefix("column:"): each for each in columns})
+    return SourceRows(
+        positions.to_numpy(), {column.name.removeprefix("column:"): column for column in columns}
+    )

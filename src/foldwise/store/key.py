@@ -23,11 +23,11 @@ _STRAYS = 0.05  # the share of rows for which rounding may have broken a tie the
 
 @dataclass(frozen=True, kw_only=True)
 class TestKey:
-    """A recorded test is returned only for a key that `matches` its own."""
+    """Identifies one model on one set of test rows. A recorded test is found by a key that `matches`."""
 
     model: str  # the fingerprint of the estimator, its threshold and its training rows
     test_rows: str | None  # their digest; None in format 1, which kept none
-    # Of some training rows. They show what no fingerprint can: a file that the model reads, or a new release.
+    # Predictions of some training rows show what no fingerprint can: a file that is read, or a new release.
     predictions: list[float]
 
     @classmethod
@@ -54,12 +54,12 @@ class TestKey:
 
 
 def scoring_key(metric: Metric, data: Data, tuned_for: Metric | None = None) -> str:
-    """Tells apart the ways in which one model can be tested; a metric's name alone doesn't."""
+    """A digest that tells apart the ways in which one model can be tested, as a metric's name doesn't."""
     own = (
         [fingerprint(metric.function) or uuid4().hex, metric.reads] if isinstance(metric, OwnMetric) else None
     )
     # Two costs can lead to one threshold, and a test reports only the one that it was tuned for.
-    usual = tuned_for is None or tuned_for.name in [each.name for each in (metric, *applicable(data))]
+    usual = tuned_for is None or tuned_for.name in [reported.name for reported in (metric, *applicable(data))]
     further = [scoring_key(tuned_for, data)] if tuned_for and not usual else []
     return digest_of([metric.name, own, int(data.positive), *further])
 

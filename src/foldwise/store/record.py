@@ -83,17 +83,17 @@ class StudyRecord:
 
     @property
     def selection(self) -> Analysed | None:
-        """The one that the study reports and predicts with."""
+        """The selection that the study reports and predicts with."""
         return self._stored("selection")
 
     @property
     def untested(self) -> Analysed | None:
-        """A later one, which takes a tested selection's place only once it is tested too."""
+        """A later selection, which takes a tested one's place only once it is tested too."""
         return self._stored("untested")
 
     @property
     def positive(self) -> Label | None:
-        """The positive class of its latest selection, if that has two classes."""
+        """The positive class of the study's latest selection, if that has two classes."""
         latest = self._manifest["untested"] or self._manifest["selection"]
         rows = latest["train"] if latest else {"classes": []}
         return rows["classes"][rows["positive"]] if len(rows["classes"]) == 2 else None
@@ -120,7 +120,7 @@ class StudyRecord:
     @property
     def opened(self) -> int:
         """How many models have seen these test rows: here, or in a study in the same folder."""
-        own = [TestKey.from_dict(each) for each in self._openings]
+        own = [TestKey.from_dict(opening) for opening in self._openings]
         others = [key for keys in self.openings_elsewhere.values() for key in keys]
         new = [key for at, key in enumerate(others) if not any(map(key.matches, [*own, *others[:at]]))]
         return len(own) + len(new)
@@ -132,17 +132,17 @@ class StudyRecord:
 
     @cached_property
     def openings_elsewhere(self) -> dict[str, list[TestKey]]:
-        """By the name of each study in the same folder that has opened the same test rows."""
-        found: dict[str, list[TestKey]] = {}
+        """The keys that other studies in the same folder have tested on these test rows, by study name."""
+        keys_by_study: dict[str, list[TestKey]] = {}
         if self.folder is None or (own := self._manifest["selection"]) is None or own["test"] is None:
-            return found
+            return keys_by_study
         here = self.folder.path.resolve()
-        for path in sorted(each.parent for each in here.parent.glob(f"*/{MANIFEST}")):
+        for path in sorted(manifest.parent for manifest in here.parent.glob(f"*/{MANIFEST}")):
             with suppress(InputError, OSError):  # a damaged neighbour is not this study's trouble
                 other = StudyRecord(StudyFolder(path))
                 if path.resolve() != here and other._openings and self._has_test_rows_of(other):
-                    found[path.name] = [TestKey.from_dict(each) for each in other._openings]
-        return found
+                    keys_by_study[path.name] = [TestKey.from_dict(opening) for opening in other._openings]
+        return keys_by_study
 
     def recorded_test(self, selection: Analysed) -> RecordedTest | None:
         return self._test(selection.key, selection.scoring)
@@ -164,11 +164,15 @@ class StudyRecord:
 
     def check_unopened(self, selection: Analysed) -> None:
         """Refuse to show the test rows to a second selection."""
-        key, name = selection.key, selection.result["selected"]["name"]
+        key = selection.key
+        name = selection.result["selected"]["name"]
         if not self._openings or self._opening(key):
             return
         other = self._openings[-1]["selection"]
-        if any(each["key"] == key.model and each["test_rows"] != key.test_rows for each in self._openings):
+        if any(
+            opening["key"] == key.model and opening["test_rows"] != key.test_rows
+            for opening in self._openings
+        ):
             other = f"{name}, before its rows were changed"
         elif other == name:
             other += " with other rows, predictors, settings, code or seed"
@@ -180,16 +184,19 @@ class StudyRecord:
     def open_test(self, selection: Analysed) -> None:
         """Record that a selection is about to see the test rows. A crash from here on still counts."""
         if self._opening(selection.key) is None:
-            name, at = selection.result["selected"]["name"], datetime.now(UTC).isoformat(timespec="seconds")
+            name = selection.result["selected"]["name"]
+            at = datetime.now(UTC).isoformat(timespec="seconds")
             opening = {**selection.key.to_dict(), "selection": name, "at": at, "tests": {}, "further": {}}
             self._commit(openings=[*self._openings, opening])
 
     def close_test(self, selection: Analysed, test: RecordedTest) -> None:
-        opening = self._opening(selection.key)
+        tested = self._opening(selection.key)
         waiting = self._manifest["untested"]
         openings = [
-            each | {"tests": each["tests"] | {selection.scoring: test}} if each is opening else each
-            for each in self._openings
+            opening | {"tests": opening["tests"] | {selection.scoring: test}}
+            if opening is tested
+            else opening
+            for opening in self._openings
         ]
         if (
             waiting
@@ -216,7 +223,7 @@ class StudyRecord:
         return list(self._manifest["openings"])
 
     def _opening(self, key: TestKey) -> dict[str, Any] | None:
-        return next((each for each in self._openings if key.matches(TestKey.from_dict(each))), None)
+        return next((opening for opening in self._openings if key.matches(TestKey.from_dict(opening))), None)
 
     def _test(self, key: TestKey, scoring: str) -> RecordedTest | None:
         opening = self._opening(key)

@@ -40,7 +40,8 @@ def copies_by_id(study: TableValues, new: TableValues, was: Ints) -> Bools:
 
     A new table may number its rows from 1 again, so an id alone shows nothing.
     """
-    names, paired = _shared(study, new), was >= 0
+    names = _shared(study, new)
+    paired = was >= 0
     matches = paired & (_keys(new, names) == _keys(study, names)[was])
     expected = paired.sum() * _chance_of_match([study, new], names)
     is_copy = _is_beyond_chance(matches.sum(), expected) and matches.sum() >= _LEAST_COPIED * paired.sum()
@@ -78,7 +79,7 @@ def _keys(table: TableValues, names: list[str]) -> RowKeys:
 
 
 def _shared(known: TableValues, new: TableValues) -> list[str]:
-    """The target comes first."""
+    """The names of the columns that both tables have, the target first."""
     return [name for name in known if name in new]
 
 

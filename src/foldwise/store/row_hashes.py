@@ -16,25 +16,29 @@ Hashes: TypeAlias = NDArray[np.uint32]
 RowKeys: TypeAlias = NDArray[np.uint64]
 
 TARGET = "target"
-_MOST_CELLS, _FEWEST_COLUMNS, _MOST_COLUMNS = 3_000_000, 3, 40
+_MOST_CELLS = 3_000_000
+_FEWEST_COLUMNS = 3
+_MOST_COLUMNS = 40
 _SAMPLED_ROWS = 1_000
 _COMPARED_ROWS = 2_000  # of each set; where more have changed, these are enough to show a move
 
 
 @dataclass(frozen=True, eq=False)
 class RowHashes:
-    """The target and the columns that best tell rows apart. Ranks outlast a change of units."""
+    """Hashes and ranks of the target and the columns that best tell rows apart. Ranks outlast new units."""
 
     cells: Mapping[str, Hashes]
-    # Not for identifiers. Those may have been dealt out anew, so they can't show that a row stayed put.
+    # Identifiers have no ranks: they may have been reassigned, so they can't show that a row stayed put.
     ranks: Mapping[str, Hashes]
 
     @classmethod
     def of(cls, table: TableValues, *, prefer: Iterable[str] = ()) -> "RowHashes":
-        columns, preferred = by_key(table), {TARGET, *prefer}
+        columns = by_key(table)
+        preferred = {TARGET, *prefer}
         n_rows = len(columns[TARGET][0])
         variety = {
-            name: len(np.unique(each[:: n_rows // _SAMPLED_ROWS + 1])) for name, (each, _) in columns.items()
+            name: len(np.unique(values[:: n_rows // _SAMPLED_ROWS + 1]))
+            for name, (values, _) in columns.items()
         }
         names = sorted(variety, key=lambda name: (name != TARGET, name not in preferred, -variety[name]))
         names = names[: np.clip(_MOST_CELLS // n_rows, _FEWEST_COLUMNS, _MOST_COLUMNS)]
@@ -48,8 +52,8 @@ class RowHashes:
         return len(self.cells[TARGET])
 
     def take(self, rows: Ints) -> "RowHashes":
-        ranks = {name: _ranks(each[rows]) for name, each in self.ranks.items()}
-        return RowHashes({name: each[rows] for name, each in self.cells.items()}, ranks)
+        ranks = {name: _ranks(hashes[rows]) for name, hashes in self.ranks.items()}
+        return RowHashes({name: hashes[rows] for name, hashes in self.cells.items()}, ranks)
 
     def keys(self, names: Iterable[str]) -> RowKeys:
         return row_keys([self.cells[name] for name in names], len(self))
@@ -95,7 +99,8 @@ def lookalikes(old: RowHashes, rows: Bools, new: RowHashes, was: Ints) -> Bools:
 
     `was` gives each new row's old position, or -1. One cell may differ, if the others single the row out.
     """
-    kept, added = was >= 0, [name for name in new.cells if name not in old.cells]
+    kept = was >= 0
+    added = [name for name in new.cells if name not in old.cells]
     steady = [
         (old.cells[name], new.cells[other])
         for name in old.ranks
@@ -105,15 +110,15 @@ def lookalikes(old: RowHashes, rows: Bools, new: RowHashes, was: Ints) -> Bools:
 
     def keys(without: int | None) -> tuple[RowKeys, RowKeys]:
         pairs = [pair for at, pair in enumerate(steady) if at != without]
-        return row_keys([each[0] for each in pairs], len(old)), row_keys(
-            [each[1] for each in pairs], len(new)
-        )
+        old_keys = row_keys([old_cells for old_cells, _ in pairs], len(old))
+        new_keys = row_keys([new_cells for _, new_cells in pairs], len(new))
+        return old_keys, new_keys
 
     before, after = keys(None)
-    found = np.isin(after, before[rows])
+    alike = np.isin(after, before[rows])
     for before, after in map(keys, range(len(steady))):
-        found |= np.isin(after, np.setdiff1d(before[rows], before[~rows]))
-    return found
+        alike |= np.isin(after, np.setdiff1d(before[rows], before[~rows]))
+    return alike
 
 
 def same_rows(first: RowHashes, second: RowHashes) -> bool:
@@ -147,7 +152,8 @@ def scrambled(bits: RowKeys) -> RowKeys:
 
 def _paired_columns(old: RowHashes, new: RowHashes) -> dict[str, tuple[Hashes, Hashes]]:
     """The old columns that are mostly as they were, row for row, each with its new version."""
-    pairs, added = {}, [name for name in new.cells if name not in old.cells]
+    pairs = {}
+    added = [name for name in new.cells if name not in old.cells]
     for name, ranks in old.ranks.items():
         others = [name] if name in new.cells else added
         options = [(old.cells[name], new.cells[other]) for other in others]
@@ -165,7 +171,8 @@ def _mostly_equal(was: Hashes, now: Hashes) -> bool:
 
 def _shuffled(was: Hashes, now: Hashes) -> bool:
     """Whether a column has its old values in other rows, as it wouldn't if it were rounded or recoded."""
-    values, pairs = len(np.unique(was)), len(np.unique(row_keys([was, now], len(was))))
+    values = len(np.unique(was))
+    pairs = len(np.unique(row_keys([was, now], len(was))))
     recoded = pairs <= 1.1 * values < len(was) / 2
     return not recoded and min(np.isin(now, was).mean(), np.isin(was, now).mean()) > 0.5
 
@@ -209,7 +216,7 @@ def by_key(table: TableValues) -> dict[str, tuple[Floats, Sequence[Any] | None]]
 
 
 def rows_of(table: TableValues, rows: Ints) -> TableValues:
-    """Some of the table's rows, which are in order."""
+    """The table with only these rows, whose positions must be in rising order."""
     if len(rows) == len(next(iter(table.values()))[0]):
         return table
     return {name: (values[rows], labels) for name, (values, labels) in table.items()}

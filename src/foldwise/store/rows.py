@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from io import BytesIO
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,16 +13,22 @@ from foldwise.core.target_kinds import TARGET_KINDS
 from foldwise.splitters.copies import COPIES
 from foldwise.store.folder import StudyFolder
 
+if TYPE_CHECKING:
+    import polars as pl
+
 _FACTS = ("target", "positive", "lonlat", "crs")
 
 
 def put_columns(folder: StudyFolder, stem: str, columns: Mapping[str, NDArray[Any]]) -> str:
     import polars as pl
 
+    typed = {name: values.tolist() if values.dtype == object else values for name, values in columns.items()}
+    return put_frame(folder, stem, pl.DataFrame(typed))
+
+
+def put_frame(folder: StudyFolder, stem: str, frame: "pl.DataFrame") -> str:
+    """Store a frame as Parquet, and return its file's name."""
     buffer = BytesIO()
-    frame = pl.DataFrame(
-        {name: each.tolist() if each.dtype == object else each for name, each in columns.items()}
-    )
     frame.write_parquet(buffer, compression="lz4", statistics=False)
     return folder.put(stem, ".parquet", buffer.getbuffer())
 

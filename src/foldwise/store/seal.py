@@ -35,7 +35,7 @@ class Ids:
     values: NDArray[Any]
 
     def continue_from(self, earlier: "Ids") -> bool:
-        """Whether these are the same column, perhaps under another name."""
+        """Whether these ids are the same column as the `earlier` ones, perhaps under another name."""
         if self.column.casefold() == earlier.column.casefold():
             return True
         shared = set(self.values.tolist()).intersection(earlier.values.tolist())
@@ -43,7 +43,7 @@ class Ids:
 
     @property
     def count_rows(self) -> bool:
-        """Whether they are 1, 2, 3 and so on down the table, as they would be if numbered again."""
+        """Whether the ids are 1, 2, 3 and so on down the table, as they would be if numbered again."""
         first = self.values[0]
         return first in ("0", "1") and all(
             name == str(row) for row, name in enumerate(self.values.tolist(), start=int(first))
@@ -52,7 +52,7 @@ class Ids:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Seal:
-    """`sets`, `rows` and `ids` describe the table that it was last matched to."""
+    """Which rows are test rows. `sets`, `rows` and `ids` describe the table that it was last matched to."""
 
     target: str
     design: str  # how the rows were drawn, in words
@@ -103,7 +103,8 @@ class Seal:
                     f"{dependent.sum():,} training rows {relation} this study's test rows, which were drawn "
                     f"before that {role} column was declared or changed; {NEW_STUDY}."
                 )
-        groups, test = data.known_groups, matched.sets == TEST
+        groups = data.known_groups
+        test = matched.sets == TEST
         if groups is not None and self.column is None and not np.isin(groups[test], groups[~test]).any():
             raise SealError(
                 "This study's test rows are whole groups, which say nothing about more rows of the same "
@@ -118,19 +119,20 @@ class Seal:
             return self
         if known is not None and data is not None and values is not None:
             rows = RowHashes.of(values, prefer=() if isinstance(known, str) else known.cells)
-            if (
-                known == format_1.test_table_digest(data)
-                if isinstance(known, str)
-                else _is_table(known, rows)
-            ):
+            if isinstance(known, str):
+                is_same = known == format_1.test_table_digest(data)
+            else:
+                is_same = _is_table(known, rows)
+            if is_same:
                 return replace(self, test_table=rows)
         remedy = NEW_STUDY if known is None else f"give that table again, or {NEW_STUDY}"
         raise SealError(f"This study's test set is {self.design}; {remedy}.")
 
     def _by_id(self, data: Data, rows: RowHashes, ids: Ids, known: Ids) -> "Seal":
         earlier = dict(zip(known.values.tolist(), self.sets.tolist(), strict=True)) | dict(self.absent)
-        found = np.array([earlier.pop(name, -1) for name in ids.values.tolist()], dtype=np.int8)
-        sets, added = np.maximum(found, TRAIN), found < 0
+        earlier_sets = np.array([earlier.pop(name, -1) for name in ids.values.tolist()], dtype=np.int8)
+        sets = np.maximum(earlier_sets, TRAIN)
+        added = earlier_sets < 0
         position = {name: row for row, name in enumerate(known.values.tolist())}
         was = np.array([position.get(name, -1) for name in ids.values.tolist()])
         if not (sets == TEST).any() or (was < 0).all():
@@ -151,9 +153,10 @@ class Seal:
 
     def _may_be_test_rows(self, old: RowHashes, rows: RowHashes, sets: Sets, was: Ints) -> Bools:
         """Copies of test rows, and rows like those test rows whose ids have gone."""
-        test, keys = self.sets == TEST, rows.keys(rows.ranks)
-        found = copies_of(old, test, rows)
-        found |= np.isin(keys, np.setdiff1d(keys[sets == TEST], keys[(sets == TRAIN) & (was >= 0)]))
+        test = self.sets == TEST
+        keys = rows.keys(rows.ranks)
+        suspect = copies_of(old, test, rows)
+        suspect |= np.isin(keys, np.setdiff1d(keys[sets == TEST], keys[(sets == TRAIN) & (was >= 0)]))
         gone = test & ~np.isin(np.arange(len(test)), was)
         if gone.any():
             alike = lookalikes(old, gone, rows, was) & (was < 0)
@@ -163,8 +166,8 @@ class Seal:
                     "so the new rows may be those very rows; put those rows back under their old ids, or "
                     f"{NEW_STUDY}."
                 )
-            found |= alike
-        return found
+            suspect |= alike
+        return suspect
 
     def _by_position(self, data: Data, rows: RowHashes, ids: Ids | None) -> "Seal":
         remedy = "put the rows back as they were"
@@ -183,7 +186,10 @@ class Seal:
         return replace(self, rows=rows, ids=ids)
 
     def _why_unmatched(self, data: Data, rows: RowHashes, was: Ints | None, *, trust_ids: bool) -> str | None:
-        """`was` gives each row's old position, or -1; None stands for the same positions."""
+        """Why the test rows may not be where they were; None if they are.
+
+        `was` gives each row's old position, or -1. As None, it stands for the same positions.
+        """
         test = self.sets == TEST
         if isinstance(self.rows, format_1.Digests):
             return self.rows.why_unmatched(data, test, was)

@@ -19,9 +19,9 @@ _FACTS = ("target", "design", "located", "column")
 
 
 def put_seal(folder: StudyFolder, seal: Seal) -> dict[str, Any]:
-    """Ids that have left the table follow its rows, without hashes."""
+    """Store a seal, and return its manifest entry. Absent ids follow the table's rows, without hashes."""
     assert isinstance(seal.rows, RowHashes) and not isinstance(seal.test_table, str)
-    columns = {name: np.pad(each, (0, len(seal.absent))) for name, each in _as_columns(seal.rows).items()}
+    columns = {name: np.pad(hashes, (0, len(seal.absent))) for name, hashes in _as_columns(seal.rows).items()}
     columns["set"] = np.concatenate([seal.sets, np.array(list(seal.absent.values()), dtype=np.int8)])
     if seal.ids is not None:
         columns["id"] = np.array([*seal.ids.values.tolist(), *seal.absent], dtype=object)
@@ -39,8 +39,10 @@ def put_seal(folder: StudyFolder, seal: Seal) -> dict[str, Any]:
 
 
 def get_seal(folder: StudyFolder, entry: Mapping[str, Any]) -> Seal:
-    stored, n_rows, test_table = get_columns(folder, entry["file"]), entry["rows"], entry["test_table"]
-    columns = {name: each[:n_rows] for name, each in stored.items()}
+    stored = get_columns(folder, entry["file"])
+    n_rows = entry["rows"]
+    test_table = entry["test_table"]
+    columns = {name: values[:n_rows] for name, values in stored.items()}
     absent = zip(stored.get("id", ())[n_rows:], stored["set"][n_rows:].tolist(), strict=True)
     if isinstance(test_table, dict):
         test_table = _from_columns(get_columns(folder, test_table["file"]))
@@ -61,12 +63,12 @@ def get_seal(folder: StudyFolder, entry: Mapping[str, Any]) -> Seal:
 
 def _as_columns(rows: RowHashes) -> dict[str, NDArray[Any]]:
     parts = {"hash": rows.cells, "rank": rows.ranks}
-    return {f"{kind}:{name}": each for kind, columns in parts.items() for name, each in columns.items()}
+    return {f"{kind}:{name}": hashes for kind, columns in parts.items() for name, hashes in columns.items()}
 
 
 def _from_columns(columns: Mapping[str, NDArray[Any]]) -> RowHashes:
     cells, ranks = (
-        {name.removeprefix(kind): each for name, each in columns.items() if name.startswith(kind)}
+        {name.removeprefix(kind): hashes for name, hashes in columns.items() if name.startswith(kind)}
         for kind in ("hash:", "rank:")
     )
     return RowHashes(cells, ranks)
