@@ -3,9 +3,15 @@
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.metrics import roc_auc_score
 
 import foldwise as fw
+from foldwise.core.data import Data
+from foldwise.core.folds import Layout
+from foldwise.core.predictions import Predictions
+from foldwise.core.target_kinds import PRESENCES
 from foldwise.evidence.summaries import THRESHOLDS
+from foldwise.metrics import get_metric, score
 
 
 @pytest.fixture(scope="module")
@@ -61,3 +67,14 @@ def test_differences_between_folds_alone_earn_no_skill():
     assert [metrics[name]["score"] for name in ("auc", "tss", "boyce")] == pytest.approx(
         [0.5, 0, 0], abs=1e-9
     )
+
+
+def test_an_own_ranking_metric_weights_the_folds_by_their_presences_as_the_auc_does():
+    """One presence tops its fold's three background rows, and three lie below their fold's one."""
+    y = np.array([1, 0, 0, 0, 1, 1, 1, 0])
+    data = Data(X=np.empty((8, 0)), y=y, features=(), classes=(0, 1), declared_kind=PRESENCES)
+    suitability = np.array([0.9, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8])
+    proba = np.column_stack([1 - suitability, suitability])[None]
+    predictions = Predictions(layout=Layout.of(np.split(np.arange(8), 2)), predicted=y[None], proba=proba)
+    for metric in ("auc", fw.own_metric(roc_auc_score, better="higher", reads="ranking")):
+        assert score(get_metric(metric, data), data, predictions).score == pytest.approx([0.25])

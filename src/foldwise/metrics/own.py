@@ -40,6 +40,9 @@ class OwnMetric(Metric):
                 f"The rows have weights, but the metric {self.name!r} takes none; "
                 "give its function a parameter named 'weights' or 'sample_weight'."
             )
+        evidence = np.ones(len(held.observed)) if held.row_weights is None else held.row_weights
+        if self.reads == "ranking" and not held.negatives_observed:
+            evidence = evidence * (held.observed == held.positive)  # a split weighs as its presences do
         scores = np.full((len(held.predictions), len(pools)), np.nan)
         for column, entries in enumerate(pools):
             parts = [entries]
@@ -48,8 +51,7 @@ class OwnMetric(Metric):
                 parts = np.split(entries, np.flatnonzero(np.diff(split)) + 1)
                 parts = [part for part in parts if len(np.unique(held.observed[part])) > 1]
             parts = [part for part in parts if len(part)]
-            weights = held.row_weights
-            sizes = [len(part) if weights is None else weights[part].sum() for part in parts]
+            sizes = [evidence[part].sum() for part in parts]
             for candidate in range(len(scores) if sum(sizes) else 0):
                 values = [self._call(held, candidate, part) for part in parts]
                 scores[candidate, column] = np.dot(values, np.divide(sizes, sum(sizes)))
