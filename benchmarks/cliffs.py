@@ -15,7 +15,6 @@ from harness import print_table
 
 LEAVE_ONE_OUT = ["--model=ridge", "--model=knn", "--cv=loo"]
 
-YARDSTICK = {"rows": 20_000, "columns": 8}
 # Each is the table's shape, and the command's further words.
 CLIFFS = {
     "200 x 5,000, two classes": ({"rows": 200, "columns": 5_000, "classes": 2}, []),
@@ -60,17 +59,15 @@ def select(python, table, *words, target="y"):
 
 
 def against(earlier, diamonds):
-    def row(name, seconds, before):
-        return name, f"{seconds:.1f} s", f"{before:.1f} s", f"{seconds / before:.2f}"
+    def row(name, *command, **options):
+        ours, theirs = (select(python, *command, **options)[0] for python in (sys.executable, earlier))
+        return name, f"{ours:.1f} s", f"{theirs:.1f} s", f"{ours / theirs:.2f}"
 
-    write_table("table.csv", **YARDSTICK)
-    yardstick = select(earlier, "table.csv")[0]
     for name, (shape, words) in CLIFFS.items():
         write_table("table.csv", **shape)
-        yield row(name, select(sys.executable, "table.csv", *words)[0], yardstick)
+        yield row(name, "table.csv", *words)
     if diamonds:
-        ours, theirs = (select(python, diamonds, target="price")[0] for python in (sys.executable, earlier))
-        yield row("diamonds.csv, against its own earlier time", ours, theirs)
+        yield row("diamonds.csv", diamonds, target="price")
 
 
 def large():
@@ -82,7 +79,7 @@ def large():
         yield row(
             f"ridge, 200,000 x 8 and {levels} levels", *select(sys.executable, "table.csv", "--model=ridge")
         )
-    write_table("table.csv", **YARDSTICK)
+    write_table("table.csv", rows=20_000, columns=8)
     select(sys.executable, "table.csv", "--model=knn")
     write_table("new.csv", rows=1_000_000, columns=8)
     yield row(
@@ -100,7 +97,6 @@ if __name__ == "__main__":
     diamonds = reference and next(Path(reference).resolve().rglob("diamonds.csv"), None)
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        print("The earlier time is that of the default command on 20,000 x 8 numbers.\n")
-        print_table(["Table", "CPU", "Last release", "Ratio"], against(earlier, diamonds))
+        print_table(["Table", "CPU", "Earlier release", "Ratio"], against(earlier, diamonds))
         print()
         print_table(["Work", "CPU", "Peak memory"], large())
