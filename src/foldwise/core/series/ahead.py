@@ -1,0 +1,68 @@
+"""What makes rows forecasts: each has an origin, and may know of its series only what came up to it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.series.history import History
+from foldwise.core.series.states import waves
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Ahead:
+    """One entry for each forecast. A table's row may be forecast several times, from different origins."""
+
+    history: History  # it may reach past an origin, so it is only ever asked about what came up to one
+    series: Ints
+    index: Ints  # of the step that is forecast
+    lead: Ints  # the steps from the origin to that one
+    row: Ints  # which of the rows that the forecasts were made from
+
+    @property
+    def origin(self) -> Ints:
+        return self.index - self.lead
+
+    @cached_property
+    def latest(self) -> Ints:
+        """Where in the history the series' last observation up to the origin is."""
+        return self.history.latest(self.series, self.origin)
+
+    @property
+    def distance(self) -> Ints:
+        """The steps since that observation, which are more than the lead where a gap precedes the origin."""
+        return self.index - self.history.index[self.latest]
+
+    @property
+    def persistence(self) -> Floats:
+        return self.history.values[self.latest]
+
+    @property
+    def climatology(self) -> Floats:
+        return self.history.climatology(self.series, self.index, self.origin)
+
+    @cached_property
+    def season(self) -> Floats:
+        """How far above or below its level the series was known to lie at this point of its cycles."""
+        coefficients = self.history.states.season[self.latest]
+        return np.asarray(np.einsum("ij,ij->i", coefficients, waves(self.index, self.history.step)))
+
+    @cached_property
+    def spreads(self) -> Floats:
+        """The columns of `States.spreads`, above 0."""
+        return self.history.spreads(self.latest, self.origin)
+
+    @property
+    def seasonal_spread(self) -> Floats:
+        return self.history.seasonal_spread(self.series, self.index, self.origin)
+
+    def take(self, rows: Ints) -> "Ahead":
+        return replace(
+            self, series=self.series[rows], index=self.index[rows], lead=self.lead[rows], row=self.row[rows]
+        )
+
+    def followed_by(self, other: "Ahead") -> "Ahead":
+        """Both sets of forecasts, with the history of the later."""
+        names = ("series", "index", "lead", "row")
+        return replace(other, **{name: np.append(getattr(self, name), getattr(other, name)) for name in names})
