@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats, Ints
-from foldwise.core.derived import ROLE_TERMS, Derivation, GroupTerm
+from foldwise.core.derived import ROLE_TERMS, Derivation, GroupTerm, PastTerms
 from foldwise.core.errors import unknown
 from foldwise.core.framing import Framing
 from foldwise.core.question import Question
+from foldwise.core.series.ahead import Ahead
 from foldwise.core.target_kinds import CLASSES, NUMBER, TargetKind
 
 Task: TypeAlias = Literal["classification", "regression"]
@@ -49,6 +50,7 @@ class Data:
     )  # by column, for the models that predict rates
     derivations: tuple[Derivation, ...] = ROLE_TERMS
     question: Question = field(default_factory=Question)  # as far as the user stated it
+    ahead: Ahead | None = None  # if each row is one forecast of a table's row: see `core.forecasts`
     framing: Framing = field(default_factory=lambda: Framing("array"))  # the form that the table came in
 
     def __len__(self) -> int:
@@ -96,6 +98,7 @@ class Data:
             groups=pick(self.groups),
             time=pick(self.time),
             coords=pick(self.coords),
+            ahead=self.ahead and self.ahead.take(rows),
             columns={name: values[rows] for name, values in self.columns.items()},
             efforts={name: values[rows] for name, values in self.efforts.items()},
         )
@@ -135,6 +138,16 @@ class Data:
     def group_term(self) -> GroupTerm | None:
         """The labels of the groups that were trained on, if new rows are to come from those."""
         return next((term for term in self.derivations if isinstance(term, GroupTerm)), None)
+
+    @property
+    def past_terms(self) -> PastTerms | None:
+        """What models get of each series' past, if they are to forecast."""
+        return next((terms for terms in self.derivations if isinstance(terms, PastTerms)), None)
+
+    @property
+    def table_rows(self) -> Ints:
+        """For each forecast, the row that it is of. Any other row is its own."""
+        return np.arange(len(self)) if self.ahead is None else self.ahead.row
 
     def with_columns(self, *names: str | None) -> "Data":
         """The same rows with only the named ones among the other columns, which makes `take` cheap."""

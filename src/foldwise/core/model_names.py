@@ -18,4 +18,7 @@ BUILT_IN_NAMES = [
     "kriging",
     "logkriging",
     "maxent",
+    "persistence",
+    "climatology",
+    "autoregression",
 ]

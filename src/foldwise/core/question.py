@@ -1,9 +1,11 @@
 """The question that a score answers: what will be new about the rows that the model predicts."""
 
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal, TypeAlias, TypedDict, cast
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict, cast
 
+from foldwise.core.errors import counted
 from foldwise.core.rounding import spell_distance
+from foldwise.core.series.steps import Step
 
 Groups: TypeAlias = Literal["new", "same"]
 Places: TypeAlias = Literal[
@@ -21,6 +23,8 @@ class QuestionDict(TypedDict):
     buffer: float | None
     column: str | None
     metres: bool
+    horizon: NotRequired[int]  # only a forecast has these two
+    step: NotRequired[Any]  # the fields of a Step
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +43,13 @@ class Question:
     buffer: float | None = None
     column: str | None = None  # whose folds are the places
     metres: bool = field(default=True, compare=False)  # or else distances are in the coordinates' own units
+    horizon: int | None = None  # forecasts are for 1 to this many steps ahead
+    step: Step | None = field(default=None, compare=False)  # found from the times, if there is a horizon
+
+    def __post_init__(self) -> None:
+        stored: object = self.step
+        if isinstance(stored, dict):
+            object.__setattr__(self, "step", Step(**stored))
 
     @property
     def is_map(self) -> bool:
@@ -63,10 +74,20 @@ class Question:
         return self.places is not None and None in groups
 
     def to_dict(self) -> QuestionDict:
-        return cast(QuestionDict, asdict(self))
+        stored = asdict(self)
+        if self.horizon is None:
+            del stored["horizon"], stored["step"]
+        return cast(QuestionDict, stored)
+
+    def steps_in_words(self, first: int, last: int) -> str:
+        """As in "1 to 12 months"."""
+        name = self.step.name if self.step else "step"
+        return counted(last, name) if first == last else f"{first:,} to {counted(last, name)}"
 
     def in_words(self, *, settings: bool = False) -> str:
         """As in "new sites or groups at later dates". With `settings`, it gives block sizes and gaps too."""
+        if self.horizon is not None:
+            return f"forecasts {self.steps_in_words(1, self.horizon)} ahead"
         sites = self._sites_in_words(settings)
         if self.dates is None:
             if self.groups == "same" and self.places is None:

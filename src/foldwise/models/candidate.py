@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
+from foldwise.core.derived.past_terms import CLIMATOLOGY, LAST, PastTerms
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions, percentiles
@@ -39,7 +40,7 @@ class Candidate:
     settings: Mapping[str, Any]  # `params` under scikit-learn's keys
     features: tuple[str, ...]
     terms: tuple[str, ...]  # further predictors, derived from its roles
-    term_roles: frozenset[str]  # those roles
+    term_roles: frozenset[str]  # those of them that are columns of the table
     complexity: tuple[float, ...]
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
@@ -64,8 +65,15 @@ class Candidate:
 
     @property
     def ignores_predictors(self) -> bool:
-        """Whether it is a baseline, whatever it was called. A baseline may still know each row's group."""
+        """Whether it is a baseline, whatever it was called. It may still know each row's group or past."""
+        if self.reads_past:
+            return self.family == "baseline"
         return not self.features and self.term_roles <= {"groups"}
+
+    @property
+    def reads_past(self) -> bool:
+        """Whether it forecasts from each series' past, and so is fitted on each series' own scale."""
+        return LAST in self.terms or CLIMATOLOGY in self.terms
 
     @property
     def by_name(self) -> bool:
@@ -101,7 +109,7 @@ class Candidate:
     @property
     def has_equation(self) -> bool:
         """Whether a fit may have an `equation`."""
-        return estimators.has_equation(self.variant)
+        return estimators.has_equation(self.variant) and not self.reads_past
 
     @property
     def slow_to_predict(self) -> bool:
@@ -138,7 +146,7 @@ class Candidate:
     def table(self, data: Data) -> Data:
         """The rows with just its `columns` as their predictors."""
         self.roles_in(data, self.term_roles)
-        return data.keep(self.features).with_derived(self.terms)
+        return target.with_transformed_past(self.source, data).keep(self.features).with_derived(self.terms)
 
     def inputs(self, X: Floats, coding: Data) -> Any:
         """Rows of its predictors, in the form that its estimator takes."""
@@ -185,7 +193,8 @@ class Candidate:
 
     def values_read(self, data: Data) -> list[NDArray[Any]]:
         """All in these rows that could change its fit to them, or its score on them."""
-        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in self.reads]
+        read = self.reads | {"groups", "time"} if self.reads_past else self.reads
+        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in read]
         parts = (data.X, data.y, data.weights, self.effort_in(data), *roles)
         return [part for part in parts if part is not None]
 
@@ -200,11 +209,7 @@ class Candidate:
 
     def restore(self, predictions: Predictions, data: Data) -> None:
         """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""
-        effort = self.effort_in(data)
-        rows = predictions.layout.rows
-        target.restore(
-            self.source, self.scaling, predictions.predicted, None if effort is None else effort[rows]
-        )
+        target.restore(self.source, self.scaling, predictions.predicted, data, predictions.layout.rows)
 
     def within(self, data: Data) -> "Candidate":
         """This candidate with only those of its predictors that `data` has."""
@@ -362,7 +367,8 @@ def expand(
                 settings=point.settings,
                 features=point.features,
                 terms=point.terms,
-                term_roles=frozenset(data.derivation_of(term).role for term in point.terms),
+                term_roles=frozenset(data.derivation_of(term).role for term in point.terms)
+                - {PastTerms.role},
                 complexity=point.complexity,
                 variant=point.variant.estimator,
                 traits=point.traits,

@@ -7,11 +7,16 @@ from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
+from foldwise.models.builtin.lightgbm import why_no_lightgbm
+from foldwise.models.forecasters import NULLS
 from foldwise.models.model import Model
 
 
 def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     """The kind of target's default models that suit the table, by label, and any notes on that choice."""
+    if data.past_terms is not None:
+        trees = "boosting" if why_no_lightgbm() else "lightgbm"
+        return {name: Model(name) for name in (*NULLS, "autoregression", trees)}, []
     models: dict[str, Model] = {}
     notes = []
     for name in data.kind.default_models:

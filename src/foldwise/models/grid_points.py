@@ -11,6 +11,7 @@ from foldwise.core.framing import Form
 from foldwise.models import estimators
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Values
+from foldwise.models.forecasters import reads_past
 from foldwise.models.model import Model
 from foldwise.models.role_terms import terms_for
 from foldwise.models.simplicity import complexity, flexibilities
@@ -85,6 +86,8 @@ class GridPoints:
         """The predictors that a point reads, and its derived columns."""
         if terms is None:
             terms = terms_for(_all_roles(roles, self._definition, self._data), self._name, self._data)
+            if (past := self._data.past_terms) and reads_past(self._model, self._data):
+                terms += (self._definition and self._definition.past_terms) or past.beside(features)
         if self._is_constant:
             return (), terms
         if not len(self._data.positions(features)) and not terms:

@@ -91,7 +91,7 @@ def _scaling(model: Model, grids: list[Values], data: Data) -> TargetScaling | N
     y, weights = fitted_target(model, data)
     mean_weight = 1.0 if weights is None else float(weights.mean())
     scaling = TargetScaling(weight=mean_weight, trees=definition.is_trees)
-    if data.classes:
+    if data.classes or data.past_terms:  # a forecast's target is scaled by what its origin knew
         return scaling
     if definition.is_trees:
         keys = {key.rpartition("__")[2] for grid in grids for key in grid}

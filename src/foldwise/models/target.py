@@ -1,15 +1,16 @@
 """The scale that a model is fitted on, and the way back to the target's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
-from foldwise.models.effort import as_rates
+from foldwise.models.effort import as_rates, effort_in
+from foldwise.models.forecasters import NULLS, from_series_scale, keep_possible, on_series_scale, reads_past
 from foldwise.models.model import Model
 
 TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
@@ -72,25 +73,47 @@ def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None
             f"A transform or an offset needs a numeric target, but {data.target!r} holds classes."
         )
     if model.transform:
-        forward, _, floor = TRANSFORMS[model.transform]
-        if (lowest := data.y.min()) <= floor:
-            remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
-            raise InputError(
-                f"Can't take {model.transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
-            )
-        return forward(data.y), data.weights
-    return as_rates(data, model.offset)
+        y, weights = _transform(model.transform, data.y, data.target)(data.y), data.weights
+    else:
+        y, weights = as_rates(data, model.offset)
+    if data.ahead is not None and reads_past(model, data) and not data.classes:
+        y = on_series_scale(y, with_transformed_past(model, data))
+    return y, weights
 
 
-def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, effort: Floats | None) -> None:
-    """Put predictions back on the target's own scale, in place."""
-    if scaling is not None and scaling.trees and predicted.dtype.kind == "f":
+def with_transformed_past(model: Model, data: Data) -> Data:
+    """The rows, with any series' past on the scale that the model is fitted on."""
+    if data.ahead is None or not model.transform:
+        return data
+    history = data.ahead.history
+    history = history.rescaled(_transform(model.transform, history.values, data.target))
+    return replace(data, ahead=replace(data.ahead, history=history))
+
+
+def _transform(name: str, values: Floats, target: str) -> np.ufunc:
+    forward, _, floor = TRANSFORMS[name]
+    if (lowest := values.min()) <= floor:
+        remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
+        raise InputError(f"Can't take {name} of {target!r}, which goes down to {lowest:g}; {remedy}.")
+    return forward
+
+
+def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, data: Data, rows: Ints) -> None:
+    """Put predictions for these rows back on the target's own scale, in place."""
+    if data.classes:
+        return
+    is_forecast = reads_past(model, data)
+    if scaling is not None and scaling.trees:
         predicted *= scaling.spread
         predicted += scaling.centre
+    if is_forecast:
+        from_series_scale(predicted, with_transformed_past(model, data), rows)
     if model.transform:
         with np.errstate(over="ignore"):
             TRANSFORMS[model.transform][1](predicted, out=predicted)
+    if is_forecast:
+        keep_possible(predicted, data, rows, is_null=model.built_in and model.estimator in NULLS)
     if scaling is not None and scaling.floor is not None:
         np.maximum(predicted, scaling.floor, out=predicted)
-    if effort is not None:
-        predicted *= effort
+    if (effort := effort_in(data, model.offset)) is not None:
+        predicted *= effort[rows]

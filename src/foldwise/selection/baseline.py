@@ -14,6 +14,7 @@ from foldwise.metrics import Metric, score
 from foldwise.models import Candidate
 from foldwise.models.builtin.baseline.group_means import group_means, means_for
 from foldwise.models.effort import as_rates, effort_in, with_only_effort
+from foldwise.models.forecasters import NULLS
 from foldwise.models.model import Model
 from foldwise.results.result import BaselineDict
 from foldwise.selection.rules import near_best
@@ -38,7 +39,23 @@ class BaselineRule:
     def plain(cls, data: Data, winner: Candidate | None) -> "BaselineRule":
         """What the built-in baseline does. It has the winner's effort, or else any other model's."""
         effort = (winner.effort if winner else None) or next(iter(data.efforts), None)
+        if data.past_terms is not None:
+            return NullForecast(effort=effort)
         return cls(effort=effort, by_group=data.known_groups is not None)
+
+    def best_on(self, metric: Metric, data: Data, folds: Folds) -> "BaselineRule":
+        """The one of its `alternatives` that scores best on these folds."""
+        rules = list(self.alternatives.values())
+        if not rules:
+            return self
+        scores = [score(metric, data, rule.cross_validate(data, folds), per_split=False) for rule in rules]
+        losses = np.nan_to_num(metric.loss([scored.score[0] for scored in scores]), nan=np.inf)
+        return rules[int(np.argmin(losses))]
+
+    @property
+    def alternatives(self) -> dict[str, "BaselineRule"]:
+        """By name, the null models of which the baseline is the best; none if there is only this one."""
+        return {}
 
     def as_in(self, validated: BaselineDict | None) -> "BaselineRule":
         """This rule with the effort that it had in validation, which only another model may have named."""
@@ -189,6 +206,51 @@ class BaselineRule:
                 labels[members] = np.searchsorted(np.cumsum(shares)[:-1], turns)
         proba = np.broadcast_to(shares, (1, len(observed), len(shares)))
         return Predictions(layout=layout, predicted=labels[None], proba=proba)
+
+
+@dataclass(frozen=True, kw_only=True)
+class NullForecast(BaselineRule):
+    """A forecast that takes no fitting: persistence or climatology."""
+
+    name: str = "persistence"
+
+    @property
+    def alternatives(self) -> dict[str, BaselineRule]:
+        return {name: replace(self, name=name) for name in NULLS}
+
+    def as_in(self, validated: BaselineDict | None) -> BaselineRule:
+        """The null model that was the better in validation."""
+        return self.alternatives[validated.get("model", self.name)] if validated else self
+
+    def suited_to(self, metric: Metric, data: Data) -> BaselineRule:
+        return self
+
+    def as_model(self) -> Model:
+        return Model(self.name, offset=self.effort)
+
+    def is_candidate(self, candidate: Candidate) -> bool:
+        source = candidate.source
+        return source.built_in and source.estimator == self.name and not source.transform
+
+    def describe(self, data: Data) -> str:
+        if self.name == "persistence":
+            return f"repeats the last {'rate' if self.effort else 'value'} (persistence)"
+        mean = "class shares" if data.classes else "mean rate" if self.effort else "mean"
+        season = " for the season" if data.past_terms and data.past_terms.seasonal else ""
+        return f"predicts the {mean} so far{season} (climatology)"
+
+    def predict(self, training: Data, rows: Data) -> Predictions:
+        return self._forecast(training, rows, Layout.of([np.arange(len(rows))]))
+
+    def cross_validate(self, data: Data, folds: Folds) -> Predictions:
+        return self._forecast(data, data, folds.layout)
+
+    def _forecast(self, training: Data, rows: Data, layout: Layout) -> Predictions:
+        assert rows.ahead is not None
+        values = getattr(rows.ahead.take(layout.rows), self.name)[:, None]
+        if training.classes:
+            values = np.hstack([1 - values, values])
+        return self._as_predictions(training, values, layout, rows)
 
 
 def _shares(data: Data) -> Floats:

@@ -49,10 +49,12 @@ class Choice:
         """The winner's held-out predictions, at its threshold."""
         return self.held_out.predictions(self.winner, self.threshold)
 
-    @property
+    @cached_property
     def baseline(self) -> BaselineRule:
         """The plain rule that it has to beat."""
-        return BaselineRule.plain(self.held_out.data, self.candidate if self.held_out.candidates else None)
+        data = self.held_out.data
+        plain = BaselineRule.plain(data, self.candidate if self.held_out.candidates else None)
+        return plain.best_on(self.metric, data, self.held_out.folds)
 
     @property
     def is_quick(self) -> bool:

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.forecasts import as_forecasts
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Costs, Metric, default_metric, get_metric, score
@@ -60,6 +61,7 @@ class Procedure:
 
     def run(self, data: Data) -> HeldOut:
         """Cross-validate every candidate, with progress, and resuming where a study has kept fits."""
+        data = as_forecasts(data)
         folds = self.folds(data)
         candidates = list_candidates(self.models, data, folds.smallest_training_set)
         check_neighbours(candidates, folds.smallest_training_set)

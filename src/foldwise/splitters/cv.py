@@ -43,6 +43,11 @@ def as_splitter(cv: Any) -> Splitter:
 
 def for_table(splitter: Splitter, data: Data, column_name: Callable[[str], str]) -> Splitter:
     """The splitter with its fold column spelled as the table does, and with its own domain read, once."""
+    if data.question.horizon is not None and not isinstance(splitter, ByRoles):
+        raise InputError(
+            "Forecasts are validated from rolling origins, and other folds would let a model see past its "
+            "origin; leave out cv= (--cv), or give it just a number of periods."
+        )
     own: Any = splitter
     if isinstance(own, Predefined):
         own = replace(own, column=column_name(own.column))

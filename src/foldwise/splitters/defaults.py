@@ -16,6 +16,7 @@ from foldwise.splitters.groups import count_groups, stay_in_place
 from foldwise.splitters.kfold import KFold, describe_kfold, wanted_strata
 from foldwise.splitters.protocol import Splitter, with_defaults
 from foldwise.splitters.questions import has_new_places, question_by_roles
+from foldwise.splitters.rolling import rolling_origins
 from foldwise.splitters.temporal import SITE_FOLDS, Forward
 from foldwise.splitters.timeline import Timeline
 
@@ -25,7 +26,7 @@ PERIODS = 5
 
 @dataclass(frozen=True)
 class ByRoles:
-    """Forward validation with time, else kNNDM with coordinates, else k-fold; new groups stay whole.
+    """Rolling origins with a horizon, else forward validation with time, else kNNDM with coordinates, else k-fold; new groups stay whole.
 
     It is what a number, or None, means as `cv`. By default there are 10 folds or 5 periods, or as many as a
     small table allows. Copies of a row stay together.
@@ -46,6 +47,8 @@ class ByRoles:
 
     def folds(self, data: Data | HasData) -> Folds:
         data = as_data(data)
+        if data.question.horizon is not None:
+            return rolling_origins(data, self.k or PERIODS, fewer=self.k is None)
         grouped = with_copies_grouped(data, find_copies(data))
         folds = self._folds(grouped)
         if grouped is data:

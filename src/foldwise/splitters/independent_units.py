@@ -10,12 +10,19 @@ from foldwise.splitters.questions import about_groups
 from foldwise.splitters.timeline import Timeline
 
 TIME_BLOCK = "time block"
+_FEWEST_BLOCKS = 4  # that an interval can rest on
 
 
 def time_blocks(data: Data) -> Ints:
     """Long blocks outlast more of the autocorrelation, but an interval needs ten or so."""
     line = Timeline.of(data)
-    return line.blocks(min(line.n_dates, max(10, min(20, isqrt(line.n_dates)))))
+    count = min(line.n_dates, max(10, min(20, isqrt(line.n_dates))))
+    if horizon := data.question.horizon:
+        # One surprise spoils forecasts for a whole horizon, so blocks are two horizons long if they can be.
+        count = min(
+            count, max(line.n_dates // (2 * horizon), min(_FEWEST_BLOCKS, 2 * line.n_dates // horizon), 1)
+        )
+    return line.blocks(count)
 
 
 def independent_units(data: Data, validated: Ints | None = None) -> dict[str, Any]:

@@ -108,7 +108,9 @@ class Timeline:
             raise InputError("Splitting by time needs a time column; name it with time= or --time.")
         if missing := int(np.count_nonzero(~np.isfinite(data.time))):
             raise InputError(f"The time is missing in {missing:,} of the rows; fill it in or drop them.")
-        times, date, counts = np.unique(data.time, return_inverse=True, return_counts=True)
+        step = data.question.step  # its rows count as one date, however their own dates wander
+        time = data.time if step is None else step.time(step.index(data.time))
+        times, date, counts = np.unique(time, return_inverse=True, return_counts=True)
         return cls(times, date, np.concatenate([[0], np.cumsum(counts)]))
 
     @property

@@ -1,10 +1,11 @@
-"""Columns that are computed from a row's time, place or group. `Data.with_derived` adds them."""
+"""Columns that are computed from a row's time, place, group or past. `Data.with_derived` adds them."""
 
 from dataclasses import fields
 from typing import Any
 
 from foldwise.core.derived.derivation import Derivation
 from foldwise.core.derived.group_term import GroupTerm
+from foldwise.core.derived.past_terms import PastTerms
 from foldwise.core.derived.place_terms import PlaceTerms
 from foldwise.core.derived.raster_layers import RasterLayers
 from foldwise.core.derived.time_terms import TimeTerms
@@ -12,7 +13,7 @@ from foldwise.core.derived.time_terms import TimeTerms
 ROLE_TERMS: tuple[Derivation, ...] = (TimeTerms(), PlaceTerms())  # every table has these
 
 _BY_STORED_NAME: dict[str, type[Derivation]] = {
-    kind.stored_name: kind for kind in (TimeTerms, PlaceTerms, GroupTerm, RasterLayers)
+    kind.stored_name: kind for kind in (TimeTerms, PlaceTerms, GroupTerm, PastTerms, RasterLayers)
 }
 
 
@@ -31,6 +32,7 @@ __all__ = [
     "ROLE_TERMS",
     "Derivation",
     "GroupTerm",
+    "PastTerms",
     "RasterLayers",
     "derivation_from_dict",
     "derivation_to_dict",

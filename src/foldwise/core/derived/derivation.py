@@ -8,10 +8,20 @@ from typing import Any, ClassVar, Protocol
 from numpy.typing import NDArray
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.series.ahead import Ahead
 
 
 class RoleValues(Protocol):
     """Rows, as far as a derivation may read them. It never sees their target."""
+
+    @property
+    def X(self) -> Floats: ...
+
+    @property
+    def features(self) -> tuple[str, ...]: ...
+
+    @property
+    def ahead(self) -> Ahead | None: ...
 
     @property
     def time(self) -> NDArray[Any] | None: ...
@@ -34,7 +44,7 @@ class Derivation(ABC):
     """
 
     stored_name: ClassVar[str]
-    role: ClassVar[str]  # "time", "coords" or "groups"
+    role: ClassVar[str]  # "time", "coords", "groups" or a series' "past"
 
     @abstractmethod
     def makes(self, name: str) -> bool:

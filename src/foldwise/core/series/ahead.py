@@ -42,6 +42,16 @@ class Ahead:
     def climatology(self) -> Floats:
         return self.history.climatology(self.series, self.index, self.origin)
 
+    @property
+    def seasonal_change(self) -> Floats:
+        """How the series moved over the same stretch of the cycle before; 0 if it hadn't begun."""
+        history, cycle = self.history, round(self.history.step.cycles[0][0])
+        back = cycle * -(-self.lead // cycle)
+        start = history.latest(self.series, history.index[self.latest] - back)
+        end = history.latest(self.series, self.index - back)
+        levels = history.states.levels
+        return np.where(start < 0, 0, levels[end, 0] - levels[start, 1])
+
     @cached_property
     def season(self) -> Floats:
         """How far above or below its level the series was known to lie at this point of its cycles."""
@@ -61,8 +71,3 @@ class Ahead:
         return replace(
             self, series=self.series[rows], index=self.index[rows], lead=self.lead[rows], row=self.row[rows]
         )
-
-    def followed_by(self, other: "Ahead") -> "Ahead":
-        """Both sets of forecasts, with the history of the later."""
-        names = ("series", "index", "lead", "row")
-        return replace(other, **{name: np.append(getattr(self, name), getattr(other, name)) for name in names})

@@ -9,7 +9,9 @@ from foldwise.core.series.steps import Step
 
 HALF_LIVES = (0.5, 1, 2, 4, 8, 16, 32, 64)  # of the levels, in observations
 LAGS = 4
-P = dict(white=0.5, pen=0.1, power=1.0, recent=2, slow=30, eb=1.0, spread=48)
+_RECENT, _LONG_RUN = 6, 48  # the half-lives of the spreads, in observations
+_RECENT_SEASON, _USUAL_SEASON = 2, 10  # and those of the season, in cycles
+_WAVE_PENALTY = 0.03  # for the first harmonic of a year of months
 _CHUNK = 4_096  # observations at a time, which bounds the memory of the running normal equations
 
 
@@ -20,6 +22,7 @@ class States:
     lags: Floats  # the observation itself, and then those before it
     levels: Floats  # an exponentially weighted mean for each half-life
     mean: Floats
+    sd: Floats  # of the values themselves
     slope: Floats  # per step, of a line through all the values
     season: Floats  # the coefficients of `waves`
     recent_season: Floats  # the same, from the last few cycles
@@ -28,8 +31,8 @@ class States:
     count: Ints  # of the series' observations so far
 
     @classmethod
-    def of_series(cls, values: Floats, index: Ints, step: Step) -> "States":
-        """From one series' observations, in order."""
+    def of_series(cls, values: Floats, index: Ints, weights: Floats, step: Step) -> "States":
+        """From one series' observations, in order. The weights count in its levels and its mean."""
         datum, count = values[0], np.arange(1, len(values) + 1)
         values, basis = values - datum, waves(index, step)
         season, recent_season = _seasons(values, basis, step)
@@ -38,25 +41,32 @@ class States:
         def less_season(summary: Floats) -> Floats:
             return np.asarray(summary[:, 0] - np.einsum("ij,ij->i", summary[:, 1:], season))
 
+        def running_mean(lines: Floats) -> Floats:
+            return np.cumsum(lines * weights[:, None], axis=0) / np.cumsum(weights)[:, None]
+
         lags = np.column_stack([less_season(_earlier(both, lag)) for lag in range(LAGS)])
-        levels = np.column_stack([less_season(_smoothed(both, half_life)) for half_life in HALF_LIVES])
-        means = np.cumsum(both, axis=0) / count[:, None]
+        levels = np.column_stack(
+            [less_season(smoothed(both, half_life, weights)) for half_life in HALF_LIVES]
+        )
+        means = running_mean(both)
         mean = less_season(means)
-        elapsed = (index - index[0]).astype(np.float64)
-        middle = np.cumsum(elapsed) / count
-        products = np.cumsum(both * elapsed[:, None], axis=0) / count[:, None] - means * middle[:, None]
-        slope = less_season(products) / (np.cumsum(elapsed**2) / count - middle**2 + 1)
+        elapsed = (index - index[0]).astype(np.float64)[:, None]
+        middle = running_mean(elapsed)
+        covariances = running_mean(both * elapsed) - means * middle
+        slope = less_season(covariances / (running_mean(elapsed**2) - middle**2 + 1))
+        variance = running_mean(both[:, :1] ** 2)[:, 0] - means[:, 0] ** 2
         anomaly = values - np.einsum("ij,ij->i", basis, _earlier(season))
-        surprise = np.abs(anomaly - _earlier(levels[:, 1]))
+        surprise = np.abs(anomaly - _earlier(levels[:, HALF_LIVES.index(1)]))
         departure = np.abs(anomaly - _earlier(mean))
         spreads = np.zeros((len(values), 3))
         if len(values) > 1:  # the first observation is no surprise
-            parts = ((surprise, 6), (surprise, P["spread"]), (departure, 2 * P["spread"]))
-            spreads[1:] = np.column_stack([_smoothed(sizes[1:], half_life) for sizes, half_life in parts])
+            parts = ((surprise, _RECENT), (surprise, _LONG_RUN), (departure, 2 * _LONG_RUN))
+            spreads[1:] = np.hstack([smoothed(sizes[1:, None], life, weights[1:]) for sizes, life in parts])
         return cls(
             lags=lags + datum,
             levels=levels + datum,
             mean=mean + datum,
+            sd=np.sqrt(np.maximum(variance, 0)),
             slope=slope,
             season=season,
             recent_season=recent_season,
@@ -79,6 +89,16 @@ def waves(index: Ints, step: Step) -> Floats:
     return np.hstack([np.cos(angles), np.sin(angles)])[step_of]
 
 
+def smoothed(lines: Floats, half_life: float, weights: Floats) -> Floats:
+    """The exponentially weighted mean up to each line; NaN until one has any weight."""
+    from scipy.signal import lfilter
+
+    weighted = np.column_stack([lines * weights[:, None], weights])
+    sums = lfilter([1], [1, -(0.5 ** (1 / half_life))], weighted, axis=0)
+    with np.errstate(invalid="ignore"):
+        return np.asarray(sums[:, :-1] / sums[:, -1:])
+
+
 def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]:
     """The waves' coefficients after each observation, with a long memory and with a short one.
 
@@ -86,15 +106,20 @@ def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]
     """
     if not step.cycles:
         return basis, basis
-    length = step.cycles[0][0]
+    length, ones = step.cycles[0][0], np.ones(len(values))
     both = np.column_stack([basis, values])
-    both -= _earlier(_smoothed(both, P["white"] * length))
-    design = np.column_stack([both[:, :-1], np.ones(len(values))])
+    both -= _earlier(smoothed(both, length / 2, ones))
+    design = np.column_stack([both[:, :-1], ones])
     # Long cycles have many observations to a wave, and those move together.
-    penalties = [P["pen"] * max(1, cycle / 12) * harmonic**P["power"] for cycle, most in step.cycles for harmonic in range(1, most + 1)]
+    penalties = [
+        _WAVE_PENALTY * max(1, cycle / 12) * harmonic**2
+        for cycle, most in step.cycles
+        for harmonic in range(1, most + 1)
+    ]
     penalty = np.diag([*penalties, *penalties, 1e-3 * length])
-    slow, recent = (_running_ridge(design, both[:, -1], penalty, cycles * length) for cycles in (P["slow"], P["recent"]))
-    return slow[:, :-1], recent[:, :-1]
+    usual = _running_ridge(design, both[:, -1], penalty, _USUAL_SEASON * length)
+    recent = _running_ridge(design, both[:, -1], penalty, _RECENT_SEASON * length)
+    return usual[:, :-1], recent[:, :-1]
 
 
 def _running_ridge(design: Floats, target: Floats, penalty: Floats, half_life: float) -> Floats:
@@ -105,18 +130,11 @@ def _running_ridge(design: Floats, target: Floats, penalty: Floats, half_life: f
     carried, coefficients = np.zeros((1, design.shape[1], both.shape[1])), np.empty(design.shape)
     for start in range(0, len(design), _CHUNK):
         rows = slice(start, start + _CHUNK)
-        sums, carried = lfilter([1], [1, -decay], design[rows, :, None] * both[rows, None], axis=0, zi=carried)
+        sums, carried = lfilter(
+            [1], [1, -decay], design[rows, :, None] * both[rows, None], axis=0, zi=carried
+        )
         coefficients[rows] = np.linalg.solve(sums[..., :-1] + penalty, sums[..., -1:])[..., 0]
     return coefficients
-
-
-def _smoothed(values: Floats, half_life: float) -> Floats:
-    """The exponentially weighted mean up to each line."""
-    from scipy.signal import lfilter
-
-    decay = 0.5 ** (1 / half_life)
-    total = (1 - decay ** np.arange(1, len(values) + 1)) / (1 - decay)
-    return np.asarray((lfilter([1], [1, -decay], values, axis=0).T / total).T)
 
 
 def _earlier(values: Floats, lag: int = 1) -> Floats:

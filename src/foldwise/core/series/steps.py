@@ -31,7 +31,7 @@ class Step:
 
     def index(self, time: NDArray[Any]) -> Ints:
         """The period that each time lies in."""
-        return np.floor((self._position(time) - self.start) / self.size + 1e-9).astype(np.intp)
+        return np.floor((self.position(time) - self.start) / self.size + 1e-9).astype(np.intp)
 
     def time(self, index: Ints) -> NDArray[Any]:
         """The usual time of a row in each period."""
@@ -57,9 +57,9 @@ class Step:
     def name(self) -> str:
         """As in "month" or "16-day step"."""
         if self.unit == "number":
-            if self.size == 1 and 1000 <= self.start <= 3000:
-                return "year"
-            return _MONTH_NAMES.get(round(12 * self.size, 6), "step") if self.size < 1 else "step"  # type: ignore[call-overload, no-any-return]
+            months = round(12 * self.size, 6)
+            are_years = 1000 <= self.start <= 3000 and months in _MONTH_NAMES
+            return _MONTH_NAMES[int(months)] if are_years else "step"
         if self.unit == "month":
             count, noun = (self.size / 12, "year") if self.size % 12 == 0 else (self.size, "month")
             return _MONTH_NAMES.get(int(self.size), f"{count:g}-{noun} step")
@@ -88,7 +88,8 @@ class Step:
         parts = round(length) if length < 60 else 24
         return np.floor((index + 0.5) % length / length * parts).astype(np.intp)
 
-    def _position(self, time: NDArray[Any]) -> Floats:
+    def position(self, time: NDArray[Any]) -> Floats:
+        """The times in the step's unit."""
         if self.unit == "number":
             return time
         if self.unit == "second":
@@ -114,7 +115,7 @@ def find_step(time: NDArray[Any], series: Ints) -> Step | None:
             best, most = step, merit
     if best is None:
         return None
-    within = best._position(time) - best.start - best.index(time) * best.size
+    within = best.position(time) - best.start - best.index(time) * best.size
     return replace(best, usual=float(np.quantile(within, 0.5, method="lower")))
 
 
@@ -145,7 +146,7 @@ def _possible_steps(time: NDArray[Any], is_pair: NDArray[np.bool_]) -> Iterator[
         steps.append(Step("number", gap))
     # Visits may fall on both sides of the calendar's boundaries, as a winter's do.
     for step in steps:
-        position = step._position(time)
+        position = step.position(time)
         turns = np.exp(2j * np.pi * (position - position.min()) / step.size).mean()
         middle = position.min() + np.angle(turns) / (2 * np.pi) * step.size
         yield replace(step, start=float(middle - step.size / 2))

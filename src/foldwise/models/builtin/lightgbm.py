@@ -64,7 +64,10 @@ def _grid(stated: Values, size: Size) -> Values:
     if presences := count_presences(size.data):
         return trees.boosting_for_presences(presences)
     grid: Values
-    if size.rows <= 2_000:
+    if size.data.past_terms:  # forecasts of one row repeat each other, so leaves must be large
+        leaf = min(40, max(2, size.rows // 10))
+        grid = {"extra_trees": [True], "leaf": [leaf], "max_bin": [31], "trees": [25, 50]}
+    elif size.rows <= 2_000:
         grid = {"extra_trees": [False, True], "trees": [12, 25, 50, 100, 160]}
     else:
         leaves = 31 if size.rows <= 10_000 else 63 if size.rows <= 100_000 else 127

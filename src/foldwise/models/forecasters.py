@@ -1,0 +1,60 @@
+"""The models of a forecast: its defaults, and the scale that each is fitted on."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import InputError
+from foldwise.models import estimators
+from foldwise.models.model import Model
+
+NULLS = ("persistence", "climatology")
+_LEAST_COUNT = 1 / 500  # of a series' usual change; a count that is forecast as 0 would have no deviance
+
+
+def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> dict[str, Model]:
+    """The models of a forecast, in which `baseline` stands for both null models."""
+    forecasters = {}
+    for label, model in models.items():
+        if model.offset not in (None, effort):
+            raise InputError(
+                f"The model {label!r} has its own offset, but a series' past is one run of rates for all "
+                "models; name that column with effort= (--effort) instead."
+            )
+        if model.built_in and model.estimator == "baseline":
+            forecasters |= {name: Model(name) for name in NULLS}
+        else:
+            forecasters[label] = model
+    return forecasters
+
+
+def reads_past(model: Model, data: Data) -> bool:
+    """Whether it is given each series' past, and fitted on each series' own scale."""
+    return data.past_terms is not None and (model.built_in or not estimators.is_constant(model.estimator))
+
+
+def on_series_scale(y: Floats, data: Data) -> Floats:
+    """Each forecast's target, from its own zero and in its own unit."""
+    assert data.past_terms is not None and data.ahead is not None
+    zero, unit = data.past_terms.scale(data.ahead)
+    return (y - zero) / unit
+
+
+def from_series_scale(predicted: Floats, data: Data, rows: Ints) -> None:
+    """Undo `on_series_scale` in place, for forecasts of these rows."""
+    assert data.past_terms is not None and data.ahead is not None
+    zero, unit = data.past_terms.scale(data.ahead)
+    predicted *= unit[rows]
+    predicted += zero[rows]
+
+
+def keep_possible(predicted: Floats, data: Data, rows: Ints, *, is_null: bool) -> None:
+    """Clip forecasts of these rows in place, to what the target can be."""
+    past, ahead = data.past_terms, data.ahead
+    assert past is not None and ahead is not None
+    if past.values == "counts" and not is_null:
+        np.maximum(predicted, _LEAST_COUNT * ahead.spreads[rows, 1], out=predicted)
+    if past.floor is not None:
+        np.clip(predicted, past.floor, past.ceiling, out=predicted)
