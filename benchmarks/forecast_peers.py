@@ -4,8 +4,8 @@ Run it in an environment of its own, with statsforecast, chronos-forecasting, rd
 
     python benchmarks/forecast_peers.py FOLDER [TABLES]
 
-It writes the tables and the peers' forecasts to FOLDER, for `forecasts.py tables FOLDER` to read. They are the
-further tables, or those that the spec.json of the folder TABLES lists.
+It writes the tables and the peers' forecasts to FOLDER, for `forecasts.py tables FOLDER` to read. They are
+the further tables, or those that the spec.json of the folder TABLES lists.
 """
 
 import json

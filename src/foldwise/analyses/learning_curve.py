@@ -34,6 +34,8 @@ class LearningPoint:
 def is_affordable(choice: Choice) -> bool:
     """Whether a result has a curve without being asked."""
     data = choice.held_out.data
+    if data.ahead is not None:  # fewer forecasts would still have the whole past to start from
+        return False
     width = sum(len(data.levels[name]) if name in data.levels else 1 for name in choice.candidate.features)
     return choice.is_quick and len(data) <= _MOST_ROWS_UNASKED and len(data) * width <= _MOST_CELLS_UNASKED
 

@@ -26,7 +26,12 @@ class PermutationTest:
         return {"p_value": self.p_value, "permutations": len(self.scores)}
 
 
-def check_permutations(permutations: int) -> None:
+def check_permutations(permutations: int, data: Data) -> None:
+    if data.question.horizon is not None:
+        raise InputError(
+            "A forecast's predictors are its target's own past, so the two can't be shuffled apart; leave "
+            "out the permutations, and read the comparison with persistence and climatology."
+        )
     if permutations < 19:
         raise InputError(
             f"{permutations} permutations can't give a p-value of 0.05; use at least 19, such as 199."
@@ -35,7 +40,7 @@ def check_permutations(permutations: int) -> None:
 
 def permutation_test(procedure: Procedure, choice: Choice, permutations: int) -> PermutationTest:
     """Shuffle the target, and repeat the whole procedure (Ojala and Garriga 2010)."""
-    check_permutations(permutations)
+    check_permutations(permutations, choice.held_out.data)
     held_out, rng = choice.held_out, Stream.PERMUTATION.generator(procedure.seed)
     data, folds = held_out.data, held_out.folds
     # Folds that were balanced for the real classes would treat the shuffled ones differently.

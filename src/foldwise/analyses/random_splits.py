@@ -39,6 +39,8 @@ def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
     data = choice.held_out.data
     if not data.structured or choice.held_out.folds.question == Question(groups="same"):
         return None
+    if data.ahead is not None:  # they would train on other forecasts of the very rows that they hold out
+        return None
     folds = splitters.random_counterpart(data, procedure.seed)
     if len(never := choice.held_out.folds.never_validated):  # such as a forecast's first period
         pairs = [(train, np.setdiff1d(held_out, never)) for train, held_out in folds]

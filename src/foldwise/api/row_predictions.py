@@ -9,6 +9,7 @@ from foldwise.api.tabular import Tabular
 from foldwise.core.data import Data
 from foldwise.core.errors import counted
 from foldwise.core.predictions import Predictions
+from foldwise.core.question import LEAD
 from foldwise.report.tables import MOST_RECORDS, html_table
 from foldwise.store.analysed import Analysed, SourceCells
 from foldwise.tables.files.writing import as_series
@@ -25,7 +26,7 @@ class RowPredictions(Tabular):
     """`row` is a position in the input table, from 0. `split` counts from 1, or is "test".
 
     Where leave-p-out was summed without listing its splits, a row has a line for each prediction that it can
-    get, and `share` says in how many of its splits.
+    get, and `share` says in how many of its splits. A forecast has a line for each `lead`.
     """
 
     def __init__(self, frame: "pl.DataFrame") -> None:
@@ -41,9 +42,11 @@ class RowPredictions(Tabular):
         layout, proba = predictions.layout, predictions.proba
         order = np.argsort(layout.rows, kind="stable")
         rows, observed, predicted = layout.rows[order], data.y[layout.rows[order]], predictions.predicted[0]
+        in_table = data.table_rows[rows]
         ours: dict[str, Any] = {
-            "row": source.positions[rows],
+            "row": source.positions[in_table],
             "split": pl.repeat(TEST_SPLIT, len(rows), eager=True) if test else layout.split[order] + 1,
+            **({} if data.ahead is None else {LEAD: data.ahead.lead[rows]}),
             "observed": observed,
             "predicted": predicted[order],
         }
@@ -56,7 +59,7 @@ class RowPredictions(Tabular):
             mass = predictions.mass[0, order]
             ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}
         names = dict(zip(source.columns, distinct(source.columns, taken=ours), strict=True))
-        theirs = {name: each.gather(rows).alias(names[name]) for name, each in source.columns.items()}
+        theirs = {name: each.gather(in_table).alias(names[name]) for name, each in source.columns.items()}
         if data.coords is not None:  # the table may hold them as text
             for name, values in zip(data.coord_names, data.coords[rows].T, strict=False):
                 if name in theirs and not theirs[name].dtype.is_numeric():
@@ -78,6 +81,7 @@ class RowPredictions(Tabular):
         """A selection's predictions of its test rows, whose cells are given. Its test must be recorded."""
         rows = analysed.test_rows()
         assert rows is not None
+        rows = analysed.model().to_score(rows)
         predictions = analysed.model().predictions_for(rows)
         rows = replace(rows, coord_names=analysed.schema().coord_names)
         return cls.of(rows, predictions, cells.shown, cells.id_column, test=True)

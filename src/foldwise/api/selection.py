@@ -180,8 +180,8 @@ class Selection(Reported):
         )
 
     def scores_by(self, column: str) -> ScoresBy:
-        """The held-out score for each value of any column, with its interval and the baseline's score."""
-        subgroups = self._examination.division.subgroups(column)
+        """The held-out score, its interval and the baseline's score, by any column or a forecast's "lead"."""
+        subgroups = self._examination.subgroups(column)
         return ScoresBy(
             scores_by(self.choice, subgroups, self._examination.procedure.seed), self.metric.better
         )

@@ -21,6 +21,7 @@ def read_dataset(path: Path, target: str | None, columns: Columns, reading: Read
         groups=columns.groups,
         same_groups=columns.same_groups,
         time=columns.time,
+        horizon=columns.horizon,
         coords=names_in(columns.coords),
         crs=columns.crs,
         weights=columns.weights,

@@ -45,6 +45,8 @@ class Columns:
     """New rows will come from the groups already sampled, so hold out rows or dates within each."""
     time: str | None = None
     """A column of dates or years; models are then validated on later rows."""
+    horizon: int | None = None
+    """Forecast 1 to this many steps ahead, from each series' own past. --groups names the series."""
     coords: str | None = None
     """The coordinate columns, as X,Y or LON,LAT."""
     crs: str | None = None

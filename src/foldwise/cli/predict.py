@@ -23,6 +23,7 @@ def predict(
     output: Output,
     rows: Literal["training", "all"] | None = None,
     level: float | None = None,
+    observed: Path | None = None,
     rasters: Values = (),
     bands: str | None = None,
     at: Values = (),
@@ -45,6 +46,8 @@ def predict(
     level
         For a numeric target: the share of new values that should lie between the columns low and high.
         By default 0.9.
+    observed
+        For a forecast: a table with newer observations, to forecast from the last of them.
     rasters
         More rasters for a map; or those to read a table's predictors from. May be repeated.
     bands
@@ -76,8 +79,10 @@ def predict(
             else f"A map, with its --bands and --at, is made from rasters, and {str(new_data)!r} is no "
             "raster or folder; check the path, or write a table such as predictions.csv."
         )
-    check_writable(output, stored.status, allowing=geotiff.SUFFIXES)
+    check_writable(output, stored.status, observed, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
+    if observed is not None:
+        model = model.with_observations(observed, options)
     asked, level = level is not None, PREDICTION_LEVEL if level is None else level
     reason = model.why_no_interval(level)
     if asked and model.classes:
@@ -150,7 +155,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
     from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
-    new = model.schema.read(table)
+    new = model.read(table)
     columns = model.columns_for(new, level)
     names, blank, remarks = write_table(table, columns, output), int(model.blank_rows(new).sum()), []
     if "low" in columns:
@@ -171,7 +176,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
     outside = int(columns["outside_area"].sum()) - blank
-    notes = [*model.gaps_in(new), *model.notes_on_intervals(new, level)]
+    notes = model.notes_on_rows(new, level)
     return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])
 
 

@@ -1,7 +1,7 @@
 """From a table's rows to the forecasts of them, which are what models are fitted to and scored on.
 
-A row can be forecast from each of the `horizon` steps before it. Every such forecast becomes a row of its own,
-with the table's row's target, predictors and roles, and an `Ahead` that gives its origin.
+A row can be forecast from each of the `horizon` steps before it. Every such forecast becomes a row of its
+own, with that row's target, predictors and roles, and an `Ahead` that gives its origin.
 """
 
 from dataclasses import replace

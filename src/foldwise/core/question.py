@@ -12,6 +12,7 @@ Places: TypeAlias = Literal[
     "sampled-area", "domain", "areas", "regions", "environments", "buffered", "column"
 ]
 Dates: TypeAlias = Literal["later", "other", "in-order"]  # the last goes by the rows' order, without a time
+LEAD = "lead"  # the name under which the steps from an origin to its forecast are shown
 
 
 class QuestionDict(TypedDict):

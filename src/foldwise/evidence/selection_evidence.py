@@ -13,6 +13,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.predictions import Predictions
 from foldwise.evidence.gathering import gather
 from foldwise.evidence.map_preview import map_preview
+from foldwise.evidence.series import series_panels
 from foldwise.evidence.summaries import interval_bands
 from foldwise.maps.rasters import Rasters
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
@@ -46,7 +47,7 @@ def evidence_for(
         choice.predictions,
         seed=procedure.seed,
         # Otherwise a boundary would hold for only one time or place.
-        predict=None if choice.candidate.reads_to_predict else predict,
+        predict=None if choice.candidate.reads_to_predict or data.ahead else predict,
         domain=procedure.domain,
         area=area,
     )
@@ -59,4 +60,6 @@ def evidence_for(
         held_out = model.held_out_intervals(PREDICTION_LEVEL)
         if not np.isnan(held_out[2]).all():
             evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
+    if data.ahead is not None:
+        evidence["validation"]["series"] = series_panels(model, data, choice.predictions)
     return strict(evidence)

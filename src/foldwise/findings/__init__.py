@@ -13,6 +13,7 @@ from foldwise.findings.leak import target_leak
 from foldwise.findings.reach import domain_out_of_reach, few_clusters
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
+from foldwise.findings.series import known_ahead, own_past
 from foldwise.findings.undeclared import refit_for_undeclared_structure
 from foldwise.results.result import UntestedResult
 
@@ -38,8 +39,12 @@ def check(
     `undeclared` is what `refit_for_undeclared_structure` found, `subgroups` what `failed_subgroups` did, and
     `describe` names training rows.
     """
+    if model.data.ahead is not None:  # the errors of forecasts come in runs, and their rows in copies
+        doubts = [*known_ahead(model, result), *no_skill(model, result), *subgroups]
+        return [*doubts, *rare_class(model), *never_predicted(model), *grid_edge(model, result)]
     found = [
         *target_leak(model),
+        *own_past(model),
         *duplicate_rows(model),
         *undeclared,
         *few_clusters(result),

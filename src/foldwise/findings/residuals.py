@@ -66,7 +66,7 @@ def error_runs(model: ValidatedModel) -> Iterator[Finding]:
                 f"The errors come in runs: for up to {longest:,} times in a row the model is off in the same "
                 f"direction (correlation with the previous error {figure(correlation, 0.1)}).",
                 "Something that changes slowly is missing from the model; add it as a column, such as the "
-                "weather or an earlier value. "
+                "weather. To forecast a series from its own past, give --horizon. "
                 + (
                     ""
                     if data.time.dtype.kind == "M"

@@ -50,6 +50,8 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
         if unit != folds.unit and each.column not in names:
             continue  # a category of two or three sites may fail by their luck alone
         distinct, units = np.unique(units, return_inverse=True)
+        if len(distinct) < 2:
+            continue
         gaps, sizes = Bins(units, len(distinct)).sum(np.stack([np.subtract(*losses[:, rows]), weights[rows]]))
         if _chance(gaps, sizes) < _FALSE_ALARMS / looked_at:
             own, baseline = metric.value(np.array([losses[:, rows].sum(axis=1), [sizes.sum()] * 2])).tolist()

@@ -47,7 +47,7 @@ class _Suspects:
 
 def refit_for_undeclared_structure(model: ValidatedModel, rescore: Rescore) -> list[Finding]:
     """The first kind that refitting confirms: fields are also close together, and one remedy mends both."""
-    if model.metric.better == "zero" or model.is_baseline:
+    if model.metric.better == "zero" or model.is_baseline or model.data.ahead is not None:
         return []
     data = model.data
     if not data.kind.all_observed and data.coords is not None:  # only observations have a group or a time

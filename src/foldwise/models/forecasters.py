@@ -16,7 +16,7 @@ _LEAST_COUNT = 1 / 500  # of a series' usual change; a count that is forecast as
 
 def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> dict[str, Model]:
     """The models of a forecast, in which `baseline` stands for both null models."""
-    forecasters = {}
+    forecasters: dict[str, Model] = {}
     for label, model in models.items():
         if model.offset not in (None, effort):
             raise InputError(

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.derived.derivation import Derivation
 from foldwise.core.errors import counted, listing
+from foldwise.core.forecasts import as_forecasts
 from foldwise.tables.cells.column import recode
 
 if TYPE_CHECKING:  # a report is made without scikit-learn
@@ -50,10 +51,10 @@ def wild_rows(model: "FittedModel", further: FurtherRows) -> tuple[Ints, Floats]
     training, calibration = model.training, model.calibration
     if calibration is None or not len(calibration.rows):
         return np.empty(0, dtype=np.intp), np.empty(0)
-    typical = np.sqrt(np.mean(np.square(training.y[calibration.rows] - calibration.predicted)))
+    typical = np.sqrt(np.mean(np.square(model.held_out_values() - calibration.predicted)))
     limit = max(np.sqrt(len(training)), _LEAST_WILD) * max(typical, 1e-6 * training.y.std())
     rows = further.as_new_rows(training)
-    predicted = model.predictions_for(rows).predicted[0]
+    predicted = model.nearest_predictions(rows)
     wild = np.flatnonzero(np.abs(rows.y - predicted) > limit)
     return wild, predicted[wild]
 
@@ -85,9 +86,10 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
         )
         others = replace(others.take(known), classes=others.classes[:2])
     data = replace(_joined(training, others), derivations=_knowing_groups(training, further.groups))
+    examples = as_forecasts(data)
     return replace(
         model,
-        fitted=model.fitted.candidate.for_rows(data).fit(data, model.seed),
+        fitted=model.fitted.candidate.for_rows(examples).fit(examples, model.seed),
         schema=model.schema.coded_as(data, further.groups),
         training=data,
         origin=", ".join([f"all {len(training) + len(further.data):,} rows ({', '.join(parts)})", *caveats]),

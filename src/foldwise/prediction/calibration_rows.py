@@ -12,6 +12,7 @@ from foldwise.geometry.points import some_of
 from foldwise.splitters.defaults import indivisible
 
 _MOST_ROWS = 5_000  # they fix a 90% interval's coverage to within half a point
+_MOST_FORECASTS = 20_000  # several may be of one row
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -44,7 +45,7 @@ class Calibration:
         if data.time is None and folds.details.get("separate_clusters"):
             assert folds.units is not None
             count, noun = len(np.unique(folds.units[held_out])), folds.unit
-        some = some_of(len(entries), _MOST_ROWS)
+        some = some_of(len(entries), _MOST_ROWS if data.ahead is None else _MOST_FORECASTS)
         rows, split = held_out[some], layout.split[entries[some]]
         units = rows if folds.units is None else folds.units[rows]
         return cls(

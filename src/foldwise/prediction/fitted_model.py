@@ -4,17 +4,18 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foldwise import running
-from foldwise.core.arrays import Bools, Floats
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data, Label
 from foldwise.core.errors import InputError, counted
 from foldwise.core.fingerprint import fingerprint
+from foldwise.core.forecasts import as_forecasts
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
 from foldwise.maps.layers import RasterSource, find_layers
@@ -29,7 +30,14 @@ from foldwise.selection.threshold import apply_threshold
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
 
+if TYPE_CHECKING:
+    from foldwise.api.forecasts import Forecasts
+
 PREDICTION_LEVEL = 0.9
+_NO_HORIZON = (
+    "This model was chosen without a horizon, so it doesn't forecast from a series' past; select again with "
+    "time= and horizon= (--time, --horizon), or use predict."
+)
 _SAMPLED_ROWS = 100
 
 
@@ -87,11 +95,11 @@ class FittedModel:
 
     def predict(self, rows: object, options: ReadOptions | None = None) -> NDArray[Any]:
         """A class (at the selection's threshold) or a value for every row, in order; None or NaN for none."""
-        return self._answers(self.schema.read(rows, options))[0]
+        return self._answers(self.read(rows, options))[0]
 
     def predict_proba(self, rows: object, options: ReadOptions | None = None) -> Floats:
         """A column for each of `classes`. That of presences holds their suitability."""
-        proba = self._answers(self.schema.read(rows, options))[1]
+        proba = self._answers(self.read(rows, options))[1]
         if proba is None:
             raise InputError(f"The model {self.fitted.candidate.name} gives no probabilities; use predict.")
         return proba
@@ -107,7 +115,7 @@ class FittedModel:
         """
         if reason := self.why_no_interval(level):
             raise InputError(f"There are no prediction intervals: {reason}.")
-        data = self.schema.read(rows, options)
+        data = self.read(rows, options)
         return self.intervals_for(data, self._answers(data)[0], level)
 
     def why_no_interval(self, level: float = PREDICTION_LEVEL) -> str | None:
@@ -125,7 +133,7 @@ class FittedModel:
 
     def outside_area(self, rows: object, options: ReadOptions | None = None) -> Bools:
         """The rows that are further from the training rows than held-out ones were, in anything it reads."""
-        return self._outside(self.schema.read(rows, options))
+        return self._outside(self.read(rows, options))
 
     def columns(
         self, rows: object, options: ReadOptions | None = None, *, level: float = PREDICTION_LEVEL
@@ -133,7 +141,21 @@ class FittedModel:
         """What `foldwise predict` writes: the prediction, each class's probability or the suitability,
         `outside_area`, `low` and `high` where there are intervals, `novelty`, and the `dissimilarity` index.
         """
-        return self.columns_for(self.schema.read(rows, options), level)
+        return self.columns_for(self.read(rows, options), level)
+
+    def forecast(self, level: float = PREDICTION_LEVEL) -> "Forecasts":
+        """With a horizon: every series at every lead, with intervals that hold a value with this probability.
+
+        A model with predictors that change from step to step needs their values, so give those to `predict`.
+        """
+        raise InputError(_NO_HORIZON)
+
+    def with_observations(self, rows: object, options: ReadOptions | None = None) -> "FittedModel":
+        """With a horizon: the same fit, forecasting from the last step of these newer rows.
+
+        They have the target, the time and any series. A row replaces one that it had for the same step.
+        """
+        raise InputError(_NO_HORIZON)
 
     def predict_raster(
         self,
@@ -172,11 +194,33 @@ class FittedModel:
 
         It also says which rows get no 90% interval, and why.
         """
-        data = self.schema.read(rows, options)
-        return sentences([*self.gaps_in(data), *self.notes_on_intervals(data)])
+        data = self.read(rows, options)
+        return sentences(self.notes_on_rows(data))
 
     def __repr__(self) -> str:
         return f"<FittedModel: {self.fitted.candidate.name}, from {self.learned_from}>"
+
+    def read(self, rows: object, options: ReadOptions | None = None) -> Data:
+        """Rows to predict, as the methods that end in `_for` take them."""
+        return self.schema.read(rows, options)
+
+    def to_score(self, rows: Data, only: Ints | None = None) -> Data:
+        """Labelled rows, or `only` some, as it is scored on them. A forecast has several entries for each."""
+        return rows if only is None else rows.take(only)
+
+    def nearest_predictions(self, rows: Data) -> Floats:
+        """For each labelled row of numbers, the nearest that it comes to the row's value."""
+        return np.asarray(self.predictions_for(rows).predicted[0])
+
+    def held_out_values(self) -> Floats:
+        """The targets that its calibration has the predictions of."""
+        assert self.calibration is not None
+        return self.training.y[self.calibration.rows]
+
+    @cached_property
+    def examples(self) -> Data:
+        """What it was fitted to: the training rows or, with a horizon, the forecasts of them."""
+        return as_forecasts(self.training)
 
     def gaps_in(self, data: Data, *, least: float = 0.0) -> list[Note]:
         """Gaps in no more than the share `least` of the rows go unmentioned."""
@@ -229,6 +273,10 @@ class FittedModel:
             )
         return bounds
 
+    def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
+        """What to say beside its predictions of these rows."""
+        return [*self.gaps_in(data), *self.notes_on_intervals(data, level)]
+
     def notes_on_intervals(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
         """How many rows get a prediction but no interval, for each reason."""
         if self.why_no_interval(level):
@@ -275,13 +323,16 @@ class FittedModel:
         data, candidate = self.training, self.fitted.candidate
         coding = data.features, sorted(data.levels.items()), data.classes, candidate.labels(data)
         cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
-        found = fingerprint([identity(candidate, self.seed), cutoff, coding, candidate.values_read(data)])
+        horizon = [data.question.horizon] if data.question.horizon else []
+        found = fingerprint(
+            [identity(candidate, self.seed), cutoff, coding, candidate.values_read(data), *horizon]
+        )
         return found or uuid4().hex  # what can't be compared counts as different
 
     @cached_property
     def sample_predictions(self) -> list[float]:
         """Of evenly spaced training rows, to check another fit against."""
-        rows = self.training.take(np.arange(0, len(self.training), len(self.training) // _SAMPLED_ROWS + 1))
+        rows = self.examples.take(np.arange(0, len(self.examples), len(self.examples) // _SAMPLED_ROWS + 1))
         found = self.fitted.predict(rows)
         values = found.predicted[0] if found.proba is None else found.proba[0, np.arange(len(rows)), rows.y]
         return list(np.nan_to_num(values, posinf=0, neginf=0).tolist())
@@ -289,7 +340,7 @@ class FittedModel:
     def _answers(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
         blank = self.blank_rows(data)
         if blank.any():  # another row stands in, since an estimator may refuse these
-            source = self.training if blank.all() else data
+            source = self.examples if blank.all() else data
             data = source.take(np.where(blank, np.argmin(blank), np.arange(len(blank))))
         found = self.predictions_for(data)
         predicted = np.array(self.classes)[found.predicted[0]] if self.classes else found.predicted[0]
@@ -331,7 +382,7 @@ class FittedModel:
 
     @cached_property
     def _training_table(self) -> Data:
-        return self.fitted.candidate.table(self.training)
+        return self.fitted.candidate.table(self.examples)
 
     @cached_property
     def _weighed_intervals(self) -> PredictionIntervals:

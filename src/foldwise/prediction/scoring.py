@@ -64,9 +64,11 @@ def score_test(
         metrics=scores,
         error_matrix=error_matrix(rows, predictions.predicted[0]),
         selection=model.fitted.candidate.name,
-        rows=len(rows),
+        rows=len(np.unique(rows.table_rows)),
         notes=[],  # the caller words `notes_on_test`
     )
+    if rows.ahead is not None:
+        result["forecasts"] = len(rows)
     return strict(result), *usual
 
 

@@ -24,14 +24,18 @@ class TargetRange:
     counts: bool = False
 
     @classmethod
-    def of(cls, data: Data, candidate: Candidate) -> "TargetRange":
+    def of(cls, data: Data, candidate: Candidate | None = None) -> "TargetRange":
         y = data.y
         if y.min() < 0:
             return cls()
         top = float(y.max())
-        if top in _WHOLES and np.count_nonzero(y == top) >= _PILE and not candidate.effort:
+        if (
+            top in _WHOLES
+            and np.count_nonzero(y == top) >= _PILE
+            and not (candidate.effort if candidate else data.efforts)
+        ):
             return cls(0.0, top, counts=are_counts(y))
-        if are_counts(y) or np.count_nonzero(y == 0) >= _PILE or candidate.source.transform:
+        if are_counts(y) or np.count_nonzero(y == 0) >= _PILE or (candidate and candidate.source.transform):
             return cls(0.0, counts=are_counts(y))
         # Sizes and prices crowd towards 0, and thin out away from it.
         crowded = is_skewed(y) and y.min() < y.mean() / 2

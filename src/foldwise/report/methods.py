@@ -6,7 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
-from foldwise.report import lookups, model_words, phrases, text
+from foldwise.report import forecasts, lookups, model_words, phrases, text
 from foldwise.report.target_words import target_words
 from foldwise.results.result import Result, target_kind
 
@@ -20,6 +20,7 @@ def paragraph(result: Result) -> str:
     parts = (
         _data(result),
         _candidates(result),
+        forecasts.method(result),
         _selection(result),
         _estimate(result),
         _test(result),
@@ -37,7 +38,7 @@ def paragraph(result: Result) -> str:
 
 def _data(result: Result) -> str:
     rows, classes = result["rows"], result["classes"]
-    inputs = text.predictors(_columns(result), most=model_words.MOST_PREDICTORS)
+    inputs = text.predicted_from(result, _columns(result), most=model_words.MOST_PREDICTORS)
     kind = ""
     if classes:
         kind = (
@@ -69,7 +70,7 @@ def _data(result: Result) -> str:
 
 def _columns(result: Result) -> list[str]:
     """The columns that the chosen model reads; where that is the baseline, those that were tried."""
-    return result["selected"]["columns"] or result["features"]
+    return result["selected"]["columns"] or ([] if result["selected"]["features"] else result["features"])
 
 
 def _observations(result: Result, which: Literal["used", "train"]) -> str:
@@ -100,7 +101,7 @@ def _candidates(result: Result) -> str:
         f"On the {_observations(result, 'train')} we {compared} by "
         f"{scheme}, fitting each anew in every split."
     )
-    if never := cv["never_validated"]:
+    if (never := cv["never_validated"]) and "forecast" not in result:
         words += f" That left {counted(never, 'row')} never validated."
     listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else f"all {models[0]}"
     if total > 1:
@@ -190,7 +191,7 @@ def _final_fit(result: Result) -> str:
     subject = "The final model, which makes the predictions,"
     if not result["rows"]["test"]:
         return f"{subject} was fitted to all {_observations(result, 'used')}."
-    if result["test"] and not _has_test_table(result):
+    if result["test"] and ("forecast" in result or not _has_test_table(result)):
         wild = result["further"]["wild_count"] if result["further"] else 0
         but = f", except {wild:,} with a wild value" if wild else ""
         rows = _observations(result, "used")

@@ -1,6 +1,5 @@
 """The sentences on a model's scores for new labelled rows."""
 
-from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import lookups, phrases, text
@@ -19,7 +18,7 @@ def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     }[scores["holds"]]
     return [
         f"{result['selected']['name']}, fitted to {learned_from}.",
-        f"{phrases.capital(title(result['metric']))} {score} on {counted(scores['rows'], 'new row')}.",
+        f"{phrases.capital(title(result['metric']))} {score} on {text.scored_on(scores, 'new row')}.",
         *text.score_remarks(result, scores),
         *_bias(result, scores),
         f"The study's estimate was {expected}. {outcome}",

@@ -26,6 +26,8 @@ _REFERENCES = {
     "of Machine Learning Research 12, 2825–2830.",
     "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
+    "Tashman 2000": "Tashman, L. J. (2000). Out-of-sample tests of forecasting accuracy: an analysis and "
+    "review. International Journal of Forecasting 16, 437–450.",
     "Tsamardinos et al. 2018": "Tsamardinos, I., Greasidou, E. and Borboudakis, G. (2018). Bootstrapping the "
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922.",
     "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using "

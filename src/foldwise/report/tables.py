@@ -7,6 +7,7 @@ from math import inf
 from typing import Literal
 
 from foldwise.core.errors import counted
+from foldwise.core.question import LEAD
 from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
@@ -126,7 +127,12 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
         return -inf if value is None else {"lower": value, "higher": -value}.get(better, abs(value))
 
     found, notes = scores["subgroups"], []
-    if len(found) > most:
+    nulls = list(found[0].get("nulls", ())) if found else []
+    if len(found) > most and nulls and scores["column"] == LEAD:
+        notes.append(f"{most} of the {len(found):,} leads; --json and scores_by have them all.")
+        # The first leads differ the most.
+        found = [found[at + round((len(found) - most) * (at / (most - 1)) ** 3)] for at in range(most)]
+    elif len(found) > most:
         notes.append(f"The {most} worst of {len(found):,}; --json and scores_by have them all.")
         found = sorted(found, key=badness, reverse=True)[:most]
     if lacking := next((each for each in found if each["reason"]), None):
@@ -141,13 +147,19 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
             "–"
             if each["low"] is None
             else f"{figure(each['low'], margin)} to {figure(each['high'], margin)}",
-            figure(each["baseline"], margin),
+            *(figure(its, margin) for its in each.get("nulls", {"": each["baseline"]}).values()),
         ]
         for each in found
     ]
     return TextTable(
         heading=f"Validation {title(scores['metric'])} by {scores['column']}",
-        columns=[scores["column"], "Rows", "Model", "95% interval", "Baseline"],
+        columns=[
+            scores["column"],
+            "Forecasts" if nulls else "Rows",
+            "Model",
+            "95% interval",
+            *map(phrases.capital, nulls or ["baseline"]),
+        ],
         rows=rows,
         note=" ".join(notes),
     )

@@ -6,6 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure, share
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
+from foldwise.report import forecasts
 from foldwise.report.lookups import (
     baseline_wins,
     best_of_each,
@@ -23,6 +24,7 @@ from foldwise.results.result import (
     BaselineDict,
     BoundsDict,
     EstimateDict,
+    RecordedTestDict,
     Result,
     TestDict,
     UntestedResult,
@@ -46,9 +48,15 @@ def predictors(features: list[str], *, most: int) -> str:
     return joined(features)
 
 
+def predicted_from(result: Result, features: list[str], *, most: int) -> str:
+    """These predictors, after the series' past if it is a forecast."""
+    named = predictors(features, most=most)
+    return forecasts.inputs(result, named if features else None) if "forecast" in result else named
+
+
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
-    inputs, classes = predictors(result["features"], most=6), result["classes"]
+    inputs, classes = predicted_from(result, result["features"], most=6), result["classes"]
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
@@ -72,6 +80,8 @@ def rows(result: Result) -> str:
 def folds(result: Result) -> str:
     cv = result["cv"]
     never = f"; {counted(cv['never_validated'], 'row')} never validated" if cv["never_validated"] else ""
+    if "forecast" in result:  # its description has what was validated
+        never = ""
     return (
         f"{counted(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
     )
@@ -159,7 +169,7 @@ def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
     lines = [f"Method: {estimate['method']}.", *_no_interval(estimate), *_against_baseline(result)]
-    lines += _against_geographic_null(result)
+    lines += [*forecasts.usefulness(result), *_against_geographic_null(result)]
     already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
     if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
@@ -238,7 +248,13 @@ def _against_geographic_null(result: Result) -> list[str]:
 
 def test_score(result: Result, test: TestDict) -> str:
     score = with_interval(test["score"], test, spread(result))
-    return f"{capital(title(result['metric']))} {score} on {counted(test['rows'], 'sealed row')}."
+    return f"{capital(title(result['metric']))} {score} on {scored_on(test, 'sealed row')}."
+
+
+def scored_on(test: RecordedTestDict, noun: str) -> str:
+    """As in "12 new rows", or "78 forecasts of 12 new rows"."""
+    rows = counted(test["rows"], noun)
+    return f"{counted(test['forecasts'], 'forecast')} of {rows}" if "forecasts" in test else rows
 
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
@@ -272,7 +288,8 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
-    given = counted(test["rows"] - found["withheld"], "row") + (" given one" if found["withheld"] else "")
+    given = counted(_given_intervals(test), "forecast" if "forecasts" in test else "row")
+    given += " given one" if found["withheld"] else ""
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
         f"{given} ({found['coverage']:.0%}{by_weight(test)}), "
@@ -284,8 +301,14 @@ def by_weight(test: TestDict) -> str:
     """Follows the share of test rows that their intervals held, if an earlier release weighted it."""
     found = test["prediction_intervals"]
     assert found is not None
-    given = test["rows"] - found["withheld"]
-    return "" if isclose((found["held"] or 0) / given, found["coverage"] or 0) else " by weight"
+    return (
+        "" if isclose((found["held"] or 0) / _given_intervals(test), found["coverage"] or 0) else " by weight"
+    )
+
+
+def _given_intervals(test: TestDict) -> int:
+    assert test["prediction_intervals"] is not None
+    return test.get("forecasts", test["rows"]) - test["prediction_intervals"]["withheld"]
 
 
 def no_prediction_intervals(reason: str) -> str:

@@ -101,6 +101,30 @@ class ThresholdRates(TypedDict):
     precision: list[float | None]
 
 
+class TimedValues(TypedDict):
+    at: list[float]  # as in the time series
+    values: list[float]
+
+
+class SeriesPanel(TypedDict):
+    name: str | None
+    observed: TimedValues
+    nearest: TimedValues  # the held-out forecasts of the shortest leads
+    furthest: TimedValues  # and of the longest
+    next: NotRequired[TimedValues]
+    fans: NotRequired[list[Band]]  # around `next`, for each level
+
+
+class SeriesPanels(TypedDict):
+    """The recent past of some series, with their forecasts. With an effort, all values are rates."""
+
+    panels: list[SeriesPanel]
+    dated: bool
+    origin: str  # of the next forecasts
+    levels: list[float]
+    leads: list[int]  # the longest of `nearest`, and the shortest of `furthest`
+
+
 class PredictionSummary(TypedDict):
     """One model's predictions for the validation or the test rows. The task decides which keys it has."""
 
@@ -113,6 +137,7 @@ class PredictionSummary(TypedDict):
     threshold: NotRequired[ThresholdRates]
     time: NotRequired[TimeSeries]
     intervals: NotRequired[IntervalBands]
+    series: NotRequired[SeriesPanels]
 
 
 class ResponseCurve(TypedDict):

@@ -151,6 +151,7 @@ class BaselineDict(BoundsDict):
     effort: str | None
     difference: float | None
     beaten: bool | None
+    model: NotRequired[str]  # of a forecast: the null model that it is
 
 
 class ComparisonDict(BoundsDict):
@@ -273,6 +274,7 @@ class RecordedTestDict(BoundsDict):
     metrics: dict[str, float | None]
     selection: str
     rows: int
+    forecasts: NotRequired[int]  # with a horizon: those made of the rows, which the other figures count
     notes: list[str]
 
 
@@ -307,6 +309,7 @@ class SubgroupDict(BoundsDict):
     rows: int  # that were held out
     score: float | None
     baseline: float | None
+    nulls: NotRequired[dict[str, float | None]]  # of a forecast: each null model's score
     unit: str  # what its interval resamples
     reason: str | None  # why it has no score, or no interval
 
@@ -315,6 +318,12 @@ class ScoresByDict(TypedDict):
     column: str
     metric: str
     subgroups: list[SubgroupDict]
+
+
+class ForecastDict(TypedDict):
+    series: int
+    origin: str  # the last step of the training rows
+    useful_leads: list[int] | None  # at which it clearly beats both null models; None if that can't be tested
 
 
 class ResultHeader(TypedDict):
@@ -371,6 +380,7 @@ class UntestedResult(ResultHeader):
     permutation: PermutationDict | None
     spatial: SpatialDict | None
     scores_by: list[ScoresByDict]
+    forecast: NotRequired[ForecastDict]  # with a horizon
     findings: list[FindingDict]
 
 

@@ -73,15 +73,14 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
     data, folds, metric = choice.held_out.data.keep(()).with_columns(), choice.held_out.folds, choice.metric
     both = choice.predictions, baseline_predictions(choice, metric)
     entries = (_entries_of_each(subgroups, each.layout) for each in both)
+    nulls = {name: rule.cross_validate(data, folds) for name, rule in choice.baseline.alternatives.items()}
     found = []
     for label, ours, theirs in zip(subgroups.labels, *entries, strict=True):
         rows = np.unique(both[0].layout.rows[ours])
         if not (len(rows) if data.weights is None else data.weights[rows].any()):
             continue
         some, (units, unit) = data.take(rows), units_within(data, folds.units, folds.unit, rows)
-        estimate = estimate_test(
-            metric, some, _within(both[0], ours, rows), units=units, unit=unit, seed=seed
-        )
+        estimate = estimate_test(metric, some, within(both[0], ours, rows), units=units, unit=unit, seed=seed)
         found.append(
             SubgroupDict(
                 value=label,
@@ -89,11 +88,16 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
                 score=estimate.value,
                 low=estimate.low,
                 high=estimate.high,
-                baseline=score(metric, some, _within(both[1], theirs, rows), per_split=False).score[0],
+                baseline=score(metric, some, within(both[1], theirs, rows), per_split=False).score[0],
                 unit=unit,
                 reason=estimate.reason,
             )
         )
+        if nulls:
+            found[-1]["nulls"] = {
+                name: score(metric, some, within(null, ours, rows), per_split=False).score[0]
+                for name, null in nulls.items()
+            }
     return strict(ScoresByDict(column=subgroups.column, metric=metric.name, subgroups=found))
 
 
@@ -114,7 +118,7 @@ def _entries_of_each(subgroups: Subgroups, layout: Layout) -> list[Ints]:
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
-def _within(predictions: Predictions, entries: Ints, rows: Ints) -> Predictions:
+def within(predictions: Predictions, entries: Ints, rows: Ints) -> Predictions:
     """These entries, pointing at positions in `rows`, and without the splits that have none of them."""
     layout = predictions.layout
     splits, sizes = np.unique(layout.split[entries], return_counts=True)

@@ -26,8 +26,9 @@ PERIODS = 5
 
 @dataclass(frozen=True)
 class ByRoles:
-    """Rolling origins with a horizon, else forward validation with time, else kNNDM with coordinates, else k-fold; new groups stay whole.
+    """Rolling origins with a horizon, else forward validation with time, else kNNDM, else k-fold.
 
+    kNNDM is for coordinates, and new groups stay whole.
     It is what a number, or None, means as `cv`. By default there are 10 folds or 5 periods, or as many as a
     small table allows. Copies of a row stay together.
     """

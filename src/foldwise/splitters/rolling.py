@@ -49,12 +49,13 @@ def rolling_origins(data: Data, k: int, *, fewer: bool) -> Folds:
     period = np.searchsorted(firsts, ahead.origin, side="right") - 1
     label = ahead.history.step.label
     periods = [[label(origins[start]), label(origins[stop - 1])] for start, stop in pairwise(starts)]
+    made = f"{counted(int(counts.sum()), 'forecast')} from {counted(len(origins), 'rolling origin')}"
+    span = f"{periods[0][0]} to {periods[-1][1]}"
     return Folds.from_labels(
         period,
         scheme="rolling",
         training=partial(_known_by, ahead.index, firsts),
-        description=f"{counted(int(counts.sum()), 'forecast')} from {counted(len(origins), 'rolling origin')} "
-        f"({periods[0][0]} to {periods[-1][1]}), with each model fitted anew for {counted(k, 'period')}",
+        description=f"{made} ({span}) in {counted(k, 'period')}",
         question=question,
         details={"k": k, "periods": periods},
         **independent_units(data, np.flatnonzero(period >= 0)),

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, counted
+from foldwise.core.forecasts import as_forecasts
 from foldwise.core.framing import Framing
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, get_metric
@@ -140,7 +141,7 @@ class _Files:
         return FurtherRows(data=test, caveat=caveat, is_separate_table=self.has_test_table)
 
     def held_out(self) -> tuple[Data, Predictions]:
-        return self.training, get_predictions(self._folder, self._by_row()["predictions"])
+        return as_forecasts(self.training), get_predictions(self._folder, self._by_row()["predictions"])
 
     def cells(self, part: str) -> SourceCells:
         by_row = self._by_row()
@@ -179,12 +180,13 @@ class _Files:
         """Refit from the recipe, and check that this gives the model that was validated."""
         from foldwise.models import candidate_from_recipe
         from foldwise.prediction.area import Area
-        from foldwise.prediction.fitted_model import FittedModel
+        from foldwise.prediction.forecast_model import fitted_model
 
         entry, training = self._entry, self.training
-        candidate = candidate_from_recipe(entry["recipe"], training)
-        model = FittedModel(
-            fitted=candidate.fit(training, entry["seed"]),
+        examples = as_forecasts(training)
+        candidate = candidate_from_recipe(entry["recipe"], examples)
+        model = fitted_model(
+            fitted=candidate.fit(examples, entry["seed"]),
             schema=self.schema(),
             threshold=entry["threshold"],
             training=training,

@@ -127,6 +127,8 @@ class Schema:
             raise InputError(
                 f"The model reads {listing(lacking)}, which the training rows lack; declare that role."
             )
+        if self.question.horizon is not None:  # they say which past is a row's own
+            roles = {*roles, "time", *(self.role_formats.keys() & {"groups"})}
         wanted = {*features, effort}
         return replace(
             self,
@@ -185,6 +187,21 @@ class Schema:
         if isinstance(source, np.ndarray | list | tuple):
             return self.code(self._from_array(source, options))
         return self.code(self._open(source, options, self.needed, every_row=True))
+
+    def read_observations(self, source: object, options: ReadOptions | None) -> tuple[Data, "Schema"]:
+        """A table's rows that have a target, and a schema that has gained any groups that only they have."""
+        roles = {role: known.name for role, known in self.role_formats.items()}
+        table = self._open(source, options, [*self.needed, self.target])
+        table = self._grouped(table) if "groups" in roles else table
+        own = find_all([*roles.values(), *self.needed], table.names)
+        if lacking := [name for name in (self.target, *self.needed) if name not in own]:
+            raise InputError(f"The observations lack {listing(lacking)}; they have {listing(table.names)}.")
+        roles = {role: own[name] for role, name in roles.items() if name in own}
+        table = table.take(np.flatnonzero(~self._role(table, "target", roles["target"]).absent))
+        if not len(table):
+            raise InputError(f"None of the observations has a value in {self.target!r}; fill it in.")
+        schema = replace(self, role_formats=self.extended(table, roles).role_formats)
+        return schema.code(table, roles), schema
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""

@@ -10,6 +10,8 @@ from foldwise.analyses.classical_intervals import check_interval, classical_inte
 from foldwise.analyses.learning_curve import is_affordable
 from foldwise.analyses.permutation import check_permutations, permutation_test
 from foldwise.analyses.random_splits import score_on_random_folds
+from foldwise.core.limits import SUBGROUPS
+from foldwise.core.question import LEAD
 from foldwise.evidence.selection_evidence import evidence_for
 from foldwise.findings.subgroups import failed_subgroups
 from foldwise.metrics.own import OwnMetric
@@ -44,12 +46,21 @@ class Requested:
         """From options as users give them, where one name may stand for a list of one."""
         return cls(intervals=texts(intervals), by=texts(by), **others)
 
+    def columns(self, division: Division) -> list[str]:
+        """The table's columns to score by. A forecast is always scored by its series, and by lead."""
+        dataset, by = division.dataset, list(self.by)
+        if dataset.data.question.horizon is not None:
+            by = [name for name in by if name != LEAD]
+            if (term := division.training.data.group_term) and len(term.labels) <= SUBGROUPS.most:
+                by.insert(0, term.column)
+        return list(dict.fromkeys(map(dataset.column_name, by)))
+
     def check(self, division: Division) -> None:
         """Refuse now what would otherwise fail only after the fitting."""
-        for column in self.by:
+        for column in self.columns(division):
             division.subgroups(column)
         if self.permutations:
-            check_permutations(self.permutations)
+            check_permutations(self.permutations, division.training.data)
         for method in self.intervals:
             check_interval(method, division.training.data)
 
@@ -67,7 +78,7 @@ def analyse(
     `on_training` has every candidate's predictions of its own training rows, if those were asked for.
     """
     division, choice = examination.division, examination.choice
-    by = list(dict.fromkeys(map(division.dataset.column_name, requested.by)))
+    by = requested.columns(division)
     result = summary.summarise(examination, _analyses(examination, requested, by), on_training, command)
     if to_store:
         result["notes"] += sentences(storage_notes([choice.candidate]))
@@ -109,7 +120,8 @@ def _at_hand(value: T) -> T:
 
 def _analyses(examination: Examination, requested: Requested, by: list[str]) -> summary.Analyses:
     procedure, choice = examination.procedure, examination.choice
-    subgroups = [examination.division.subgroups(column) for column in by]
+    subgroups = [examination.subgroups(column) for column in by]
+    leads = [] if choice.held_out.data.ahead is None else [examination.subgroups(LEAD)]
     with_curve = is_affordable(choice) if requested.learning_curve is None else requested.learning_curve
     shuffles = requested.permutations
     return summary.Analyses(
@@ -118,7 +130,7 @@ def _analyses(examination: Examination, requested: Requested, by: list[str]) -> 
         nested=examination.nested if requested.nested else None,
         permutation=permutation_test(procedure, choice, shuffles) if shuffles else None,
         intervals=[classical_interval(procedure, choice, method) for method in requested.intervals],
-        scores_by=[scores_by(choice, column, procedure.seed) for column in subgroups],
+        scores_by=[scores_by(choice, column, procedure.seed) for column in (*leads, *subgroups)],
         failed_subgroups=list(failed_subgroups(choice, subgroups)),
         undeclared=findings.refit_for_undeclared_structure(
             summary.validated_model(choice, procedure.seed), partial(procedure.rescore, choice)

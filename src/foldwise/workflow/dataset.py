@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foldwise.core.arrays import Bools, Floats, Ints
-from foldwise.core.checks import check_switch
+from foldwise.core.checks import check_count, check_switch
 from foldwise.core.data import Data, Label
 from foldwise.core.derived import RasterLayers
 from foldwise.core.errors import InputError, counted, listing, unknown
@@ -31,6 +31,7 @@ from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
 from foldwise.workflow.reading import TableWithRoles, read_labelled, read_with_roles
+from foldwise.workflow.series import with_past_terms, with_step, without_places
 
 _DROPPED_ROWS = {
     "dropped-without-role",
@@ -58,6 +59,7 @@ class Dataset:
         same_groups: New rows will come from the groups already sampled. Rows or dates are then held out
             within groups, models may use the group, and the baseline is each group's own mean.
         time: A column of dates or years. The model is then for later ones.
+        horizon: Forecast 1 to this many steps ahead from each series' own past. Any groups are the series.
         coords: The coordinate columns, x then y. The model is then for a map. A GeoDataFrame brings its own.
         crs: What the coordinates are: "lonlat", "planar", an EPSG code, a PROJ string, WKT or a CRS.
         weights: A column of weights, for fitting and scoring.
@@ -100,6 +102,7 @@ class Dataset:
         groups: str | Sequence[str] | None = None,
         same_groups: bool = False,
         time: str | None = None,
+        horizon: int | None = None,
         coords: Sequence[str] | None = None,
         crs: Any = None,
         weights: str | None = None,
@@ -138,7 +141,7 @@ class Dataset:
             task=task,
             positive=positive,
             kind=PRESENCES if presence_background else None,
-            question=_stated_question(groups, same_groups),
+            question=_stated_question(groups, same_groups, time, horizon),
         )
         self._take(
             read_with_roles(
@@ -164,6 +167,7 @@ class Dataset:
         groups: ArrayLike | None = None,
         same_groups: bool = False,
         time: ArrayLike | None = None,
+        horizon: int | None = None,
         coords: ArrayLike | None = None,
         crs: Any = None,
         weights: ArrayLike | None = None,
@@ -181,6 +185,8 @@ class Dataset:
         """
         parts = {"target": y, "groups": groups, "time": time, "weights": weights, "id": id, "coords": coords}
         parts["effort"] = effort
+        if horizon is not None:  # a forecast's series name its places
+            parts["coords"] = crs = None
         table, role_columns = from_arrays(X, features, target, parts, columns or {})
         roles = Roles(
             target=None if y is None else target,
@@ -190,7 +196,7 @@ class Dataset:
             task=task,
             positive=positive,
             kind=PRESENCES if presence_background else None,
-            question=_stated_question(groups, same_groups),
+            question=_stated_question(groups, same_groups, time, horizon),
         )
         dataset = cls.__new__(cls)
         dataset.table, dataset._adopted = None, []
@@ -198,6 +204,7 @@ class Dataset:
         return dataset
 
     def _take(self, read: TableWithRoles) -> None:
+        read = without_places(read)
         self.table = read.table
         self.rasters = read.rasters
         self.drawn = read.drawn
@@ -214,6 +221,7 @@ class Dataset:
         )
 
     def _hold(self, usable: UsableRows, roles: Roles) -> None:
+        usable, roles = with_step(usable, roles)
         self._usable, self._declared_roles = usable, roles
         self.data = self._on_rasters(usable.data)
         self.roles = roles
@@ -303,7 +311,8 @@ class Dataset:
         are identifiers, constants or free text. Columns that `features` or `keep` name are never left out.
         """
         usable = replace(self._usable, data=self.data) if rows is None else self._read_alone(rows)
-        return training_rows(usable, self.roles, keep={*(self.roles.features or ()), *keep})
+        keep = {*(self.roles.features or ()), *keep}
+        return with_past_terms(training_rows(usable, self.roles, keep=keep), keep)
 
     def _read_alone(self, rows: Ints) -> UsableRows:
         if not len(rows):
@@ -416,11 +425,16 @@ class Dataset:
         return "\n  ".join([summary + job, *self.notes])
 
 
-def _stated_question(groups: object, same_groups: bool) -> Question:
+def _stated_question(groups: object, same_groups: bool, time: object, horizon: int | None) -> Question:
     check_switch("same_groups", same_groups)
     if same_groups and groups is None:
         raise InputError(f"Asking about the same groups needs their column; name it with {option('groups')}.")
-    return Question(groups="same" if same_groups else None)
+    if horizon is None:
+        return Question(groups="same" if same_groups else None)
+    check_count("The horizon", horizon, least=1)
+    if time is None:
+        raise InputError(f"A horizon counts steps of time; name that column with {option('time')}.")
+    return Question(groups=None if groups is None else "same", horizon=int(horizon))
 
 
 def dataset_of(read: TableWithRoles) -> Dataset:

@@ -1,6 +1,6 @@
 """All that can be learned about a choice without the test rows. Each part is worked out once, when asked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from foldwise.analyses.nested import Nested, validate_nested
 from foldwise.analyses.response import Responses
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
+from foldwise.core.question import LEAD
 from foldwise.findings.geography import places_of
 from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
@@ -23,11 +24,13 @@ from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
+from foldwise.prediction.forecast_model import fitted_model
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
 from foldwise.selection.procedure import Procedure
+from foldwise.selection.subgroups import Subgroups
 from foldwise.workflow.division import Division
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -68,6 +71,16 @@ class Examination:
         if points is None:
             return None
         return against_geographic_null(self.choice, points, self.procedure.seed, self.estimate)
+
+    def subgroups(self, column: str) -> Subgroups:
+        """The subgroups of what was held out, by the values of a column or by a forecast's "lead"."""
+        data = self.choice.held_out.data
+        if data.ahead is not None and column == LEAD:
+            return Subgroups(
+                LEAD, tuple(str(lead + 1) for lead in range(data.ahead.lead.max())), data.ahead.lead - 1
+            )
+        subgroups = self.division.subgroups(column)
+        return replace(subgroups, of_row=subgroups.of_row[data.table_rows])
 
     @cached_property
     def nested(self) -> Nested:
@@ -116,11 +129,11 @@ class Examination:
         calibration = None
         if not held_out.data.classes:
             calibration = Calibration.of(held_out.data, held_out.folds, self.choice.predictions)
-        return FittedModel(
+        return fitted_model(
             fitted=self._fitted,
             schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),
             threshold=self.choice.threshold,
-            training=self._rows,
+            training=self._rows if self._rows.ahead is None else winner.narrowed(self.division.training.data),
             area=Area(
                 threshold=area.threshold if area else None,
                 weights=self.inspection.weights if area else None,

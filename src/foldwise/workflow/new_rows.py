@@ -19,7 +19,7 @@ from foldwise.store.row_hashes import TableValues
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.dataset import Dataset, dataset_of
-from foldwise.workflow.opening import score_rows
+from foldwise.workflow.opening import NO_FORECASTS, score_rows
 from foldwise.workflow.reading import read_labelled
 
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ def score_new_table(
         read_labelled(source, analysed.schema(), roles, layers, target=target, options=options)
     )
     _refuse_known_rows(record, analysed, table)
-    scores = score_rows(analysed, model, table.read_as(model.schema), within_units=True)[0]
+    if not len(rows := model.to_score(table.read_as(model.schema))):
+        raise InputError(NO_FORECASTS)
+    scores = score_rows(analysed, model, rows, within_units=True)[0]
     scores["notes"] = [*sentences(table.notes_on_dropped_rows()), *scores["notes"]]
     return {**scores, "holds": estimate_holds(scores, analysed.result), "opened": record.opened}
 

@@ -1,6 +1,7 @@
 """Opening the test set: scoring a selection on it once, and then learning from all rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -22,6 +23,10 @@ if TYPE_CHECKING:  # a report is made without scikit-learn
 Rows: TypeAlias = Literal["training", "all"]
 
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
+NO_FORECASTS = (
+    "None of these rows lies within the horizon after an observation of its series, from the model's origin "
+    "on; give the rows that follow the study's own."
+)
 _MOST_NAMED = 3  # wild rows
 
 
@@ -73,6 +78,7 @@ def score_rows(
     from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
     from foldwise.selection.baseline import BaselineRule
 
+    rows = model.to_score(rows)
     baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
     result, scored, predictions = score_test(
         model, rows, *analysed.metrics(), baseline, within_units=within_units
@@ -83,7 +89,8 @@ def score_rows(
 
 def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
     """All rows once the test is opened, unless it is a separate table: that must stay fit to check a map."""
-    return "training" if record.is_sealed or analysed.has_test_table else "all"
+    is_kept_apart = analysed.has_test_table and "forecast" not in analysed.result  # which starts from it
+    return "training" if record.is_sealed or is_kept_apart else "all"
 
 
 def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> Iterator[LeftOutDict]:
@@ -99,18 +106,24 @@ def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> It
         is_later = rows.time > rows.time[further.is_test].max()
     parts: dict[Literal["later", "beside"], Bools] = {"later": is_later, "beside": ~is_later}
     for part, is_in_part in parts.items():
-        if len(some := np.flatnonzero(is_scored & is_in_part)):
-            scores = score_rows(analysed, model, rows.take(some), within_units=True)[0]
+        in_part = np.flatnonzero(is_scored & is_in_part)
+        if len(in_part) and len(some := model.to_score(rows, in_part)):
+            scores = score_rows(analysed, model, some, within_units=True)[0]
             yield {**scores, "part": part, "holds": estimate_holds(scores, analysed.result)}
 
 
 def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
+    from foldwise.evidence.series import series_panels
     from foldwise.evidence.summaries import interval_bands, summarise
+    from foldwise.prediction.forecast_model import ForecastModel
 
     analysed.metrics()  # one that can't be had must not count as an opening
     rows = analysed.test_rows()
     model = analysed.model()
     assert rows is not None
+    rows = model.to_score(rows)
+    if not len(rows):
+        raise InputError(NO_FORECASTS)
     record.open_test(analysed)
     result, scored, predictions = score_rows(analysed, model, rows)
     evidence = summarise(scored, predictions)
@@ -118,6 +131,11 @@ def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
         predicted = predictions.predicted[0]
         bounds = model.intervals_for(rows, predicted, held["level"])
         evidence["intervals"] = interval_bands(rows, predicted, bounds, held["level"])
+    if isinstance(model, ForecastModel):
+        final: FittedModel = model
+        with suppress(InputError):
+            final = final_model(record, analysed, "all")
+        evidence["series"] = series_panels(final, scored, predictions)
     record.close_test(analysed, {"result": result, "evidence": strict(evidence)})
 
 

@@ -10,10 +10,12 @@ from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
 from foldwise.models.effort import effort_columns, predicting_rates
+from foldwise.models.forecasters import with_nulls_as_baseline
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
 from foldwise.workflow.division import Division
+from foldwise.workflow.series import check_test_follows
 
 
 def plan(
@@ -32,6 +34,9 @@ def plan(
         for name, model in given.items()
     }
     blend, named = _without_blend(named)
+    if division.dataset.data.question.horizon is not None:
+        named = with_nulls_as_baseline(named, division.dataset.roles.effort)
+        check_test_follows(division.training.data, division.test_rows(division.training.schema))
     if efforts := effort_columns(named.values()):
         division = division.needing(efforts)
     data = division.training.data

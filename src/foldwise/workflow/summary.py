@@ -27,6 +27,7 @@ from foldwise.results.result import (
     CandidateDict,
     ComparisonDict,
     FoldsDict,
+    ForecastDict,
     MemberDict,
     MetricDict,
     ModelDict,
@@ -41,12 +42,14 @@ from foldwise.results.result import (
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
+from foldwise.selection.leads import useful_leads
 from foldwise.selection.procedure import Procedure
 from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
+from foldwise.workflow.series import notes_on_horizon
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,7 +82,7 @@ def summarise(
             entries[choice.winner]["metrics"][reported.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
-    result: UntestedResult = {
+    result: UntestedResult = {  # type: ignore[typeddict-item]  # mypy wants `forecast` among the header's keys
         **about,
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
@@ -107,6 +110,10 @@ def summarise(
         "scores_by": list(analyses.scores_by),
         "findings": [],
     }
+    if data.ahead is not None:
+        result["forecast"] = _forecast(choice, procedure.seed)
+        if result["baseline"]:
+            result["baseline"]["model"] = choice.baseline.as_model().estimator
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
@@ -117,6 +124,17 @@ def summarise(
         analyses.failed_subgroups,
     )
     return {**result, "findings": [finding.to_dict() for finding in raised]}
+
+
+def _forecast(choice: Choice, seed: int) -> ForecastDict:
+    ahead = choice.held_out.data.ahead
+    assert ahead is not None
+    history = ahead.history
+    return {
+        "series": len(np.unique(history.series)),
+        "origin": history.step.label(history.end),
+        "useful_leads": useful_leads(choice, seed),
+    }
 
 
 def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
@@ -138,6 +156,7 @@ def header(
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
+    notes += notes_on_horizon(data, roles.groups)
     if single := len(unvalidated_groups(data)):
         notes.append(Note("groups-of-one-row", count=single))
     return {

@@ -63,7 +63,9 @@ class History:
         states = _STATES_IN_USE.get((self.step, digest))
         if states is None:
             parts = zip(*map(self._by_series, (self.values, self.index, self.efforts)), strict=True)
-            states = States.joined([States.of_series(*part, self.step) for part in parts])
+            states = States.joined(
+                [States.of_series(y, index, effort, self.step) for y, index, effort in parts]
+            )
             _STATES_IN_USE[self.step, digest] = states
         return states
 

@@ -69,7 +69,7 @@ class Step:
 
     @property
     def cycles(self) -> tuple[tuple[float, int], ...]:
-        """The length in steps of each cycle that a series may follow, the main one first, and its harmonics."""
+        """The length in steps of each likely cycle, the main one first, with its number of harmonics."""
         lengths = [(12 / self.size, _MOST_HARMONICS)]
         if self.unit == "number":
             parts = [part for part in _PARTS_OF_A_YEAR if isclose(part * self.size, 1)]
@@ -86,7 +86,7 @@ class Step:
             return np.zeros(len(index), dtype=np.intp)
         length = self.cycles[0][0]
         parts = round(length) if length < 60 else 24
-        return np.floor((index + 0.5) % length / length * parts).astype(np.intp)
+        return np.asarray((index + 0.5) % length / length * parts, dtype=np.intp)
 
     def position(self, time: NDArray[Any]) -> Floats:
         """The times in the step's unit."""

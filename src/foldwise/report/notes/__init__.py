@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 
 from foldwise.core.notes import Note
-from foldwise.report.notes import models, predicting, rasters, reading, roles, sealing, splitting
+from foldwise.report.notes import models, predicting, rasters, reading, roles, sealing, series, splitting
 
 _WORDING: dict[str, Callable[..., str]] = {
     code: wording
-    for stage in (reading, roles, rasters, sealing, splitting, models, predicting)
+    for stage in (reading, roles, rasters, sealing, splitting, models, predicting, series)
     for code, wording in stage.WORDING.items()
 }
 

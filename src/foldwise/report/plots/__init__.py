@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.report import lookups
-from foldwise.report.plots import choosing, classes, design, maps, responses, values
+from foldwise.report.plots import choosing, classes, design, maps, responses, series, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result, target_kind
@@ -52,6 +52,14 @@ PLOTS = {
         lambda _, evidence: evidence.get("prediction_map"),
         "rasters with a layer for all that the model reads",
     ),
+    "forecasts": Plot("The forecasts", "model", series.fans, _has("series"), "a horizon"),
+    "leads": Plot(
+        "How far ahead it is useful",
+        "model",
+        series.by_lead,
+        lambda result, _: result["question"].get("horizon", 0) > 1,
+        "a horizon of 2 or more",
+    ),
     "losses": Plot("Training, validation and test", "model", choosing.losses, lambda *_: True, "a selection"),
     "learning_curve": Plot(
         "Would more rows help?",
@@ -91,7 +99,13 @@ PLOTS = {
     ),
     "observed": Plot("Observed against predicted", "model", values.observed, _has("fit"), "a numeric target"),
     "tolerance": Plot("How close it gets", "model", values.tolerance, _has("tolerance"), "a numeric target"),
-    "time": Plot("Predictions through time", "model", values.through_time, _has("time"), "a time column"),
+    "time": Plot(
+        "Predictions through time",
+        "model",
+        values.through_time,
+        lambda result, evidence: evidence["validation"].get("time") and "forecast" not in result,
+        "a time column, and no horizon",
+    ),
     "importance": Plot(
         "Which predictors matter",
         "model",

@@ -1,0 +1,59 @@
+"""The next values of every series, as a table."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
+
+from foldwise.api.tabular import Tabular
+from foldwise.core.errors import counted
+from foldwise.core.notes import Note
+from foldwise.report.notes import sentences
+from foldwise.report.phrases import plain
+from foldwise.report.tables import MOST_RECORDS, html_table
+from foldwise.tables.files.writing import as_series
+from foldwise.tables.names import distinct
+
+if TYPE_CHECKING:
+    import polars as pl
+
+_OF_PREDICTORS = ("novelty", "dissimilarity")  # they say nothing of rows whose predictors are the known ones
+
+
+class Forecasts(Tabular):
+    """What a model's `forecast` returns: the series and time columns, `lead`, `predicted`, `low` and `high`.
+
+    Two classes have their probabilities in place of an interval. `outside_area` marks the forecasts that the
+    estimate doesn't speak for, and `notes` says where they all start from.
+    """
+
+    def __init__(
+        self, naming: Mapping[str, NDArray[Any]], predicted: Mapping[str, NDArray[Any]], notes: Sequence[Note]
+    ) -> None:
+        import polars as pl
+
+        ours = {name: values for name, values in predicted.items() if name not in _OF_PREDICTORS}
+        columns = dict(zip(distinct(naming, taken=ours), naming.values(), strict=True)) | ours
+        self._frame = pl.DataFrame([as_series(name, values) for name, values in columns.items()])
+        self.notes = tuple(sentences(notes))
+
+    def to_polars(self) -> "pl.DataFrame":
+        return self._frame.clone()
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return self._frame.to_dicts()
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Each column as a list."""
+        return self._frame.to_dict(as_series=False)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def __repr__(self) -> str:
+        return plain(
+            f"<{counted(len(self), 'forecast')}, with {', '.join(self._frame.columns)}. {self.notes[0]}>"
+        )
+
+    def _repr_html_(self) -> str:
+        return html_table(self._frame.head(MOST_RECORDS).to_dicts(), total=len(self))

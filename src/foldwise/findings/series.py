@@ -1,0 +1,72 @@
+"""Predictors that a forecast could not have known."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from foldwise.core.arrays import Ints
+from foldwise.core.data import Data
+from foldwise.core.errors import listing
+from foldwise.core.series.copied_past import copied_past
+from foldwise.findings.finding import Finding, ValidatedModel
+from foldwise.results.result import UntestedResult
+
+_MOST_LABELS = 5  # columns that are tried as the series
+
+
+def own_past(model: ValidatedModel) -> Iterator[Finding]:
+    """With a horizon these are left out unless they are named, and `known_ahead` then speaks of them."""
+    data = model.data
+    if data.time is None or len(data.classes) > 2 or model.is_baseline:
+        return
+    time = np.unique(data.time, return_inverse=True)[1].astype(np.float64)
+    copies = copied_past(data.X, data.y, apparent_series(data)[0], time)
+    if names := [data.features[column] for column in copies]:
+        them = "it" if len(names) == 1 else "them"
+        yield Finding(
+            "own-past",
+            f"{listing(names)} {'is' if len(names) == 1 else 'are'} made from earlier values of "
+            f"{data.target!r}. The score is then for predicting each row once those are known, and forecasts "
+            "from further back will be worse.",
+            f"Leave {them} out with --drop, and say how many steps ahead you will forecast with --horizon, "
+            "which gives the models each series' past.",
+            {"predictors": names, "rows_back": list(copies.values())},
+        )
+
+
+def known_ahead(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
+    """A forecast is scored with its predictors' true values, which a measurement won't have in time."""
+    read = result["selected"]["features"]
+    if names := [name for name in changing_predictors(model.data) if name in read]:
+        them = "it" if len(names) == 1 else "them"
+        yield Finding(
+            "predictors-known-ahead",
+            f"The score takes {listing(names)} as known ahead, for each time that is forecast.",
+            f"If you won't know {them} by then, as with the weather, leave {them} out with --drop.",
+            {"predictors": names},
+        )
+
+
+def changing_predictors(data: Data) -> list[str]:
+    """Those that take more than one value within some series."""
+    series = np.zeros(len(data), dtype=np.intp) if data.groups is None else data.groups
+    order = np.argsort(series, kind="stable")
+    X, starts = data.X[order], np.unique(series[order], return_index=True)[1]
+    changes = (np.fmin.reduceat(X, starts) < np.fmax.reduceat(X, starts)).any(axis=0)
+    return [data.features[column] for column in np.flatnonzero(changes)]
+
+
+def apparent_series(data: Data) -> tuple[Ints, str | None]:
+    """Each row's series: its group, or else its label in a predictor that leaves no time twice in one.
+
+    Also return that predictor's name.
+    """
+    assert data.time is not None
+    if data.groups is not None:
+        return data.groups, None
+    times, date = np.unique(data.time, return_inverse=True)
+    for name in list(data.levels)[:_MOST_LABELS] if len(times) < len(data) else ():
+        label = np.unique(data.keep([name]).X[:, 0], return_inverse=True)[1]
+        if len(np.unique(label * len(times) + date)) == len(data):
+            return label, name
+    return np.zeros(len(data), dtype=np.intp), None

@@ -1,0 +1,45 @@
+"""The words of notes on series and their forecasts."""
+
+from collections.abc import Callable, Sequence
+
+from foldwise.core.errors import listing
+from foldwise.core.shell import quoted
+
+
+def _step(step: str, cycles: Sequence[int]) -> str:
+    if cycles:
+        lengths = " and ".join(map(str, cycles))
+        return f"The series have a row for each {step}, and may follow a cycle of {lengths} steps."
+    if step == "step":
+        return "The times are plain numbers, so no season is looked for; give them as dates if there is one."
+    return f"The series have a row for each {step}."
+
+
+def _could_forecast(step: str, series: str | None, declared: bool) -> str:
+    each = f" of each {series!r}" if series else ""
+    groups = f" --groups {quoted(series)}" if series and not declared else ""
+    return (
+        f"The rows are a series, one for each {step}{each}, and these models can't use its earlier values. "
+        f"To forecast from them, add --horizon N{groups} for 1 to N steps ahead."
+    )
+
+
+def _own_past(names: Sequence[str]) -> str:
+    verb = "is" if len(names) == 1 else "are"
+    return (
+        f"{listing(names)} {verb} made from the target's recent values, which a forecast won't yet know, and "
+        f"{verb} left out. Every model gets the past up to its origin."
+    )
+
+
+WORDING: dict[str, Callable[..., str]] = {
+    "series-step": _step,
+    "could-forecast": _could_forecast,
+    "own-past-left-out": _own_past,
+    "coords-unused": lambda names: f"Forecasts are for the same places, so {listing(names)} are not used.",
+    "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
+    "series-stopped": lambda count: (
+        f"In {count:,} of the series the last value is long before that, so the estimate doesn't hold for "
+        "them (outside_area)."
+    ),
+}
