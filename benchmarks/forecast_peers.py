@@ -25,7 +25,9 @@ def ets_and_theta(values, table):
 
     known = np.flatnonzero(~np.isnan(values))
     filled = np.interp(np.arange(len(values)), known, values[known])
-    models = (model(season_length=SEASONS[table.step]) for model in (AutoETS, AutoTheta))
+    models = [model(season_length=SEASONS[table.step]) for model in (AutoETS, AutoTheta)]
+    if table.step == "D" and len(values) > 730:  # only Theta can take so long a season
+        models = [AutoETS(), AutoTheta(season_length=365)]
     forecasts = [model.forecast(y=filled, h=table.horizon, level=[90]) for model in models]
     return [
         np.mean([forecast[part] for forecast in forecasts], axis=0) for part in ("lo-90", "mean", "hi-90")

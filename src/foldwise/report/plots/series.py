@@ -111,7 +111,7 @@ def by_lead(result: Result, evidence: Evidence) -> Drawn:
     assert step is not None
     figure, axes = canvas.panel(f"{capital(step.name)}s ahead", capital(title(result["metric"])))
     leads = [int(lead["value"]) for lead in scores]
-    low, high, own = (floats([lead[part] for lead in scores]) for part in ("low", "high", "score"))  # type: ignore[literal-required]
+    low, high, own = (floats([lead[part] for lead in scores]) for part in ("low", "high", "score"))
     axes.fill_between(leads, low, high, color=VALIDATION, alpha=0.18, linewidth=0)
     axes.plot(
         leads, own, color=VALIDATION, linewidth=2.2, marker="o" if len(leads) < 15 else "", markersize=4
