@@ -10,6 +10,7 @@
 import json
 import sys
 import time
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -42,15 +43,19 @@ def forecasts_of(table, folder):
     parts, seconds = [], []
     for past, new in table.origins():
         start = time.process_time()
-        model = chosen(past, table.horizon).fit()
+        # Where a table's last steps are missing, its origin comes sooner and it must look further ahead.
+        last = past["time"].max()
+        horizon = next(
+            steps for steps in count(table.horizon) if table.later(last, steps) >= new["time"].max()
+        )
+        model = chosen(past, horizon).fit()
         seconds.append(time.process_time() - start)
-        # Where a table's last steps are missing, its origin comes sooner and the last leads are out of reach.
         reach = model.forecast().to_polars().select("series", "time", "predicted", "low", "high")
         for null in ("persistence", "climatology"):
             reach = reach.with_columns(
-                chosen(past, table.horizon, null).fit().forecast().to_polars()["predicted"].alias(null)
+                chosen(past, horizon, null).fit().forecast().to_polars()["predicted"].alias(null)
             )
-        parts.append(new.join(reach, on=["series", "time"], how="left"))
+        parts.append(new.join(reach, on=["series", "time"]))
     rows = pl.concat(parts)
     for peer in PEERS:
         theirs = pl.read_csv(folder / f"{table.name}.{peer}.csv", try_parse_dates=True)
@@ -60,7 +65,6 @@ def forecasts_of(table, folder):
 
 def figures_of(table, folder, published):
     rows, seconds = forecasts_of(table, folder)
-    missed, rows = rows["predicted"].null_count(), rows.drop_nulls("predicted")
     theirs = {peer: rmse(rows, f"predicted {peer}") for peer in PEERS}
     their_intervals = interval_score(rows, " chronos-2")
     if published:
@@ -71,7 +75,6 @@ def figures_of(table, folder, published):
     own, early = rmse(rows, "predicted"), rows.filter(pl.col("lead") <= max(1, table.horizon // 5))
     return {
         "values": len(rows),
-        "missed": missed,
         "/ets+theta": own / theirs["ets+theta"],
         "early": rmse(early, "predicted") / rmse(early, "predicted ets+theta"),
         "early/last": rmse(early, "predicted") / rmse(early, "persistence"),
@@ -92,7 +95,7 @@ def tables(folder, published=None):
             print(f"{'':16}", *(f"{name:>10}" for name in lines[0]))
         print(f"{table.name:16}", *(f"{value:10.3g}" for value in lines[-1].values()), flush=True)
     columns = {name: np.array([line[name] for line in lines]) for name in lines[0]}
-    summaries = {"values": np.sum, "missed": np.sum, "held": np.mean, "seconds": np.median}
+    summaries = {"values": np.sum, "held": np.mean, "seconds": np.median}
     overall = [summaries.get(name, geometric_mean)(values) for name, values in columns.items()]
     print(f"{'all':16}", *(f"{value:10.4g}" for value in overall))
 

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import shapely
 from pyproj import Transformer
+from sklearn.model_selection import PredefinedSplit
 
 import foldwise as fw
 from foldwise.cli import run
@@ -185,3 +186,45 @@ def test_a_study_with_ids_keeps_its_test_polygons_when_more_are_drawn():
 def test_polygons_of_presences_take_drawn_background():
     data = fw.Dataset(fields()[["geometry"]], rasters="layers", draw_background=200).data
     assert sorted(data.X[data.y == 1, 0] - 0.5) == inside(fields().union_all()) and np.sum(data.y == 0) == 200
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cv", [None, "forward:k=2", "timeblocks:k=3", "kfold:k=3", "blocks", "holdout"])
+def test_no_folds_within_the_same_groups_cut_a_polygon(cv):
+    table = fields(count=60).assign(farm=np.arange(60) % 3, year=2000 + np.arange(60) // 6)
+    dataset = read(table, groups="farm", same_groups=True, time="year")[1]
+    if cv and not cv.startswith(("forward", "timeblocks")):
+        with pytest.raises(fw.InputError, match="would cut polygons"):
+            fw.evaluate(dataset, "knn:k=1", cv=cv)
+        return
+    polygons = dataset.row_numbers(np.arange(len(dataset)))
+    fw.evaluate(dataset, "knn:k=1", cv=PredefinedSplit(polygons % 2), n_jobs=1)  # the user's own are taken
+    for train, held_out in fw.evaluate(dataset, "knn:k=1", cv=cv, n_jobs=1).folds:
+        assert not {*polygons[train]} & {*polygons[held_out]}
+
+
+@pytest.mark.parametrize(
+    ("name", "classes"),
+    [
+        ("class", 14),
+        ("CODE_18", 14),
+        ("Land cover ID", 14),
+        ("vegType", 14),
+        ("class_size", 0),
+        ("n_class", 0),
+    ],
+)
+def test_uneven_codes_under_the_name_of_a_class_are_classes(name, classes):
+    codes = [111, 112, 121, 211, 231, 242, 311, 312, 313, 321, 324, 411, 511, *[512] * 17]
+    assert len(read(fields().assign(**{name: codes}), target=name)[1].data.classes) == classes
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("wave", [0, 8])
+def test_the_cells_of_one_polygon_are_no_patch_of_errors(wave):
+    table = fields(count=60)
+    across = (table.centroid.x - 500_000) / 6000
+    table["mass"] = np.random.default_rng(0).normal(size=60) + wave * np.sin(2 * np.pi * across)
+    selection = fw.evaluate(read(table, target="mass")[1], "linear", cv=fw.KFold(5), n_jobs=1).select()
+    codes = [finding["code"] for finding in selection.to_dict()["findings"]]
+    assert ("error-runs-in-space" in codes) == bool(wave)

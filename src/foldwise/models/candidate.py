@@ -102,8 +102,9 @@ class Candidate:
 
     @property
     def is_plain_baseline(self) -> bool:
-        """Whether it is the built-in baseline as it comes, with or without effort."""
-        is_baseline = self.source.built_in and estimators.is_constant(self.variant)
+        """Whether it is the built-in baseline or a null forecast as it comes, with or without effort."""
+        is_null = self.reads_past and self.ignores_predictors
+        is_baseline = self.source.built_in and (is_null or estimators.is_constant(self.variant))
         return is_baseline and not (self.settings or self.source.transform)
 
     @property
@@ -133,6 +134,10 @@ class Candidate:
             estimator = fitting.fit(
                 self.build(seed), X, y, weights, roles, past_calibrators=self.past_calibrators
             )
+        return self.as_fitted(estimator, data)
+
+    def as_fitted(self, estimator: Any, data: Data) -> "FittedCandidate":
+        """With an estimator that has been fitted to these rows."""
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:

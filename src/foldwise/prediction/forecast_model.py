@@ -105,7 +105,7 @@ class ForecastModel(FittedModel):
     def intervals_for(
         self, data: Data, predicted: Floats, level: float, outside: Bools | None = None
     ) -> Floats:
-        withheld = np.any([self.blank_rows(data), *self._withheld(data, level)], axis=0)
+        withheld = np.any([self.blank_rows(data), *self._withheld(data, level, outside)], axis=0)
         return self._intervals.around(np.where(withheld, np.nan, predicted), data, level)
 
     def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:

@@ -11,7 +11,8 @@ from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
 
 T = TypeVar("T")
-Ground = Literal["only", "best", "simplest-within", "blend-unbeaten"]  # on which a candidate was chosen
+# On which a candidate was chosen.
+Ground = Literal["only", "best", "simplest-within", "blend-unbeaten", "baseline-unbeaten"]
 
 
 def strict(value: T) -> T:
@@ -30,7 +31,7 @@ class RolesDict(TypedDict):
     groups: str | None
     time: str | None
     coords: list[str] | None
-    crs: str | int | None
+    crs: str | None  # "lonlat", "planar", a code such as "EPSG:32633", a PROJ string or WKT
     weights: str | None
     id: str | None
     effort: str | None
@@ -290,10 +291,14 @@ class LeftOutDict(RecordedTestDict):
     holds: bool | None
 
 
-class WildRowDict(TypedDict):
-    row: int | None  # as in the user's table
+class WildValueDict(TypedDict):
+    predictor: str | None  # that has the `observed` value; None for the target
     observed: float
-    predicted: float
+    predicted: float | None  # for the target
+
+
+class WildRowDict(WildValueDict):
+    row: int | None  # as in the user's table
 
 
 class FurtherDict(TypedDict):
@@ -372,6 +377,7 @@ class UntestedResult(ResultHeader):
     geographic_null: BaselineDict | None  # by AUC
     comparison: list[ComparisonDict]
     indistinguishable: list[str]
+    simplest: str | None  # the best candidate of the simplest model that is not shown to be worse
     random_folds: RandomFoldsDict | None
     coefficients: CoefficientsDict | None
     importance: list[ImportanceDict] | None

@@ -5,6 +5,7 @@ and interval then allows for the weights, as it does for any model's coefficient
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -16,17 +17,23 @@ from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
 _STEPS = 20  # so weights are multiples of 5%
+_PRIOR_ROWS = 20  # the penalty on unequal weights is worth about this many rows
 _MOST_PARTS, _FEWEST_PARTS = 10, 4
 _MOST_CANDIDATES = 300  # the best of them; the work grows with their square
 _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 
 
-def with_blend(held_out: HeldOut, name: str) -> HeldOut:
-    """The candidates followed by their blend, which fails where there is nothing to blend."""
+def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut:
+    """The candidates followed by their blend, which fails where there is nothing to blend.
+
+    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows there are.
+    """
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
-    floor = None if data.classes else natural_floor(data.y)
+    floor = (
+        None if data.classes or data.ahead else natural_floor(data.y)
+    )  # forecasts have floors of their own
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
         needs = "two candidates with probabilities" if data.classes else "two candidates"
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
@@ -35,7 +42,8 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     grams = [_error_products(held_out, eligible, each) for each in entries]
     grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
     whole = np.sum(grams, axis=0)
-    weights = _greedy_weights(whole, grid_keys)
+    penalty = _PRIOR_ROWS / len(np.unique(data.table_rows[held_out.folds.layout.rows])) if shrunk else 0.0
+    weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
     blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
@@ -43,11 +51,37 @@ def with_blend(held_out: HeldOut, name: str) -> HeldOut:
     if len(members) == 1:  # it is that candidate, which wins the tie
         return held_out.followed_by(found)
     values = np.zeros(_values(held_out, eligible[0]).shape)
-    for own, gram in zip(entries, grams, strict=True):
-        others = _greedy_weights(whole - gram, grid_keys)
+    if data.ahead is None:
+        learned = [
+            (own, _greedy_weights(whole - gram, grid_keys, penalty))
+            for own, gram in zip(entries, grams, strict=True)
+        ]
+    else:
+        learned = list(_weights_at_origins(held_out, eligible, grid_keys, penalty))
+    for own, others in learned:
         for at in np.flatnonzero(others):
             values[own] += others[at] * _values(held_out, eligible[at])[own]
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
+
+
+def _weights_at_origins(
+    held_out: HeldOut, eligible: Ints, grid_keys: Ints, penalty: float
+) -> Iterator[tuple[Ints, Floats]]:
+    """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
+
+    Until there are any, all candidates but the null models count alike.
+    """
+    ahead, layout = held_out.data.ahead, held_out.folds.layout
+    assert ahead is not None
+    is_model = np.array([not held_out.candidates[index].ignores_predictors for index in eligible])
+    alike = is_model / is_model.sum() if is_model.any() else np.full(len(eligible), 1 / len(eligible))
+    for split in range(layout.n_splits):
+        own = np.flatnonzero(layout.split == split)
+        known = np.flatnonzero(ahead.index[layout.rows] <= ahead.origin[layout.rows[own]].min())
+        if len(known):
+            yield own, _greedy_weights(_error_products(held_out, eligible, known), grid_keys, penalty)
+        else:
+            yield own, alike
 
 
 def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
@@ -136,8 +170,12 @@ def _grid_key(candidate: Candidate) -> str:
     return repr((candidate.model, words))
 
 
-def _greedy_weights(gram: Floats, grid_keys: Ints) -> Floats:
-    """Add the candidate that most lowers the squared error of the mean, again and again."""
+def _greedy_weights(gram: Floats, grid_keys: Ints, penalty: float) -> Floats:
+    """Add the candidate that most lowers the squared error of the mean, again and again.
+
+    The `penalty` is on the sum of the squared weights, as a share of the best candidate's squared error.
+    """
+    gram = gram + penalty * gram.diagonal().min() * np.eye(len(gram))
     losses, counts = gram.diagonal(), np.zeros(len(gram))
     order = np.argsort(losses, kind="stable")
     best = np.sort(order[np.unique(grid_keys[order], return_index=True)[1]])

@@ -6,12 +6,13 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
-from foldwise.core.arrays import Bools, Ints
+from foldwise.core.arrays import Bools
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.predictions import Predictions
 from foldwise.inference.agreement import estimate_holds
-from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows, wild_rows
+from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows
+from foldwise.prediction.wild_rows import wild_rows
 from foldwise.report.notes import sentences
 from foldwise.results.result import FurtherDict, LeftOutDict, RecordedTestDict, WildRowDict, strict
 from foldwise.store.analysed import Analysed
@@ -28,6 +29,7 @@ NO_FORECASTS = (
     "on; give the rows that follow the study's own."
 )
 _MOST_NAMED = 3  # wild rows
+_MOST_SLIPS = 0.1  # as a share of the rows
 
 
 class AllRowsError(InputError):
@@ -57,22 +59,22 @@ def check_further_rows(record: StudyRecord, analysed: Analysed) -> None:
     model = analysed.model()
     further = analysed.further_rows()
     assert further is not None
-    wild, predicted = wild_rows(model, further)
-    worst = np.argsort(-np.abs(further.data.y[wild] - predicted))[:_MOST_NAMED]
-    named = [
-        WildRowDict(
-            row=None if further.row_numbers is None else further.row_numbers[wild[at]],
-            observed=further.data.y[wild[at]],
-            predicted=predicted[at],
-        )
-        for at in worst
+    wild = wild_rows(model, further.as_new_rows(model.training))
+    named: list[WildRowDict] = [
+        {"row": None if further.row_numbers is None else further.row_numbers[row], **wild[row]}
+        for row in list(wild)[:_MOST_NAMED]
     ]
-    left_out = list(_left_out_scores(analysed, further, wild))
+    left_out = list(_left_out_scores(analysed, further, list(wild)))
     record.record_further(analysed, strict(FurtherDict(left_out=left_out, wild=named, wild_count=len(wild))))
 
 
 def score_rows(
-    analysed: Analysed, model: "FittedModel", rows: Data, *, within_units: bool = False
+    analysed: Analysed,
+    model: "FittedModel",
+    rows: Data,
+    *,
+    within_units: bool = False,
+    part_of_map: bool = False,
 ) -> tuple[RecordedTestDict, Data, Predictions]:
     """A model's scores by the selection's metrics, beside its baseline's; and what to plot."""
     from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
@@ -81,7 +83,7 @@ def score_rows(
     rows = model.to_score(rows)
     baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
     result, scored, predictions = score_test(
-        model, rows, *analysed.metrics(), baseline, within_units=within_units
+        model, rows, *analysed.metrics(), baseline, within_units=within_units, part_of_map=part_of_map
     )
     result["notes"] = sentences(notes_on_test(model, rows))
     return result, scored, predictions
@@ -93,22 +95,24 @@ def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
     return "training" if record.is_sealed or is_kept_apart else "all"
 
 
-def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: Ints) -> Iterator[LeftOutDict]:
+def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: list[int]) -> Iterator[LeftOutDict]:
     """Rows after the test period are scored apart, so that a bad new season isn't lost among the rest."""
     if further.is_test is None or further.is_test.all():
         return
     model = analysed.model()
     rows = further.as_new_rows(model.training)
-    is_scored = ~further.is_test
-    is_scored[wild] = False
+    is_wild = np.isin(np.arange(len(rows)), wild)
     is_later = np.zeros(len(rows), dtype=bool)
     if rows.time is not None and analysed.result["question"]["dates"] == "later":
         is_later = rows.time > rows.time[further.is_test].max()
     parts: dict[Literal["later", "beside"], Bools] = {"later": is_later, "beside": ~is_later}
     for part, is_in_part in parts.items():
-        in_part = np.flatnonzero(is_scored & is_in_part)
-        if len(in_part) and len(some := model.to_score(rows, in_part)):
-            scores = score_rows(analysed, model, some, within_units=True)[0]
+        some = np.flatnonzero(is_in_part & ~further.is_test)
+        # A few wild rows are slips, but many are a change that the score must show.
+        if is_wild[some].sum() <= min(len(some) - 1, max(1, _MOST_SLIPS * len(some))):
+            some = some[~is_wild[some]]
+        if len(some) and len(scored := model.to_score(rows, some)):
+            scores = score_rows(analysed, model, scored, within_units=True, part_of_map=True)[0]
             yield {**scores, "part": part, "holds": estimate_holds(scores, analysed.result)}
 
 
@@ -125,7 +129,7 @@ def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
     if not len(rows):
         raise InputError(NO_FORECASTS)
     record.open_test(analysed)
-    result, scored, predictions = score_rows(analysed, model, rows)
+    result, scored, predictions = score_rows(analysed, model, rows, part_of_map=not analysed.has_test_table)
     evidence = summarise(scored, predictions)
     if (held := result["prediction_intervals"]) and not held["reason"]:
         predicted = predictions.predicted[0]

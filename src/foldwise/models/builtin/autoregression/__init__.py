@@ -43,6 +43,4 @@ BUILT_IN = BuiltIn(
     pipeline=_pipeline,
     check=check_horizon,
     grid=lambda stated, size: {"alpha": [1.0, 10.0, 100.0] if size.data.classes else [10.0, 100.0, 1000.0]},
-    beyond={"alpha": one_further_penalty},
-    worthwhile=0.01,
 )
