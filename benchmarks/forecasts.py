@@ -20,6 +20,7 @@ from scipy.signal import lfilter
 
 import foldwise as fw
 
+NULLS = ("persistence", "climatology")
 PEERS = ("ets+theta", "chronos-2")
 
 
@@ -42,20 +43,17 @@ def forecasts_of(table, folder):
     """Every held-out value with foldwise's forecast, both nulls' and the peers'; and the CPU seconds."""
     parts, seconds = [], []
     for past, new in table.origins():
-        start = time.process_time()
         # Where a table's last steps are missing, its origin comes sooner and it must look further ahead.
-        last = past["time"].max()
+        last, asked = past["time"].max(), new.select("series", "time")
         horizon = next(
             steps for steps in count(table.horizon) if table.later(last, steps) >= new["time"].max()
         )
+        start = time.process_time()
         model = chosen(past, horizon).fit()
         seconds.append(time.process_time() - start)
-        reach = model.forecast().to_polars().select("series", "time", "predicted", "low", "high")
-        for null in ("persistence", "climatology"):
-            reach = reach.with_columns(
-                chosen(past, horizon, null).fit().forecast().to_polars()["predicted"].alias(null)
-            )
-        parts.append(new.join(reach, on=["series", "time"]))
+        columns = {name: model.columns(asked)[name] for name in ("predicted", "low", "high")}
+        columns |= {null: chosen(past, horizon, null).fit().predict(asked) for null in NULLS}
+        parts.append(new.with_columns(**columns))
     rows = pl.concat(parts)
     for peer in PEERS:
         theirs = pl.read_csv(folder / f"{table.name}.{peer}.csv", try_parse_dates=True)

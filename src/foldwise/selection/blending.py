@@ -69,19 +69,17 @@ def _weights_at_origins(
 ) -> Iterator[tuple[Ints, Floats]]:
     """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
 
-    Until there are any, all candidates but the null models count alike.
+    Until there are any, each model counts alike.
     """
     ahead, layout = held_out.data.ahead, held_out.folds.layout
     assert ahead is not None
-    is_model = np.array([not held_out.candidates[index].ignores_predictors for index in eligible])
-    alike = is_model / is_model.sum() if is_model.any() else np.full(len(eligible), 1 / len(eligible))
     for split in range(layout.n_splits):
         own = np.flatnonzero(layout.split == split)
         known = np.flatnonzero(ahead.index[layout.rows] <= ahead.origin[layout.rows[own]].min())
         if len(known):
             yield own, _greedy_weights(_error_products(held_out, eligible, known), grid_keys, penalty)
         else:
-            yield own, alike
+            yield own, 1 / np.bincount(grid_keys)[grid_keys] / (grid_keys.max() + 1)
 
 
 def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
@@ -120,6 +118,11 @@ def _eligible(held_out: HeldOut) -> Ints:
     """The candidates that can be blended, and have finite values or probabilities."""
     data = held_out.data
     blendable = can_be_blended(held_out.candidates)
+    if data.ahead is not None:  # each null model suits some leads, and the others read both
+        blendable = [
+            can and not one.ignores_predictors
+            for can, one in zip(blendable, held_out.candidates, strict=True)
+        ]
     losses = {}
     for indices, block in held_out.chunks():
         if block.mass is None and (block.proba is not None or not data.classes):

@@ -7,7 +7,6 @@ from foldwise.core.data import Data
 from foldwise.core.derived.past_terms import CONTEXT
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Paper, Words
 from foldwise.models.builtin.parts.forecasting import check_horizon
-from foldwise.models.builtin.parts.penalties import one_further_penalty
 from foldwise.models.builtin.parts.preprocessing import standard_pipeline
 
 

@@ -103,7 +103,13 @@ class Autoregression(RegressorMixin, _Autoregression):  # type: ignore[misc]
 
     def fit(self, X: Floats, y: Floats, sample_weight: Floats | None = None) -> Self:
         weights = self._start(X, sample_weight)
-        self.slopes_ = self._design(X).ridge(y - self._forecast(X, ANCHOR), weights, self.alpha)
+        design, change = self._design(X), y - self._forecast(X, ANCHOR)
+        errors = np.abs(change - design.times(design.ridge(change, weights, self.alpha)))
+        # Short leads have smaller errors, so they need less penalty and less help from their neighbours.
+        shares = design.shares(design.steps)
+        usual = shares @ ((weights * errors) @ shares / np.maximum(weights @ shares, 1e-12))
+        weights = weights / np.maximum(usual, usual.max() / 10 + 1e-12) ** 2
+        self.slopes_ = design.ridge(change, weights / weights.mean(), self.alpha)
         return self
 
     def predict(self, X: Floats) -> Floats:
