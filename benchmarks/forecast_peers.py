@@ -21,13 +21,13 @@ SEASONS = {"Y": 1, "Q": 4, "M": 12, "W": 52, "D": 7}
 
 def ets_and_theta(values, table):
     """The mean of AutoETS and AutoTheta, for which gaps are filled by lines."""
-    from statsforecast.models import AutoETS, AutoTheta
+    from statsforecast.models import MSTL, AutoETS, AutoTheta
 
     known = np.flatnonzero(~np.isnan(values))
     filled = np.interp(np.arange(len(values)), known, values[known])
     models = [model(season_length=SEASONS[table.step]) for model in (AutoETS, AutoTheta)]
-    if table.step == "D" and len(values) > 730:  # only Theta can take so long a season
-        models = [AutoETS(), AutoTheta(season_length=365)]
+    if table.step == "D" and len(values) > 730:  # so long a season has to be taken out first
+        models = [MSTL(365, trend_forecaster=model) for model in (AutoETS(model="ZZN"), AutoTheta())]
     forecasts = [model.forecast(y=filled, h=table.horizon, level=[90]) for model in models]
     return [
         np.mean([forecast[part] for forecast in forecasts], axis=0) for part in ("lo-90", "mean", "hi-90")

@@ -1,7 +1,7 @@
 """Forecasts with default options: on real tables beside their peers, in simulation, and on many series.
 
     python benchmarks/forecasts.py tables FOLDER [PUBLISHED.json]
-    python benchmarks/forecasts.py simulation [RUNS]
+    python benchmarks/forecasts.py simulation [RUNS [FIRST_SEED]]
     python benchmarks/forecasts.py scale SERIES
 
 `forecast_peers.py` writes FOLDER. PUBLISHED.json has peers' scores by table, to use in place of its own.
@@ -10,7 +10,8 @@
 import json
 import sys
 import time
-from itertools import count
+from dataclasses import replace
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,11 @@ from forecast_tables import tables_in
 from scipy.signal import lfilter
 
 import foldwise as fw
+from foldwise.core.forecasts import history_of, later_forecasts
+from foldwise.selection.leads import useful_leads
 
+MEMORIES = {"walk": 1, "autoregression": 0.7, "season": 0.4, "noise": 0}
+DESIGNS = ((1, 60, 3), (1, 240, 12), (6, 72, 6))  # series, steps and horizon
 NULLS = ("persistence", "climatology")
 PEERS = ("ets+theta", "chronos-2")
 
@@ -102,27 +107,81 @@ def geometric_mean(values):
     return np.exp(np.log(values).mean())
 
 
-def simulated(kind, series, steps, random):
-    """Monthly series, half of whose variance comes from shocks that they all share."""
-    shocks = (random.normal(size=(series, steps + 50)) + random.normal(size=steps + 50)) / np.sqrt(2)
-    memory = {"walk": 1, "autoregression": 0.7, "season": 0.4, "noise": 0}[kind]
-    y = lfilter([1], [1, -memory], shocks, axis=1)[:, 50:]
-    if kind == "season":
-        y += 2 * np.sin(2 * np.pi * (np.arange(steps) / 12 + random.random((series, 1))))
-    months = np.arange(np.datetime64("1900-01"), np.datetime64("1900-01") + steps).astype("M8[D]")
-    names = np.repeat([f"s{number}" for number in range(series)], steps)
-    return pl.DataFrame({"time": np.tile(months, series), "series": names, "y": y.ravel()})
+def simulated(kind, shape, futures, random):
+    """Monthly series, then the same with each of several futures a third as long as their past.
 
-
-def true_rmse(kind, selection, rows, steps, horizon, random):
-    """The chosen model's RMSE over 20 other futures of its series, each half as long as their past.
-
-    Climatology falls ever further behind a random walk, so a far future would not be what was estimated.
+    Half of the shocks' variance is shared by all series, as good and bad years are.
     """
-    model, series = selection.fit(), rows["series"].n_unique()
-    y = rows["y"].to_numpy().reshape(series, -1)
-    raise NotImplementedError
+    series, steps = shape
+    later = steps // 3
+
+    def shocks(*size):
+        return (
+            random.normal(size=(size[0], series, size[1])) + random.normal(size=(size[0], 1, size[1]))
+        ) / 2**0.5
+
+    drawn = np.concatenate(
+        [np.repeat(shocks(1, 50 + steps), futures, axis=0), shocks(futures, later)], axis=2
+    )
+    y = lfilter([1], [1, -MEMORIES[kind]], drawn)[..., 50:]
+    if kind == "season":
+        y += 2 * np.sin(2 * np.pi * (np.arange(steps + later) / 12 + random.random((series, 1))))
+    return as_table(y[0, :, :steps]), as_table(y.reshape(-1, steps + later))
+
+
+def as_table(y):
+    months = np.arange(np.datetime64("1950-01"), np.datetime64("1950-01") + y.shape[1]).astype("M8[D]")
+    names = np.repeat([f"s{number}" for number in range(len(y))], y.shape[1])
+    return pl.DataFrame({"time": np.tile(months, len(y)), "series": names, "y": y.ravel()})
+
+
+def errors_in_futures(model, futures, horizon):
+    """The model's RMSE from every later origin of every future, and the share that its intervals hold."""
+    rows = fw.Dataset(futures, "y", time="time", groups="series", horizon=horizon).data
+    rows = replace(rows, derivations=model.training.derivations, question=model.training.question)
+    later = rows.take(np.flatnonzero(rows.time > model.training.time.max()))
+    forecasts = replace(later_forecasts(later, history_of(rows), model.history.end), groups=None)
+    predicted = model.predictions_for(forecasts).predicted[0]
+    low, high = model.intervals_for(forecasts, predicted, 0.9).T
+    held = np.mean((low <= forecasts.y) & (forecasts.y <= high))
+    return np.sqrt(np.mean(np.square(predicted - forecasts.y))), held
+
+
+def simulation(runs=100, first_seed=0):
+    print("kind, series x steps, horizon: estimate's coverage, beaten, any useful lead, values held, bias")
+    for (*shape, horizon), kind in product(DESIGNS, MEMORIES):
+        outcomes = []
+        for seed in range(int(first_seed), int(first_seed) + int(runs)):
+            random = np.random.default_rng([seed, *shape, len(kind)])
+            past, futures = simulated(kind, shape, 40 if shape[0] == 1 else 12, random)
+            selection = chosen(past, horizon)
+            truth, held = errors_in_futures(selection.fit(), futures, horizon)
+            estimate, useful = selection.estimate, useful_leads(selection.choice, 0)
+            covered = estimate.low <= truth <= estimate.high
+            outcomes.append([covered, selection.baseline.beats, bool(useful), held, estimate.value / truth])
+        figures = (f"{value:.3f}" for value in np.mean(outcomes, axis=0))
+        print(f"{kind:15} {shape[0]} x {shape[1]:3}, {horizon:2}:", *figures, flush=True)
+
+
+def scale(series):
+    """CPU seconds so far and peak memory, after each stage of a study of monthly series of 500 steps."""
+    rows = simulated("season", (int(series), 500), 1, np.random.default_rng(0))[0]
+    start = time.process_time()
+
+    def done(stage):
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        print(f"{stage:20} {time.process_time() - start:6.1f} s {peak:5.2f} GB", flush=True)
+
+    study = fw.Study(fw.Dataset(rows, "y", time="time", groups="series", horizon=12))
+    selection = study.evaluate(n_jobs=1).select()
+    selection.fit().forecast()
+    done("choose and forecast")
+    selection.analyse()
+    done("the whole result")
+    study.test(selection)
+    selection.fit("all").forecast()
+    done("test and refit")
 
 
 if __name__ == "__main__":
-    {"tables": tables}[sys.argv[1]](*sys.argv[2:])
+    {"tables": tables, "simulation": simulation, "scale": scale}[sys.argv[1]](*sys.argv[2:])

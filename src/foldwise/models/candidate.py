@@ -102,9 +102,8 @@ class Candidate:
 
     @property
     def is_plain_baseline(self) -> bool:
-        """Whether it is the built-in baseline or a null forecast as it comes, with or without effort."""
-        is_null = self.reads_past and self.ignores_predictors
-        is_baseline = self.source.built_in and (is_null or estimators.is_constant(self.variant))
+        """Whether it is the built-in baseline as it comes, with or without effort."""
+        is_baseline = self.source.built_in and estimators.is_constant(self.variant)
         return is_baseline and not (self.settings or self.source.transform)
 
     @property

@@ -15,8 +15,7 @@ from foldwise.models.model import Model
 def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     """The kind of target's default models that suit the table, by label, and any notes on that choice."""
     if data.past_terms is not None:
-        trees = "boosting" if why_no_lightgbm() else "lightgbm"
-        return {name: Model(name) for name in (*NULLS, "autoregression", trees)}, []
+        return _default_forecasters(data), []
     models: dict[str, Model] = {}
     notes = []
     for name in data.kind.default_models:
@@ -32,6 +31,15 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
         if offered and (words := definition.default_note()):
             notes.append(Note("from-built-in", words=words))
     return models, notes
+
+
+def _default_forecasters(data: Data) -> dict[str, Model]:
+    models = {name: Model(name) for name in (*NULLS, "autoregression")}
+    # Growth and seasons often multiply. Over a narrow range, though, a logarithm is as good as a line.
+    if not (data.classes or data.efforts) and 0 < data.y.min() < data.y.max() / 1.5:
+        models["log autoregression"] = Model("autoregression", transform="log")
+    trees = "boosting" if why_no_lightgbm() else "lightgbm"
+    return models | {trees: Model(trees)}
 
 
 def ready_to_compare(

@@ -73,7 +73,10 @@ def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None
             f"A transform or an offset needs a numeric target, but {data.target!r} holds classes."
         )
     if model.transform:
-        y, weights = _transform(model.transform, data.y, data.target)(data.y), data.weights
+        y, weights = (
+            TRANSFORMS[model.transform][0](_transformable(data.y, model.transform, data)),
+            data.weights,
+        )
     else:
         y, weights = as_rates(data, model.offset)
     if data.ahead is not None and reads_past(model, data) and not data.classes:
@@ -86,16 +89,21 @@ def with_transformed_past(model: Model, data: Data) -> Data:
     if data.ahead is None or not model.transform:
         return data
     history = data.ahead.history
-    history = history.rescaled(_transform(model.transform, history.values, data.target))
+    values = _transformable(history.values, model.transform, data)
+    history = history.rescaled(model.transform, TRANSFORMS[model.transform][0](values))
     return replace(data, ahead=replace(data.ahead, history=history))
 
 
-def _transform(name: str, values: Floats, target: str) -> np.ufunc:
-    forward, _, floor = TRANSFORMS[name]
-    if (lowest := values.min()) <= floor:
+def _transformable(values: Floats, transform: str, data: Data) -> Floats:
+    """The values, if they have this transform. A series that was above 0 in training may reach it later."""
+    if data.past_terms is not None and data.past_terms.least > 0:
+        return np.where(values > 0, values, data.past_terms.least / 2)
+    if (lowest := values.min()) <= TRANSFORMS[transform][2]:
         remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
-        raise InputError(f"Can't take {name} of {target!r}, which goes down to {lowest:g}; {remedy}.")
-    return forward
+        raise InputError(
+            f"Can't take {transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
+        )
+    return values
 
 
 def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, data: Data, rows: Ints) -> None:

@@ -17,6 +17,7 @@ from foldwise.prediction.intervals import why_too_few
 
 _PENALTY = 5  # on each slope, in rows
 _WILDEST = 20  # times its expected size; a larger error counts as no more in the fit
+_LEAST = 0.03  # of the mean size; without it, exact forecasts such as a snowless July would rule the fit
 _ITERATIONS = 40
 _PERIODS = 12  # that the errors are taken to move together in
 
@@ -86,15 +87,16 @@ class _ErrorSizes:
     def learn(cls, candidate: Candidate, rows: Data, predicted: Floats, sizes: Floats) -> "_ErrorSizes":
         clues, unit = _clues(candidate, rows, predicted)
         centre, relative = clues.mean(axis=0), sizes / unit
+        relative += _LEAST * relative.mean() + 1e-12
         design = np.column_stack([np.ones(len(rows)), clues - centre])
         # Forecasts of one row have much the same error, so they don't weigh more against the penalty.
         penalty = np.full(design.shape[1], _PENALTY * len(rows) / len(np.unique(rows.table_rows)))
         penalty[0] = 0
         step = np.linalg.inv(design.T @ design + np.diag(penalty))
         slopes = np.zeros(design.shape[1])
-        slopes[0] = np.log(relative.mean() + 1e-12)
+        slopes[0] = np.log(relative.mean())
         for _ in range(_ITERATIONS):  # Fisher scoring, damped
-            ratios = np.clip(relative * np.exp(-design @ slopes), 1 / _WILDEST**2, _WILDEST)
+            ratios = np.minimum(relative * np.exp(-design @ slopes), _WILDEST)
             slopes += 0.7 * step @ (design.T @ (ratios - 1) - penalty * slopes)
         limits = np.array([clues.min(axis=0), clues.max(axis=0)])
         if slopes[1] > 0:  # after a long gap, errors go on growing

@@ -229,7 +229,8 @@ class NullForecast(BaselineRule):
         return Model(self.name, offset=self.effort)
 
     def is_candidate(self, candidate: Candidate) -> bool:
-        return candidate.is_plain_baseline and candidate.source.estimator == self.name
+        source = candidate.source
+        return source.built_in and source.estimator == self.name and not source.transform
 
     def describe(self, data: Data) -> str:
         if self.name == "persistence":

@@ -88,6 +88,7 @@ def with_past_terms(rows: TrainingRows, keep: Collection[str]) -> TrainingRows:
         values="classes" if data.classes else "counts" if limits.counts else "numbers",
         seasonal=bool(question.step.cycles),
         predictors=tuple(numbers[:_MOST_PREDICTORS]),
+        least=float(data.y.min()),
         floor=limits.floor if isfinite(limits.floor) else None,
         ceiling=limits.ceiling if isfinite(limits.ceiling) else None,
     )

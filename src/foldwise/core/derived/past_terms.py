@@ -10,7 +10,8 @@ from foldwise.core.arrays import Floats
 from foldwise.core.derived.derivation import Derivation, RoleValues
 from foldwise.core.series.ahead import Ahead
 from foldwise.core.series.history import PREDICTOR_HALF_LIVES
-from foldwise.core.series.states import HALF_LIVES, LAGS, waves
+from foldwise.core.series.smoothing import HALF_LIVES
+from foldwise.core.series.states import LAGS, waves
 
 LAST, CLIMATOLOGY, MEAN, DRIFT = "past (last value)", "past (climatology)", "past (mean)", "past (drift)"
 _LAGGED = tuple(f"past (lag {lag + 1})" for lag in range(LAGS))
@@ -21,9 +22,8 @@ _SEASONAL = tuple(
 )
 # The columns come in this order: the context, the simple forecasts, and then changes.
 CONTEXT = ("past (log steps since)", "past (log cycles seen)", "past (log usual change)")
-FORECASTS = (LAST, CLIMATOLOGY, MEAN, *_LAGGED, *_LEVELS)
-_ANCHOR = HALF_LIVES.index(2)
-ANCHOR = _LEVELS[_ANCHOR]  # the simple forecast that the others are measured from
+ANCHOR = "past (smoothed)"  # the simple forecast that the others are measured from
+FORECASTS = (ANCHOR, LAST, CLIMATOLOGY, MEAN, *_LAGGED, *_LEVELS)
 _STEPS_TO_LEARN = 5  # which count as a cycle in a series without one
 
 
@@ -41,6 +41,7 @@ class PastTerms(Derivation):
     values: Literal["numbers", "counts", "classes"]
     seasonal: bool
     predictors: tuple[str, ...] = ()  # numbers whose change since the origin is a term too
+    least: float = 0.0  # of the training rows' values
     floor: float | None = None  # of what the target can be
     ceiling: float | None = None
 
@@ -58,7 +59,7 @@ class PastTerms(Derivation):
         if self.values == "classes":
             return zero, zero + 1
         if self.values == "numbers":
-            zero = ahead.history.states.levels[ahead.latest, _ANCHOR] + ahead.season
+            zero = ahead.smoothed
         return zero, ahead.spreads[:, 1]
 
     def columns(self, rows: RoleValues, names: Sequence[str]) -> list[Floats]:
@@ -96,7 +97,9 @@ def _context(ahead: Ahead, unit: Floats) -> list[Floats]:
 def _simple_forecasts(ahead: Ahead) -> dict[str, Floats]:
     states, latest = ahead.history.states, ahead.latest
     adjusted = np.vstack([states.mean[latest], states.lags[latest].T, states.levels[latest].T]) + ahead.season
-    return dict(zip(FORECASTS, [ahead.persistence, ahead.climatology, *adjusted], strict=True))
+    return dict(
+        zip(FORECASTS, [ahead.smoothed, ahead.persistence, ahead.climatology, *adjusted], strict=True)
+    )
 
 
 def _changes_in(predictor: str) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.series.history import History
+from foldwise.core.series.smoothing import TUNED_LEADS
 from foldwise.core.series.states import waves
 
 
@@ -51,6 +52,14 @@ class Ahead:
         end = history.latest(self.series, self.index - back)
         levels = history.states.levels
         return np.where(start < 0, 0, levels[end, 0] - levels[start, 1])
+
+    @cached_property
+    def smoothed(self) -> Floats:
+        """The forecast of exponential smoothing, as tuned to the series and the lead up to the origin."""
+        states, distance = self.history.states, self.distance
+        by_lead = states.tuned_level[self.latest] + states.tuned_slope[self.latest] * distance[:, None]
+        shares = [np.interp(np.log(distance), np.log(TUNED_LEADS), line) for line in np.eye(len(TUNED_LEADS))]
+        return np.asarray(np.einsum("ij,ji->i", by_lead, shares) + self.season)
 
     @cached_property
     def season(self) -> Floats:

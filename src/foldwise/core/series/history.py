@@ -1,6 +1,6 @@
 """The observations that forecasts start from."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from hashlib import sha256
@@ -10,7 +10,8 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
-from foldwise.core.series.states import States, smoothed
+from foldwise.core.series.smoothing import smoothed
+from foldwise.core.series.states import States
 from foldwise.core.series.steps import Step
 
 PREDICTOR_HALF_LIVES = (0.1, 2, 32)  # of a predictor's levels, in observations
@@ -36,11 +37,9 @@ class History:
     predictors: Mapping[str, Floats]  # the numbers that change within a series
     _rescaled: dict[Any, "History"] = field(default_factory=dict, init=False, repr=False)
 
-    def rescaled(self, transform: Callable[[Floats], Floats]) -> "History":
-        """The same observations on another scale, such as their logarithms."""
-        if transform not in self._rescaled:
-            self._rescaled[transform] = replace(self, values=transform(self.values))
-        return self._rescaled[transform]
+    def rescaled(self, scale: str, values: Floats) -> "History":
+        """The same observations with their values on a named scale, such as "log"."""
+        return self._rescaled.setdefault(scale, replace(self, values=values))
 
     @cached_property
     def end(self) -> int:

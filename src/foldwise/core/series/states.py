@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.series.smoothing import HALF_LIVES, Smoothers, earlier, smoothed
 from foldwise.core.series.steps import Step
 
-HALF_LIVES = (0.5, 1, 2, 4, 8, 16, 32, 64)  # of the levels, in observations
 LAGS = 4
 _RECENT, _LONG_RUN = 6, 48  # the half-lives of the spreads, in observations
 _RECENT_SEASON, _USUAL_SEASON = 2, 10  # and those of the season, in cycles
@@ -24,6 +24,8 @@ class States:
     mean: Floats
     sd: Floats  # of the values themselves
     slope: Floats  # per step, of a line through all the values
+    tuned_level: Floats  # for each of TUNED_LEADS, from the smoothers that have forecast it best so far
+    tuned_slope: Floats
     season: Floats  # the coefficients of `waves`
     recent_season: Floats  # the same, from the last few cycles
     surprise: Floats  # how far the observation was from what the line before it implied
@@ -44,7 +46,7 @@ class States:
         def running_mean(lines: Floats) -> Floats:
             return np.cumsum(lines * weights[:, None], axis=0) / np.cumsum(weights)[:, None]
 
-        lags = np.column_stack([less_season(_earlier(both, lag)) for lag in range(LAGS)])
+        lags = np.column_stack([less_season(earlier(both, lag)) for lag in range(LAGS)])
         levels = np.column_stack(
             [less_season(smoothed(both, half_life, weights)) for half_life in HALF_LIVES]
         )
@@ -55,14 +57,23 @@ class States:
         covariances = running_mean(both * elapsed) - means * middle
         slope = less_season(covariances / (running_mean(elapsed**2) - middle**2 + 1))
         variance = running_mean(both[:, :1] ** 2)[:, 0] - means[:, 0] ** 2
-        anomaly = values - np.einsum("ij,ij->i", basis, _earlier(season))
-        surprise = np.abs(anomaly - _earlier(levels[:, HALF_LIVES.index(1)]))
-        departure = np.abs(anomaly - _earlier(mean))
+        anomaly = values - np.einsum("ij,ij->i", basis, earlier(season))
+        surprise = np.abs(anomaly - earlier(levels[:, HALF_LIVES.index(1)]))
+        departure = np.abs(anomaly - earlier(mean))
         spreads = np.zeros((len(values), 3))
         if len(values) > 1:  # the first observation is no surprise
             parts = ((surprise, _RECENT), (surprise, _LONG_RUN), (departure, 2 * _LONG_RUN))
             spreads[1:] = np.hstack([smoothed(sizes[1:, None], life, weights[1:]) for sizes, life in parts])
+        ages = [elapsed - smoothed(elapsed, half_life, weights) for half_life in HALF_LIVES]
+        smoothers = Smoothers(
+            levels=np.column_stack([lags[:, 0], levels, mean]),
+            ages=np.hstack([np.zeros_like(elapsed), *ages, elapsed - middle]),
+            slope=slope,
+        )
+        tuned_level, tuned_slope = smoothers.tuned(values, elapsed[:, 0], basis, season)
         return cls(
+            tuned_level=tuned_level + datum,
+            tuned_slope=tuned_slope,
             lags=lags + datum,
             levels=levels + datum,
             mean=mean + datum,
@@ -89,16 +100,6 @@ def waves(index: Ints, step: Step) -> Floats:
     return np.hstack([np.cos(angles), np.sin(angles)])[step_of]
 
 
-def smoothed(lines: Floats, half_life: float, weights: Floats) -> Floats:
-    """The exponentially weighted mean up to each line; NaN until one has any weight."""
-    from scipy.signal import lfilter
-
-    weighted = np.column_stack([lines * weights[:, None], weights])
-    sums = lfilter([1], [1, -(0.5 ** (1 / half_life))], weighted, axis=0)
-    with np.errstate(invalid="ignore"):
-        return np.asarray(sums[:, :-1] / sums[:, -1:])
-
-
 def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]:
     """The waves' coefficients after each observation, with a long memory and with a short one.
 
@@ -108,7 +109,7 @@ def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]
         return basis, basis
     length, ones = step.cycles[0][0], np.ones(len(values))
     both = np.column_stack([basis, values])
-    both -= _earlier(smoothed(both, length / 2, ones))
+    both -= earlier(smoothed(both, length / 2, ones))
     design = np.column_stack([both[:, :-1], ones])
     # Long cycles have many observations to a wave, and those move together.
     penalties = [
@@ -135,8 +136,3 @@ def _running_ridge(design: Floats, target: Floats, penalty: Floats, half_life: f
         )
         coefficients[rows] = np.linalg.solve(sums[..., :-1] + penalty, sums[..., -1:])[..., 0]
     return coefficients
-
-
-def _earlier(values: Floats, lag: int = 1) -> Floats:
-    """Each line's predecessor. The first line stands in for those before it."""
-    return values[np.maximum(np.arange(len(values)) - lag, 0)]

@@ -97,7 +97,7 @@ class _Autoregression(OwnEstimator, BaseEstimator):  # type: ignore[misc]
 
 
 class Autoregression(RegressorMixin, _Autoregression):  # type: ignore[misc]
-    """A large penalty leaves each series' recent level, with its season."""
+    """A large penalty leaves each series' own exponential smoothing, with its season."""
 
     stored_name: ClassVar[str] = "foldwise.models.autoregression.Autoregression"
 
