@@ -15,7 +15,7 @@ from foldwise.core.series.history import History, step_keys
 
 # Forecasts of one row share their target, so past these numbers each row gets only some of the leads.
 _MOST_FITTED, _MOST_SCORED = 24_000, 200_000
-_MOST_ROWS = 200_000  # and past this, only some rows are fitted to
+_MOST_ROWS = 100_000  # and past this, only some rows are fitted to
 
 
 def as_forecasts(rows: Data) -> Data:

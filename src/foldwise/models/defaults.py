@@ -8,7 +8,7 @@ from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
 from foldwise.models.builtin.lightgbm import why_no_lightgbm
-from foldwise.models.forecasters import NULLS
+from foldwise.models.forecasters import NULLS, changes_multiply
 from foldwise.models.model import Model
 
 
@@ -35,8 +35,7 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
 
 def _default_forecasters(data: Data) -> dict[str, Model]:
     models = {name: Model(name) for name in (*NULLS, "autoregression")}
-    # Growth and seasons often multiply. Over a narrow range, though, a logarithm is as good as a line.
-    if not (data.classes or data.efforts) and 0 < data.y.min() < data.y.max() / 1.5:
+    if not (data.classes or data.efforts) and changes_multiply(data):
         models["log autoregression"] = Model("autoregression", transform="log")
     trees = "boosting" if why_no_lightgbm() else "lightgbm"
     return models | {trees: Model(trees)}

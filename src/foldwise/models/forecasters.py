@@ -7,6 +7,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.forecasts import series_and_steps
 from foldwise.models import estimators
 from foldwise.models.model import Model
 
@@ -28,6 +29,22 @@ def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> d
         else:
             forecasters[label] = model
     return forecasters
+
+
+def changes_multiply(data: Data) -> bool:
+    """Whether the series are positive, and change by more from row to row where they are higher."""
+    if data.y.min() <= 0:
+        return False
+    series, index = series_and_steps(data)
+    order = np.lexsort((index, series))
+    y, is_pair = data.y[order], np.diff(series[order]) == 0
+    pairs = np.array([y[1:] + y[:-1], np.abs(np.diff(y))])[:, is_pair]
+    if not is_pair.any() or not np.ptp(pairs, axis=1).all():
+        return False
+    # Ranks, in which ties are broken at random.
+    shuffled = np.random.default_rng(0).permutation(pairs, axis=1)
+    correlation = np.corrcoef(shuffled.argsort(kind="stable").argsort())[0, 1]
+    return bool(correlation > max(0.2, 2.5 / np.sqrt(is_pair.sum())))
 
 
 def reads_past(model: Model, data: Data) -> bool:

@@ -1,6 +1,6 @@
 """A fitted model that forecasts: it reads each row with the past of its series, up to one origin."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,8 @@ class ForecastModel(FittedModel):
 
     validated: Data  # the training rows of its selection, whose forecasts its calibration refers to
     newer: tuple[Data, ...] = ()  # observations that it starts from, but was not fitted to
+    # The test, the checks and the refit all need the same states, which last as long as a history has them.
+    _last_scored: list[History] = field(default_factory=list, init=False)
 
     @cached_property
     def history(self) -> History:
@@ -78,7 +80,8 @@ class ForecastModel(FittedModel):
             ]
             raise InputError(f"Forecasts are scored on rows that have {listing(names)}; add what is missing.")
         self._check_one_per_step(rows)
-        forecasts = later_forecasts(rows, history_of(self.training, *self.newer, rows), self.history.end)
+        self._last_scored[:] = [history_of(self.training, *self.newer, rows), *self._last_scored[:1]]
+        forecasts = later_forecasts(rows, self._last_scored[0], self.history.end)
         return (
             forecasts if only is None else forecasts.take(np.flatnonzero(np.isin(forecasts.table_rows, only)))
         )

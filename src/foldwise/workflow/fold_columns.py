@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from foldwise import splitters
 from foldwise.core.arrays import Floats
 from foldwise.core.folds import Folds
+from foldwise.core.forecasts import as_forecasts
 from foldwise.core.limits import SPLIT_CELLS
 from foldwise.core.notes import Note
 from foldwise.workflow.caveats import caveats_of
@@ -22,8 +23,9 @@ def split_columns(
     """New columns for the usable rows, and what they mean. They are the rows and folds that `select` uses."""
     division, splitter = division.with_splitter(cv)
     assert division.seal is not None
-    folds = splitters.make_folds(splitter, division.training.data, seed=seed, domain=domain)
-    of_training, meaning = _fold_columns(folds)
+    data = as_forecasts(division.training.data)
+    folds = splitters.make_folds(splitter, data, seed=seed, domain=domain)
+    of_training, meaning = _fold_columns(folds) if data.ahead is None else ({}, [Note("folds-of-forecasts")])
     columns: Columns = {"set": np.array(list(SET_NAMES.values()), dtype=object)[division.seal.sets]}
     for name, values in of_training.items():
         columns[name] = np.full(len(division.dataset), None, dtype=object)

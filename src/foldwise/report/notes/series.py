@@ -37,6 +37,7 @@ WORDING: dict[str, Callable[..., str]] = {
     "could-forecast": _could_forecast,
     "own-past-left-out": _own_past,
     "coords-unused": lambda names: f"Forecasts are for the same places, so {listing(names)} are not used.",
+    "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
     "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
     "series-stopped": lambda count: (
         f"In {count:,} of the series the last value is long before that, so the estimate doesn't hold for "
