@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.derived.past_terms import LAST
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
 from foldwise.models.blend import balanced_models, can_be_blended, is_balanced
 from foldwise.selection.held_out import HeldOut
@@ -118,10 +119,9 @@ def _eligible(held_out: HeldOut) -> Ints:
     """The candidates that can be blended, and have finite values or probabilities."""
     data = held_out.data
     blendable = can_be_blended(held_out.candidates)
-    if data.ahead is not None:  # each null model suits some leads, and the others read both
+    if data.ahead is not None:  # one weight serves every lead, and climatology would spoil the first ones
         blendable = [
-            can and not one.ignores_predictors
-            for can, one in zip(blendable, held_out.candidates, strict=True)
+            can and LAST in one.terms for can, one in zip(blendable, held_out.candidates, strict=True)
         ]
     losses = {}
     for indices, block in held_out.chunks():
