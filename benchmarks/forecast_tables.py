@@ -74,7 +74,7 @@ def from_r(package, item, step, horizon, start, columns=("value",), series=None)
 
 
 def further_tables():
-    """These were named before the method was designed, and first scored after it was fixed."""
+    """These were first scored once the design was fixed. One of them showed a fault, which was mended."""
     yield from_r("datasets", "nottem", "M", 12, date(1920, 1, 1))
     yield from_r("datasets", "Nile", "Y", 5, 1871)
     yield from_r("datasets", "sunspot.year", "Y", 10, 1700)
@@ -87,3 +87,19 @@ def further_tables():
     yield from_r("fpp3", "aus_arrivals", "Q", 8, date(1981, 1, 1), ["Arrivals"], series="Origin")
     yield from_r("fpp3", "canadian_gas", "M", 12, date(1960, 1, 1), ["Volume"])
     yield from_r("fpp3", "us_gasoline", "W", 13, date(1991, 2, 4), ["Barrels"])
+
+
+def unseen_tables():
+    """These were named after that, and had no part in the design."""
+    yield from_r("boot", "manaus", "M", 12, date(1903, 1, 1))
+    yield from_r("datasets", "discoveries", "Y", 5, 1860)
+    yield from_r("datasets", "USAccDeaths", "M", 6, date(1973, 1, 1))
+    yield from_r("fpp2", "hyndsight", "D", 14, date(2014, 4, 30))
+    yield from_r("fpp2", "prison", "Q", 4, date(2005, 1, 1), lambda name: name != "rownames")
+    yield from_r("fpp2", "qcement", "Q", 8, date(1956, 1, 1))
+    yield from_r("fpp2", "h02", "M", 12, date(1991, 7, 1))
+    yield from_r("fpp2", "uschange", "Q", 8, date(1970, 1, 1), lambda name: name != "rownames")
+    yield from_r("forecast", "wineind", "M", 12, date(1980, 1, 1))
+    yield from_r("mosaicData", "Births78", "D", 14, date(1978, 1, 1), ["births"])
+    yield from_r("Stat2Data", "CO2SouthPole", "M", 12, date(1988, 1, 1), ["CO2"])
+    yield from_r("Stat2Data", "SeaIce", "Y", 3, 1979, ["Extent", "Area"])

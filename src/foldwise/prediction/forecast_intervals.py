@@ -91,7 +91,7 @@ class _ErrorSizes:
         design = np.column_stack([np.ones(len(rows)), clues - centre])
         # Forecasts of one row have much the same error, so they don't weigh more against the penalty.
         penalty = np.full(design.shape[1], _PENALTY * len(rows) / len(np.unique(rows.table_rows)))
-        penalty[0] = 0
+        penalty[:2] = 0, 1e-6  # the intercept and the steps ahead are free
         step = np.linalg.inv(design.T @ design + np.diag(penalty))
         slopes = np.zeros(design.shape[1])
         slopes[0] = np.log(relative.mean())

@@ -12,6 +12,7 @@ LAGS = 4
 _RECENT, _LONG_RUN = 6, 48  # the half-lives of the spreads, in observations
 _RECENT_SEASON, _USUAL_SEASON = 2, 10  # and those of the season, in cycles
 _WAVE_PENALTY = 0.03  # for the first harmonic of a year of months
+_UNSEEN_CYCLE = 1e4  # times that, until the series has run for a cycle; it is gone after one and a half
 _CHUNK = 4_096  # observations at a time, which bounds the memory of the running normal equations
 
 
@@ -37,7 +38,7 @@ class States:
         """From one series' observations, in order. The weights count in its levels and its mean."""
         datum, count = values[0], np.arange(1, len(values) + 1)
         values, basis = values - datum, waves(index, step)
-        season, recent_season = _seasons(values, basis, step)
+        season, recent_season = _seasons(values, index - index[0], basis, step)
         both = np.column_stack([values, basis])
 
         def less_season(summary: Floats) -> Floats:
@@ -100,7 +101,7 @@ def waves(index: Ints, step: Step) -> Floats:
     return np.hstack([np.cos(angles), np.sin(angles)])[step_of]
 
 
-def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]:
+def _seasons(values: Floats, elapsed: Ints, basis: Floats, step: Step) -> tuple[Floats, Floats]:
     """The waves' coefficients after each observation, with a long memory and with a short one.
 
     Values and waves are both taken from their own recent level, so that a trend isn't mistaken for a season.
@@ -112,12 +113,16 @@ def _seasons(values: Floats, basis: Floats, step: Step) -> tuple[Floats, Floats]
     both -= earlier(smoothed(both, length / 2, ones))
     design = np.column_stack([both[:, :-1], ones])
     # Long cycles have many observations to a wave, and those move together.
+    # Nor can a wave be told from a passing rise or fall until its cycle has come round again.
     penalties = [
-        _WAVE_PENALTY * max(1, cycle / 12) * harmonic**2
+        _WAVE_PENALTY
+        * max(1, cycle / 12)
+        * harmonic**2
+        * _UNSEEN_CYCLE ** np.clip(3 - 2 * elapsed / cycle, 0, 1)
         for cycle, most in step.cycles
         for harmonic in range(1, most + 1)
     ]
-    penalty = np.diag([*penalties, *penalties, 1e-3 * length])
+    penalty = np.column_stack([*penalties, *penalties, np.full(len(values), 1e-3 * length)])
     usual = _running_ridge(design, both[:, -1], penalty, _USUAL_SEASON * length)
     recent = _running_ridge(design, both[:, -1], penalty, _RECENT_SEASON * length)
     return usual[:, :-1], recent[:, :-1]
@@ -129,10 +134,12 @@ def _running_ridge(design: Floats, target: Floats, penalty: Floats, half_life: f
 
     both, decay = np.column_stack([design, target]), 0.5 ** (1 / half_life)
     carried, coefficients = np.zeros((1, design.shape[1], both.shape[1])), np.empty(design.shape)
+    diagonal = np.arange(design.shape[1])
     for start in range(0, len(design), _CHUNK):
         rows = slice(start, start + _CHUNK)
         sums, carried = lfilter(
             [1], [1, -decay], design[rows, :, None] * both[rows, None], axis=0, zi=carried
         )
-        coefficients[rows] = np.linalg.solve(sums[..., :-1] + penalty, sums[..., -1:])[..., 0]
+        sums[:, diagonal, diagonal] += penalty[rows]
+        coefficients[rows] = np.linalg.solve(sums[..., :-1], sums[..., -1:])[..., 0]
     return coefficients
