@@ -23,6 +23,7 @@ FACTORS = {
         "dates": {"time": "date"},
         "groups_later": {"groups": "site", "time": "date"},
         "same_groups_later": {"groups": "site", "same_groups": True, "time": "date"},
+        "forecast": {"groups": "site", "time": "date", "horizon": 3},
         "map": PLACE,
         "rasters": RASTERS,
         "polygons": RASTERS,  # each row is saved as a polygon of two cells, whose centre is x and y
@@ -47,6 +48,7 @@ FACTORS = {
 # The pairs of levels that foldwise refuses.
 REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
 REFUSED |= set(product(["drawn"], ["number", "counts", "two_classes", "three_classes", "effort", "both"]))
+REFUSED |= set(product(["forecast"], ["three_classes", "presences"]))
 
 SITES, DATES = 12, 6
 CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
@@ -131,6 +133,8 @@ def made_up_tables(case):
     known = SITES * DATES
     n = known + SITES
     site, visit = np.arange(n) % SITES, np.arange(n) // SITES
+    if "horizon" in options:  # longer series, whose new rows are their next three steps
+        visit, site = np.divmod(np.arange(n), SITES // 3)
     south, east = np.divmod(rng.choice(CELLS**2, n, replace=False), CELLS)
     if "polygons" in case.levels:
         south, east = np.divmod(2 * rng.choice(CELLS**2 // 2, n, replace=False) + 1, CELLS)
@@ -144,7 +148,7 @@ def made_up_tables(case):
     if "groups" in options:
         signal += rng.normal(0, 0.7, SITES)[site]
     if "time" in options:
-        signal += 0.15 * visit
+        signal += visit / (visit.max() + 1) if "horizon" in options else 0.15 * visit
     if "coords" in options:
         signal += np.sin(east / 3)
     noisy = signal + rng.normal(0, 0.5, n)
@@ -176,6 +180,6 @@ def made_up_tables(case):
     table = table.select(name for name in table.columns if name in named)
     new = table[known:].drop(options["target"])
     new[-1, "depth"] = 500.0
-    if "groups" in options:
+    if "groups" in options and "horizon" not in options:  # a forecast refuses a series without a past
         new[-2, "site"] = "unknown"
     return table[:known].drop(PREDICTORS if "rasters" in options else ()), new

@@ -108,6 +108,11 @@ def flags(options):
             yield ",".join(value) if isinstance(value, tuple) else value
 
 
+def up_to_date(model, table):
+    """A forecast of the new rows starts from the table's last step, whichever rows its model learned from."""
+    return model.with_observations(table) if model.training.question.horizon else model
+
+
 class Base:
     """A case's own run, as a live study with a folder, which all of its invariants share."""
 
@@ -141,6 +146,9 @@ class Base:
                 self._save_raster(f"{name}/layers/{layer}.tif", values)
             options = options | {"rasters": f"{name}/layers"}
         return fw.Dataset(f"{name}/{self.file}", **options)
+
+    def columns(self, model):
+        return up_to_date(model, self.table).columns(self.new)
 
     @cached_property
     def split(self):
@@ -211,7 +219,7 @@ class Base:
 
     @cached_property
     def figures(self):
-        return figures(self.selection, self.final, self.new, Rewrite([]))
+        return figures(self.selection, self.final, self.table, self.new, Rewrite([]))
 
 
 @invariant(in_rerun("sealed"))
@@ -223,7 +231,7 @@ def sealed_rows(base):
     assert_same(
         without(base.untested, *about_the_draw), without(selection.to_dict(), *about_the_draw), "result"
     )
-    assert_same(base.selection.fit().columns(base.new), selection.fit().columns(base.new), "model")
+    assert_same(base.columns(base.selection.fit()), base.columns(selection.fit()), "model")
 
 
 def public_numbers(value, seen):
@@ -283,7 +291,7 @@ def stored_seal(base):
 def pickled_models(base):
     """A pickled model gives what the live one does."""
     for rows, model in base.models.items():
-        assert_same(model.columns(base.new), pickle.loads(pickle.dumps(model)).columns(base.new), rows)
+        assert_same(base.columns(model), base.columns(pickle.loads(pickle.dumps(model))), rows)
 
 
 @invariant(in_rerun("sealed"))
@@ -293,7 +301,7 @@ def pickled_selection(base):
     selection = pickle.loads(pickle.dumps(live))
     assert_same(live.to_dict(), selection.to_dict(), "result")
     assert_same(live.predictions().to_dict(), selection.predictions().to_dict(), "held-out rows")
-    assert_same(live.fit().columns(base.new), selection.fit().columns(base.new), "model")
+    assert_same(base.columns(live.fit()), base.columns(selection.fit()), "model")
 
 
 def held_out_rows(selection, final):
@@ -309,7 +317,7 @@ def stored_route(base):
     assert str(stored) == base.printed
     assert_same(base.final.to_dict(), stored.test().to_dict(), "result")
     for rows, model in base.models.items():
-        assert_same(model.columns(base.new), stored.fit(rows).columns(base.new), rows)
+        assert_same(base.columns(model), base.columns(stored.fit(rows)), rows)
     # A study keeps only the columns that have a role.
     live = without(held_out_rows(base.selection, base.final), *design.PREDICTORS)
     assert_same(live, stored.predictions().to_dict(), "held-out rows")
@@ -319,7 +327,7 @@ def stored_route(base):
 def area_and_novelty(base):
     """The routes compare both columns, and a wild depth shows in them wherever the model reads it."""
     for model in base.models.values():
-        columns = model.columns(base.new)
+        columns = base.columns(model)
         assert {"outside_area", "novelty"} <= columns.keys()
         if "depth" in model.features:
             assert columns["outside_area"][-1] and columns["novelty"][-1] > 1
@@ -331,12 +339,13 @@ def command_route(base):
     base.dataset("command", base.table)
     with chdir("command"):
         base.new.write_csv("new.csv")
+        observed = ["--observed", base.file] if "horizon" in base.options else []
         options = [*flags(base.options), "--cv", FOLDS, "--no-learning-curve", "--jobs", 1]
         result = json.loads(command("select", base.file, *options, "--study", "s", "--test", "--json"))
         assert_same(without(base.final.to_dict(), "command"), without(result, "command"), "result")
         for rows, model in base.models.items():
-            command("predict", "s", "new.csv", "--rows", rows, "-o", f"{rows}.csv")
-            columns = pl.DataFrame(model.columns(base.new)).fill_nan(None)
+            command("predict", "s", "new.csv", "--rows", rows, *observed, "-o", f"{rows}.csv")
+            columns = pl.DataFrame(base.columns(model)).fill_nan(None)
             written = pl.read_csv(f"{rows}.csv", schema_overrides=columns.schema).select(columns.columns)
             assert_same(columns.to_dict(as_series=False), written.to_dict(as_series=False), rows)
         lines = held_out_rows(base.selection, base.final)
@@ -362,6 +371,8 @@ def scoring_new_rows(base):
     with pytest.raises(fw.SealError):
         fw.open_study("sealed/the.study").score(tested, rasters=rasters)
     new = base.new[:-2].with_columns(base.table[base.target].shuffle(seed=0)[: len(base.new) - 2])
+    if "horizon" in base.options:  # later steps are also scored from later origins
+        new = new.filter(date=new["date"].min())
     metrics, predicted = stored.score(new).metrics, base.models["all"].predict(new)
     observed, weights = new[base.target].to_numpy(), new["trust"] if "weights" in base.options else None
     if "mae" in metrics:
@@ -378,9 +389,10 @@ def scoring_new_rows(base):
 def held_out_as_asked(base):
     """In every split and in the test, the held-out groups are new or the same, and the dates are later."""
     assert len(base.training) == base.study.rows["train"]
-    splits = [(base.training[train], base.training[held_out]) for train, held_out in base.evaluation.folds]
+    rows = base.training[base.evaluation.held_out.data.table_rows]
+    splits = [(rows[train], rows[held_out]) for train, held_out in base.evaluation.folds]
     for training, held_out in [*splits, (base.training, base.tested)]:
-        if "same_groups" in base.options:
+        if has("same_groups", "horizon")(base):
             assert set(held_out["site"]) <= set(training["site"])
         elif "groups" in base.options:
             assert set(held_out["site"]).isdisjoint(training["site"])
@@ -400,6 +412,7 @@ def double_effort(base):
     """Twice the effort is predicted to give twice as much."""
     doubled = base.new.with_columns(pl.col("hours") * 2)
     for rows, model in base.models.items():
+        model = up_to_date(model, base.table)
         assert_same(2 * model.predict(base.new), model.predict(doubled), rows, 1e-12)
 
 
@@ -428,7 +441,9 @@ def order_of_rows_and_groups(base):
     dataset, training = base.dataset("shuffled", table), base.split.filter(set="train")[base.id].to_list()
     order = [row for row in dataset.ids if row in training]
     position = np.array([order.index(row) for row in training])
-    folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
+    folds = FOLDS  # a forecast's go by time alone
+    if "horizon" not in base.options:
+        folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
     study = fw.Study(dataset, test_column="set")
     evaluation = study.evaluate(cv=folds, n_jobs=1)
     names = [
@@ -444,7 +459,7 @@ def order_of_rows_and_groups(base):
 
 def by_plot(predictions):
     lines = predictions.to_polars().drop("row", "site", "set", strict=False)
-    return lines.sort("plot", "split", pl.selectors.matches("^cell$")).to_dict(as_series=False)
+    return lines.sort("plot", "split", pl.selectors.matches("^(cell|lead)$")).to_dict(as_series=False)
 
 
 class Rewrite(NamedTuple):
@@ -458,14 +473,14 @@ class Rewrite(NamedTuple):
         return table.with_columns(column for column in self.columns if column.meta.output_name() in table)
 
 
-def figures(selection, final, new, rewrite):
+def figures(selection, final, table, new, rewrite):
     """What a user would act on, with the target put back in its first units."""
 
     def rescaled(part, *keys):
         return [part[key] and part[key] / rewrite.scale for key in keys]
 
     result = final.to_dict()
-    columns = selection.fit().columns(new)
+    columns = up_to_date(selection.fit(), table).columns(new)
     if not result["classes"]:
         for name in columns.keys() & {"predicted", "low", "high"}:
             columns[name] = (columns[name] - rewrite.datum) / rewrite.scale
@@ -490,7 +505,9 @@ def figures_after(base, name, rewrite):
     layers = {layer.name: layer.to_numpy().reshape(design.CELLS, -1) for layer in cells}
     study = fw.Study(base.dataset(name, rewrite.applied_to(base.table), layers), cv=FOLDS)
     selection = study.select(n_jobs=1, learning_curve=False)
-    return figures(selection, study.test(selection), rewrite.applied_to(base.new), rewrite)
+    return figures(
+        selection, study.test(selection), *map(rewrite.applied_to, (base.table, base.new)), rewrite
+    )
 
 
 @invariant(in_rerun("rewrites"))

@@ -15,7 +15,7 @@ from foldwise.models import Candidate
 from foldwise.prediction.gap_kinds import GapKinds
 from foldwise.prediction.intervals import why_too_few
 
-_PENALTY = 5  # on each slope, in rows
+_PENALTY = 3  # on each slope, in rows
 _WILDEST = 20  # times its expected size; a larger error counts as no more in the fit
 _LEAST = 0.03  # of the mean size; without it, exact forecasts such as a snowless July would rule the fit
 _ITERATIONS = 40
