@@ -8,6 +8,7 @@ import numpy as np
 from foldwise.api.tabular import Tabular
 from foldwise.core.data import Data
 from foldwise.core.errors import counted
+from foldwise.core.forecasts import as_forecasts
 from foldwise.core.predictions import Predictions
 from foldwise.core.question import LEAD
 from foldwise.report.tables import MOST_RECORDS, html_table
@@ -73,7 +74,7 @@ class RowPredictions(Tabular):
     def held_out(cls, analysed: Analysed, cells: SourceCells) -> "RowPredictions":
         """A selection's predictions of its training rows, whose cells are given."""
         rows, predictions = analysed.held_out()
-        rows = replace(rows, coord_names=analysed.schema().coord_names)
+        rows = replace(as_forecasts(rows), coord_names=analysed.schema().coord_names)
         return cls.of(rows, predictions, cells.shown, cells.id_column)
 
     @classmethod

@@ -120,13 +120,13 @@ class ForecastModel(FittedModel):
         return [*notes, *super().notes_on_rows(data, level)]
 
     @cached_property
-    def held_out_forecasts(self) -> Data:
+    def _held_out_forecasts(self) -> Data:
         """Those of the selection's validation that its intervals are learned from."""
         assert self.calibration is not None
         return as_forecasts(self.validated).take(self.calibration.rows)
 
     def held_out_values(self) -> Floats:
-        return self.held_out_forecasts.y
+        return self._held_out_forecasts.y
 
     def _from_origin(self, rows: Data) -> Data:
         """The rows as forecasts from its origin. Any that it can't forecast are refused."""
@@ -184,5 +184,5 @@ class ForecastModel(FittedModel):
     def _intervals(self) -> ForecastIntervals:  # type: ignore[override]
         assert self.calibration is not None
         return ForecastIntervals.learn(
-            self.fitted.candidate, self.held_out_forecasts, self.calibration.predicted
+            self.fitted.candidate, self._held_out_forecasts, self.calibration.predicted
         )

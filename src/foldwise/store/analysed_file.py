@@ -141,7 +141,7 @@ class _Files:
         return FurtherRows(data=test, caveat=caveat, is_separate_table=self.has_test_table)
 
     def held_out(self) -> tuple[Data, Predictions]:
-        return as_forecasts(self.training), get_predictions(self._folder, self._by_row()["predictions"])
+        return self.training, get_predictions(self._folder, self._by_row()["predictions"])
 
     def cells(self, part: str) -> SourceCells:
         by_row = self._by_row()

@@ -45,7 +45,9 @@ class Ahead:
 
     @property
     def seasonal_change(self) -> Floats:
-        """How the series moved over the same stretch of the cycle before; 0 if it hadn't begun."""
+        """How the series moved over the same stretch of the cycle before; 0 if there was none."""
+        if not self.history.step.cycles:
+            return np.zeros(len(self.lead))
         history, cycle = self.history, round(self.history.step.cycles[0][0])
         back = cycle * -(-self.lead // cycle)
         start = history.latest(self.series, history.index[self.latest] - back)
