@@ -5,7 +5,7 @@ from rich.console import Console
 
 from foldwise.report import lookups, meanings, terminal, text
 from foldwise.report.methods import paragraph
-from foldwise.report.tables import html_table
+from foldwise.tables.tabular import html_table
 
 
 def candidate(name, brier, error, *, fitted=(None, None), failure=None):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.api.tabular import Tabular
 from foldwise.results.result import ErrorMatrixDict, RecordedTestDict
 from foldwise.tables.names import distinct
+from foldwise.tables.tabular import Tabular
 
 _OWN_COLUMNS = ("predicted", "total", "users_accuracy", "producers_accuracy")
 

@@ -9,7 +9,6 @@ from foldwise.api.reported import candidate_records
 from foldwise.api.result_tables import ScoresTable
 from foldwise.api.row_predictions import RowPredictions
 from foldwise.api.selection import Selection, store_selection
-from foldwise.api.tabular import Tabular
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.folds import Folds
 from foldwise.maps.domain import read_domain
@@ -22,6 +21,7 @@ from foldwise.selection.procedure import Procedure
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold
 from foldwise.store.record import StudyRecord
+from foldwise.tables.tabular import Tabular
 from foldwise.workflow import summary
 from foldwise.workflow.analysing import Requested
 from foldwise.workflow.dataset import Dataset

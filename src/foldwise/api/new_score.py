@@ -5,9 +5,10 @@ from copy import deepcopy
 from typing import Any
 
 from foldwise.api.error_matrix import ErrorMatrix
-from foldwise.api.tabular import Tabular
-from foldwise.report import lookups, new_rows, phrases
+from foldwise.core.printable import plain
+from foldwise.report import lookups, new_rows
 from foldwise.results.result import Result, TestDict
+from foldwise.tables.tabular import Tabular
 
 
 class NewScore(Tabular, Mapping[str, Any]):
@@ -55,4 +56,4 @@ class NewScore(Tabular, Mapping[str, Any]):
         return len(self._scores)
 
     def __repr__(self) -> str:
-        return "\n".join(map(phrases.plain, new_rows.verdict(self._result, self._scores, self.learned_from)))
+        return "\n".join(map(plain, new_rows.verdict(self._result, self._scores, self.learned_from)))

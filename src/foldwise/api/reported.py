@@ -5,12 +5,12 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api.tabular import Tabular
 from foldwise.report import text
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import CandidateDict, Result
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord, StudyStatus
+from foldwise.tables.tabular import Tabular
 from foldwise.workflow.reporting import current_evidence, current_result, write_report
 
 if TYPE_CHECKING:

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.analyses.importance import Importance
-from foldwise.api.tabular import Tabular
 from foldwise.metrics import Scores
-from foldwise.report.tables import html_table
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import FindingDict, strict
 from foldwise.selection.comparison import Comparison
+from foldwise.tables.tabular import Tabular, html_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

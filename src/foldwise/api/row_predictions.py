@@ -5,17 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from foldwise.api.tabular import Tabular
 from foldwise.core.data import Data
 from foldwise.core.errors import counted
 from foldwise.core.forecasts import as_forecasts
 from foldwise.core.predictions import Predictions
 from foldwise.core.question import LEAD
-from foldwise.report.tables import MOST_RECORDS, html_table
 from foldwise.store.analysed import Analysed, SourceCells
 from foldwise.tables.files.writing import as_series
 from foldwise.tables.names import distinct
 from foldwise.tables.source_rows import SourceRows
+from foldwise.tables.tabular import MOST_RECORDS, Tabular, html_table
 
 if TYPE_CHECKING:
     import polars as pl

@@ -3,9 +3,10 @@
 from copy import deepcopy
 from typing import Any
 
-from foldwise.api.tabular import Tabular
-from foldwise.report import phrases, tables
+from foldwise.core.printable import plain
+from foldwise.report import tables
 from foldwise.results.result import ScoresByDict
+from foldwise.tables.tabular import Tabular, html_table
 
 _MOST_PRINTED = 30
 
@@ -24,10 +25,10 @@ class ScoresBy(Tabular):
 
     def __repr__(self) -> str:
         table = tables.subgroups(self._scores, self._better, most=_MOST_PRINTED)
-        cells = [[phrases.plain(cell) for cell in row] for row in (table.columns, *table.rows)]
+        cells = [[plain(cell) for cell in row] for row in (table.columns, *table.rows)]
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
-        return "\n".join([phrases.plain(table.heading), *lines, table.note]).rstrip()
+        return "\n".join([plain(table.heading), *lines, table.note]).rstrip()
 
     def _repr_html_(self) -> str:
-        return tables.html_table(self.to_records())
+        return html_table(self.to_records())

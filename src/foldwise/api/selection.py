@@ -15,11 +15,11 @@ from foldwise.api.row_predictions import RowPredictions
 from foldwise.api.scores_by import ScoresBy
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.notes import Note
+from foldwise.core.printable import plain
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.report.notes import worded
-from foldwise.report.phrases import plain
 from foldwise.results.result import Result, strict
 from foldwise.selection.comparison import BaselineComparison
 from foldwise.selection.held_out import HeldOut

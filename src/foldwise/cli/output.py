@@ -11,8 +11,8 @@ from typing import Any
 from rich.console import Console
 
 from foldwise.core.errors import InputError, StorageWarning
+from foldwise.core.printable import plain
 from foldwise.core.shell import quoted
-from foldwise.report.phrases import plain
 from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyStatus

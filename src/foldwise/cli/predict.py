@@ -151,8 +151,6 @@ class _Written:
 
 
 def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
-    from foldwise.core.notes import Note
-    from foldwise.models.target import count_negative
     from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
@@ -165,8 +163,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             remarks.append(
                 f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
             )
-    if "predicted" in columns and (negative := count_negative(model.training, columns["predicted"])):
-        remarks += sentences([Note("predicted-negative", count=negative, among=len(table) - blank)])
+    if "predicted" in columns:
+        remarks += sentences(model.notes_on_predictions(columns["predicted"]))
     if far := model.area_check.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from shutil import get_terminal_size
 
-from foldwise.report.phrases import plain
+from foldwise.core.printable import plain
 
 _QUIET_SECONDS = 1.0
 _TERMINAL_SECONDS = 0.1

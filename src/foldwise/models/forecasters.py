@@ -43,7 +43,7 @@ def changes_multiply(data: Data) -> bool:
         return False
     # Ranks, in which ties are broken at random.
     shuffled = np.random.default_rng(0).permutation(pairs, axis=1)
-    correlation = np.corrcoef(shuffled.argsort(kind="stable").argsort())[0, 1]
+    correlation = np.asarray(np.corrcoef(shuffled.argsort(kind="stable").argsort()))[0, 1]
     return bool(correlation > max(0.2, 2.5 / np.sqrt(is_pair.sum())))
 
 

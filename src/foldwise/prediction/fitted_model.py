@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import uuid4
 
 import numpy as np
@@ -21,17 +21,17 @@ from foldwise.core.predictions import Predictions
 from foldwise.maps.layers import RasterSource, find_layers
 from foldwise.models import FittedCandidate
 from foldwise.models.identity import identity
+from foldwise.models.target import count_negative
 from foldwise.prediction import raster_map
 from foldwise.prediction.area import Area, AreaCheck
 from foldwise.prediction.calibration_rows import Calibration, unvalidated_codes
+from foldwise.prediction.forecasts import Forecasts
+from foldwise.prediction.future_rows import naming_columns
 from foldwise.prediction.intervals import PredictionIntervals, check_level, why_too_few
 from foldwise.report.notes import sentences, worded
 from foldwise.selection.threshold import apply_threshold
 from foldwise.tables import ReadOptions, Schema
 from foldwise.tables.options import texts
-
-if TYPE_CHECKING:
-    from foldwise.api.forecasts import Forecasts
 
 PREDICTION_LEVEL = 0.9
 _NO_HORIZON = (
@@ -144,12 +144,15 @@ class FittedModel:
         """
         return self.columns_for(self.read(rows, options), level)
 
-    def forecast(self, level: float = PREDICTION_LEVEL) -> "Forecasts":
+    def forecast(self, level: float = PREDICTION_LEVEL) -> Forecasts:
         """With a horizon: every series at every lead, with intervals that hold a value with this probability.
 
         A model with predictors that change from step to step needs their values, so give those to `predict`.
         """
-        raise InputError(_NO_HORIZON)
+        rows = self.next_rows()
+        columns = self.columns_for(rows, level)
+        notes = [*self.notes_on_rows(rows, level), *self.notes_on_predictions(columns["predicted"])]
+        return Forecasts(naming_columns(rows, self.schema), columns, sentences(notes))
 
     def with_observations(self, rows: object, options: ReadOptions | None = None) -> "FittedModel":
         """With a horizon: the same fit, forecasting from the last step of these newer rows.
@@ -204,6 +207,10 @@ class FittedModel:
     def read(self, rows: object, options: ReadOptions | None = None) -> Data:
         """Rows to predict, as the methods that end in `_for` take them."""
         return self.schema.read(rows, options)
+
+    def next_rows(self) -> Data:
+        """With a horizon: every series at every lead, as rows that it can predict."""
+        raise InputError(_NO_HORIZON)
 
     def to_score(self, rows: Data, only: Ints | None = None) -> Data:
         """Labelled rows, or `only` some, as it is scored on them. A forecast has several entries for each."""
@@ -277,6 +284,12 @@ class FittedModel:
     def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
         """What to say beside its predictions of these rows."""
         return [*self.gaps_in(data), *self.notes_on_intervals(data, level)]
+
+    def notes_on_predictions(self, predicted: NDArray[Any]) -> list[Note]:
+        """How many of these are below 0, of a number that never was."""
+        if negative := count_negative(self.training, predicted):
+            return [Note("predicted-negative", count=negative, among=int(np.sum(~np.isnan(predicted))))]
+        return []
 
     def notes_on_intervals(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
         """How many rows get a prediction but no interval, for each reason."""

@@ -1,8 +1,9 @@
 """A fitted model that forecasts: it reads each row with the past of its series, up to one origin."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,13 +18,8 @@ from foldwise.core.series.history import History
 from foldwise.core.series.steps import repeated_rows
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
 from foldwise.prediction.forecast_intervals import ForecastIntervals
-from foldwise.prediction.future_rows import future_rows, naming_columns
+from foldwise.prediction.future_rows import future_rows
 from foldwise.tables import ReadOptions
-
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from foldwise.api.forecasts import Forecasts
 
 
 def fitted_model(*, training: Data, **parts: Any) -> FittedModel:
@@ -47,13 +43,6 @@ class ForecastModel(FittedModel):
         """All the observations that it has."""
         return history_of(self.training, *self.newer)
 
-    def forecast(self, level: float = PREDICTION_LEVEL) -> "Forecasts":
-        from foldwise.api.forecasts import Forecasts
-
-        rows = self.next_rows()
-        names = naming_columns(rows, self.schema)
-        return Forecasts(names, self.columns_for(rows, level), self.notes_on_rows(rows, level))
-
     def with_observations(self, rows: object, options: ReadOptions | None = None) -> "ForecastModel":
         newer, schema = self.schema.read_observations(rows, options)
         self._check_one_per_step(newer)
@@ -65,7 +54,6 @@ class ForecastModel(FittedModel):
         return replace(self, schema=schema, newer=(*self.newer, newer))
 
     def next_rows(self) -> Data:
-        """Every series at every lead, as rows that it can predict."""
         return self._from_origin(future_rows([self.training, *self.newer], self.history))
 
     def read(self, rows: object, options: ReadOptions | None = None) -> Data:
@@ -100,7 +88,7 @@ class ForecastModel(FittedModel):
         return np.asarray(predicted[order[np.unique(row[order], return_index=True)[1]]])
 
     def columns_for(
-        self, data: Data, level: float = PREDICTION_LEVEL, only: "Sequence[str] | None" = None
+        self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
     ) -> dict[str, NDArray[Any]]:
         assert data.ahead is not None
         return {"lead": data.ahead.lead, **super().columns_for(data, level, only)}

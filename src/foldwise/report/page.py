@@ -5,9 +5,10 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foldwise.core.printable import plain
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
+from foldwise.report import lookups, meanings, methods, references, tables, text
 from foldwise.report.drawing import page_figures
 from foldwise.report.error_matrix import error_table
 from foldwise.report.page_figure import PageFigure
@@ -34,7 +35,7 @@ def render(result: Result, evidence: Evidence) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else phrases.plain(value),
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
     paragraph = methods.paragraph(result)
     return environment.get_template("report.html").render(

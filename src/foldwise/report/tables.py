@@ -1,8 +1,6 @@
-"""The tables that the terminal and the page share, and a plain one for Jupyter."""
+"""The tables that the terminal and the page share."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from math import inf
 from typing import Literal
 
@@ -17,7 +15,6 @@ from foldwise.results.result import CandidateDict, Result, ScoresByDict, Subgrou
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
 
-MOST_RECORDS = 60
 _BY_FOLD: dict[_Figure, str] = {
     "mean": "Mean of folds",
     "sd": "SD between folds",
@@ -258,24 +255,3 @@ def wins(result: Result, *, most: int) -> TextTable | None:
         rows=[[name, f"{times:,}"] for name, times in ranked[:most]],
         note=f"{counted(len(ranked) - most, 'more candidate')}: see --json." if len(ranked) > most else "",
     )
-
-
-def html_table(records: Sequence[Mapping[str, object]], total: int = 0) -> str:
-    """Records as a table for a notebook. A long one, or the start of a `total`, is cut short and says so."""
-    shown, total = records[:MOST_RECORDS], total or len(records)
-    columns = list(dict.fromkeys(key for record in shown for key in record))
-    head = "".join(f"<th>{_cell(column)}</th>" for column in columns)
-    body = "".join(
-        "<tr>" + "".join(f"<td>{_cell(record.get(column))}</td>" for column in columns) + "</tr>"
-        for record in shown
-    )
-    more = f"<caption>The first {len(shown)} of {total:,} rows</caption>" if total > len(shown) else ""
-    # The classes stop MathJax from reading $...$ as a formula.
-    opening = '<table class="tex2jax_ignore mathjax_ignore">'
-    return f"{opening}{more}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return figure(value, min(abs(value) / 100, 10))  # four digits, and whole units
-    return "" if value is None else escape(phrases.plain(value))

@@ -7,7 +7,8 @@ from rich.padding import Padding
 from rich.table import Table as Grid
 from rich.text import Text
 
-from foldwise.report import phrases, tables, text
+from foldwise.core.printable import plain
+from foldwise.report import tables, text
 from foldwise.report.error_matrix import error_table
 from foldwise.results.result import Result
 
@@ -117,4 +118,4 @@ def _print(console: Console, content: Text | Grid | Padding) -> None:
 
 
 def _text(words: str, style: str = "") -> Text:
-    return Text(phrases.plain(words), style)
+    return Text(plain(words), style)

@@ -3,6 +3,7 @@
 from math import isclose
 
 from foldwise.core.errors import counted
+from foldwise.core.printable import plain
 from foldwise.core.rounding import figure, share
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
@@ -16,7 +17,7 @@ from foldwise.report.lookups import (
     spread,
     threshold_metrics,
 )
-from foldwise.report.phrases import capital, joined, plain, sentence
+from foldwise.report.phrases import capital, joined, sentence
 from foldwise.report.simpler import simpler_choice
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (

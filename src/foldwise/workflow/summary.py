@@ -83,8 +83,8 @@ def summarise(
             entries[choice.winner]["metrics"][reported.name].update(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
-    result: UntestedResult = {  # type: ignore[typeddict-item]  # mypy wants `forecast` among the header's keys
-        **about,
+    result: UntestedResult = {
+        **about,  # type: ignore[typeddict-item]  # mypy wants `forecast` among the header's keys
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,

@@ -19,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 from matplotlib.transforms import blended_transform_factory
 
 from foldwise.core.colours import class_colours
-from foldwise.report.phrases import plain
+from foldwise.core.printable import plain
 from foldwise.results.evidence import Evidence, PredictionSummary
 
 T = TypeVar("T")

@@ -5,14 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-from foldwise.api.tabular import Tabular
 from foldwise.core.errors import counted
-from foldwise.core.notes import Note
-from foldwise.report.notes import sentences
-from foldwise.report.phrases import plain
-from foldwise.report.tables import MOST_RECORDS, html_table
+from foldwise.core.printable import plain
 from foldwise.tables.files.writing import as_series
 from foldwise.tables.names import distinct
+from foldwise.tables.tabular import MOST_RECORDS, Tabular, html_table
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,14 +25,14 @@ class Forecasts(Tabular):
     """
 
     def __init__(
-        self, naming: Mapping[str, NDArray[Any]], predicted: Mapping[str, NDArray[Any]], notes: Sequence[Note]
+        self, naming: Mapping[str, NDArray[Any]], predicted: Mapping[str, NDArray[Any]], notes: Sequence[str]
     ) -> None:
         import polars as pl
 
         ours = {name: values for name, values in predicted.items() if name not in _OF_PREDICTORS}
         columns = dict(zip(distinct(naming, taken=ours), naming.values(), strict=True)) | ours
         self._frame = pl.DataFrame([as_series(name, values) for name, values in columns.items()])
-        self.notes = tuple(sentences(notes))
+        self.notes = tuple(notes)
 
     def to_polars(self) -> "pl.DataFrame":
         return self._frame.clone()
