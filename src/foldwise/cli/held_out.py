@@ -39,9 +39,7 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
     say(
         f"Wrote {counted(len(lines), 'prediction')} of {result['selected']['name']} to {output}, each made "
         + ("from what its origin knew." if "forecast" in result else "without its own row."),
-        f"The folds never held out {counted(never, 'training row')}."
-        if never and "forecast" not in result
-        else None,
+        f"The folds never held out {counted(never, 'training row')}." if never else None,
         on_test if result["test"] else None,
         "The test rows are left out until this model is tested." if tested and not result["test"] else None,
         seal_warning(result),

@@ -93,8 +93,6 @@ def _next_steps(result: Result, status: StudyStatus) -> list[str]:
     test = [f"foldwise test {folder}"] if result["rows"]["test"] and status.is_sealed else []
     new = "RASTERS -o map.tif" if result["rasters"] else "NEW.csv -o predictions.csv"
     predict = f"foldwise predict {folder} {new}"
-    if "forecast" in result and not any(
-        each["code"] == "predictors-known-ahead" for each in result["findings"]
-    ):
+    if "forecast" in result and not result["forecast"]["known_ahead"]:
         predict = f"foldwise forecast {folder} -o forecasts.csv"
     return [*test, predict, f"open {quoted(str(path / REPORT))} in a browser"]

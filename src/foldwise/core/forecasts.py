@@ -32,6 +32,13 @@ def later_forecasts(rows: Data, history: History, first_origin: int) -> Data:
     return forecasts.take(np.flatnonzero(forecasts.ahead.origin >= first_origin))
 
 
+def rows_behind(forecasts: Data) -> Data:
+    """The rows that these are forecasts of, each once. Any other rows are returned as they are."""
+    if forecasts.ahead is None:
+        return forecasts
+    return replace(forecasts.take(np.unique(forecasts.table_rows, return_index=True)[1]), ahead=None)
+
+
 def series_and_steps(rows: Data) -> tuple[Ints, Ints]:
     """Each row's series, and the index of its step."""
     assert rows.time is not None and rows.question.step is not None

@@ -39,13 +39,13 @@ def check(
     `undeclared` is what `refit_for_undeclared_structure` found, `subgroups` what `failed_subgroups` did, and
     `describe` names training rows.
     """
-    if model.data.ahead is not None:  # the errors of forecasts come in runs, and their rows in copies
-        doubts = [*known_ahead(model, result), *no_skill(model, result), *subgroups]
-        return [*doubts, *rare_class(model), *never_predicted(model), *grid_edge(model, result)]
+    # Forecasts rightly repeat their rows, err in runs, tend to the mean, and train on other times.
+    is_forecast = model.data.ahead is not None
     found = [
         *target_leak(model),
         *own_past(model),
-        *duplicate_rows(model),
+        *known_ahead(result),
+        *(() if is_forecast else duplicate_rows(model)),
         *undeclared,
         *few_clusters(result),
         *domain_out_of_reach(result),
@@ -55,11 +55,10 @@ def check(
         *subgroups,
         *rare_class(model),
         *never_predicted(model),
-        *overfitting(model, result),
+        *(() if is_forecast else overfitting(model, result)),
         *grid_edge(model, result),
-        *missed_extremes(model),
-        *error_runs(model),
-        *small_test_set(model.data, result["rows"]["test"]),
+        *(() if is_forecast else (*missed_extremes(model), *error_runs(model))),
+        *small_test_set(model.rows, result["rows"]["test"]),
     ]
     # A group's id can determine the target; the remedy is then to declare the groups, not to drop it.
     groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]

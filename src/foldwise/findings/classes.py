@@ -15,11 +15,11 @@ _FEW_TEST_ROWS_OF_A_CLASS = 5
 
 
 def rare_class(model: ValidatedModel) -> Iterator[Finding]:
-    data = model.data
+    data = model.rows
     if not data.classes:
         return
     sizes = np.bincount(data.y, minlength=len(data.classes))
-    untrained = _splits_that_never_train(model, sizes)
+    untrained = _splits_that_never_train(model, np.bincount(model.data.y, minlength=len(data.classes)))
     rare = np.flatnonzero((sizes > 0) & ((sizes < _FEW_OF_A_CLASS) | (untrained > 0)))
     if not len(rare):
         return

@@ -15,10 +15,10 @@ _MOST_ROWS, _ONE_IN = 5, 50
 
 def concentrated_loss(model: ValidatedModel, describe: Callable[[Ints], list[str]]) -> Iterator[Finding]:
     """`describe` names training rows as the user knows them."""
-    metric, rows = model.metric, model.held_out.layout.rows
+    metric, rows = model.metric, model.data.table_rows[model.held_out.layout.rows]
     if not isinstance(metric, SumMetric) or metric.better == "zero" or np.isfinite(metric.bounds).all():
         return
-    losses = metric.sums(Held.of(model.data, model.held_out), Bins(rows, len(model.data)))[0, 0]
+    losses = metric.sums(Held.of(model.data, model.held_out), Bins(rows, int(rows.max()) + 1))[0, 0]
     worst = np.argsort(-losses)[: min(len(np.unique(rows)) // _ONE_IN, _MOST_ROWS)]
     carried = np.cumsum(losses[worst])
     perfect = not model.data.classes and losses.sum() <= 1e-12 * len(rows) * model.data.y.var()

@@ -1,12 +1,14 @@
 """What a check is given, and what it gives back."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from foldwise.core.data import Data
 from foldwise.core.folds import Folds
+from foldwise.core.forecasts import rows_behind
 from foldwise.core.predictions import Predictions
 from foldwise.core.streams import Stream
 from foldwise.metrics import Metric
@@ -44,6 +46,11 @@ class ValidatedModel:
     seed: int
     held_out: Predictions  # of this candidate alone, with its threshold applied
     is_baseline: bool  # it reads no predictor, whatever it was called
+
+    @cached_property
+    def rows(self) -> Data:
+        """The table's rows, each once, though `data` may hold several forecasts of each."""
+        return rows_behind(self.data)
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that no check depends on which others ran."""

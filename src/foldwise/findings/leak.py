@@ -19,7 +19,7 @@ _MOST_TERMS = 200
 
 
 def target_leak(model: ValidatedModel) -> Iterator[Finding]:
-    data = model.data
+    data = model.rows
     rows = _balanced_sample(data, model.random())
     target = SampledTarget.of(data, rows)
     explained = {name: _explained_alone(data, name, rows, target) for name in data.features}

@@ -6,7 +6,7 @@ from typing import Any
 
 from foldwise.core.rounding import figure, telling_apart
 from foldwise.findings.finding import Finding, ValidatedModel
-from foldwise.findings.wording import margin, title
+from foldwise.findings.wording import margin, the_baseline, title
 from foldwise.inference import half_width
 from foldwise.inference.agreement import versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
@@ -18,7 +18,7 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         return
     expected, message = (
         result["estimate"]["value"],
-        "No model beat the baseline, which ignores every predictor.",
+        f"No model beat {the_baseline(baseline)}.",
     )
     if not model.is_baseline:
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])
@@ -27,14 +27,17 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         ours, its = (figure(each, margin(result["estimate"])) for each in (expected, baseline["score"]))
         lost = baseline["high"] is not None and baseline["high"] < 0
         message = (
-            f"The chosen model is {'clearly worse' if lost else 'not clearly better'} than the baseline, "
-            "which ignores every predictor: "
-            f"its expected {model.metric.title} is {ours} against {its}."
+            f"The chosen model is {'clearly worse' if lost else 'not clearly better'} than "
+            f"{the_baseline(baseline)}: its expected {model.metric.title} is {ours} against {its}."
         )
     units = f"{model.folds.unit}s"
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
     term = model.data.group_term
-    if term is not None and not model.is_baseline and term.name not in result["selected"]["features"]:
+    if "forecast" in result:
+        remedy = (
+            "See the scores by lead: it may still be better at the shortest. A longer record would tell more."
+        )
+    elif term is not None and not model.is_baseline and term.name not in result["selected"]["features"]:
         remedy = (
             "The baseline knows each row's group, and this model doesn't; add groups to its `with` setting."
         )

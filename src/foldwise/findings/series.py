@@ -8,6 +8,7 @@ from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import listing
 from foldwise.core.series.copied_past import copied_past
+from foldwise.core.series.steps import find_step
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.results.result import UntestedResult
 
@@ -15,29 +16,29 @@ _MOST_LABELS = 5  # columns that are tried as the series
 
 
 def own_past(model: ValidatedModel) -> Iterator[Finding]:
-    """With a horizon these are left out unless they are named, and `known_ahead` then speaks of them."""
-    data = model.data
-    if data.time is None or len(data.classes) > 2 or model.is_baseline:
+    """With a horizon, such predictors are left out unless they are named."""
+    rows = model.rows
+    if model.is_baseline or not (copies := unknown_past(rows)):
         return
-    time = np.unique(data.time, return_inverse=True)[1].astype(np.float64)
-    copies = copied_past(data.X, data.y, apparent_series(data)[0], time)
-    if names := [data.features[column] for column in copies]:
-        them = "it" if len(names) == 1 else "them"
-        yield Finding(
-            "own-past",
-            f"{listing(names)} {'is' if len(names) == 1 else 'are'} made from earlier values of "
-            f"{data.target!r}. The score is then for predicting each row once those are known, and forecasts "
-            "from further back will be worse.",
-            f"Leave {them} out with --drop, and say how many steps ahead you will forecast with --horizon, "
-            "which gives the models each series' past.",
-            {"predictors": names, "rows_back": list(copies.values())},
+    them = "it" if len(copies) == 1 else "them"
+    remedy = f"Leave {them} out with --drop."
+    if not rows.question.horizon:
+        remedy += (
+            " Then say how many steps to look ahead with --horizon, which gives models each series' past."
         )
+    yield Finding(
+        "own-past",
+        f"{listing(copies)} {'is' if len(copies) == 1 else 'are'} made from earlier values of "
+        f"{rows.target!r}. The score is then for predicting each row once those are known, and forecasts "
+        "from further back will be worse.",
+        remedy,
+        {"predictors": list(copies), "steps_back": list(copies.values())},
+    )
 
 
-def known_ahead(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
+def known_ahead(result: UntestedResult) -> Iterator[Finding]:
     """A forecast is scored with its predictors' true values, which a measurement won't have in time."""
-    read = result["selected"]["features"]
-    if names := [name for name in changing_predictors(model.data) if name in read]:
+    if names := result["forecast"]["known_ahead"] if "forecast" in result else []:
         them = "it" if len(names) == 1 else "them"
         yield Finding(
             "predictors-known-ahead",
@@ -45,6 +46,17 @@ def known_ahead(model: ValidatedModel, result: UntestedResult) -> Iterator[Findi
             f"If you won't know {them} by then, as with the weather, leave {them} out with --drop.",
             {"predictors": names},
         )
+
+
+def unknown_past(rows: Data) -> dict[str, int]:
+    """The predictors made from targets that would not yet be known, and how many steps back those lie."""
+    if rows.time is None or len(rows.classes) > 2 or not rows.features:
+        return {}
+    series = apparent_series(rows)[0]
+    step = rows.question.step or find_step(rows.time, series)
+    index = step.index(rows.time) if step else np.unique(rows.time, return_inverse=True)[1]
+    copies = copied_past(rows.X, rows.y, series, index)
+    return {rows.features[at]: lag for at, lag in copies.items() if lag < (rows.question.horizon or np.inf)}
 
 
 def changing_predictors(data: Data) -> list[str]:

@@ -2,7 +2,7 @@
 
 from foldwise.inference import half_width
 from foldwise.metrics import classification, presence, ranking, regression
-from foldwise.results.result import BoundsDict
+from foldwise.results.result import BaselineDict, BoundsDict
 
 METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
 
@@ -23,3 +23,10 @@ def margin(estimate: BoundsDict, test: BoundsDict | None = None) -> float | None
     """The uncertainty that every figure of the selecting metric is rounded to, so that all stay in order."""
     widths = half_width(estimate), 3 * ((test and half_width(test)) or 0)  # a large test needs one digit
     return min(filter(None, widths), default=None)
+
+
+def the_baseline(baseline: BaselineDict | None) -> str:
+    """The baseline, with what it is."""
+    if baseline and "model" in baseline:
+        return f"the baseline, {baseline['model']}"
+    return "the baseline, which ignores every predictor"

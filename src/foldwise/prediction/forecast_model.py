@@ -96,7 +96,8 @@ class ForecastModel(FittedModel):
     def intervals_for(
         self, data: Data, predicted: Floats, level: float, outside: Bools | None = None
     ) -> Floats:
-        withheld = np.any([self.blank_rows(data), *self._withheld(data, level, outside)], axis=0)
+        reasons = self.blank_rows(data), self._in_unseen_season(data), *self._withheld(data, level, outside)
+        withheld = np.any(reasons, axis=0)
         return self._intervals.around(np.where(withheld, np.nan, predicted), data, level)
 
     def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
@@ -105,6 +106,8 @@ class ForecastModel(FittedModel):
         notes = [Note("forecast-origin", origin=self.history.step.label(self.history.end))]
         if count := len(np.unique(data.ahead.series[self._after_long_gaps(data)])):
             notes.append(Note("series-stopped", count=count))
+        if count := int(self._in_unseen_season(data).sum()):
+            notes.append(Note("season-unseen", count=count))
         return [*notes, *super().notes_on_rows(data, level)]
 
     @cached_property
@@ -165,8 +168,12 @@ class ForecastModel(FittedModel):
         validated = np.quantile(self.examples.ahead.distance, 0.99)
         return np.asarray(data.ahead.distance > max(validated, 2 * (data.question.horizon or 0)))
 
+    def _in_unseen_season(self, data: Data) -> Bools:
+        assert data.ahead is not None
+        return self.history.lacks_season(data.ahead.index)
+
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        return super()._outside(data, index) | self._after_long_gaps(data)
+        return super()._outside(data, index) | self._after_long_gaps(data) | self._in_unseen_season(data)
 
     @cached_property
     def _intervals(self) -> ForecastIntervals:  # type: ignore[override]

@@ -13,6 +13,7 @@ from foldwise.core.forecasts import series_and_steps
 from foldwise.core.limits import ROWS
 from foldwise.core.series.history import History
 from foldwise.tables import Schema
+from foldwise.tables.roles.combined_groups import parts_of
 
 
 def future_rows(tables: Sequence[Data], history: History) -> Data:
@@ -53,7 +54,11 @@ def naming_columns(rows: Data, schema: Schema) -> dict[str, NDArray[Any]]:
     assert rows.time is not None
     columns = {}
     if rows.groups is not None:
-        columns[schema.role_name("groups")] = np.array(schema.role_formats["groups"].levels)[rows.groups]
+        labels = schema.role_formats["groups"].levels
+        named = {schema.role_name("groups"): labels}
+        if schema.group_columns and (parts := parts_of(labels, len(schema.group_columns))):
+            named = dict(zip(schema.group_columns, parts, strict=True))
+        columns = {name: np.array(levels)[rows.groups] for name, levels in named.items()}
     columns[schema.role_name("time")] = plain_times(rows.time)
     return columns | dict(rows.efforts)
 

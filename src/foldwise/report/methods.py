@@ -101,7 +101,7 @@ def _candidates(result: Result) -> str:
         f"On the {_observations(result, 'train')} we {compared} by "
         f"{scheme}, fitting each anew in every split."
     )
-    if (never := cv["never_validated"]) and "forecast" not in result:
+    if never := cv["never_validated"]:
         words += f" That left {counted(never, 'row')} never validated."
     listed = "; ".join([*models[:-1], f"and {models[-1]}"]) if len(models) > 1 else f"all {models[0]}"
     if total > 1:

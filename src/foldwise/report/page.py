@@ -89,11 +89,12 @@ def _cards(result: Result) -> list[Card]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
         validated = figure(baseline["score"], spread)
+        kind = baseline.get("model", "with no predictors")
         if test and test["baseline"] is not None:  # it stands beside the test score
-            detail = f"with no predictors; {validated} in validation"
+            detail = f"{kind}; {validated} in validation"
             cards.append(Card("baseline", "Baseline on the test", figure(test["baseline"], spread), detail))
         else:
-            cards.append(Card("baseline", "Baseline", validated, "with no predictors"))
+            cards.append(Card("baseline", "Baseline", validated, kind))
     if (null := result["geographic_null"]) and result["metric"] == "auc":
         cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards

@@ -6,7 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.printable import plain
 from foldwise.core.rounding import figure, share
 from foldwise.findings.scores import loss_to_baseline
-from foldwise.findings.wording import title
+from foldwise.findings.wording import the_baseline, title
 from foldwise.report import forecasts
 from foldwise.report.lookups import (
     baseline_wins,
@@ -80,8 +80,6 @@ def rows(result: Result) -> str:
 def folds(result: Result) -> str:
     cv = result["cv"]
     never = f"; {counted(cv['never_validated'], 'row')} never validated" if cv["never_validated"] else ""
-    if "forecast" in result:  # its description has what was validated
-        never = ""
     return (
         f"{counted(len(result['candidates']), 'candidate')}, by {cv['description'] or cv['scheme']}{never}."
     )
@@ -205,16 +203,17 @@ def _against_baseline(result: Result) -> list[str]:
             if baseline["difference"] and baseline["rule"]
             else ""
         )
-        return [f"This is the baseline, which ignores every predictor.{other}"]
+        return [f"This is {the_baseline(baseline)}.{other}"]
     outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
     if baseline["low"] is None or baseline_wins(result):
         outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
-    rule = f" and {baseline['rule']}" if baseline["rule"] else ""
+    which = [] if "model" in baseline else ["ignores every predictor"]
+    rule = " and ".join(filter(None, [*which, baseline["rule"]]))
     if result["test"]:
         outcome += " in validation"
     if gain := gain_over(baseline, result["better"], spread(result)):
         outcome += f", with {gain}"
-    return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
+    return [f"The baseline, which {rule}, scores {score}; the chosen model {outcome}."]
 
 
 def gain_over(rival: BaselineDict, better: str, uncertainty: float | None) -> str:
@@ -384,9 +383,7 @@ def gist(result: Result) -> str:
     loss = loss_to_baseline(result, result["test"])
     words = f"Use {selected['name']}."
     if chose_baseline(result):
-        words = (
-            f"No model predicts {result['target']} better than the baseline, which ignores every predictor."
-        )
+        words = f"No model predicts {result['target']} better than {the_baseline(baseline)}."
     elif loss:
         words = f"The choice is {selected['name']}, but on the test rows it {loss}."
     elif baseline and baseline["low"] is not None:

@@ -328,6 +328,7 @@ class ScoresByDict(TypedDict):
 class ForecastDict(TypedDict):
     series: int
     origin: str  # the last step of the training rows
+    known_ahead: list[str]  # the chosen model's predictors that change within a series
     useful_leads: list[int] | None  # at which it clearly beats both null models; None if that can't be tested
 
 

@@ -6,14 +6,13 @@ from math import isfinite
 
 import numpy as np
 
+from foldwise.core.arrays import Floats
 from foldwise.core.data import Data
 from foldwise.core.derived import PastTerms
 from foldwise.core.errors import InputError, listing
-from foldwise.core.forecasts import series_and_steps
 from foldwise.core.notes import Note
-from foldwise.core.series.copied_past import copied_past
 from foldwise.core.series.steps import Step, find_step, repeated_rows
-from foldwise.findings.series import apparent_series, changing_predictors
+from foldwise.findings.series import apparent_series, changing_predictors, unknown_past
 from foldwise.prediction.target_range import TargetRange
 from foldwise.tables.options import option
 from foldwise.tables.roles.declared import Roles
@@ -75,13 +74,11 @@ def with_past_terms(rows: TrainingRows, keep: Collection[str]) -> TrainingRows:
     data, question = rows.data, rows.data.question
     if question.horizon is None or question.step is None:
         return rows
-    series, index = series_and_steps(data)
     notes = [Note("series-step", step=question.step.name, cycles=[round(n) for n, _ in question.step.cycles])]
-    copies = copied_past(data.X, data.y, series, index.astype(np.float64))
-    unknown = [data.features[at] for at, lag in copies.items() if lag < question.horizon]
-    if unknown := [name for name in unknown if name not in keep]:
-        notes.append(Note("own-past-left-out", names=unknown))
-        data = data.keep([name for name in data.features if name not in unknown])
+    for code, find in (("calendar-left-out", _calendar_columns), ("own-past-left-out", unknown_past)):
+        if left_out := [name for name in find(data) if name not in keep]:
+            notes.append(Note(code, names=left_out))
+            data = data.keep([name for name in data.features if name not in left_out])
     limits = TargetRange() if data.classes else TargetRange.of(data)
     numbers = [name for name in changing_predictors(data) if name not in data.levels]
     past = PastTerms(
@@ -126,6 +123,26 @@ def notes_on_horizon(data: Data, groups: str | None) -> list[Note]:
     if step is None or len(repeated_rows(step.index(data.time), series)):
         return []
     return [Note("could-forecast", step=step.name, series=groups or column, declared=groups is not None)]
+
+
+def _calendar_columns(data: Data) -> list[str]:
+    """Predictors that only repeat the date, such as its year or month. The models have trend and season."""
+    assert data.time is not None and data.question.step is not None
+    if data.time.dtype.kind != "M":
+        return []
+    year, month, day = (data.time.astype(f"M8[{unit}]") for unit in "YMD")
+    months = (month - year).astype(int)
+    parts = [year.astype(int) + 1970]
+    if data.question.step.cycles:  # the date of a yearly visit is no mere repeat: it may be early or late
+        parts += [months + 1, months // 3 + 1, (day - year).astype(int) + 1, (day - month).astype(int) + 1]
+
+    def repeats_date(name: str, values: Floats) -> bool:
+        if name not in data.levels:
+            return any(np.array_equal(values, part) for part in parts)
+        named_months = len(np.unique(np.column_stack([months, values]), axis=0))
+        return np.ptp(months) > 0 and len(np.unique(year)) > 2 and named_months == len(np.unique(months))
+
+    return [name for name, values in zip(data.features, data.X.T, strict=True) if repeats_date(name, values)]
 
 
 def _several_in_a_step(usable: UsableRows, step: Step, first: int, second: int) -> InputError:

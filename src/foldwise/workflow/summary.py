@@ -16,6 +16,7 @@ from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
+from foldwise.findings.series import changing_predictors
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
@@ -114,6 +115,8 @@ def summarise(
     }
     if data.ahead is not None:
         result["forecast"] = _forecast(choice, procedure.seed)
+        validated = np.unique(data.table_rows[held_out.folds.layout.rows])
+        result["cv"]["never_validated"] = len(division.training.data) - len(validated)
         if result["baseline"]:
             result["baseline"]["model"] = choice.baseline.as_model().estimator
     result = strict(result)
@@ -135,6 +138,7 @@ def _forecast(choice: Choice, seed: int) -> ForecastDict:
     return {
         "series": len(np.unique(history.series)),
         "origin": history.step.label(history.end),
+        "known_ahead": changing_predictors(choice.held_out.data.keep(choice.candidate.features)),
         "useful_leads": useful_leads(choice, seed),
     }
 

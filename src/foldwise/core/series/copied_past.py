@@ -3,18 +3,56 @@
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.series.history import step_keys
 
 _MOST_LAGS = 14
 _ROWS = 2_000
 _EXPLAINED = 0.995  # of a column's changes from row to row
+_DISORDER, _LEAST_CHANCES = 0.02, 10
 
 
-def copied_past(X: Floats, y: Floats, series: Ints, time: Floats) -> dict[int, int]:
-    """For each column that is a weighted sum of recent targets: how many rows back the nearest one lies.
+def copied_past(X: Floats, y: Floats, series: Ints, index: Ints) -> dict[int, int]:
+    """For each column that is made from recent targets: how many steps back the nearest one lies."""
+    order = np.lexsort((index, series))
+    copied = _weighted_sums(X, y, series, order) | _monotone_copies(X, y, series, index, order)
+    return dict(sorted(copied.items()))
+
+
+def _monotone_copies(X: Floats, y: Floats, series: Ints, index: Ints, order: Ints) -> dict[int, int]:
+    """Columns that rise and fall with one earlier target, as its logarithm does. Gaps don't hide them."""
+    rows = order[-_ROWS // 4 :]
+    keys = step_keys(series[rows], index[rows])
+    copied: dict[int, int] = {}
+    is_unlike_target = _disorder(X[rows], y[rows], series[rows]) > 10 * _DISORDER
+    for lag in range(_MOST_LAGS, 0, -1):
+        earlier = np.searchsorted(keys, keys - lag)
+        known = keys[earlier] == keys - lag
+        disorder = _disorder(X[rows[known]], y[rows[earlier[known]]], series[rows[known]])
+        copied |= dict.fromkeys(np.flatnonzero(is_unlike_target & (disorder < _DISORDER)).tolist(), lag)
+    return copied
+
+
+def _disorder(X: Floats, by: Floats, series: Ints) -> Floats:
+    """How often each column goes the wrong way when a series is sorted `by`, as a share of chance's rate.
+
+    It is NaN for a column that varies too little to tell.
+    """
+
+    def changes(order: Ints) -> Floats:
+        return np.asarray(np.diff(X[order], axis=0)[np.diff(series[order]) == 0])
+
+    random = np.random.default_rng(0).random(len(by))
+    by_chance = np.sum(np.abs(changes(np.lexsort((random, series)))) > 0, axis=0) / 2
+    in_order = changes(np.lexsort((random, by, series)))
+    wrong = np.minimum(np.sum(in_order < 0, axis=0), np.sum(in_order > 0, axis=0))
+    return np.asarray(wrong / np.where(by_chance >= _LEAST_CHANCES, by_chance, np.nan))
+
+
+def _weighted_sums(X: Floats, y: Floats, series: Ints, order: Ints) -> dict[int, int]:
+    """Columns such as a running mean, counted back by rows.
 
     Changes from row to row are compared, since any two smooth trends are alike.
     """
-    order = np.lexsort((time, series))
     position = np.arange(len(order)) - np.searchsorted(series[order], series[order])
     lags = min(_MOST_LAGS, int(np.median(position)), len(order) // 8)
     at = np.flatnonzero(position > lags)

@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.series.smoothing import smoothed
 from foldwise.core.series.states import States
 from foldwise.core.series.steps import Step
@@ -99,6 +99,12 @@ class History:
         """Each series' mean up to its origin: in the season of `index` or, if it has none there, in all."""
         in_season, count = self._values_by_season.up_to(self._season_of(series, index), origin)
         return np.where(count > 0, in_season, self.mean(series, origin))
+
+    def lacks_season(self, index: Ints) -> Bools:
+        """Whether no series was ever observed in the season of each step, in two cycles or more."""
+        if not self.step.cycles or np.ptp(self.index) < 2 * self.step.cycles[0][0]:
+            return np.zeros(len(index), dtype=bool)
+        return ~np.isin(self.step.season(index), self.step.season(self.index))
 
     def seasonal_spread(self, series: Ints, index: Ints, origin: Ints) -> Floats:
         """How surprising each series had been in the season of `index`, as a ratio to all seasons."""

@@ -74,7 +74,8 @@ WORDING: dict[str, Callable[..., str]] = {
     "test-classes-unseen": _test_classes_unseen,
     "predicted-negative": lambda count, among: (
         f"The prediction is below 0 in {count:,} of the {among:,}, though no training row's value was. If "
-        "the target can't be negative, use a model that keeps to that, such as 'poisson'."
+        "the target can't be negative, use a model that keeps to that, such as 'poisson' or one with "
+        "transform=log."
     ),
     "band-codes": lambda labels: (
         f"In the band 'predicted', {', '.join(f'{code} is {label!r}' for code, label in labels.items())}."

@@ -8,7 +8,7 @@ from foldwise.core.shell import quoted
 
 def _step(step: str, cycles: Sequence[int]) -> str:
     if cycles:
-        lengths = " and ".join(map(str, cycles))
+        lengths = " or ".join(map(str, cycles))
         return f"The series have a row for each {step}, and may follow a cycle of {lengths} steps."
     if step == "step":
         return "The times are plain numbers, so no season is looked for; give them as dates if there is one."
@@ -36,9 +36,16 @@ WORDING: dict[str, Callable[..., str]] = {
     "series-step": _step,
     "could-forecast": _could_forecast,
     "own-past-left-out": _own_past,
+    "calendar-left-out": lambda names: (
+        f"Left out {listing(names)}, which the date gives; forecasts have their own trend and season."
+    ),
     "coords-unused": lambda names: f"Forecasts are for the same places, so {listing(names)} are not used.",
     "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
     "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
+    "season-unseen": lambda count: (
+        f"{count:,} of them are for a season without any observation, so they are guesses, and have no "
+        "interval (outside_area)."
+    ),
     "series-stopped": lambda count: (
         f"In {count:,} of the series the last value is long before that, so the estimate doesn't hold for "
         "them (outside_area)."
