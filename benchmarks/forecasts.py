@@ -157,9 +157,10 @@ def simulation(runs=100, first_seed=0):
             past, futures = simulated(kind, shape, 40 if shape[0] == 1 else 12, random)
             selection = chosen(past, horizon)
             truth, held = errors_in_futures(selection.fit(), futures, horizon)
-            estimate, useful = selection.estimate, useful_leads(selection.choice, 0)
+            estimate, beats = selection.estimate, bool(selection.baseline.beats)
+            useful = useful_leads(selection.choice, 0, beats_baseline=beats)
             covered = estimate.low <= truth <= estimate.high
-            outcomes.append([covered, selection.baseline.beats, bool(useful), held, estimate.value / truth])
+            outcomes.append([covered, beats, bool(useful), held, estimate.value / truth])
         figures = (f"{value:.3f}" for value in np.mean(outcomes, axis=0))
         print(f"{kind:15} {shape[0]} x {shape[1]:3}, {horizon:2}:", *figures, flush=True)
 

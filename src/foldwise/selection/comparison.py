@@ -7,6 +7,7 @@ from math import sqrt
 import numpy as np
 
 from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
 from foldwise.core.predictions import Predictions
 from foldwise.inference import (
     Estimate,
@@ -179,24 +180,32 @@ def versus_rivals(
         ends = metric.loss(expected[0]) - metric.loss([estimate.low, estimate.high])
         about = replace(about, low=float(ends.min()), high=float(ends.max()))
     elif reason is None:
-        # Scores on the units left out vary a third more, as an unstable learner's do, and include the luck
-        # of the choice.
-        gaps, pair = (
-            ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag,
-            (choice.predictions, predictions),
-        )
-        own, other = (UnitLosses.of(metric, data, each, ours.resampling) for each in pair)
-        gains = (other.values - own.values) * (-1 if metric.better == "higher" else 1)
-        sides = replace(own, values=gains).sides()
-        periods = period_half_widths(
-            data,
-            ours.resampling,
-            unit,
-            lambda each: np.subtract(*(each.draw(metric, data, one) for one in pair)),
-        )
-        down, up = np.hypot(sides * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0]).tolist()
+        gaps = ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag
+        down, up = gain_margins(metric, data, (choice.predictions, predictions), ours.resampling, unit, gaps)
         about = replace(about, low=gain - down, high=gain + up)
     return BaselineComparison(baseline=float(expected[0]), gain=about, rule=rule)
+
+
+def gain_margins(
+    metric: Metric,
+    data: Data,
+    pair: tuple[Predictions, Predictions],
+    resampling: Resampling,
+    unit: str,
+    gaps: Floats,
+) -> list[float]:
+    """How far below and above the first's gain over the second its 95% interval reaches.
+
+    `gaps` are their differences on the units that each draw leaves out. Those vary a third more, as an
+    unstable learner's do, and include the luck of any choice.
+    """
+    own, other = (UnitLosses.of(metric, data, predictions, resampling) for predictions in pair)
+    gains = (other.values - own.values) * (-1 if metric.better == "higher" else 1)
+    sides = replace(own, values=gains).sides()
+    periods = period_half_widths(
+        data, resampling, unit, lambda drawn: np.subtract(*(drawn.draw(metric, data, one) for one in pair))
+    )
+    return list(np.hypot(sides * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0]).tolist())
 
 
 def with_baseline(compared: Comparison, choice: Choice, index: int, versus: BaselineComparison) -> Comparison:

@@ -114,7 +114,7 @@ def summarise(
         "findings": [],
     }
     if data.ahead is not None:
-        result["forecast"] = _forecast(choice, procedure.seed)
+        result["forecast"] = _forecast(examination)
         validated = np.unique(data.table_rows[held_out.folds.layout.rows])
         result["cv"]["never_validated"] = len(division.training.data) - len(validated)
         if result["baseline"]:
@@ -131,7 +131,8 @@ def summarise(
     return {**result, "findings": [finding.to_dict() for finding in raised]}
 
 
-def _forecast(choice: Choice, seed: int) -> ForecastDict:
+def _forecast(examination: Examination) -> ForecastDict:
+    choice, baseline = examination.choice, examination.baseline
     ahead = choice.held_out.data.ahead
     assert ahead is not None
     history = ahead.history
@@ -139,7 +140,9 @@ def _forecast(choice: Choice, seed: int) -> ForecastDict:
         "series": len(np.unique(history.series)),
         "origin": history.step.label(history.end),
         "known_ahead": changing_predictors(choice.held_out.data.keep(choice.candidate.features)),
-        "useful_leads": useful_leads(choice, seed),
+        "useful_leads": useful_leads(
+            choice, examination.procedure.seed, beats_baseline=bool(baseline and baseline.beats)
+        ),
     }
 
 
