@@ -179,8 +179,10 @@ def test_it_says_how_far_ahead_it_is_useful(long_run):
 @pytest.mark.slow
 def test_a_random_walk_has_persistence_as_its_baseline_and_is_not_beaten():
     for seed in range(4):
-        baseline = fw.evaluate(dataset(panel(memory=1, season=0, seed=seed)), n_jobs=1).select().baseline
-        assert "persistence" in baseline.rule and baseline.beats is False
+        walks = fw.evaluate(dataset(panel(memory=1, season=0, seed=seed)), n_jobs=1).select()
+        assert "persistence" in walks.baseline.rule and walks.baseline.beats is False
+        assert walks.to_dict()["forecast"]["useful_leads"] == []
+        assert "ignores every predictor" not in str(walks) and "`with`" not in str(walks)
 
 
 @pytest.mark.slow
@@ -324,7 +326,12 @@ def with_last_value(table):
 
 @pytest.mark.parametrize(
     "made",
-    [pl.col("y").shift(), pl.col("y").shift(12), pl.col("y").shift().rolling_mean(3).round(2)],
+    [
+        pl.col("y").shift(),
+        pl.col("y").shift(12),
+        pl.col("y").shift().rolling_mean(3).round(2),
+        pl.col("y").shift(2).exp(),
+    ],
     ids=str,
 )
 def test_without_a_horizon_the_targets_own_past_gets_a_finding(made):
@@ -338,6 +345,62 @@ def test_without_a_horizon_the_targets_own_past_gets_a_finding(made):
 def test_with_a_horizon_the_targets_recent_past_is_left_out():
     table = with_last_value(panel()).with_columns(last_year=pl.col("y").shift(12).over("site"))
     assert fw.Study(dataset(table)).data.features == ("rain", "last_year")
+
+
+def test_gaps_do_not_hide_the_targets_past_and_naming_it_gets_a_finding():
+    table = ragged(with_last_value(panel(memory=1, season=0)))
+    assert fw.Study(dataset(table)).data.features == ("rain",)
+    named = fw.evaluate(dataset(table, features=["before"]), QUICK[2]).select()
+    assert named.findings[0]["code"] == "own-past"
+
+
+def test_a_predictor_that_only_moves_with_the_season_is_not_the_targets_past():
+    wave = (2 * np.pi * (pl.col("when").dt.month() + 0.3) / 12).sin()
+    table = panel(memory=0, season=0).with_columns(y=pl.col("y") / 10 + wave, light=wave.shift().over("site"))
+    assert fw.Study(dataset(table)).data.features == ("light",)
+
+
+def test_columns_that_repeat_the_date_are_left_out():
+    when = pl.col("when").dt
+    table = panel().with_columns(
+        year=when.year(), month=when.strftime("%b"), day=when.ordinal_day(), fenced=when.year() > 1993
+    )
+    assert fw.Study(dataset(table)).data.features == ("fenced",)
+    assert fw.Study(dataset(table, features=["year"])).data.features == ("year",)
+
+
+def test_a_leak_and_a_slip_are_found_in_the_tables_own_rows():
+    leaky = fw.evaluate(dataset(panel().with_columns(twice=2 * pl.col("y"))), QUICK[2]).select()
+    assert leaky.findings[0]["code"] == "target-leak"
+    slip = panel().with_columns(y=pl.when(site="s1", when=month(60)).then(8_765).otherwise("y"))
+    finding = fw.evaluate(dataset(slip), "climatology").select().findings[0]
+    assert (finding["code"], finding["evidence"]["rows"]) == ("few-rows-carry-the-loss", ["row 157"])
+
+
+def test_a_season_that_was_never_observed_is_marked():
+    is_summer = pl.col("when").dt.month().is_between(5, 9)
+    model = fw.evaluate(dataset(panel(steps=180).filter(is_summer), 12), QUICK).select().fit()
+    forecasts = model.forecast().to_polars().with_columns(winter=~is_summer)
+    assert forecasts["winter"].sum() == 3 * 7
+    assert forecasts["outside_area"].equals(forecasts["winter"])
+    assert forecasts["low"].is_null().equals(forecasts["winter"])
+
+
+def test_a_wild_newer_observation_is_marked(long_run):
+    newer = pl.DataFrame({"site": ["s0", "s1"], "when": month(300), "y": [-2.0, 8_765]})
+    forecasts = long_run[1].fit().with_observations(newer).forecast()
+    assert set(forecasts.to_polars().filter("outside_area")["site"]) == {"s1"}
+    assert "Check it for a slip" in forecasts.notes[1]
+
+
+def test_series_that_several_columns_name_keep_those_columns():
+    table = pl.concat([panel(seed=seed).with_columns(species=pl.lit(name)) for seed, name in enumerate("ab")])
+    data = fw.Dataset(table, "y", time="when", groups=["site", "species"], horizon=1)
+    model = fw.evaluate(data, "persistence").select().fit()
+    forecasts = model.forecast().to_polars()
+    both = forecasts.join(table.filter(when=month(95)), on=["site", "species"])
+    assert len(both) == 6 and both["predicted"].to_list() == pytest.approx(both["y"].to_list())
+    assert model.predict(forecasts["site", "species", "when"]).tolist() == forecasts["predicted"].to_list()
 
 
 def test_times_without_a_step_are_not_told_of_a_horizon():

@@ -106,6 +106,8 @@ class ForecastModel(FittedModel):
         notes = [Note("forecast-origin", origin=self.history.step.label(self.history.end))]
         if count := len(np.unique(data.ahead.series[self._after_long_gaps(data)])):
             notes.append(Note("series-stopped", count=count))
+        if count := len(np.intersect1d(data.ahead.series, self._wild_series)):
+            notes.append(Note("observations-wild", count=count))
         if count := int(self._in_unseen_season(data).sum()):
             notes.append(Note("season-unseen", count=count))
         return [*notes, *super().notes_on_rows(data, level)]
@@ -173,7 +175,16 @@ class ForecastModel(FittedModel):
         return self.history.lacks_season(data.ahead.index)
 
     def _outside(self, data: Data, index: Floats | None = None) -> Bools:
-        return super()._outside(data, index) | self._after_long_gaps(data) | self._in_unseen_season(data)
+        assert data.ahead is not None
+        unlike = self._after_long_gaps(data) | self._in_unseen_season(data)
+        return super()._outside(data, index) | unlike | np.isin(data.ahead.series, self._wild_series)
+
+    @cached_property
+    def _wild_series(self) -> Ints:
+        """Those with a newer value that is beyond the training rows' range by more than its width."""
+        known = history_of(self.training).values if self.newer else self.history.values
+        width, values = np.ptp(known), self.history.values
+        return np.unique(self.history.series[(values < known.min() - width) | (values > known.max() + width)])
 
     @cached_property
     def _intervals(self) -> ForecastIntervals:  # type: ignore[override]

@@ -132,13 +132,13 @@ def _calendar_columns(data: Data) -> list[str]:
         return []
     year, month, day = (data.time.astype(f"M8[{unit}]") for unit in "YMD")
     months = (month - year).astype(int)
-    parts = [year.astype(int) + 1970]
+    parts = [year.astype(int), day.astype(int)]
     if data.question.step.cycles:  # the date of a yearly visit is no mere repeat: it may be early or late
-        parts += [months + 1, months // 3 + 1, (day - year).astype(int) + 1, (day - month).astype(int) + 1]
+        parts += [months, months // 3, (day - year).astype(int), (day - month).astype(int)]
 
     def repeats_date(name: str, values: Floats) -> bool:
         if name not in data.levels:
-            return any(np.array_equal(values, part) for part in parts)
+            return any(np.ptp(part) > 0 and np.ptp(values - part) == 0 for part in parts)
         named_months = len(np.unique(np.column_stack([months, values]), axis=0))
         return np.ptp(months) > 0 and len(np.unique(year)) > 2 and named_months == len(np.unique(months))
 

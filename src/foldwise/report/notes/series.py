@@ -46,6 +46,10 @@ WORDING: dict[str, Callable[..., str]] = {
         f"{count:,} of them are for a season without any observation, so they are guesses, and have no "
         "interval (outside_area)."
     ),
+    "observations-wild": lambda count: (
+        f"In {count:,} of the series a newer observation is far beyond all that the model learned from. "
+        "Check it for a slip; the estimate doesn't hold for those series (outside_area)."
+    ),
     "series-stopped": lambda count: (
         f"In {count:,} of the series the last value is long before that, so the estimate doesn't hold for "
         "them (outside_area)."
