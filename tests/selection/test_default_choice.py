@@ -10,6 +10,7 @@ import pytest
 
 import foldwise as fw
 from foldwise.report import text
+from foldwise.selection.blending import with_blend
 from foldwise.selection.choice import choose
 
 KELP = Path(__file__).parents[2] / "examples" / "kelp.csv"
@@ -44,7 +45,7 @@ def test_a_narrow_lead_loses_by_default_but_not_under_one_se_or_in_a_named_list(
     assert 0 < choice.score - choice.scores.min() < choice.head_starts[-1]
     assert evaluation.select(rule="one-se").model == "ridge"
     named = fw.evaluate(data, ["ridge", "kernel", "extratrees", "blend"]).select().choice
-    assert named.score == named.scores.min() < named.scores[-1]
+    assert named.ground == "best" and named.score == named.scores.min() and not named.head_starts.any()
 
 
 def test_a_clear_lead_wins(kelp):
@@ -69,3 +70,11 @@ def test_on_noise_nothing_beats_the_baseline(seed):
     result, scores = selection.to_dict(), selection.choice.scores
     assert not result["baseline"]["beaten"] and result["simplest"] == "baseline"
     assert (selection.name == "baseline") == (scores[0] <= scores[-1])
+
+
+def test_the_weights_lean_further_towards_equal_ones_where_rows_share_few_groups():
+    data = numbers(lambda X, rng: np.sin(2 * X[:, 0]) + rng.normal(size=len(X)))
+    held_out = fw.evaluate(data, ["ridge", "gam", "kernel", "knn"]).held_out
+    grouped = replace(held_out, folds=replace(held_out.folds, units=np.arange(150) % 5))
+    by_row, by_group = (with_blend(run, "blend", shrunk=True).candidates[-1] for run in (held_out, grouped))
+    assert np.square(by_group.weights).sum() < np.square(by_row.weights).sum()

@@ -7,6 +7,7 @@ and interval then allows for the weights, as it does for any model's coefficient
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from math import sqrt
 
 import numpy as np
 
@@ -27,14 +28,12 @@ _MOST_CELLS = 100_000  # of each part's predictions, per candidate
 def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut:
     """The candidates followed by their blend, which fails where there is nothing to blend.
 
-    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows there are.
+    If `shrunk`, the weights lean towards equal ones, the more so the fewer rows or groups there are.
     """
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
-    floor = (
-        None if data.classes or data.ahead else natural_floor(data.y)
-    )  # forecasts have floors of their own
+    floor = None if data.classes or data.ahead else natural_floor(data.y)  # forecasts have their own
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
         needs = "two candidates with probabilities" if data.classes else "two candidates"
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
@@ -43,7 +42,7 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     grams = [_error_products(held_out, eligible, each) for each in entries]
     grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
     whole = np.sum(grams, axis=0)
-    penalty = _PRIOR_ROWS / len(np.unique(data.table_rows[held_out.folds.layout.rows])) if shrunk else 0.0
+    penalty = _PRIOR_ROWS / _worth_in_rows(held_out) if shrunk else 0.0
     weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
@@ -81,6 +80,14 @@ def _weights_at_origins(
             yield own, _greedy_weights(_error_products(held_out, eligible, known), grid_keys, penalty)
         else:
             yield own, 1 / np.bincount(grid_keys)[grid_keys] / (grid_keys.max() + 1)
+
+
+def _worth_in_rows(held_out: HeldOut) -> float:
+    """How many independent rows the held-out ones are worth: midway to their units, on a log scale."""
+    rows, units = np.unique(held_out.folds.layout.rows), held_out.folds.units
+    if units is None or held_out.data.time is not None:  # the number of blocks of time is arbitrary
+        return len(np.unique(held_out.data.table_rows[rows]))
+    return sqrt(len(rows) * len(np.unique(units[rows])))
 
 
 def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
