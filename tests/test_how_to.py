@@ -59,16 +59,18 @@ def test_a_forecast(follow):
     expected = 130 - 0.7 * (year - 1965) + 12 * (lake == "Round")
     ice = (expected + np.random.default_rng(0).normal(0, 5, len(year))).round()
     table = pl.DataFrame({"lake": lake, "year": year, "ice_days": ice})
-    table[:-2].write_csv("ice.csv")
-    table[-2:].drop("ice_days").write_csv("next-year.csv")
+    table[:-4].write_csv("ice.csv")
+    table[-4:-2].write_csv("this-year.csv")
     follow("how-to-forecast.md")
-    found = pl.read_csv("forecast.csv")
+    assert pl.read_csv("forecast.csv")["year"].to_list() == [*range(2024, 2029)] * 2
+    assert fw.open_study("ice.study").to_dict()["baseline"]["model"] == "persistence"
+    found = pl.read_csv("updated.csv").filter(year=2025)
     assert found["predicted"].to_numpy() == pytest.approx(expected[-2:], abs=5)  # the noise's sd
     assert (found["low"].to_numpy() < expected[-2:]).all() and (
         found["high"].to_numpy() > expected[-2:]
     ).all()
     assert (found["high"] - found["low"]).is_between(10, 30).all()  # the truth is 16
-    assert "year" in pl.read_csv("errors.csv").columns
+    assert {"lake", "year", "lead"} <= set(pl.read_csv("errors.csv", infer_schema=False).columns)
 
 
 def test_a_species_map(follow, landscape, root):

@@ -8,7 +8,9 @@ from foldwise.core.series.history import step_keys
 _MOST_LAGS = 14
 _ROWS = 2_000
 _EXPLAINED = 0.995  # of a column's changes from row to row
-_DISORDER, _LEAST_CHANCES = 0.02, 10
+_NEEDED = 5  # times as much is left unexplained without the nearest lag
+_DISORDER = 0.02  # the most that a copy has, as a share of chance's
+_LEAST_CHANCES = 10  # to go the wrong way, for their absence to mean anything
 
 
 def copied_past(X: Floats, y: Floats, series: Ints, index: Ints) -> dict[int, int]:
@@ -72,7 +74,11 @@ def _weighted_sums(X: Floats, y: Floats, series: Ints, order: Ints) -> dict[int,
         slopes, explained = _fit(targets[known], changes[known, column, None])
         matters = np.abs(slopes[:, 0]) > 0.05 * np.abs(slopes).max()
         if explained[0] > _EXPLAINED and known.sum() >= 2 * lags + 10 and matters[1:].any():
-            copied[column] = int(np.argmax(matters))
+            # Many lags add up to any smooth wave, but a copy has the nearest one's own noise.
+            nearest = int(np.argmax(matters))
+            without = _fit(np.delete(targets[known], nearest, axis=1), changes[known, column, None])[1]
+            if 1 - without[0] > _NEEDED * (1 - explained[0]):
+                copied[column] = nearest
     return copied
 
 
