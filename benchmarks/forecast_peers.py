@@ -5,7 +5,7 @@ Run it in an environment of its own, with statsforecast, chronos-forecasting, rd
     python benchmarks/forecast_peers.py FOLDER TABLES
 
 It writes the tables and the peers' forecasts to FOLDER, for `forecasts.py tables FOLDER` to read. TABLES
-is `further`, `unseen`, or a folder whose spec.json lists them.
+is `further`, `unseen`, `last`, or a folder whose spec.json lists them.
 """
 
 import json
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from forecast_tables import further_tables, tables_in, unseen_tables
+from forecast_tables import further_tables, last_tables, tables_in, unseen_tables
 
 SEASONS = {"Y": 1, "Q": 4, "M": 12, "W": 52, "D": 7}
 
@@ -75,6 +75,6 @@ def write(folder, tables, peers):
 
 
 if __name__ == "__main__":
-    named = {"further": further_tables, "unseen": unseen_tables}.get(sys.argv[2])
+    named = {"further": further_tables, "unseen": unseen_tables, "last": last_tables}.get(sys.argv[2])
     tables = named() if named else tables_in(Path(sys.argv[2]))
     write(Path(sys.argv[1]), tables, {"ets+theta": ets_and_theta, "chronos-2": chronos()})

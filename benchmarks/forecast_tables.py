@@ -90,7 +90,7 @@ def further_tables():
 
 
 def unseen_tables():
-    """These were named after that, and had no part in the design."""
+    """These were named after that, and no change was made for their sake."""
     yield from_r("boot", "manaus", "M", 12, date(1903, 1, 1))
     yield from_r("datasets", "discoveries", "Y", 5, 1860)
     yield from_r("datasets", "USAccDeaths", "M", 6, date(1973, 1, 1))
@@ -103,3 +103,19 @@ def unseen_tables():
     yield from_r("mosaicData", "Births78", "D", 14, date(1978, 1, 1), ["births"])
     yield from_r("Stat2Data", "CO2SouthPole", "M", 12, date(1988, 1, 1), ["CO2"])
     yield from_r("Stat2Data", "SeaIce", "Y", 3, 1979, ["Extent", "Area"])
+
+
+def last_tables():
+    """These were named after two more mends, which simulations had called for, and were scored once."""
+    yield from_r("datasets", "LakeHuron", "Y", 5, 1875)
+    yield from_r("datasets", "nhtemp", "Y", 5, 1912)
+    yield from_r("datasets", "ldeaths (UKLungDeaths)", "M", 6, date(1974, 1, 1))
+    yield from_r("datasets", "AirPassengers", "M", 12, date(1949, 1, 1))
+    yield from_r("datasets", "UKgas", "Q", 8, date(1960, 1, 1))
+    yield from_r("DAAG", "mdbAVtJtoD", "M", 12, date(1950, 1, 1))
+    yield from_r("texmex", "portpirie", "Y", 5, 1923, ["SeaLevel"])
+    yield from_r("texmex", "rain", "D", 14, date(1914, 1, 1), ["dat"])
+    yield from_r("fpp2", "maxtemp", "Y", 3, 1971)
+    yield from_r("fpp2", "departures", "M", 12, date(1976, 1, 1), lambda name: name != "rownames")
+    yield from_r("fpp2", "melsyd", "W", 8, date(1987, 6, 22), lambda name: name != "rownames")
+    yield from_r("Stat2Data", "PeaceBridge2003", "M", 12, date(2003, 1, 1), ["Traffic"])

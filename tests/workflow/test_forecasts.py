@@ -202,6 +202,24 @@ def test_intervals_follow_the_series_and_the_season():
     assert ratio.min() > 0.6 and by_half_year.min() > 0.8 and by_half_year.max() < 1.6
 
 
+def test_a_blend_that_loses_to_persistence_gives_way_to_it():
+    walk = fw.evaluate(dataset(panel(1, 240, memory=1, season=0, seed=1), 12), n_jobs=1)
+    scores = dict(zip(walk.names, walk.scores().score, strict=True))
+    assert scores["persistence"] < scores["blend"] and walk.select().name == "persistence"
+
+
+def test_first_values_that_nearly_agree_do_not_swamp_the_fit():
+    table = panel(1, 120, memory=1, season=0)
+    table[1, "y"] = table[0, "y"] + 1e-4
+    last, trees = fw.evaluate(dataset(table), ["persistence", "lightgbm:trees=25"], n_jobs=1).scores().score
+    assert trees < 1.5 * last
+
+
+def test_the_worse_null_model_is_not_called_the_baseline():
+    verdict = str(fw.evaluate(dataset(panel(memory=0)), "persistence").select())
+    assert "This is the baseline" not in verdict and "(climatology), scores" in verdict
+
+
 def test_forecast_and_predict_agree(long_run):
     table, selection = long_run
     model = selection.fit()

@@ -107,6 +107,11 @@ class Candidate:
         return is_baseline and not (self.settings or self.source.transform)
 
     @property
+    def is_persistence(self) -> bool:
+        """Whether it is the null model that repeats a series' last value."""
+        return self.terms == (LAST,)
+
+    @property
     def has_equation(self) -> bool:
         """Whether a fit may have an `equation`."""
         return estimators.has_equation(self.variant) and not self.reads_past

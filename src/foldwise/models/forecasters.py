@@ -12,6 +12,7 @@ from foldwise.models import estimators
 from foldwise.models.model import Model
 
 NULLS = ("persistence", "climatology")
+_MOST_GROWTH = 5  # of a unit, between an origin and its outcome
 _LEAST_COUNT = 1 / 500  # of a series' usual change; a count that is forecast as 0 would have no deviance
 
 
@@ -53,9 +54,12 @@ def reads_past(model: Model, data: Data) -> bool:
 
 
 def on_series_scale(y: Floats, data: Data) -> Floats:
-    """Each forecast's target, from its own zero and in its own unit."""
+    """Each forecast's target, from its own zero and in its own unit, for a model to be fitted to."""
     assert data.past_terms is not None and data.ahead is not None
     zero, unit = data.past_terms.scale(data.ahead)
+    if data.past_terms.values == "numbers":
+        # A series' first values may agree by chance. So small a unit would make later ones swamp the fit.
+        unit = np.maximum(unit, data.ahead.at_outcome.spreads[:, 1] / _MOST_GROWTH)
     return (y - zero) / unit
 
 

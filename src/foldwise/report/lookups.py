@@ -29,7 +29,9 @@ def baseline_label(result: Result) -> str | None:
 
 
 def chose_baseline(result: Result) -> bool:
-    """Whether the selected model reads no predictor, whatever it was called."""
+    """Whether the selected model reads no predictor, whatever it was called; or is the better null model."""
+    if (baseline := result["baseline"]) and "model" in baseline:
+        return result["models"][result["selected"]["model"]]["estimator"] == baseline["model"]
     return not result["selected"]["features"]
 
 

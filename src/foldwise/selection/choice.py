@@ -153,7 +153,9 @@ def _head_starts(
         error = _error_of_lead(held_out, metric, int(np.argmin(losses)), last)
     head_starts[last] = _CLEAR_LEAD * error
     if data.kind.learns_blend:  # on noise, a blend that is no better than the baseline must not be chosen
-        head_starts[[candidate.is_plain_baseline for candidate in candidates]] = head_starts[last]
+        # Climatology gets no such lead: though level with the blend overall, it is far worse one step ahead.
+        is_null = [candidate.is_plain_baseline or candidate.is_persistence for candidate in candidates]
+        head_starts[is_null] = head_starts[last]
     return head_starts
 
 

@@ -78,6 +78,11 @@ class Ahead:
     def seasonal_spread(self) -> Floats:
         return self.history.seasonal_spread(self.series, self.index, self.origin)
 
+    @cached_property
+    def at_outcome(self) -> "Ahead":
+        """The same steps once they have been observed, which only fitting may ask about."""
+        return replace(self, lead=np.zeros_like(self.lead))
+
     def take(self, rows: Ints) -> "Ahead":
         return replace(
             self, series=self.series[rows], index=self.index[rows], lead=self.lead[rows], row=self.row[rows]
