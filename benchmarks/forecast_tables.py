@@ -109,7 +109,7 @@ def last_tables():
     """These were named after two more mends, which simulations had called for, and were scored once."""
     yield from_r("datasets", "LakeHuron", "Y", 5, 1875)
     yield from_r("datasets", "nhtemp", "Y", 5, 1912)
-    yield from_r("datasets", "ldeaths (UKLungDeaths)", "M", 6, date(1974, 1, 1))
+    yield from_r("MASS", "deaths", "M", 6, date(1974, 1, 1))
     yield from_r("datasets", "AirPassengers", "M", 12, date(1949, 1, 1))
     yield from_r("datasets", "UKgas", "Q", 8, date(1960, 1, 1))
     yield from_r("DAAG", "mdbAVtJtoD", "M", 12, date(1950, 1, 1))
