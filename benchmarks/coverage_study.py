@@ -1,6 +1,8 @@
 """Does the 95% interval hold the chosen model's true score 95% of the time?
 
-    python benchmarks/coverage_study.py [--samples 300] [--seed 4] [--jobs 2] [--only WORD] > docs/coverage.md
+    python benchmarks/coverage_study.py [--samples 300] [--seed 4] [--jobs 2] [--only WORD]
+
+Its output is docs/contributing/coverage.md.
 
 Each sample goes through foldwise's own splitters, engines, choice and estimate. The truth is the chosen
 candidate, refitted on the whole sample, on fresh rows. The real tables need FOLDWISE_REFERENCE.
@@ -121,7 +123,7 @@ HEADER = ("Design", "Rows", "Metric", "Best score's bias", "Naive coverage", "Bi
 PREFACE = """# Coverage of the estimate's interval
 
 Written by `python benchmarks/coverage_study.py --samples {samples} --seed {seed}`.
-[Intervals](intervals.md#how-often-it-is-right) explains the columns.
+[The estimate in detail](estimate.md#how-often-it-is-right) explains the columns.
 
 - † The method was developed on this design, with other samples.
 - ‡ Over a quarter of the true loss comes from errors so rare that a sample of this size expects only one.

@@ -18,7 +18,7 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         return
     expected, message = (
         result["estimate"]["value"],
-        f"No model beat {the_baseline(baseline)}.",
+        f"No model clearly beat {the_baseline(baseline)}.",
     )
     if not model.is_baseline:
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])

@@ -25,14 +25,19 @@ _TRIES = 64
 
 @dataclass(frozen=True)
 class Holdout:
-    """Validate once, on a random `share` of the rows. Noisy, so keep it for large tables or slow models.
+    """Validate once, on a random share of the rows. It is noisy, so keep it for large tables or slow models.
 
-    Classes are stratified unless `stratify=False`, and groups stay whole.
+    Args:
+        share: Of the rows, or of the groups if there are any, to validate on.
+        stratify: Whether every part gets the same share of each class, or of each quarter of a numeric
+            target. By default classes are stratified, and numbers are not.
+        seed: For the random draw; by default, the study's.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> [(len(train), len(held_out)) for train, held_out in fw.Holdout(0.25).folds(kelp)]
-    [(225, 75)]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> [(len(train), len(held_out)) for train, held_out in fw.Holdout(0.25).folds(kelp)]
+        [(225, 75)]
     """
 
     share: float = 0.2
@@ -54,15 +59,23 @@ class Holdout:
 
 @dataclass(frozen=True)
 class MonteCarlo:
-    """Validate on a fresh random `share` of the rows, `repeats` times.
+    """Validate on a fresh random share of the rows, again and again.
 
-    Use it to set the training size apart from the number of splits. Some rows may never be validated:
-    `Folds.never_validated` lists them. Classes are stratified unless `stratify=False`; groups stay whole.
+    Use it to set the training size apart from the number of splits. Unlike with `KFold`, some rows may never
+    be validated: `Folds.never_validated` lists them.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> [len(train) for train, _ in fw.MonteCarlo(3, share=0.5).folds(kelp)]
-    [150, 150, 150]
+    Args:
+        repeats: The number of splits.
+        share: Of the rows, or of the groups if there are any, that each split validates on.
+        stratify: Whether every part gets the same share of each class, or of each quarter of a numeric
+            target. By default classes are stratified, and numbers are not.
+        seed: For the random draw; by default, the study's.
+
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> [len(train) for train, _ in fw.MonteCarlo(3, share=0.5).folds(kelp)]
+        [150, 150, 150]
     """
 
     repeats: int = 25

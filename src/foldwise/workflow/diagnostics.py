@@ -2,9 +2,10 @@
 
 Use them to check that folds suit a map, to size blocks, and to find where a score doesn't hold.
 
->>> import foldwise as fw
->>> fw.diagnostics.distances([[0, 0], [0, 3], [4, 0]], lonlat=False).sample.tolist()
-[3.0, 3.0, 4.0]
+Examples:
+    >>> import foldwise as fw
+    >>> fw.diagnostics.distances([[0, 0], [0, 3], [4, 0]], lonlat=False).sample.tolist()
+    [3.0, 3.0, 4.0]
 """
 
 from collections.abc import Mapping
@@ -40,13 +41,14 @@ class SpatialSummary:
 
     `spatial_summary` returns one. Use it to read them together, or to store them with `to_dict`.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> list(fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data)).to_dict())
-    ['distances', 'variogram', 'sorting_bias']
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> list(fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data)).to_dict())
+        ['distances', 'variogram', 'sorting_bias']
     """
 
     distances: Distances
@@ -64,18 +66,25 @@ class SpatialSummary:
 def spatial_summary(
     data: Data | HasData, folds: Folds, domain: Domain | None = None
 ) -> SpatialSummary | None:
-    """Every diagnostic that applies, or None without coordinates. Large tables are sampled.
+    """Every diagnostic of a sample and its folds that applies, as `foldwise select` reports them.
 
-    Use it for one look at a sample and its folds, as `foldwise select` reports them.
+    It is None without coordinates. Large tables are sampled.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> summary = fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data))
-    >>> summary.distances.clustered
-    True
+    Args:
+        data: A Dataset.
+        folds: Its folds, from a splitter's `folds`.
+        domain: Where the model will predict. By default it is the rasters or the background, or else the
+            sample's convex hull.
+
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> summary = fw.diagnostics.spatial_summary(data, fw.KFold(5).folds(data))
+        >>> summary.distances.clustered
+        True
     """
     rows = as_data(data)
     if rows.coords is None:
@@ -93,20 +102,27 @@ def spatial_summary(
 def distances(
     data: Source, folds: Folds | None = None, *, domain: Domain | None = None, lonlat: bool | None = None
 ) -> Distances:
-    """Use it to see whether folds hold rows out as far away as the model will have to predict.
+    """Distances to the nearest training row, which show whether folds are as hard as the map will be.
 
-    `data` is a Dataset, or coordinates with `lonlat`. The domain is by default the rasters or the
-    background, or else the sample's convex hull. Of presence-background rows, only presences are measured.
+    Of presence-background rows, only presences are measured.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
-    >>> random = fw.diagnostics.distances(data, fw.KFold(5).folds(data))
-    >>> matched = fw.diagnostics.distances(data, fw.KNNDM(5).folds(data))
-    >>> matched.w_folds < random.w_folds
-    True
+    Args:
+        data: A Dataset, or coordinates.
+        folds: Its folds, from a splitter's `folds`.
+        domain: Where the model will predict. By default it is the rasters or the background, or else the
+            sample's convex hull.
+        lonlat: Whether bare coordinates are longitude and latitude.
+
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, xy[:, 0], coords=xy, crs="planar")
+        >>> random = fw.diagnostics.distances(data, fw.KFold(5).folds(data))
+        >>> matched = fw.diagnostics.distances(data, fw.KNNDM(5).folds(data))
+        >>> matched.w_folds < random.w_folds
+        True
     """
     rows, points = _located(data, lonlat)
     if not rows.kind.all_observed:
@@ -118,16 +134,20 @@ def distances(
 def variogram(
     data: Source, values: str | ArrayLike | None = None, *, lonlat: bool | None = None
 ) -> Variogram:
-    """Use it to choose a block size or a buffer: its `range` is how far apart rows must be to be unrelated.
+    """How values differ with distance. Its `range`, past which rows are unrelated, suits a block or a buffer.
 
-    `values` is a predictor's name, or a number per row such as a model's residuals; by default, the target.
+    Args:
+        data: A Dataset, or coordinates.
+        values: A predictor's name, or a number for each row such as a residual; by default, the target.
+        lonlat: Whether bare coordinates are longitude and latitude.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
-    >>> found = fw.diagnostics.variogram(xy, np.sin(xy / 5).sum(axis=1), lonlat=False)
-    >>> 10 < found.range < 30  # from a crest to a trough is about 16
-    True
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.random.default_rng(0).uniform(0, 100, (300, 2))
+        >>> found = fw.diagnostics.variogram(xy, np.sin(xy / 5).sum(axis=1), lonlat=False)
+        >>> 10 < found.range < 30  # from a crest to a trough is about 16
+        True
     """
     rows, points = _located(data, lonlat)
     if isinstance(values, str):
@@ -145,31 +165,41 @@ def variogram(
 def sorting_bias(
     presences: ArrayLike, absences: ArrayLike, training: ArrayLike, *, lonlat: bool
 ) -> SortingBias:
-    """Use it on one split of presence data, to learn how much of an AUC is owed to distance alone.
+    """How much of an AUC on one split of presence data is owed to distance alone.
 
-    Give the coordinates of the held-out presences and absences, and of the training presences.
+    Args:
+        presences: The coordinates of the held-out presences, as (rows, 2).
+        absences: Those of the held-out absences or background.
+        training: Those of the training presences.
+        lonlat: Whether they are longitude and latitude.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
-    >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
-    >>> bias.ratio, bias.null_auc
-    (0.25, 0.75)
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[2, 0], [14, 0]], [[0, 0]]
+        >>> bias = fw.diagnostics.sorting_bias(presences, absences, training, lonlat=False)
+        >>> bias.ratio, bias.null_auc
+        (0.25, 0.75)
     """
     return bias_of(*_from_training(presences, absences, training, lonlat))
 
 
 def fold_sorting_bias(data: Data | HasData, folds: Folds) -> SortingBias:
-    """Use it to learn how much of a cross-validated AUC is owed to distance alone.
+    """How much of a cross-validated AUC is owed to distance alone: `sorting_bias` over all the splits.
 
-    It is `sorting_bias` over all the splits; `calibrated_auc` then corrects the cross-validated AUC.
+    The result's `calibrated_auc` corrects the cross-validated AUC.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> rng = np.random.default_rng(0)
-    >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(80) < 40, coords=xy, crs="planar")
-    >>> fw.diagnostics.fold_sorting_bias(data, fw.KFold(5).folds(data)).null_auc > 0.9
-    True
+    Args:
+        data: A Dataset of two classes, with coordinates.
+        folds: Its folds, from a splitter's `folds`.
+
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> rng = np.random.default_rng(0)
+        >>> xy = rng.uniform(0, 100, (10, 2)).repeat(8, axis=0) + rng.normal(size=(80, 2))  # ten clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(80) < 40, coords=xy, crs="planar")
+        >>> fw.diagnostics.fold_sorting_bias(data, fw.KFold(5).folds(data)).null_auc > 0.9
+        True
     """
     rows, points = _located(data, None)
     if (bias := _bias(rows, points, folds)) is None:
@@ -187,15 +217,25 @@ def pairwise_distance_sample(
     matches: int = 1,
     seed: int = 0,
 ) -> Pairs:
-    """Use it to remove sorting bias: score a model only on these pairs of a presence and an absence.
+    """Pairs of a presence and an absence that are equally far from the training presences.
 
-    A pair's distances to the training presences differ by less than `tolerance` times the presence's own.
+    A score on just these rows has no sorting bias.
 
-    >>> import foldwise as fw
-    >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
-    >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
-    >>> pairs.presences.tolist(), pairs.absences.tolist()
-    ([1], [0])
+    Args:
+        presences: The coordinates of the held-out presences, as (rows, 2).
+        absences: Those of the held-out absences or background.
+        training: Those of the training presences.
+        lonlat: Whether they are longitude and latitude.
+        tolerance: A pair's two distances differ by less than this share of the presence's.
+        matches: The most absences for each presence.
+        seed: For the order in which presences are matched.
+
+    Examples:
+        >>> import foldwise as fw
+        >>> presences, absences, training = [[1, 0], [3, 0]], [[3, 1], [13, 0]], [[0, 0]]
+        >>> pairs = fw.diagnostics.pairwise_distance_sample(presences, absences, training, lonlat=False)
+        >>> pairs.presences.tolist(), pairs.absences.tolist()
+        ([1], [0])
     """
     near, far = _from_training(presences, absences, training, lonlat)
     return pair_up(near, far, generator(seed).permutation(len(near)), tolerance=tolerance, matches=matches)
@@ -204,16 +244,19 @@ def pairwise_distance_sample(
 def applicability(
     data: Source, folds: Folds | None = None, *, weights: Mapping[str, float] | ArrayLike | None = None
 ) -> Applicability:
-    """Use it to find the new rows that a cross-validated score doesn't speak for.
+    """The area of applicability, which finds the new rows that a cross-validated score doesn't speak for.
 
-    `data` is a Dataset or an array of predictors. `weights`, such as importances, come by name (others get 0)
-    or in the predictors' order. Without `folds` the threshold is that of leave-one-out.
+    Args:
+        data: A Dataset, or an array of predictors.
+        folds: Its folds. Without them, the threshold is that of leave-one-out.
+        weights: Of the predictors, such as their importances: by name (others get 0), or in their order.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
-    >>> area.inside([[0.5, 8.0], [9.0, 4.0]]).tolist()  # temp_anomaly and nitrate
-    [True, False]
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> area = fw.diagnostics.applicability(kelp, fw.KFold(5).folds(kelp))
+        >>> area.inside([[0.5, 8.0], [9.0, 4.0]]).tolist()  # temp_anomaly and nitrate
+        [True, False]
     """
     if (rows := _dataset(data)) is None:
         X = matrix(data)  # type: ignore[arg-type]

@@ -30,19 +30,23 @@ from foldwise.splitters.spatial.shared import (
 
 @dataclass(frozen=True)
 class Buffered:
-    """Validate on each row in turn, training only on rows more than `radius` away.
+    """Validate on each row in turn, or on each group, training only on rows that are far enough away.
 
-    Use it when you know how far predictions will be from the nearest data. With groups, each group is held
-    out whole. With background rows, only presences get a split; the background inside the buffer is
-    validated with them, unless `validate_background=False`.
+    Use it when you know how far predictions will be from the nearest data.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
-    >>> folds = fw.Buffered(10).folds(data)
-    >>> print(folds.validation(0), folds.train(0))
-    [0] [3 4 5 6 7 8]
+    Args:
+        radius: Rows within this distance, such as "5km", are left out of training.
+        validate_background: With background rows, only presences get a split. This says whether the
+            background that a split leaves out is validated in it too, which an AUC needs.
+
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+        >>> folds = fw.Buffered(10).folds(data)
+        >>> print(folds.validation(0), folds.train(0))
+        [0] [3 4 5 6 7 8]
     """
 
     radius: Distance
