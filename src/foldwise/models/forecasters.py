@@ -59,7 +59,7 @@ def on_series_scale(y: Floats, data: Data) -> Floats:
     zero, unit = data.past_terms.scale(data.ahead)
     if data.past_terms.values == "numbers":
         # A series' first values may agree by chance. So small a unit would make later ones swamp the fit.
-        unit = np.maximum(unit, data.ahead.at_outcome.spreads[:, 1] / _MOST_GROWTH)
+        unit = np.maximum(unit, data.ahead.spreads_at_outcome[:, 1] / _MOST_GROWTH)
     return (y - zero) / unit
 
 

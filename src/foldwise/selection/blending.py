@@ -48,6 +48,8 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
     target_range = (float(data.y.min()), float(data.y.max())) if shrunk and not data.classes else None
+    if data.ahead and data.efforts:  # a range of counts would bend forecasts that must follow their effort
+        target_range = None
     blend = Blend.of(
         name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data, target_range
     )

@@ -79,9 +79,9 @@ class Ahead:
         return self.history.seasonal_spread(self.series, self.index, self.origin)
 
     @cached_property
-    def at_outcome(self) -> "Ahead":
-        """The same steps once they have been observed, which only fitting may ask about."""
-        return replace(self, lead=np.zeros_like(self.lead))
+    def spreads_at_outcome(self) -> Floats:
+        """The `spreads` once the step has been observed, which only fitting may ask for."""
+        return replace(self, lead=np.zeros_like(self.lead)).spreads
 
     def take(self, rows: Ints) -> "Ahead":
         return replace(
