@@ -45,14 +45,13 @@ class BaselineRule:
 
     def best_on(self, metric: Metric, data: Data, folds: Folds) -> "BaselineRule":
         """The one of its `alternatives` that scores best on these folds."""
-        rules = list(self.alternatives.values())
+        rules = list(self.alternatives().values())
         if not rules:
             return self
         scores = [score(metric, data, rule.cross_validate(data, folds), per_split=False) for rule in rules]
         losses = np.nan_to_num(metric.loss([scored.score[0] for scored in scores]), nan=np.inf)
         return rules[int(np.argmin(losses))]
 
-    @property
     def alternatives(self) -> dict[str, "BaselineRule"]:
         """By name, the null models of which the baseline is the best; none if there is only this one."""
         return {}
@@ -214,13 +213,12 @@ class NullForecast(BaselineRule):
 
     name: str = "persistence"
 
-    @property
     def alternatives(self) -> dict[str, BaselineRule]:
         return {name: replace(self, name=name) for name in NULLS}
 
     def as_in(self, validated: BaselineDict | None) -> BaselineRule:
         """The null model that was the better in validation."""
-        return self.alternatives[validated.get("model", self.name)] if validated else self
+        return self.alternatives()[validated.get("model", self.name)] if validated else self
 
     def suited_to(self, metric: Metric, data: Data) -> BaselineRule:
         return self

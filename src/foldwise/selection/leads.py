@@ -19,7 +19,7 @@ def useful_leads(choice: Choice, seed: int, *, beats_baseline: bool) -> list[int
     """
     data, folds, metric = choice.held_out.data.keep(()), choice.held_out.folds, choice.metric
     assert data.ahead is not None and folds.units is not None
-    nulls = [rule.cross_validate(data, folds) for rule in choice.baseline.alternatives.values()]
+    nulls = [rule.cross_validate(data, folds) for rule in choice.baseline.alternatives().values()]
     held_out_leads = data.ahead.lead[folds.layout.rows]
     useful, is_tested = [], False
     for lead in np.unique(held_out_leads).tolist():

@@ -73,7 +73,7 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
     data, folds, metric = choice.held_out.data.keep(()).with_columns(), choice.held_out.folds, choice.metric
     both = choice.predictions, baseline_predictions(choice, metric)
     entries = (_entries_of_each(subgroups, each.layout) for each in both)
-    nulls = {name: rule.cross_validate(data, folds) for name, rule in choice.baseline.alternatives.items()}
+    nulls = {name: rule.cross_validate(data, folds) for name, rule in choice.baseline.alternatives().items()}
     found = []
     for label, ours, theirs in zip(subgroups.labels, *entries, strict=True):
         rows = np.unique(both[0].layout.rows[ours])
