@@ -190,6 +190,7 @@ class Dataset:
             groups: Each row's site, plot or subject.
             same_groups: New rows will come from the groups already sampled.
             time: Each row's date or year.
+            horizon: Forecast 1 to this many steps ahead. Any groups are the series.
             coords: Each row's x and y, as (rows, 2).
             crs: What the coordinates are, as for a table.
             weights: Each row's weight.
