@@ -455,7 +455,52 @@ def held_out_of_format_1(select_again):
 
 
 # What the refusal says, a call, the argument that it refuses, and the one that it asks for.
+SERIES = frame(t=1980 + ROWS)
+TWICE = pl.concat(SERIES.with_columns(g=pl.lit(name), site=pl.lit("north")) for name in ("x", "z"))
+
+
+def forecaster(table=SERIES, models="persistence", cv=None, **roles):
+    data = fw.Dataset(table, **{"target": "y", "time": "t", "horizon": 2} | roles)
+    return fw.evaluate(data, models, cv=cv, n_jobs=1).select().fit()
+
+
+def forecast_after(newer, row):
+    model = forecaster(TWICE, groups="g")
+    return model.with_observations(pl.DataFrame({"y": 5.0} | newer)).predict(pl.DataFrame(row))
+
+
 CALLS = [
+    ("A horizon counts steps", lambda time: forecaster(time=time), None, "t"),
+    ("validated from rolling origins", lambda cv: forecaster(cv=cv), fw.KFold(3), 3),
+    ("forecast a series from its own past", lambda horizon: forecaster(horizon=horizon), None, 2),
+    ("that tells the series apart", lambda groups: forecaster(TWICE, groups=groups), None, "g"),
+    ("tells them apart, add it", lambda groups: forecaster(TWICE, groups=groups), "site", ["site", "g"]),
+    (
+        "or of two observed classes",
+        lambda horizon: forecaster(frame(t=ROWS, y=list("pqrs") * 10), "baseline", horizon=horizon),
+        2,
+        None,
+    ),
+    (
+        "have no regular step",
+        lambda horizon: forecaster(frame(t=np.cumsum(A**3)), "baseline", horizon=horizon),
+        2,
+        None,
+    ),
+    (
+        "has its own offset",
+        lambda effort: forecaster(models="autoregression:offset=a", effort=effort),
+        None,
+        "a",
+    ),
+    (
+        "for the times that it forecasts",
+        lambda drop: forecaster(models="autoregression", drop=drop).forecast(),
+        [],
+        ["a", "b"],
+    ),
+    ("beyond the horizon", lambda t: forecast_after({"g": "x", "t": t}, {"g": "x", "t": 2022}), 2019, 2020),
+    ("without a past", lambda g: forecast_after({"g": g, "t": 2019}, {"g": "new", "t": 2020}), "x", "new"),
     ("wrap it first", fw.Study, frame(), fw.Dataset(frame(), target="y")),
     ("The Dataset has no target", lambda target: fw.Study(fw.Dataset(frame(), target=target)), None, "y"),
     (
@@ -549,6 +594,11 @@ RASTER_CASES = [
         [DRAWN.replace("records", "firs") + " --drop species"],
     ),
     ("belongs to no group", f"{DRAWN} --groups one --same-groups", [DRAWN]),
+    (
+        "is of series, not of a map",
+        "select plots.gpkg --target occ --rasters present --time year --horizon 1",
+        ["select plots.gpkg --target occ --rasters present --time year"],
+    ),
     ("No layer is left", f"{DRAWN} --drop rain,soil,temperature", [f"{DRAWN} --features rain"]),
     ("No row lies on a cell", f"{DRAWN} --crs 32633", [f"{DRAWN} --crs 4326"]),
     (

@@ -133,7 +133,8 @@ def test_the_same_selection_again_gets_the_same_test(name, released, refits, rel
         assert openings() == 1
         return
     again = json.loads(foldwise(select))
-    assert (again["opened"], again["test_caveats"], len(again["notes"])) == (1, [], len(notes))
+    notes_again = [note for note in again["notes"] if "--horizon" not in note]  # which the release lacked
+    assert (again["opened"], again["test_caveats"], len(notes_again)) == (1, [], len(notes))
     del snapshot["test"]["prediction_intervals"]  # the stored test keeps the count of its release
     assert_same(without(snapshot, *OF_THE_ROWS), record.result_figures(again))
     assert_same(only(snapshot, "splits", "held_out"), record.held_out("study"))
