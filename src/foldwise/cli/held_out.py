@@ -38,7 +38,7 @@ def held_out(study: Path, /, *, output: Output, data: Path | None = None) -> Non
     lines.to_csv(output)
     say(
         f"Wrote {counted(len(lines), 'prediction')} of {result['selected']['name']} to {output}, each made "
-        "without its own row.",
+        + ("from what its origin knew." if "forecast" in result else "without its own row."),
         f"The folds never held out {counted(never, 'training row')}." if never else None,
         on_test if result["test"] else None,
         "The test rows are left out until this model is tested." if tested and not result["test"] else None,

@@ -19,4 +19,7 @@ BUILT_IN_NAMES = [
     "kriging",
     "logkriging",
     "maxent",
+    "persistence",
+    "climatology",
+    "autoregression",
 ]

@@ -9,6 +9,7 @@ from foldwise.core.errors import InputError
 from foldwise.evidence.boundary import decision_boundary
 from foldwise.evidence.gathering import gather
 from foldwise.evidence.map_preview import map_preview
+from foldwise.evidence.series import series_panels
 from foldwise.evidence.summaries import interval_bands
 from foldwise.maps.rasters import Rasters
 from foldwise.prediction.fitted_model import PREDICTION_LEVEL, FittedModel
@@ -50,4 +51,6 @@ def evidence_for(
         held_out = model.held_out_intervals(PREDICTION_LEVEL)
         if not np.isnan(held_out[2]).all():
             evidence["validation"]["intervals"] = interval_bands(*held_out, PREDICTION_LEVEL)
+    if data.ahead is not None:
+        evidence["validation"]["series"] = series_panels(model, data, choice.predictions)
     return strict(evidence)

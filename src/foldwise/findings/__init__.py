@@ -13,6 +13,7 @@ from foldwise.findings.leak import target_leak
 from foldwise.findings.reach import domain_out_of_reach, few_clusters
 from foldwise.findings.residuals import error_runs, missed_extremes
 from foldwise.findings.scores import after_test, grid_edge, no_skill, overfitting
+from foldwise.findings.series import known_ahead, own_past
 from foldwise.findings.undeclared import refit_for_undeclared_structure
 from foldwise.results.result import UntestedResult
 
@@ -38,9 +39,13 @@ def check(
     `undeclared` is what `refit_for_undeclared_structure` found, `subgroups` what `failed_subgroups` did, and
     `describe` names training rows.
     """
+    # Forecasts rightly repeat their rows, err in runs, tend to the mean, and train on other times.
+    is_forecast = model.data.ahead is not None
     found = [
         *target_leak(model),
-        *duplicate_rows(model),
+        *own_past(model),
+        *known_ahead(result),
+        *(() if is_forecast else duplicate_rows(model)),
         *undeclared,
         *few_clusters(result),
         *domain_out_of_reach(result),
@@ -50,11 +55,10 @@ def check(
         *subgroups,
         *rare_class(model),
         *never_predicted(model),
-        *overfitting(model, result),
+        *(() if is_forecast else overfitting(model, result)),
         *grid_edge(model, result),
-        *missed_extremes(model),
-        *error_runs(model),
-        *small_test_set(model.data, result["rows"]["test"]),
+        *(() if is_forecast else (*missed_extremes(model), *error_runs(model))),
+        *small_test_set(model.rows, result["rows"]["test"]),
     ]
     # A group's id can determine the target; the remedy is then to declare the groups, not to drop it.
     groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]

@@ -7,11 +7,15 @@ from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
+from foldwise.models.builtin.lightgbm import why_no_lightgbm
+from foldwise.models.forecasters import NULLS, changes_multiply
 from foldwise.models.model import Model
 
 
 def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
     """The kind of target's default models that suit the table, by label, and any notes on that choice."""
+    if data.past_terms is not None:
+        return _default_forecasters(data), []
     models: dict[str, Model] = {}
     notes = []
     for name in data.kind.default_models:
@@ -27,6 +31,14 @@ def default_models(data: Data) -> tuple[dict[str, Model], list[Note]]:
         if offered and (words := definition.default_note()):
             notes.append(Note("from-built-in", words=words))
     return models, notes
+
+
+def _default_forecasters(data: Data) -> dict[str, Model]:
+    models = {name: Model(name) for name in (*NULLS, "autoregression")}
+    if not (data.classes or data.efforts) and changes_multiply(data):
+        models["log autoregression"] = Model("autoregression", transform="log")
+    trees = "boosting" if why_no_lightgbm() else "lightgbm"
+    return models | {trees: Model(trees)}
 
 
 def ready_to_compare(

@@ -10,6 +10,7 @@ from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.derived.derivation import Derivation
 from foldwise.core.errors import counted, listing
+from foldwise.core.forecasts import as_forecasts
 from foldwise.prediction.wild_rows import wild_rows
 from foldwise.tables.cells.column import recode
 
@@ -66,9 +67,10 @@ def refit_on_all_rows(model: "FittedModel", further: FurtherRows) -> "FittedMode
         )
         others = replace(others.take(known), classes=others.classes[:2])
     data = replace(_joined(training, others), derivations=_knowing_groups(training, further.groups))
+    examples = as_forecasts(data)
     return replace(
         model,
-        fitted=model.fitted.candidate.for_rows(data).fit(data, model.seed),
+        fitted=model.fitted.candidate.for_rows(examples).fit(examples, model.seed),
         schema=model.schema.coded_as(data, further.groups),
         training=data,
         origin=", ".join([f"all {len(training) + len(further.data):,} rows ({', '.join(parts)})", *caveats]),

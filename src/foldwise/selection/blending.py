@@ -5,12 +5,14 @@ and interval then allows for the weights, as it does for any model's coefficient
 """
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from math import sqrt
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.derived.past_terms import LAST
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
 from foldwise.models.blend import balanced_models, can_be_blended, is_balanced, weighted_mean
 from foldwise.selection.held_out import HeldOut
@@ -32,7 +34,7 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     if not held_out.data.kind.learns_blend:
         return _with_equal_blend(held_out, name)
     data, eligible = held_out.data, _eligible(held_out)
-    floor = None if data.classes else natural_floor(data.y)
+    floor = None if data.classes or data.ahead else natural_floor(data.y)  # forecasts have their own
     if len(eligible) < 2 or len(np.unique(part := _parts(held_out))) < 2:
         needs = "two candidates with probabilities" if data.classes else "two candidates"
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
@@ -46,6 +48,8 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
     target_range = (float(data.y.min()), float(data.y.max())) if shrunk and not data.classes else None
+    if data.ahead and data.efforts:  # a range of counts would bend forecasts that must follow their effort
+        target_range = None
     blend = Blend.of(
         name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data, target_range
     )
@@ -53,19 +57,41 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     if len(members) == 1:  # it is that candidate, which wins the tie
         return held_out.followed_by(found)
     values = np.zeros(_values(held_out, eligible[0]).shape)
-    for own, gram in zip(entries, grams, strict=True):
-        others = _greedy_weights(whole - gram, grid_keys, penalty)
+    if data.ahead is None:
+        from_others = [_greedy_weights(whole - gram, grid_keys, penalty) for gram in grams]
+        parts = list(zip(entries, from_others, strict=True))
+    else:
+        parts = list(_weights_at_origins(held_out, eligible, grid_keys, penalty))
+    for own, others in parts:
         used = np.flatnonzero(others)
         lines = [_values(held_out, index)[own] for index in eligible[used]]
         values[own] = weighted_mean(lines, others[used].tolist(), target_range)
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
 
 
+def _weights_at_origins(
+    held_out: HeldOut, eligible: Ints, grid_keys: Ints, penalty: float
+) -> Iterator[tuple[Ints, Floats]]:
+    """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
+
+    Until there are any, each model counts alike.
+    """
+    ahead, layout = held_out.data.ahead, held_out.folds.layout
+    assert ahead is not None
+    for split in range(layout.n_splits):
+        own = np.flatnonzero(layout.split == split)
+        known = np.flatnonzero(ahead.index[layout.rows] <= ahead.origin[layout.rows[own]].min())
+        if len(known):
+            yield own, _greedy_weights(_error_products(held_out, eligible, known), grid_keys, penalty)
+        else:
+            yield own, 1 / np.bincount(grid_keys)[grid_keys] / (grid_keys.max() + 1)
+
+
 def _worth_in_rows(held_out: HeldOut) -> float:
     """How many independent rows the held-out ones are worth: midway to their units, on a log scale."""
     rows, units = np.unique(held_out.folds.layout.rows), held_out.folds.units
     if units is None or held_out.data.time is not None:  # the number of blocks of time is arbitrary
-        return len(rows)
+        return len(np.unique(held_out.data.table_rows[rows]))
     return sqrt(len(rows) * len(np.unique(units[rows])))
 
 
@@ -105,6 +131,10 @@ def _eligible(held_out: HeldOut) -> Ints:
     """The candidates that can be blended, and have finite values or probabilities."""
     data = held_out.data
     blendable = can_be_blended(held_out.candidates)
+    if data.ahead is not None:  # one weight serves every lead, and climatology would spoil the first ones
+        blendable = [
+            can and LAST in one.terms for can, one in zip(blendable, held_out.candidates, strict=True)
+        ]
     losses = {}
     for indices, block in held_out.chunks():
         if block.mass is None and (block.proba is not None or not data.classes):

@@ -54,10 +54,12 @@ class Choice:
         """The winner's held-out predictions, at its threshold."""
         return self.held_out.predictions(self.winner, self.threshold)
 
-    @property
+    @cached_property
     def baseline(self) -> BaselineRule:
         """The plain rule that it has to beat."""
-        return BaselineRule.plain(self.held_out.data, self.candidate if self.held_out.candidates else None)
+        data = self.held_out.data
+        plain = BaselineRule.plain(data, self.candidate if self.held_out.candidates else None)
+        return plain.best_on(self.metric, data, self.held_out.folds)
 
     @property
     def is_quick(self) -> bool:
@@ -156,7 +158,9 @@ def _head_starts(
         error = _error_of_lead(held_out, metric, leader, last)
     head_starts[last] = _CLEAR_LEAD * error
     if data.kind.learns_blend:  # on noise, a blend that is no better than the baseline must not be chosen
-        head_starts[[candidate.is_plain_baseline for candidate in candidates]] = head_starts[last]
+        # Climatology gets no such lead: though level with the blend overall, it is far worse one step ahead.
+        is_null = [candidate.is_plain_baseline or candidate.is_persistence for candidate in candidates]
+        head_starts[is_null] = head_starts[last]
     return head_starts
 
 

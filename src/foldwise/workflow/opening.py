@@ -1,6 +1,7 @@
 """Opening the test set: scoring a selection on it once, and then learning from all rows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
@@ -23,6 +24,10 @@ if TYPE_CHECKING:  # a report is made without scikit-learn
 Rows: TypeAlias = Literal["training", "all"]
 
 NO_TEST_SET = "This study has no test set; report its estimate, or start a study with a test size above 0."
+NO_FORECASTS = (
+    "None of these rows lies within the horizon after an observation of its series, from the model's origin "
+    "on; give the rows that follow the study's own."
+)
 _MOST_NAMED = 3  # wild rows
 _MOST_SLIPS = 0.1  # as a share of the rows
 
@@ -75,6 +80,7 @@ def score_rows(
     from foldwise.prediction.scoring import notes_on_test, score_test  # a recorded test needs no scikit-learn
     from foldwise.selection.baseline import BaselineRule
 
+    rows = model.to_score(rows)
     baseline = BaselineRule.plain(model.training, model.fitted.candidate).as_in(analysed.result["baseline"])
     result, scored, predictions = score_test(
         model, rows, *analysed.metrics(), baseline, within_units=within_units, part_of_map=part_of_map
@@ -85,7 +91,8 @@ def score_rows(
 
 def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
     """All rows once the test is opened, unless it is a separate table: that must stay fit to check a map."""
-    return "training" if record.is_sealed or analysed.has_test_table else "all"
+    is_kept_apart = analysed.has_test_table and "forecast" not in analysed.result  # which starts from it
+    return "training" if record.is_sealed or is_kept_apart else "all"
 
 
 def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: list[int]) -> Iterator[LeftOutDict]:
@@ -104,18 +111,23 @@ def _left_out_scores(analysed: Analysed, further: FurtherRows, wild: list[int]) 
         # A few wild rows are slips, but many are a change that the score must show.
         if is_wild[some].sum() <= min(len(some) - 1, max(1, _MOST_SLIPS * len(some))):
             some = some[~is_wild[some]]
-        if len(some):
-            scores = score_rows(analysed, model, rows.take(some), within_units=True, part_of_map=True)[0]
+        if len(some) and len(scored := model.to_score(rows, some)):
+            scores = score_rows(analysed, model, scored, within_units=True, part_of_map=True)[0]
             yield {**scores, "part": part, "holds": estimate_holds(scores, analysed.result)}
 
 
 def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
+    from foldwise.evidence.series import series_panels
     from foldwise.evidence.summaries import interval_bands, summarise
+    from foldwise.prediction.forecast_model import ForecastModel
 
     analysed.metrics()  # one that can't be had must not count as an opening
     rows = analysed.test_rows()
     model = analysed.model()
     assert rows is not None
+    rows = model.to_score(rows)
+    if not len(rows):
+        raise InputError(NO_FORECASTS)
     record.open_test(analysed)
     result, scored, predictions = score_rows(analysed, model, rows, part_of_map=not analysed.has_test_table)
     evidence = summarise(scored, predictions)
@@ -123,6 +135,11 @@ def _score_test_rows(record: StudyRecord, analysed: Analysed) -> None:
         predicted = predictions.predicted[0]
         bounds = model.intervals_for(rows, predicted, held["level"])
         evidence["intervals"] = interval_bands(rows, predicted, bounds, held["level"])
+    if isinstance(model, ForecastModel):
+        final: FittedModel = model
+        with suppress(InputError):
+            final = final_model(record, analysed, "all")
+        evidence["series"] = series_panels(final, scored, predictions)
     record.close_test(analysed, {"result": result, "evidence": strict(evidence)})
 
 

@@ -16,6 +16,7 @@ from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
+from foldwise.findings.series import changing_predictors
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
@@ -27,6 +28,7 @@ from foldwise.results.result import (
     CandidateDict,
     ComparisonDict,
     FoldsDict,
+    ForecastDict,
     MemberDict,
     MetricDict,
     ModelDict,
@@ -41,6 +43,7 @@ from foldwise.results.result import (
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
+from foldwise.selection.leads import useful_leads
 from foldwise.selection.procedure import Procedure
 from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables.coordinates import system_text
@@ -48,6 +51,7 @@ from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
+from foldwise.workflow.series import notes_on_horizon
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -81,7 +85,7 @@ def summarise(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     result: UntestedResult = {
-        **about,
+        **about,  # type: ignore[typeddict-item]  # mypy wants `forecast` among the header's keys
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,
@@ -110,6 +114,12 @@ def summarise(
         "scores_by": list(analyses.scores_by),
         "findings": [],
     }
+    if data.ahead is not None:
+        result["forecast"] = _forecast(examination)
+        validated = np.unique(data.table_rows[held_out.folds.layout.rows])
+        result["cv"]["never_validated"] = len(division.training.data) - len(validated)
+        if result["baseline"]:
+            result["baseline"]["model"] = choice.baseline.as_model().estimator
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
@@ -120,6 +130,21 @@ def summarise(
         analyses.failed_subgroups,
     )
     return {**result, "findings": [finding.to_dict() for finding in raised]}
+
+
+def _forecast(examination: Examination) -> ForecastDict:
+    choice, baseline = examination.choice, examination.baseline
+    ahead = choice.held_out.data.ahead
+    assert ahead is not None
+    history = ahead.history
+    return {
+        "series": len(np.unique(history.series)),
+        "origin": history.step.label(history.end),
+        "known_ahead": changing_predictors(choice.held_out.data.keep(choice.candidate.features)),
+        "useful_leads": useful_leads(
+            choice, examination.procedure.seed, beats_baseline=bool(baseline and baseline.beats)
+        ),
+    }
 
 
 def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
@@ -141,6 +166,7 @@ def header(
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
+    notes += notes_on_horizon(data, roles.groups)
     if single := len(unvalidated_groups(data)):
         notes.append(Note("groups-of-one-row", count=single))
     return {
