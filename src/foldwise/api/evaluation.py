@@ -120,7 +120,7 @@ class Evaluation(Tabular):
         if boundary is None or len(data.classes) > len(CLASSES):
             raise InputError(
                 f"{name} has no boundary to draw. That needs up to {len(CLASSES)} classes, and a model of "
-                "just two numeric predictors, without time or place; name them with features=."
+                "just two numeric predictors, without time or place."
             )
         return boundary_figure(boundary, plane.features, data.classes, data.classes[data.positive])
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.predictions import Predictions
@@ -24,7 +24,7 @@ class Blend(Candidate):
     members: tuple[Candidate, ...]
     weights: tuple[float, ...]  # they add up to 1
     floor: float | None  # for counts: the least that it predicts
-    target_range: Sequence[float] | None = None  # the least and greatest training value, for `weighted_mean`
+    target_range: Sequence[float] | None = None  # of the training values, or of their rates with an effort
 
     @classmethod
     def of(
@@ -80,10 +80,35 @@ class Blend(Candidate):
         estimators = [fitted.estimator for fitted in fits]
         return FittedBlend(self, estimators, self.coding(data), self.presences(data), tuple(fits))
 
-    def combine(self, members: Sequence[Predictions]) -> Predictions:
-        """From a line for each member."""
+    def combine(self, members: Sequence[Predictions], data: Data) -> Predictions:
+        """The blend's predictions of these rows, from a line for each member."""
         values = [member.predicted[0] if member.proba is None else member.proba[0] for member in members]
-        return as_blend(members[0], weighted_mean(values, self.weights, self.target_range), self.floor)
+        mean = self.weighted_mean(values, self.weights, data, members[0].layout.rows)
+        return as_blend(members[0], mean, self.floor)
+
+    def weighted_mean(
+        self, values: Sequence[Floats], weights: Sequence[float], data: Data, rows: Ints
+    ) -> Floats:
+        """The weighted mean of some members' values for these rows, a line each.
+
+        With a `target_range`, each is first brought within its width of the member that is nearest its
+        middle. A model with a log link can predict billions for a row beyond the training rows, and no weight
+        makes that harmless. Values within the range never move.
+        """
+        lines = np.asarray(values)
+        if self.target_range is not None:
+            effort = self.effort_in(data)
+            least, greatest = np.outer(self.target_range, 1.0 if effort is None else effort[rows])
+            nearest = np.abs(lines - (least + greatest) / 2).argmin(axis=0)
+            tamest = np.take_along_axis(lines, nearest[None], axis=0)
+            lines = lines.clip(tamest - (greatest - least), tamest + (greatest - least))
+        return np.asarray(np.tensordot(weights, lines, axes=1))
+
+    def bounded(self, data: Data) -> "Blend":
+        """The same blend, with the `target_range` of these rows."""
+        effort = self.effort_in(data)
+        values = data.y if effort is None else data.y / effort
+        return replace(self, target_range=(float(values.min()), float(values.max())))
 
     def within(self, data: Data) -> "Blend":
         """A member that has lost all of its predictors is dropped."""
@@ -112,7 +137,9 @@ class FittedBlend(FittedCandidate):
     members: tuple[FittedCandidate, ...]
 
     def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
-        return self.candidate.combine([member.without_percentiles(data, ask) for member in self.members])
+        return self.candidate.combine(
+            [member.without_percentiles(data, ask) for member in self.members], data
+        )
 
 
 def is_balanced(candidate: Candidate) -> bool:
@@ -127,24 +154,6 @@ def balanced_models(data: Data) -> list[str]:
     """The names of the built-in models that can make the classes weigh alike, the defaults first."""
     names = dict.fromkeys([*data.kind.default_models, *BUILT_IN_NAMES])
     return [name for name in names if built_in(name).balancing]
-
-
-def weighted_mean(
-    values: Sequence[Floats], weights: Sequence[float], target_range: Sequence[float] | None
-) -> Floats:
-    """The weighted mean of the members' values, a line each.
-
-    With a `target_range`, each is first brought within its width of the member that is nearest its middle. A
-    model with a log link can predict billions for a row beyond the training rows, and no weight makes that
-    harmless. Values within the range never move.
-    """
-    lines = np.asarray(values)
-    if target_range is not None:
-        least, greatest = target_range
-        nearest = np.abs(lines - (least + greatest) / 2).argmin(axis=0)
-        tamest = np.take_along_axis(lines, nearest[None], axis=0)
-        lines = lines.clip(tamest - (greatest - least), tamest + (greatest - least))
-    return np.asarray(np.tensordot(weights, lines, axes=1))
 
 
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:

@@ -94,7 +94,7 @@ def _run_blend(blend: Blend, data: Data, folds: Folds, settings: RunSettings) ->
     members = run_all(jobs, data, settings)
     if failed := next((each for each in members if each.failures), None):
         return replace(failed, engines=(BLEND,))
-    found = blend.combine([each.predictions for each in members])
+    found = blend.combine([each.predictions for each in members], data)
     return Outcome(predictions=found, engines=(BLEND,), declined=(None,), weighted=True)
 
 

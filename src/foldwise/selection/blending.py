@@ -14,7 +14,7 @@ import numpy as np
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.derived.past_terms import LAST
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
-from foldwise.models.blend import balanced_models, can_be_blended, is_balanced, weighted_mean
+from foldwise.models.blend import balanced_models, can_be_blended, is_balanced
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
@@ -47,12 +47,9 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[each] for each in eligible[chosen]]
-    target_range = (float(data.y.min()), float(data.y.max())) if shrunk and not data.classes else None
-    if data.ahead and data.efforts:  # a range of counts would bend forecasts that must follow their effort
-        target_range = None
-    blend = Blend.of(
-        name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data, target_range
-    )
+    blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
+    if shrunk and not data.classes:
+        blend = blend.bounded(data)
     found = _only(held_out, blend, int(eligible[chosen[0]]))
     if len(members) == 1:  # it is that candidate, which wins the tie
         return held_out.followed_by(found)
@@ -65,7 +62,7 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     for own, others in parts:
         used = np.flatnonzero(others)
         lines = [_values(held_out, index)[own] for index in eligible[used]]
-        values[own] = weighted_mean(lines, others[used].tolist(), target_range)
+        values[own] = blend.weighted_mean(lines, others[used].tolist(), data, held_out.folds.layout.rows[own])
     return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
 
 
@@ -108,7 +105,7 @@ def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
     members = [candidates[at] for at in indices]
     blend = Blend.of(name, members, [1 / len(sizes) / sizes[each.model] for each in members], None, data)
     both = blend.combine(
-        [replace(held_out, blocks=held_out.with_presences).predictions(at) for at in indices]
+        [replace(held_out, blocks=held_out.with_presences).predictions(at) for at in indices], data
     )
     found = replace(
         _only(held_out, blend, indices[0]), blocks=[held_out_part(data, both, held_out.folds.layout)]
