@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
@@ -14,8 +15,9 @@ from matplotlib.patches import Patch
 import foldwise as fw
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TEST, TRAINING, VALIDATION
 
-UNUSED, TRAINS, VALIDATES = 0, 1, 2
-PART_COLOURS = ListedColormap([FAINT, TRAINING, VALIDATION])
+UNUSED, KNOWN, TRAINS, VALIDATES = range(4)
+PART_COLOURS = ListedColormap([FAINT, "#8ec4e3", TRAINING, VALIDATION])
+PART_NAMES = {"trains": TRAINS, "validates": VALIDATES, "left out": UNUSED}
 MISSED = "#b4372f"
 
 
@@ -36,9 +38,8 @@ def parts(folds):
     return table
 
 
-def name_parts(figure, *, unused=True):
-    names = {"trains": TRAINING, "validates": VALIDATION} | ({"left out": FAINT} if unused else {})
-    patches = [Patch(color=colour, label=name) for name, colour in names.items()]
+def name_parts(figure, names=PART_NAMES):
+    patches = [Patch(color=PART_COLOURS(part), label=name) for name, part in names.items()]
     figure.legend(handles=patches, loc="outside lower center", ncols=3, frameon=False)
 
 
@@ -68,7 +69,7 @@ def folds():
         stripes(axes, parts(fw.KFold(4, seed=0).folds(data)), title)
         axes.vlines(np.arange(4, 32, 4), 0, 4, color=INK, linewidth=1.2)
         axes.set_xticks(np.arange(2, 32, 4), [f"site {letter}" for letter in "ABCDEFGH"])
-    name_parts(figure, unused=False)
+    name_parts(figure, {"trains": TRAINS, "validates": VALIDATES})
     return figure
 
 
@@ -86,6 +87,29 @@ def time_folds():
         stripes(axes, parts(splitter.folds(made_up(24, time=years))), title)
         axes.set_xticks(np.arange(4, 24, 5) + 0.5, years[4::5])
     name_parts(figure)
+    return figure
+
+
+def rolling_origins():
+    rng = np.random.default_rng(0)
+    years = np.arange(1991, 2025)
+    series = pl.DataFrame({"year": years, "value": rng.normal(size=len(years)).cumsum()})
+    held_out = fw.evaluate(fw.Dataset(series, "value", time="year", horizon=3), "persistence", cv=3).held_out
+    ahead, lines = held_out.data.ahead, []
+    for train, validation in held_out.folds:
+        for origin in np.unique(ahead.origin[validation]):
+            line = np.full(len(years), UNUSED)
+            line[: origin + 1] = KNOWN
+            line[: ahead.index[train].max() + 1] = TRAINS
+            line[ahead.index[validation[ahead.origin[validation] == origin]]] = VALIDATES
+            lines.append(line)
+    figure, (axes,) = panels(1, 1, (7, 4.2))
+    stripes(axes, np.array(lines), "A horizon of 3 years, validated in 3 periods")
+    axes.set(yticks=[], ylabel="One line for each origin")
+    axes.set_xticks(np.arange(4, len(years), 5) + 0.5, years[4::5])
+    name_parts(
+        figure, {"the model is fitted to": TRAINS, "also known at the origin": KNOWN, "forecast": VALIDATES}
+    )
     return figure
 
 
@@ -181,7 +205,15 @@ def area_of_applicability():
     return figure
 
 
-PICTURES = (folds, time_folds, spatial_folds, estimates, prediction_intervals, area_of_applicability)
+PICTURES = (
+    folds,
+    time_folds,
+    rolling_origins,
+    spatial_folds,
+    estimates,
+    prediction_intervals,
+    area_of_applicability,
+)
 
 
 def draw_all(folder):
