@@ -8,6 +8,7 @@ BUILT_IN_NAMES = [
     "lasso",
     "logistic",
     "poisson",
+    "negbin",
     "pls",
     "gam",
     "kernel",

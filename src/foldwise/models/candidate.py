@@ -19,6 +19,7 @@ from foldwise.models.coefficients import Equation
 from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
+from foldwise.models.formula_pipelines import maximised_likelihood
 from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
@@ -100,8 +101,8 @@ class Candidate:
 
     @property
     def has_equation(self) -> bool:
-        """Whether a fit may have an `equation`."""
-        return estimators.has_equation(self.variant)
+        """Whether a fit may have an `equation`. A formula without a penalty has effects instead."""
+        return estimators.has_equation(self.variant) and not maximised_likelihood(self.source)
 
     @property
     def slow_to_predict(self) -> bool:
@@ -120,7 +121,7 @@ class Candidate:
     def fit(self, data: Data, seed: int | None) -> "FittedCandidate":
         y, weights = self.target(data)
         X = self.inputs(_predictors(self, data), data)
-        roles = self.roles_in(data, self.traits.roles)
+        roles = self.roles_to_fit(data)
         with _running(self, "be fitted to these rows"):
             estimator = fitting.fit(
                 self.build(seed), X, y, weights, roles, past_calibrators=self.past_calibrators
@@ -172,6 +173,15 @@ class Candidate:
             raise InputError(f"The model {self.name} reads {missing[0]}; give them for these rows too.")
         return {role: getattr(data, role).copy() for role in sorted(roles)}
 
+    def roles_to_fit(self, data: Data) -> fitting.RoleValues:
+        """The values of the roles that its estimator is fitted with, and any effort that it asks for."""
+        roles = dict(self.roles_in(data, self.traits.roles))
+        final = estimators.final_step(self.variant)[1]
+        effort = self.effort_in(data)
+        if effort is not None and isinstance(final, estimators.OwnEstimator) and final.takes_effort:
+            roles["effort"] = effort
+        return roles
+
     def effort_in(self, data: Data) -> Floats | None:
         """Each row's effort, checked."""
         return effort_in(data, self.effort)
@@ -221,7 +231,7 @@ class Candidate:
 
     def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
-        model = replace(self.source, grid=grid, features=kept or None)
+        model = replace(self.source.limited_to(kept), grid=grid)
         return next(
             expand(self.model, model, model.grids, data.keep(kept), self.config, self.scaling, self.terms)
         )
@@ -240,6 +250,7 @@ class Candidate:
             "offset": source.offset,
             "scale": source.scale,
             "units": self.scaling and asdict(self.scaling),
+            **({"formula": source.formula} if source.formula else {}),
             **({"config": dict(self.config)} if self.config else {}),
             **({"past_calibrators": True} if reaches_further else {}),
         }
@@ -249,9 +260,9 @@ class Candidate:
         model = Model(
             from_recipe(recipe["estimator"]),
             grid={key: [from_recipe(value)] for key, value in recipe["params"].items()},
-            features=recipe["features"] or None,
+            formula=recipe.get("formula"),
             **{option: recipe[option] for option in ("transform", "offset", "scale")},
-        )
+        ).limited_to(recipe["features"])
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
         scaling = TargetScaling(**recipe["units"]) if recipe.get("units") else None
         candidate = next(

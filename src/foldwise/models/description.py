@@ -17,7 +17,10 @@ def describe(model: Model, features: list[str] | None = None) -> ModelDict:
     if not model.built_in:
         varied = {key.rpartition("__")[2] for grid in model.grids for key in grid}
         estimator = " then ".join(_step(step, varied) for _, step in estimators.steps(estimator))
-    return ModelDict(estimator=estimator, transform=model.transform, offset=model.offset, features=features)
+    entry = ModelDict(estimator=estimator, transform=model.transform, offset=model.offset, features=features)
+    if model.formula is not None:
+        entry["formula"] = model.formula
+    return entry
 
 
 def _step(step: Any, varied: set[str]) -> str:

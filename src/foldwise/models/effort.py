@@ -35,8 +35,8 @@ def predicting_rates(models: Mapping[str, Model], effort: str | None, data: Data
                 "out its transform, or use 'poisson'."
             )
         # An effort that the Dataset lists among its features is a predictor too.
-        features = model.features or (data.features if effort in data.features else None)
-        rated[name] = replace(model, offset=model.offset or effort, features=features)
+        features = model.features or (data.features if effort in data.features else ())
+        rated[name] = replace(model.limited_to(features), offset=model.offset or effort)
     return rated
 
 

@@ -11,6 +11,7 @@ from foldwise.core.framing import Form
 from foldwise.models import estimators
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Values
+from foldwise.models.formula_pipelines import count_terms, formula_pipeline
 from foldwise.models.model import Model
 from foldwise.models.role_terms import terms_for
 from foldwise.models.simplicity import complexity, flexibilities
@@ -55,6 +56,7 @@ class GridPoints:
         for stated, roles in product(feature_sets, grid.get("with", [None]) if takes_roles else [None]):
             features, role_terms = self._columns(stated, roles, terms)
             shape, variants = self._variants_for(features, role_terms)
+            size = count_terms(self._model, self._data) if self._model.formula else len(features)
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
                 settings, variant = variants.resolve(
@@ -74,9 +76,7 @@ class GridPoints:
                     settings=settings | on_categories,
                     variant=variant,
                     traits=traits,
-                    complexity=complexity(
-                        variant.final, traits.family, len(features) + len(role_terms), flexibility
-                    ),
+                    complexity=complexity(variant.final, traits.family, size + len(role_terms), flexibility),
                 )
 
     def _columns(
@@ -87,7 +87,7 @@ class GridPoints:
             terms = terms_for(_all_roles(roles, self._definition, self._data), self._name, self._data)
         if self._is_constant:
             return (), terms
-        if not len(self._data.positions(features)) and not terms:
+        if not len(self._data.positions(features)) and not terms and self._model.formula is None:
             raise InputError(
                 f"The model {self._name!r} has no predictors; name some with `features`, or let it predict "
                 "from time or coordinates, as in ridge:with=time."
@@ -147,4 +147,6 @@ def _pipeline(
         estimator.set_params(**definition.balancing.settings(data))
     powers = any("degree" in grid for grid in model.grids)
     inputs = Inputs(data=data, columns=columns, scale=model.scale, powers=powers, format_1=format_1)
+    if model.formula is not None:
+        return formula_pipeline(definition, model, estimator, inputs)
     return definition.pipeline(estimator, inputs)

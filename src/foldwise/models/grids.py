@@ -13,6 +13,7 @@ from foldwise.models import estimators
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Size, Values
 from foldwise.models.candidate import Candidate, expand
+from foldwise.models.formula_pipelines import check_formula, maximised_likelihood
 from foldwise.models.grid_points import COLUMN_KEYS
 from foldwise.models.model import Model
 from foldwise.models.simplicity import flexibilities
@@ -29,6 +30,8 @@ def list_candidates(models: Mapping[str, Model], data: Data, smallest_training_s
     grids = {name: _grids(model, data, smallest_training_set) for name, model in models.items()}
     count = sum(prod(map(len, grid.values())) for of_model in grids.values() for grid in of_model)
     CANDIDATES.check(count, subject="The comparison")
+    for name, model in models.items():
+        check_formula(name, model, data)
     output = get_config()["transform_output"]
     config = {} if output == "default" else {"transform_output": output}
     candidates = [
@@ -133,6 +136,8 @@ def _grids(model: Model, data: Data, smallest_training_set: int) -> list[Values]
         raise InputError(
             f"Poisson regression needs counts, but {data.target!r} has negative values; use 'ridge'."
         )
+    if maximised_likelihood(model):
+        return model.grids
     completed = []
     for stated in (part for grid in model.grids for part in definition.split_grid(grid, size)):
         defaults = definition.grid(stated, size)

@@ -1,7 +1,7 @@
 """A model as the user states it: an estimator, a grid and the columns that it uses."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.limits import CANDIDATES
+from foldwise.models.formulas.formula import Formula, read_formula
 
 Grid = Mapping[str, Iterable[Any]]
 
@@ -30,6 +31,7 @@ class Model:
         offset: A column of effort (hours, area, trap nights). The model is fitted to the rate, weighted by
             effort, which for Poisson regression is the usual offset of log(effort).
         scale: Whether a built-in model standardises its numeric predictors.
+        formula: A built-in model's terms, as R writes them after the ~: "elev*forest + (1|site)".
 
     >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
     ('temp_anomaly',)
@@ -42,6 +44,7 @@ class Model:
     transform: Literal["log", "log1p"] | None = None
     offset: str | None = None
     scale: bool = True
+    formula: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.estimator, type):
@@ -52,6 +55,8 @@ class Model:
                 f"{self.estimator!r} is not a model; give a scikit-learn estimator or a built-in model's "
                 "name."
             )
+        if self.formula is not None:
+            self._take_formula()
         if self.transform not in (None, "log", "log1p"):
             raise InputError(f"There is no transform {self.transform!r}; choose 'log' or 'log1p'.")
         if self.transform and self.offset:
@@ -65,6 +70,30 @@ class Model:
         grids = [self.grid or {}] if self.grid is None or isinstance(self.grid, Mapping) else self.grid
         listed = [{key: _values(key, values) for key, values in grid.items()} for grid in grids]
         object.__setattr__(self, "grid", listed or [{}])
+        stated = {key for grid in listed for key in grid}
+        if self.formula is not None and (clashing := stated & {"features", "with", "degree"}):
+            raise InputError(f"A formula states all of a model's terms; leave out {min(clashing)}=.")
+
+    def _take_formula(self) -> None:
+        """Read the formula, and keep it in one spelling. Its offset becomes the model's."""
+        if not self.built_in or not isinstance(self.formula, str):
+            raise InputError("A formula is text, and is for a built-in model, as in 'poisson ~ elev*forest'.")
+        formula = read_formula(self.formula.strip().removeprefix("~"))
+        if self.features is not None:
+            raise InputError("A formula states all of a model's terms; leave out features=.")
+        if formula.effort and self.offset not in (None, formula.effort):
+            raise InputError(f"The model has the offsets {self.offset!r} and {formula.effort!r}; give one.")
+        object.__setattr__(self, "formula", str(formula.tree))
+        object.__setattr__(self, "offset", self.offset or formula.effort)
+
+    @property
+    def terms(self) -> Formula | None:
+        """Its formula, multiplied out."""
+        return None if self.formula is None else read_formula(self.formula)
+
+    def limited_to(self, features: Sequence[str]) -> "Model":
+        """The model with only these predictors, unless a formula names its own."""
+        return self if self.formula is not None else replace(self, features=features or None)
 
     @property
     def built_in(self) -> bool:
@@ -77,6 +106,8 @@ class Model:
 
     def predictors(self, data: Data) -> tuple[str, ...]:
         """Those that it names, or else all of the table's but its effort."""
+        if self.terms is not None:
+            return self.terms.columns
         return tuple(self.features or (name for name in data.features if name != self.offset))
 
 

@@ -1,4 +1,4 @@
-"""Models from text, as in `knn:k=1..50` or `poisson:offset=hours`."""
+"""Models from text, as in `knn:k=1..50` or `full=poisson ~ elev*forest`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -9,11 +9,13 @@ import numpy as np
 from foldwise.core.errors import InputError
 from foldwise.core.limits import CANDIDATES
 from foldwise.core.literals import literal
+from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.models.estimators import final_step
 from foldwise.models.model import Model
 
 _OPTIONS = ("transform", "offset", "scale")
 _RANGE_STEPS = 20
+_LABEL = re.compile(r"([^:~=]*)=")
 
 Models = Mapping[str, Any] | Iterable[Any]
 
@@ -26,11 +28,14 @@ def named_models(models: Models | Model | str) -> dict[str, Model]:
         one = isinstance(models, str | Model) or hasattr(models, "fit")
         given = [models] if one else list(models)  # type: ignore[arg-type]
         listed = [_as_model(model) for model in given]
-        plain = [_plain_name(model) for model in listed]
+        labels = [_label_and_rest(model)[0] if isinstance(model, str) else None for model in given]
+        plain = [label or _plain_name(model) for label, model in zip(labels, listed, strict=True)]
         named = {}
         for position, (text, model, name) in enumerate(zip(given, listed, plain, strict=True), start=1):
-            if plain.count(name) > 1:
-                name = text if isinstance(text, str) else f"{name} {position}"
+            if labels.count(name) > 1:
+                raise InputError(f"Two models have the label {name!r}; give each its own.")
+            if plain.count(name) > 1 and not labels[position - 1]:
+                name = text if isinstance(text, str) and name not in labels else f"{name} {position}"
             named[name] = model
     if not named:
         raise InputError("There are no models to compare; give at least one.")
@@ -38,8 +43,18 @@ def named_models(models: Models | Model | str) -> dict[str, Model]:
 
 
 def parse(text: str) -> Model:
-    """Read `NAME[:param=values,...]`. Values are a list (`1,3,5`) or a range (`1..50`, `0.01..100`)."""
-    name, _, rest = text.partition(":")
+    """Read `[LABEL=]NAME[:param=values,...][ ~ TERMS]`.
+
+    Values are a list (`1,3,5`) or a range (`1..50`, `0.01..100`).
+    """
+    before, tilde, terms = _label_and_rest(text)[1].partition("~")
+    name, _, rest = before.partition(":")
+    if tilde and name.strip().lower() not in BUILT_IN_NAMES:
+        raise InputError(
+            f"Before the ~ goes a built-in model, and {name.strip()!r} is none; write as in 'poisson ~ "
+            f"{terms.strip():.200}', with linear, logistic, poisson or negbin. The response is the target, and "
+            "for its log there is linear:transform=log."
+        )
     if "," in name:
         raise InputError(
             f"{text!r} names several models; give each its own --model, or its own place in the list."
@@ -63,7 +78,12 @@ def parse(text: str) -> Model:
     if not isinstance(options.get("scale", True), bool):
         raise InputError(f"scale is true or false in {text!r}; write scale=false to turn it off.")
     grid = {key: [value for part in parts for value in _expand(part)] for key, parts in settings.items()}
-    return Model(name.strip().lower(), grid=grid, **options)
+    return Model(name.strip().lower(), grid=grid, formula=terms if tilde else None, **options)
+
+
+def _label_and_rest(text: str) -> tuple[str | None, str]:
+    match = _LABEL.match(text)
+    return (match[1].strip() or None, text[match.end() :]) if match else (None, text)
 
 
 def _as_model(model: Any) -> Model:
@@ -73,7 +93,7 @@ def _as_model(model: Any) -> Model:
 def _plain_name(model: Model) -> str:
     estimator = model.estimator
     if model.built_in:
-        return str(estimator)
+        return str(estimator) if model.formula is None else f"{estimator} ~ {model.formula}"
     return type(final_step(estimator)[1]).__name__
 
 

@@ -46,6 +46,15 @@ def are_counts(y: Floats) -> bool:
     return bool(low and y.max() > 1 and np.array_equal(y, y.round()))
 
 
+def check_whole_counts(data: Data, model: str) -> None:
+    """Refuse a target that a likelihood of counts can't take. `model` opens the sentence."""
+    if data.y.min() < 0 or not np.array_equal(data.y, data.y.round()):
+        raise InputError(
+            f"{model} needs whole numbers of 0 or more, and {data.target!r} has others; give the counts "
+            "themselves, with any area or duration as effort= (--effort), or use 'linear'."
+        )
+
+
 def is_skewed(y: Floats) -> bool:
     """Whether it is positive with a long right tail, so that effects may multiply."""
     return bool(y.min() > 0 and np.mean((y - y.mean()) ** 3) > 0.8 * y.std() ** 3)

@@ -101,6 +101,7 @@ class ModelDict(TypedDict):
     transform: str | None
     offset: str | None
     features: list[str] | None  # the predictors that it was limited to
+    formula: NotRequired[str]  # its terms
 
 
 class MemberDict(TypedDict):

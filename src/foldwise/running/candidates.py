@@ -115,7 +115,7 @@ def _run_batch(
         folds=folds,
         weights=weights,
         columns=[data.positions(each.features) for each in batch] if varied else None,
-        roles=first.roles_in(data, first.traits.roles),
+        roles=first.roles_to_fit(data),
         transformed=first.source.transform is not None,
         kept_splits=kept_splits,
         config=get_config() | {"transform_output": "default", **first.config} | unchecked,

@@ -114,6 +114,27 @@ def with_efforts(rows: TrainingRows, columns: Sequence[Column]) -> TrainingRows:
     )
 
 
+def with_predictors(rows: TrainingRows, columns: Sequence[Column]) -> TrainingRows:
+    """The rows with these columns of theirs as predictors, in place of any that have the same names."""
+    names = [column.name for column in columns]
+    data = rows.data.keep([name for name in rows.data.features if name not in names])
+    levels, formats = dict(data.levels), dict(rows.schema.formats)
+    for column in columns:
+        formats[column.name] = column.format
+        if column.kind == "text":
+            levels[column.name] = column.levels
+            formats[column.name] = replace(column.format, levels=column.levels, span=None)
+    X = np.column_stack([data.X, *(column.numbers() for column in columns)])
+    data = replace(data, X=X, features=(*data.features, *names), levels=levels)
+    schema = replace(
+        rows.schema,
+        features=data.features,
+        formats=formats,
+        middle_longitude=Schema.of(data).middle_longitude,
+    )
+    return replace(rows, data=data, schema=schema)
+
+
 def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:
     """A study keeps the later label as its positive class, or its scores would change their meaning."""
     classes = rows.data.classes

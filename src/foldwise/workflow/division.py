@@ -21,9 +21,10 @@ from foldwise.splitters.spatial.background import nearest_presence_rows
 from foldwise.store.row_hashes import TableValues
 from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
+from foldwise.tables.cells.column import Column
 from foldwise.tables.options import option
 from foldwise.tables.source_rows import SourceRows
-from foldwise.tables.training import keeping_positive, with_efforts
+from foldwise.tables.training import keeping_positive, with_efforts, with_predictors
 from foldwise.workflow.dataset import Dataset
 
 SET_NAMES = {TRAIN: "train", TEST: "test", LEFT_OUT: "left out"}
@@ -38,6 +39,9 @@ class Division:
     notes: tuple[Note, ...] = ()
     keep: frozenset[str] = frozenset()  # predictors that a model names, and that are never left out
     efforts: tuple[str, ...] = ()  # the columns that models name as their offsets
+    # The further columns that formulas name, such as the groups'; and those of them that are only labels.
+    formula_columns: tuple[str, ...] = ()
+    group_labels: frozenset[str] = frozenset()
     earlier_positive: Label | None = None  # that of the study's latest selection
     earlier_seal: Seal | None = None  # the study's, which `seal` was matched from
 
@@ -67,9 +71,15 @@ class Division:
     def training(self) -> TrainingRows:
         rows = self.dataset.training(self.train, keep=self.keep)
         rows = replace(rows, data=self._with_background_weight(rows.data))
+        if self.formula_columns:
+            rows = with_predictors(rows, [self._formula_column(name) for name in self.formula_columns])
         if named := [name for name in self.efforts if name not in rows.data.efforts]:
             rows = with_efforts(rows, [self.dataset.column(name, self.train) for name in named])
         return keeping_positive(rows, self.earlier_positive) if self.dataset.roles.positive is None else rows
+
+    def _formula_column(self, name: str) -> Column:
+        column = self.dataset.column(name, self.train)
+        return column.as_text() if name in self.group_labels and column.kind != "date" else column
 
     def _with_background_weight(self, data: Data) -> Data:
         """Drawn background weighs as the mean training presence does, so sealed weights have no say in it."""

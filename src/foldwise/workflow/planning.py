@@ -6,6 +6,7 @@ from typing import Any
 
 from foldwise import splitters
 from foldwise.core.arrays import Floats
+from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
@@ -37,10 +38,12 @@ def plan(
     data = division.training.data
     if wanted := {name for model in named.values() for name in _named_features(model)} - set(data.features):
         # One model may name a column that would be left out; the others still don't get it.
-        named = {
-            name: replace(model, features=model.predictors(data) or None) for name, model in named.items()
-        }
+        named = _limited(named, data)
         division = replace(division, keep=frozenset(wanted))
+    if any(model.formula for model in named.values()):
+        division = _with_formula_columns(division, named, data)
+        if division.formula_columns:
+            named = _limited(named, data)
     notes: list[Note] = []
     if is_default := not named:
         named, on_defaults = default_models(data)
@@ -61,6 +64,28 @@ def plan(
     )
 
 
+def _limited(models: dict[str, Model], data: Data) -> dict[str, Model]:
+    """The models, kept to the predictors that they have in these rows."""
+    return {name: model.limited_to(model.predictors(data)) for name, model in models.items()}
+
+
+def _with_formula_columns(division: Division, models: dict[str, Model], data: Data) -> Division:
+    """The division with the columns that formulas name and `data` lacks, or holds as numbers for groups."""
+    named: list[str] = []
+    predictors: set[str] = set()
+    for model in models.values():
+        if (formula := model.terms) is not None:
+            named += formula.columns
+            predictors.update(formula.predictors)
+        elif model.estimator != "baseline":
+            predictors.update(model.predictors(data), _named_features(model))
+    if data.target in named:
+        raise InputError(f"The target {data.target!r} can't predict itself; take it out of the formula.")
+    labels = frozenset(named) - predictors - data.levels.keys()
+    further = tuple(name for name in dict.fromkeys(named) if name in labels or name not in data.features)
+    return replace(division, formula_columns=further, group_labels=labels)
+
+
 def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Model]]:
     """The blend's name, and the models that it is made from."""
     blends = [name for name, each in models.items() if each.built_in and each.estimator == BLEND]
@@ -79,7 +104,7 @@ def _named_features(model: Model) -> list[str]:
 
 def _spelled(model: Model, dataset: Dataset) -> Model:
     """The model with its columns under the table's own spelling."""
-    if not (model.offset or _named_features(model)):
+    if not (model.offset or model.formula or _named_features(model)):
         return model
 
     def names(features: Any) -> list[str]:
@@ -88,6 +113,7 @@ def _spelled(model: Model, dataset: Dataset) -> Model:
     return replace(
         model,
         features=model.features and names(model.features),
+        formula=None if model.terms is None else str(model.terms.tree.renamed(dataset.column_name)),
         offset=model.offset and dataset.column_name(model.offset),
         grid=[
             {

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from foldwise.core.data import Data, Task
+from foldwise.models.distributions import DistributionName
 from foldwise.models.model import Model
 
 Values: TypeAlias = dict[str, list[Any]]  # a grid: the values to try for each key
@@ -72,6 +73,16 @@ class Balancing:
     settings: Callable[[Data], Mapping[str, Any]] = lambda data: {}  # for the estimator
 
 
+@dataclass(frozen=True)
+class Likelihood:
+    """How a generalised linear model fits a formula: by maximum likelihood, unless a penalty is stated."""
+
+    distribution: DistributionName
+    name: str  # of the model without a penalty, for the methods paragraph
+    penalty: str | None = None  # the grid's key
+    no_penalty: Callable[[Data], Mapping[str, Any]] = lambda data: {}  # settings for the estimator
+
+
 @dataclass(frozen=True, kw_only=True)
 class BuiltIn:
     """Everything about one built-in model.
@@ -86,6 +97,9 @@ class BuiltIn:
     pipeline: Callable[[Any, Inputs], Any]  # puts that estimator behind its preprocessing
     roles: Callable[[Data], tuple[str, ...]] = lambda data: ()  # whose terms it always gets, as if by `with=`
     reads_predictors: bool = True
+    likelihood: Likelihood | None = (
+        None  # only with one can a formula have random effects and standard errors
+    )
     is_trees: bool = False  # whether its splits have fixed tolerances, and so need a standardised target
     floored: bool = False  # whether its predictions of counts are kept above 0
     balancing: Balancing | None = None  # None if it can't make the classes weigh alike

@@ -1,9 +1,10 @@
 """`logistic`: penalised logistic regression."""
 
+from math import inf
 from typing import Any
 
 from foldwise.core.data import Data
-from foldwise.models.builtin.definition import BuiltIn, Inputs, Size, Values, Words
+from foldwise.models.builtin.definition import BuiltIn, Inputs, Likelihood, Size, Values, Words
 from foldwise.models.builtin.gam import is_narrow_enough
 from foldwise.models.builtin.parts.balancing import by_class_weight, count_presences, penalty_for_presences
 from foldwise.models.builtin.parts.linear_models import NEWTON, DesignSize, with_elastic_net
@@ -50,6 +51,7 @@ BUILT_IN = BuiltIn(
     estimator=_estimator,
     pipeline=_pipeline,
     balancing=by_class_weight(),
+    likelihood=Likelihood("binomial", "logistic regression", penalty="C", no_penalty=lambda data: {"C": inf}),
     task="classification",
     grid=_grid,
     settings=with_elastic_net,

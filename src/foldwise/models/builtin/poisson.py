@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from foldwise.core.data import Data
-from foldwise.models.builtin.definition import BuiltIn, Inputs, Words
+from foldwise.models.builtin.definition import BuiltIn, Inputs, Likelihood, Words
 from foldwise.models.builtin.parts.linear_models import NEWTON, DesignSize
 from foldwise.models.builtin.parts.penalties import further_penalties, steps
 from foldwise.models.builtin.parts.preprocessing import standard_pipeline
@@ -27,6 +29,12 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
     return standard_pipeline(LargePoisson(**estimator.get_params()), inputs, sparse=design.sparse)
 
 
+def _no_penalty(data: Data) -> dict[str, Any]:
+    """The solver's tolerance is absolute, so the small rates of a large effort need a smaller one."""
+    effort = max([1.0, *(float(np.nanmean(values)) for values in data.efforts.values())])
+    return {"alpha": 0.0, "tol": float(f"{1e-9 / effort:.0e}")}
+
+
 def _as_default(data: Data) -> dict[str, Model]:
     if has_counts(data) and encoded_width(data) < len(data) / 2:
         return {"poisson": Model("poisson", grid=roles_to_try(data, quick=True))}
@@ -37,6 +45,7 @@ BUILT_IN = BuiltIn(
     words=Words("penalised Poisson regression"),
     estimator=_estimator,
     pipeline=_pipeline,
+    likelihood=Likelihood("poisson", "Poisson regression", penalty="alpha", no_penalty=_no_penalty),
     task="regression",
     needs_counts=True,
     grid=lambda stated, size: {"alpha": steps(size.level / 10_000, size.level)},

@@ -15,6 +15,7 @@ class OwnEstimator:
     family: ClassVar[str] = "other"  # of FAMILIES. A "linear" one has `coef_`, `intercept_` and an equation
     link: ClassVar[str | None] = None  # "log" or "logit", for a generalised linear model
     labels_by_probability: ClassVar[bool] = False  # whether `predict` gives the most probable class
+    takes_effort: ClassVar[bool] = False  # whether `fit` needs the `effort` behind the rates that it is given
     makes_curves: ClassVar[bool] = False  # for a transformer: whether no model after it counts as linear
     # For settings that `simplicity.py` doesn't know: +1 if a larger value is more flexible, or else -1.
     setting_directions: ClassVar[Mapping[str, int]] = {}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from foldwise.core.data import Data
-from foldwise.models.builtin.definition import BuiltIn, Words
+from foldwise.models.builtin.definition import BuiltIn, Likelihood, Words
 from foldwise.models.builtin.parts.preprocessing import standard_pipeline
 
 
@@ -17,5 +17,6 @@ BUILT_IN = BuiltIn(
     words=Words("least-squares regression"),
     estimator=_estimator,
     pipeline=standard_pipeline,
+    likelihood=Likelihood("gaussian", "linear regression"),
     task="regression",
 )

@@ -1,0 +1,1 @@
+"""Formulas with random effects. GPBoost, which the extra `mixed` installs, maximises their likelihood."""
