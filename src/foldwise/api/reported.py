@@ -5,12 +5,16 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from foldwise.api.effects import Effects, Hypotheses
 from foldwise.api.tabular import Tabular
+from foldwise.core.errors import InputError
 from foldwise.report import text
+from foldwise.report.effects import hypothesis_records
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import CandidateDict, Result
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord, StudyStatus
+from foldwise.workflow.opening import Rows, final_model
 from foldwise.workflow.reporting import current_evidence, current_result, write_report
 
 if TYPE_CHECKING:
@@ -39,6 +43,34 @@ class Reported(Tabular):
     def report_values(self) -> tuple[Result, Evidence]:
         """The result, and the numbers that its plots are drawn from."""
         return self.to_dict(), current_evidence(self._study_record, self._analysed)
+
+    @property
+    def hypotheses(self) -> Hypotheses:
+        """Each model under its label, the best first, with its difference from the chosen one."""
+        return Hypotheses(hypothesis_records(self.to_dict()))
+
+    @property
+    def effects(self) -> Effects | None:
+        """The chosen formula's effects in the training rows; None for a penalised or any other model."""
+        result = self.to_dict()
+        return Effects(result, result["effects"]) if "effects" in result else None
+
+    def effects_from(self, rows: Rows) -> Effects:
+        """Its effects in the "training" rows or, once the test is opened, in "all" rows."""
+        from foldwise.prediction.effects import effects_of
+
+        result = self.to_dict()
+        effects = result.get("effects")
+        if effects is not None and rows != "training":
+            model = final_model(self._study_record, self._analysed, rows)
+            effects = effects_of(model.fitted, model.training, model.seed)
+        if effects is None:
+            raise InputError(
+                f"{result['selected']['name']} has no effects. They need a formula of linear, logistic, poisson "
+                "or negbin without a penalty or other settings, such as 'poisson ~ elev', a number or two "
+                "classes, and rows without missing values."
+            )
+        return Effects(result, effects)
 
     @property
     def plots(self) -> list[str]:

@@ -48,7 +48,9 @@ class Coefficients(dict[str, Any], Tabular):
         ]
 
     def _repr_html_(self) -> str:
-        return f"<p>Link: {self['link']}</p>{html_table(self.to_records())}"
+        """Without the `sd` over the folds, which would be taken for a standard error."""
+        shown = [{key: value for key, value in term.items() if key != "sd"} for term in self.to_records()]
+        return f"<p>Link: {self['link']}</p>{html_table(shown)}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

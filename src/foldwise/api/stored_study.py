@@ -45,12 +45,17 @@ class StoredStudy(Reported):
         """Its model, refitted on the training rows or, once the test is opened, on "all" rows."""
         return final_model(self._study_record, self._reported, rows)
 
+    @property
+    def default_rows(self) -> Rows:
+        """As many rows as the seal allows its model to learn from."""
+        return default_rows(self._study_record, self._reported)
+
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:
         """Its model, by default from as many rows as the seal allows, and a sentence on which they were."""
         remark = ""
         if rows is not None:
             model = self.fit(rows)
-        elif default_rows(self._study_record, self._reported) == "training":
+        elif self.default_rows == "training":
             model = self.fit()
             if not self._study_record.is_sealed:
                 remark = " --rows all adds the test table, which then can't check its predictions."

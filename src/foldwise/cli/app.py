@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
+from foldwise.cli.effects import effects
 from foldwise.cli.held_out import held_out
 from foldwise.cli.predict import predict
 from foldwise.cli.report import report
@@ -30,7 +31,7 @@ app = App(
     suppress_keyboard_interrupt=False,
 )
 
-_COMMANDS: list[Callable[..., None]] = [select, test, predict, score, held_out, report, split]
+_COMMANDS: list[Callable[..., None]] = [select, test, predict, score, effects, held_out, report, split]
 for position, command in enumerate(_COMMANDS):
     app.command(command, sort_key=position)
 

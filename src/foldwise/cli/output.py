@@ -13,6 +13,7 @@ from rich.console import Console
 from foldwise.core.errors import InputError, StorageWarning
 from foldwise.core.shell import quoted
 from foldwise.report.phrases import plain
+from foldwise.report.tables import TextTable
 from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyStatus
@@ -32,6 +33,12 @@ def show(
         show_json(result)
     else:
         style(result, _Console(highlight=False, markup=False, emoji=False), _next_steps(result, status))
+
+
+def show_table(table: TextTable) -> None:
+    from foldwise.report import terminal
+
+    terminal.show_table(table, _Console(highlight=False, markup=False, emoji=False))
 
 
 def show_json(values: Mapping[str, Any]) -> None:

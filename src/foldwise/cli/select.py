@@ -21,7 +21,8 @@ from foldwise.core.errors import InputError, SealError
 from foldwise.core.model_names import BUILT_IN_NAMES
 
 _MODEL_HELP = (
-    "A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50. May be repeated. "
+    "A model to compare, as NAME or NAME:param=values,... such as knn:k=1..50; or with a label and a "
+    "formula, as in 'full=poisson ~ elev*forest + (1|site)'. May be repeated. "
     f"The names are {', '.join(BUILT_IN_NAMES)} and blend. By default, those that suit the table."
 )
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from foldwise.core.arrays import Ints
 from foldwise.findings.classes import never_predicted, rare_class, small_test_set
 from foldwise.findings.concentration import concentrated_loss
+from foldwise.findings.dispersion import overdispersed
 from foldwise.findings.duplicates import duplicate_rows
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.further_rows import on_further_rows
@@ -52,6 +53,7 @@ def check(
         *never_predicted(model),
         *overfitting(model, result),
         *grid_edge(model, result),
+        *overdispersed(model.overdispersion),
         *missed_extremes(model),
         *error_runs(model),
         *small_test_set(model.data, result["rows"]["test"]),

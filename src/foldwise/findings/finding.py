@@ -44,6 +44,7 @@ class ValidatedModel:
     seed: int
     held_out: Predictions  # of this candidate alone, with its threshold applied
     is_baseline: bool  # it reads no predictor, whatever it was called
+    overdispersion: float | None = None  # of the counts about a Poisson model's final fit, if it is clear
 
     def random(self) -> np.random.Generator:
         """A fresh generator, so that no check depends on which others ran."""

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.predictions import Predictions
@@ -66,6 +66,15 @@ class Blend(Candidate):
         )
 
     @property
+    def random_groups(self) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(columns for member in self.members for columns in member.random_groups))
+
+    @property
+    def group_labels(self) -> frozenset[str]:
+        predictors = {name for member in self.members for name in {*member.features} - member.group_labels}
+        return frozenset(self.features) - predictors
+
+    @property
     def slow_to_predict(self) -> bool:
         return any(member.slow_to_predict for member in self.members)
 
@@ -106,6 +115,9 @@ class FittedBlend(FittedCandidate):
 
     candidate: Blend
     members: tuple[FittedCandidate, ...]
+
+    def undefined_terms(self, data: Data) -> list[tuple[str, Bools]]:
+        return list(dict(term for member in self.members for term in member.undefined_terms(data)).items())
 
     def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
         return self.candidate.combine([member.without_percentiles(data, ask) for member in self.members])

@@ -19,7 +19,7 @@ from foldwise.models.coefficients import Equation
 from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
-from foldwise.models.formula_pipelines import maximised_likelihood
+from foldwise.models.formula_pipelines import fitted_design, maximised_likelihood
 from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
@@ -62,6 +62,18 @@ class Candidate:
     def columns(self) -> tuple[str, ...]:
         """All that its estimator is given."""
         return (*self.features, *self.terms)
+
+    @property
+    def random_groups(self) -> list[tuple[str, ...]]:
+        """For each grouping that has a random effect, the columns whose combinations are its groups."""
+        formula = self.source.terms
+        return list(dict.fromkeys(term.grouping for term in formula.random)) if formula else []
+
+    @property
+    def group_labels(self) -> frozenset[str]:
+        """Those of its `features` that only say which group of a random effect a row is in."""
+        formula = self.source.terms
+        return frozenset(formula.columns).difference(formula.predictors) if formula else frozenset()
 
     @property
     def ignores_predictors(self) -> bool:
@@ -307,6 +319,12 @@ class FittedCandidate:
             predictions = replace(predictions, proba=predictions.proba.astype(np.float64, copy=False))
         candidate.restore(predictions, data)
         return predictions
+
+    def undefined_terms(self, data: Data) -> list[tuple[str, Bools]]:
+        """Each numeric variable of its formula, with the rows in which that has no value."""
+        if self.candidate.source.formula is None or (design := fitted_design(self.estimator)) is None:
+            return []
+        return [(str(variable), rows) for variable, rows in design.undefined(self.candidate.table(data).X)]
 
     def equation(self, data: Data) -> Equation | None:
         """Its equation in the original units, read with the rows that it was fitted to; None unless linear.

@@ -56,7 +56,7 @@ class Distribution:
 def as_counts(rates: Floats, weights: Floats | None, effort: Floats | None) -> tuple[Floats, Floats, Floats]:
     """The counts, the log of their effort and their own weights, with a mean of 1.
 
-    An estimator is given rates that are weighted by their effort, which is an offset only for Poisson's model.
+    An estimator is given rates weighted by their effort, which is an offset only for Poisson's model.
     """
     effort = np.ones(len(rates)) if effort is None else effort
     own = np.ones(len(rates)) if weights is None else weights / effort

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.models import estimators
 from foldwise.models.builtin import built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Likelihood
 from foldwise.models.distributions import Distribution
@@ -98,6 +99,12 @@ def count_terms(model: Model, data: Data) -> int:
     bound, X = bound_formula(model, data)
     variances = sum(term.intercept + (term.slope is not None) for term in bound.formula.random)
     return len(FormulaDesign(bound, X).names) + variances
+
+
+def fitted_design(pipeline: Any) -> FormulaDesign | None:
+    """What a fitted `formula_pipeline` learned of its terms; None if it took them as plain predictors."""
+    first = estimators.steps(pipeline)[0][1]
+    return getattr(getattr(first, "terms_", first), "design_", None)
 
 
 def formula_pipeline(definition: BuiltIn, model: Model, estimator: Any, inputs: Inputs) -> Any:

@@ -52,8 +52,8 @@ def parse(text: str) -> Model:
     if tilde and name.strip().lower() not in BUILT_IN_NAMES:
         raise InputError(
             f"Before the ~ goes a built-in model, and {name.strip()!r} is none; write as in 'poisson ~ "
-            f"{terms.strip():.200}', with linear, logistic, poisson or negbin. The response is the target, and "
-            "for its log there is linear:transform=log."
+            f"{terms.strip():.200}', with linear, logistic, poisson or negbin. The response is the "
+            "target, and for its log there is linear:transform=log."
         )
     if "," in name:
         raise InputError(

@@ -12,6 +12,7 @@ from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.models import Candidate
 from foldwise.prediction.extents import Categories, Efforts, Extent, Reach, extents, measure_reach
+from foldwise.prediction.random_groups import RandomGroups
 from foldwise.splitters import as_splitter, make_folds
 from foldwise.splitters.within_groups import unvalidated_groups
 
@@ -55,7 +56,7 @@ class AreaCheck:
         """
         far = np.zeros(len(data), dtype=bool)
         for extent in self._extents:
-            if not isinstance(extent, Categories | Efforts):
+            if not isinstance(extent, Categories | Efforts | RandomGroups):
                 far |= extent.outside(data, self._reach[extent.name], _FAR)
         return far
 
@@ -82,6 +83,14 @@ class AreaCheck:
         if data.groups is None:
             return np.zeros(len(data), dtype=bool)
         return np.isin(data.groups, unvalidated_groups(self.training))
+
+    def in_unvalidated_random_groups(self, data: Data) -> Bools:
+        """For a mixed model: the rows in new groups if held-out rows were in known ones, or the reverse."""
+        unvalidated = np.zeros(len(data), dtype=bool)
+        for extent in self._extents:
+            if isinstance(extent, RandomGroups):
+                unvalidated |= extent.unvalidated(data, self._reach[extent.name])
+        return unvalidated
 
     def far_forecasts(self, data: Data) -> int:
         """The rows that lie further past the training rows than half of their span, if it reads the time."""

@@ -19,6 +19,7 @@ from foldwise.geometry.distances import measured_splits
 from foldwise.geometry.points import Points, some_of, tree
 from foldwise.geometry.ranges import USUAL, Ranges, cycle_distances, cycle_excess, sampling_margins
 from foldwise.models import Candidate
+from foldwise.prediction.random_groups import RandomGroups
 
 Reach: TypeAlias = dict[str, list[float]]
 
@@ -60,6 +61,8 @@ def extents(candidate: Candidate, training: Data) -> Iterator[Extent]:
                 # A model of many summers knows no winter, even if it has no wave for the season.
                 if cycle.repeats or not waves.keys().isdisjoint(candidate.terms):
                     yield cycle
+    for columns in candidate.random_groups:
+        yield RandomGroups(columns, training)
     if candidate.effort is not None:
         yield Efforts(candidate.effort, training)
 

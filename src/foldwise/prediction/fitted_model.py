@@ -194,6 +194,9 @@ class FittedModel:
             unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
             if unseen > least * len(data):
                 notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
+        for term, undefined in self.fitted.undefined_terms(data):
+            if (count := int(undefined.sum())) > least * len(data):
+                notes.append(Note("term-undefined", term=term, count=count, rows=len(data)))
         if (unknown := int(self.area_check.unknown_groups(data).sum())) > least * len(data):
             name = self.schema.role_name("groups")
             notes.append(Note("groups-unknown", name=name, count=unknown, rows=len(data)))
@@ -235,9 +238,12 @@ class FittedModel:
         if self.why_no_interval(level):
             return []
         predicted = ~self.blank_rows(data)
-        group, category, gaps, far = (int((rows & predicted).sum()) for rows in self._withheld(data, level))
+        group, random, category, gaps, far = (
+            int((rows & predicted).sum()) for rows in self._withheld(data, level)
+        )
         notes = [
             Note("no-interval-for-group", count=group),
+            Note("no-interval-for-random-group", count=random),
             Note("no-interval-for-category", count=category),
             Note("no-interval-for-gaps", count=gaps),
             Note("no-interval-for-far-rows", count=far),
@@ -303,6 +309,8 @@ class FittedModel:
         """The rows that get no prediction: without a predictor, or without what its rate is multiplied by."""
         training, candidate = self._training_table, self.fitted.candidate
         blank = candidate.lacks_effort(data)
+        for _, undefined in self.fitted.undefined_terms(data):
+            blank |= undefined
         if len(training.levels) == len(training.features) and np.isnan(training.X).all(axis=1).any():
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))
@@ -312,8 +320,10 @@ class FittedModel:
         area = self.area_check
         X = data.keep(self.features).X
         new_category = np.isfinite(X) & np.greater_equal(X, self._new_category_codes)
+        of_new_group = area.unknown_groups(data) | area.in_unvalidated_groups(data)
         of_new_kind = [
-            area.unknown_groups(data) | area.in_unvalidated_groups(data),
+            of_new_group,
+            area.in_unvalidated_random_groups(data) & ~of_new_group,
             np.asarray(new_category.any(axis=1)),
             self._intervals.unvalidated_gaps(data, level),
         ]
@@ -326,7 +336,9 @@ class FittedModel:
 
     @cached_property
     def _new_category_codes(self) -> Floats:
-        return unvalidated_codes(self.training)
+        """The groups of random effects are judged apart."""
+        is_label = [name in self.fitted.candidate.group_labels for name in self.features]
+        return np.where(is_label, np.inf, unvalidated_codes(self.training))
 
     def _dissimilarity(self, data: Data) -> Floats | None:
         index = self.area_check.dissimilarity(data)

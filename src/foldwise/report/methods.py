@@ -6,7 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
-from foldwise.report import lookups, model_words, phrases, text
+from foldwise.report import effects, lookups, model_words, phrases, text
 from foldwise.report.target_words import target_words
 from foldwise.results.result import Result, target_kind
 
@@ -21,13 +21,14 @@ def paragraph(result: Result) -> str:
         _data(result),
         _candidates(result),
         _selection(result),
+        effects.methods_sentences(result),
         _estimate(result),
         _test(result),
         _final_fit(result),
         _inspection(result),
     )
     versions = result["versions"]
-    boosters = {"lightgbm": "LightGBM", "xgboost": "XGBoost"}
+    boosters = {"lightgbm": "LightGBM", "xgboost": "XGBoost", "gpboost": "GPBoost"}
     libraries = [f"{words} {versions[name]}" for name, words in boosters.items() if name in versions]
     libraries.append(f"scikit-learn {versions['scikit-learn']} (Pedregosa et al. 2011)")
     using = f" with {phrases.joined(libraries)}"

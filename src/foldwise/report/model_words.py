@@ -1,6 +1,6 @@
 """Models and their settings, as a paper would name them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from foldwise.core.model_names import BUILT_IN_NAMES
@@ -37,7 +37,7 @@ def compared(result: Result, name: str) -> str:
         if len(values) > 1 or len(tried) == 1:
             varied.append(_setting(model, key, values))
     details = "; ".join(filter(None, [", ".join(filter(None, varied)), _citation(model)]))
-    return _kind(model, name) + (f" ({details})" if details else "")
+    return _kind(model, name, tried[0]) + (f" ({details})" if details else "")
 
 
 def described(result: Result, candidate: NamedCandidateDict, *, article: bool = True) -> str:
@@ -45,7 +45,7 @@ def described(result: Result, candidate: NamedCandidateDict, *, article: bool = 
     model = _model(result, candidate["model"])
     params = sorted(candidate["params"].items(), key=lambda param: param[0] == "with")
     settings = list(filter(None, (_setting(model, key, [value]) for key, value in params)))
-    words = _kind(model, candidate["model"], article=article)
+    words = _kind(model, candidate["model"], candidate["params"], article=article)
     return f"{words} with {phrases.joined(settings)}" if settings else words
 
 
@@ -70,8 +70,11 @@ def _citation(model: ModelDict) -> str | None:
     return next((citation for part, citation in _CITATIONS.items() if part in model["estimator"]), None)
 
 
-def _kind(model: ModelDict, name: str, *, article: bool = True) -> str:
-    if words := _words(model):
+def _kind(model: ModelDict, name: str, params: Mapping[str, Any], *, article: bool = True) -> str:
+    likelihood = built_in(model["estimator"]).likelihood if "formula" in model else None
+    if likelihood and likelihood.penalty not in params:
+        kind = ("mixed-effects " if "|" in model["formula"] else "") + likelihood.name
+    elif words := _words(model):
         kind = f"{words.article} {words.name}" if article and words.article else words.name
     else:
         kind = model["estimator"]
@@ -81,6 +84,10 @@ def _kind(model: ModelDict, name: str, *, article: bool = True) -> str:
         kind += f" per unit of {model['offset']}"
     if model["features"]:
         kind += f" on {text.predictors(model['features'], most=MOST_PREDICTORS)}"
+    if "formula" in model:
+        kind += f" on {model['formula']}" if model["formula"] != "1" else " with only an intercept"
+    if "select" in model:
+        kind += " with forward selection"
     return f"“{name}”, {kind}" if _is_labelled(model, name) else kind
 
 

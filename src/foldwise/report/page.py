@@ -9,6 +9,7 @@ from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
 from foldwise.report.drawing import PageFigure, page_figures
+from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -50,13 +51,14 @@ def render(result: Result, evidence: Evidence) -> str:
         findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
-        ranking=tables.ranking(result),
+        ranking=models_table(result),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
         scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),
         error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
+        effects=effects_table(result, result.get("effects"), most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
         notes=result["notes"],
         methods=paragraph,

@@ -4,6 +4,8 @@ from foldwise.models import built_ins
 
 # A built-in model's paper is in its own file.
 _REFERENCES = {
+    "Bell and McCaffrey 2002": "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for "
+    "linear regression with multi-stage samples. Survey Methodology 28, 169–181.",
     "Caruana et al. 2004": "Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble "
     "selection from libraries of models. Proceedings of the 21st International Conference on Machine "
     "Learning.",
@@ -26,6 +28,8 @@ _REFERENCES = {
     "of Machine Learning Research 12, 2825–2830.",
     "Roberts et al. 2017": "Roberts, D. R. et al. (2017). Cross-validation strategies for data with "
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
+    "Sigrist 2022": "Sigrist, F. (2022). Gaussian process boosting. Journal of Machine Learning Research 23, "
+    "1–46.",
     "Tsamardinos et al. 2018": "Tsamardinos, I., Greasidou, E. and Borboudakis, G. (2018). Bootstrapping the "
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922.",
     "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using "

@@ -217,12 +217,6 @@ def coefficients(result: Result, *, most: int) -> TextTable | None:
     columns = ["Term", *(map(str, outcomes[:4]) if len(outcomes) > 1 else ["Coefficient"])]
     rows = [[term, *(line.get(each, "–") for each in outcomes[:4])] for term, line in cells.items()]
     notes = []
-    if len(outcomes) == 1 and any(each["sd"] is not None for each in terms):
-        columns.append("Between folds")
-        sds = {each["term"]: each["sd"] for each in terms}
-        for row, sd in zip(rows, sds.values(), strict=True):
-            row.append("–" if sd is None else f"moves by {figure(sd, sd)}")
-        notes.append("Folds share most of their rows, so this movement (an sd) is no standard error.")
     for left, noun in ((len(cells) - most, "more term"), (len(outcomes) - 4, "more outcome")):
         if left > 0:
             notes.append(f"{counted(left, noun)}: see --json.")

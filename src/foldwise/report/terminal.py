@@ -8,6 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from foldwise.report import phrases, tables, text
+from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
 from foldwise.results.result import Result
 
@@ -24,11 +25,12 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
         _print(console, _text(line))
     for line in result["notes"]:
         _print(console, _text(line, "dim"))
-    _table(console, tables.ranking(result))
+    _table(console, models_table(result))
     _indented(console, text.failures(result), "yellow")
     _table(console, tables.scores(result, brief=True))
     _indented(console, text.insights(result), "dim")
     _table(console, tables.coefficients(result, most=_MOST_TERMS))
+    _table(console, effects_table(result, result.get("effects"), most=2 * _MOST_TERMS))
     for table in tables.scores_by(result, most=_MOST_SUBGROUPS):
         _table(console, table)
     _table(console, tables.wins(result, most=5))
@@ -44,6 +46,11 @@ def show_test(result: Result, console: Console, next_steps: Sequence[str] = ()) 
     _table(console, error_table(result, most=_MOST_CLASSES))
     _answer(console, result, in_full=False)
     _close(console, result, next_steps)
+
+
+def show_table(table: tables.TextTable, console: Console) -> None:
+    """One table by itself."""
+    _table(console, table)
 
 
 def _answer(console: Console, result: Result, *, in_full: bool) -> None:

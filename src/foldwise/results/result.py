@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
+from foldwise.results.effects import EffectsDict, ForwardDict
 
 T = TypeVar("T")
 # On which a candidate was chosen.
@@ -102,6 +103,7 @@ class ModelDict(TypedDict):
     offset: str | None
     features: list[str] | None  # the predictors that it was limited to
     formula: NotRequired[str]  # its terms
+    select: NotRequired[str]  # how its predictors were chosen
 
 
 class MemberDict(TypedDict):
@@ -372,6 +374,8 @@ class UntestedResult(ResultHeader):
     simplest: str | None  # the best candidate of the simplest model that is not shown to be worse
     random_folds: RandomFoldsDict | None
     coefficients: CoefficientsDict | None
+    effects: NotRequired[EffectsDict]  # of a formula
+    forward: NotRequired[ForwardDict]  # of forward selection
     importance: list[ImportanceDict] | None
     learning_curve: list[LearningPointDict] | None
     nested: NestedDict | None

@@ -194,7 +194,9 @@ class _Files:
         )
         if not self._is_as_chosen(model):
             versions = self.result["versions"]
-            libraries = [name for name in ("scikit-learn", "lightgbm", "xgboost") if name in versions]
+            libraries = [
+                name for name in ("scikit-learn", "lightgbm", "xgboost", "gpboost") if name in versions
+            ]
             verb = "doesn't" if entry["predictions"] else "may not"
             raise InputError(
                 f"Refitting {candidate.name} {verb} give the predictions that it gave when it was chosen, "

@@ -23,8 +23,10 @@ from foldwise.metrics import Metric
 from foldwise.models import FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.effects import effects_of, overdispersion_of
 from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
+from foldwise.results.effects import EffectsDict
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
@@ -125,15 +127,21 @@ class Examination:
         return strict(coefficients(equation, self.inspection.equations, self._rows))
 
     @cached_property
+    def effects(self) -> EffectsDict | None:
+        return effects_of(self._fitted, self._rows, self.procedure.seed)
+
+    @property
+    def overdispersion(self) -> float | None:
+        return overdispersion_of(self._fitted, self._rows)
+
+    @cached_property
     def applicability(self) -> "Applicability | None":
         from foldwise.geometry.applicability import find_applicability
 
-        if not self._rows.features:
+        if not set(self._rows.features) - self.choice.candidate.group_labels:
             return None
         # With skewed predictors, the published fence alone would put a tenth of ordinary rows outside.
-        return find_applicability(
-            self._rows, self._few_folds, weights=self.inspection.weights, least_inside=USUAL
-        )
+        return find_applicability(self._rows, self._few_folds, weights=self._area_weights, least_inside=USUAL)
 
     @cached_property
     def model(self) -> FittedModel:
@@ -150,12 +158,23 @@ class Examination:
             training=self._rows,
             area=Area(
                 threshold=area.threshold if area else None,
-                weights=self.inspection.weights if area else None,
+                weights=self._area_weights if area else None,
                 reach=measure_reach(winner, self._rows, self._few_folds),
             ),
             calibration=calibration,
             seed=self.procedure.seed,
         )
+
+    @cached_property
+    def _area_weights(self) -> dict[str, float] | None:
+        """None weighs the predictors alike. The name of a random effect's group is at no distance."""
+        predictors = [name for name in self._rows.features if name not in self.choice.candidate.group_labels]
+        weights = {
+            name: weight for name, weight in (self.inspection.weights or {}).items() if name in predictors
+        }
+        if any(weights.values()):
+            return weights
+        return None if len(predictors) == len(self._rows.features) else dict.fromkeys(predictors, 1.0)
 
     @cached_property
     def _few_folds(self) -> Folds:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -109,10 +109,12 @@ def summarise(
         "scores_by": list(analyses.scores_by),
         "findings": [],
     }
+    if examination.effects:
+        result["effects"] = examination.effects
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
-        validated_model(choice, procedure.seed),
+        replace(validated_model(choice, procedure.seed), overdispersion=examination.overdispersion),
         result,
         analyses.undeclared,
         division.describe,
@@ -349,7 +351,11 @@ def _booster_versions(held_out: HeldOut) -> dict[str, str]:
     variants = {id(each.variant): each.variant for each in held_out.candidates}.values()
     boosters = (part for each in variants for part in estimators.parts(each) if estimators.is_booster(part))
     used = {estimators.library_of(each) for each in boosters}
-    return {name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost") if name in used}
+    if any(candidate.random_groups for candidate in held_out.candidates):
+        used.add("gpboost")
+    return {
+        name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost", "gpboost") if name in used
+    }
 
 
 @cache

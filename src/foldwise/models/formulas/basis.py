@@ -15,7 +15,7 @@ _CONSTANT = 1e-12
 
 @dataclass(frozen=True, eq=False)
 class OrthonormalBasis:
-    """Columns with a mean of 0 and a variance of 1. One that the earlier ones determine is dropped, as in R."""
+    """Columns with a mean of 0 and a variance of 1. One that earlier ones determine is dropped, as in R."""
 
     kept: Ints
     means: Floats  # of the kept columns

@@ -65,8 +65,8 @@ class BoundFormula:
         for variable, rows in design.undefined(X):
             if rows.any():
                 raise InputError(
-                    f"{variable} has no value in {counted(int(rows.sum()), 'row')}, as with the log of 0 or a "
-                    "division by 0; change the term, as in log1p(x), or correct those rows."
+                    f"{variable} has no value in {counted(int(rows.sum()), 'row')}, as with the log of 0 "
+                    "or a division by 0; change the term, as in log1p(x), or correct those rows."
                 )
         design.check_references()
 
@@ -101,7 +101,7 @@ class _Numbers:
 
 @dataclass(frozen=True, eq=False)
 class _Indicators:
-    """A column for each level, the reference first. An unseen level gets the training rows' shares of them."""
+    """A column for each level, the reference first. An unseen level gets their training shares."""
 
     column: str
     values: Floats  # of the levels, as in the table; infinite for a missing value

@@ -136,6 +136,6 @@ class _Parser:
 
     def _refusal(self, reason: str) -> InputError:
         return InputError(
-            f"Can't read the formula {self._text!r:.200}: {reason}. Write terms as in elev*forest + log(area) "
-            "+ (1|site), with an unusual name between backticks, as in `depth (m)`."
+            f"Can't read the formula {self._text!r:.200}: {reason}. Write terms as in elev*forest + "
+            "log(area) + (1|site), with an unusual name between backticks, as in `depth (m)`."
         )

@@ -1,4 +1,4 @@
-"""A formula with random effects as an estimator. Once fitted it holds plain arrays, and no other library's."""
+"""A formula with random effects as an estimator. Once fitted, it holds only plain arrays."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -20,7 +20,7 @@ from foldwise.models.mixed.likelihood import MixedProblem, RandomColumns, maximi
 
 @dataclass(frozen=True, eq=False)
 class RandomEffect:
-    """A fitted random term, in its predictor's own units. Its effects are its intercept and then its slope."""
+    """A fitted random term, in its predictor's units. Its effects are its intercept and then its slope."""
 
     term: RandomTerm
     grouping: Grouping
@@ -84,7 +84,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return groups
 
     def _standardised(self, term: RandomTerm, X: Floats) -> tuple[Floats | None, Floats]:
-        """A term's slope as the likelihood takes it, and what turns effects of that back into the term's."""
+        """A term's slope as the likelihood takes it, and what turns its effects back into the term's."""
         if term.slope is None:
             return None, np.eye(1)
         values = self.random_columns(term, X)[:, -1]

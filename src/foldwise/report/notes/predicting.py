@@ -36,6 +36,14 @@ WORDING: dict[str, Callable[..., str]] = {
     "no-interval-for-group": lambda count: (
         f"There is no prediction interval for {counted(count, 'row')} whose group no held-out row stands for."
     ),
+    "no-interval-for-random-group": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')}, since held-out errors are either for "
+        "known groups or for new ones, and these are of the other kind. Select with --groups for new ones, "
+        "and with --same-groups too for known ones."
+    ),
+    "term-undefined": lambda term, count, rows: (
+        f"The term {term} has no value in {count:,} of {counted(rows, 'row')}, as with the log of 0."
+    ),
     "no-interval-for-category": lambda count: (
         f"There is no prediction interval for {counted(count, 'row')} with a new category, since the "
         "held-out errors are for known ones."

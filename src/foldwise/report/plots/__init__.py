@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.report import lookups
-from foldwise.report.plots import choosing, classes, design, maps, responses, values
+from foldwise.report.effects import has_hypotheses
+from foldwise.report.plots import choosing, classes, design, hypotheses, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result, target_kind
@@ -35,8 +36,15 @@ PLOTS = {
         "Each model against the chosen one",
         "choice",
         choosing.comparison,
-        lambda result, _: choosing.rivals(result),
-        "two or more models",
+        lambda result, _: choosing.rivals(result) and not has_hypotheses(result),
+        "two or more models, and no formula among them",
+    ),
+    "hypotheses": Plot(
+        "Each hypothesis against the chosen one",
+        "choice",
+        hypotheses.hypotheses,
+        lambda result, _: choosing.rivals(result) and has_hypotheses(result),
+        "two or more models, with a formula among them",
     ),
     "validation_curve": Plot(
         "How the settings matter",
@@ -51,6 +59,13 @@ PLOTS = {
         maps.prediction_map,
         lambda _, evidence: evidence.get("prediction_map"),
         "rasters with a layer for all that the model reads",
+    ),
+    "effects": Plot(
+        "The effects",
+        "model",
+        hypotheses.effects,
+        lambda result, _: hypotheses.estimated_terms(result),
+        "a formula with terms, and without a penalty",
     ),
     "losses": Plot("Training, validation and test", "model", choosing.losses, lambda *_: True, "a selection"),
     "learning_curve": Plot(

@@ -185,15 +185,13 @@ def coefficients(result: Result, evidence: Evidence) -> Drawn:
     terms = slopes(result)
     several = len({each["outcome"] for each in terms}) > 1
     names = [f"{each['outcome']}: {each['term']}" if several else each["term"] for each in terms]
-    return Drawn(
-        _with_spread("Coefficient, per unit", names, terms, TRAINING),
-        f"Each coefficient is in its own predictor's units. {_FOLD_SPREAD}",
-    )
+    figure, axes = canvas.panel("Coefficient, per unit", names=names, height=canvas.rows_high(len(names)))
+    axes.axvline(0, color=GREY, linewidth=0.8)
+    dots(axes, floats([term["value"] for term in terms]), range(len(names)), TRAINING, size=7)
+    return Drawn(figure, "Each coefficient is in its own predictor's units.")
 
 
-def _with_spread(
-    axis: str, names: list[str], entries: Sequence[ImportanceDict | TermDict], colour: str
-) -> Figure:
+def _with_spread(axis: str, names: list[str], entries: Sequence[ImportanceDict], colour: str) -> Figure:
     figure, axes = canvas.panel(axis, names=names, height=canvas.rows_high(len(names)))
     value, sd = floats([(each["value"], each["sd"]) for each in entries]).T
     axes.axvline(0, color=GREY, linewidth=0.8)
