@@ -8,9 +8,10 @@ from markupsafe import Markup
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
-from foldwise.report.drawing import PageFigure, page_figures
+from foldwise.report.drawing import page_figures
 from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
+from foldwise.report.page_figure import PageFigure
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
 
