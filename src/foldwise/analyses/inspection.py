@@ -68,8 +68,11 @@ def most_scored(candidate: Candidate) -> int:
     return 5_000 if candidate.slow_to_predict else 50_000
 
 
-def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
-    """`folds` are those of `few_folds`."""
+def inspect(procedure: Procedure, choice: Choice, final: Candidate, folds: Folds) -> Inspection:
+    """`final` is the chosen candidate as it is settled on all rows, and `folds` are those of `few_folds`.
+
+    One that chooses its predictors does so again in each split, or their importance would be flattered.
+    """
     winner, rng = choice.candidate, Stream.IMPORTANCE.generator(procedure.seed)
     data = choice.held_out.data.with_columns()
     own = folds is choice.held_out.folds
@@ -78,13 +81,11 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
     folds = _only(folds, refitted)
     merged = _merged(all_folds, refitted) if data.structured or not _dealt_at_random(all_folds) else []
     splits = [*refitted, *chain.from_iterable(merged)]
-    most = max(100, _SHUFFLED_ROWS // (len(refitted) * max(1, len(winner.features))))
+    most = max(100, _SHUFFLED_ROWS // (len(refitted) * max(1, len(final.features))))
     most = ceil(most * len(refitted) / len(splits))
     samples = {split: _sample(data, all_folds.validation(split), most, rng) for split in splits}
     shuffled = Layout.of(samples.values(), None if merged else folds.layout.repeat)
-    shuffles = min(
-        max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(winner.features))), _MOST_SHUFFLES
-    )
+    shuffles = min(max(1, _SHUFFLED_ROWS // max(1, len(shuffled.rows) * len(final.features))), _MOST_SHUFFLES)
     scored, on_training, on_shuffled, equations, fits = [], [], [], [], []
     kept = np.linspace(0, folds.n_splits - 1, _KEPT_FITS).round()
     for split in procedure.with_progress("inspecting the choice", folds.n_splits):
@@ -93,9 +94,9 @@ def inspect(procedure: Procedure, choice: Choice, folds: Folds) -> Inspection:
         fitted = running.fit(winner, rows, procedure.settings, earlier)
         equations.append(fitted.equation(rows))
         if split in kept:
-            fits.append(fitted)
+            fits.append(fitted if final is winner else running.fit(final, rows, procedure.settings))
         if not split:
-            together = clusters(winner.features, rows, equations[0])
+            together = clusters(final.features, rows, equations[0])
         if own:
             scored.append(_sample(data, train, most_scored(winner), rng))
             on_training.append(running.predict(fitted, data.take(scored[-1])))

@@ -66,9 +66,9 @@ class Reported(Tabular):
             effects = effects_of(model.fitted, model.training, model.seed)
         if effects is None:
             raise InputError(
-                f"{result['selected']['name']} has no effects. They need a formula of linear, logistic, poisson "
-                "or negbin without a penalty or other settings, such as 'poisson ~ elev', a number or two "
-                "classes, and rows without missing values."
+                f"{result['selected']['name']} has no effects. They need a formula of linear, logistic, "
+                "poisson or negbin without a penalty or other settings, such as 'poisson ~ elev', a number "
+                "or two classes, and rows without missing values."
             )
         return Effects(result, effects)
 

@@ -12,7 +12,7 @@ def overdispersed(ratio: float | None) -> Iterator[Finding]:
         yield Finding(
             "overdispersion",
             f"The counts vary {figure(ratio, 1)} times as much about the fit as Poisson's model allows.",
-            "Its predictions of the mean can still be used. To report effects, use negbin in place of poisson, "
-            "with the same terms.",
+            "Its predictions of the mean can still be used. To report effects, use negbin in place of "
+            "poisson, with the same terms.",
             {"dispersion": ratio},
         )

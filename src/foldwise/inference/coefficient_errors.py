@@ -71,7 +71,7 @@ def row_robust_errors(fit: LikelihoodFit) -> CoefficientErrors:
 
 
 def cluster_robust_errors(fit: LikelihoodFit, units: Ints) -> CoefficientErrors:
-    """For rows that may be alike within each unit: CR2 and its degrees of freedom (Bell and McCaffrey 2002)."""
+    """For rows that are alike within units: CR2 and its degrees of freedom (Bell and McCaffrey 2002)."""
     basis, residuals, contrasts = _whitened(fit)
     units = np.unique(units, return_inverse=True)[1] % max(2, _MOST_CELLS // basis.shape[1] ** 2)
     by_unit = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
@@ -113,5 +113,5 @@ def _whitened(fit: LikelihoodFit) -> tuple[Floats, Floats, Floats]:
 
 
 def _rests_on(part: Floats, contrasts: Floats) -> Bools:
-    """The coefficients whose variance lies partly where one unit alone informs the fit, leaving no residual."""
+    """The coefficients that rest partly on one unit alone, which leaves no residual to judge them by."""
     return np.asarray(part > 0.05 * np.square(contrasts).sum(axis=1))

@@ -101,6 +101,12 @@ class Blend(Candidate):
         shares = [weight / sum(weights.values()) for weight in weights.values()]
         return self.of(self.model, list(weights), shares, self.floor, data)
 
+    def settled(self, data: Data) -> "Blend":
+        members = tuple(member.settled(data) for member in self.members)
+        return (
+            self if members == self.members else self.of(self.model, members, self.weights, self.floor, data)
+        )
+
     def for_rows(self, data: Data) -> "Blend":
         return replace(self, members=tuple(member.for_rows(data) for member in self.members))
 

@@ -237,6 +237,10 @@ class Candidate:
         kept = tuple(name for name in self.features if name in data.features)
         return self if kept == self.features else self._expanded(data, kept)
 
+    def settled(self, data: Data) -> "Candidate":
+        """The candidate that is fitted to these rows: itself, unless it first chooses its predictors."""
+        return self
+
     def for_rows(self, data: Data) -> "Candidate":
         """This candidate, rebuilt for rows that may have further categories or classes."""
         return replace(self._expanded(data, self.features), params=self.params)

@@ -20,6 +20,8 @@ def describe(model: Model, features: list[str] | None = None) -> ModelDict:
     entry = ModelDict(estimator=estimator, transform=model.transform, offset=model.offset, features=features)
     if model.formula is not None:
         entry["formula"] = model.formula
+    if model.select is not None:
+        entry["select"] = model.select
     return entry
 
 

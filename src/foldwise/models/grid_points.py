@@ -56,7 +56,7 @@ class GridPoints:
         for stated, roles in product(feature_sets, grid.get("with", [None]) if takes_roles else [None]):
             features, role_terms = self._columns(stated, roles, terms)
             shape, variants = self._variants_for(features, role_terms)
-            size = count_terms(self._model, self._data) if self._model.formula else len(features)
+            size = self._size(features)
             for values in product(*(grid[key] for key in keys)):
                 params = dict(zip(keys, values, strict=True))
                 settings, variant = variants.resolve(
@@ -79,12 +79,20 @@ class GridPoints:
                     complexity=complexity(variant.final, traits.family, size + len(role_terms), flexibility),
                 )
 
+    def _size(self, features: tuple[str, ...]) -> int:
+        """A model that chooses among its predictors counts as simpler than one that keeps them all."""
+        if self._model.formula is not None:
+            return count_terms(self._model, self._data)
+        return len(features) - 1 if self._model.select else len(features)
+
     def _columns(
         self, features: tuple[str, ...], roles: Any, terms: tuple[str, ...] | None
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
         """The predictors that a point reads, and its derived columns."""
         if terms is None:
             terms = terms_for(_all_roles(roles, self._definition, self._data), self._name, self._data)
+        if self._model.select and (self._is_constant or not features):
+            raise InputError(f"The model {self._name!r} has no predictors to choose from; leave out select=.")
         if self._is_constant:
             return (), terms
         if not len(self._data.positions(features)) and not terms and self._model.formula is None:

@@ -32,6 +32,7 @@ class Model:
             effort, which for Poisson regression is the usual offset of log(effort).
         scale: Whether a built-in model standardises its numeric predictors.
         formula: A built-in model's terms, as R writes them after the ~: "elev*forest + (1|site)".
+        select: "forward" has a built-in model choose among its predictors, anew in each training set.
 
     >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
     ('temp_anomaly',)
@@ -45,6 +46,7 @@ class Model:
     offset: str | None = None
     scale: bool = True
     formula: str | None = None
+    select: Literal["forward"] | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.estimator, type):
@@ -57,6 +59,8 @@ class Model:
             )
         if self.formula is not None:
             self._take_formula()
+        if self.select is not None:
+            self._check_select()
         if self.transform not in (None, "log", "log1p"):
             raise InputError(f"There is no transform {self.transform!r}; choose 'log' or 'log1p'.")
         if self.transform and self.offset:
@@ -73,6 +77,17 @@ class Model:
         stated = {key for grid in listed for key in grid}
         if self.formula is not None and (clashing := stated & {"features", "with", "degree"}):
             raise InputError(f"A formula states all of a model's terms; leave out {min(clashing)}=.")
+
+    def _check_select(self) -> None:
+        if self.select != "forward":
+            raise InputError(f"There is no select={self.select}; write select=forward.")
+        if not self.built_in:
+            raise InputError("select='forward' is for built-in models; put a selector in your own pipeline.")
+        if self.formula is not None:
+            raise InputError(
+                "A formula states all of a model's terms; leave out select=, or list the predictors to "
+                "choose from, as in ridge:select=forward,features=elev,forest."
+            )
 
     def _take_formula(self) -> None:
         """Read the formula, and keep it in one spelling. Its offset becomes the model's."""

@@ -13,7 +13,7 @@ from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.models.estimators import final_step
 from foldwise.models.model import Model
 
-_OPTIONS = ("transform", "offset", "scale")
+_OPTIONS = ("transform", "offset", "scale", "select")
 _RANGE_STEPS = 20
 _LABEL = re.compile(r"([^:~=]*)=")
 

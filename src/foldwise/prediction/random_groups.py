@@ -15,7 +15,7 @@ _MOST = 0.5  # of the held-out rows
 
 @dataclass(frozen=True, eq=False)
 class RandomGroups:
-    """The groups of one random effect, as an `Extent`. A new one is outside, unless most held out were new."""
+    """One random effect's groups, as an `Extent`. A new one is outside, unless most held out were new."""
 
     columns: tuple[str, ...]
     training: Data
@@ -38,7 +38,7 @@ class RandomGroups:
         return (self._numbers(data) < 0).astype(np.float64)
 
     def unvalidated(self, data: Data, reach: Sequence[float]) -> Bools:
-        """The rows in new groups where held-out rows were in known ones, or the reverse. Their errors differ."""
+        """The rows in new groups where held-out rows were in known ones, or the reverse."""
         return np.asarray((self._numbers(data) < 0) == (reach[0] < _MOST))
 
     def _numbers(self, data: Data) -> Ints:

@@ -6,7 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.scores import loss_to_baseline
 from foldwise.findings.wording import title
-from foldwise.report import effects, lookups, model_words, phrases, text
+from foldwise.report import effects, forward, lookups, model_words, phrases, text
 from foldwise.report.target_words import target_words
 from foldwise.results.result import Result, target_kind
 
@@ -21,6 +21,7 @@ def paragraph(result: Result) -> str:
         _data(result),
         _candidates(result),
         _selection(result),
+        forward.methods_sentences(result),
         effects.methods_sentences(result),
         _estimate(result),
         _test(result),

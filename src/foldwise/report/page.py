@@ -11,6 +11,7 @@ from foldwise.report import lookups, meanings, methods, phrases, references, tab
 from foldwise.report.drawing import page_figures
 from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
+from foldwise.report.forward import forward_table
 from foldwise.report.page_figure import PageFigure
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -53,6 +54,7 @@ def render(result: Result, evidence: Evidence) -> str:
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
         ranking=models_table(result),
+        forward=forward_table(result, most=_MOST_TERMS),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=False),
         scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),

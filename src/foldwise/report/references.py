@@ -4,8 +4,8 @@ from foldwise.models import built_ins
 
 # A built-in model's paper is in its own file.
 _REFERENCES = {
-    "Bell and McCaffrey 2002": "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors for "
-    "linear regression with multi-stage samples. Survey Methodology 28, 169–181.",
+    "Bell and McCaffrey 2002": "Bell, R. M. and McCaffrey, D. F. (2002). Bias reduction in standard errors "
+    "for linear regression with multi-stage samples. Survey Methodology 28, 169–181.",
     "Caruana et al. 2004": "Caruana, R., Niculescu-Mizil, A., Crew, G. and Ksikes, A. (2004). Ensemble "
     "selection from libraries of models. Proceedings of the 21st International Conference on Machine "
     "Learning.",

@@ -26,6 +26,8 @@ def _as_stated(result: Result, candidate: CandidateDict) -> str | None:
     model = result["models"].get(candidate["model"])
     if model is None or model["estimator"] not in BUILT_IN_NAMES or "features" in candidate["params"]:
         return None
+    if "formula" in model or "select" in model:
+        return None
     if model["features"] or model["transform"] or model["offset"] != result["roles"]["effort"]:
         return None
     settings = [

@@ -10,6 +10,7 @@ from rich.text import Text
 from foldwise.report import phrases, tables, text
 from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
+from foldwise.report.forward import forward_table
 from foldwise.results.result import Result
 
 _WIDEST = 100
@@ -29,6 +30,7 @@ def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> No
     _indented(console, text.failures(result), "yellow")
     _table(console, tables.scores(result, brief=True))
     _indented(console, text.insights(result), "dim")
+    _table(console, forward_table(result, most=2 * _MOST_TERMS))
     _table(console, tables.coefficients(result, most=_MOST_TERMS))
     _table(console, effects_table(result, result.get("effects"), most=2 * _MOST_TERMS))
     for table in tables.scores_by(result, most=_MOST_SUBGROUPS):

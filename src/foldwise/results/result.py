@@ -9,7 +9,8 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
-from foldwise.results.effects import EffectsDict, ForwardDict
+from foldwise.results.effects import EffectsDict
+from foldwise.results.forward import ForwardDict
 
 T = TypeVar("T")
 # On which a candidate was chosen.

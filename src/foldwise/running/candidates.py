@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from sklearn import get_config
 
@@ -15,6 +15,7 @@ from foldwise.models import BLEND, Blend, Candidate, FittedCandidate
 from foldwise.models.estimators import final_step
 from foldwise.running.ordered_progress import OrderedProgress
 from foldwise.running.schedule import run
+from foldwise.running.searching import SearchingCandidate
 from foldwise.running.shared_cores import side_by_side
 from foldwise.running.work import Outcome, RunSettings, SplitFit, Work
 from foldwise.running.workers import Workers
@@ -101,6 +102,8 @@ def _run_batch(
     first = batch[0]
     if isinstance(first, Blend):
         return _run_blend(first, data, folds, settings)
+    if isinstance(first, SearchingCandidate):
+        return first.cross_validate(cast(list[SearchingCandidate], batch), data, folds, settings.progress)
     varied = any(each.features != first.features for each in batch)
     y, weights = first.target(data)
     # The default list's settings are foldwise's own, and checking them is much of a small fit's time.

@@ -17,6 +17,8 @@ from foldwise.models import Candidate, Model, check_neighbours, list_candidates
 from foldwise.running import RunSettings
 from foldwise.selection.blending import with_blend
 from foldwise.selection.choice import Choice, choose
+from foldwise.selection.forward.candidate import ForwardCandidate
+from foldwise.selection.forward.search import ForwardSearch
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.rules import Rule
 from foldwise.selection.threshold import Threshold, apply_threshold, read_threshold
@@ -64,7 +66,7 @@ class Procedure:
         folds = self.folds(data)
         candidates = list_candidates(self.models, data, folds.smallest_training_set)
         check_neighbours(candidates, folds.smallest_training_set)
-        return self._blended(_widened(candidates, data, folds, self.settings))
+        return self._blended(_widened(candidates, data, self._search(folds), self.settings))
 
     def repeat(self, data: Data, folds: Folds | None = None) -> HeldOut:
         """Run the procedure on other rows, quietly. Few rows get fewer folds, and a large K just fails."""
@@ -72,7 +74,10 @@ class Procedure:
             splitter = splitters.for_other_rows(self.splitter)
             folds = splitters.make_folds(splitter, data, seed=self.seed, domain=self.domain, fewer=True)
         candidates = list_candidates(self.models, data, folds.smallest_training_set)
-        return self._blended(_widened(candidates, data, folds, self._quiet))
+        return self._blended(_widened(candidates, data, self._search(folds), self._quiet))
+
+    def _search(self, folds: Folds) -> ForwardSearch:
+        return ForwardSearch(splitter=self.splitter, folds=folds, domain=self.domain, settings=self._quiet)
 
     def _blended(self, held_out: HeldOut) -> HeldOut:
         return held_out if self.blend is None else with_blend(held_out, self.blend, shrunk=self.is_default)
@@ -112,8 +117,15 @@ class Procedure:
                 yield done
 
 
-def _widened(candidates: Sequence[Candidate], data: Data, folds: Folds, settings: RunSettings) -> HeldOut:
-    held_out = HeldOut.run(candidates, data, folds, settings)
+def _widened(
+    candidates: Sequence[Candidate], data: Data, search: ForwardSearch, settings: RunSettings
+) -> HeldOut:
+    folds = search.folds
+
+    def run(listed: Sequence[Candidate]) -> HeldOut:
+        return HeldOut.run([ForwardCandidate.of(one, search) for one in listed], data, folds, settings)
+
+    held_out = run(candidates)
     if len(held_out.failures) == len(held_out):
         raise InputError(
             f"Every candidate failed, so there is nothing to choose; mend {held_out.candidates[0].name}, "
@@ -122,5 +134,5 @@ def _widened(candidates: Sequence[Candidate], data: Data, folds: Folds, settings
     for _ in range(_MOST_WIDENINGS):
         if not (further := further_candidates(held_out, folds.smallest_training_set)):
             break
-        held_out = held_out.followed_by(HeldOut.run(further, data, folds, settings))
+        held_out = held_out.followed_by(run(further))
     return held_out

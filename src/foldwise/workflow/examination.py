@@ -20,7 +20,7 @@ from foldwise.findings.geography import places_of
 from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
-from foldwise.models import FittedCandidate
+from foldwise.models import Candidate, FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
 from foldwise.prediction.effects import effects_of, overdispersion_of
@@ -63,6 +63,11 @@ class Examination:
         return running.run_all(jobs, self.choice.held_out.data, self.procedure.settings)
 
     @cached_property
+    def settled(self) -> Candidate:
+        """The chosen candidate, with any predictors that it chooses in all the training rows."""
+        return self.choice.candidate.settled(self.choice.held_out.data)
+
+    @cached_property
     def estimate(self) -> Estimate:
         return self.estimate_of(self.choice.metric)
 
@@ -99,7 +104,7 @@ class Examination:
 
     @cached_property
     def inspection(self) -> Inspection:
-        return inspect(self.procedure, self.choice, self._few_folds)
+        return inspect(self.procedure, self.choice, self.settled, self._few_folds)
 
     @property
     def responses(self) -> Responses:
@@ -145,7 +150,7 @@ class Examination:
     @cached_property
     def model(self) -> FittedModel:
         """The chosen candidate, fitted to the training rows."""
-        winner, held_out = self.choice.candidate, self.choice.held_out
+        winner, held_out = self.settled, self.choice.held_out
         area = self.applicability
         calibration = None
         if not held_out.data.classes:
@@ -181,11 +186,11 @@ class Examination:
 
     @cached_property
     def _rows(self) -> Data:
-        return self.choice.candidate.narrowed(self.choice.held_out.data)
+        return self.settled.narrowed(self.choice.held_out.data)
 
     @cached_property
     def _fitted(self) -> FittedCandidate:
-        return running.fit(self.choice.candidate, self._rows, self.procedure.settings)
+        return running.fit(self.settled, self._rows, self.procedure.settings)
 
     @cached_property
     def _instability(self) -> Instability:

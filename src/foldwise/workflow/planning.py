@@ -90,7 +90,17 @@ def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Mode
     """The blend's name, and the models that it is made from."""
     blends = [name for name, each in models.items() if each.built_in and each.estimator == BLEND]
     for blend in map(models.__getitem__, blends):
-        if any((*blend.grids, blend.features, blend.transform, blend.offset, len(blends) > 1)):
+        if any(
+            (
+                *blend.grids,
+                blend.features,
+                blend.transform,
+                blend.offset,
+                blend.formula,
+                blend.select,
+                len(blends) > 1,
+            )
+        ):
             raise InputError(
                 "A blend is made from all the other models, and has no settings; name it once, as 'blend'."
             )

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from foldwise import findings
+from foldwise.analyses.forward import forward_selection
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
@@ -81,7 +82,7 @@ def summarise(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     result: UntestedResult = {
-        **about,
+        **about,  # type: ignore[typeddict-item]  # mypy looks here for the optional keys
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,
@@ -91,7 +92,7 @@ def summarise(
         },
         "candidates": entries,
         "models": _models(held_out),
-        "selected": _selected(choice, division.dataset.roles),
+        "selected": _selected(choice, examination.settled, division.dataset.roles),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
         "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
@@ -111,6 +112,8 @@ def summarise(
     }
     if examination.effects:
         result["effects"] = examination.effects
+    if forward := forward_selection(choice):
+        result["forward"] = forward
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
@@ -250,15 +253,15 @@ def candidates(
     ]
 
 
-def _selected(choice: Choice, roles: Roles) -> SelectedDict:
+def _selected(choice: Choice, settled: Candidate, roles: Roles) -> SelectedDict:
     winner = choice.candidate
-    columns = [*winner.features, *_role_columns([winner], choice.held_out.data, roles)]
+    columns = [*settled.features, *_role_columns([winner], choice.held_out.data, roles)]
     return {
         "name": winner.name,
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": [] if winner.ignores_predictors else list(winner.columns),
+        "features": [] if winner.ignores_predictors else list(settled.columns),
         "columns": [] if winner.ignores_predictors else columns,
         "members": _members(winner),
         "score": choice.score,

@@ -97,9 +97,7 @@ class BuiltIn:
     pipeline: Callable[[Any, Inputs], Any]  # puts that estimator behind its preprocessing
     roles: Callable[[Data], tuple[str, ...]] = lambda data: ()  # whose terms it always gets, as if by `with=`
     reads_predictors: bool = True
-    likelihood: Likelihood | None = (
-        None  # only with one can a formula have random effects and standard errors
-    )
+    likelihood: Likelihood | None = None  # which random effects and standard errors need
     is_trees: bool = False  # whether its splits have fixed tolerances, and so need a standardised target
     floored: bool = False  # whether its predictions of counts are kept above 0
     balancing: Balancing | None = None  # None if it can't make the classes weigh alike

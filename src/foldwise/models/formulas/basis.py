@@ -26,9 +26,9 @@ class OrthonormalBasis:
         means, sds = matrix.mean(axis=0), matrix.std(axis=0)
         varying = np.flatnonzero(sds > _CONSTANT * np.abs(means))
         standard = (matrix[:, varying] - means[varying]) / (sds[varying] * np.sqrt(len(matrix)))
-        triangle = np.linalg.qr(standard, mode="r")
+        triangle = qr_triangle(standard)
         independent = _independent_columns(triangle)
-        triangle = np.linalg.qr(triangle[:, independent], mode="r")
+        triangle = qr_triangle(triangle[:, independent])
         kept = varying[independent]
         return cls(
             kept, means[kept], np.linalg.inv(triangle) * np.sign(triangle.diagonal()) / sds[kept, None]
@@ -44,6 +44,11 @@ class OrthonormalBasis:
         change[0, 1:] = -self.means @ self.rotation
         change[1:, 1:] = self.rotation
         return change
+
+
+def qr_triangle(matrix: Floats) -> Floats:
+    """The R of a QR decomposition."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _independent_columns(columns: Floats) -> list[int]:

@@ -197,7 +197,7 @@ def _random_terms(bar: Expression) -> Iterator[RandomTerm]:
 
 
 def _check_distinct(random: list[RandomTerm]) -> None:
-    seen = set()
+    seen: set[tuple[frozenset[str], Expression | None]] = set()
     for term in random:
         effects = {(frozenset(term.grouping), term.slope)}
         if term.intercept:

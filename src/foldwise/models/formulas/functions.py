@@ -8,6 +8,7 @@ import numpy as np
 
 from foldwise.core.arrays import Floats
 from foldwise.core.errors import InputError, unknown
+from foldwise.models.formulas.basis import qr_triangle
 from foldwise.models.formulas.syntax import Expression
 
 _OPERATORS: dict[str, Callable[..., Any]] = {
@@ -166,7 +167,7 @@ class _OrthogonalPolynomials:
     @classmethod
     def learn(cls, values: Floats, size: int) -> "_OrthogonalPolynomials":
         standardised = _Standardised.learn(values, 1)
-        triangle = np.linalg.qr(np.vander(standardised(values), size + 1, increasing=True), mode="r")
+        triangle = qr_triangle(np.vander(standardised(values), size + 1, increasing=True))
         return cls(standardised, (np.linalg.pinv(triangle) * np.sign(triangle.diagonal()))[:, 1:])
 
     def __call__(self, values: Floats) -> Floats:

@@ -101,7 +101,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return np.hstack(columns)
 
     def linear_predictor(self, X: Floats) -> tuple[Floats, Floats]:
-        """Its value with the effects of each row's known groups, and the variance of those of its new ones."""
+        """Its value with the effects of each row's known groups, and the variance of its new groups'."""
         linear = self.intercept_ + self.terms_.columns(X) @ self.coef_
         variance = np.zeros(len(X))
         for effect in self.random_:

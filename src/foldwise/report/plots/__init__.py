@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.report import lookups
 from foldwise.report.effects import has_hypotheses
-from foldwise.report.plots import choosing, classes, design, hypotheses, maps, responses, values
+from foldwise.report.plots import choosing, classes, design, forward, hypotheses, maps, responses, values
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result, target_kind
@@ -45,6 +45,13 @@ PLOTS = {
         hypotheses.hypotheses,
         lambda result, _: choosing.rivals(result) and has_hypotheses(result),
         "two or more models, with a formula among them",
+    ),
+    "forward": Plot(
+        "How many predictors help?",
+        "choice",
+        forward.score_by_number,
+        lambda result, _: result.get("forward"),
+        "a model with select=forward",
     ),
     "validation_curve": Plot(
         "How the settings matter",
