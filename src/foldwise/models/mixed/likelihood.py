@@ -1,5 +1,6 @@
 """The maximum-likelihood fit of a mixed model's arrays, by GPBoost with Laplace's approximation."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -33,17 +34,17 @@ def gpboost() -> Any:
         raise InputError(
             f"Random effects need GPBoost, which can't be loaded ({error}); {to_install('mixed')}."
         ) from error
-    library.register_logger(_silent_logger())
+    # It would print among the results. What stops a fit is raised as well.
+    logger = logging.getLogger("gpboost")
+    logger.addHandler(logging.NullHandler())
+    library.register_logger(logger)
     return library
 
 
-def _silent_logger() -> Any:
-    """GPBoost would print among the results. What stops a fit is raised as well."""
-    import logging
-
-    logger = logging.getLogger("gpboost")
-    logger.addHandler(logging.NullHandler())
-    return logger
+def _log_on_this_thread() -> None:
+    """GPBoost hands its messages to Python only on the thread that loaded it, and prints on any other."""
+    native = gpboost().basic._LIB
+    native.LGBM_RegisterLogCallback(native.callback)
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,6 +124,7 @@ def _fit_independent(problem: MixedProblem) -> Any:
             "ind_effect_group_rand_coef": list(slopes),
             "drop_intercept_group_rand_effect": [not term.intercept for term in terms],
         }
+    _log_on_this_thread()
     model = gpboost().GPModel(
         likelihood=_LIKELIHOODS[problem.distribution],
         group_data=np.column_stack([term.groups for term in terms]),
