@@ -116,6 +116,7 @@ class Design:
         }[self.drawn_from or self.model]()
         x[rng.random(len(x)) < self.gaps] = np.nan
         labels = {"site": np.char.add("s", site.astype(str)), "year": np.char.add("y", year.astype(str))}
+        labels |= {"region": site % 10, "plot": year % 4}
         table = pl.DataFrame({"y": y, "x": x, "z": z, "hours": hours, "trust": trust, **labels})
         columns = {"groups": "site", "effort": "hours", "weights": "trust"}
         return fw.Dataset(
@@ -148,6 +149,8 @@ DESIGNS = [
     Design("30 sites, weights", "poisson", SITE, roles=("weights",)),
     Design("30 sites, correlated slopes", "linear", " + (x|site)", slope_sd=0.4),
     Design("30 sites crossed with 30 years", "linear", f"{SITE} + (1|year)", visits=30, year_sd=0.5),
+    Design("30 groups in 10 regions", "linear", " + (1|region)", roles=("groups",)),
+    Design("30 groups of 4 plots", "linear", " + (1|site:plot)", roles=("groups",)),
 ]
 
 

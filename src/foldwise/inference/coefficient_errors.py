@@ -70,8 +70,11 @@ def row_robust_errors(fit: LikelihoodFit) -> CoefficientErrors:
     return CoefficientErrors.of(np.where(alone, np.nan, np.sqrt(variance)), freedom)
 
 
-def cluster_robust_errors(fit: LikelihoodFit, units: Ints) -> CoefficientErrors:
-    """For rows that are alike within units: CR2 and its degrees of freedom (Bell and McCaffrey 2002)."""
+def cluster_robust_errors(fit: LikelihoodFit, units: Ints, *, jackknife: bool = False) -> CoefficientErrors:
+    """For rows that are alike within units: CR2 and its degrees of freedom (Bell and McCaffrey 2002).
+
+    The `jackknife` (CR3) corrects further for leverage, as counts need: likeness grows with their mean.
+    """
     basis, residuals, contrasts = _whitened(fit)
     units = np.unique(units, return_inverse=True)[1] % max(2, _MOST_CELLS // basis.shape[1] ** 2)
     by_unit = np.split(np.argsort(units, kind="stable"), np.bincount(units).cumsum()[:-1])
@@ -80,7 +83,8 @@ def cluster_robust_errors(fit: LikelihoodFit, units: Ints) -> CoefficientErrors:
     rotated = contrasts @ vectors  # (units, coefficients, directions)
     whole = (leverages > 1 - _WHOLE_LEVERAGE)[:, None, :]
     alone = _rests_on(np.square(rotated * whole).sum(axis=(0, 2)), contrasts)
-    adjusted = np.where(whole, 0, rotated / np.sqrt((1 - leverages[:, None, :]).clip(_WHOLE_LEVERAGE)))
+    left = (1 - leverages[:, None, :]).clip(_WHOLE_LEVERAGE)
+    adjusted = np.where(whole, 0, rotated / (left if jackknife else np.sqrt(left)))
     variance = np.square((adjusted * (sums[:, None, :] @ vectors)).sum(axis=2)).sum(axis=0)
     own = (np.square(adjusted) * leverages[:, None, :]).sum(axis=2)
     shared = ((adjusted * leverages[:, None, :]) @ vectors.mT).swapaxes(0, 1)
@@ -92,17 +96,54 @@ def cluster_robust_errors(fit: LikelihoodFit, units: Ints) -> CoefficientErrors:
     return CoefficientErrors.of(np.where(alone, np.nan, np.sqrt(variance)), freedom)
 
 
-def mixed_standard_errors(fit: LikelihoodFit, random_design: Any) -> Floats:
-    """Wald's, with the random effects integrated out. The sparse matrix takes them as standard normals."""
-    from scipy import sparse
-    from scipy.sparse.linalg import splu
+@dataclass(frozen=True, eq=False)
+class MixedFit:
+    """A fit with its random effects integrated out."""
 
-    weighted = sparse.diags_array(fit.information) @ random_design
-    of_random = random_design.T @ weighted + sparse.eye_array(random_design.shape[1])
-    crossed = weighted.T @ fit.design
-    absorbed = crossed.T @ splu(sparse.csc_matrix(of_random), permc_spec="MMD_AT_PLUS_A").solve(crossed)
-    covariance = np.linalg.pinv((fit.design.T * fit.information) @ fit.design - absorbed, hermitian=True)
-    return np.asarray(np.sqrt(np.abs(((fit.contrasts @ covariance) * fit.contrasts).sum(axis=1))))
+    fit: LikelihoodFit
+    design: Floats  # what the random effects leave of the fit's
+    covariance: Floats  # of the design's coefficients
+
+    @classmethod
+    def of(cls, fit: LikelihoodFit, random_design: Any) -> "MixedFit":
+        """The sparse `random_design` takes the random effects as independent standard normals."""
+        from scipy import sparse
+        from scipy.sparse.linalg import splu
+
+        weighted = sparse.diags_array(fit.information) @ random_design
+        of_random = random_design.T @ weighted + sparse.eye_array(random_design.shape[1])
+        solver = splu(sparse.csc_matrix(of_random), permc_spec="MMD_AT_PLUS_A")
+        design = fit.design - random_design @ solver.solve(weighted.T @ fit.design)
+        return cls(fit, design, np.linalg.pinv((design.T * fit.information) @ fit.design, hermitian=True))
+
+    @property
+    def se(self) -> Floats:
+        """Wald's."""
+        contrasts = self.fit.contrasts
+        return np.asarray(np.sqrt(np.abs(((contrasts @ self.covariance) * contrasts).sum(axis=1))))
+
+    def cluster_robust_errors(self, units: Ints, within: Floats, across: Any) -> CoefficientErrors:
+        """For rows that are alike within units which have no random effect of their own.
+
+        `within` is each row's sum of the random effects whose groups lie within units, and these count as
+        residuals. `across` is the random design of the other groups, whose variance is the model's.
+        """
+        fit = self.fit
+        to_coefficients = fit.contrasts @ self.covariance
+        weighted = self.design * fit.information[:, None]
+        of_residuals = cluster_robust_errors(
+            LikelihoodFit(
+                design=self.design,
+                scores=fit.scores + fit.information * within,
+                information=fit.information,
+                contrasts=to_coefficients @ weighted.T @ self.design,
+            ),
+            units,
+        )
+        of_groups = np.linalg.norm((across.T @ weighted) @ to_coefficients.T, axis=0)
+        return CoefficientErrors(
+            np.hypot(of_residuals.se, of_groups), np.hypot(of_residuals.half_width, 1.96 * of_groups)
+        )
 
 
 def _whitened(fit: LikelihoodFit) -> tuple[Floats, Floats, Floats]:

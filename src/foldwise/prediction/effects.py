@@ -11,7 +11,7 @@ from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.inference import coefficient_errors
-from foldwise.inference.coefficient_errors import CoefficientErrors, LikelihoodFit
+from foldwise.inference.coefficient_errors import CoefficientErrors, LikelihoodFit, MixedFit
 from foldwise.inference.dispersion import overdispersion
 from foldwise.models import FittedCandidate
 from foldwise.models.coefficients import INTERCEPT
@@ -219,43 +219,66 @@ class _Estimation:
             units[TIME_BLOCK] = time_blocks(data)
         if data.coords is not None and (about := independent_units(replace(data, time=None))):
             units[about["unit"]] = about["units"]
-        groups = [
-            effect.grouping.numbers(self._terms.formula.by_name(self._columns)) for effect in self._random
-        ]
+        groups = [self._groups_of(effect) for effect in self._random if effect.term.intercept]
         return {
             unit: numbers
             for unit, numbers in units.items()
-            if not any(_lies_within(numbers, group) for group in groups)
-            and not (unit == TIME_BLOCK and any(_lies_within(group, numbers) for group in groups))
+            if not any(
+                _lies_within(group, numbers) and (unit == TIME_BLOCK or _lies_within(numbers, group))
+                for group in groups
+            )
         }
+
+    def _groups_of(self, effect: RandomEffect) -> Ints:
+        return effect.grouping.numbers(self._terms.formula.by_name(self._columns))
 
     @property
     def _errors(self) -> tuple[ErrorBasis, CoefficientErrors]:
         fit = self._fit
+        is_weighted = np.ptp(self._observations[2]) > 1e-12  # and weights need not be inverse variances
         if self._random:
-            return "mixed", self._mixed_errors()
+            mixed = MixedFit.of(fit, self._final.random_design(self._columns, self._random))
+            by_unit = [self._mixed_errors_within(mixed, units) for units in self._units.values()]
+            if is_weighted:
+                by_unit.append(self._mixed_errors_within(mixed, np.arange(len(self.data))))
+            return "mixed", CoefficientErrors.widest([self._mixed_errors(mixed.se), *by_unit])
         if self._units:
-            by_unit = [coefficient_errors.cluster_robust_errors(fit, units) for units in self._units.values()]
+            by_unit = [
+                coefficient_errors.cluster_robust_errors(
+                    fit, units, jackknife=self._distribution.link == "log"
+                )
+                for units in self._units.values()
+            ]
             return "clusters", CoefficientErrors.widest(by_unit)
-        if np.ptp(self._observations[2]) > 1e-12 or self._overdispersion or self._is_amount:
+        if is_weighted or self._overdispersion or self._is_amount:
             return "rows", coefficient_errors.row_robust_errors(fit)
         return "model", coefficient_errors.model_errors(
             fit, self._freedom if self.name == "gaussian" else np.inf
         )
 
-    def _mixed_errors(self) -> CoefficientErrors:
+    def _mixed_errors_within(self, mixed: MixedFit, units: Ints) -> CoefficientErrors:
+        within, across = np.zeros(len(self.data)), []
+        for effect in self._random:
+            if _lies_within(groups := self._groups_of(effect), units):
+                within += (self._final.random_columns(effect.term, self._columns) * effect.modes[groups]).sum(
+                    1
+                )
+            else:
+                across.append(effect)
+        return mixed.cluster_robust_errors(units, within, self._final.random_design(self._columns, across))
+
+    def _mixed_errors(self, se: Floats) -> CoefficientErrors:
         """Wald's standard errors, with intervals that allow for what those leave out.
 
         A term that only groups replicate has their degrees of freedom. Maximum likelihood makes variances too
         small, by the share of the groups that such terms use up; and Poisson's may be too small as well.
         """
         assert self._terms.basis_ is not None
-        se = coefficient_errors.mixed_standard_errors(self._fit, self._final.random_design(self._columns))
         matrix = self._terms.design_.matrix(self._columns)[:, self._terms.basis_.kept]
         replicates = np.full(len(se), float(len(self.data)))
         freedom = np.full(len(se), float(self._freedom))
         for effect in self._random:
-            groups = effect.grouping.numbers(self._terms.formula.by_name(self._columns))
+            groups = self._groups_of(effect)
             columns = self._final.random_columns(effect.term, self._columns)
             counted = np.zeros(len(se), dtype=bool)
             for width in range(1, columns.shape[1] + 1):

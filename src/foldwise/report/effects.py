@@ -163,7 +163,10 @@ def _errors(effects: EffectsDict) -> str:
         return f"standard errors clustered by {units} (Bell and McCaffrey 2002)"
     if effects["errors"] == "mixed":
         allowing = "the number of groups" + (" and for overdispersion" if effects["overdispersion"] else "")
-        return f"Wald standard errors, and intervals that allow for {allowing}"
+        clustered = (
+            f" (or, if wider, clustered by {' or '.join(_units(effects))})" if effects["units"] else ""
+        )
+        return f"Wald standard errors{clustered}, and intervals that allow for {allowing}"
     kind = "Wald" if effects["errors"] == "model" else "robust (HC2)"
     return f"{kind} standard errors for independent rows"
 

@@ -1,5 +1,6 @@
 """A formula with random effects as an estimator. Once fitted, it holds only plain arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -111,10 +112,10 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
             variance[~known] += np.square(columns[~known] @ effect.root).sum(axis=1)
         return linear, variance
 
-    def random_design(self, X: Floats) -> Any:
-        """For training rows: a sparse matrix that turns independent standard normals into random effects."""
-        blocks = []
-        for effect in self.random_:
+    def random_design(self, X: Floats, effects: Sequence[RandomEffect]) -> Any:
+        """For training rows: a sparse matrix that turns independent standard normals into these effects."""
+        blocks = [sparse.csc_array((len(X), 0))]
+        for effect in effects:
             cells = (np.arange(len(X)), self._training_groups(effect.grouping, X))
             scaled = self.random_columns(effect.term, X) @ effect.root
             blocks += [sparse.csc_array((column, cells)) for column in scaled.T]

@@ -1,7 +1,7 @@
 """The search: add the predictor that scores best on inner folds, for as long as that gains clearly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import log
 
@@ -22,6 +22,7 @@ from foldwise.selection.fold_fits import MOST_SPLITS
 from foldwise.selection.forward.trials import Features, Trials, stacked
 
 _PATIENCE = 2  # steps in a row without a clear gain, since one predictor may help only beside another
+_FEWEST_DATES = 3
 _ROUNDING = 1e-9  # as a share of a loss
 
 
@@ -90,6 +91,8 @@ class ForwardSearch:
         try:
             return splitters.make_folds(splitter, data, seed=seed, domain=self.domain, fewer=True)
         except InputError:
+            if data.time is not None and len(np.unique(data.time)) < _FEWEST_DATES:
+                data = replace(data, time=None)  # as in the first of some forward splits
             return splitters.make_folds(by_roles, data, seed=seed, domain=self.domain, fewer=True)
 
 
