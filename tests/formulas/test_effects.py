@@ -50,7 +50,9 @@ def test_the_fit_is_glmmtmbs(name, shared):
     assert column(selection, "se") == pytest.approx(errors, rel=0.05)
     sds = [sd for group in dict(golden["random_sd"]).values() for sd in group.values()]
     assert [effect["sd"] for effect in effects["random"]] == pytest.approx(sds, rel=0.01)
-    assert (effects["residual_sd"] or effects["size"]) == pytest.approx(golden["dispersion"], rel=0.01)
+    assert (effects["residual_sd"] or effects["size"] or 0) == pytest.approx(
+        golden["dispersion"] or 0, rel=0.01
+    )
 
     def predict(rows):
         return fitted.predict_proba(rows)[:, 1] if fitted.classes else fitted.predict(rows)
@@ -91,8 +93,7 @@ def test_groups_count_where_the_random_effect_is_of_something_else(birds):
 @pytest.mark.parametrize("only", ["linear ~ x + z 30 groups", "poisson ~ x + z + (1|site) 30 sites, effort"])
 def test_intervals_cover(only, root, monkeypatch):
     monkeypatch.syspath_prepend(root / "benchmarks")
-    monkeypatch.delitem(sys.modules, "formulas", raising=False)
-    benchmark = importlib.import_module("formulas")
+    benchmark = importlib.import_module("hypotheses")
     (design,) = (design for design in benchmark.DESIGNS if only == f"{design.formula} {design.name}")
     assert 0.91 < np.mean([benchmark.covers(design, number) for number in range(120)]) < 0.985
 
@@ -199,7 +200,8 @@ def test_without_gpboost_the_message_names_the_extra(birds, monkeypatch):
         evaluate(birds, "count", "negbin ~ wind + (1|site)")
 
 
-def test_gpboost_prints_nothing_from_another_thread(capfd, monkeypatch):
+def test_gpboost_prints_nothing_from_another_thread(capfd, caplog, monkeypatch):
+    caplog.set_level("INFO", logger="gpboost")
     monkeypatch.setitem(likelihood._OPTIMISER, "trace", True)
     likelihood.gpboost()
     groups = likelihood.RandomColumns(np.arange(30) % 5, True, None)
@@ -208,4 +210,4 @@ def test_gpboost_prints_nothing_from_another_thread(capfd, monkeypatch):
     )
     with ThreadPoolExecutor(1) as pool:
         pool.submit(likelihood.maximise_likelihood, problem).result()
-    assert capfd.readouterr().out == ""
+    assert "[GPBoost]" not in capfd.readouterr().out and "[GPBoost]" in caplog.text

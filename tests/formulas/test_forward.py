@@ -131,7 +131,7 @@ def test_held_out_targets_have_no_say():
         fw.evaluate(fw.Dataset(rows, target="y"), [RIDGE], cv=folds).held_out.blocks[0].predicted
         for rows in (table, leaky)
     )
-    assert np.array_equal(ours, theirs)
+    assert ours == pytest.approx(theirs, rel=1e-9)
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,15 @@ FACTORS = {
 REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", "both"]))
 REFUSED |= set(product(["drawn"], ["number", "counts", "two_classes", "three_classes", "effort", "both"]))
 
+STATED_MODELS = {
+    "mixed_counts": ["a=poisson ~ depth + soil + (1|site)", "b=negbin ~ depth + cover + (1|site)"],
+    "mixed_number": ["a=linear ~ depth + soil + (depth||site)", "b=linear ~ scale(depth)*cover + (1|site)"],
+    "mixed_classes": ["a=logistic ~ depth + (1|site)", "b=logistic ~ depth + cover + soil + (1|site)"],
+    "formulas_of_number": ["a=linear ~ poly(depth, 2) + soil", "b=linear ~ ns(depth, 2)*cover"],
+    "formulas_of_classes": ["a=logistic ~ depth + cover", "b=logistic:C=1 ~ scale(depth)*soil"],
+    "forward": ["ridge:alpha=1,10,select=forward"],
+}
+
 SITES, DATES = 12, 6
 CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
 SOILS = (10, 20, 30)
@@ -59,10 +68,15 @@ class Case:
     """One level of each factor."""
 
     levels: tuple[str, ...]
+    stated: str | None = None  # a key of `STATED_MODELS`, in place of the default list
 
     @property
     def name(self):
-        return "-".join(self.levels)
+        return "-".join(filter(None, (*self.levels, self.stated)))
+
+    @property
+    def models(self):
+        return STATED_MODELS.get(self.stated)
 
     @property
     def pairs(self):
@@ -98,6 +112,22 @@ def covering_cases():
         cases.append(max(possible, key=worth))
         met.update(cases[-1].pairs)
     return sorted(cases, key=possible.index)
+
+
+def stated_cases():
+    """Further cases, so that formulas and forward selection take no pair of levels from the default list."""
+    return [
+        Case(("same_groups", "counts", "both", "commands"), "mixed_counts"),
+        Case(("groups", "counts", "effort", "rewrites"), "mixed_counts"),
+        Case(("groups_later", "number", "plain", "sealed"), "mixed_number"),
+        Case(("same_groups", "two_classes", "weights", "sealed"), "mixed_classes"),
+        Case(("map", "number", "weights", "rewrites"), "formulas_of_number"),
+        Case(("drawn", "presences", "plain", "commands"), "formulas_of_classes"),
+        Case(("dates", "three_classes", "plain", "rewrites"), "formulas_of_classes"),
+        Case(("groups", "number", "both", "rewrites"), "forward"),
+        Case(("dates", "counts", "plain", "sealed"), "forward"),
+        Case(("rasters", "number", "weights", "commands"), "forward"),
+    ]
 
 
 def layers():

@@ -4,6 +4,7 @@ To join the suite, a feature adds a level to `FACTORS` in cases.py: the options 
 `Dataset` names them. Give `made_up_tables` any column that they name, and add to `REFUSED` any level that the
 feature can't be used with. The cases are then chosen again, so that it meets every other level. A new
 invariant is a function marked `@invariant`. A fault that is yet to be mended goes in `KNOWN_FAULTS`.
+A way of stating models, such as formulas, adds to `stated_cases` instead.
 
 The invariants that run a case again are shared out by the factor "rerun". With FOLDWISE_EVERY_RERUN=1, which
 is worth doing once for a new feature, every case takes them all.
@@ -33,7 +34,7 @@ import foldwise as fw
 from foldwise.cli import run
 
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
-CASES = design.covering_cases()
+CASES = [*design.covering_cases(), *design.stated_cases()]
 
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
 KNOWN_FAULTS = {}
@@ -113,6 +114,7 @@ class Base:
 
     def __init__(self, case, save_raster):
         self.options = case.options
+        self.stated = case.models
         self.target = self.options["target"]
         self.has_polygons = "polygons" in case.levels
         self.file = "table.gpkg" if self.has_polygons else "table.csv"
@@ -120,7 +122,7 @@ class Base:
         self._save_raster = save_raster
         self.table, self.new = design.made_up_tables(case)
         self.study = fw.Study(self.dataset("live", self.table), cv=FOLDS, path="live/the.study")
-        self.evaluation = self.study.evaluate(n_jobs=1)
+        self.evaluation = self.study.evaluate(self.stated, n_jobs=1)
         self.selection = self.evaluation.select(learning_curve=False)
         self.untested = self.selection.to_dict()
         self.printed = str(self.selection)
@@ -195,7 +197,9 @@ class Base:
             for cells in [(south, east - step) for step in range(1 + self.has_polygons)]:
                 layers["depth"][cells], layers["soil"][cells] = wild["depth"][is_sealed.to_numpy()], 40
         study = fw.Study(self.dataset("rewritten", table, layers), cv=FOLDS, test_column="set")
-        return SimpleNamespace(table=table, layers=layers, study=study, evaluation=study.evaluate(n_jobs=1))
+        return SimpleNamespace(
+            table=table, layers=layers, study=study, evaluation=study.evaluate(self.stated, n_jobs=1)
+        )
 
     @cached_property
     def printed_first(self):
@@ -332,6 +336,7 @@ def command_route(base):
     with chdir("command"):
         base.new.write_csv("new.csv")
         options = [*flags(base.options), "--cv", FOLDS, "--no-learning-curve", "--jobs", 1]
+        options += [f"--model={model}" for model in base.stated or ()]
         result = json.loads(command("select", base.file, *options, "--study", "s", "--test", "--json"))
         assert_same(without(base.final.to_dict(), "command"), without(result, "command"), "result")
         for rows, model in base.models.items():
@@ -430,7 +435,7 @@ def order_of_rows_and_groups(base):
     position = np.array([order.index(row) for row in training])
     folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
     study = fw.Study(dataset, test_column="set")
-    evaluation = study.evaluate(cv=folds, n_jobs=1)
+    evaluation = study.evaluate(base.stated, cv=folds, n_jobs=1)
     names = [
         name
         for name in base.evaluation.names
@@ -489,7 +494,7 @@ def figures_after(base, name, rewrite):
     cells = rewrite.applied_to(pl.DataFrame({key: layer.ravel() for key, layer in design.layers().items()}))
     layers = {layer.name: layer.to_numpy().reshape(design.CELLS, -1) for layer in cells}
     study = fw.Study(base.dataset(name, rewrite.applied_to(base.table), layers), cv=FOLDS)
-    selection = study.select(n_jobs=1, learning_curve=False)
+    selection = study.select(base.stated, n_jobs=1, learning_curve=False)
     return figures(selection, study.test(selection), rewrite.applied_to(base.new), rewrite)
 
 

@@ -28,11 +28,16 @@ class Costs:
     Use it as the `threshold` or `metric` of `select` when missing a positive is worse than a false alarm,
     or the reverse.
 
-    >>> import foldwise as fw
-    >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
-    >>> costs = fw.Costs(false_positive=1, false_negative=4)
-    >>> fw.evaluate(kelp, ["logistic"]).select(threshold=costs).threshold < 0.5
-    True
+    Args:
+        false_positive: The cost of a false alarm.
+        false_negative: The cost of missing a positive.
+
+    Examples:
+        >>> import foldwise as fw
+        >>> kelp = fw.Dataset("examples/kelp.csv", target="status")
+        >>> costs = fw.Costs(false_positive=1, false_negative=4)
+        >>> fw.evaluate(kelp, ["logistic"]).select(threshold=costs).threshold < 0.5
+        True
     """
 
     false_positive: float

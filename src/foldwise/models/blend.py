@@ -24,6 +24,7 @@ class Blend(Candidate):
     members: tuple[Candidate, ...]
     weights: tuple[float, ...]  # they add up to 1
     floor: float | None  # for counts: the least that it predicts
+    target_range: Sequence[float] | None = None  # the least and greatest training value, for `weighted_mean`
 
     @classmethod
     def of(
@@ -33,6 +34,7 @@ class Blend(Candidate):
         weights: Sequence[float],
         floor: float | None,
         data: Data,
+        target_range: Sequence[float] | None = None,
     ) -> "Blend":
         """The members have one column of effort between them, at most."""
         used = {feature for member in members for feature in member.features}
@@ -63,6 +65,7 @@ class Blend(Candidate):
             members=tuple(members),
             weights=tuple(weights),
             floor=floor,
+            target_range=target_range,
         )
 
     @property
@@ -89,7 +92,7 @@ class Blend(Candidate):
     def combine(self, members: Sequence[Predictions]) -> Predictions:
         """From a line for each member."""
         values = [member.predicted[0] if member.proba is None else member.proba[0] for member in members]
-        return as_blend(members[0], np.tensordot(self.weights, values, axes=1), self.floor)
+        return as_blend(members[0], weighted_mean(values, self.weights, self.target_range), self.floor)
 
     def within(self, data: Data) -> "Blend":
         """A member that has lost all of its predictors is dropped."""
@@ -99,7 +102,7 @@ class Blend(Candidate):
             if not member.features or member.terms or not set(member.features).isdisjoint(data.features)
         }
         shares = [weight / sum(weights.values()) for weight in weights.values()]
-        return self.of(self.model, list(weights), shares, self.floor, data)
+        return self.of(self.model, list(weights), shares, self.floor, data, self.target_range)
 
     def settled(self, data: Data) -> "Blend":
         members = tuple(member.settled(data) for member in self.members)
@@ -112,7 +115,8 @@ class Blend(Candidate):
 
     def to_recipe(self) -> dict[str, Any]:
         members = [member.to_recipe() for member in self.members]
-        return {"model": self.model, "members": members, "weights": list(self.weights), "floor": self.floor}
+        recipe = {"model": self.model, "members": members, "weights": list(self.weights), "floor": self.floor}
+        return recipe if self.target_range is None else recipe | {"target_range": list(self.target_range)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,6 +147,24 @@ def balanced_models(data: Data) -> list[str]:
     return [name for name in names if built_in(name).balancing]
 
 
+def weighted_mean(
+    values: Sequence[Floats], weights: Sequence[float], target_range: Sequence[float] | None
+) -> Floats:
+    """The weighted mean of the members' values, a line each.
+
+    With a `target_range`, each is first brought within its width of the member that is nearest its middle. A
+    model with a log link can predict billions for a row beyond the training rows, and no weight makes that
+    harmless. Values within the range never move.
+    """
+    lines = np.asarray(values)
+    if target_range is not None:
+        least, greatest = target_range
+        nearest = np.abs(lines - (least + greatest) / 2).argmin(axis=0)
+        tamest = np.take_along_axis(lines, nearest[None], axis=0)
+        lines = lines.clip(tamest - (greatest - least), tamest + (greatest - least))
+    return np.asarray(np.tensordot(weights, lines, axes=1))
+
+
 def as_blend(like: Predictions, values: Floats, floor: float | None) -> Predictions:
     """One line, from blended values or probabilities."""
     if like.proba is not None:
@@ -154,7 +176,9 @@ def candidate_from_recipe(recipe: Mapping[str, Any], data: Data) -> Candidate:
     if "members" not in recipe:
         return Candidate.from_recipe(recipe, data)
     members = [Candidate.from_recipe(member, data) for member in recipe["members"]]
-    return Blend.of(recipe["model"], members, recipe["weights"], recipe["floor"], data)
+    return Blend.of(
+        recipe["model"], members, recipe["weights"], recipe["floor"], data, recipe.get("target_range")
+    )
 
 
 def can_be_blended(candidates: Sequence[Candidate]) -> list[bool]:

@@ -9,7 +9,7 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.models import estimators
 from foldwise.models.builtin import built_in
-from foldwise.models.builtin.definition import BuiltIn, Inputs, Likelihood
+from foldwise.models.builtin.definition import BuiltIn, Inputs, MaximumLikelihood
 from foldwise.models.distributions import Distribution
 from foldwise.models.formulas.design import BoundFormula, FormulaDesign
 from foldwise.models.formulas.groupings import Grouping
@@ -17,7 +17,7 @@ from foldwise.models.model import Model
 from foldwise.models.target import check_whole_counts
 
 
-def maximised_likelihood(model: Model) -> Likelihood | None:
+def maximised_likelihood(model: Model) -> MaximumLikelihood | None:
     """The likelihood that a formula is fitted by, unless a penalty is stated or its model has none."""
     if model.formula is None or (likelihood := built_in(model.estimator).likelihood) is None:
         return None

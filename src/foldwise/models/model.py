@@ -34,8 +34,9 @@ class Model:
         formula: A built-in model's terms, as R writes them after the ~: "elev*forest + (1|site)".
         select: "forward" has a built-in model choose among its predictors, anew in each training set.
 
-    >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
-    ('temp_anomaly',)
+    Examples:
+        >>> Model("knn", grid={"k": range(1, 51)}, features=["temp_anomaly"]).features
+        ('temp_anomaly',)
     """
 
     estimator: Any

@@ -46,7 +46,7 @@ def render(result: Result, evidence: Evidence) -> str:
         cards=_cards(result),
         seal_warning=text.seal_warning(result),
         chosen=result["selected"]["name"],
-        reason=f"{text.choice(result)} {text.at_threshold(result)} {text.mistakes(result)}",
+        reason=text.choice(result, in_full=True),
         expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
         test=_test(result),
         metric=meanings.meaning(result),
@@ -56,7 +56,8 @@ def render(result: Result, evidence: Evidence) -> str:
         ranking=models_table(result),
         forward=forward_table(result, most=_MOST_TERMS),
         wins=tables.wins(result, most=10),
-        scores=tables.scores(result, brief=False),
+        scores=tables.scores(result, brief=True),
+        all_scores=tables.scores(result, brief=False),
         scores_by=tables.scores_by(result, most=_MOST_SUBGROUPS),
         error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
@@ -103,9 +104,8 @@ def _cards(result: Result) -> list[Card]:
 
 
 def _figures(result: Result, evidence: Evidence) -> dict[str, list[PageFigure]]:
-    sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": []}
+    sections: dict[str, list[PageFigure]] = {"choice": [], "model": [], "design": [], "folds": []}
     for drawn in page_figures(result, evidence):
-        sections[drawn.section].append(
-            drawn._replace(svg=Markup(drawn.svg))
-        )  # matplotlib has escaped the text
+        svg = Markup(drawn.svg)  # matplotlib has escaped the text
+        sections[drawn.section].append(drawn._replace(svg=svg))
     return sections

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from foldwise.core.data import Data
-from foldwise.models.builtin.definition import BuiltIn, Inputs, Likelihood, Words
+from foldwise.models.builtin.definition import BuiltIn, Inputs, MaximumLikelihood, Words
 from foldwise.models.builtin.parts.linear_models import NEWTON, DesignSize
 from foldwise.models.builtin.parts.penalties import further_penalties, steps
 from foldwise.models.builtin.parts.preprocessing import standard_pipeline
@@ -45,7 +45,7 @@ BUILT_IN = BuiltIn(
     words=Words("penalised Poisson regression"),
     estimator=_estimator,
     pipeline=_pipeline,
-    likelihood=Likelihood("poisson", "Poisson regression", penalty="alpha", no_penalty=_no_penalty),
+    likelihood=MaximumLikelihood("poisson", "Poisson regression", penalty="alpha", no_penalty=_no_penalty),
     task="regression",
     needs_counts=True,
     grid=lambda stated, size: {"alpha": steps(size.level / 10_000, size.level)},

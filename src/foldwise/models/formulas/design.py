@@ -72,7 +72,7 @@ class BoundFormula:
 
 
 @dataclass(frozen=True, eq=False)
-class _Numbers:
+class _NumericCoding:
     """A variable's columns. A missing value gets the mean, and an infinite one the nearest that was seen."""
 
     variable: Expression
@@ -81,7 +81,7 @@ class _Numbers:
     high: Floats
 
     @classmethod
-    def learn(cls, variable: Expression, values: Floats) -> "_Numbers":
+    def learn(cls, variable: Expression, values: Floats) -> "_NumericCoding":
         known = values[np.isfinite(values).all(axis=1)]
         known = known if len(known) else np.zeros((1, values.shape[1]))
         return cls(variable, known.mean(axis=0), known.min(axis=0), known.max(axis=0))
@@ -100,7 +100,7 @@ class _Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class _Indicators:
+class _FactorCoding:
     """A column for each level, the reference first. An unseen level gets their training shares."""
 
     column: str
@@ -109,7 +109,7 @@ class _Indicators:
     shares: Floats
 
     @classmethod
-    def learn(cls, variable: Expression, values: Floats, levels: Sequence[str] | None) -> "_Indicators":
+    def learn(cls, variable: Expression, values: Floats, levels: Sequence[str] | None) -> "_FactorCoding":
         seen, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
         labels = [_label(value, levels) for value in seen.tolist()]
         reference = reference_of(variable) if is_factor_call(variable) else None
@@ -140,14 +140,14 @@ class FormulaDesign:
     def __init__(self, bound: BoundFormula, X: Floats) -> None:
         self.bound = bound
         self._learned: dict[str, Any] = {}
-        self._codings: dict[Expression, _Numbers | _Indicators] = {}
+        self._codings: dict[Expression, _NumericCoding | _FactorCoding] = {}
         for variable in bound.formula.variables:
             values = self._values(variable, X)
             if bound.is_factor(variable):
                 levels = dict(bound.levels).get(next(variable.names()))
-                self._codings[variable] = _Indicators.learn(variable, values, levels)
+                self._codings[variable] = _FactorCoding.learn(variable, values, levels)
             else:
-                self._codings[variable] = _Numbers.learn(variable, values)
+                self._codings[variable] = _NumericCoding.learn(variable, values)
         terms = bound.formula.terms
         self._terms = [
             [(variable, int(self._has_reference(variable, term, terms[:at]))) for variable in term]
@@ -170,7 +170,7 @@ class FormulaDesign:
     def references(self) -> dict[str, str]:
         """For each column of categories, the level that the others are compared with."""
         codings = (self._codings[variable] for term in self._terms for variable, skipped in term if skipped)
-        return {coding.column: coding.labels[0] for coding in codings if isinstance(coding, _Indicators)}
+        return {coding.column: coding.labels[0] for coding in codings if isinstance(coding, _FactorCoding)}
 
     def matrix(self, X: Floats) -> Floats:
         values = {variable: self.columns(variable, X) for variable in self._codings}
@@ -190,19 +190,21 @@ class FormulaDesign:
         """Each numeric variable, with the rows in which it has no value though its columns have theirs."""
         columns = self.bound.by_name(X)
         for variable, coding in self._codings.items():
-            if isinstance(coding, _Numbers):
+            if isinstance(coding, _NumericCoding):
                 missing = np.any([np.isnan(columns[name]) for name in variable.names()], axis=0)
                 yield variable, ~np.isfinite(self._values(variable, X)).all(axis=1) & ~missing
 
     def depends_on_training_rows(self, X: Floats) -> bool:
         """Whether these rows' columns could differ after learning from fewer of them with the same levels."""
-        numbers = [variable for variable, coding in self._codings.items() if isinstance(coding, _Numbers)]
+        numbers = [
+            variable for variable, coding in self._codings.items() if isinstance(coding, _NumericCoding)
+        ]
         return any(learns(number) or not np.isfinite(self._values(number, X)).all() for number in numbers)
 
     def check_references(self) -> None:
         """Refuse a stated reference level that no training row has."""
         for variable, coding in self._codings.items():
-            if isinstance(coding, _Indicators) and is_factor_call(variable):
+            if isinstance(coding, _FactorCoding) and is_factor_call(variable):
                 reference = reference_of(variable)
                 if reference is not None and reference not in coding.labels:
                     raise unknown(f"level of {coding.column!r} called", reference, coding.labels)

@@ -25,6 +25,7 @@ from foldwise.results.result import (
 
 _MOST_ROWS = 15
 _MOST_CURVES = 3
+_TICKS = {1: 5, 2: 3, 3: 2}  # that each of this many curves has room for
 _LONGEST_NAME = 26  # that a row's label has room for
 _FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they are not confidence intervals."
 
@@ -78,7 +79,7 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
         axes = first if position == 0 else canvas.place(figure, 0, 0, 1, 1)
         axes.set_position((area.x0 + position * (width + gap), area.y0, width, area.height))
         values = floats([each["params"][setting] for each in line])
-        _setting_axis(axes, values, ticks=5 if len(lines) == 1 else 3)
+        _setting_axis(axes, values, ticks=_TICKS[len(lines)])
         axes.set_xlabel(
             canvas.label(f"{line[0]['model']}: {setting}", 54 // len(lines)), size=canvas.SIZE, color=INK
         )
@@ -117,10 +118,13 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
 
 
 def _setting_axis(axes: Axes, values: Floats, *, ticks: int) -> None:
+    positions = values
     if values[0] > 0 and (values[-1] / values[0] > 60 or values[len(values) // 2] < values[-1] / 3):
         axes.set_xscale("log")
         axes.xaxis.set_minor_locator(NullLocator())
-    marks = values[np.unique(np.linspace(0, len(values) - 1, ticks).round().astype(int))]
+        positions = np.log(values)
+    evenly = np.linspace(positions[0], positions[-1], ticks)
+    marks = values[np.unique(np.abs(positions - evenly[:, None]).argmin(axis=1))]
     axes.set_xticks(marks, [canvas.tick(float(f"{mark:.3g}")) for mark in marks])
     axes.margins(x=0.1 if ticks > 3 else 0.17)
 
@@ -144,8 +148,9 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
         dots(axes, value, row, colour, size=8)
     axes.margins(x=0.08)
     caption = (
-        "Training rows flatter a model, and so does the validation score that it won by. "
-        "Expected corrects for that. Lines are 95% intervals."
+        "The training score is too good, because the model has seen those rows. The validation score is a "
+        "little too good, because the model was picked by it. Expected corrects for that. Lines are 95% "
+        "intervals."
     )
     if loss := loss_to_baseline(result, test):
         caption += f" On the test rows the model {loss}."

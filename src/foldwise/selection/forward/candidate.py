@@ -13,7 +13,7 @@ from foldwise.core.limits import FITS
 from foldwise.core.predictions import Predictions
 from foldwise.models import Candidate, FittedCandidate
 from foldwise.running.searching import SearchingCandidate
-from foldwise.selection.forward.search import ForwardSearch, Path
+from foldwise.selection.forward.search import ForwardSearch, SearchPath
 from foldwise.selection.forward.trials import Features, lines_of, on_features, stacked
 
 FORWARD = "forward"  # in place of an engine's name
@@ -34,7 +34,7 @@ class ForwardCandidate(SearchingCandidate):
             **{field.name: getattr(candidate, field.name) for field in fields(Candidate)}, search=search
         )
 
-    def path(self, data: Data, *, at_least: int = 0) -> Path:
+    def path(self, data: Data, *, at_least: int = 0) -> SearchPath:
         return self.search.paths([self], data, at_least=at_least)[0]
 
     def settled(self, data: Data) -> Candidate:
@@ -100,7 +100,7 @@ class ForwardCandidate(SearchingCandidate):
         return running.cross_validate(on_features(points, data), data, alone, self.search.settings)
 
 
-def _paths(batch: Sequence[ForwardCandidate], training: Data) -> list[Path]:
+def _paths(batch: Sequence[ForwardCandidate], training: Data) -> list[SearchPath]:
     """Where the rows are too few to be split again, each path has that as its failure."""
     paths = []
     for _, grouped in groupby(batch, lambda candidate: candidate.features):
@@ -108,5 +108,7 @@ def _paths(batch: Sequence[ForwardCandidate], training: Data) -> list[Path]:
         try:
             paths += alike[0].search.paths(alike, training)
         except InputError as error:
-            paths += [Path(failure=f"a training set can't be split again to choose in. {error}")] * len(alike)
+            paths += [SearchPath(failure=f"a training set can't be split again to choose in. {error}")] * len(
+                alike
+            )
     return paths

@@ -27,7 +27,7 @@ _ROUNDING = 1e-9  # as a share of a loss
 
 
 @dataclass(eq=False)
-class Path:
+class SearchPath:
     """One candidate's search of one training set."""
 
     features: Features = ()  # in the order that they were added
@@ -52,19 +52,21 @@ class ForwardSearch:
     folds: Folds  # the procedure's, of all its rows
     domain: Floats | None
     settings: RunSettings
-    _paths: dict[tuple[str | None, str], Path] = field(default_factory=dict, init=False, repr=False)
+    _paths: dict[tuple[str | None, str], SearchPath] = field(default_factory=dict, init=False, repr=False)
 
-    def paths(self, candidates: Sequence[Candidate], data: Data, *, at_least: int = 0) -> list[Path]:
+    def paths(self, candidates: Sequence[Candidate], data: Data, *, at_least: int = 0) -> list[SearchPath]:
         """For candidates that differ only in their settings. `at_least` so many steps are taken."""
         first = candidates[0]
         rows = fingerprint([first.table(data).X, *first.target(data), data.groups, data.time, data.coords])
         paths = [
-            self._paths.setdefault((rows, repr((candidate.model, candidate.params, first.columns))), Path())
+            self._paths.setdefault(
+                (rows, repr((candidate.model, candidate.params, first.columns))), SearchPath()
+            )
             for candidate in candidates
         ]
         steps = None
         while True:
-            by_features: dict[Features, dict[Path, Candidate]] = {}
+            by_features: dict[Features, dict[SearchPath, Candidate]] = {}
             for candidate, path in zip(candidates, paths, strict=True):
                 goes_on = not path.has_stopped or len(path.features) < at_least
                 if goes_on and path.failure is None and len(path.features) < len(first.features):
@@ -103,9 +105,9 @@ class _Steps:
         self._trials = trials
         self._data = trials.data
         self._metric = default_metric(trials.data)
-        self._latest: dict[Path, Predictions] = {}
+        self._latest: dict[SearchPath, Predictions] = {}
 
-    def take(self, chosen: Features, candidates: dict[Path, Candidate]) -> None:
+    def take(self, chosen: Features, candidates: dict[SearchPath, Candidate]) -> None:
         """Add a predictor to each of these paths, all of which have the `chosen` ones so far."""
         further = tuple(name for name in self._trials.first.features if name not in chosen)
         tried = self._trials.of(list(candidates.values()), chosen, further)
@@ -124,7 +126,7 @@ class _Steps:
             path.scores.append(float(scores[best]))
             self._latest[path] = line
 
-    def _gains_clearly(self, path: Path, line: Predictions, new_score: float) -> bool:
+    def _gains_clearly(self, path: SearchPath, line: Predictions, new_score: float) -> bool:
         """The gain must exceed its standard error, and what the best of p idle predictors gains by luck.
 
         That one takes about 2 log(p) / n of the squared error, of which validation gives back 2 / n.

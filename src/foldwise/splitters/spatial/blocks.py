@@ -39,24 +39,28 @@ SPACINGS = 4  # a block's width, in distances between neighbours; about four eve
 
 @dataclass(frozen=True)
 class SpatialBlocks:
-    """Cut the map into blocks, and share them among `k` folds (5 by default).
+    """Cut the map into blocks, and share them among the folds.
 
     Use it to ask how a model carries over to other areas. For the accuracy of a map of this area, blocks
-    are often pessimistic and `KNNDM` is the better choice.
+    are often pessimistic and `KNNDM` is the better choice. A group goes to the block that holds its centre.
 
-    `size` is a block's width, such as "50km". By default it is the range of the target's autocorrelation,
-    or enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
-    `assignment="random"` searches for folds with equal shares of each class,
-    or of the presences where only they were observed; "systematic" takes the blocks in order, and
-    "checkerboard" makes 2 folds. Rows within `buffer` of a held-out row are kept out of training. A group
-    goes whole to the block that holds its centre.
+    Args:
+        k: The number of folds; 5 by default.
+        size: A block's width, such as "50km". By default it is the range of the target's autocorrelation, or
+            enough to hold a few places if that is more, reduced if need be to give each fold two blocks.
+        shape: "square" or "hexagon".
+        assignment: "random" searches for folds with equal shares of each class, or of the presences;
+            "systematic" deals the blocks in order; "checkerboard" makes 2 folds.
+        buffer: Rows within this distance of a held-out row are left out of training.
+        seed: For the random draw; by default, the study's.
 
-    >>> import numpy as np
-    >>> import foldwise as fw
-    >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
-    >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
-    >>> sorted(held_out.tolist() for _, held_out in fw.SpatialBlocks(3, size=40).folds(data))
-    [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
+    Examples:
+        >>> import numpy as np
+        >>> import foldwise as fw
+        >>> xy = np.array([[x, x % 2] for x in (0, 1, 2, 50, 51, 52, 100, 101, 102)])  # three clumps
+        >>> data = fw.Dataset.from_arrays(xy, np.arange(9) / 2, coords=xy, crs="planar")
+        >>> sorted(held_out.tolist() for _, held_out in fw.SpatialBlocks(3, size=40).folds(data))
+        [[0, 1, 2], [3, 4, 5], [6, 7, 8]]
     """
 
     k: int | None = None

@@ -3,7 +3,7 @@
 from typing import Any
 
 from foldwise.core.data import Data
-from foldwise.models.builtin.definition import BuiltIn, Likelihood, Words
+from foldwise.models.builtin.definition import BuiltIn, MaximumLikelihood, Words
 from foldwise.models.builtin.parts.penalties import one_further_penalty
 from foldwise.models.builtin.parts.preprocessing import standard_pipeline
 from foldwise.models.target import check_whole_counts
@@ -19,7 +19,7 @@ BUILT_IN = BuiltIn(
     words=Words("penalised negative binomial regression"),
     estimator=_estimator,
     pipeline=standard_pipeline,
-    likelihood=Likelihood(
+    likelihood=MaximumLikelihood(
         "negbin", "negative binomial regression", penalty="alpha", no_penalty=lambda data: {"alpha": 0.0}
     ),
     task="regression",

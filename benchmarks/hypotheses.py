@@ -1,10 +1,10 @@
 """Formulas and forward selection: agreement with glmmTMB, speed, and the coverage of the effects' intervals.
 
-    python benchmarks/formulas.py reference FOLDER   # glmmTMB's fits, as JSON files beside their tables
-    python benchmarks/formulas.py large
-    python benchmarks/formulas.py coverage [--samples 1000] [--only WORD]
-    python benchmarks/formulas.py noise [--samples 40]
-    python benchmarks/formulas.py selector
+    python benchmarks/hypotheses.py reference FOLDER   # glmmTMB's fits, as JSON files beside their tables
+    python benchmarks/hypotheses.py large
+    python benchmarks/hypotheses.py coverage [--samples 1000] [--only WORD]
+    python benchmarks/hypotheses.py noise [--samples 40]
+    python benchmarks/hypotheses.py selector
 
 Times are CPU seconds on one thread.
 """
