@@ -211,3 +211,11 @@ def test_gpboost_prints_nothing_from_another_thread(capfd, caplog, monkeypatch):
     with ThreadPoolExecutor(1) as pool:
         pool.submit(likelihood.maximise_likelihood, problem).result()
     assert "[GPBoost]" not in capfd.readouterr().out and "[GPBoost]" in caplog.text
+
+
+@pytest.mark.parametrize("random", ["", " + (1|site)"])
+def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
+    table = birds.with_columns(count=(3 + pl.col("wind") + pl.col("site") % 4).round().clip(0))
+    negbin, poisson = (select(table, "count", f"{model} ~ wind{random}") for model in ("negbin", "poisson"))
+    assert column(negbin, "estimate") == pytest.approx(column(poisson, "estimate"), rel=1e-4)
+    assert "Poisson's model" in repr(negbin.effects)

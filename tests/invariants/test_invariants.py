@@ -115,6 +115,8 @@ class Base:
     def __init__(self, case, save_raster):
         self.options = case.options
         self.stated = case.models
+        # A mixed model's optimiser stops within about 1e-4 of the maximum.
+        self.rounding = 1e-3 if "mixed" in case.name else ROUNDING
         self.target = self.options["target"]
         self.has_polygons = "polygons" in case.levels
         self.file = "table.gpkg" if self.has_polygons else "table.csv"
@@ -420,12 +422,13 @@ def shuffled_seal(base):
     assert study.rows == base.study.rows
 
 
-@invariant(in_rerun("rewrites"))
+@invariant(lambda case: in_rerun("rewrites")(case) and case.stated != "forward")
 def order_of_rows_and_groups(base):
     """Shuffled rows, in groups whose names sort differently, get the same held-out predictions.
 
     Random draws go by position, so the test rows and folds are held fixed. Trees draw rows and categories
-    too, so they are left out, with the blend and any widening of a grid, which they sway.
+    too, so they are left out, with the blend and any widening of a grid, which they sway. So is forward
+    selection, whose inner folds are drawn.
     """
     table = base.with_sets(base.table).sample(fraction=1, shuffle=True, seed=2)
     if "groups" in base.options:
@@ -444,7 +447,7 @@ def order_of_rows_and_groups(base):
     assert len(names) > 1
     ours = {name: by_plot(base.evaluation.predictions(name)) for name in names}
     theirs = {name: by_plot(evaluation.predictions(name)) for name in names}
-    assert_same(ours, theirs, "held-out rows", ROUNDING)
+    assert_same(ours, theirs, "held-out rows", base.rounding)
 
 
 def by_plot(predictions):
@@ -519,24 +522,24 @@ def units_and_names(base):
         scale=prod(rewrite.scale for rewrite in rewrites.values()),
     )
     rerun = figures_after(base, "units", together)
-    if any(differences(base.figures, rerun, ROUNDING)):  # only then is each worth a run of its own
+    if any(differences(base.figures, rerun, base.rounding)):  # only then is each worth a run of its own
         for name, rewrite in rewrites.items():
-            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", ROUNDING)
-    assert_same(base.figures, rerun, "all rewrites together", ROUNDING)
+            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", base.rounding)
+    assert_same(base.figures, rerun, "all rewrites together", base.rounding)
 
 
 @invariant(has_datum)
 def datum(base):
     """Adding a constant to the target adds it to the predictions, and changes no score."""
     assert_same(
-        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", ROUNDING
+        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", base.rounding
     )
 
 
 @invariant(has_datum)
 def datum_of_intervals(base):
     """Adding a constant to the target adds it to both ends of each prediction's interval."""
-    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", ROUNDING)
+    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", base.rounding)
 
 
 def known_fault(name, case):

@@ -9,6 +9,8 @@ from foldwise.core.arrays import Floats
 
 DistributionName: TypeAlias = Literal["gaussian", "binomial", "poisson", "negbin"]
 
+POISSON_SIZE = 1e6  # a negative binomial of this size stands for its limit, Poisson's distribution
+
 _LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "negbin": "log"}
 _LARGEST_LOG = 300  # its square is still finite
 _QUADRATURE_POINTS = 40

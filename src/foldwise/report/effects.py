@@ -4,6 +4,7 @@ from typing import Any
 
 from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
+from foldwise.models.distributions import POISSON_SIZE
 from foldwise.report import lookups, phrases
 from foldwise.report.tables import TextTable, ranking
 from foldwise.results.effects import EffectDict, EffectsDict, RandomEffectDict
@@ -179,7 +180,9 @@ def _spread(effects: EffectsDict, verb: str) -> list[str]:
         )
     if effects["residual_sd"] is not None:
         sentences.append(f"The residual sd {verb} {figure(effects['residual_sd'])}.")
-    if effects["size"] is not None:
+    if effects["size"] is not None and round(effects["size"]) >= POISSON_SIZE:
+        sentences.append(f"The negative binomial's size {verb} without limit, which is Poisson's model.")
+    elif effects["size"] is not None:
         sentences.append(f"The negative binomial's size {verb} {figure(effects['size'])}.")
     return sentences
 

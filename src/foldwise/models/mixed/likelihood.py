@@ -12,7 +12,7 @@ from scipy.optimize import minimize_scalar
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.errors import InputError, to_install
-from foldwise.models.distributions import DistributionName
+from foldwise.models.distributions import POISSON_SIZE, DistributionName
 
 _LIKELIHOODS = {
     "gaussian": "gaussian",
@@ -21,6 +21,7 @@ _LIKELIHOODS = {
     "negbin": "negative_binomial",
 }
 _OPTIMISER = {"delta_rel_conv": 1e-11, "maxit": 1_000}
+_LEAST_GAIN = 0.01  # in log-likelihood, for a size to count as finite
 _ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 7)  # the first and last stand for pivots without end
 _ANGLE_TOLERANCE = 0.005
 
@@ -72,11 +73,31 @@ class MixedSolution:
 
     coefficients: Floats
     dispersion: float
+    log_likelihood: float
     roots: list[Floats]  # per term: a matrix that, times its transpose, is the effects' covariance
     modes: list[Floats]  # per term: (groups, effects)
 
 
 def maximise_likelihood(problem: MixedProblem) -> MixedSolution:
+    """Where counts vary no more than Poisson's, a negative binomial's size has no end, and GPBoost loses its
+    digits on the way there. So that limit is fitted too, and the likelier is taken.
+    """
+    if problem.distribution != "negbin":
+        return _maximise(problem)
+    limit = replace(_maximise(replace(problem, distribution="poisson")), dispersion=POISSON_SIZE)
+    try:
+        solution = _maximise(problem)
+    except _NoMaximumError:
+        return limit
+    is_likelier = solution.log_likelihood > limit.log_likelihood + _LEAST_GAIN
+    return solution if is_likelier and solution.dispersion < POISSON_SIZE else limit
+
+
+class _NoMaximumError(ValueError):
+    """Some of the fitted values are not finite."""
+
+
+def _maximise(problem: MixedProblem) -> MixedSolution:
     """GPBoost fits only independent effects. But a correlated intercept and slope are independent when the
     slope turns about the right value of its predictor, so that pivot is searched for too.
     """
@@ -148,7 +169,7 @@ def _read(model: Any, problem: MixedProblem) -> MixedSolution:
         dispersion = np.ravel(model.get_aux_pars(format_pandas=False))[0]
     coefficients = np.ravel(model.get_coef(format_pandas=False))
     if not np.isfinite([*coefficients, *variances, dispersion]).all():
-        raise ValueError("the mixed model's likelihood has no maximum on these rows")
+        raise _NoMaximumError("the mixed model's likelihood has no maximum on these rows")
     owners = np.array(
         [at for at, term in enumerate(terms) if term.intercept]
         + [at for at, term in enumerate(terms) if term.slope is not None]
@@ -158,6 +179,7 @@ def _read(model: Any, problem: MixedProblem) -> MixedSolution:
     return MixedSolution(
         coefficients=coefficients,
         dispersion=float(dispersion),
+        log_likelihood=-float(model.get_current_neg_log_likelihood()),
         roots=[np.diag(np.sqrt(variances[owners == at])) for at in range(len(terms))],
         modes=[by_row[rows][:, owners == at] for at, rows in enumerate(first_rows)],
     )

@@ -10,10 +10,10 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 
 from foldwise.core.arrays import Floats
-from foldwise.models.distributions import Distribution, as_counts
+from foldwise.models.distributions import POISSON_SIZE, Distribution, as_counts
 from foldwise.models.estimators import OwnEstimator
 
-_LOG_SIZES = (np.log(1e-4), np.log(1e6))  # at the larger, it is Poisson's model
+_LOG_SIZES = (np.log(1e-4), np.log(POISSON_SIZE))
 _MOST_STEPS, _MOST_HALVINGS = 200, 40
 _TOLERANCE = 1e-13  # of the fall in the mean loss that a Newton step expects
 
