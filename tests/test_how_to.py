@@ -25,7 +25,7 @@ def follow(root, tmp_path, monkeypatch):
         blocks = re.findall(
             r"^```sh\n(.*?)^```", (root / "docs" / page).read_text("utf-8"), flags=re.M | re.S
         )
-        for line in "".join(blocks).splitlines():
+        for line in "".join(blocks).replace("\\\n", "").splitlines():
             assert run(shlex.split(line)[1:]) == 0, line
 
     return commands_of
@@ -52,6 +52,28 @@ def test_counts_at_sites(follow):
     found = pl.read_csv("predictions.csv")
     assert found["predicted"].to_numpy() == pytest.approx(expected, rel=0.2)
     assert 0.8 < np.mean((found["low"].to_numpy() <= fish) & (fish <= found["high"].to_numpy())) < 0.99
+
+
+def test_comparing_hypotheses(follow):
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(160), 5)
+    elev, forest, own = rng.uniform([200, 0, -0.5], [2000, 1, 0.5], (160, 3))[site].T
+    hours = rng.uniform(1, 3, len(site))
+    usual = hours * np.exp(2 - 0.001 * elev + 1.5 * forest)
+    count = rng.poisson(usual * np.exp(own) * rng.gamma(10, 0.1, len(site)))
+    table = pl.DataFrame({"site": site, "hours": hours, "elev": elev, "forest": forest, "count": count})
+    known = site < 80
+    table.filter(known).write_csv("birds.csv")
+    table.drop("count").write_csv("next.csv")
+    follow("how-to-compare-hypotheses.md")
+    hypotheses = fw.open_study("birds.study").hypotheses
+    assert {entry["label"] for entry in hypotheses if entry["indistinguishable"]} == {"both", "interaction"}
+    effects = {entry["term"]: entry for entry in pl.read_csv("effects.csv").to_dicts()}
+    for term, truth in (("elev", -0.001), ("forest", 1.5)):
+        assert effects[term]["low"] < truth < effects[term]["high"]
+    predicted, low, high = pl.read_csv("predictions.csv")["predicted", "low", "high"].to_numpy().T
+    assert np.corrcoef(np.log(predicted / usual)[known], own[known])[0, 1] > 0.6
+    assert predicted[~known] == pytest.approx(usual[~known] * np.exp(own).mean(), rel=0.25)
+    assert np.isnan(low[known]).all() and 0.85 < np.mean(((low <= count) & (count <= high))[~known]) < 0.97
 
 
 def test_a_forecast(follow):

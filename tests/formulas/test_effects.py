@@ -219,3 +219,20 @@ def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
     negbin, poisson = (select(table, "count", f"{model} ~ wind{random}") for model in ("negbin", "poisson"))
     assert column(negbin, "estimate") == pytest.approx(column(poisson, "estimate"), rel=1e-4)
     assert "Poisson's model" in repr(negbin.effects)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("negbin:transform=log1p", "no transform"),
+        ("poisson:transform=log1p ~ wind", "log link already"),
+        ("ridge ~ wind + (1|site)", "has random effects"),
+        ("linear ~ wind + offset(log(hours))", "needs a log link"),
+        ("poisson ~ log(wind)", "has no value"),
+        ("poisson ~ log1p(count)", "can't predict itself"),
+        ("poisson ~ log(habitat)", "holds categories"),
+    ],
+)
+def test_what_the_model_or_the_rows_cant_take_is_refused(model, message, birds):
+    with pytest.raises(fw.InputError, match=message):
+        evaluate(birds, "count", model)

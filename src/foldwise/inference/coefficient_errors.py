@@ -40,10 +40,11 @@ class CoefficientErrors:
 
     @classmethod
     def widest(cls, several: Sequence["CoefficientErrors"]) -> "CoefficientErrors":
-        """For each coefficient, the errors that give it the widest interval."""
-        half_widths = np.array([errors.half_width for errors in several])
-        cells = np.nan_to_num(half_widths, nan=-1).argmax(axis=0), np.arange(half_widths.shape[1])
-        return cls(np.array([errors.se for errors in several])[cells], half_widths[cells])
+        """For each coefficient, the largest standard error and the widest interval."""
+        return cls(
+            np.fmax.reduce([errors.se for errors in several]),
+            np.fmax.reduce([errors.half_width for errors in several]),
+        )
 
 
 def unbounded(fit: LikelihoodFit, least: float = _LEAST_INFORMATION) -> Bools:

@@ -42,7 +42,10 @@ def check_formula(name: str, model: Model, data: Data) -> None:
         raise InputError(f"{model.estimator!r} reads no predictors, so it takes no formula; leave that out.")
     if not likelihood and not formula.terms and not formula.random:
         raise InputError(f"{name!r} has no terms; for a model without predictors, use 'baseline'.")
-    if formula.effort and not (likelihood and Distribution(likelihood.distribution).link == "log"):
+    has_log_link = likelihood is not None and Distribution(likelihood.distribution).link == "log"
+    if model.transform and has_log_link:
+        raise InputError(f"{name!r} has a log link already; leave out its transform, or use 'linear'.")
+    if formula.effort and not has_log_link:
         raise InputError(
             f"The offset in {name!r} needs a log link; use poisson or negbin, or leave it out and name "
             f"{formula.effort!r} with effort= (--effort), which any model of a number takes."

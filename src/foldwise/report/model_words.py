@@ -82,12 +82,12 @@ def _kind(model: ModelDict, name: str, params: Mapping[str, Any], *, article: bo
         kind += f" on the {'log' if model['transform'] == 'log' else 'log(1 + y)'} scale"
     if model["offset"]:
         kind += f" per unit of {model['offset']}"
+    if "select" in model:
+        kind += " on forward-selected predictors"
     if model["features"]:
-        kind += f" on {text.predictors(model['features'], most=MOST_PREDICTORS)}"
+        kind += f" {'among' if 'select' in model else 'on'} {text.predictors(model['features'], most=MOST_PREDICTORS)}"
     if "formula" in model:
         kind += f" on {model['formula']}" if model["formula"] != "1" else " with only an intercept"
-    if "select" in model:
-        kind += " with forward selection"
     return f"“{name}”, {kind}" if _is_labelled(model, name) else kind
 
 

@@ -37,6 +37,8 @@ class NegativeBinomial(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ig
         if not self.alpha >= 0:
             raise ValueError(f"alpha must be 0 or more, not {self.alpha}")
         counts, offset, weights = as_counts(y, sample_weight, effort)
+        if not np.allclose(counts, y * np.exp(offset)):
+            raise ValueError("it needs whole counts, and so takes no transform")
         weights = weights / weights.sum()
         if not weights @ counts:
             raise ValueError("every count is 0")
