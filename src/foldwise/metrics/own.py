@@ -24,7 +24,7 @@ class OwnMetric(Metric):
     def evaluate(self, held: Held, *, per_split: bool) -> tuple[Floats, Floats | None]:
         layout = held.predictions.layout
         repeat = layout.repeat[layout.split]
-        pools = [np.flatnonzero(repeat == each) for each in range(int(repeat.max()) + 1)]
+        pools = [np.flatnonzero(repeat == number) for number in range(int(repeat.max()) + 1)]
         splits = np.split(np.arange(len(repeat)), layout.offsets[1:-1]) if per_split else []
         scores = self._scores(held, [*pools, *splits])
         return scores[:, : len(pools)], scores[:, len(pools) :] if per_split else None
@@ -40,6 +40,9 @@ class OwnMetric(Metric):
                 f"The rows have weights, but the metric {self.name!r} takes none; "
                 "give its function a parameter named 'weights' or 'sample_weight'."
             )
+        evidence = np.ones(len(held.observed)) if held.row_weights is None else held.row_weights
+        if self.reads == "ranking" and not held.negatives_observed:
+            evidence = evidence * (held.observed == held.positive)  # a split weighs as its presences do
         scores = np.full((len(held.predictions), len(pools)), np.nan)
         for column, entries in enumerate(pools):
             parts = [entries]
@@ -48,8 +51,7 @@ class OwnMetric(Metric):
                 parts = np.split(entries, np.flatnonzero(np.diff(split)) + 1)
                 parts = [part for part in parts if len(np.unique(held.observed[part])) > 1]
             parts = [part for part in parts if len(part)]
-            weights = held.row_weights
-            sizes = [len(part) if weights is None else weights[part].sum() for part in parts]
+            sizes = [evidence[part].sum() for part in parts]
             for candidate in range(len(scores) if sum(sizes) else 0):
                 values = [self._call(held, candidate, part) for part in parts]
                 scores[candidate, column] = np.dot(values, np.divide(sizes, sum(sizes)))
