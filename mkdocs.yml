@@ -37,6 +37,7 @@ nav:
   - tutorial.md
   - How to:
       - how-to-counts-at-sites.md
+      - how-to-compare-hypotheses.md
       - how-to-forecast.md
       - how-to-add-a-season.md
       - how-to-map-a-species.md
@@ -59,6 +60,7 @@ nav:
       - tables.md
       - rasters.md
       - models.md
+      - formulas.md
       - metrics.md
       - findings.md
       - report.md

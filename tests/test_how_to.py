@@ -70,7 +70,9 @@ def test_comparing_hypotheses(follow):
     effects = {entry["term"]: entry for entry in pl.read_csv("effects.csv").to_dicts()}
     for term, truth in (("elev", -0.001), ("forest", 1.5)):
         assert effects[term]["low"] < truth < effects[term]["high"]
-    predicted, low, high = pl.read_csv("predictions.csv")["predicted", "low", "high"].to_numpy().T
+    predicted, low, high = (
+        pl.read_csv("predictions.csv", infer_schema_length=None)["predicted", "low", "high"].to_numpy().T
+    )
     assert np.corrcoef(np.log(predicted / usual)[known], own[known])[0, 1] > 0.6
     assert predicted[~known] == pytest.approx(usual[~known] * np.exp(own).mean(), rel=0.25)
     assert np.isnan(low[known]).all() and 0.85 < np.mean(((low <= count) & (count <= high))[~known]) < 0.97

@@ -118,6 +118,6 @@ def test_one_wild_row_zeroes_nothing():
 
 def test_no_spread_is_written_like_a_standard_error(everything):
     html = page.render(*everything)
-    assert "SD between folds" in html and "moves by" in html
+    assert "SD between folds" in html and "moves by" not in html
     for words in (printed(everything[0]), re.sub("<svg.*?</svg>", "", html, flags=re.S)):
         assert not re.search(rf"\d \({NUMBER}\)|±", words)

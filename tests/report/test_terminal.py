@@ -151,10 +151,9 @@ The chosen model's scores
   Error rate      0.225       0.229
 
 Coefficients on the log-odds of 'kelp', per unit of each predictor
-  Term         Coefficient   Between folds
-  (intercept)       -0.971   moves by 0.17
-  nitrate            0.267  moves by 0.020
-  Folds share most of their rows, so this movement (an sd) is no standard error.
+  Term         Coefficient
+  (intercept)       -0.971
+  nitrate            0.267
 
 Chosen  logistic (C=1), because it has the lowest Brier score. It predicts
         'kelp' from a probability of 0.419, tuned for TSS.

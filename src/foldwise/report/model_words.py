@@ -85,7 +85,8 @@ def _kind(model: ModelDict, name: str, params: Mapping[str, Any], *, article: bo
     if "select" in model:
         kind += " on forward-selected predictors"
     if model["features"]:
-        kind += f" {'among' if 'select' in model else 'on'} {text.predictors(model['features'], most=MOST_PREDICTORS)}"
+        kind += " among " if "select" in model else " on "
+        kind += text.predictors(model["features"], most=MOST_PREDICTORS)
     if "formula" in model:
         kind += f" on {model['formula']}" if model["formula"] != "1" else " with only an intercept"
     return f"“{name}”, {kind}" if _is_labelled(model, name) else kind
