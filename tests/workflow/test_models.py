@@ -61,7 +61,8 @@ def test_built_in_models_take_gaps_and_categories_and_equal_refitting(survey, na
             held, kind = held_out.predictions(line), "proba" if held_out.data.classes else "predicted"
             ours = getattr(held, kind)[:, held.layout.span(split)]
             np.testing.assert_allclose(ours, getattr(refitted, kind), rtol=1e-5, atol=1e-5)
-    assert len(held_out) == 1 or "refit" not in held_out.engines[:4]  # a widened grid may add a lone setting
+    if name != "negbin":  # which has no engine. A widened grid may add a lone setting
+        assert len(held_out) == 1 or "refit" not in held_out.engines[:4]
 
 
 @pytest.mark.parametrize("kind", ["polars", "pandas"])

@@ -56,7 +56,11 @@ class Reported(Tabular):
         return Effects(result, result["effects"]) if "effects" in result else None
 
     def effects_from(self, rows: Rows) -> Effects:
-        """Its effects in the "training" rows or, once the test is opened, in "all" rows."""
+        """The chosen formula's effects in some rows. A model without any is refused.
+
+        Args:
+            rows: "training" or, once the test is opened, "all".
+        """
         from foldwise.prediction.effects import effects_of
 
         result = self.to_dict()

@@ -59,8 +59,8 @@ def overfitting(model: ValidatedModel, result: UntestedResult) -> Iterator[Findi
     fitted = result["candidates"][chosen["index"]]["metrics"][model.metric.name]["train_mean"]
     if fitted is None or not baseline or model.metric.better == "zero" or chosen["family"] == "ensemble":
         return
-    if "|" in result["models"].get(chosen["model"], {}).get("formula", ""):  # type: ignore[call-overload]
-        return  # only the training rows may get their groups' random effects
+    if "effects" in result and result["effects"]["random"]:
+        return  # only the training rows may get their groups' own effects
     train, validation, naive = map(model.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
         fit, held_out = (figure(each, margin(result["estimate"])) for each in (fitted, chosen["score"]))

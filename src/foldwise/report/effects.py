@@ -26,7 +26,10 @@ def has_hypotheses(result: Result) -> bool:
 def stated_formula(result: Result, label: str) -> str | None:
     """A model's formula with the model's name, as in "poisson ~ elev"."""
     model = result["models"].get(label)
-    return f"{model['estimator']} ~ {model['formula']}" if model and "formula" in model else None
+    if model is None or "formula" not in model:
+        return None
+    transform = f":transform={model['transform']}" if model["transform"] else ""
+    return f"{model['estimator']}{transform} ~ {model['formula']}"
 
 
 def hypothesis_records(result: Result) -> list[dict[str, Any]]:
