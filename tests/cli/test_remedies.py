@@ -430,6 +430,10 @@ def saved(path):
     study.save(study.evaluate("baseline").select())
 
 
+def stating(model):
+    return fw.evaluate(fw.Dataset(frame(), "y"), model, cv=2)
+
+
 def read_with_target(target):
     return fw.Dataset(frame(), target).read_as(fw.Dataset(frame(), "y").training().schema)
 
@@ -475,6 +479,15 @@ CALLS = [
         "linear:features=a,b,a:b",
         "linear:features=a,b,degree=2",
     ),
+    ("needs a log link", stating, "linear ~ a + offset(log(b))", "poisson ~ a + offset(log(b))"),
+    ("no predictors to choose from", stating, "baseline:select=forward", "baseline"),
+    ("list many predictors", stating, "linear ~ a" + " + b" * 300, "linear:features=a,b"),
+    ("write select=forward", stating, "ridge:select=all", "ridge:select=forward"),
+    ("put a selector", lambda select: fw.Model(LinearRegression(), select=select), "forward", None),
+    ("or list the predictors", stating, "ridge:select=forward ~ a + b", "ridge:select=forward,features=a,b"),
+    ("terms; leave out features", stating, "linear:features=a ~ b", "linear ~ b"),
+    ("Before the ~ goes", stating, "log(y) ~ a", "linear:transform=log ~ a"),
+    ("needs whole numbers of 0 or more", stating, "negbin", "linear"),
     ("scale=False is for built-in", lambda scale: fw.Model(LinearRegression(), scale=scale), False, True),
 ]
 SPLIT, LEVEL = "matched by their target", "--level is for a numeric target"

@@ -26,6 +26,7 @@ SNAPSHOTS = HERE / "format-2" / "snapshots"
 STUDIES = HERE / "format-2" / "studies"
 SURVEY = "survey.csv --features depth,cover,habitat"
 # By name: the options of `select`, and what to predict.
+LATER_FINDINGS = ("overdispersion",)  # which the release didn't look for
 CASES = {
     "number": ("fields.csv --target crop", "new-fields.csv"),
     "blend": ("fields.csv --target crop --seed 1", "new-fields.csv"),
@@ -119,7 +120,9 @@ def result_figures(result):
             "thresholds": [candidate["threshold"] for candidate in candidates.values()],
             "chosen": candidates[result["selected"]["name"]],
             "indistinguishable": "".join("01"[name in result["indistinguishable"]] for name in candidates),
-            "finding_codes": [finding["code"] for finding in result["findings"]],
+            "finding_codes": [
+                finding["code"] for finding in result["findings"] if finding["code"] not in LATER_FINDINGS
+            ],
             "findings": {finding["code"]: finding["evidence"] for finding in result["findings"]},
         }
     )
