@@ -87,12 +87,14 @@ def test_reading_every_definition_loads_no_estimator():
 
 
 def names_compared(code):
-    """The built-in models' names in any comparison or `case`. A family, library or loss may share one."""
+    """The built-in models' names in any comparison or `case`, but for other things that may share one."""
     names = set()
     for node in ast.walk(ast.parse(code)):
         if isinstance(node, ast.MatchValue):
             operands = [node.value]
-        elif isinstance(node, ast.Compare) and not re.search("family|library|loss", ast.unparse(node)):
+        elif isinstance(node, ast.Compare) and not re.search(
+            "family|library|loss|distribution", ast.unparse(node)
+        ):
             operands = [node.left, *node.comparators]
         else:
             continue

@@ -20,12 +20,12 @@ _QUADRATURE_POINTS = 40
 class Distribution:
     """How a target varies about its mean."""
 
-    name: DistributionName
+    family: DistributionName  # in R's sense
     dispersion: float = 1.0  # a Gaussian's variance, or a negative binomial's size
 
     @property
     def link(self) -> str:
-        return _LINKS[self.name]
+        return _LINKS[self.family]
 
     def mean(self, linear: Floats) -> Floats:
         """The mean at these values of the linear predictor."""
@@ -47,12 +47,12 @@ class Distribution:
 
     def derivatives(self, y: Floats, mean: Floats) -> tuple[Floats, Floats]:
         """Each row's score and observed information, with respect to its linear predictor."""
-        if self.name == "gaussian":
+        if self.family == "gaussian":
             return (y - mean) / self.dispersion, np.full(len(y), 1 / self.dispersion)
-        if self.name == "negbin":
+        if self.family == "negbin":
             size = self.dispersion
             return (y - mean) * size / (size + mean), mean * size * (size + y) / (size + mean) ** 2
-        return y - mean, mean if self.name == "poisson" else mean * (1 - mean)
+        return y - mean, mean if self.family == "poisson" else mean * (1 - mean)
 
 
 def as_counts(rates: Floats, weights: Floats | None, effort: Floats | None) -> tuple[Floats, Floats, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
+from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.models import estimators
 from foldwise.models.builtin import built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, MaximumLikelihood
@@ -15,6 +16,12 @@ from foldwise.models.formulas.design import BoundFormula, FormulaDesign
 from foldwise.models.formulas.groupings import Grouping
 from foldwise.models.model import Model
 from foldwise.models.target import check_whole_counts
+
+
+def likelihood_of(model: Model) -> MaximumLikelihood | None:
+    """The likelihood of a built-in generalised linear model, with or without a penalty."""
+    is_defined = model.built_in and model.estimator in BUILT_IN_NAMES  # a blend has no definition
+    return built_in(model.estimator).likelihood if is_defined else None
 
 
 def maximised_likelihood(model: Model) -> MaximumLikelihood | None:

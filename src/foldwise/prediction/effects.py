@@ -16,7 +16,7 @@ from foldwise.inference.dispersion import overdispersion
 from foldwise.models import FittedCandidate
 from foldwise.models.coefficients import INTERCEPT
 from foldwise.models.distributions import Distribution, DistributionName, as_counts
-from foldwise.models.formula_pipelines import bound_formula, maximised_likelihood
+from foldwise.models.formula_pipelines import bound_formula, likelihood_of, maximised_likelihood
 from foldwise.models.formulas.step import FormulaTerms
 from foldwise.models.mixed.estimator import MixedModel, RandomEffect
 from foldwise.models.target import fitted_target
@@ -56,7 +56,8 @@ def effects_of(fitted: FittedCandidate, training: Data, seed: int) -> EffectsDic
 def overdispersion_of(fitted: FittedCandidate, training: Data) -> float | None:
     """How many times Poisson's variance the counts have about a `poisson` model's fit, if clearly more."""
     source = fitted.candidate.source
-    if not source.built_in or source.estimator != "poisson" or source.transform:
+    likelihood = likelihood_of(source)
+    if likelihood is None or likelihood.distribution != "poisson" or source.transform:
         return None
     if not np.array_equal(training.y, training.y.round()):
         return None
@@ -70,19 +71,19 @@ class _Estimation:
 
     fitted: FittedCandidate
     data: Data
-    name: DistributionName
+    family: DistributionName  # in R's sense
 
     def to_dict(self, *, incomplete: int) -> EffectsDict:
         source, distribution = self.fitted.candidate.source, self._distribution
         basis, errors = self._errors
         return {
-            "distribution": self.name,
+            "distribution": self.family,
             "link": source.transform or distribution.link,
             "terms": self._term_entries(errors),
             "references": self._terms.design_.references,
             "random": [entry for effect in self._random for entry in _spreads(effect)],
-            "residual_sd": float(np.sqrt(distribution.dispersion)) if self.name == "gaussian" else None,
-            "size": distribution.dispersion if self.name == "negbin" else None,
+            "residual_sd": float(np.sqrt(distribution.dispersion)) if self.family == "gaussian" else None,
+            "size": distribution.dispersion if self.family == "negbin" else None,
             "overdispersion": self._overdispersion,
             "errors": basis,
             "units": [
@@ -153,7 +154,7 @@ class _Estimation:
         else:
             linear = self._design @ self._coefficients
         y, weights = fitted_target(candidate.source, data)
-        if self.name in ("poisson", "negbin") and not candidate.source.transform:
+        if self.family in ("poisson", "negbin") and not candidate.source.transform:
             _, offset, weights = as_counts(y, weights, candidate.effort_in(data))
             return data.y, linear + offset, weights
         weights = np.ones(len(data)) if weights is None else weights
@@ -163,13 +164,13 @@ class _Estimation:
 
     @cached_property
     def _distribution(self) -> Distribution:
-        if self._random or self.name == "negbin":
-            return Distribution(self.name, self._final.dispersion_)
-        if self.name != "gaussian":
-            return Distribution(self.name)
+        if self._random or self.family == "negbin":
+            return Distribution(self.family, self._final.dispersion_)
+        if self.family != "gaussian":
+            return Distribution(self.family)
         y, linear, weights = self._observations
         variance = weights @ (y - linear) ** 2 / max(self._freedom, 1)
-        return Distribution(self.name, max(float(variance), 1e-30 * float(y @ y)))
+        return Distribution(self.family, max(float(variance), 1e-30 * float(y @ y)))
 
     @property
     def _freedom(self) -> int:
@@ -189,7 +190,7 @@ class _Estimation:
 
     @cached_property
     def _unbounded(self) -> Bools:
-        if self.name == "gaussian":
+        if self.family == "gaussian":
             return np.zeros(self._design.shape[1], dtype=bool)
         if self._is_amount:  # its units are arbitrary, and so are those of its information
             return coefficient_errors.unbounded(self._fit, 1e-6 * self._fit.information.sum())
@@ -199,7 +200,7 @@ class _Estimation:
     def _is_amount(self) -> bool:
         """Whether Poisson's model is fitted to something other than counts."""
         y = self._observations[0]
-        return self.name == "poisson" and not np.array_equal(y, y.round())
+        return self.family == "poisson" and not np.array_equal(y, y.round())
 
     @cached_property
     def _overdispersion(self) -> float | None:
@@ -253,7 +254,7 @@ class _Estimation:
         if is_weighted or self._overdispersion or self._is_amount:
             return "rows", coefficient_errors.row_robust_errors(fit)
         return "model", coefficient_errors.model_errors(
-            fit, self._freedom if self.name == "gaussian" else np.inf
+            fit, self._freedom if self.family == "gaussian" else np.inf
         )
 
     def _mixed_errors_within(self, mixed: MixedFit, units: Ints) -> CoefficientErrors:

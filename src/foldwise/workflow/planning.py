@@ -10,6 +10,7 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
+from foldwise.models.builtin import built_in
 from foldwise.models.effort import effort_columns, predicting_rates
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
@@ -77,7 +78,7 @@ def _with_formula_columns(division: Division, models: dict[str, Model], data: Da
         if (formula := model.terms) is not None:
             named += formula.columns
             predictors.update(formula.predictors)
-        elif model.estimator != "baseline":
+        elif not model.built_in or built_in(model.estimator).reads_predictors:
             predictors.update(model.predictors(data), _named_features(model))
     if data.target in named:
         raise InputError(f"The target {data.target!r} can't predict itself; take it out of the formula.")
