@@ -51,6 +51,7 @@ nav:
       - intervals.md
       - prediction-intervals.md
       - methods.md
+      - forecasts.md
       - spatial.md
       - species.md
   - Reference:

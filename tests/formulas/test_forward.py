@@ -164,3 +164,10 @@ def test_a_blend_keeps_only_its_members_predictors():
 def test_refusals(model, message, birds):
     with pytest.raises(fw.InputError, match=message):
         fw.evaluate(fw.Dataset(birds, target="mass"), [model])
+
+
+@pytest.mark.parametrize("model", [RIDGE, "linear ~ x0"])
+def test_a_forecast_takes_neither_selection_nor_a_formula(model):
+    table = wide_table(0, columns=2).with_row_index("year", 1900)
+    with pytest.raises(fw.InputError, match="leave out the horizon"):
+        fw.evaluate(fw.Dataset(table, target="y", time="year", horizon=2), [model])

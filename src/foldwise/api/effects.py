@@ -3,12 +3,12 @@
 from html import escape
 from typing import Any
 
-from foldwise.api.tabular import Tabular
+from foldwise.core.printable import plain
 from foldwise.report.effects import effects_table, remarks
-from foldwise.report.phrases import plain
 from foldwise.report.tables import TextTable, html_table
 from foldwise.results.effects import EffectsDict
 from foldwise.results.result import Result
+from foldwise.tables.tabular import Tabular
 
 _COLUMNS = ("term", "estimate", "se", "low", "high")
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foldwise.api.effects import Effects, Hypotheses
-from foldwise.api.tabular import Tabular
 from foldwise.core.errors import InputError
 from foldwise.report import text
 from foldwise.report.effects import hypothesis_records
@@ -14,6 +13,7 @@ from foldwise.results.evidence import Evidence
 from foldwise.results.result import CandidateDict, Result
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord, StudyStatus
+from foldwise.tables.tabular import Tabular
 from foldwise.workflow.opening import Rows, final_model
 from foldwise.workflow.reporting import current_evidence, current_result, write_report
 

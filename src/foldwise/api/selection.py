@@ -16,11 +16,11 @@ from foldwise.api.scores_by import ScoresBy
 from foldwise.api.spread import Spread
 from foldwise.core.errors import InputError, SealError
 from foldwise.core.notes import Note
+from foldwise.core.printable import plain
 from foldwise.inference import Estimate
 from foldwise.metrics import Metric
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.report.notes import worded
-from foldwise.report.phrases import plain
 from foldwise.results.result import Result, strict
 from foldwise.selection.comparison import BaselineComparison
 from foldwise.selection.held_out import HeldOut
@@ -212,8 +212,9 @@ class Selection(Reported):
 
         Args:
             column: Any column of the table. Each value is a subgroup, or each range if it is a measurement.
+                A forecast also has "lead".
         """
-        subgroups = self._examination.division.subgroups(column)
+        subgroups = self._examination.subgroups(column)
         return ScoresBy(
             scores_by(self.choice, subgroups, self._examination.procedure.seed), self.metric.better
         )

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from foldwise.api.tabular import Tabular
 from foldwise.core.arrays import Floats
 from foldwise.results.result import strict
+from foldwise.tables.tabular import Tabular
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,8 +11,8 @@ from typing import Any
 from rich.console import Console
 
 from foldwise.core.errors import InputError, StorageWarning
+from foldwise.core.printable import plain
 from foldwise.core.shell import quoted
-from foldwise.report.phrases import plain
 from foldwise.report.tables import TextTable
 from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
@@ -100,4 +100,6 @@ def _next_steps(result: Result, status: StudyStatus) -> list[str]:
     test = [f"foldwise test {folder}"] if result["rows"]["test"] and status.is_sealed else []
     new = "RASTERS -o map.tif" if result["rasters"] else "NEW.csv -o predictions.csv"
     predict = f"foldwise predict {folder} {new}"
+    if "forecast" in result and not result["forecast"]["known_ahead"]:
+        predict = f"foldwise forecast {folder} -o forecasts.csv"
     return [*test, predict, f"open {quoted(str(path / REPORT))} in a browser"]

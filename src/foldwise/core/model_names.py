@@ -20,4 +20,7 @@ BUILT_IN_NAMES = [
     "kriging",
     "logkriging",
     "maxent",
+    "persistence",
+    "climatology",
+    "autoregression",
 ]

@@ -11,6 +11,7 @@ from foldwise.core.framing import Form
 from foldwise.models import estimators
 from foldwise.models.builtin import checked_built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, Values
+from foldwise.models.forecasters import reads_past
 from foldwise.models.formula_pipelines import count_terms, formula_pipeline
 from foldwise.models.model import Model
 from foldwise.models.role_terms import terms_for
@@ -91,6 +92,8 @@ class GridPoints:
         """The predictors that a point reads, and its derived columns."""
         if terms is None:
             terms = terms_for(_all_roles(roles, self._definition, self._data), self._name, self._data)
+            if (past := self._data.past_terms) and reads_past(self._model, self._data):
+                terms += (self._definition and self._definition.past_terms) or past.beside(features)
         if self._model.select and (self._is_constant or not features):
             raise InputError(f"The model {self._name!r} has no predictors to choose from; leave out select=.")
         if self._is_constant:

@@ -1,15 +1,16 @@
 """The scale that a model is fitted on, and the way back to the target's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foldwise.core.arrays import Floats
+from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
-from foldwise.models.effort import as_rates
+from foldwise.models.effort import as_rates, effort_in
+from foldwise.models.forecasters import NULLS, from_series_scale, keep_possible, on_series_scale, reads_past
 from foldwise.models.model import Model
 
 TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
@@ -81,25 +82,55 @@ def fitted_target(model: Model, data: Data) -> tuple[NDArray[Any], Floats | None
             f"A transform or an offset needs a numeric target, but {data.target!r} holds classes."
         )
     if model.transform:
-        forward, _, floor = TRANSFORMS[model.transform]
-        if (lowest := data.y.min()) <= floor:
-            remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
-            raise InputError(
-                f"Can't take {model.transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
-            )
-        return forward(data.y), data.weights
-    return as_rates(data, model.offset)
+        y, weights = (
+            TRANSFORMS[model.transform][0](_transformable(data.y, model.transform, data)),
+            data.weights,
+        )
+    else:
+        y, weights = as_rates(data, model.offset)
+    if data.ahead is not None and reads_past(model, data) and not data.classes:
+        y = on_series_scale(y, with_transformed_past(model, data))
+    return y, weights
 
 
-def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, effort: Floats | None) -> None:
-    """Put predictions back on the target's own scale, in place."""
-    if scaling is not None and scaling.trees and predicted.dtype.kind == "f":
+def with_transformed_past(model: Model, data: Data) -> Data:
+    """The rows, with any series' past on the scale that the model is fitted on."""
+    if data.ahead is None or not model.transform:
+        return data
+    history = data.ahead.history
+    values = _transformable(history.values, model.transform, data)
+    history = history.rescaled(model.transform, TRANSFORMS[model.transform][0](values))
+    return replace(data, ahead=replace(data.ahead, history=history))
+
+
+def _transformable(values: Floats, transform: str, data: Data) -> Floats:
+    """The values, if they have this transform. A series that was above 0 in training may reach it later."""
+    if data.past_terms is not None and data.past_terms.least > 0:
+        return np.where(values > 0, values, data.past_terms.least / 2)
+    if (lowest := values.min()) <= TRANSFORMS[transform][2]:
+        remedy = "use transform=log1p" if lowest > -1 else "leave the transform out"
+        raise InputError(
+            f"Can't take {transform} of {data.target!r}, which goes down to {lowest:g}; {remedy}."
+        )
+    return values
+
+
+def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, data: Data, rows: Ints) -> None:
+    """Put predictions for these rows back on the target's own scale, in place."""
+    if data.classes:
+        return
+    is_forecast = reads_past(model, data)
+    if scaling is not None and scaling.trees:
         predicted *= scaling.spread
         predicted += scaling.centre
+    if is_forecast:
+        from_series_scale(predicted, with_transformed_past(model, data), rows)
     if model.transform:
         with np.errstate(over="ignore"):
             TRANSFORMS[model.transform][1](predicted, out=predicted)
+    if is_forecast:
+        keep_possible(predicted, data, rows, is_null=model.built_in and model.estimator in NULLS)
     if scaling is not None and scaling.floor is not None:
         np.maximum(predicted, scaling.floor, out=predicted)
-    if effort is not None:
-        predicted *= effort
+    if (effort := effort_in(data, model.offset)) is not None:
+        predicted *= effort[rows]

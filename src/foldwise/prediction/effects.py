@@ -59,7 +59,7 @@ def overdispersion_of(fitted: FittedCandidate, training: Data) -> float | None:
     likelihood = likelihood_of(source)
     if likelihood is None or likelihood.distribution != "poisson" or source.transform:
         return None
-    if not np.array_equal(training.y, training.y.round()):
+    if fitted.candidate.reads_past or not np.array_equal(training.y, training.y.round()):
         return None
     means = fitted.predict(training).predicted[0]
     return overdispersion(training.y, means, training.weights, 1 + len(fitted.estimator[-1].coef_))

@@ -26,9 +26,9 @@ def _wild_errors(model: "FittedModel", rows: Data) -> dict[int, WildValueDict]:
     training, calibration = model.training, model.calibration
     if calibration is None or not len(calibration.rows):
         return {}
-    typical = np.sqrt(np.mean(np.square(training.y[calibration.rows] - calibration.predicted)))
+    typical = np.sqrt(np.mean(np.square(model.held_out_values() - calibration.predicted)))
     limit = max(np.sqrt(len(training)), _LEAST_ERROR) * max(typical, 1e-6 * training.y.std())
-    predicted = model.predictions_for(rows).predicted[0]
+    predicted = model.nearest_predictions(rows)
     errors = np.abs(rows.y - predicted)
     if model.fitted.candidate.effort is not None and (usual := training.y.mean()) > 0:
         # A long survey rightly has a large count, a large prediction and a large error.

@@ -5,9 +5,10 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foldwise.core.printable import plain
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
+from foldwise.report import lookups, meanings, methods, references, tables, text
 from foldwise.report.drawing import page_figures
 from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
@@ -36,7 +37,7 @@ def render(result: Result, evidence: Evidence) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else phrases.plain(value),
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
     paragraph = methods.paragraph(result)
     return environment.get_template("report.html").render(
@@ -93,11 +94,12 @@ def _cards(result: Result) -> list[Card]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
         validated = figure(baseline["score"], spread)
+        kind = baseline.get("model", "with no predictors")
         if test and test["baseline"] is not None:  # it stands beside the test score
-            detail = f"with no predictors; {validated} in validation"
+            detail = f"{kind}; {validated} in validation"
             cards.append(Card("baseline", "Baseline on the test", figure(test["baseline"], spread), detail))
         else:
-            cards.append(Card("baseline", "Baseline", validated, "with no predictors"))
+            cards.append(Card("baseline", "Baseline", validated, kind))
     if (null := result["geographic_null"]) and result["metric"] == "auc":
         cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards

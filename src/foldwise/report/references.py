@@ -30,6 +30,8 @@ _REFERENCES = {
     "temporal, spatial, hierarchical, or phylogenetic structure. Ecography 40, 913–929.",
     "Sigrist 2022": "Sigrist, F. (2022). Gaussian process boosting. Journal of Machine Learning Research 23, "
     "1–46.",
+    "Tashman 2000": "Tashman, L. J. (2000). Out-of-sample tests of forecasting accuracy: an analysis and "
+    "review. International Journal of Forecasting 16, 437–450.",
     "Tsamardinos et al. 2018": "Tsamardinos, I., Greasidou, E. and Borboudakis, G. (2018). Bootstrapping the "
     "out-of-sample predictions for efficient and accurate cross-validation. Machine Learning 107, 1895–1922.",
     "Varma and Simon 2006": "Varma, S. and Simon, R. (2006). Bias in error estimation when using "

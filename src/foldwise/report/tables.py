@@ -1,12 +1,11 @@
-"""The tables that the terminal and the page share, and a plain one for Jupyter."""
+"""The tables that the terminal and the page share."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from math import inf
 from typing import Literal
 
 from foldwise.core.errors import counted
+from foldwise.core.question import LEAD
 from foldwise.core.rounding import figure, share
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
@@ -16,7 +15,6 @@ from foldwise.results.result import CandidateDict, Result, ScoresByDict, Subgrou
 
 _Figure = Literal["score", "mean", "sd", "train_mean", "train_sd"]
 
-MOST_RECORDS = 60
 _BY_FOLD: dict[_Figure, str] = {
     "mean": "Mean of folds",
     "sd": "SD between folds",
@@ -130,7 +128,12 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
         return -inf if value is None else {"lower": value, "higher": -value}.get(better, abs(value))
 
     found, notes = scores["subgroups"], []
-    if len(found) > most:
+    nulls = list(found[0].get("nulls", ())) if found else []
+    if len(found) > most and nulls and scores["column"] == LEAD:
+        notes.append(f"{most} of the {len(found):,} leads; --json and scores_by have them all.")
+        # The first leads differ the most.
+        found = [found[at + round((len(found) - most) * (at / (most - 1)) ** 3)] for at in range(most)]
+    elif len(found) > most:
         notes.append(f"The {most} worst of {len(found):,}; --json and scores_by have them all.")
         found = sorted(found, key=badness, reverse=True)[:most]
     if lacking := next((each for each in found if each["reason"]), None):
@@ -145,13 +148,19 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
             "–"
             if each["low"] is None
             else f"{figure(each['low'], margin)} to {figure(each['high'], margin)}",
-            figure(each["baseline"], margin),
+            *(figure(its, margin) for its in each.get("nulls", {"": each["baseline"]}).values()),
         ]
         for each in found
     ]
     return TextTable(
         heading=f"Validation {title(scores['metric'])} by {scores['column']}",
-        columns=[scores["column"], "Rows", "Model", "95% interval", "Baseline"],
+        columns=[
+            scores["column"],
+            "Forecasts" if nulls else "Rows",
+            "Model",
+            "95% interval",
+            *map(phrases.capital, nulls or ["baseline"]),
+        ],
         rows=rows,
         note=" ".join(notes),
     )
@@ -244,24 +253,3 @@ def wins(result: Result, *, most: int) -> TextTable | None:
         rows=[[name, f"{times:,}"] for name, times in ranked[:most]],
         note=f"{counted(len(ranked) - most, 'more candidate')}: see --json." if len(ranked) > most else "",
     )
-
-
-def html_table(records: Sequence[Mapping[str, object]], total: int = 0) -> str:
-    """Records as a table for a notebook. A long one, or the start of a `total`, is cut short and says so."""
-    shown, total = records[:MOST_RECORDS], total or len(records)
-    columns = list(dict.fromkeys(key for record in shown for key in record))
-    head = "".join(f"<th>{_cell(column)}</th>" for column in columns)
-    body = "".join(
-        "<tr>" + "".join(f"<td>{_cell(record.get(column))}</td>" for column in columns) + "</tr>"
-        for record in shown
-    )
-    more = f"<caption>The first {len(shown)} of {total:,} rows</caption>" if total > len(shown) else ""
-    # The classes stop MathJax from reading $...$ as a formula.
-    opening = '<table class="tex2jax_ignore mathjax_ignore">'
-    return f"{opening}{more}<thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
-
-
-def _cell(value: object) -> str:
-    if isinstance(value, float):
-        return figure(value, min(abs(value) / 100, 10))  # four digits, and whole units
-    return "" if value is None else escape(phrases.plain(value))

@@ -3,9 +3,11 @@
 from math import isclose
 
 from foldwise.core.errors import counted
+from foldwise.core.printable import plain
 from foldwise.core.rounding import figure, share
 from foldwise.findings.scores import loss_to_baseline
-from foldwise.findings.wording import title
+from foldwise.findings.wording import the_baseline, title
+from foldwise.report import forecasts
 from foldwise.report.lookups import (
     baseline_wins,
     by_importance,
@@ -15,13 +17,14 @@ from foldwise.report.lookups import (
     spread,
     threshold_metrics,
 )
-from foldwise.report.phrases import capital, joined, plain, sentence
+from foldwise.report.phrases import capital, joined, sentence
 from foldwise.report.simpler import simpler_choice
 from foldwise.report.target_words import target_words
 from foldwise.results.result import (
     BaselineDict,
     BoundsDict,
     EstimateDict,
+    RecordedTestDict,
     Result,
     TestDict,
     UntestedResult,
@@ -45,9 +48,15 @@ def predictors(features: list[str], *, most: int) -> str:
     return joined(features)
 
 
+def predicted_from(result: Result, features: list[str], *, most: int) -> str:
+    """These predictors, after the series' past if it is a forecast."""
+    named = predictors(features, most=most)
+    return forecasts.inputs(result, named if features else None) if "forecast" in result else named
+
+
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
-    inputs, classes = predictors(result["features"], most=6), result["classes"]
+    inputs, classes = predicted_from(result, result["features"], most=6), result["classes"]
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])
@@ -158,7 +167,7 @@ def qualifications(result: Result) -> list[str]:
     """What the estimate rests on, and the figures that put it in proportion."""
     estimate, uncertainty = result["estimate"], spread(result)
     lines = [_estimated_by(result), *_no_interval(estimate), *_against_baseline(result)]
-    lines += _against_geographic_null(result)
+    lines += [*forecasts.usefulness(result), *_against_geographic_null(result)]
     already_random = result["cv"]["scheme"] == "knndm" and not result["cv"]["details"].get("clusters")
     if (random := result["random_folds"]) and random["score"] is not None and not already_random:
         lines.append(
@@ -210,16 +219,17 @@ def _against_baseline(result: Result) -> list[str]:
             if baseline["difference"] and baseline["rule"]
             else ""
         )
-        return [f"This is the baseline, which ignores every predictor.{other}"]
+        return [f"This is {the_baseline(baseline)}.{other}"]
     outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
     if baseline["low"] is None or baseline_wins(result):
         outcome = "can't be tested against it" if baseline["low"] is None else "is clearly worse"
-    rule = f" and {baseline['rule']}" if baseline["rule"] else ""
+    which = [] if "model" in baseline else ["ignores every predictor"]
+    rule = " and ".join(filter(None, [*which, baseline["rule"]]))
     if result["test"]:
         outcome += " in validation"
     if gain := gain_over(baseline, result["better"], spread(result)):
         outcome += f", with {gain}"
-    return [f"The baseline, which ignores every predictor{rule}, scores {score}; the chosen model {outcome}."]
+    return [f"The baseline, which {rule}, scores {score}; the chosen model {outcome}."]
 
 
 def gain_over(rival: BaselineDict, better: str, uncertainty: float | None) -> str:
@@ -251,7 +261,13 @@ def _against_geographic_null(result: Result) -> list[str]:
 
 def test_score(result: Result, test: TestDict) -> str:
     score = with_interval(test["score"], test, spread(result))
-    return f"{capital(title(result['metric']))} {score} on {counted(test['rows'], 'sealed row')}."
+    return f"{capital(title(result['metric']))} {score} on {scored_on(test, 'sealed row')}."
+
+
+def scored_on(test: RecordedTestDict, noun: str) -> str:
+    """As in "12 new rows", or "78 forecasts of 12 new rows"."""
+    rows = counted(test["rows"], noun)
+    return f"{counted(test['forecasts'], 'forecast')} of {rows}" if "forecasts" in test else rows
 
 
 def test_remarks(result: Result, test: TestDict) -> list[str]:
@@ -285,7 +301,8 @@ def _prediction_intervals(test: TestDict) -> list[str]:
         return []
     if found["reason"]:
         return [no_prediction_intervals(found["reason"])]
-    given = counted(test["rows"] - found["withheld"], "row") + (" given one" if found["withheld"] else "")
+    given = counted(_given_intervals(test), "forecast" if "forecasts" in test else "row")
+    given += " given one" if found["withheld"] else ""
     return [
         f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
         f"{given} ({found['coverage']:.0%}{by_weight(test)}), "
@@ -297,8 +314,14 @@ def by_weight(test: TestDict) -> str:
     """Follows the share of test rows that their intervals held, if an earlier release weighted it."""
     found = test["prediction_intervals"]
     assert found is not None
-    given = test["rows"] - found["withheld"]
-    return "" if isclose((found["held"] or 0) / given, found["coverage"] or 0) else " by weight"
+    return (
+        "" if isclose((found["held"] or 0) / _given_intervals(test), found["coverage"] or 0) else " by weight"
+    )
+
+
+def _given_intervals(test: TestDict) -> int:
+    assert test["prediction_intervals"] is not None
+    return test.get("forecasts", test["rows"]) - test["prediction_intervals"]["withheld"]
 
 
 def no_prediction_intervals(reason: str) -> str:
@@ -376,9 +399,7 @@ def gist(result: Result) -> str:
     words = f"Use {selected['name']}."
     if chose_baseline(result):
         better = "better" if selected["ground"] in ("best", "only") else "clearly better"
-        words = (
-            f"No model predicts {result['target']} {better} than the baseline, which ignores every predictor."
-        )
+        words = f"No model predicts {result['target']} {better} than {the_baseline(baseline)}."
     elif loss:
         words = f"The choice is {selected['name']}, but on the test rows it {loss}."
     elif baseline and baseline["low"] is not None:

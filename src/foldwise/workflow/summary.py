@@ -17,6 +17,7 @@ from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
+from foldwise.findings.series import changing_predictors
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
@@ -28,6 +29,7 @@ from foldwise.results.result import (
     CandidateDict,
     ComparisonDict,
     FoldsDict,
+    ForecastDict,
     MemberDict,
     MetricDict,
     ModelDict,
@@ -42,6 +44,7 @@ from foldwise.results.result import (
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
+from foldwise.selection.leads import useful_leads
 from foldwise.selection.procedure import Procedure
 from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables.coordinates import system_text
@@ -49,6 +52,7 @@ from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
+from foldwise.workflow.series import notes_on_horizon
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -115,6 +119,12 @@ def summarise(
         result["effects"] = examination.effects
     if forward := forward_selection(choice):
         result["forward"] = forward
+    if data.ahead is not None:
+        result["forecast"] = _forecast(examination)
+        validated = np.unique(data.table_rows[held_out.folds.layout.rows])
+        result["cv"]["never_validated"] = len(division.training.data) - len(validated)
+        if result["baseline"]:
+            result["baseline"]["model"] = choice.baseline.as_model().estimator
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
@@ -125,6 +135,21 @@ def summarise(
         analyses.failed_subgroups,
     )
     return {**result, "findings": [finding.to_dict() for finding in raised]}
+
+
+def _forecast(examination: Examination) -> ForecastDict:
+    choice, baseline = examination.choice, examination.baseline
+    ahead = choice.held_out.data.ahead
+    assert ahead is not None
+    history = ahead.history
+    return {
+        "series": len(np.unique(history.series)),
+        "origin": history.step.label(history.end),
+        "known_ahead": changing_predictors(choice.held_out.data.keep(choice.candidate.features)),
+        "useful_leads": useful_leads(
+            choice, examination.procedure.seed, beats_baseline=bool(baseline and baseline.beats)
+        ),
+    }
 
 
 def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
@@ -146,6 +171,7 @@ def header(
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
+    notes += notes_on_horizon(data, roles.groups)
     if single := len(unvalidated_groups(data)):
         notes.append(Note("groups-of-one-row", count=single))
     return {
