@@ -5,10 +5,10 @@ from typing import Any
 
 from foldwise.core.printable import plain
 from foldwise.report.effects import effects_table, remarks
-from foldwise.report.tables import TextTable, html_table
+from foldwise.report.tables import TextTable
 from foldwise.results.effects import EffectsDict
 from foldwise.results.result import Result
-from foldwise.tables.tabular import Tabular
+from foldwise.tables.tabular import Tabular, html_table
 
 _COLUMNS = ("term", "estimate", "se", "low", "high")
 

@@ -27,8 +27,8 @@ def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> d
             )
         if model.formula is not None or model.select is not None:
             raise InputError(
-                f"The model {label!r} has a formula or selects its predictors, but in a forecast it also reads "
-                "each series' past; state it plainly, or leave out the horizon."
+                f"The model {label!r} has a formula or selects its predictors, but in a forecast it also "
+                "reads each series' past; state it plainly, or leave out the horizon."
             )
         if model.built_in and model.estimator == "baseline":
             forecasters |= {name: Model(name) for name in NULLS}
