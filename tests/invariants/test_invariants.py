@@ -4,6 +4,7 @@ To join the suite, a feature adds a level to `FACTORS` in cases.py: the options 
 `Dataset` names them. Give `made_up_tables` any column that they name, and add to `REFUSED` any level that the
 feature can't be used with. The cases are then chosen again, so that it meets every other level. A new
 invariant is a function marked `@invariant`. A fault that is yet to be mended goes in `KNOWN_FAULTS`.
+A way of stating models, such as formulas, adds to `stated_cases` instead.
 
 The invariants that run a case again are shared out by the factor "rerun". With FOLDWISE_EVERY_RERUN=1, which
 is worth doing once for a new feature, every case takes them all.
@@ -33,7 +34,7 @@ import foldwise as fw
 from foldwise.cli import run
 
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
-CASES = design.covering_cases()
+CASES = [*design.covering_cases(), *design.stated_cases()]
 
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
 KNOWN_FAULTS = {}
@@ -118,6 +119,9 @@ class Base:
 
     def __init__(self, case, save_raster):
         self.options = case.options
+        self.stated = case.models
+        # A mixed model's optimiser stops within about 1e-4 of the maximum.
+        self.rounding = 1e-3 if "mixed" in case.name else ROUNDING
         self.target = self.options["target"]
         self.has_polygons = "polygons" in case.levels
         self.file = "table.gpkg" if self.has_polygons else "table.csv"
@@ -125,7 +129,7 @@ class Base:
         self._save_raster = save_raster
         self.table, self.new = design.made_up_tables(case)
         self.study = fw.Study(self.dataset("live", self.table), cv=FOLDS, path="live/the.study")
-        self.evaluation = self.study.evaluate(n_jobs=1)
+        self.evaluation = self.study.evaluate(self.stated, n_jobs=1)
         self.selection = self.evaluation.select(learning_curve=False)
         self.untested = self.selection.to_dict()
         self.printed = str(self.selection)
@@ -203,7 +207,9 @@ class Base:
             for cells in [(south, east - step) for step in range(1 + self.has_polygons)]:
                 layers["depth"][cells], layers["soil"][cells] = wild["depth"][is_sealed.to_numpy()], 40
         study = fw.Study(self.dataset("rewritten", table, layers), cv=FOLDS, test_column="set")
-        return SimpleNamespace(table=table, layers=layers, study=study, evaluation=study.evaluate(n_jobs=1))
+        return SimpleNamespace(
+            table=table, layers=layers, study=study, evaluation=study.evaluate(self.stated, n_jobs=1)
+        )
 
     @cached_property
     def printed_first(self):
@@ -341,6 +347,7 @@ def command_route(base):
         base.new.write_csv("new.csv")
         observed = ["--observed", base.file] if "horizon" in base.options else []
         options = [*flags(base.options), "--cv", FOLDS, "--no-learning-curve", "--jobs", 1]
+        options += [f"--model={model}" for model in base.stated or ()]
         result = json.loads(command("select", base.file, *options, "--study", "s", "--test", "--json"))
         assert_same(without(base.final.to_dict(), "command"), without(result, "command"), "result")
         for rows, model in base.models.items():
@@ -428,12 +435,13 @@ def shuffled_seal(base):
     assert study.rows == base.study.rows
 
 
-@invariant(in_rerun("rewrites"))
+@invariant(lambda case: in_rerun("rewrites")(case) and case.stated != "forward")
 def order_of_rows_and_groups(base):
     """Shuffled rows, in groups whose names sort differently, get the same held-out predictions.
 
     Random draws go by position, so the test rows and folds are held fixed. Trees draw rows and categories
-    too, so they are left out, with the blend and any widening of a grid, which they sway.
+    too, so they are left out, with the blend and any widening of a grid, which they sway. So is forward
+    selection, whose inner folds are drawn.
     """
     table = base.with_sets(base.table).sample(fraction=1, shuffle=True, seed=2)
     if "groups" in base.options:
@@ -445,7 +453,7 @@ def order_of_rows_and_groups(base):
     if "horizon" not in base.options:
         folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
     study = fw.Study(dataset, test_column="set")
-    evaluation = study.evaluate(cv=folds, n_jobs=1)
+    evaluation = study.evaluate(base.stated, cv=folds, n_jobs=1)
     names = [
         name
         for name in base.evaluation.names
@@ -454,7 +462,7 @@ def order_of_rows_and_groups(base):
     assert len(names) > 1
     ours = {name: by_plot(base.evaluation.predictions(name)) for name in names}
     theirs = {name: by_plot(evaluation.predictions(name)) for name in names}
-    assert_same(ours, theirs, "held-out rows", ROUNDING)
+    assert_same(ours, theirs, "held-out rows", base.rounding)
 
 
 def by_plot(predictions):
@@ -504,7 +512,7 @@ def figures_after(base, name, rewrite):
     cells = rewrite.applied_to(pl.DataFrame({key: layer.ravel() for key, layer in design.layers().items()}))
     layers = {layer.name: layer.to_numpy().reshape(design.CELLS, -1) for layer in cells}
     study = fw.Study(base.dataset(name, rewrite.applied_to(base.table), layers), cv=FOLDS)
-    selection = study.select(n_jobs=1, learning_curve=False)
+    selection = study.select(base.stated, n_jobs=1, learning_curve=False)
     return figures(
         selection, study.test(selection), *map(rewrite.applied_to, (base.table, base.new)), rewrite
     )
@@ -531,24 +539,24 @@ def units_and_names(base):
         scale=prod(rewrite.scale for rewrite in rewrites.values()),
     )
     rerun = figures_after(base, "units", together)
-    if any(differences(base.figures, rerun, ROUNDING)):  # only then is each worth a run of its own
+    if any(differences(base.figures, rerun, base.rounding)):  # only then is each worth a run of its own
         for name, rewrite in rewrites.items():
-            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", ROUNDING)
-    assert_same(base.figures, rerun, "all rewrites together", ROUNDING)
+            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", base.rounding)
+    assert_same(base.figures, rerun, "all rewrites together", base.rounding)
 
 
 @invariant(has_datum)
 def datum(base):
     """Adding a constant to the target adds it to the predictions, and changes no score."""
     assert_same(
-        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", ROUNDING
+        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", base.rounding
     )
 
 
 @invariant(has_datum)
 def datum_of_intervals(base):
     """Adding a constant to the target adds it to both ends of each prediction's interval."""
-    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", ROUNDING)
+    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", base.rounding)
 
 
 def known_fault(name, case):

@@ -49,6 +49,8 @@ def scores(table, model):
 @given(st.integers(0, 999), st.floats(-9, 9), st.floats(-9, 9), st.floats(-1e6, 1e6), st.booleans())
 def test_weights_and_predictors_may_be_in_any_units(model, task, seed, weight, factor, shift, category):
     table = survey(seed, task).drop([] if category else ["soil"])
+    if model == "negbin":
+        table = table.with_columns((pl.col("y") * 10).round())
     changed = table.with_columns(
         pl.col("w") * 10**weight, pl.col("depth") * 10**factor, (pl.col("cohort") + shift) * 10**-factor
     )

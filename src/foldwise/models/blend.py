@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from foldwise.core.arrays import Floats, Ints
+from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.predictions import Predictions
@@ -69,6 +69,15 @@ class Blend(Candidate):
         )
 
     @property
+    def random_groups(self) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(columns for member in self.members for columns in member.random_groups))
+
+    @property
+    def group_labels(self) -> frozenset[str]:
+        predictors = {name for member in self.members for name in {*member.features} - member.group_labels}
+        return frozenset(self.features) - predictors
+
+    @property
     def slow_to_predict(self) -> bool:
         return any(member.slow_to_predict for member in self.members)
 
@@ -120,6 +129,12 @@ class Blend(Candidate):
         shares = [weight / sum(weights.values()) for weight in weights.values()]
         return self.of(self.model, list(weights), shares, self.floor, data, self.target_range)
 
+    def settled(self, data: Data) -> "Blend":
+        members = tuple(member.settled(data) for member in self.members)
+        return (
+            self if members == self.members else self.of(self.model, members, self.weights, self.floor, data)
+        )
+
     def for_rows(self, data: Data) -> "Blend":
         return replace(self, members=tuple(member.for_rows(data) for member in self.members))
 
@@ -135,6 +150,9 @@ class FittedBlend(FittedCandidate):
 
     candidate: Blend
     members: tuple[FittedCandidate, ...]
+
+    def undefined_terms(self, data: Data) -> list[tuple[str, Bools]]:
+        return list(dict(term for member in self.members for term in member.undefined_terms(data)).items())
 
     def without_percentiles(self, data: Data, ask: Callable[..., Predictions]) -> Predictions:
         return self.candidate.combine(

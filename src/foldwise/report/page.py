@@ -10,7 +10,9 @@ from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
 from foldwise.report import lookups, meanings, methods, references, tables, text
 from foldwise.report.drawing import page_figures
+from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
+from foldwise.report.forward import forward_table
 from foldwise.report.page_figure import PageFigure
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -52,7 +54,8 @@ def render(result: Result, evidence: Evidence) -> str:
         findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
-        ranking=tables.ranking(result),
+        ranking=models_table(result),
+        forward=forward_table(result, most=_MOST_TERMS),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=True),
         all_scores=tables.scores(result, brief=False),
@@ -60,6 +63,7 @@ def render(result: Result, evidence: Evidence) -> str:
         error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
+        effects=effects_table(result, result.get("effects"), most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
         notes=result["notes"],
         methods=paragraph,

@@ -21,12 +21,14 @@ from foldwise.findings.geography import places_of
 from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
-from foldwise.models import FittedCandidate
+from foldwise.models import Candidate, FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.effects import effects_of, overdispersion_of
 from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.prediction.forecast_model import fitted_model
+from foldwise.results.effects import EffectsDict
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
@@ -62,6 +64,11 @@ class Examination:
     def run_all(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """The results of independent jobs, each of which reads parts that no other works out."""
         return running.run_all(jobs, self.choice.held_out.data, self.procedure.settings)
+
+    @cached_property
+    def settled(self) -> Candidate:
+        """The chosen candidate, with any predictors that it chooses in all the training rows."""
+        return self.choice.candidate.settled(self.choice.held_out.data)
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -110,7 +117,7 @@ class Examination:
 
     @cached_property
     def inspection(self) -> Inspection:
-        return inspect(self.procedure, self.choice, self._few_folds)
+        return inspect(self.procedure, self.choice, self.settled, self._few_folds)
 
     @property
     def responses(self) -> Responses:
@@ -137,20 +144,26 @@ class Examination:
         return strict(coefficients(equation, self.inspection.equations, self._rows))
 
     @cached_property
+    def effects(self) -> EffectsDict | None:
+        return effects_of(self._fitted, self._rows, self.procedure.seed)
+
+    @property
+    def overdispersion(self) -> float | None:
+        return overdispersion_of(self._fitted, self._rows)
+
+    @cached_property
     def applicability(self) -> "Applicability | None":
         from foldwise.geometry.applicability import find_applicability
 
-        if not self._rows.features:
+        if not set(self._rows.features) - self.choice.candidate.group_labels:
             return None
         # With skewed predictors, the published fence alone would put a tenth of ordinary rows outside.
-        return find_applicability(
-            self._rows, self._few_folds, weights=self.inspection.weights, least_inside=USUAL
-        )
+        return find_applicability(self._rows, self._few_folds, weights=self._area_weights, least_inside=USUAL)
 
     @cached_property
     def model(self) -> FittedModel:
         """The chosen candidate, fitted to the training rows."""
-        winner, held_out = self.choice.candidate, self.choice.held_out
+        winner, held_out = self.settled, self.choice.held_out
         area = self.applicability
         calibration = None
         if not held_out.data.classes:
@@ -162,7 +175,7 @@ class Examination:
             training=self._rows if self._rows.ahead is None else winner.narrowed(self.division.training.data),
             area=Area(
                 threshold=area.threshold if area else None,
-                weights=self.inspection.weights if area else None,
+                weights=self._area_weights if area else None,
                 reach=measure_reach(winner, self._rows, self._few_folds),
             ),
             calibration=calibration,
@@ -170,16 +183,27 @@ class Examination:
         )
 
     @cached_property
+    def _area_weights(self) -> dict[str, float] | None:
+        """None weighs the predictors alike. The name of a random effect's group is at no distance."""
+        predictors = [name for name in self._rows.features if name not in self.choice.candidate.group_labels]
+        weights = {
+            name: weight for name, weight in (self.inspection.weights or {}).items() if name in predictors
+        }
+        if any(weights.values()):
+            return weights
+        return None if len(predictors) == len(self._rows.features) else dict.fromkeys(predictors, 1.0)
+
+    @cached_property
     def _few_folds(self) -> Folds:
         return few_folds(self.procedure, self.choice)
 
     @cached_property
     def _rows(self) -> Data:
-        return self.choice.candidate.narrowed(self.choice.held_out.data)
+        return self.settled.narrowed(self.choice.held_out.data)
 
     @cached_property
     def _fitted(self) -> FittedCandidate:
-        return running.fit(self.choice.candidate, self._rows, self.procedure.settings)
+        return running.fit(self.settled, self._rows, self.procedure.settings)
 
     @cached_property
     def _instability(self) -> Instability:

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from foldwise import findings
+from foldwise.analyses.forward import forward_selection
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
@@ -85,7 +86,7 @@ def summarise(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     result: UntestedResult = {
-        **about,  # type: ignore[typeddict-item]  # mypy wants `forecast` among the header's keys
+        **about,  # type: ignore[typeddict-item]  # mypy looks here for the optional keys
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,
@@ -95,7 +96,7 @@ def summarise(
         },
         "candidates": entries,
         "models": _models(held_out),
-        "selected": _selected(choice, division.dataset.roles),
+        "selected": _selected(choice, examination.settled, division.dataset.roles),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
         "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
@@ -114,6 +115,10 @@ def summarise(
         "scores_by": list(analyses.scores_by),
         "findings": [],
     }
+    if examination.effects:
+        result["effects"] = examination.effects
+    if forward := forward_selection(choice):
+        result["forward"] = forward
     if data.ahead is not None:
         result["forecast"] = _forecast(examination)
         validated = np.unique(data.table_rows[held_out.folds.layout.rows])
@@ -123,7 +128,7 @@ def summarise(
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
-        validated_model(choice, procedure.seed),
+        replace(validated_model(choice, procedure.seed), overdispersion=examination.overdispersion),
         result,
         analyses.undeclared,
         division.describe,
@@ -275,15 +280,15 @@ def candidates(
     ]
 
 
-def _selected(choice: Choice, roles: Roles) -> SelectedDict:
+def _selected(choice: Choice, settled: Candidate, roles: Roles) -> SelectedDict:
     winner = choice.candidate
-    columns = [*winner.features, *_role_columns([winner], choice.held_out.data, roles)]
+    columns = [*settled.features, *_role_columns([winner], choice.held_out.data, roles)]
     return {
         "name": winner.name,
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": [] if winner.ignores_predictors else list(winner.columns),
+        "features": [] if winner.ignores_predictors else list(settled.columns),
         "columns": [] if winner.ignores_predictors else columns,
         "members": _members(winner),
         "score": choice.score,
@@ -376,7 +381,11 @@ def _booster_versions(held_out: HeldOut) -> dict[str, str]:
     variants = {id(each.variant): each.variant for each in held_out.candidates}.values()
     boosters = (part for each in variants for part in estimators.parts(each) if estimators.is_booster(part))
     used = {estimators.library_of(each) for each in boosters}
-    return {name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost") if name in used}
+    if any(candidate.random_groups for candidate in held_out.candidates):
+        used.add("gpboost")
+    return {
+        name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost", "gpboost") if name in used
+    }
 
 
 @cache
