@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.core.model_names import BUILT_IN_NAMES
 from foldwise.core.notes import Note
 from foldwise.models.builtin import built_in
@@ -39,6 +40,31 @@ def _default_forecasters(data: Data) -> dict[str, Model]:
         models["log autoregression"] = Model("autoregression", transform="log")
     trees = "boosting" if why_no_lightgbm() else "lightgbm"
     return models | {trees: Model(trees)}
+
+
+def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> dict[str, Model]:
+    """The models of a forecast, in which `baseline` stands for both null models."""
+    forecasters: dict[str, Model] = {}
+    for label, model in models.items():
+        if model.offset not in (None, effort):
+            raise InputError(
+                f"The model {label!r} has its own offset, but a series' past is one run of rates for all "
+                "models; name that column with effort= (--effort) instead."
+            )
+        if model.formula is not None or model.select is not None:
+            raise InputError(
+                f"The model {label!r} has a formula or selects its predictors, but in a forecast it also "
+                "reads each series' past; state it plainly, or leave out the horizon."
+            )
+        if (
+            model.built_in
+            and model.estimator in BUILT_IN_NAMES
+            and (substitutes := built_in(model.estimator).in_forecast)
+        ):
+            forecasters |= {name: Model(name) for name in substitutes}
+        else:
+            forecasters[label] = model
+    return forecasters
 
 
 def ready_to_compare(

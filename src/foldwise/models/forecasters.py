@@ -1,12 +1,10 @@
-"""The models of a forecast: its defaults, and the scale that each is fitted on."""
+"""The scale that the models of a forecast are fitted on, and the values that they may give."""
 
-from collections.abc import Mapping
 
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError
 from foldwise.core.forecasts import series_and_steps
 from foldwise.models import estimators
 from foldwise.models.model import Model
@@ -14,27 +12,6 @@ from foldwise.models.model import Model
 NULLS = ("persistence", "climatology")
 _MOST_GROWTH = 5  # of a unit, between an origin and its outcome
 _LEAST_COUNT = 1 / 500  # of a series' usual change; a count that is forecast as 0 would have no deviance
-
-
-def with_nulls_as_baseline(models: Mapping[str, Model], effort: str | None) -> dict[str, Model]:
-    """The models of a forecast, in which `baseline` stands for both null models."""
-    forecasters: dict[str, Model] = {}
-    for label, model in models.items():
-        if model.offset not in (None, effort):
-            raise InputError(
-                f"The model {label!r} has its own offset, but a series' past is one run of rates for all "
-                "models; name that column with effort= (--effort) instead."
-            )
-        if model.formula is not None or model.select is not None:
-            raise InputError(
-                f"The model {label!r} has a formula or selects its predictors, but in a forecast it also "
-                "reads each series' past; state it plainly, or leave out the horizon."
-            )
-        if model.built_in and model.estimator == "baseline":
-            forecasters |= {name: Model(name) for name in NULLS}
-        else:
-            forecasters[label] = model
-    return forecasters
 
 
 def changes_multiply(data: Data) -> bool:

@@ -14,7 +14,7 @@ from foldwise.models import estimators
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings
 from foldwise.running import problems
-from foldwise.running.plans import Plan, Step, batch_of
+from foldwise.running.plans import PipelineStep, Plan, batch_of
 from foldwise.running.tasks import SplitTask
 from foldwise.running.work import Fits, SplitFit, Work, take
 
@@ -62,7 +62,7 @@ class _Preprocessed:
         self.train_X = train
         self.held_out_X = held_out
 
-    def build(self, step: Step, settings: Mapping[str, Any]) -> Any:
+    def build(self, step: PipelineStep, settings: Mapping[str, Any]) -> Any:
         """A new, seeded estimator for the step, kept to this worker's share of the cores."""
         estimator = fitting.build(step.template, settings, self._seed, path=step.path)
         if self._threads is not None:

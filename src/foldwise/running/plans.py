@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
-class Step:
+class PipelineStep:
     """One transformer or estimator of a pipeline. The template is never fitted or changed."""
 
     path: str  # what its parameters' keys start with
@@ -56,8 +56,8 @@ class Plan:
     """How to fit one candidate."""
 
     number: int  # its place in the grid
-    preprocessing: tuple[Step, ...]  # the same object for all candidates with the same steps
-    final: Step
+    preprocessing: tuple[PipelineStep, ...]  # the same object for all candidates with the same steps
+    final: PipelineStep
     own: Mapping[str, Any]  # settings of the final estimator that replace its template's
     columns: Ints | None
     seed: int | None
@@ -142,7 +142,9 @@ class _Planner:
         self._steps = {settings_key({}): steps}
         self._preprocessing = {settings_key({}): self._earlier}
 
-    def parts(self, params: Mapping[str, Any]) -> tuple[tuple[Step, ...], Step, dict[str, Any]]:
+    def parts(
+        self, params: Mapping[str, Any]
+    ) -> tuple[tuple[PipelineStep, ...], PipelineStep, dict[str, Any]]:
         """A candidate's preprocessing, its final step, and the settings that replace that step's own."""
         path = self._final.path
         own, rest = {}, {}
@@ -162,12 +164,12 @@ class _Planner:
             rest = {key: value for key, value in rest.items() if not f"{key}__".startswith(path)}
         return self._preprocessing.setdefault(settings_key(rest), steps[:-1]), steps[-1], own
 
-    def _configured(self, params: Mapping[str, Any]) -> tuple[Step, ...]:
+    def _configured(self, params: Mapping[str, Any]) -> tuple[PipelineStep, ...]:
         key = settings_key(params)
         if key not in self._steps:
             self._steps[key] = _steps(fitting.build(self._estimator, params, None))
         return self._steps[key]
 
 
-def _steps(estimator: Any) -> tuple[Step, ...]:
-    return tuple(starmap(Step, estimators.steps(estimator, estimators.is_plain_pipeline)))
+def _steps(estimator: Any) -> tuple[PipelineStep, ...]:
+    return tuple(starmap(PipelineStep, estimators.steps(estimator, estimators.is_plain_pipeline)))

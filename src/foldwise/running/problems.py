@@ -15,7 +15,7 @@ from foldwise.engines.protocol import DeclinedError, Gaps, Problem, Scaling
 from foldwise.models import estimators
 from foldwise.models.estimators import private_names, release
 from foldwise.running import whole_table
-from foldwise.running.plans import Plan, Step
+from foldwise.running.plans import PipelineStep, Plan
 from foldwise.running.work import Work, take
 
 MOST_EXPANDED_CELLS = 2**28
@@ -27,13 +27,13 @@ _FEW_SPLITS = 30  # up to here, gaps are filled split by split
 class _SharedSteps:
     """Preprocessing that needs no fit for each split, in the order in which it is applied."""
 
-    imputers: list[Step]
+    imputers: list[PipelineStep]
     centred: bool  # whether the columns are centred before their powers are taken
-    expansion: Step | None  # into polynomial terms
+    expansion: PipelineStep | None  # into polynomial terms
     scaling: Scaling | None  # which engines learn for each split themselves
 
     @classmethod
-    def of(cls, steps: Sequence[Step], plan: Plan) -> "_SharedSteps":
+    def of(cls, steps: Sequence[PipelineStep], plan: Plan) -> "_SharedSteps":
         """Recognise the steps, or decline at the first that splits can't share."""
         left = list(steps)
         imputers = []
@@ -81,7 +81,7 @@ def for_all_splits(work: Work, plan: Plan, columns: Ints | None, *, listed: bool
     return problem
 
 
-def _passes_plain_arrays(work: Work, steps: Sequence[Step]) -> bool:
+def _passes_plain_arrays(work: Work, steps: Sequence[PipelineStep]) -> bool:
     """Whether every step is given an array and gives one, rather than a frame or a sparse matrix."""
     outputs = {private_names.output_setting(step.template) for step in steps}
     outputs.add(work.config["transform_output"])
@@ -89,7 +89,7 @@ def _passes_plain_arrays(work: Work, steps: Sequence[Step]) -> bool:
 
 
 def _of_numbers(
-    work: Work, plan: Plan, steps: Sequence[Step], table: Any, *, listed: bool, plain_arrays: bool
+    work: Work, plan: Plan, steps: Sequence[PipelineStep], table: Any, *, listed: bool, plain_arrays: bool
 ) -> Problem:
     """The problem for a table of numbers that goes through these steps."""
     shared = _SharedSteps.of(steps, plan)
@@ -215,11 +215,11 @@ def _converts_exactly(dtype: np.dtype[Any]) -> bool:
     return dtype == np.float64 or dtype.kind in "iub"
 
 
-def _is(step: Step, name: str) -> bool:
+def _is(step: PipelineStep, name: str) -> bool:
     return estimators.is_sklearn(step.kind, name) and not step.invalid
 
 
-def _only_fills_gaps(step: Step) -> bool:
+def _only_fills_gaps(step: PipelineStep) -> bool:
     if not _is(step, "SimpleImputer"):
         return False
     settings = step.settings
@@ -244,7 +244,7 @@ def _can_share_gaps(work: Work, plan: Plan, shared: _SharedSteps, table: Any) ->
     return bool(plain and np.isnan(table).any())
 
 
-def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
+def _only_moves_origin(steps: Sequence[PipelineStep], plan: Plan) -> bool:
     """Whether the first step only centres the columns ahead of a least-squares polynomial.
 
     Least squares fits the same polynomial about any origin, so one origin serves every split.
@@ -259,7 +259,7 @@ def _only_moves_origin(steps: Sequence[Step], plan: Plan) -> bool:
     return bool(plain and complete and centring["with_mean"] and not centring["with_std"])
 
 
-def _expanded(X: Floats, step: Step) -> Floats:
+def _expanded(X: Floats, step: PipelineStep) -> Floats:
     """The rows' polynomial terms. They learn nothing from the rows, so all splits can share them."""
     try:
         expansion = step.kind(**step.settings).set_output(transform="default").fit(X[:1])

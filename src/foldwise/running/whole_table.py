@@ -11,13 +11,13 @@ from foldwise.core.folds import Folds
 from foldwise.engines.protocol import DeclinedError, Gaps
 from foldwise.engines.training_sums import training_sums
 from foldwise.models import estimators
-from foldwise.running.plans import Step
+from foldwise.running.plans import PipelineStep
 
 _MOST_INDICATOR_CELLS = 2**25
 _FURTHEST_MOVE = 0.1  # of a split's mean from the table's, in its standard deviations
 
 
-def opened(step: Step, X: Any) -> tuple[list[Step], Floats, Floats] | None:
+def opened(step: PipelineStep, X: Any) -> tuple[list[PipelineStep], Floats, Floats] | None:
     """Take apart a ColumnTransformer like the built-in models', or return None for any other step.
 
     The parts are the steps for the numbers, the columns of numbers, and the columns of category codes.
@@ -38,7 +38,7 @@ def opened(step: Step, X: Any) -> tuple[list[Step], Floats, Floats] | None:
                 and categories
                 and not np.isinf(X).any()
             ):
-                steps = list(starmap(Step, estimators.steps(numeric, estimators.is_plain_pipeline)))
+                steps = list(starmap(PipelineStep, estimators.steps(numeric, estimators.is_plain_pipeline)))
                 return steps if numbers else [], X[:, numbers], X[:, categories]
     return None
 

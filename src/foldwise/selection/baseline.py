@@ -7,11 +7,13 @@ import numpy as np
 from foldwise import splitters
 from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
+from foldwise.core.derived.past_terms import LAST
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds, Layout
 from foldwise.core.predictions import Predictions
 from foldwise.metrics import Metric, score
 from foldwise.models import Candidate
+from foldwise.models.builtin import built_in
 from foldwise.models.builtin.baseline.group_means import group_means, means_for
 from foldwise.models.effort import as_rates, effort_in, with_only_effort
 from foldwise.models.forecasters import NULLS
@@ -231,7 +233,7 @@ class NullForecast(BaselineRule):
         return source.built_in and source.estimator == self.name and not source.transform
 
     def describe(self, data: Data) -> str:
-        if self.name == "persistence":
+        if built_in(self.name).past_terms == (LAST,):
             return f"repeats the last {'rate' if self.effort else 'value'} (persistence)"
         mean = "class shares" if data.classes else "mean rate" if self.effort else "mean"
         season = " for the season" if data.past_terms and data.past_terms.seasonal else ""

@@ -11,8 +11,8 @@ from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.models import BLEND, Model, Models, default_models, named_models, ready_to_compare
 from foldwise.models.builtin import built_in
+from foldwise.models.defaults import with_nulls_as_baseline
 from foldwise.models.effort import effort_columns, predicting_rates
-from foldwise.models.forecasters import with_nulls_as_baseline
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset

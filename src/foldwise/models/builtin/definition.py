@@ -99,6 +99,7 @@ class BuiltIn:
     reads_predictors: bool = True
     likelihood: MaximumLikelihood | None = None  # which random effects and standard errors need
     past_terms: tuple[str, ...] | None = None  # in a forecast: the only ones that it gets, if not all
+    in_forecast: tuple[str, ...] = ()  # the built-in models that take its place there, if any
     is_trees: bool = False  # whether its splits have fixed tolerances, and so need a standardised target
     floored: bool = False  # whether its predictions of counts are kept above 0
     balancing: Balancing | None = None  # None if it can't make the classes weigh alike

@@ -20,7 +20,7 @@ _NEWTON_STEPS = 30
 
 
 @dataclass(frozen=True, eq=False)
-class _Design:
+class _Regressors:
     """Rows whose `varying` columns have slopes for each knot, and whose `fixed` ones have just one."""
 
     varying: Floats
@@ -56,7 +56,7 @@ class _Design:
         return np.asarray(solve(gram[:-1, :-1] + penalty, gram[:-1, -1], assume_a="pos"))
 
 
-class _Autoregression(OwnEstimator, BaseEstimator):  # type: ignore[misc]
+class _AutoregressionBase(OwnEstimator, BaseEstimator):  # type: ignore[misc]
     """`past` is where the columns of `PastTerms` start, where its predictors' changes do, and their end."""
 
     def __init__(self, alpha: float = 100.0, past: tuple[int, int, int] = (0, 0, 0)) -> None:
@@ -85,7 +85,7 @@ class _Autoregression(OwnEstimator, BaseEstimator):  # type: ignore[misc]
     def _forecast(self, X: Floats, name: str) -> Floats:
         return X[:, self.past[0] + len(CONTEXT) + FORECASTS.index(name)]
 
-    def _design(self, X: Floats, *further: Floats) -> _Design:
+    def _design(self, X: Floats, *further: Floats) -> _Regressors:
         start, stop = self.past[0] + len(CONTEXT), self.past[1]
         predictors, changes = self._predictors(X)
         forecasts = X[:, start : start + len(FORECASTS)] - self._forecast(X, ANCHOR)[:, None]
@@ -93,10 +93,10 @@ class _Autoregression(OwnEstimator, BaseEstimator):  # type: ignore[misc]
             [forecasts, X[:, start + len(FORECASTS) : stop], changes * self.factors_[1], *further]
         )
         steps = np.minimum(np.exp(X[:, self.past[0]]).round(), self.knots_[-1]).astype(np.intp)
-        return _Design(varying, (predictors - self.centre_) * self.factors_[0], steps, self.knots_)
+        return _Regressors(varying, (predictors - self.centre_) * self.factors_[0], steps, self.knots_)
 
 
-class Autoregression(RegressorMixin, _Autoregression):  # type: ignore[misc]
+class Autoregression(RegressorMixin, _AutoregressionBase):  # type: ignore[misc]
     """A large penalty leaves each series' own exponential smoothing, with its season."""
 
     stored_name: ClassVar[str] = "foldwise.models.autoregression.Autoregression"
@@ -116,7 +116,7 @@ class Autoregression(RegressorMixin, _Autoregression):  # type: ignore[misc]
         return self._forecast(X, ANCHOR) + self._design(X).times(self.slopes_)
 
 
-class LogisticAutoregression(ClassifierMixin, _Autoregression):  # type: ignore[misc]
+class LogisticAutoregression(ClassifierMixin, _AutoregressionBase):  # type: ignore[misc]
     """For two classes. A large penalty leaves the share of each."""
 
     stored_name: ClassVar[str] = "foldwise.models.autoregression.LogisticAutoregression"
@@ -143,7 +143,7 @@ class LogisticAutoregression(ClassifierMixin, _Autoregression):  # type: ignore[
     def predict(self, X: Floats) -> NDArray[Any]:
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
-    def _with_odds(self, X: Floats) -> _Design:
+    def _with_odds(self, X: Floats) -> _Regressors:
         """Differences between shares need a share to start from, and a constant."""
         usual = logit(self._forecast(X, CLIMATOLOGY).clip(0.02, 0.98)) - logit(self.share_)
         return self._design(X, 2 * (self._forecast(X, ANCHOR) - self.share_), usual, np.ones(len(X)))

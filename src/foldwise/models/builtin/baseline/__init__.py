@@ -4,6 +4,7 @@ from typing import Any
 
 from foldwise.core.data import Data
 from foldwise.models.builtin.definition import BuiltIn, Words
+from foldwise.models.forecasters import NULLS
 from foldwise.models.model import Model
 
 
@@ -23,5 +24,6 @@ BUILT_IN = BuiltIn(
     pipeline=lambda estimator, inputs: estimator,
     roles=lambda data: () if data.group_term is None else ("groups",),
     reads_predictors=False,
+    in_forecast=NULLS,
     as_default=lambda data: {"baseline": Model("baseline")},
 )
