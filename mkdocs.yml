@@ -37,6 +37,7 @@ nav:
   - tutorial.md
   - How to:
       - how-to-counts-at-sites.md
+      - how-to-compare-hypotheses.md
       - how-to-forecast.md
       - how-to-add-a-season.md
       - how-to-map-a-species.md
@@ -51,6 +52,7 @@ nav:
       - intervals.md
       - prediction-intervals.md
       - methods.md
+      - forecasts.md
       - spatial.md
       - species.md
   - Reference:
@@ -61,6 +63,7 @@ nav:
       - rasters.md
       - areas.md
       - models.md
+      - formulas.md
       - metrics.md
       - findings.md
       - report.md

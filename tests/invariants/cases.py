@@ -23,6 +23,7 @@ FACTORS = {
         "dates": {"time": "date"},
         "groups_later": {"groups": "site", "time": "date"},
         "same_groups_later": {"groups": "site", "same_groups": True, "time": "date"},
+        "forecast": {"groups": "site", "time": "date", "horizon": 3},
         "map": PLACE,
         "rasters": RASTERS,
         "polygons": RASTERS,  # each row is saved as a polygon of two cells, whose centre is x and y
@@ -50,6 +51,16 @@ REFUSED = set(product(["two_classes", "three_classes", "presences"], ["effort", 
 REFUSED |= set(
     product(["drawn", "biased"], ["number", "counts", "two_classes", "three_classes", "effort", "both"])
 )
+REFUSED |= set(product(["forecast"], ["three_classes", "presences"]))
+
+STATED_MODELS = {
+    "mixed_counts": ["a=poisson ~ depth + soil + (1|site)", "b=negbin ~ depth + cover + (1|site)"],
+    "mixed_number": ["a=linear ~ depth + soil + (depth||site)", "b=linear ~ scale(depth)*cover + (1|site)"],
+    "mixed_classes": ["a=logistic ~ depth + (1|site)", "b=logistic ~ depth + cover + soil + (1|site)"],
+    "formulas_of_number": ["a=linear ~ poly(depth, 2) + soil", "b=linear ~ ns(depth, 2)*cover"],
+    "formulas_of_classes": ["a=logistic ~ depth + cover", "b=logistic:C=1 ~ scale(depth)*soil"],
+    "forward": ["ridge:alpha=1,10,select=forward"],
+}
 
 SITES, DATES = 12, 6
 CELLS, CELL, WEST, NORTH = 16, 100, 500_000, 5_000_000  # the rasters' grid
@@ -62,10 +73,15 @@ class Case:
     """One level of each factor."""
 
     levels: tuple[str, ...]
+    stated: str | None = None  # a key of `STATED_MODELS`, in place of the default list
 
     @property
     def name(self):
-        return "-".join(self.levels)
+        return "-".join(filter(None, (*self.levels, self.stated)))
+
+    @property
+    def models(self):
+        return STATED_MODELS.get(self.stated)
 
     @property
     def pairs(self):
@@ -101,6 +117,22 @@ def covering_cases():
         cases.append(max(possible, key=worth))
         met.update(cases[-1].pairs)
     return sorted(cases, key=possible.index)
+
+
+def stated_cases():
+    """Further cases, so that formulas and forward selection take no pair of levels from the default list."""
+    return [
+        Case(("same_groups", "counts", "both", "commands"), "mixed_counts"),
+        Case(("groups", "counts", "effort", "rewrites"), "mixed_counts"),
+        Case(("groups_later", "number", "plain", "sealed"), "mixed_number"),
+        Case(("same_groups", "two_classes", "weights", "sealed"), "mixed_classes"),
+        Case(("map", "number", "weights", "rewrites"), "formulas_of_number"),
+        Case(("drawn", "presences", "plain", "commands"), "formulas_of_classes"),
+        Case(("dates", "three_classes", "plain", "rewrites"), "formulas_of_classes"),
+        Case(("groups", "number", "both", "rewrites"), "forward"),
+        Case(("dates", "counts", "plain", "sealed"), "forward"),
+        Case(("rasters", "number", "weights", "commands"), "forward"),
+    ]
 
 
 def layers():
@@ -139,6 +171,8 @@ def made_up_tables(case):
     known = SITES * DATES
     n = known + SITES
     site, visit = np.arange(n) % SITES, np.arange(n) // SITES
+    if "horizon" in options:  # longer series, whose new rows are their next three steps
+        visit, site = np.divmod(np.arange(n), SITES // 3)
     south, east = np.divmod(rng.choice(CELLS**2, n, replace=False), CELLS)
     if "polygons" in case.levels:
         south, east = np.divmod(2 * rng.choice(CELLS**2 // 2, n, replace=False) + 1, CELLS)
@@ -152,7 +186,7 @@ def made_up_tables(case):
     if "groups" in options:
         signal += rng.normal(0, 0.7, SITES)[site]
     if "time" in options:
-        signal += 0.15 * visit
+        signal += visit / (visit.max() + 1) if "horizon" in options else 0.15 * visit
     if "coords" in options:
         signal += np.sin(east / 3)
     noisy = signal + rng.normal(0, 0.5, n)
@@ -184,6 +218,6 @@ def made_up_tables(case):
     table = table.select(name for name in table.columns if name in named)
     new = table[known:].drop(options["target"])
     new[-1, "depth"] = 500.0
-    if "groups" in options:
+    if "groups" in options and "horizon" not in options:  # a forecast refuses a series without a past
         new[-2, "site"] = "unknown"
     return table[:known].drop(PREDICTORS if "rasters" in options else ()), new

@@ -4,6 +4,7 @@ To join the suite, a feature adds a level to `FACTORS` in cases.py: the options 
 `Dataset` names them. Give `made_up_tables` any column that they name, and add to `REFUSED` any level that the
 feature can't be used with. The cases are then chosen again, so that it meets every other level. A new
 invariant is a function marked `@invariant`. A fault that is yet to be mended goes in `KNOWN_FAULTS`.
+A way of stating models, such as formulas, adds to `stated_cases` instead.
 
 The invariants that run a case again are shared out by the factor "rerun". With FOLDWISE_EVERY_RERUN=1, which
 is worth doing once for a new feature, every case takes them all.
@@ -33,7 +34,7 @@ import foldwise as fw
 from foldwise.cli import run
 
 design = SimpleNamespace(**runpy.run_path(str(Path(__file__).with_name("cases.py"))))
-CASES = design.covering_cases()
+CASES = [*design.covering_cases(), *design.stated_cases()]
 
 # By invariant and a pattern of cases' names. Each must fail, so mending the fault means removing its line.
 KNOWN_FAULTS = {}
@@ -108,11 +109,19 @@ def flags(options):
             yield ",".join(value) if isinstance(value, tuple) else value
 
 
+def up_to_date(model, table):
+    """A forecast of the new rows starts from the table's last step, whichever rows its model learned from."""
+    return model.with_observations(table) if model.training.question.horizon else model
+
+
 class Base:
     """A case's own run, as a live study with a folder, which all of its invariants share."""
 
     def __init__(self, case, save_raster):
         self.options = case.options
+        self.stated = case.models
+        # A mixed model's optimiser stops within about 1e-4 of the maximum.
+        self.rounding = 1e-3 if "mixed" in case.name else ROUNDING
         self.target = self.options["target"]
         self.has_polygons = "polygons" in case.levels
         self.file = "table.gpkg" if self.has_polygons else "table.csv"
@@ -120,7 +129,7 @@ class Base:
         self._save_raster = save_raster
         self.table, self.new = design.made_up_tables(case)
         self.study = fw.Study(self.dataset("live", self.table), cv=FOLDS, path="live/the.study")
-        self.evaluation = self.study.evaluate(n_jobs=1)
+        self.evaluation = self.study.evaluate(self.stated, n_jobs=1)
         self.selection = self.evaluation.select(learning_curve=False)
         self.untested = self.selection.to_dict()
         self.printed = str(self.selection)
@@ -143,6 +152,9 @@ class Base:
         if "bias" in options:
             options = options | {"bias": self._save_raster(f"{name}/{options['bias']}", design.visits())}
         return fw.Dataset(f"{name}/{self.file}", **options)
+
+    def columns(self, model):
+        return up_to_date(model, self.table).columns(self.new)
 
     @cached_property
     def split(self):
@@ -197,7 +209,9 @@ class Base:
             for cells in [(south, east - step) for step in range(1 + self.has_polygons)]:
                 layers["depth"][cells], layers["soil"][cells] = wild["depth"][is_sealed.to_numpy()], 40
         study = fw.Study(self.dataset("rewritten", table, layers), cv=FOLDS, test_column="set")
-        return SimpleNamespace(table=table, layers=layers, study=study, evaluation=study.evaluate(n_jobs=1))
+        return SimpleNamespace(
+            table=table, layers=layers, study=study, evaluation=study.evaluate(self.stated, n_jobs=1)
+        )
 
     @cached_property
     def printed_first(self):
@@ -213,7 +227,7 @@ class Base:
 
     @cached_property
     def figures(self):
-        return figures(self.selection, self.final, self.new, Rewrite([]))
+        return figures(self.selection, self.final, self.table, self.new, Rewrite([]))
 
 
 @invariant(in_rerun("sealed"))
@@ -225,7 +239,7 @@ def sealed_rows(base):
     assert_same(
         without(base.untested, *about_the_draw), without(selection.to_dict(), *about_the_draw), "result"
     )
-    assert_same(base.selection.fit().columns(base.new), selection.fit().columns(base.new), "model")
+    assert_same(base.columns(base.selection.fit()), base.columns(selection.fit()), "model")
 
 
 def public_numbers(value, seen):
@@ -285,7 +299,7 @@ def stored_seal(base):
 def pickled_models(base):
     """A pickled model gives what the live one does."""
     for rows, model in base.models.items():
-        assert_same(model.columns(base.new), pickle.loads(pickle.dumps(model)).columns(base.new), rows)
+        assert_same(base.columns(model), base.columns(pickle.loads(pickle.dumps(model))), rows)
 
 
 @invariant(in_rerun("sealed"))
@@ -295,7 +309,7 @@ def pickled_selection(base):
     selection = pickle.loads(pickle.dumps(live))
     assert_same(live.to_dict(), selection.to_dict(), "result")
     assert_same(live.predictions().to_dict(), selection.predictions().to_dict(), "held-out rows")
-    assert_same(live.fit().columns(base.new), selection.fit().columns(base.new), "model")
+    assert_same(base.columns(live.fit()), base.columns(selection.fit()), "model")
 
 
 def held_out_rows(selection, final):
@@ -311,7 +325,7 @@ def stored_route(base):
     assert str(stored) == base.printed
     assert_same(base.final.to_dict(), stored.test().to_dict(), "result")
     for rows, model in base.models.items():
-        assert_same(model.columns(base.new), stored.fit(rows).columns(base.new), rows)
+        assert_same(base.columns(model), base.columns(stored.fit(rows)), rows)
     # A study keeps only the columns that have a role.
     live = without(held_out_rows(base.selection, base.final), *design.PREDICTORS)
     assert_same(live, stored.predictions().to_dict(), "held-out rows")
@@ -321,7 +335,7 @@ def stored_route(base):
 def area_and_novelty(base):
     """The routes compare both columns, and a wild depth shows in them wherever the model reads it."""
     for model in base.models.values():
-        columns = model.columns(base.new)
+        columns = base.columns(model)
         assert {"outside_area", "novelty"} <= columns.keys()
         if "depth" in model.features:
             assert columns["outside_area"][-1] and columns["novelty"][-1] > 1
@@ -333,12 +347,14 @@ def command_route(base):
     base.dataset("command", base.table)
     with chdir("command"):
         base.new.write_csv("new.csv")
+        observed = ["--observed", base.file] if "horizon" in base.options else []
         options = [*flags(base.options), "--cv", FOLDS, "--no-learning-curve", "--jobs", 1]
+        options += [f"--model={model}" for model in base.stated or ()]
         result = json.loads(command("select", base.file, *options, "--study", "s", "--test", "--json"))
         assert_same(without(base.final.to_dict(), "command"), without(result, "command"), "result")
         for rows, model in base.models.items():
-            command("predict", "s", "new.csv", "--rows", rows, "-o", f"{rows}.csv")
-            columns = pl.DataFrame(model.columns(base.new)).fill_nan(None)
+            command("predict", "s", "new.csv", "--rows", rows, *observed, "-o", f"{rows}.csv")
+            columns = pl.DataFrame(base.columns(model)).fill_nan(None)
             written = pl.read_csv(f"{rows}.csv", schema_overrides=columns.schema).select(columns.columns)
             assert_same(columns.to_dict(as_series=False), written.to_dict(as_series=False), rows)
         lines = held_out_rows(base.selection, base.final)
@@ -364,6 +380,8 @@ def scoring_new_rows(base):
     with pytest.raises(fw.SealError):
         fw.open_study("sealed/the.study").score(tested, rasters=rasters)
     new = base.new[:-2].with_columns(base.table[base.target].shuffle(seed=0)[: len(base.new) - 2])
+    if "horizon" in base.options:  # later steps are also scored from later origins
+        new = new.filter(date=new["date"].min())
     metrics, predicted = stored.score(new).metrics, base.models["all"].predict(new)
     observed, weights = new[base.target].to_numpy(), new["trust"] if "weights" in base.options else None
     if "mae" in metrics:
@@ -398,9 +416,10 @@ def areas_of_a_map(base):
 def held_out_as_asked(base):
     """In every split and in the test, the held-out groups are new or the same, and the dates are later."""
     assert len(base.training) == base.study.rows["train"]
-    splits = [(base.training[train], base.training[held_out]) for train, held_out in base.evaluation.folds]
+    rows = base.training[base.evaluation.held_out.data.table_rows]
+    splits = [(rows[train], rows[held_out]) for train, held_out in base.evaluation.folds]
     for training, held_out in [*splits, (base.training, base.tested)]:
-        if "same_groups" in base.options:
+        if has("same_groups", "horizon")(base):
             assert set(held_out["site"]) <= set(training["site"])
         elif "groups" in base.options:
             assert set(held_out["site"]).isdisjoint(training["site"])
@@ -420,6 +439,7 @@ def double_effort(base):
     """Twice the effort is predicted to give twice as much."""
     doubled = base.new.with_columns(pl.col("hours") * 2)
     for rows, model in base.models.items():
+        model = up_to_date(model, base.table)
         assert_same(2 * model.predict(base.new), model.predict(doubled), rows, 1e-12)
 
 
@@ -435,12 +455,13 @@ def shuffled_seal(base):
     assert study.rows == base.study.rows
 
 
-@invariant(in_rerun("rewrites"))
+@invariant(lambda case: in_rerun("rewrites")(case) and case.stated != "forward")
 def order_of_rows_and_groups(base):
     """Shuffled rows, in groups whose names sort differently, get the same held-out predictions.
 
     Random draws go by position, so the test rows and folds are held fixed. Trees draw rows and categories
-    too, so they are left out, with the blend and any widening of a grid, which they sway.
+    too, so they are left out, with the blend and any widening of a grid, which they sway. So is forward
+    selection, whose inner folds are drawn.
     """
     table = base.with_sets(base.table).sample(fraction=1, shuffle=True, seed=2)
     if "groups" in base.options:
@@ -448,9 +469,11 @@ def order_of_rows_and_groups(base):
     dataset, training = base.dataset("shuffled", table), base.split.filter(set="train")[base.id].to_list()
     order = [row for row in dataset.ids if row in training]
     position = np.array([order.index(row) for row in training])
-    folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
+    folds = FOLDS  # a forecast's go by time alone
+    if "horizon" not in base.options:
+        folds = [(np.sort(position[train]), np.sort(position[held])) for train, held in base.evaluation.folds]
     study = fw.Study(dataset, test_column="set")
-    evaluation = study.evaluate(cv=folds, n_jobs=1)
+    evaluation = study.evaluate(base.stated, cv=folds, n_jobs=1)
     names = [
         name
         for name in base.evaluation.names
@@ -459,12 +482,12 @@ def order_of_rows_and_groups(base):
     assert len(names) > 1
     ours = {name: by_plot(base.evaluation.predictions(name)) for name in names}
     theirs = {name: by_plot(evaluation.predictions(name)) for name in names}
-    assert_same(ours, theirs, "held-out rows", ROUNDING)
+    assert_same(ours, theirs, "held-out rows", base.rounding)
 
 
 def by_plot(predictions):
     lines = predictions.to_polars().drop("row", "site", "set", strict=False)
-    return lines.sort("plot", "split", pl.selectors.matches("^cell$")).to_dict(as_series=False)
+    return lines.sort("plot", "split", pl.selectors.matches("^(cell|lead)$")).to_dict(as_series=False)
 
 
 class Rewrite(NamedTuple):
@@ -478,14 +501,14 @@ class Rewrite(NamedTuple):
         return table.with_columns(column for column in self.columns if column.meta.output_name() in table)
 
 
-def figures(selection, final, new, rewrite):
+def figures(selection, final, table, new, rewrite):
     """What a user would act on, with the target put back in its first units."""
 
     def rescaled(part, *keys):
         return [part[key] and part[key] / rewrite.scale for key in keys]
 
     result = final.to_dict()
-    columns = selection.fit().columns(new)
+    columns = up_to_date(selection.fit(), table).columns(new)
     if not result["classes"]:
         for name in columns.keys() & {"predicted", "low", "high"}:
             columns[name] = (columns[name] - rewrite.datum) / rewrite.scale
@@ -509,8 +532,10 @@ def figures_after(base, name, rewrite):
     cells = rewrite.applied_to(pl.DataFrame({key: layer.ravel() for key, layer in design.layers().items()}))
     layers = {layer.name: layer.to_numpy().reshape(design.CELLS, -1) for layer in cells}
     study = fw.Study(base.dataset(name, rewrite.applied_to(base.table), layers), cv=FOLDS)
-    selection = study.select(n_jobs=1, learning_curve=False)
-    return figures(selection, study.test(selection), rewrite.applied_to(base.new), rewrite)
+    selection = study.select(base.stated, n_jobs=1, learning_curve=False)
+    return figures(
+        selection, study.test(selection), *map(rewrite.applied_to, (base.table, base.new)), rewrite
+    )
 
 
 @invariant(in_rerun("rewrites"))
@@ -534,24 +559,24 @@ def units_and_names(base):
         scale=prod(rewrite.scale for rewrite in rewrites.values()),
     )
     rerun = figures_after(base, "units", together)
-    if any(differences(base.figures, rerun, ROUNDING)):  # only then is each worth a run of its own
+    if any(differences(base.figures, rerun, base.rounding)):  # only then is each worth a run of its own
         for name, rewrite in rewrites.items():
-            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", ROUNDING)
-    assert_same(base.figures, rerun, "all rewrites together", ROUNDING)
+            assert_same(base.figures, figures_after(base, name, rewrite), f"rewriting {name}", base.rounding)
+    assert_same(base.figures, rerun, "all rewrites together", base.rounding)
 
 
 @invariant(has_datum)
 def datum(base):
     """Adding a constant to the target adds it to the predictions, and changes no score."""
     assert_same(
-        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", ROUNDING
+        without(base.figures, "intervals"), without(base.without_datum, "intervals"), "figures", base.rounding
     )
 
 
 @invariant(has_datum)
 def datum_of_intervals(base):
     """Adding a constant to the target adds it to both ends of each prediction's interval."""
-    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", ROUNDING)
+    assert_same(base.figures["intervals"], base.without_datum["intervals"], "intervals", base.rounding)
 
 
 def known_fault(name, case):

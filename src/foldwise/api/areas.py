@@ -3,10 +3,10 @@
 from copy import deepcopy
 from typing import Any
 
-from foldwise.api.tabular import Tabular
 from foldwise.report import phrases
 from foldwise.report.areas import describe
 from foldwise.results.areas import AreasDict
+from foldwise.tables.tabular import Tabular
 
 
 class Areas(Tabular):

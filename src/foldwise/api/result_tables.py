@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from foldwise.analyses.importance import Importance
-from foldwise.api.tabular import Tabular
 from foldwise.metrics import Scores
-from foldwise.report.tables import html_table
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import FindingDict, strict
 from foldwise.selection.comparison import Comparison
+from foldwise.tables.tabular import Tabular, html_table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -48,7 +47,9 @@ class Coefficients(dict[str, Any], Tabular):
         ]
 
     def _repr_html_(self) -> str:
-        return f"<p>Link: {self['link']}</p>{html_table(self.to_records())}"
+        """Without the `sd` over the folds, which would be taken for a standard error."""
+        shown = [{key: value for key, value in term.items() if key != "sd"} for term in self.to_records()]
+        return f"<p>Link: {self['link']}</p>{html_table(shown)}"
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -3,9 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
-from foldwise.api.tabular import Tabular
 from foldwise.report import tables
 from foldwise.results.result import ScoresByDict
+from foldwise.tables.tabular import Tabular, html_table
 
 _MOST_PRINTED = 30
 
@@ -27,4 +27,4 @@ class ScoresBy(Tabular):
         return "\n".join([*table.as_lines(), table.note]).rstrip()
 
     def _repr_html_(self) -> str:
-        return tables.html_table(self.to_records())
+        return html_table(self.to_records())

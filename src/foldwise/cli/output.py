@@ -11,8 +11,9 @@ from typing import Any
 from rich.console import Console
 
 from foldwise.core.errors import InputError, StorageWarning
+from foldwise.core.printable import plain
 from foldwise.core.shell import quoted
-from foldwise.report.phrases import plain
+from foldwise.report.tables import TextTable
 from foldwise.results.result import Result
 from foldwise.store.folder import REPORT, UNTESTED_REPORT, is_study_file
 from foldwise.store.record import StudyStatus
@@ -32,6 +33,12 @@ def show(
         show_json(result)
     else:
         style(result, _Console(highlight=False, markup=False, emoji=False), _next_steps(result, status))
+
+
+def show_table(table: TextTable) -> None:
+    from foldwise.report import terminal
+
+    terminal.show_table(table, _Console(highlight=False, markup=False, emoji=False))
 
 
 def show_json(values: Mapping[str, Any]) -> None:
@@ -93,4 +100,6 @@ def _next_steps(result: Result, status: StudyStatus) -> list[str]:
     test = [f"foldwise test {folder}"] if result["rows"]["test"] and status.is_sealed else []
     new = "RASTERS -o map.tif" if result["rasters"] else "NEW.csv -o predictions.csv"
     predict = f"foldwise predict {folder} {new}"
+    if "forecast" in result and not result["forecast"]["known_ahead"]:
+        predict = f"foldwise forecast {folder} -o forecasts.csv"
     return [*test, predict, f"open {quoted(str(path / REPORT))} in a browser"]

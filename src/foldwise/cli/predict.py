@@ -23,6 +23,7 @@ def predict(
     output: Output,
     rows: Literal["training", "all"] | None = None,
     level: float | None = None,
+    observed: Path | None = None,
     rasters: Values = (),
     bands: str | None = None,
     at: Values = (),
@@ -46,6 +47,8 @@ def predict(
     level
         For a numeric target: the share of new values that should lie between the columns low and high.
         By default 0.9.
+    observed
+        For a forecast: a table with newer observations, to forecast from the last of them.
     rasters
         More rasters for a map; or those to read a table's predictors from. May be repeated.
     bands
@@ -80,8 +83,10 @@ def predict(
             f"{str(new_data)!r} is no raster or folder; check the path, or write a table such as "
             "predictions.csv."
         )
-    check_writable(output, stored.status, allowing=geotiff.SUFFIXES)
+    check_writable(output, stored.status, observed, allowing=geotiff.SUFFIXES)
     result, (model, learned) = stored.to_dict(), stored.fit_to_predict(rows)
+    if observed is not None:
+        model = model.with_observations(observed, options)
     asked, level = level is not None, PREDICTION_LEVEL if level is None else level
     reason = model.why_no_interval(level)
     if asked and model.classes:
@@ -152,12 +157,10 @@ class _Written:
 
 
 def _write_table(model: "FittedModel", table: "Table", level: float, output: Path) -> _Written:
-    from foldwise.core.notes import Note
-    from foldwise.models.target import count_negative
     from foldwise.report.notes import sentences
     from foldwise.tables import write_table
 
-    new = model.schema.read(table)
+    new = model.read(table)
     columns = model.columns_for(new, level)
     names, blank, remarks = write_table(table, columns, output), int(model.blank_rows(new).sum()), []
     if "low" in columns:
@@ -166,8 +169,8 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             remarks.append(
                 f"{count:,} predictions are beyond what the target can be; their intervals keep within it."
             )
-    if "predicted" in columns and (negative := count_negative(model.training, columns["predicted"])):
-        remarks += sentences([Note("predicted-negative", count=negative, among=len(table) - blank)])
+    if "predicted" in columns:
+        remarks += sentences(model.notes_on_predictions(columns["predicted"]))
     if far := model.area_check.far_forecasts(new):
         remarks.append(
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "
@@ -178,7 +181,7 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
     outside = int(columns["outside_area"].sum()) - blank
-    notes = [*model.gaps_in(new), *model.notes_on_intervals(new, level)]
+    notes = model.notes_on_rows(new, level)
     return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])
 
 

@@ -8,6 +8,7 @@ BUILT_IN_NAMES = [
     "lasso",
     "logistic",
     "poisson",
+    "negbin",
     "pls",
     "gam",
     "kernel",
@@ -20,4 +21,7 @@ BUILT_IN_NAMES = [
     "localkriging",
     "logkriging",
     "maxent",
+    "persistence",
+    "climatology",
+    "autoregression",
 ]

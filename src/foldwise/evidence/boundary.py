@@ -17,8 +17,9 @@ _MOST_ROWS = 500
 
 def decision_boundary(fitted: FittedCandidate, data: Data, seed: int) -> DecisionBoundary | None:
     """Its predictions on a grid over the rows, and some of those rows; None where there is no such plane."""
-    # The boundary of a model that reads the time or place would hold for only one of them.
-    if not data.classes or len(data.features) != 2 or data.levels or fitted.candidate.reads_to_predict:
+    # The boundary of a model that reads the time, the place or the past would hold for only one of them.
+    reads_more = fitted.candidate.reads_to_predict or fitted.candidate.reads_past
+    if not data.classes or len(data.features) != 2 or data.levels or reads_more:
         return None
     complete = np.flatnonzero(~np.isnan(data.X).any(axis=1))
     if not len(complete) or not np.ptp(data.X[complete], axis=0).all():

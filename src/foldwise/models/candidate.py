@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from foldwise.core.arrays import Bools, Floats
 from foldwise.core.data import Data
+from foldwise.core.derived.past_terms import CLIMATOLOGY, LAST, PastTerms
 from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions, percentiles
@@ -19,6 +20,7 @@ from foldwise.models.coefficients import Equation
 from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
+from foldwise.models.formula_pipelines import fitted_design, maximised_likelihood
 from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
@@ -39,7 +41,7 @@ class Candidate:
     settings: Mapping[str, Any]  # `params` under scikit-learn's keys
     features: tuple[str, ...]
     terms: tuple[str, ...]  # further predictors, derived from its roles
-    term_roles: frozenset[str]  # those roles
+    term_roles: frozenset[str]  # those of them that are columns of the table
     complexity: tuple[float, ...]
     variant: Any  # `estimator` with the settings that aren't numbers, which may swap a step or a loss
     traits: Traits  # of the variant
@@ -63,9 +65,28 @@ class Candidate:
         return (*self.features, *self.terms)
 
     @property
+    def random_groups(self) -> list[tuple[str, ...]]:
+        """For each grouping that has a random effect, the columns whose combinations are its groups."""
+        formula = self.source.terms
+        return list(dict.fromkeys(term.grouping for term in formula.random)) if formula else []
+
+    @property
+    def group_labels(self) -> frozenset[str]:
+        """Those of its `features` that only say which group of a random effect a row is in."""
+        formula = self.source.terms
+        return frozenset(formula.columns).difference(formula.predictors) if formula else frozenset()
+
+    @property
     def ignores_predictors(self) -> bool:
-        """Whether it is a baseline, whatever it was called. A baseline may still know each row's group."""
+        """Whether it is a baseline, whatever it was called. It may still know each row's group or past."""
+        if self.reads_past:
+            return self.family == "baseline"
         return not self.features and self.term_roles <= {"groups"}
+
+    @property
+    def reads_past(self) -> bool:
+        """Whether it forecasts from each series' past, and so is fitted on each series' own scale."""
+        return LAST in self.terms or CLIMATOLOGY in self.terms
 
     @property
     def by_name(self) -> bool:
@@ -99,9 +120,16 @@ class Candidate:
         return is_baseline and not (self.settings or self.source.transform)
 
     @property
+    def is_persistence(self) -> bool:
+        """Whether it is the null model that repeats a series' last value."""
+        return self.terms == (LAST,)
+
+    @property
     def has_equation(self) -> bool:
-        """Whether a fit may have an `equation`."""
-        return estimators.has_equation(self.variant)
+        """Whether a fit may have an `equation`. A formula without a penalty has effects instead."""
+        return estimators.has_equation(self.variant) and not (
+            self.reads_past or maximised_likelihood(self.source)
+        )
 
     @property
     def slow_to_predict(self) -> bool:
@@ -120,7 +148,7 @@ class Candidate:
     def fit(self, data: Data, seed: int | None) -> "FittedCandidate":
         y, weights = self.target(data)
         X = self.inputs(_predictors(self, data), data)
-        roles = self.roles_in(data, self.traits.roles)
+        roles = self.roles_to_fit(data)
         with _running(self, "be fitted to these rows"):
             estimator = fitting.fit(
                 self.build(seed), X, y, weights, roles, past_calibrators=self.past_calibrators
@@ -142,7 +170,7 @@ class Candidate:
     def table(self, data: Data) -> Data:
         """The rows with just its `columns` as their predictors."""
         self.roles_in(data, self.term_roles)
-        return data.keep(self.features).with_derived(self.terms)
+        return target.with_transformed_past(self.source, data).keep(self.features).with_derived(self.terms)
 
     def inputs(self, X: Floats, coding: Data) -> Any:
         """Rows of its predictors, in the form that its estimator takes."""
@@ -172,6 +200,15 @@ class Candidate:
             raise InputError(f"The model {self.name} reads {missing[0]}; give them for these rows too.")
         return {role: getattr(data, role).copy() for role in sorted(roles)}
 
+    def roles_to_fit(self, data: Data) -> fitting.RoleValues:
+        """The values of the roles that its estimator is fitted with, and any effort that it asks for."""
+        roles = dict(self.roles_in(data, self.traits.roles))
+        final = estimators.final_step(self.variant)[1]
+        effort = self.effort_in(data)
+        if effort is not None and isinstance(final, estimators.OwnEstimator) and final.takes_effort:
+            roles["effort"] = effort
+        return roles
+
     def effort_in(self, data: Data) -> Floats | None:
         """Each row's effort, checked."""
         return effort_in(data, self.effort)
@@ -189,7 +226,8 @@ class Candidate:
 
     def values_read(self, data: Data) -> list[NDArray[Any]]:
         """All in these rows that could change its fit to them, or its score on them."""
-        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in self.reads]
+        read = self.reads | {"groups", "time"} if self.reads_past else self.reads
+        roles = [getattr(data, role) for role in ("groups", "time", "coords") if role in read]
         parts = (data.X, data.y, data.weights, self.effort_in(data), *roles)
         return [part for part in parts if part is not None]
 
@@ -204,16 +242,16 @@ class Candidate:
 
     def restore(self, predictions: Predictions, data: Data) -> None:
         """Put its estimator's predictions for rows of `data` on the target's own scale, in place."""
-        effort = self.effort_in(data)
-        rows = predictions.layout.rows
-        target.restore(
-            self.source, self.scaling, predictions.predicted, None if effort is None else effort[rows]
-        )
+        target.restore(self.source, self.scaling, predictions.predicted, data, predictions.layout.rows)
 
     def within(self, data: Data) -> "Candidate":
         """This candidate with only those of its predictors that `data` has."""
         kept = tuple(name for name in self.features if name in data.features)
         return self if kept == self.features else self._expanded(data, kept)
+
+    def settled(self, data: Data) -> "Candidate":
+        """The candidate that is fitted to these rows: itself, unless it first chooses its predictors."""
+        return self
 
     def for_rows(self, data: Data) -> "Candidate":
         """This candidate, rebuilt for rows that may have further categories or classes."""
@@ -221,7 +259,7 @@ class Candidate:
 
     def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
-        model = replace(self.source, grid=grid, features=kept or None)
+        model = replace(self.source.limited_to(kept), grid=grid)
         return next(
             expand(self.model, model, model.grids, data.keep(kept), self.config, self.scaling, self.terms)
         )
@@ -240,6 +278,7 @@ class Candidate:
             "offset": source.offset,
             "scale": source.scale,
             "units": self.scaling and asdict(self.scaling),
+            **({"formula": source.formula} if source.formula else {}),
             **({"config": dict(self.config)} if self.config else {}),
             **({"past_calibrators": True} if reaches_further else {}),
         }
@@ -249,9 +288,9 @@ class Candidate:
         model = Model(
             from_recipe(recipe["estimator"]),
             grid={key: [from_recipe(value)] for key, value in recipe["params"].items()},
-            features=recipe["features"] or None,
+            formula=recipe.get("formula"),
             **{option: recipe[option] for option in ("transform", "offset", "scale")},
-        )
+        ).limited_to(recipe["features"])
         config = {key: value for key, value in recipe.get("config", {}).items() if key == "transform_output"}
         scaling = TargetScaling(**recipe["units"]) if recipe.get("units") else None
         candidate = next(
@@ -296,6 +335,12 @@ class FittedCandidate:
             predictions = replace(predictions, proba=predictions.proba.astype(np.float64, copy=False))
         candidate.restore(predictions, data)
         return predictions
+
+    def undefined_terms(self, data: Data) -> list[tuple[str, Bools]]:
+        """Each numeric variable of its formula, with the rows in which that has no value."""
+        if self.candidate.source.formula is None or (design := fitted_design(self.estimator)) is None:
+            return []
+        return [(str(variable), rows) for variable, rows in design.undefined(self.candidate.table(data).X)]
 
     def equation(self, data: Data) -> Equation | None:
         """Its equation in the original units, read with the rows that it was fitted to; None unless linear.
@@ -366,7 +411,8 @@ def expand(
                 settings=point.settings,
                 features=point.features,
                 terms=point.terms,
-                term_roles=frozenset(data.derivation_of(term).role for term in point.terms),
+                term_roles=frozenset(data.derivation_of(term).role for term in point.terms)
+                - {PastTerms.role},
                 complexity=point.complexity,
                 variant=point.variant.estimator,
                 traits=point.traits,

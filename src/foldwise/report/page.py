@@ -5,11 +5,14 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from foldwise.core.printable import plain
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
-from foldwise.report import lookups, meanings, methods, phrases, references, tables, text
+from foldwise.report import lookups, meanings, methods, references, tables, text
 from foldwise.report.drawing import page_figures
+from foldwise.report.effects import effects_table, models_table
 from foldwise.report.error_matrix import error_table
+from foldwise.report.forward import forward_table
 from foldwise.report.page_figure import PageFigure
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import BoundsDict, Result
@@ -34,7 +37,7 @@ def render(result: Result, evidence: Evidence) -> str:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else phrases.plain(value),
+        finalize=lambda value: value if isinstance(value, Markup) else plain(value),
     )
     paragraph = methods.paragraph(result)
     return environment.get_template("report.html").render(
@@ -51,7 +54,8 @@ def render(result: Result, evidence: Evidence) -> str:
         findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
-        ranking=tables.ranking(result),
+        ranking=models_table(result),
+        forward=forward_table(result, most=_MOST_TERMS),
         wins=tables.wins(result, most=10),
         scores=tables.scores(result, brief=True),
         all_scores=tables.scores(result, brief=False),
@@ -59,6 +63,7 @@ def render(result: Result, evidence: Evidence) -> str:
         error_matrix=error_table(result, most=_MOST_CLASSES),
         by_fold=tables.by_fold(result),
         coefficients=tables.coefficients(result, most=_MOST_TERMS),
+        effects=effects_table(result, result.get("effects"), most=_MOST_TERMS),
         design=f"{text.subject(result)} {text.rows(result)} {text.sorting_bias(result)}",
         notes=result["notes"],
         methods=paragraph,
@@ -89,11 +94,12 @@ def _cards(result: Result) -> list[Card]:
         cards.append(card("test", f"Test {metric}", test["score"], test))
     if baseline := result["baseline"]:
         validated = figure(baseline["score"], spread)
+        kind = baseline.get("model", "with no predictors")
         if test and test["baseline"] is not None:  # it stands beside the test score
-            detail = f"with no predictors; {validated} in validation"
+            detail = f"{kind}; {validated} in validation"
             cards.append(Card("baseline", "Baseline on the test", figure(test["baseline"], spread), detail))
         else:
-            cards.append(Card("baseline", "Baseline", validated, "with no predictors"))
+            cards.append(Card("baseline", "Baseline", validated, kind))
     if (null := result["geographic_null"]) and result["metric"] == "auc":
         cards.append(Card("baseline", "Geographic null", figure(null["score"], spread), "by nearness alone"))
     return cards

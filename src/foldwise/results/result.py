@@ -9,6 +9,8 @@ from typing import Any, Literal, NotRequired, TypedDict, TypeVar, cast
 
 from foldwise.core.question import QuestionDict
 from foldwise.core.target_kinds import CLASSES, NUMBER, PRESENCES, TargetKind
+from foldwise.results.effects import EffectsDict
+from foldwise.results.forward import ForwardDict
 
 T = TypeVar("T")
 # On which a candidate was chosen.
@@ -104,6 +106,8 @@ class ModelDict(TypedDict):
     transform: str | None
     offset: str | None
     features: list[str] | None  # the predictors that it was limited to
+    formula: NotRequired[str]  # its terms
+    select: NotRequired[str]  # how its predictors were chosen
 
 
 class MemberDict(TypedDict):
@@ -155,6 +159,7 @@ class BaselineDict(BoundsDict):
     effort: str | None
     difference: float | None
     beaten: bool | None
+    model: NotRequired[str]  # of a forecast: the null model that it is
 
 
 class ComparisonDict(BoundsDict):
@@ -277,6 +282,7 @@ class RecordedTestDict(BoundsDict):
     metrics: dict[str, float | None]
     selection: str
     rows: int
+    forecasts: NotRequired[int]  # with a horizon: those made of the rows, which the other figures count
     notes: list[str]
 
 
@@ -315,6 +321,7 @@ class SubgroupDict(BoundsDict):
     rows: int  # that were held out
     score: float | None
     baseline: float | None
+    nulls: NotRequired[dict[str, float | None]]  # of a forecast: each null model's score
     unit: str  # what its interval resamples
     reason: str | None  # why it has no score, or no interval
 
@@ -323,6 +330,13 @@ class ScoresByDict(TypedDict):
     column: str
     metric: str
     subgroups: list[SubgroupDict]
+
+
+class ForecastDict(TypedDict):
+    series: int
+    origin: str  # the last step of the training rows
+    known_ahead: list[str]  # the chosen model's predictors that change within a series
+    useful_leads: list[int] | None  # at which it clearly beats both null models; None if that can't be tested
 
 
 class ResultHeader(TypedDict):
@@ -375,12 +389,15 @@ class UntestedResult(ResultHeader):
     simplest: str | None  # the best candidate of the simplest model that is not shown to be worse
     random_folds: RandomFoldsDict | None
     coefficients: CoefficientsDict | None
+    effects: NotRequired[EffectsDict]  # of a formula
+    forward: NotRequired[ForwardDict]  # of forward selection
     importance: list[ImportanceDict] | None
     learning_curve: list[LearningPointDict] | None
     nested: NestedDict | None
     permutation: PermutationDict | None
     spatial: SpatialDict | None
     scores_by: list[ScoresByDict]
+    forecast: NotRequired[ForecastDict]  # with a horizon
     findings: list[FindingDict]
 
 

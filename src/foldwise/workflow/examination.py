@@ -1,7 +1,7 @@
 """All that can be learned about a choice without the test rows. Each part is worked out once, when asked."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -16,21 +16,26 @@ from foldwise.analyses.response import Responses
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
+from foldwise.core.question import LEAD
 from foldwise.findings.geography import places_of
 from foldwise.geometry.ranges import USUAL
 from foldwise.inference import Estimate, Instability
 from foldwise.metrics import Metric
-from foldwise.models import FittedCandidate
+from foldwise.models import Candidate, FittedCandidate
 from foldwise.prediction.area import Area
 from foldwise.prediction.calibration_rows import Calibration
+from foldwise.prediction.effects import effects_of, overdispersion_of
 from foldwise.prediction.extents import measure_reach
 from foldwise.prediction.fitted_model import FittedModel
+from foldwise.prediction.forecast_model import fitted_model
+from foldwise.results.effects import EffectsDict
 from foldwise.results.evidence import ResponseCurve
 from foldwise.results.result import CoefficientsDict, strict
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison, compare, with_baseline
 from foldwise.selection.estimate import estimate
 from foldwise.selection.procedure import Procedure
+from foldwise.selection.subgroups import Subgroups
 from foldwise.workflow.division import Division
 
 if TYPE_CHECKING:  # it loads SciPy
@@ -61,6 +66,11 @@ class Examination:
         return running.run_all(jobs, self.choice.held_out.data, self.procedure.settings)
 
     @cached_property
+    def settled(self) -> Candidate:
+        """The chosen candidate, with any predictors that it chooses in all the training rows."""
+        return self.choice.candidate.settled(self.choice.held_out.data)
+
+    @cached_property
     def estimate(self) -> Estimate:
         return self.estimate_of(self.choice.metric)
 
@@ -87,6 +97,16 @@ class Examination:
             return None
         return against_geographic_null(self.choice, points, self.procedure.seed, self.estimate)
 
+    def subgroups(self, column: str) -> Subgroups:
+        """The subgroups of what was held out, by the values of a column or by a forecast's "lead"."""
+        data = self.choice.held_out.data
+        if data.ahead is not None and column == LEAD:
+            return Subgroups(
+                LEAD, tuple(str(lead + 1) for lead in range(data.ahead.lead.max())), data.ahead.lead - 1
+            )
+        subgroups = self.division.subgroups(column)
+        return replace(subgroups, of_row=subgroups.of_row[data.table_rows])
+
     @cached_property
     def nested(self) -> Nested:
         return validate_nested(self.procedure, self.choice)
@@ -97,7 +117,7 @@ class Examination:
 
     @cached_property
     def inspection(self) -> Inspection:
-        return inspect(self.procedure, self.choice, self._few_folds)
+        return inspect(self.procedure, self.choice, self.settled, self._few_folds)
 
     @property
     def responses(self) -> Responses:
@@ -124,20 +144,26 @@ class Examination:
         return strict(coefficients(equation, self.inspection.equations, self._rows))
 
     @cached_property
+    def effects(self) -> EffectsDict | None:
+        return effects_of(self._fitted, self._rows, self.procedure.seed)
+
+    @property
+    def overdispersion(self) -> float | None:
+        return overdispersion_of(self._fitted, self._rows)
+
+    @cached_property
     def applicability(self) -> "Applicability | None":
         from foldwise.geometry.applicability import find_applicability
 
-        if not self._rows.features:
+        if not set(self._rows.features) - self.choice.candidate.group_labels:
             return None
         # With skewed predictors, the published fence alone would put a tenth of ordinary rows outside.
-        return find_applicability(
-            self._rows, self._few_folds, weights=self.inspection.weights, least_inside=USUAL
-        )
+        return find_applicability(self._rows, self._few_folds, weights=self._area_weights, least_inside=USUAL)
 
     @cached_property
     def model(self) -> FittedModel:
         """The chosen candidate, fitted to the training rows."""
-        winner, held_out = self.choice.candidate, self.choice.held_out
+        winner, held_out = self.settled, self.choice.held_out
         area = self.applicability
         calibration = None
         if not held_out.data.classes:
@@ -145,14 +171,14 @@ class Examination:
             calibration = Calibration.of(
                 held_out.data, held_out.folds, self.choice.predictions, reads_places=reads_places
             )
-        return FittedModel(
+        return fitted_model(
             fitted=self._fitted,
             schema=self.division.training.schema.for_rows(self._rows, winner.reads_to_predict),
             threshold=self.choice.threshold,
-            training=self._rows,
+            training=self._rows if self._rows.ahead is None else winner.narrowed(self.division.training.data),
             area=Area(
                 threshold=area.threshold if area else None,
-                weights=self.inspection.weights if area else None,
+                weights=self._area_weights if area else None,
                 reach=measure_reach(winner, self._rows, self._few_folds),
             ),
             calibration=calibration,
@@ -160,16 +186,27 @@ class Examination:
         )
 
     @cached_property
+    def _area_weights(self) -> dict[str, float] | None:
+        """None weighs the predictors alike. The name of a random effect's group is at no distance."""
+        predictors = [name for name in self._rows.features if name not in self.choice.candidate.group_labels]
+        weights = {
+            name: weight for name, weight in (self.inspection.weights or {}).items() if name in predictors
+        }
+        if any(weights.values()):
+            return weights
+        return None if len(predictors) == len(self._rows.features) else dict.fromkeys(predictors, 1.0)
+
+    @cached_property
     def _few_folds(self) -> Folds:
         return few_folds(self.procedure, self.choice)
 
     @cached_property
     def _rows(self) -> Data:
-        return self.choice.candidate.narrowed(self.choice.held_out.data)
+        return self.settled.narrowed(self.choice.held_out.data)
 
     @cached_property
     def _fitted(self) -> FittedCandidate:
-        return running.fit(self.choice.candidate, self._rows, self.procedure.settings)
+        return running.fit(self.settled, self._rows, self.procedure.settings)
 
     @cached_property
     def _instability(self) -> Instability:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foldwise.core.data import Data
+from foldwise.core.errors import InputError
 from foldwise.core.notes import Note
 from foldwise.inference.agreement import estimate_holds
 from foldwise.maps.layers import RasterSource, find_layers
@@ -17,7 +18,7 @@ from foldwise.tables.options import ReadOptions
 from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.dataset import dataset_of
 from foldwise.workflow.known_rows import refuse_known_rows
-from foldwise.workflow.opening import score_rows
+from foldwise.workflow.opening import NO_FORECASTS, score_rows
 from foldwise.workflow.reading import read_labelled
 
 if TYPE_CHECKING:
@@ -45,7 +46,9 @@ def score_new_table(
     )
     refuse_known_rows(record, analysed, table)
     rows = table.read_as(model.schema)
-    scores = score_rows(analysed, model, rows, within_units=True)[0]
+    if not len(scored := model.to_score(rows)):
+        raise InputError(NO_FORECASTS)
+    scores = score_rows(analysed, model, scored, within_units=True)[0]
     other_basis = list(_other_basis(analysed, rows))
     caveats = [*_easier_question(analysed, model.training, rows), *other_basis]
     if (outside := int(model.area_check.outside(rows).sum())) > _USUALLY_OUTSIDE * len(rows):

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from foldwise import findings
+from foldwise.analyses.forward import forward_selection
 from foldwise.analyses.learning_curve import LearningPoint
 from foldwise.analyses.nested import Nested
 from foldwise.analyses.permutation import PermutationTest
@@ -16,6 +17,7 @@ from foldwise.core.data import Data
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.target_kinds import PRESENCES
+from foldwise.findings.series import changing_predictors
 from foldwise.inference import Estimate, sampling_error
 from foldwise.metrics import Metric, applicable, score
 from foldwise.models import Blend, Candidate, are_counts, estimators, unordered_settings
@@ -27,6 +29,7 @@ from foldwise.results.result import (
     CandidateDict,
     ComparisonDict,
     FoldsDict,
+    ForecastDict,
     MemberDict,
     MetricDict,
     ModelDict,
@@ -42,6 +45,7 @@ from foldwise.results.result import (
 from foldwise.selection.choice import Choice
 from foldwise.selection.comparison import BaselineComparison, Comparison
 from foldwise.selection.held_out import HeldOut
+from foldwise.selection.leads import useful_leads
 from foldwise.selection.procedure import Procedure
 from foldwise.splitters.within_groups import unvalidated_groups
 from foldwise.tables.coordinates import system_text
@@ -49,6 +53,7 @@ from foldwise.tables.roles.declared import Roles
 from foldwise.workflow.caveats import caveats_of
 from foldwise.workflow.division import Division
 from foldwise.workflow.examination import Examination
+from foldwise.workflow.series import notes_on_horizon
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -82,7 +87,7 @@ def summarise(
                 {"train_mean": fitted.mean[0], "train_sd": fitted.sd[0]}
             )
     result: UntestedResult = {
-        **about,
+        **about,  # type: ignore[typeddict-item]  # mypy looks here for the optional keys
         "notes": [*about["notes"], *sentences(_unordered_settings(choice))],
         "metric": metric.name,
         "better": metric.better,
@@ -92,7 +97,7 @@ def summarise(
         },
         "candidates": entries,
         "models": _models(held_out),
-        "selected": _selected(choice, division.dataset.roles),
+        "selected": _selected(choice, examination.settled, division.dataset.roles),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
         "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
         "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
@@ -111,16 +116,41 @@ def summarise(
         "scores_by": list(analyses.scores_by),
         "findings": [],
     }
+    if examination.effects:
+        result["effects"] = examination.effects
+    if forward := forward_selection(choice):
+        result["forward"] = forward
+    if data.ahead is not None:
+        result["forecast"] = _forecast(examination)
+        validated = np.unique(data.table_rows[held_out.folds.layout.rows])
+        result["cv"]["never_validated"] = len(division.training.data) - len(validated)
+        if result["baseline"]:
+            result["baseline"]["model"] = choice.baseline.as_model().estimator
     result = strict(result)
     result["selected"]["reason"] = why_chosen(result)
     raised = findings.check(
-        validated_model(choice, procedure.seed),
+        replace(validated_model(choice, procedure.seed), overdispersion=examination.overdispersion),
         result,
         analyses.undeclared,
         division.describe,
         analyses.failed_subgroups,
     )
     return {**result, "findings": [finding.to_dict() for finding in raised]}
+
+
+def _forecast(examination: Examination) -> ForecastDict:
+    choice, baseline = examination.choice, examination.baseline
+    ahead = choice.held_out.data.ahead
+    assert ahead is not None
+    history = ahead.history
+    return {
+        "series": len(np.unique(history.series)),
+        "origin": history.step.label(history.end),
+        "known_ahead": changing_predictors(choice.held_out.data.keep(choice.candidate.features)),
+        "useful_leads": useful_leads(
+            choice, examination.procedure.seed, beats_baseline=bool(baseline and baseline.beats)
+        ),
+    }
 
 
 def validated_model(choice: Choice, seed: int) -> findings.ValidatedModel:
@@ -142,6 +172,7 @@ def header(
     used = {name for features in {each.features for each in held_out.candidates} for name in features}
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
+    notes += notes_on_horizon(data, roles.groups)
     if single := len(unvalidated_groups(data)):
         notes.append(Note("groups-of-one-row", count=single))
     return {
@@ -261,15 +292,15 @@ def candidates(
     ]
 
 
-def _selected(choice: Choice, roles: Roles) -> SelectedDict:
+def _selected(choice: Choice, settled: Candidate, roles: Roles) -> SelectedDict:
     winner = choice.candidate
-    columns = [*winner.features, *_role_columns([winner], choice.held_out.data, roles)]
+    columns = [*settled.features, *_role_columns([winner], choice.held_out.data, roles)]
     return {
         "name": winner.name,
         "model": winner.model,
         "family": winner.family,
         "params": winner.plain_params,
-        "features": [] if winner.ignores_predictors else list(winner.columns),
+        "features": [] if winner.ignores_predictors else list(settled.columns),
         "columns": [] if winner.ignores_predictors else columns,
         "members": _members(winner),
         "score": choice.score,
@@ -362,7 +393,11 @@ def _booster_versions(held_out: HeldOut) -> dict[str, str]:
     variants = {id(each.variant): each.variant for each in held_out.candidates}.values()
     boosters = (part for each in variants for part in estimators.parts(each) if estimators.is_booster(part))
     used = {estimators.library_of(each) for each in boosters}
-    return {name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost") if name in used}
+    if any(candidate.random_groups for candidate in held_out.candidates):
+        used.add("gpboost")
+    return {
+        name: sys.modules[name].__version__ for name in ("lightgbm", "xgboost", "gpboost") if name in used
+    }
 
 
 @cache

@@ -36,6 +36,14 @@ WORDING: dict[str, Callable[..., str]] = {
     "no-interval-for-group": lambda count: (
         f"There is no prediction interval for {counted(count, 'row')} whose group no held-out row stands for."
     ),
+    "no-interval-for-random-group": lambda count: (
+        f"There is no prediction interval for {counted(count, 'row')}, since held-out errors are either for "
+        "known groups or for new ones, and these are of the other kind. Select with --groups for new ones, "
+        "and with --same-groups too for known ones."
+    ),
+    "term-undefined": lambda term, count, rows: (
+        f"The term {term} has no value in {count:,} of {counted(rows, 'row')}, as with the log of 0."
+    ),
     "no-interval-for-category": lambda count: (
         f"There is no prediction interval for {counted(count, 'row')} with a new category, since the "
         "held-out errors are for known ones."
@@ -74,7 +82,8 @@ WORDING: dict[str, Callable[..., str]] = {
     "test-classes-unseen": _test_classes_unseen,
     "predicted-negative": lambda count, among: (
         f"The prediction is below 0 in {count:,} of the {among:,}, though no training row's value was. If "
-        "the target can't be negative, use a model that keeps to that, such as 'poisson'."
+        "the target can't be negative, use a model that keeps to that, such as 'poisson' or one with "
+        "transform=log."
     ),
     "band-codes": lambda labels: (
         f"In the band 'predicted', {', '.join(f'{code} is {label!r}' for code, label in labels.items())}."

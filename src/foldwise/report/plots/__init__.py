@@ -7,7 +7,18 @@ from matplotlib.figure import Figure
 
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.report import lookups
-from foldwise.report.plots import choosing, classes, design, maps, responses, values
+from foldwise.report.effects import has_hypotheses
+from foldwise.report.plots import (
+    choosing,
+    classes,
+    design,
+    forward,
+    hypotheses,
+    maps,
+    responses,
+    series,
+    values,
+)
 from foldwise.report.plots.canvas import CLASSES, Drawn
 from foldwise.results.evidence import Evidence
 from foldwise.results.result import Result, target_kind
@@ -35,8 +46,22 @@ PLOTS = {
         "Each model against the chosen one",
         "choice",
         choosing.comparison,
-        lambda result, _: choosing.rivals(result),
-        "two or more models",
+        lambda result, _: choosing.rivals(result) and not has_hypotheses(result),
+        "two or more models, and no formula among them",
+    ),
+    "hypotheses": Plot(
+        "Each hypothesis against the chosen one",
+        "choice",
+        hypotheses.hypotheses,
+        lambda result, _: choosing.rivals(result) and has_hypotheses(result),
+        "two or more models, with a formula among them",
+    ),
+    "forward": Plot(
+        "How many predictors help?",
+        "choice",
+        forward.score_by_number,
+        lambda result, _: result.get("forward"),
+        "a model with select=forward",
     ),
     "validation_curve": Plot(
         "How the settings matter",
@@ -51,6 +76,21 @@ PLOTS = {
         maps.prediction_map,
         lambda _, evidence: evidence.get("prediction_map"),
         "rasters with a layer for all that the model reads",
+    ),
+    "effects": Plot(
+        "The effects",
+        "model",
+        hypotheses.effects,
+        lambda result, _: hypotheses.estimated_terms(result),
+        "a formula with terms, and without a penalty",
+    ),
+    "forecasts": Plot("The forecasts", "model", series.fans, _has("series"), "a horizon"),
+    "leads": Plot(
+        "How far ahead it is useful",
+        "model",
+        series.by_lead,
+        lambda result, _: result["question"].get("horizon", 0) > 1,
+        "a horizon of 2 or more",
     ),
     "losses": Plot("Training, validation and test", "model", choosing.losses, lambda *_: True, "a selection"),
     "learning_curve": Plot(
@@ -91,7 +131,13 @@ PLOTS = {
     ),
     "observed": Plot("Observed against predicted", "model", values.observed, _has("fit"), "a numeric target"),
     "tolerance": Plot("How close it gets", "model", values.tolerance, _has("tolerance"), "a numeric target"),
-    "time": Plot("Predictions through time", "model", values.through_time, _has("time"), "a time column"),
+    "time": Plot(
+        "Predictions through time",
+        "model",
+        values.through_time,
+        lambda result, evidence: evidence["validation"].get("time") and "forecast" not in result,
+        "a time column, and no horizon",
+    ),
     "importance": Plot(
         "Which predictors matter",
         "model",
