@@ -3,7 +3,6 @@
 from copy import deepcopy
 from typing import Any
 
-from foldwise.report import phrases
 from foldwise.report.areas import describe
 from foldwise.results.areas import AreasDict
 from foldwise.tables.tabular import Tabular
@@ -29,4 +28,4 @@ class Areas(Tabular):
         return [dict(line) for line in self._areas["lines"]]
 
     def __repr__(self) -> str:
-        return "\n".join(map(phrases.plain, describe(self._areas)))
+        return "\n".join(map(plain, describe(self._areas)))
