@@ -3,6 +3,7 @@
 from copy import deepcopy
 from typing import Any
 
+from foldwise.core.printable import plain
 from foldwise.report.areas import describe
 from foldwise.results.areas import AreasDict
 from foldwise.tables.tabular import Tabular
