@@ -26,7 +26,7 @@ def clusters(features: Sequence[str], data: Data, equation: Equation | None) -> 
     so on. Shuffling takes time in the square of the predictors, so a very wide table stops at the strongest.
     """
     numbers = [name for name in features if name not in data.levels]
-    found: list[Cluster] = [(name,) for name in features if name in data.levels]
+    clusters: list[Cluster] = [(name,) for name in features if name in data.levels]
     if numbers:
         step = len(data) // _SCREENED_ROWS + 1
         X = data.X[::step, data.positions(numbers)]
@@ -38,10 +38,10 @@ def clusters(features: Sequence[str], data: Data, equation: Equation | None) -> 
             if len(free):
                 close = (np.abs(ranks @ ranks[free[0]])[free] >= CORRELATION) & (len(X) >= _FEWEST_ROWS)
                 close[0] = True
-                found.append(tuple(numbers[at] for at in order[free[close]]))
+                clusters.append(tuple(numbers[at] for at in order[free[close]]))
                 free = free[~close]
     position = {name: at for at, name in enumerate(features)}
-    return sorted(found, key=lambda each: position[each[0]])
+    return sorted(clusters, key=lambda cluster: position[cluster[0]])
 
 
 def _strength(numbers: list[str], X: Floats, y: Floats, data: Data, equation: Equation | None) -> Floats:
@@ -54,7 +54,10 @@ def _strength(numbers: list[str], X: Floats, y: Floats, data: Data, equation: Eq
     quarters = sum(edge < X for edge in np.quantile(X, [0.25, 0.5, 0.75], axis=0))
     members = (np.equal(quarters, quarter) for quarter in range(4))
     return np.asarray(
-        sum(((targets.T @ each) ** 2).sum(axis=0) / each.sum(axis=0).clip(1) for each in members)
+        sum(
+            ((targets.T @ indicators) ** 2).sum(axis=0) / indicators.sum(axis=0).clip(1)
+            for indicators in members
+        )
     )
 
 

@@ -51,13 +51,13 @@ def predict_shuffled(
     rows lack stays: the model got nothing from it, so there is nothing to take away.
     """
     position = {name: at for at, name in enumerate(data.features)}
-    by_cluster = [np.array([position[name] for name in each]) for each in clusters]
+    by_cluster = [np.array([position[name] for name in cluster]) for cluster in clusters]
     inputs: list[Ints | str] = [*by_cluster, *sorted(fitted.candidate.term_roles)]
     categories = (at for name, at in position.items() if name in data.levels)
     unseen = {
         at: ~(np.isin(data.X[rows, at], data.X[train, at]) | np.isnan(data.X[rows, at])) for at in categories
     }
-    columns = [None, *(each for each in inputs for _ in range(shuffles))]
+    columns = [None, *(shuffled for shuffled in inputs for _ in range(shuffles))]
     parts, step = [], max(1, _CELLS_AT_ONCE // max(1, len(rows) * len(data.features)))
     for start in range(0, len(columns), step):
         some = columns[start : start + step]
@@ -75,7 +75,7 @@ def predict_shuffled(
     flat = Predictions.join(parts, Layout.of([rows]))
     shape = (len(columns), len(rows))
     return replace(
-        flat, **{name: each.reshape(*shape, *each.shape[2:]) for name, each in flat.arrays.items()}
+        flat, **{name: array.reshape(*shape, *array.shape[2:]) for name, array in flat.arrays.items()}
     )
 
 
@@ -95,18 +95,20 @@ def importance(
         return np.asarray(by_shuffle.mean(axis=1))
 
     by_split = rise(scores.per_split[:, ~np.isnan(scores.per_split).any(axis=0)])
-    found = [
+    importances = [
         Importance(
             name,
             float(value),
-            float(each.std(ddof=1)) if len(each) > 1 else None,
+            float(split_values.std(ddof=1)) if len(split_values) > 1 else None,
             is_role=at >= len(clusters),
             cluster=names[0] if len(names) > 1 else None,
         )
-        for at, (names, value, each) in enumerate(zip(inputs, rise(scores.score), by_split, strict=True))
+        for at, (names, value, split_values) in enumerate(
+            zip(inputs, rise(scores.score), by_split, strict=True)
+        )
         for name in names
     ]
-    return sorted(found, key=lambda each: -each.value)
+    return sorted(importances, key=lambda importance: -importance.value)
 
 
 def _name_of(role: str, data: Data) -> str:

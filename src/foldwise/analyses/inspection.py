@@ -47,11 +47,11 @@ class Inspection:
     @property
     def weights(self) -> dict[str, float] | None:
         """Of the predictors, in the area of applicability. A cluster counts for as much as one predictor."""
-        sizes = Counter(each.cluster for each in self.importance if each.cluster)
+        sizes = Counter(entry.cluster for entry in self.importance if entry.cluster)
         weights = {
-            each.feature: max(each.value, 0.0) / sqrt(sizes[each.cluster] if each.cluster else 1)
-            for each in self.importance
-            if not each.is_role
+            entry.feature: max(entry.value, 0.0) / sqrt(sizes[entry.cluster] if entry.cluster else 1)
+            for entry in self.importance
+            if not entry.is_role
         }
         return weights if any(weights.values()) else None
 
@@ -113,7 +113,9 @@ def inspect(procedure: Procedure, choice: Choice, final: Candidate, folds: Folds
     else:
         training = _on_some_training_sets(procedure, choice, rng)
     ranked = importance(choice, Predictions.join(on_shuffled, shuffled), together, shuffles)
-    return Inspection(training, ranked, [each for each in equations if each is not None], fits, together)
+    return Inspection(
+        training, ranked, [equation for equation in equations if equation is not None], fits, together
+    )
 
 
 def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> CoefficientsDict:
@@ -122,9 +124,9 @@ def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> Co
     # scikit-learn's one equation is for the second class.
     sign = -1 if len(data.classes) == 2 and data.positive == 0 else 1
     seen: dict[str, list[Floats]] = {term: [] for term in final.terms}
-    for each in over_splits:
-        if each.values.shape[1] == len(outcomes):
-            for term, line in zip(each.terms, each.values, strict=True):
+    for entry in over_splits:
+        if entry.values.shape[1] == len(outcomes):
+            for term, line in zip(entry.terms, entry.values, strict=True):
                 seen.get(term, []).append(line)
     sd = {term: np.std(lines, axis=0, ddof=1) for term, lines in seen.items() if len(lines) > 1}
     terms = [
@@ -142,7 +144,7 @@ def _sample(data: Data, rows: Ints, most: int, rng: np.random.Generator) -> Ints
     if data.kind.all_observed:
         return np.sort(rng.choice(rows, most, replace=False))
     sides = (rows[data.observed[rows] == side] for side in (True, False))
-    return np.sort(np.concatenate([rng.permutation(each)[: most // 2] for each in sides]))
+    return np.sort(np.concatenate([rng.permutation(side)[: most // 2] for side in sides]))
 
 
 def _on_some_training_sets(

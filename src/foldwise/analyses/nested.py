@@ -41,9 +41,11 @@ def validate_nested(procedure: Procedure, choice: Choice) -> Nested:
         wins[name] += 1
         parts.append(predictions)
     pooled = outer.with_only(Predictions.join(parts, folds.layout))
-    found = estimate(choose(pooled, choice.metric), seed=procedure.seed)
+    pooled_estimate = estimate(choose(pooled, choice.metric), seed=procedure.seed)
     about = f"the whole procedure's {choice.metric.title} on {folds.purpose}"
-    return Nested(replace(found, method="nested cross-validation", of=about), dict(wins.most_common()))
+    return Nested(
+        replace(pooled_estimate, method="nested cross-validation", of=about), dict(wins.most_common())
+    )
 
 
 def _outer_split(procedure: Procedure, outer: HeldOut, split: int) -> tuple[str, Predictions]:

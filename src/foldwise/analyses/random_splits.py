@@ -21,7 +21,7 @@ def score_on_random_folds(procedure: Procedure, choice: Choice) -> float | None:
     folds = splitters.random_counterpart(data, procedure.seed)
     if len(never := choice.held_out.folds.never_validated):  # such as a forecast's first period
         pairs = [(train, np.setdiff1d(held_out, never)) for train, held_out in folds]
-        folds = Folds.from_pairs((each for each in pairs if len(each[1])), len(data), scheme=folds.scheme)
+        folds = Folds.from_pairs((pair for pair in pairs if len(pair[1])), len(data), scheme=folds.scheme)
     return procedure.rescore(choice, data, folds)
 
 

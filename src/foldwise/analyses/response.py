@@ -66,19 +66,19 @@ class Varied:
 def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[str, Varied]:
     """By name, for rows from `Candidate.narrowed`."""
     columns = {name: at for at, name in enumerate(data.features)}
-    found = {name: Varied(name, at) for name, at in columns.items()}
+    varied = {name: Varied(name, at) for name, at in columns.items()}
     if "time" in candidate.reads_to_predict and data.time is not None:
         name = time_name or "time"
-        found[name] = Varied(name, columns.get(name), time=True)
+        varied[name] = Varied(name, columns.get(name), time=True)
     if "coords" in candidate.reads_to_predict:
         for at, name in enumerate(data.coord_names or ("x", "y")):
-            found[name] = Varied(name, columns.get(name), coordinate=at)
-    if data.lonlat and data.coords is not None and (name := (data.coord_names or ("x",))[0]) in found:
+            varied[name] = Varied(name, columns.get(name), coordinate=at)
+    if data.lonlat and data.coords is not None and (name := (data.coord_names or ("x",))[0]) in varied:
         longitudes = data.coords[:, 0]
         west = unbroken_from(longitudes)
         if np.ptp(wrapped(longitudes, west)) < np.ptp(longitudes) - 90:
-            found[name] = replace(found[name], west=west)
-    return found
+            varied[name] = replace(varied[name], west=west)
+    return varied
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,14 +108,16 @@ class Responses:
         """For the page: the most important predictors, one of each cluster, over as few rows as will do."""
         known = variables(self.final.candidate, self.data, self.time_name)
         roles = {
-            "time": [each for each in known.values() if each.time],
-            "coords": [each for each in known.values() if each.coordinate is not None],
+            "time": [column for column in known.values() if column.time],
+            "coords": [column for column in known.values() if column.coordinate is not None],
         }
         names = dict.fromkeys(
             varied.name
-            for at, each in enumerate(ranked)
-            if (each.value > 0 or not at) and each.cluster in (None, each.feature)
-            for varied in (roles.get(each.feature, []) if each.is_role else [known[each.feature]])
+            for at, predictor in enumerate(ranked)
+            if (predictor.value > 0 or not at) and predictor.cluster in (None, predictor.feature)
+            for varied in (
+                roles.get(predictor.feature, []) if predictor.is_role else [known[predictor.feature]]
+            )
         )
         grids = {name: self._grid(known[name], _LEVELS_SHOWN) for name in list(names or known)[:_MOST_SHOWN]}
         if not (points := sum(map(len, grids.values()))):
@@ -139,8 +141,8 @@ class Responses:
         mean = np.average(final, axis=1, weights=weights)
         folds = [
             mean
-            + np.average(self._predict(each, grids, rows[few])[2] - final[:, few], axis=1, weights=shares)
-            for each in self.by_fold
+            + np.average(self._predict(curve, grids, rows[few])[2] - final[:, few], axis=1, weights=shares)
+            for curve in self.by_fold
         ]
         low, high = np.fmin.reduce([mean, *folds]), np.fmax.reduce([mean, *folds])
         if scale in ("probability", "suitability", "share"):
@@ -239,25 +241,28 @@ class Responses:
             values[_evenly(np.ones(len(values)), min(_RUG, len(values)))] if len(values) else values
         )
         if varied.name in self.dated and grid.dtype.kind != "M":
-            grid, rug = ((each * 86_400).round().astype("M8[s]") for each in (grid, rug))
+            grid, rug = ((days * 86_400).round().astype("M8[s]") for days in (grid, rug))
         if grid.dtype.kind == "M":
-            at, marks = (each.astype("M8[s]").astype(str).tolist() for each in (grid, rug))
+            at, marks = (times.astype("M8[s]").astype(str).tolist() for times in (grid, rug))
             return {"kind": "date", "values": at, "rug": marks}
         return {"kind": "number", "values": grid.tolist(), "rug": rug.tolist()}
 
 
-def _answers(found: Predictions, data: Data) -> tuple[str, list[Label | None], Floats]:
+def _answers(predictions: Predictions, data: Data) -> tuple[str, list[Label | None], Floats]:
     """What is averaged, with a column for each outcome. Of two classes, that is the positive one."""
     if not data.classes:
-        return "value", [None], found.predicted[0][:, None].astype(np.float64)
+        return "value", [None], predictions.predicted[0][:, None].astype(np.float64)
     shown = [data.positive] if len(data.classes) == 2 else list(range(len(data.classes)))
-    if found.proba is not None:
-        scale, values = data.kind.class_score, found.proba[0]
-    elif found.decision is not None:
-        scale, values = "decision", np.where(found.decision[0] == NEVER_SEEN, np.nan, found.decision[0])
+    if predictions.proba is not None:
+        scale, values = data.kind.class_score, predictions.proba[0]
+    elif predictions.decision is not None:
+        scale, values = (
+            "decision",
+            np.where(predictions.decision[0] == NEVER_SEEN, np.nan, predictions.decision[0]),
+        )
     else:
-        scale, values = "share", np.eye(len(data.classes))[found.predicted[0]]
-    return scale, [data.classes[each] for each in shown], values[:, shown]
+        scale, values = "share", np.eye(len(data.classes))[predictions.predicted[0]]
+    return scale, [data.classes[code] for code in shown], values[:, shown]
 
 
 def _means_along(leading: Floats, following: Floats) -> tuple[Floats, Floats]:

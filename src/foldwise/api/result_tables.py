@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 class FindingList(list[FindingDict], Tabular):
     def to_records(self) -> list[dict[str, Any]]:
-        return [{"code": each["code"], "message": each["message"], "remedy": each["remedy"]} for each in self]
+        return [
+            {"code": finding["code"], "message": finding["message"], "remedy": finding["remedy"]}
+            for finding in self
+        ]
 
     def _repr_html_(self) -> str:
         return html_table(self.to_records()) if self else "<p>The checks found nothing.</p>"
@@ -29,9 +32,9 @@ class FindingList(list[FindingDict], Tabular):
 class ImportanceList(list[Importance], Tabular):
     def to_records(self) -> list[dict[str, Any]]:
         keys = ["feature", "value", "sd"]
-        if any(each.cluster for each in self):
+        if any(entry.cluster for entry in self):
             keys.append("cluster")
-        return [{key: each[key] for key in keys} for each in map(asdict, self)]
+        return [{key: entry[key] for key in keys} for entry in map(asdict, self)]
 
     def _repr_html_(self) -> str:
         return html_table(self.to_records()) if self else "<p>No predictor's importance was measured.</p>"
@@ -42,8 +45,8 @@ class Coefficients(dict[str, Any], Tabular):
 
     def to_records(self) -> list[dict[str, Any]]:
         return [
-            {key: value for key, value in each.items() if (key, value) != ("outcome", None)}
-            for each in self["terms"]
+            {key: value for key, value in term.items() if (key, value) != ("outcome", None)}
+            for term in self["terms"]
         ]
 
     def _repr_html_(self) -> str:
@@ -113,7 +116,7 @@ class Response(Tabular):
 
     def __init__(self, curve: ResponseCurve, target: str) -> None:
         self._curve, self._target, self.predictor = curve, target, curve["predictor"]
-        self.classes = tuple(each for each in curve["outcomes"] if each is not None)
+        self.classes = tuple(outcome for outcome in curve["outcomes"] if outcome is not None)
         kind = "M8[s]" if curve["kind"] == "date" else None
         self.values, self.rug = np.array(curve["values"], dtype=kind), np.array(curve["rug"], dtype=kind)
         self.predicted, self.low, self.high = (

@@ -59,7 +59,7 @@ class RowPredictions(Tabular):
             mass = predictions.mass[0, order]
             ours |= {"split": [None] * len(rows), "share": mass / np.bincount(rows, mass)[rows]}
         names = dict(zip(source.columns, distinct(source.columns, taken=ours), strict=True))
-        theirs = {name: each.gather(in_table).alias(names[name]) for name, each in source.columns.items()}
+        theirs = {name: column.gather(in_table).alias(names[name]) for name, column in source.columns.items()}
         if data.coords is not None:  # the table may hold them as text
             for name, values in zip(data.coord_names, data.coords[rows].T, strict=False):
                 if name in theirs and not theirs[name].dtype.is_numeric():

@@ -20,7 +20,7 @@ class ScoresBy(Tabular):
         return deepcopy(self._scores)
 
     def to_records(self) -> list[dict[str, Any]]:
-        return [dict(each) for each in self._scores["subgroups"]]
+        return [dict(subgroup) for subgroup in self._scores["subgroups"]]
 
     def __repr__(self) -> str:
         table = tables.subgroups(self._scores, self._better, most=_MOST_PRINTED)

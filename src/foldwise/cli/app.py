@@ -85,7 +85,8 @@ def main() -> None:
 
 def _refuse(message: str, code: int) -> int:
     printable = "".join(
-        each if each.isprintable() else ascii(each)[1:-1] for each in " ".join(message.splitlines())
+        character if character.isprintable() else ascii(character)[1:-1]
+        for character in " ".join(message.splitlines())
     )
     print(f"foldwise: {printable}", file=sys.stderr)
     return code

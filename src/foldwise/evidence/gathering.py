@@ -67,8 +67,11 @@ def _parts(folds: Folds, rows: Ints, most: int) -> tuple[list[int], list[str]]:
         pairs = ((folds.train(split), folds.validation(split)) for split in splits)
     else:  # these may be too many to list
         every = np.arange(folds.n_rows)
-        sets = [np.array(each) for each in islice(combinations(range(folds.n_rows), folds.leave_out), most)]
-        splits, pairs = np.arange(len(sets)), ((every, each) for each in sets)
+        sets = [
+            np.array(left_out)
+            for left_out in islice(combinations(range(folds.n_rows), folds.leave_out), most)
+        ]
+        splits, pairs = np.arange(len(sets)), ((every, held_out) for held_out in sets)
     parts = []
     for train, validation in pairs:
         part = np.full(folds.n_rows, ord(UNUSED), dtype=np.uint8)
@@ -85,7 +88,7 @@ def _times(times: NDArray[Any]) -> list[str]:
     if times.dtype.kind != "M":
         return [f"{time:g}" for time in times]
     brief = times[-1] - times[0] < np.timedelta64(4, "D")
-    return [str(each).replace("T", "\n") for each in times.astype("M8[m]" if brief else "M8[D]")]
+    return [str(moment).replace("T", "\n") for moment in times.astype("M8[m]" if brief else "M8[D]")]
 
 
 def _map(

@@ -79,11 +79,11 @@ def _fit(observed: Floats, predicted: Floats, weights: Floats) -> FitScatter:
     if len(observed) <= POINTS:
         return {"observed": listed(observed), "predicted": listed(predicted)}
     # One wild value must not squeeze the rest into a corner; the outermost cells take what lies beyond.
-    ends = np.array([np.quantile(each, [0.0005, 0.9995]) for each in (observed, predicted)])
+    ends = np.array([np.quantile(values, [0.0005, 0.9995]) for values in (observed, predicted)])
     low, high = ends.min(), ends.max() if np.ptp(ends) else ends.min() + 1
     up, across = (
-        ((each - low) / (high - low) * _CELLS).clip(0, _CELLS - 1).astype(np.intp)
-        for each in (observed, predicted)
+        ((values - low) / (high - low) * _CELLS).clip(0, _CELLS - 1).astype(np.intp)
+        for values in (observed, predicted)
     )
     cells = np.bincount(up * _CELLS + across, weights / weights.mean(), _CELLS**2).reshape(_CELLS, _CELLS)
     return {"cells": np.ceil(cells).astype(int).tolist(), "range": listed([low, high])}
@@ -123,7 +123,7 @@ def _through_time(time: NDArray[Any], observed: Floats, predicted: Floats, weigh
 
 def binned_means(bins: Ints, weights: Floats, *values: NDArray[Any]) -> list[list[Any]]:
     totals = np.bincount(bins, weights)
-    return [listed(np.bincount(bins, weights * each)[totals > 0] / totals[totals > 0]) for each in values]
+    return [listed(np.bincount(bins, weights * column)[totals > 0] / totals[totals > 0]) for column in values]
 
 
 def _classes(held: Held, weights: Floats, rows: int) -> PredictionSummary:

@@ -42,7 +42,7 @@ def check(
     """
     # Forecasts rightly repeat their rows, err in runs, tend to the mean, and train on other times.
     is_forecast = model.data.ahead is not None
-    found = [
+    findings = [
         *target_leak(model),
         *own_past(model),
         *known_ahead(result),
@@ -63,5 +63,9 @@ def check(
         *small_test_set(model.rows, result["rows"]["test"]),
     ]
     # A group's id can determine the target; the remedy is then to declare the groups, not to drop it.
-    groups = [each.evidence["columns"] for each in found if each.code == "undeclared-groups"]
-    return [each for each in found if each.code != "target-leak" or each.evidence["predictors"] not in groups]
+    groups = [finding.evidence["columns"] for finding in findings if finding.code == "undeclared-groups"]
+    return [
+        finding
+        for finding in findings
+        if finding.code != "target-leak" or finding.evidence["predictors"] not in groups
+    ]

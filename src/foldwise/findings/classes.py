@@ -31,7 +31,7 @@ def rare_class(model: ValidatedModel) -> Iterator[Finding]:
         splits = counted(int(untrained[worst]), "split")
         message = f"The class {label!r} ({rows}) is missing from the rows that fit the model in {splits}."
     if len(rare) > 1:
-        message += f" Also scarce: {listing(data.classes[each] for each in rare if each != worst)}."
+        message += f" Also scarce: {listing(data.classes[code] for code in rare if code != worst)}."
     yield Finding(
         "rare-class",
         message,
@@ -40,7 +40,7 @@ def rare_class(model: ValidatedModel) -> Iterator[Finding]:
         else "Merge it with a related class, or collect more of it; until then, don't rely on its "
         "predictions.",
         {
-            "classes": [data.classes[each] for each in rare],
+            "classes": [data.classes[code] for code in rare],
             "rows": sizes[rare].tolist(),
             "splits_without": untrained[rare].tolist(),
         },
@@ -66,7 +66,7 @@ def never_predicted(model: ValidatedModel) -> Iterator[Finding]:
     mass = None if held_out.mass is None else held_out.mass[0]
     called = np.bincount(held_out.predicted[0], mass, len(data.classes))
     seen = np.bincount(data.y[held_out.layout.rows], minlength=len(data.classes))
-    missed = [data.classes[each] for each in np.flatnonzero((seen > 0) & (called == 0))]
+    missed = [data.classes[code] for code in np.flatnonzero((seen > 0) & (called == 0))]
     if missed:
         yield Finding(
             "class-never-predicted",

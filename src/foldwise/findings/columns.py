@@ -44,7 +44,7 @@ class ScreenedColumn:
 
 def columns_to_screen(data: Data) -> list[ScreenedColumn]:
     """The predictors, and the likeliest of the table's other columns."""
-    found = [
+    suspects = [
         ScreenedColumn(name, data.X[:, at], name not in data.levels)
         for at, name in enumerate(data.features)
         if _TAXA.isdisjoint(words(name))
@@ -55,8 +55,8 @@ def columns_to_screen(data: Data) -> list[ScreenedColumn]:
     likely |= {name for name in others if names_a_group(name) or names_a_time(name)}
     for name in sorted(others, key=lambda name: name not in likely)[:_OTHER_COLUMNS]:
         values = data.columns[name]
-        found.append(ScreenedColumn(name, values, values.dtype.kind in "iuf"))
-    return found
+        suspects.append(ScreenedColumn(name, values, values.dtype.kind in "iuf"))
+    return suspects
 
 
 def axis_names(names: list[str]) -> Iterator[tuple[str, str]]:

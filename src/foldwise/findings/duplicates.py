@@ -33,8 +33,8 @@ def _share_copied_in_training(kind: Ints, folds: Folds) -> float:
     if folds.leave_out is not None:
         return float((np.bincount(kind)[kind] > 1).mean())
     visits = min(folds.n_splits, max(2, _ROWS_VISITED // len(kind)))
-    found = []
+    copies = []
     for split in np.linspace(0, folds.n_splits - 1, visits).astype(int):
         fitted = np.bincount(kind[folds.train(split)], minlength=len(kind))
-        found.append(fitted[kind[folds.validation(split)]] > 0)
-    return float(np.concatenate(found).mean())
+        copies.append(fitted[kind[folds.validation(split)]] > 0)
+    return float(np.concatenate(copies).mean())

@@ -24,7 +24,7 @@ def places_of(data: Data) -> Points | None:
     for pair in axis_names(list(dict.fromkeys([*data.features, *data.columns]))):
         if set(pair) >= set(data.features):
             continue
-        columns = columns or {each.name: each for each in columns_to_screen(data) if each.quantity}
+        columns = columns or {column.name: column for column in columns_to_screen(data) if column.quantity}
         if not columns.keys() >= set(pair):
             continue
         coords = np.column_stack([columns[name].numbers() for name in pair])

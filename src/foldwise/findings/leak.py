@@ -31,10 +31,10 @@ def target_leak(model: ValidatedModel) -> Iterator[Finding]:
         X, y = data.X[rows], data.y[rows]
         numeric = np.array([name not in data.levels for name in data.features], dtype=bool)
         with np.errstate(all="ignore"):  # logs turn a product or a ratio into a sum
-            found = _formula(X, y, numeric) or _formula(np.log(X), np.log(y), numeric)
-        if found:
-            names = [data.features[column] for column in found[0]]
-            yield _finding(data, names, "alone gives" if len(names) == 1 else "together give", found[1])
+            formula = _formula(X, y, numeric) or _formula(np.log(X), np.log(y), numeric)
+        if formula:
+            names = [data.features[column] for column in formula[0]]
+            yield _finding(data, names, "alone gives" if len(names) == 1 else "together give", formula[1])
 
 
 def _finding(data: Data, names: list[str], how: str, explained: float) -> Finding:
@@ -53,8 +53,8 @@ def _balanced_sample(data: Data, random: np.random.Generator) -> Ints:
     """A sample in which a rare class keeps enough rows to tell."""
     if not data.classes:
         return sample(len(data), _ROWS, random)
-    each = max(_ROWS // len(data.classes), 50)
-    parts = [sample(np.flatnonzero(data.y == label), each, random) for label in range(len(data.classes))]
+    per_class = max(_ROWS // len(data.classes), 50)
+    parts = [sample(np.flatnonzero(data.y == label), per_class, random) for label in range(len(data.classes))]
     return random.permutation(np.concatenate(parts))
 
 

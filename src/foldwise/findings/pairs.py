@@ -26,9 +26,9 @@ class RowPairs:
         """Each of `rows` with the nearest other one; a mutual pair counts once."""
         from scipy.spatial import KDTree
 
-        found = KDTree(points[rows]).query(points[rows], k=2)[1]
+        nearest = KDTree(points[rows]).query(points[rows], k=2)[1]
         own = np.arange(len(rows))
-        other = np.where(found[:, 0] == own, found[:, 1], found[:, 0])
+        other = np.where(nearest[:, 0] == own, nearest[:, 1], nearest[:, 0])
         return cls(rows, rows[other]).where((other[other] != own) | (own < other))
 
     def __len__(self) -> int:

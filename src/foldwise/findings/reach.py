@@ -17,7 +17,9 @@ def domain_out_of_reach(result: UntestedResult) -> Iterator[Finding]:
     distances = spatial["distances"]
     domain, folds = distances["median_domain"], distances["median_folds"]
     if folds is not None and domain > _FURTHER * folds:
-        far, near = (spell_distance(each, metres=distances["unit"] == "m") for each in (domain, folds))
+        far, near = (
+            spell_distance(distance, metres=distances["unit"] == "m") for distance in (domain, folds)
+        )
         evidence = {"median_domain": domain, "median_folds": folds}
         if target_kind(result).all_observed:
             yield Finding(

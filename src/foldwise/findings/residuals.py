@@ -29,7 +29,7 @@ def missed_extremes(model: ValidatedModel) -> Iterator[Finding]:
     narrow = beyond > 0.25 and predicted.std() < observed.std() / 2
     if narrow or _tail_falls_short(y, y_hat) or _tail_falls_short(-y, -y_hat):
         least, most = float(observed.min()), float(observed.max())
-        ends = [figure(each, (most - least) / 10) for each in (low, high, least, most)]
+        ends = [figure(end, (most - least) / 10) for end in (low, high, least, most)]
         yield Finding(
             "misses-extremes",
             "The predictions stop short of the extremes: they run from {} to {}, "

@@ -24,11 +24,13 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
-        ours, its = (figure(each, margin(result["estimate"])) for each in (expected, baseline["score"]))
+        ours, baselines = (
+            figure(value, margin(result["estimate"])) for value in (expected, baseline["score"])
+        )
         lost = baseline["high"] is not None and baseline["high"] < 0
         message = (
             f"The chosen model is {'clearly worse' if lost else 'not clearly better'} than "
-            f"{the_baseline(baseline)}: its expected {model.metric.title} is {ours} against {its}."
+            f"{the_baseline(baseline)}: its expected {model.metric.title} is {ours} against {baselines}."
         )
     units = f"{model.folds.unit}s"
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
@@ -66,7 +68,7 @@ def overfitting(model: ValidatedModel, result: UntestedResult) -> Iterator[Findi
         return  # only the training rows may get their groups' own effects
     train, validation, naive = map(model.shortfall, (fitted, chosen["score"], baseline["score"]))
     if train < validation / 2 and train < naive / 2 and naive - validation < (naive - train) / 4:
-        fit, held_out = (figure(each, margin(result["estimate"])) for each in (fitted, chosen["score"]))
+        fit, held_out = (figure(value, margin(result["estimate"])) for value in (fitted, chosen["score"]))
         yield Finding(
             "overfitting",
             f"The chosen model's {model.metric.title} is {fit} on rows that it was fitted to but "
@@ -86,17 +88,19 @@ def grid_edge(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding
         worthwhile = max(worthwhile, 0.002 * abs(baseline["score"] - chosen["score"]))
     for name, value in chosen["params"].items():
         line = candidates_along(result, name)
-        values = [each["params"][name] for each in line]
+        values = [candidate["params"][name] for candidate in line]
         if len(line) < 3 or value not in (values[0], values[-1]):
             continue
         lowest = value == values[0]
-        if lowest and (value == 0 or (value == 1 and all(isinstance(each, int) for each in values))):
+        if lowest and (value == 0 or (value == 1 and all(isinstance(tried, int) for tried in values))):
             continue  # nothing lies beyond
         steps = ceil(len(line) / 10)
         inside = line[steps if lowest else -1 - steps]
         assert inside["score"] is not None
         if model.metric.loss(inside["score"]) - model.metric.loss(chosen["score"]) > worthwhile:
-            before, after = (figure(each["score"], margin(result["estimate"])) for each in (inside, chosen))
+            before, after = (
+                figure(candidate["score"], margin(result["estimate"])) for candidate in (inside, chosen)
+            )
             yield Finding(
                 "edge-of-grid",
                 f"The chosen {name}, {value:g}, is the {'smallest' if lowest else 'largest'} tried, and "
@@ -117,14 +121,14 @@ def candidates_along(
         return {name: value for name, value in params.items() if name != setting}
 
     line = [
-        each
-        for each in result["candidates"]
-        if each["model"] == through["model"]
-        and each["score"] is not None
-        and type(each["params"].get(setting)) in (int, float)
-        and rest(each["params"]) == rest(through["params"])
+        candidate
+        for candidate in result["candidates"]
+        if candidate["model"] == through["model"]
+        and candidate["score"] is not None
+        and type(candidate["params"].get(setting)) in (int, float)
+        and rest(candidate["params"]) == rest(through["params"])
     ]
-    return sorted(line, key=lambda each: each["params"][setting])
+    return sorted(line, key=lambda candidate: candidate["params"][setting])
 
 
 def after_test(result: Result) -> list[Finding]:
@@ -136,12 +140,14 @@ def loss_to_baseline(result: Result, test: TestDict | None) -> str | None:
     """A clause such as "did worse than the baseline (RMSE 2.5 against 1.0)"; None unless it is so."""
     if not test or test["score"] is None or test["baseline"] is None or not result["selected"]["features"]:
         return None
-    ours, its = scores = test["score"], test["baseline"]
-    behind = {"lower": ours - its, "higher": its - ours, "zero": abs(ours) - abs(its)}[result["better"]]
-    if behind < 0 and not isclose(ours, its, abs_tol=1e-12):
+    ours, baselines = scores = test["score"], test["baseline"]
+    behind = {"lower": ours - baselines, "higher": baselines - ours, "zero": abs(ours) - abs(baselines)}[
+        result["better"]
+    ]
+    if behind < 0 and not isclose(ours, baselines, abs_tol=1e-12):
         return None
     spread = telling_apart(scores, margin(result["estimate"], test))
-    shown = figure(ours, spread), figure(its, spread)
+    shown = figure(ours, spread), figure(baselines, spread)
     outcome = "no better" if shown[0] == shown[1] else "worse"
     return f"did {outcome} than the baseline ({title(result['metric'])} {shown[0]} against {shown[1]})"
 

@@ -39,7 +39,7 @@ def merged_splits(folds: Folds, random: np.random.Generator) -> list[MergedSplit
     """Each validates up to about a third of the rows."""
     if folds.leave_out is not None:
         third = random.permutation(folds.n_rows) % 3
-        return [MergedSplit(third != each, third == each) for each in (0, 1)]
+        return [MergedSplit(third != part, third == part) for part in (0, 1)]
     last = folds.n_splits - 1  # in a forecast, it has the most to train on
     return [_merged(folds, range(start, -1, -3)[:_MOST_MERGED]) for start in (last, last - 1) if start >= 0]
 
@@ -61,10 +61,10 @@ def crossed_folds(splits: list[MergedSplit], part: Ints, *, shift: int) -> Folds
     """
     parts = int(part.max()) + 1
     pairs = [
-        (np.flatnonzero(split.train & (part != (each + shift) % parts)), held_out)
+        (np.flatnonzero(split.train & (part != (number + shift) % parts)), held_out)
         for split in splits
         if len(np.unique(part[split.train])) > 1
-        for each in range(parts)
-        if len(held_out := np.flatnonzero(split.validation & (part == each)))
+        for number in range(parts)
+        if len(held_out := np.flatnonzero(split.validation & (part == number)))
     ]
     return Folds.from_pairs(pairs, len(part), scheme="predefined") if pairs else None

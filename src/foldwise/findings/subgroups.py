@@ -21,15 +21,17 @@ _MOST_NAMED = 3
 
 def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Finding]:
     """It looks at the columns asked for, and at every categorical predictor."""
-    data, folds, names = choice.held_out.data, choice.held_out.folds, [each.column for each in asked]
-    columns = [each for each in asked if each.column != data.target]  # the commonest class suits a baseline
+    data, folds, names = choice.held_out.data, choice.held_out.folds, [column.column for column in asked]
+    columns = [
+        column for column in asked if column.column != data.target
+    ]  # the commonest class suits a baseline
     columns += [Subgroups.of_category(data, name) for name in data.levels if name not in names]
     if not columns or choice.candidate.ignores_predictors or not data.kind.all_observed:
         return
     metric = _loss_of_rows(choice)
     ours, theirs = (
-        metric.sums(Held.of(data, each), Bins(each.layout.rows, len(data)))[:, 0]
-        for each in (choice.predictions, baseline_predictions(choice, metric))
+        metric.sums(Held.of(data, predictions), Bins(predictions.layout.rows, len(data)))[:, 0]
+        for predictions in (choice.predictions, baseline_predictions(choice, metric))
     )
     held_out = (ours[1] > 0) & (theirs[1] > 0)
     weights = np.where(held_out, ours[1], 0)
@@ -37,17 +39,17 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
     losses = np.where(held_out, [ours[0], theirs[0] * weights / np.where(held_out, theirs[1], 1)], 0)
     totals, fewest = losses.sum(axis=1), max(_FEWEST_ROWS, _LEAST_SHARE * held_out.sum())
     looked_at, suspects = 0, []
-    for each in columns:
-        count, weight, own, baseline = (np.bincount(each.of_row, it) for it in (held_out, weights, *losses))
+    for column in columns:
+        count, weight, own, baseline = (np.bincount(column.of_row, it) for it in (held_out, weights, *losses))
         looked_at += int(np.sum(count >= fewest))
         worse_than_elsewhere = own * (weights.sum() - weight) > _WORSE * (totals[0] - own) * weight
         poor = (count >= fewest) & (count < held_out.sum()) & (own > _WORSE * baseline) & worse_than_elsewhere
-        suspects += [(each, code) for code in np.flatnonzero(poor)]
+        suspects += [(column, code) for code in np.flatnonzero(poor)]
     failed: list[dict[str, Any]] = []
-    for each, code in suspects:
-        rows = np.flatnonzero(held_out & (each.of_row == code))
+    for column, code in suspects:
+        rows = np.flatnonzero(held_out & (column.of_row == code))
         units, unit = units_within(data, folds.units, folds.unit, rows)
-        if unit != folds.unit and each.column not in names:
+        if unit != folds.unit and column.column not in names:
             continue  # a category of two or three sites may fail by their luck alone
         distinct, units = np.unique(units, return_inverse=True)
         if len(distinct) < 2:
@@ -55,10 +57,10 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
         gaps, sizes = Bins(units, len(distinct)).sum(np.stack([np.subtract(*losses[:, rows]), weights[rows]]))
         if _chance(gaps, sizes) < _FALSE_ALARMS / looked_at:
             own, baseline = metric.value(np.array([losses[:, rows].sum(axis=1), [sizes.sum()] * 2])).tolist()
-            where = {"column": each.column, "value": each.labels[code], "rows": len(rows)}
+            where = {"column": column.column, "value": column.labels[code], "rows": len(rows)}
             failed.append({**where, "score": own, "baseline": baseline})
     if failed:
-        yield _finding(sorted(failed, key=lambda each: -each["rows"]), metric, looked_at)
+        yield _finding(sorted(failed, key=lambda subgroup: -subgroup["rows"]), metric, looked_at)
 
 
 def _loss_of_rows(choice: Choice) -> SumMetric:
@@ -84,9 +86,9 @@ def _chance(gaps: Floats, sizes: Floats) -> float:
 
 def _finding(failed: list[dict[str, Any]], metric: SumMetric, looked_at: int) -> Finding:
     named = [
-        f"{each['column']} is {each['value']!r} ({metric.title} {figure(each['score'])} against "
-        f"{figure(each['baseline'])}, on {counted(each['rows'], 'row')})"
-        for each in failed[:_MOST_NAMED]
+        f"{subgroup['column']} is {subgroup['value']!r} ({metric.title} {figure(subgroup['score'])} against "
+        f"{figure(subgroup['baseline'])}, on {counted(subgroup['rows'], 'row')})"
+        for subgroup in failed[:_MOST_NAMED]
     ]
     more = len(failed) - len(named)
     return Finding(

@@ -80,13 +80,13 @@ def _groups(suspects: _Suspects) -> Iterator[Finding]:
             similarity[column] = target.similarity(pairs)
             if column.named_like_groups or _order_is_idle(column, labels, screened, target):
                 evident.add(column)
-    for column in sorted(similarity, key=lambda each: (each not in evident, -similarity[each]))[:_TRIED]:
+    for column in sorted(similarity, key=lambda name: (name not in evident, -similarity[name]))[:_TRIED]:
         name, group = column.name, np.unique(column.numbers(), return_inverse=True)[1]
         rows = _whole_groups(group, model.random())
         some = take(data, rows)
         if column not in evident:
             # A month or a soil type is a fair predictor. It marks groups if other predictors identify it.
-            some = some.keep([each for each in data.features if each != name])
+            some = some.keep([feature for feature in data.features if feature != name])
             if not _predictors_identify_groups(some, group[rows], suspects.splits[0].take(rows)):
                 continue
         if scores := _scores_if_inflated(suspects, some, rows, group[rows]):
@@ -95,7 +95,7 @@ def _groups(suspects: _Suspects) -> Iterator[Finding]:
 
 def _time(suspects: _Suspects) -> Iterator[Finding]:
     model, data = suspects.model, suspects.model.data
-    for column in [each for each in suspects.columns if each.like_time][:_TRIED]:
+    for column in [suspect for suspect in suspects.columns if suspect.like_time][:_TRIED]:
         name, time = column.name, column.numbers()
         rows = sample(np.flatnonzero(np.isfinite(time)), _REFITTED_ROWS, model.random())
         if len(np.unique(time[rows])) < _FEWEST_GROUPS:
@@ -110,7 +110,7 @@ def _time(suspects: _Suspects) -> Iterator[Finding]:
 
 def _coords(suspects: _Suspects) -> Iterator[Finding]:
     model, data = suspects.model, suspects.model.data
-    quantities = {each.name: each for each in suspects.columns if each.quantity}
+    quantities = {column.name: column for column in suspects.columns if column.quantity}
     for x, y in islice(axis_names(list(quantities)), _TRIED):
         points = np.column_stack([quantities[name].numbers() for name in (x, y)])
         rows = sample(np.flatnonzero(np.isfinite(points).all(axis=1)), _REFITTED_ROWS, model.random())
@@ -134,7 +134,7 @@ def _finding(
     scores: tuple[float, float],
 ) -> Finding:
     new = {"groups": "new groups", "time": "other periods", "coords": "other places"}[role]
-    random, blocked = (figure(each, abs(scores[1] - scores[0])) for each in scores)
+    random, blocked = (figure(value, abs(scores[1] - scores[0])) for value in scores)
     option = f"--{role} {','.join(columns)}"
     too = " as well" if model.data.structured else ""
     if role == "groups" and model.data.groups is not None:
@@ -151,8 +151,8 @@ def _finding(
 
 
 def _neighbours(suspects: _Suspects, values: Floats, rows: Ints) -> RowPairs:
-    found = [split.neighbours(values, rows) for split in suspects.splits]
-    ends = np.hstack([np.sort([each.first, each.second], axis=0) for each in found])
+    neighbours = [split.neighbours(values, rows) for split in suspects.splits]
+    ends = np.hstack([np.sort([pairs.first, pairs.second], axis=0) for pairs in neighbours])
     return RowPairs(*np.divmod(np.unique(ends[0] * len(values) + ends[1]), len(values)))
 
 
@@ -216,10 +216,10 @@ def _scores_if_inflated(
         return None  # it would hold out whole groups, and new rows are to come from the same ones
     part = (random.permutation(block.max() + 1) % _FOLDS)[block]
     if data.structured or groups is not None:
-        splits = [each.take(rows) for each in suspects.splits]
+        splits = [split.take(rows) for split in suspects.splits]
         both = [crossed_folds(splits, part, shift=shift) for shift in (1, 0)]
     else:
-        both = [Folds.from_labels(each, scheme="predefined") for each in (random.permutation(part), part)]
+        both = [Folds.from_labels(labels, scheme="predefined") for labels in (random.permutation(part), part)]
     mixed, blocked = (np.nan if folds is None else suspects.rescore(data, folds) for folds in both)
     # With few independent units two partitions differ by chance; near a perfect score any ratio can occur.
     units = len(data) if data.whole_groups is None else len(np.unique(data.whole_groups * _FOLDS + part))

@@ -4,7 +4,7 @@ from foldwise.inference import half_width
 from foldwise.metrics import classification, presence, ranking, regression
 from foldwise.results.result import BaselineDict, BoundsDict
 
-METRICS = {each.name: each for each in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
+METRICS = {metric.name: metric for metric in (*classification.METRICS, *ranking.METRICS, *regression.METRICS)}
 
 
 def title(metric: str) -> str:

@@ -44,7 +44,7 @@ def with_background(
         drawn[roles.id] = [f"background {cell}" for cell in cells.tolist()]
     lenders = _lenders(table, roles, places)
     if groups := [name for name in (roles.groups, *roles.group_columns) if name]:
-        near, far = (Points.of(each, lonlat=places.lonlat).xyz for each in (places.coords[lenders], xy))
+        near, far = (Points.of(coords, lonlat=places.lonlat).xyz for coords in (places.coords[lenders], xy))
         drawn |= {name: table.frame[name].gather(lenders[tree(near).query(far)[1]]) for name in groups}
     if roles.time is not None:
         visits = np.column_stack(
@@ -55,7 +55,7 @@ def with_background(
         own[roles.weights] = table.column(roles.weights, expect="number").checked().numbers()
         drawn[roles.weights] = np.full(len(cells), np.sort(own[roles.weights][lenders]).mean())
     presences = table.frame.with_columns(
-        pl.Series(name, each, nan_to_null=True) for name, each in own.items()
+        pl.Series(name, values, nan_to_null=True) for name, values in own.items()
     )
     return replace(
         table,
@@ -99,14 +99,14 @@ def check_filler(table: Table, rasters: Rasters, presences: int) -> None:
     """A sea of zeros would pass for habitat that the species shuns, and flatter every score."""
     values = table.frame[list(rasters.names)].to_numpy()
     alike = np.where(np.ptp(values, axis=1) == 0, values[:, 0], np.nan)
-    found, counts = np.unique(alike[presences:][~np.isnan(alike[presences:])], return_counts=True)
+    distinct, counts = np.unique(alike[presences:][~np.isnan(alike[presences:])], return_counts=True)
     if (
         len(rasters.layers) < 2
-        or not len(found)
+        or not len(distinct)
         or (part := counts.max() / (len(table) - presences)) < _FILLED
     ):
         return
-    value = f"{found[counts.argmax()]:g}"
+    value = f"{distinct[counts.argmax()]:g}"
     if (
         float(value) not in alike[:presences][table.usable()[:presences]]
         and value not in table.options.literal

@@ -58,7 +58,7 @@ def with_blank_layers(
     check_names(layers)
     table, names = (
         as_written(read_table(source, replace(options, categorical=()))),
-        [each.name for each in layers],
+        [layer.name for layer in layers],
     )
     roles_own = [
         str(name) for name in (roles.target, roles.groups, roles.time, *(roles.coords or ())) if name
@@ -139,7 +139,7 @@ def read_layers(
     frame = frame.with_columns(
         pl.Series(name, own, nan_to_null=True) for name, own in zip(rasters.names, values, strict=True)
     )
-    categorical = (*table.options.categorical, *(each.name for each in used if each.categorical))
+    categorical = (*table.options.categorical, *(layer.name for layer in used if layer.categorical))
     options = replace(table.options, categorical=[name for name in categorical if name in frame.columns])
     table, read = replace(table, frame=frame, excluded=excluded, options=options), len(table)
     if draw is not None:
@@ -180,10 +180,10 @@ def _values_under(rasters: Rasters, rows: RoleValues) -> Floats:
 def _with_coords(table: Table, roles: Roles, layers: Sequence[Layer]) -> Roles:
     if roles.coords is not None:
         return roles
-    taken = {roles.target, *(each.name for each in layers)}
-    if not (found := coordinate_columns([name for name in table.names if name not in taken])):
+    taken = {roles.target, *(layer.name for layer in layers)}
+    if not (recognised := coordinate_columns([name for name in table.names if name not in taken])):
         raise InputError(f"Rasters are read at each row's coordinates; name those with {option('coords')}.")
-    return replace(roles, coords=tuple(found))
+    return replace(roles, coords=tuple(recognised))
 
 
 def _with_predictors(
@@ -191,10 +191,10 @@ def _with_predictors(
 ) -> tuple[Roles, list[Layer], list[Note]]:
     """Only layers predict, unless others are named: a map has no value for the table's own columns."""
     predictors = roles.predictors(table.names)
-    used = [each for each in layers if each.name in predictors]
+    used = [layer for layer in layers if layer.name in predictors]
     if not used:
         raise InputError(f"No layer is left among the predictors; name some in {option('features')}.")
-    names = {each.name for each in layers}
+    names = {layer.name for layer in layers}
     own = [name for name in predictors if name not in names]
     if roles.features is None:
         notes = []

@@ -94,14 +94,14 @@ def _knowing_groups(training: Data, labels: tuple[str, ...]) -> tuple[Derivation
 def _joined(training: Data, others: Data) -> Data:
     """The training rows keep their positions, which prediction intervals know them by."""
     both = training, others.keep(training.features)
-    X = np.concatenate([each.X for each in both])
+    X = np.concatenate([part.X for part in both])
     levels = {name: tuple(sorted({*own, *others.levels[name]})) for name, own in training.levels.items()}
     for name, at in zip(levels, training.positions(list(levels)), strict=True):
-        X[:, at] = np.concatenate([_recoded(each.X[:, at], each.levels[name], levels[name]) for each in both])
+        X[:, at] = np.concatenate([_recoded(part.X[:, at], part.levels[name], levels[name]) for part in both])
     y, positive = np.concatenate([training.y, others.y]), training.positive
     classes = tuple(sorted({*training.classes, *others.classes}, key=lambda it: (isinstance(it, str), it)))
     if classes:
-        y = np.concatenate([_recoded(each.y, each.classes, classes) for each in both]).astype(np.intp)
+        y = np.concatenate([_recoded(part.y, part.classes, classes) for part in both]).astype(np.intp)
         positive = classes.index(training.classes[positive])
     if training.weights is not None and others.weights is None:  # a separate test table may have none
         others = replace(others, weights=np.full(len(others), training.weights.mean()))

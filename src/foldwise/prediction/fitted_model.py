@@ -392,17 +392,21 @@ class FittedModel:
         coding = data.features, sorted(data.levels.items()), data.classes, candidate.labels(data)
         cutoff = None if self.threshold is None else (self.threshold, int(data.positive))
         horizon = [data.question.horizon] if data.question.horizon else []
-        found = fingerprint(
+        digest = fingerprint(
             [identity(candidate, self.seed), cutoff, coding, candidate.values_read(data), *horizon]
         )
-        return found or uuid4().hex  # what can't be compared counts as different
+        return digest or uuid4().hex  # what can't be compared counts as different
 
     @cached_property
     def sample_predictions(self) -> list[float]:
         """Of evenly spaced training rows, to check another fit against."""
         rows = self.examples.take(np.arange(0, len(self.examples), len(self.examples) // _SAMPLED_ROWS + 1))
-        found = self.fitted.predict(rows)
-        values = found.predicted[0] if found.proba is None else found.proba[0, np.arange(len(rows)), rows.y]
+        predictions = self.fitted.predict(rows)
+        values = (
+            predictions.predicted[0]
+            if predictions.proba is None
+            else predictions.proba[0, np.arange(len(rows)), rows.y]
+        )
         return list(np.nan_to_num(values, posinf=0, neginf=0).tolist())
 
     def _answers(self, data: Data) -> tuple[NDArray[Any], Floats | None]:
@@ -410,9 +414,11 @@ class FittedModel:
         if blank.any():  # another row stands in, since an estimator may refuse these
             source = self.examples if blank.all() else data
             data = source.take(np.where(blank, np.argmin(blank), np.arange(len(blank))))
-        found = self.predictions_for(data)
-        predicted = np.array(self.classes)[found.predicted[0]] if self.classes else found.predicted[0]
-        proba = None if found.proba is None else np.asarray(found.proba[0])
+        predictions = self.predictions_for(data)
+        predicted = (
+            np.array(self.classes)[predictions.predicted[0]] if self.classes else predictions.predicted[0]
+        )
+        proba = None if predictions.proba is None else np.asarray(predictions.proba[0])
         if blank.any():
             predicted = np.where(blank, np.array(None if self.classes else np.nan), predicted)
             proba = None if proba is None else np.where(blank[:, None], np.nan, proba)

@@ -85,17 +85,17 @@ class CellPredictor:
             resolve(name, schema.needed, kind="input of the model called"): _as_number(value)
             for name, value in (at or {}).items()
         }
-        by_name = {each.name: each for each in layers}
+        by_name = {layer.name: layer for layer in layers}
         wanted = [name for name in schema.needed if name not in (*self.at, *schema.coord_names)]
-        found = find_all(wanted, list(by_name))
-        if lacking := [name for name in wanted if name not in found]:
+        matched = find_all(wanted, list(by_name))
+        if lacking := [name for name in wanted if name not in matched]:
             raise InputError(
                 f"The model needs {listing(lacking)}, which the rasters lack; add or rename layers (they are "
                 f"{listing(by_name, most=24)}), or give every cell one value with at= (--at "
                 f"{lacking[0]}=VALUE)."
             )
-        self._names = tuple(found)
-        used = [by_name[name] for name in found.values()] or layers[:1]  # it still shows where to predict
+        self._names = tuple(matched)
+        used = [by_name[name] for name in matched.values()] or layers[:1]  # it still shows where to predict
         self.rasters = Rasters(as_trained(used, schema), FillValues.of(self._options))
         if study_area is not None:
             within = read_study_area(study_area, self.rasters.grid.crs, model.training)
@@ -127,9 +127,11 @@ class CellPredictor:
             )
             unlike = ((self._low > data.X) | (self._high < data.X)).sum(axis=0)
             beyond.update(dict(zip(data.features, unlike.tolist(), strict=True)))
-            found = self._model.columns_for(data, self._level, self.bands)
+            predicted = self._model.columns_for(data, self._level, self.bands)
             for band, name in zip(bands, self.bands, strict=True):
-                band[some] = self._coded(found[name]) if name == "predicted" and self.codes else found[name]
+                band[some] = (
+                    self._coded(predicted[name]) if name == "predicted" and self.codes else predicted[name]
+                )
         return bands.reshape(len(bands), *values.shape[1:]), beyond
 
     def _read(self, lines: Floats, rows: Floats, columns: Floats) -> Data:
@@ -231,7 +233,7 @@ def check_map_path(path: str | os.PathLike[str], layers: Sequence[Layer]) -> Non
     target = Path(path).expanduser()
     if target.suffix.lower() not in geotiff.SUFFIXES or target.is_dir():
         raise InputError(f"A map is a GeoTIFF, but {str(path)!r} is not named like one; end it in .tif.")
-    if target.exists() and any(target.samefile(each.path) for each in layers):
+    if target.exists() and any(target.samefile(layer.path) for layer in layers):
         raise InputError(f"{str(path)!r} is one of the rasters that are read; write to another file.")
 
 
@@ -242,7 +244,7 @@ def _predicted(predictor: CellPredictor, windows: Sequence[tuple[slice, slice]],
     stopped = Event()
     try:
         for window, values in zip(windows, predictor.rasters.read(windows), strict=True):
-            rows, columns = (np.arange(each.start, each.stop, dtype=np.float64) for each in window)
+            rows, columns = (np.arange(span.start, span.stop, dtype=np.float64) for span in window)
             if threads == 1:
                 yield predictor.predict(values, rows, columns)
                 continue
@@ -257,8 +259,8 @@ def _predicted(predictor: CellPredictor, windows: Sequence[tuple[slice, slice]],
 
 def class_codes(classes: Sequence[Label]) -> dict[Label, float]:
     """A band holds numbers: the classes' own if it can, or else their positions from 0."""
-    exact = all(not isinstance(each, str) and float(np.float32(each)) == each for each in classes)
-    return {each: float(each) if exact else float(at) for at, each in enumerate(classes)}
+    exact = all(not isinstance(label, str) and float(np.float32(label)) == label for label in classes)
+    return {label: float(label) if exact else float(at) for at, label in enumerate(classes)}
 
 
 def _as_number(value: Any) -> Any:

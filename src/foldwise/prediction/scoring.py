@@ -40,8 +40,8 @@ def score_test(
     all_classes = rows, _with_all_classes(predictions, rows)
     usual = (_positive_or_not(rows), predictions) if len(model.classes) == 2 else all_classes
 
-    def scored_by(each: Metric) -> tuple[Data, Predictions]:
-        return all_classes if each.name in ("error", "accuracy") else usual
+    def scored_by(scoring: Metric) -> tuple[Data, Predictions]:
+        return all_classes if scoring.name in ("error", "accuracy") else usual
 
     units = _units(rows)
     if within_units:
@@ -50,8 +50,8 @@ def score_test(
     reaching = _gain_on_whole_map(model, metric, *usual) if part_of_map else 0.0
     interval = estimate_test(metric, *scored_by(metric), seed=model.seed, reaching=reaching, **units)
     scores: dict[str, float | None] = {
-        each.name: float(score(each, *scored_by(each), per_split=False).score[0])
-        for each in (*applicable(usual[0]), tuned_for or metric, metric)
+        reported.name: float(score(reported, *scored_by(reported), per_split=False).score[0])
+        for reported in (*applicable(usual[0]), tuned_for or metric, metric)
     }
     result = RecordedTestDict(
         low=interval.low,

@@ -43,7 +43,7 @@ def _svg(drawn: Figure, name: str) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser draws the letters
         drawn.savefig(written, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     svg = written.getvalue()
-    svg = _POSITIONS.sub(lambda found: _LONG_DECIMALS.sub("", found[0]), svg[svg.index("<svg") :])
+    svg = _POSITIONS.sub(lambda match: _LONG_DECIMALS.sub("", match[0]), svg[svg.index("<svg") :])
     return _INDENTS.sub(" ", _UNUSED_IDS.sub(r"\1", svg))
 
 

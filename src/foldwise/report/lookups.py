@@ -53,10 +53,10 @@ def best_of_each(result: Result) -> list[CandidateDict]:
             return float("inf")
         return {"zero": abs(score), "higher": -score, "lower": score}[result["better"]]
 
-    compared = {each["name"] for each in result["comparison"]}
+    compared = {entry["name"] for entry in result["comparison"]}
     best = {chosen(result)["model"]: chosen(result)}
     for candidate in sorted(
-        result["candidates"], key=lambda each: (each["name"] not in compared, loss(each))
+        result["candidates"], key=lambda candidate: (candidate["name"] not in compared, loss(candidate))
     ):
         best.setdefault(candidate["model"], candidate)
     label = baseline_label(result)
@@ -88,13 +88,13 @@ def baseline_wins(result: Result) -> bool:
 
 def by_importance(result: Result) -> list[ImportanceDict]:
     """The greatest first, with one entry for each cluster, named for its leader."""
-    entries = [each for each in result["importance"] or () if each["value"] is not None]
-    sizes = Counter(each.get("cluster") for each in entries)
+    entries = [entry for entry in result["importance"] or () if entry["value"] is not None]
+    sizes = Counter(entry.get("cluster") for entry in entries)
     known: list[ImportanceDict] = [
-        {**each, "feature": f"{each['feature']} (+{sizes[each['feature']] - 1:,} alike)"}
-        if "cluster" in each
-        else each
-        for each in entries
-        if each.get("cluster", each["feature"]) == each["feature"]
+        {**entry, "feature": f"{entry['feature']} (+{sizes[entry['feature']] - 1:,} alike)"}
+        if "cluster" in entry
+        else entry
+        for entry in entries
+        if entry.get("cluster", entry["feature"]) == entry["feature"]
     ]
-    return sorted(known, key=lambda each: -each["value"])
+    return sorted(known, key=lambda entry: -entry["value"])

@@ -94,7 +94,7 @@ def _has_test_table(result: Result) -> bool:
 
 
 def _candidates(result: Result) -> str:
-    names = dict.fromkeys(each["model"] for each in result["candidates"])
+    names = dict.fromkeys(candidate["model"] for candidate in result["candidates"])
     models = [model_words.compared(result, name) for name in names]
     cv, total = result["cv"], len(result["candidates"])
     compared = f"compared {total:,} candidate models" if total > 1 else f"evaluated {models[0]}"
@@ -124,7 +124,7 @@ def _selection(result: Result) -> str:
         unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
         words += f" Other candidates also used {unused}."
     if members := selected["members"]:
-        by_name = {each["name"]: each for each in result["candidates"]}
+        by_name = {candidate["name"]: candidate for candidate in result["candidates"]}
         parts = [
             f"{member['weight']:.0%} {model_words.described(result, by_name[member['name']], article=False)}"
             for member in members
@@ -147,8 +147,8 @@ def _estimate(result: Result) -> str:
     )
     if baseline and not lookups.chose_baseline(result):
         rule = f", which {baseline['rule']}," if baseline["rule"] else ""
-        its = figure(baseline["score"], lookups.spread(result))
-        words += f"; in validation a baseline without predictors{rule} scored {its}"
+        baseline_score = figure(baseline["score"], lookups.spread(result))
+        words += f"; in validation a baseline without predictors{rule} scored {baseline_score}"
         if gain := text.gain_over(baseline, result["better"], lookups.spread(result)):
             words += f", so the model had {gain}"
     if null := result["geographic_null"]:
@@ -208,7 +208,7 @@ def _inspection(result: Result) -> str:
     if not (importance := result["importance"]):
         return ""
     words = "Importance was measured by permuting predictors in held-out observations (Breiman 2001)"
-    if any("cluster" in each for each in importance):
+    if any("cluster" in entry for entry in importance):
         words += ", closely correlated ones together"
     if not result["models"]:  # a result that doesn't describe its models has no curves or area either
         return f"{words}."
@@ -221,7 +221,9 @@ def _inspection(result: Result) -> str:
 def record(result: Result) -> dict[str, str]:
     """The settings and versions behind a result."""
     roles = {role: column for role, column in result["roles"].items() if column}
-    engines = dict.fromkeys(f"{each['model']}: {each['engine']}" for each in result["candidates"])
+    engines = dict.fromkeys(
+        f"{candidate['model']}: {candidate['engine']}" for candidate in result["candidates"]
+    )
     entries = {
         "Data": result["source"],
         "Predictors": ", ".join(result["features"]),

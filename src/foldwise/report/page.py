@@ -51,7 +51,7 @@ def render(result: Result, evidence: Evidence) -> str:
         expectation=" ".join([text.expectation(result), *text.qualifications(result)]),
         test=_test(result),
         metric=meanings.meaning(result),
-        findings=[(each["code"], each["message"], each["remedy"]) for each in result["findings"]],
+        findings=[(finding["code"], finding["message"], finding["remedy"]) for finding in result["findings"]],
         candidates=f"{text.folds(result)} {' '.join(text.failures(result))}",
         figures=_figures(result, evidence),
         ranking=models_table(result),

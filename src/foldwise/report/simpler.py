@@ -21,11 +21,13 @@ def simpler_choice(result: Result) -> str:
         return ""
     simplest = next((candidate for candidate in singles if candidate["name"] == result["simplest"]), None)
     single = simplest or singles[0]
-    own, its = (figure(candidate["score"], ranking_spread(result)) for candidate in (blend, single))
+    own, simpler = (figure(candidate["score"], ranking_spread(result)) for candidate in (blend, single))
     which = "simplest model not shown to be worse" if simplest else "best single model"
     # A list that the user named may have grids and options that the result doesn't hold.
     how = f"--model {quoted(_as_stated(result, single))}" if result["default_models"] else "that model alone"
-    return f"The {which}, {single['name']}, scored {its} to the blend's {own}; to use it, select with {how}."
+    return (
+        f"The {which}, {single['name']}, scored {simpler} to the blend's {own}; to use it, select with {how}."
+    )
 
 
 def _as_stated(result: Result, candidate: CandidateDict) -> str:

@@ -45,7 +45,7 @@ class TextTable:
 def ranking(result: Result) -> TextTable:
     """The best of each model."""
     winner, best = lookups.chosen(result), lookups.best_of_each(result)
-    compared = {each["name"]: each for each in result["comparison"]}
+    compared = {entry["name"]: entry for entry in result["comparison"]}
     beside = list(target_words(result).metrics_beside or lookups.threshold_metrics(result))
     if not beside and result["classes"]:
         beside = ["error"]
@@ -102,7 +102,7 @@ def _beside(result: Result, candidate: CandidateDict, metric: str) -> str:
 def scores(result: Result, *, brief: bool) -> TextTable:
     """The chosen model on training, validation and test rows; `brief` keeps the usual metrics."""
     winner, test = lookups.chosen(result), result["test"]
-    trained = any(each["train_mean"] is not None for each in winner["metrics"].values())
+    trained = any(scored["train_mean"] is not None for scored in winner["metrics"].values())
     rows = []
     for name in _metrics(result, brief=brief):
         values = [_score(winner, name, "train_mean")] if trained else []
@@ -110,7 +110,7 @@ def scores(result: Result, *, brief: bool) -> TextTable:
         if test:
             values.append(test["metrics"].get(name))
         rows.append(
-            [phrases.capital(title(name)), *(figure(each, lookups.spread(result, name)) for each in values)]
+            [phrases.capital(title(name)), *(figure(value, lookups.spread(result, name)) for value in values)]
         )
     notes = []
     if trained and not brief:
@@ -133,34 +133,37 @@ def scores(result: Result, *, brief: bool) -> TextTable:
 def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
     """In the column's own order. Of more than `most`, the worst."""
 
-    def badness(each: SubgroupDict) -> float:
-        value = each["score"]
+    def badness(subgroup: SubgroupDict) -> float:
+        value = subgroup["score"]
         return -inf if value is None else {"lower": value, "higher": -value}.get(better, abs(value))
 
-    found, notes = scores["subgroups"], []
-    nulls = list(found[0].get("nulls", ())) if found else []
-    if len(found) > most and nulls and scores["column"] == LEAD:
-        notes.append(f"{most} of the {len(found):,} leads; --json and scores_by have them all.")
+    shown, notes = scores["subgroups"], []
+    nulls = list(shown[0].get("nulls", ())) if shown else []
+    if len(shown) > most and nulls and scores["column"] == LEAD:
+        notes.append(f"{most} of the {len(shown):,} leads; --json and scores_by have them all.")
         # The first leads differ the most.
-        found = [found[at + round((len(found) - most) * (at / (most - 1)) ** 3)] for at in range(most)]
-    elif len(found) > most:
-        notes.append(f"The {most} worst of {len(found):,}; --json and scores_by have them all.")
-        found = sorted(found, key=badness, reverse=True)[:most]
-    if lacking := next((each for each in found if each["reason"]), None):
+        shown = [shown[at + round((len(shown) - most) * (at / (most - 1)) ** 3)] for at in range(most)]
+    elif len(shown) > most:
+        notes.append(f"The {most} worst of {len(shown):,}; --json and scores_by have them all.")
+        shown = sorted(shown, key=badness, reverse=True)[:most]
+    if lacking := next((subgroup for subgroup in shown if subgroup["reason"]), None):
         notes.append(phrases.sentence(f"for {lacking['value']}, {lacking['reason']}"))
-    margins = sorted(each for each in map(half_width, found) if each is not None)
+    margins = sorted(width for width in map(half_width, shown) if width is not None)
     margin = margins[len(margins) // 2] if margins else None
     rows = [
         [
-            each["value"],
-            f"{each['rows']:,}",
-            figure(each["score"], margin),
+            subgroup["value"],
+            f"{subgroup['rows']:,}",
+            figure(subgroup["score"], margin),
             "–"
-            if each["low"] is None
-            else f"{figure(each['low'], margin)} to {figure(each['high'], margin)}",
-            *(figure(its, margin) for its in each.get("nulls", {"": each["baseline"]}).values()),
+            if subgroup["low"] is None
+            else f"{figure(subgroup['low'], margin)} to {figure(subgroup['high'], margin)}",
+            *(
+                figure(null_score, margin)
+                for null_score in subgroup.get("nulls", {"": subgroup["baseline"]}).values()
+            ),
         ]
-        for each in found
+        for subgroup in shown
     ]
     return TextTable(
         heading=f"Validation {title(scores['metric'])} by {scores['column']}",
@@ -177,7 +180,7 @@ def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
 
 
 def scores_by(result: Result, *, most: int) -> list[TextTable]:
-    return [subgroups(each, result["better"], most=most) for each in result["scores_by"]]
+    return [subgroups(scores, result["better"], most=most) for scores in result["scores_by"]]
 
 
 def by_fold(result: Result) -> TextTable | None:
@@ -234,11 +237,11 @@ def coefficients(result: Result, *, most: int) -> TextTable | None:
         return None
     link, terms = result["coefficients"]["link"], result["coefficients"]["terms"]
     cells: dict[str, dict[object, str]] = {}
-    for each in terms:
-        cells.setdefault(each["term"], {})[each["outcome"]] = figure(each["value"])
-    outcomes = list(dict.fromkeys(each["outcome"] for each in terms))
+    for entry in terms:
+        cells.setdefault(entry["term"], {})[entry["outcome"]] = figure(entry["value"])
+    outcomes = list(dict.fromkeys(entry["outcome"] for entry in terms))
     columns = ["Term", *(map(str, outcomes[:4]) if len(outcomes) > 1 else ["Coefficient"])]
-    rows = [[term, *(line.get(each, "–") for each in outcomes[:4])] for term, line in cells.items()]
+    rows = [[term, *(line.get(outcome, "–") for outcome in outcomes[:4])] for term, line in cells.items()]
     notes = []
     for left, noun in ((len(cells) - most, "more term"), (len(outcomes) - 4, "more outcome")):
         if left > 0:
@@ -256,7 +259,7 @@ def coefficients(result: Result, *, most: int) -> TextTable | None:
 def wins(result: Result, *, most: int) -> TextTable | None:
     if not result["nested"]:
         return None
-    ranked = sorted(result["nested"]["wins"].items(), key=lambda each: -each[1])
+    ranked = sorted(result["nested"]["wins"].items(), key=lambda wins: -wins[1])
     return TextTable(
         heading="Winners of the nested validation",
         columns=["Candidate", "Wins"],

@@ -123,10 +123,13 @@ def choice(result: Result, *, in_full: bool = False) -> str:
 
 def members(result: Result) -> str:
     """What a blend is made of, model by model. The methods paragraph has the settings."""
-    model_of, weights = {each["name"]: each["model"] for each in result["candidates"]}, dict[str, float]()
-    for each in result["selected"]["members"] or ():
-        model = model_of[each["name"]]
-        weights[model] = weights.get(model, 0) + each["weight"]
+    model_of, weights = (
+        {candidate["name"]: candidate["model"] for candidate in result["candidates"]},
+        dict[str, float](),
+    )
+    for member in result["selected"]["members"] or ():
+        model = model_of[member["name"]]
+        weights[model] = weights.get(model, 0) + member["weight"]
     parts = [f"{weights[model]:.0%} {model}" for model in sorted(weights, key=lambda model: -weights[model])]
     return joined(parts)
 
@@ -246,15 +249,15 @@ def _against_geographic_null(result: Result) -> list[str]:
     null = result["geographic_null"]
     if not null or null["difference"] is None:
         return []
-    own, its = (
-        figure(each, spread(result, "auc")) for each in (null["score"] + null["difference"], null["score"])
+    own, nulls = (
+        figure(value, spread(result, "auc")) for value in (null["score"] + null["difference"], null["score"])
     )
     unclear = "higher, but not clearly so" if null["difference"] > 0 else "no better"
     outcome = "clearly better" if null["beaten"] else unclear
     if gain := gain_over(null, "higher", spread(result, "auc")):
         outcome += f", with {gain}"
     return [
-        f"The geographic null, which {null['rule']}, has an AUC of {its}; the chosen model's {own} is "
+        f"The geographic null, which {null['rule']}, has an AUC of {nulls}; the chosen model's {own} is "
         f"{outcome}."
     ]
 
@@ -297,25 +300,27 @@ def score_remarks(result: Result, test: TestDict) -> list[str]:
 
 
 def _prediction_intervals(test: TestDict) -> list[str]:
-    if not (found := test["prediction_intervals"]):
+    if not (intervals := test["prediction_intervals"]):
         return []
-    if found["reason"]:
-        return [no_prediction_intervals(found["reason"])]
+    if intervals["reason"]:
+        return [no_prediction_intervals(intervals["reason"])]
     given = counted(_given_intervals(test), "forecast" if "forecasts" in test else "row")
-    given += " given one" if found["withheld"] else ""
+    given += " given one" if intervals["withheld"] else ""
     return [
-        f"Its {found['level']:.0%} prediction intervals held {found['held']:,} of the "
-        f"{given} ({found['coverage']:.0%}{by_weight(test)}), "
-        f"with a median width of {figure(found['median_width'])}."
+        f"Its {intervals['level']:.0%} prediction intervals held {intervals['held']:,} of the "
+        f"{given} ({intervals['coverage']:.0%}{by_weight(test)}), "
+        f"with a median width of {figure(intervals['median_width'])}."
     ]
 
 
 def by_weight(test: TestDict) -> str:
     """Follows the share of test rows that their intervals held, if an earlier release weighted it."""
-    found = test["prediction_intervals"]
-    assert found is not None
+    intervals = test["prediction_intervals"]
+    assert intervals is not None
     return (
-        "" if isclose((found["held"] or 0) / _given_intervals(test), found["coverage"] or 0) else " by weight"
+        ""
+        if isclose((intervals["held"] or 0) / _given_intervals(test), intervals["coverage"] or 0)
+        else " by weight"
     )
 
 
@@ -330,7 +335,7 @@ def no_prediction_intervals(reason: str) -> str:
 
 def insights(result: Result) -> list[str]:
     """The importance and the learning curve, in a line each; the page plots them in full."""
-    lines, leading = [], [each["feature"] for each in by_importance(result) if each["value"] > 0][:4]
+    lines, leading = [], [entry["feature"] for entry in by_importance(result) if entry["value"] > 0][:4]
     if len(leading) > 1:
         lines.append(f"It leans most on {leading[0]}, then {', '.join(leading[1:])}.")
     curve = result["learning_curve"] or []
@@ -338,7 +343,8 @@ def insights(result: Result) -> list[str]:
         most = curve[-1]
         fewer = min(curve[:-1], key=lambda point: abs(point["rows"] - most["rows"] / 2))
         scores = [
-            f"{figure(each['validation'], spread(result))} with {each['rows']:,.0f}" for each in (fewer, most)
+            f"{figure(point['validation'], spread(result))} with {point['rows']:,.0f}"
+            for point in (fewer, most)
         ]
         lines.append(f"Would more rows help? It scores {scores[0]} training rows, and {scores[1]}.")
     return lines
@@ -388,7 +394,9 @@ def verdict(result: Result) -> str:
     if test := result["test"]:
         lines += [f"Test: {test_score(result, test)}", *test_remarks(result, test)]
     lines += filter(None, [seal_warning(result)])
-    lines += [f"[{each['code']}] {each['message']} {each['remedy']}" for each in result["findings"]]
+    lines += [
+        f"[{finding['code']}] {finding['message']} {finding['remedy']}" for finding in result["findings"]
+    ]
     return "\n".join(map(plain, lines))
 
 
@@ -412,7 +420,7 @@ def gist(result: Result) -> str:
     elif value is not None:
         words += f" For {result['estimate']['purpose']}, expect its {title(result['metric'])} to be about "
         words += f"{figure(value, spread(result))}."
-    if any(each["code"] == "no-better-than-distance" for each in result["findings"]):
+    if any(finding["code"] == "no-better-than-distance" for finding in result["findings"]):
         words += " It doesn't clearly beat the geographic null."
     if findings := result["findings"]:
         which = "finding" if len(findings) == 1 else counted(len(findings), "finding")

@@ -93,10 +93,10 @@ def _run_blend(blend: Blend, data: Data, folds: Folds, settings: RunSettings) ->
     """Run each member of the blend, and combine their predictions with the blend's present weights."""
     jobs = [partial(_run_batch, [member], data, folds, settings) for member in blend.members]
     members = run_all(jobs, data, settings)
-    if failed := next((each for each in members if each.failures), None):
+    if failed := next((member for member in members if member.failures), None):
         return replace(failed, engines=(BLEND,))
-    found = blend.combine([each.predictions for each in members], data)
-    return Outcome(predictions=found, engines=(BLEND,), declined=(None,), weighted=True)
+    blended = blend.combine([member.predictions for member in members], data)
+    return Outcome(predictions=blended, engines=(BLEND,), declined=(None,), weighted=True)
 
 
 def _run_batch(
@@ -107,20 +107,20 @@ def _run_batch(
         return _run_blend(first, data, folds, settings)
     if isinstance(first, SearchingCandidate):
         return first.cross_validate(cast(list[SearchingCandidate], batch), data, folds, settings.progress)
-    varied = any(each.features != first.features for each in batch)
+    varied = any(candidate.features != first.features for candidate in batch)
     y, weights = first.target(data)
     # The default list's settings are foldwise's own, and checking them is much of a small fit's time.
     unchecked = {"skip_parameter_validation": True} if settings.on_threads else {}
     work = Work(
         name=first.model,
         estimator=first.estimator,
-        grid=[each.settings for each in batch],
+        grid=[candidate.settings for candidate in batch],
         X=data.X if varied else first.inputs(first.table(data).X, data),
         y=y,
         classes=first.labels(data),
         folds=folds,
         weights=weights,
-        columns=[data.positions(each.features) for each in batch] if varied else None,
+        columns=[data.positions(candidate.features) for candidate in batch] if varied else None,
         roles=first.roles_to_fit(data),
         transformed=first.source.transform is not None,
         kept_splits=kept_splits,

@@ -39,20 +39,22 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
         needs = "two candidates with probabilities" if data.classes else "two candidates"
         reason = f"it needs {needs}, splits that can be listed, and two held-out {held_out.folds.unit}s"
         return _with_failed_blend(held_out, name, reason)
-    entries = [np.flatnonzero(part == each) for each in np.unique(part)]
-    grams = [_error_products(held_out, eligible, each) for each in entries]
-    grid_keys = np.unique([_grid_key(held_out.candidates[each]) for each in eligible], return_inverse=True)[1]
+    entries = [np.flatnonzero(part == number) for number in np.unique(part)]
+    grams = [_error_products(held_out, eligible, some) for some in entries]
+    grid_keys = np.unique([_grid_key(held_out.candidates[index]) for index in eligible], return_inverse=True)[
+        1
+    ]
     whole = np.sum(grams, axis=0)
     penalty = _PRIOR_ROWS / _worth_in_rows(held_out) if shrunk else 0.0
     weights = _greedy_weights(whole, grid_keys, penalty)
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
-    members = [held_out.candidates[each] for each in eligible[chosen]]
+    members = [held_out.candidates[index] for index in eligible[chosen]]
     blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
     if shrunk and not data.classes:
         blend = blend.bounded(data)
-    found = _only(held_out, blend, int(eligible[chosen[0]]))
+    single = _only(held_out, blend, int(eligible[chosen[0]]))
     if len(members) == 1:  # it is that candidate, which wins the tie
-        return held_out.followed_by(found)
+        return held_out.followed_by(single)
     values = np.zeros(_values(held_out, eligible[0]).shape)
     if data.ahead is None:
         from_others = [_greedy_weights(whole - gram, grid_keys, penalty) for gram in grams]
@@ -63,7 +65,7 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
         used = np.flatnonzero(others)
         lines = [_values(held_out, index)[own] for index in eligible[used]]
         values[own] = blend.weighted_mean(lines, others[used].tolist(), data, held_out.folds.layout.rows[own])
-    return held_out.followed_by(replace(found, blocks=[as_blend(found.blocks[0], values, floor)]))
+    return held_out.followed_by(replace(single, blocks=[as_blend(single.blocks[0], values, floor)]))
 
 
 def _weights_at_origins(
@@ -95,7 +97,11 @@ def _worth_in_rows(held_out: HeldOut) -> float:
 def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
     """Scores on biased records say little about surveys, so nothing is learned: each model counts alike."""
     data, candidates = held_out.data, held_out.candidates
-    indices = [at for at, each in enumerate(candidates) if is_balanced(each) and at not in held_out.failures]
+    indices = [
+        at
+        for at, candidate in enumerate(candidates)
+        if is_balanced(candidate) and at not in held_out.failures
+    ]
     sizes = Counter(candidates[at].model for at in indices)
     if len(sizes) < 2 or not held_out.with_presences:
         reason = (
@@ -103,14 +109,14 @@ def _with_equal_blend(held_out: HeldOut, name: str) -> HeldOut:
         )
         return _with_failed_blend(held_out, name, reason)
     members = [candidates[at] for at in indices]
-    blend = Blend.of(name, members, [1 / len(sizes) / sizes[each.model] for each in members], None, data)
+    blend = Blend.of(name, members, [1 / len(sizes) / sizes[member.model] for member in members], None, data)
     both = blend.combine(
         [replace(held_out, blocks=held_out.with_presences).predictions(at) for at in indices], data
     )
-    found = replace(
+    blended = replace(
         _only(held_out, blend, indices[0]), blocks=[held_out_part(data, both, held_out.folds.layout)]
     )
-    return held_out.followed_by(replace(found, with_presences=[both]))
+    return held_out.followed_by(replace(blended, with_presences=[both]))
 
 
 def _with_failed_blend(held_out: HeldOut, name: str, reason: str) -> HeldOut:
@@ -154,8 +160,8 @@ def _parts(held_out: HeldOut) -> Ints:
 
 
 def _values(held_out: HeldOut, index: int) -> Floats:
-    found = held_out.predictions(index)
-    return np.asarray(found.predicted[0] if found.proba is None else found.proba[0])
+    predictions = held_out.predictions(index)
+    return np.asarray(predictions.predicted[0] if predictions.proba is None else predictions.proba[0])
 
 
 def _errors(held_out: HeldOut, index: int, entries: Ints) -> Floats:
@@ -172,13 +178,13 @@ def _thinned(entries: Ints, held_out: HeldOut) -> Ints:
 
 def _error_products(held_out: HeldOut, eligible: Ints, entries: Ints) -> Floats:
     some = _thinned(entries, held_out)
-    errors = np.array([_errors(held_out, each, some) for each in eligible])
+    errors = np.array([_errors(held_out, index, some) for index in eligible])
     return np.asarray(errors @ errors.T * (len(entries) / len(some)))
 
 
 def _grid_key(candidate: Candidate) -> str:
     """Equal for candidates that differ only in numbers, such as a penalty. Each key gives one member."""
-    words = {key: each for key, each in candidate.plain_params.items() if type(each) not in (int, float)}
+    words = {key: value for key, value in candidate.plain_params.items() if type(value) not in (int, float)}
     return repr((candidate.model, words))
 
 

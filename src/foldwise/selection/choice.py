@@ -108,7 +108,7 @@ def choose(
     margin = error_of(best) if rule == "one-se" else 0.0
     winner = int(simplest(near_best(losses - head_starts, margin, floor=floor), held_out.simplicity))
     equal = near_best(np.abs(losses - losses[winner]), floor=abs(losses[winner]) + floor)
-    ties = tuple(int(each) for each in np.flatnonzero(equal) if each != winner)
+    ties = tuple(int(index) for index in np.flatnonzero(equal) if index != winner)
     if cutoff is not None:
         # The rivals get theirs too, so that their error rates can stand beside the winner's.
         for index in np.flatnonzero(np.isnan(thresholds) & ~np.isnan(scores)).tolist():
@@ -194,13 +194,13 @@ def _score_all(held_out: HeldOut, metric: Metric, cutoff: Metric | float | None)
     scores, thresholds = np.full((2, len(held_out)), np.nan)
     for indices, block in held_out.chunks():
         if lacking := unavailable(metric, block):
-            instead = default_metric(data, (each for _, each in held_out.chunks())).name
+            instead = default_metric(data, (predictions for _, predictions in held_out.chunks())).name
             raise InputError(
                 f"One of the models has no {metric.title}, because {lacking}; "
                 f"choose by another metric, such as {instead}."
             )
         if cutoff is not None:
-            thresholds[indices] = [_threshold(cutoff, data, held_out.predictions(each)) for each in indices]
+            thresholds[indices] = [_threshold(cutoff, data, held_out.predictions(index)) for index in indices]
             block = apply_threshold(data, block, thresholds[indices])
         scored = score(metric, data, block, per_split=False)
         scores[indices], reason = scored.score, scored.reason or reason

@@ -66,9 +66,9 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
     ranked = ~np.isnan(choice.scores)
     half_widths = np.full(len(held_out), np.nan)
 
-    def drawn(each: Resampling) -> Floats:
+    def drawn(scheme: Resampling) -> Floats:
         blocks = held_out.chunks(ranked, choice.thresholds if metric.reads == "labels" else None)
-        scores = np.concatenate([each.draw(metric, data, block) for _, block in blocks])
+        scores = np.concatenate([scheme.draw(metric, data, block) for _, block in blocks])
         return np.abs(scores) if metric.better == "zero" else scores
 
     reason = why_no_interval(metric, resampling, unit)
@@ -80,7 +80,7 @@ def compare(choice: Choice, *, seed: int = 0) -> Comparison:
         losses = -scores if metric.better == "higher" else scores
         multipliers = multiplier * allowances_for_rivals(losses, metric.loss(choice.scores[ranked]))
         errors = _errors_of_differences(choice, scores, winner, resampling)
-        periods = period_half_widths(data, resampling, unit, lambda each: _less(drawn(each), winner))
+        periods = period_half_widths(data, resampling, unit, lambda scheme: _less(drawn(scheme), winner))
         half_widths[ranked] = np.hypot(multipliers * errors, periods)
     behind = metric.loss(choice.scores) - metric.loss(choice.score)
     worse = behind > half_widths + _rounding(choice)
@@ -157,10 +157,10 @@ def versus_rivals(
     for (rule, predictions), why_not in zip(rules, lacking, strict=True):
         if not why_not:
             its_choice = choose(held_out.with_only(predictions), metric)
-            its = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
-            rivals.append((expected_score(its_choice, metric, its), its, rule, predictions))
+            theirs = bootstrap_choices(its_choice, metric, seed=seed, resampling=ours.resampling)
+            rivals.append((expected_score(its_choice, metric, theirs), theirs, rule, predictions))
     best = near_best(metric.loss([rival[0] for rival in rivals]))
-    to_beat, its, rule, predictions = rivals[int(np.argmax(best))]
+    to_beat, theirs, rule, predictions = rivals[int(np.argmax(best))]
     expected = np.array([to_beat, expected_score(choice, metric, ours)])
     if np.isnan(expected).any():
         reason = f"too few {unit}s were held out both to choose by and to score on"
@@ -172,7 +172,7 @@ def versus_rivals(
         metric, ours.resampling, unit, float(np.isnan(ours.of(ours.winners).in_bag).mean())
     )
     about = replace(about, value=gain, units=ours.resampling.n_units, reason=reason)
-    drawn = its.of(0).in_bag
+    drawn = theirs.of(0).in_bag
     is_fixed = (
         reason is None and metric.better != "zero" and not (np.abs(drawn - to_beat) > _rounding(choice)).any()
     )
@@ -180,7 +180,7 @@ def versus_rivals(
         ends = metric.loss(expected[0]) - metric.loss([estimate.low, estimate.high])
         about = replace(about, low=float(ends.min()), high=float(ends.max()))
     elif reason is None:
-        gaps = ours.of(ours.winners).out_of_bag - its.of(0).out_of_bag
+        gaps = ours.of(ours.winners).out_of_bag - theirs.of(0).out_of_bag
         down, up = gain_margins(metric, data, (choice.predictions, predictions), ours.resampling, unit, gaps)
         about = replace(about, low=gain - down, high=gain + up)
     return BaselineComparison(baseline=float(expected[0]), gain=about, rule=rule)
@@ -213,7 +213,7 @@ def with_baseline(compared: Comparison, choice: Choice, index: int, versus: Base
     gain, sign = versus.gain, -1 if choice.metric.better == "higher" else 1
     if index == choice.winner or gain.value is None or gain.low is None or gain.high is None:
         return compared
-    differences, low, high = (each.copy() for each in (compared.differences, compared.low, compared.high))
+    differences, low, high = (values.copy() for values in (compared.differences, compared.low, compared.high))
     differences[index] = sign * gain.value
     low[index], high[index] = sorted([sign * gain.low, sign * gain.high])
     alike = {*compared.indistinguishable, index} - ({index} if versus.beats else set())

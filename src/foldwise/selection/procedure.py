@@ -91,7 +91,7 @@ class Procedure:
 
     def choose(self, held_out: HeldOut) -> Choice:
         metric, threshold, data = self.metric, self.threshold, held_out.data
-        if threshold is None and all(each.proba is not None for each in held_out.blocks):
+        if threshold is None and all(block.proba is not None for block in held_out.blocks):
             if metric is not None and get_metric(metric, data).name.startswith("cost:"):
                 threshold = metric  # at 0.5, the costs would choose a model and then be ignored
             elif data.kind.default_threshold:
@@ -106,8 +106,8 @@ class Procedure:
 
     def refit(self, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
         """The chosen candidate's predictions on other rows and folds, at its threshold; None if it fails."""
-        found = self.cross_validate([choice.candidate.within(data)], data, folds)
-        return None if found.failures else apply_threshold(data, found.blocks[0], choice.threshold)
+        validated = self.cross_validate([choice.candidate.within(data)], data, folds)
+        return None if validated.failures else apply_threshold(data, validated.blocks[0], choice.threshold)
 
     def rescore(self, choice: Choice, data: Data, folds: Folds) -> float:
         """Its score there; NaN where it has none."""

@@ -34,7 +34,7 @@ class Subgroups:
         present = ~column.absent
         values, codes = np.unique(column.values[present], return_inverse=True)
         if column.kind == "text":
-            labels = [column.levels[int(each)] for each in values]
+            labels = [column.levels[int(code)] for code in values]
         else:
             measured = len(values) > len(codes) * 0.6 or (column.kind == "number" and not whole(values))
             first = last = values
@@ -72,16 +72,16 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
     """Subgroups that were never held out, or have no weight, are not listed."""
     data, folds, metric = choice.held_out.data.keep(()).with_columns(), choice.held_out.folds, choice.metric
     both = choice.predictions, baseline_predictions(choice, metric)
-    entries = (_entries_of_each(subgroups, each.layout) for each in both)
+    entries = (_entries_of_each(subgroups, predictions.layout) for predictions in both)
     nulls = {name: rule.cross_validate(data, folds) for name, rule in choice.baseline.alternatives().items()}
-    found = []
+    scored = []
     for label, ours, theirs in zip(subgroups.labels, *entries, strict=True):
         rows = np.unique(both[0].layout.rows[ours])
         if not (len(rows) if data.weights is None else data.weights[rows].any()):
             continue
         some, (units, unit) = data.take(rows), units_within(data, folds.units, folds.unit, rows)
         estimate = estimate_test(metric, some, within(both[0], ours, rows), units=units, unit=unit, seed=seed)
-        found.append(
+        scored.append(
             SubgroupDict(
                 value=label,
                 rows=len(rows),
@@ -94,11 +94,11 @@ def scores_by(choice: Choice, subgroups: Subgroups, seed: int) -> ScoresByDict:
             )
         )
         if nulls:
-            found[-1]["nulls"] = {
+            scored[-1]["nulls"] = {
                 name: score(metric, some, within(null, ours, rows), per_split=False).score[0]
                 for name, null in nulls.items()
             }
-    return strict(ScoresByDict(column=subgroups.column, metric=metric.name, subgroups=found))
+    return strict(ScoresByDict(column=subgroups.column, metric=metric.name, subgroups=scored))
 
 
 def units_within(data: Data, units: Ints | None, unit: str, rows: Ints) -> tuple[Ints, str]:
@@ -130,4 +130,4 @@ def within(predictions: Predictions, entries: Ints, rows: Ints) -> Predictions:
 def _written(column: Column, values: Any) -> list[str]:
     if column.kind == "date":
         return list(np.datetime_as_string(values, unit="auto").tolist())
-    return [label_text(bool(each) if column.kind == "flag" else float(f"{each:.12g}")) for each in values]
+    return [label_text(bool(value) if column.kind == "flag" else float(f"{value:.12g}")) for value in values]

@@ -72,7 +72,8 @@ class Schema:
             features=data.features,
             predictors=tuple(predictors or data.features),
             formats={
-                name: ColumnFormat(name=name, kind="text", levels=each) for name, each in data.levels.items()
+                name: ColumnFormat(name=name, kind="text", levels=levels)
+                for name, levels in data.levels.items()
             },
             target=data.target,
             classes=data.classes,
@@ -89,8 +90,8 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         return with_lists(vars(self)) | {
-            "formats": [each.to_dict() for each in self.formats.values()],
-            "role_formats": {role: each.to_dict() for role, each in self.role_formats.items()},
+            "formats": [column.to_dict() for column in self.formats.values()],
+            "role_formats": {role: column.to_dict() for role, column in self.role_formats.items()},
             "options": with_lists(self.options.stated()),
             "framing": self.framing.to_dict(),
             "question": self.question.to_dict(),
@@ -101,9 +102,9 @@ class Schema:
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> "Schema":
         parts = with_tuples(stored)
-        parts["formats"] = {each["name"]: ColumnFormat.from_dict(each) for each in stored["formats"]}
+        parts["formats"] = {column["name"]: ColumnFormat.from_dict(column) for column in stored["formats"]}
         parts["role_formats"] = {
-            role: ColumnFormat.from_dict(each) for role, each in stored["role_formats"].items()
+            role: ColumnFormat.from_dict(column) for role, column in stored["role_formats"].items()
         }
         parts["options"] = ReadOptions(**stored["options"])
         parts["framing"] = Framing.from_dict(stored["framing"])
@@ -115,7 +116,7 @@ class Schema:
     @property
     def levels(self) -> dict[str, tuple[str, ...]]:
         known = (self.formats[name] for name in self.features if name in self.formats)
-        return {each.name: each.levels for each in known if each.kind == "text"}
+        return {column.name: column.levels for column in known if column.kind == "text"}
 
     def for_model(
         self, features: Sequence[str], *, effort: str | None = None, roles: Collection[str] = ()
@@ -133,9 +134,11 @@ class Schema:
         return replace(
             self,
             features=tuple(features),
-            formats={name: each for name, each in self.formats.items() if name in wanted},
+            formats={name: column for name, column in self.formats.items() if name in wanted},
             effort=effort,
-            needed_roles=tuple(each for role in _MODEL_ROLES if role in roles for each in _MODEL_ROLES[role]),
+            needed_roles=tuple(
+                needed for role in _MODEL_ROLES if role in roles for needed in _MODEL_ROLES[role]
+            ),
             framing=self.framing.keep(features),
         )
 
@@ -164,12 +167,12 @@ class Schema:
         return replace(
             self,
             formats={
-                name: replace(each, levels=data.levels.get(name, each.levels))
-                for name, each in self.formats.items()
+                name: replace(column, levels=data.levels.get(name, column.levels))
+                for name, column in self.formats.items()
             },
             role_formats={
-                role: replace(each, levels=labels.get(role) or each.levels)
-                for role, each in self.role_formats.items()
+                role: replace(column, levels=labels.get(role) or column.levels)
+                for role, column in self.role_formats.items()
             },
             classes=data.classes,
             positive=data.positive,
@@ -207,7 +210,7 @@ class Schema:
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
         table = self.located(self._open(source, options, [*self.features, target]))
-        formats = {each.name: each for role, each in self.role_formats.items() if role != "target"}
+        formats = {column.name: column for role, column in self.role_formats.items() if role != "target"}
         formats |= {name: self.formats[name] for name in self.features if name in self.formats}
         if "target" in self.role_formats:
             formats[target] = self.role_formats["target"]
@@ -223,7 +226,9 @@ class Schema:
         if table.parsed_decimal:
             # Parsing has lost the spelling of labels such as 1.10, and may have used the wrong mark.
             formats = (*self.formats.values(), *self.role_formats.values())
-            labels = find_all((each.name for each in formats if each.kind == "text"), table.names).values()
+            labels = find_all(
+                (column.name for column in formats if column.kind == "text"), table.names
+            ).values()
             doubtful = labels if table.parsed_decimal == (decimal or ".") else table.names
             if any(table.frame[name].dtype.is_float() for name in doubtful):
                 table = as_written(table)
@@ -246,15 +251,15 @@ class Schema:
         needed_roles = {role: self.role_formats[role].name for role in roles if role not in own}
         efforts = [] if self.effort is None else [self.effort]
         needed = [*self.features, *efforts, *needed_roles.values()]
-        found = find_all(needed, table.names)
-        if lacking := [name for name in dict.fromkeys(needed) if name not in found]:
+        matched = find_all(needed, table.names)
+        if lacking := [name for name in dict.fromkeys(needed) if name not in matched]:
             remedy = f"add or rename columns (it has {listing(table.names, most=24)})"
             if any(isinstance(step, RasterLayers) and step.makes(lacking[0]) for step in self.derivations):
                 remedy += ", or read the layers at its coordinates with --rasters"
             raise InputError(f"The model needs {listing(lacking)}, which the table lacks; {remedy}.")
         coder = ColumnCoder(table, self.options)
         data = Data(
-            X=self._predictors(coder, [found[name] for name in self.features]),
+            X=self._predictors(coder, [matched[name] for name in self.features]),
             y=np.zeros(len(table), dtype=np.intp if self.classes else np.float64),
             features=self.features,
             target=self.target,
@@ -267,7 +272,7 @@ class Schema:
             coord_names=self.coord_names,
             lonlat=self.lonlat,
             crs=self.crs,
-            efforts={name: coder.effort(found[name], self.formats.get(name)) for name in efforts},
+            efforts={name: coder.effort(matched[name], self.formats.get(name)) for name in efforts},
             framing=self.framing,
         )
         by_role = {role: self._role(coder, role, name) for role, name in own.items()}
@@ -277,7 +282,7 @@ class Schema:
                     f"Row {table.row_numbers[np.argmax(column.absent)]} lacks {ROLE_NOUNS[role]} in "
                     f"{column.name!r} when it is read like the training rows; correct the cell, or empty it."
                 )
-        by_role |= {role: self._role(coder, role, found[name]) for role, name in needed_roles.items()}
+        by_role |= {role: self._role(coder, role, matched[name]) for role, name in needed_roles.items()}
         groups = self.role_formats["groups"].levels if "groups" in self.role_formats else ()
         return with_roles(data, by_role, groups, table.row_numbers)
 
@@ -309,15 +314,15 @@ class Schema:
     def _grouped(self, table: Table) -> Table:
         if not self.group_columns or (name := self.role_formats["groups"].name) in table.names:
             return table
-        return with_combination(table, name, [table.column_name(each) for each in self.group_columns])
+        return with_combination(table, name, [table.column_name(column) for column in self.group_columns])
 
     def located(self, table: Table) -> Table:
         """A table's geometry stands in for the training rows' coordinate columns, in their system."""
         geometry, names = table.geometry, self.coord_names
         if geometry is None or not names:
             return table
-        found = tuple(find_all(names, table.names).values())
-        if len(found) == 2 and found != geometry.copies_in(table.frame):
+        matched = tuple(find_all(names, table.names).values())
+        if len(matched) == 2 and matched != geometry.copies_in(table.frame):
             return table  # it has such columns, and they are not the geometry again
         crs = self.crs or (WGS84 if self.lonlat else None)
         if crs is None and geometry.system and geometry.crs.is_geographic:
@@ -325,7 +330,7 @@ class Schema:
                 f"The shapes in {geometry.name!r} are in degrees, but the training rows' projection is not "
                 "known; reproject them to it."
             )
-        return table.with_coordinates(found if len(found) == 2 else names, crs)
+        return table.with_coordinates(matched if len(matched) == 2 else names, crs)
 
     @property
     def needed(self) -> list[str]:

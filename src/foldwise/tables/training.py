@@ -161,8 +161,10 @@ def _schema(usable: UsableRows, data: Data) -> Schema:
     schema, table = replace(Schema.of(data), formats=formats, role_formats=by_role), usable.table
     if not isinstance(table, Table):
         return schema
-    numeric = {each.name: each for each in (*formats.values(), *by_role.values()) if each.kind == "number"}
-    marks = {each.decimal for each in numeric.values() if each.decimal}
+    numeric = {
+        column.name: column for column in (*formats.values(), *by_role.values()) if column.kind == "number"
+    }
+    marks = {column.decimal for column in numeric.values() if column.decimal}
     decimal = table.decimal or (marks.pop() if len(marks) == 1 else None)
     return replace(
         schema,

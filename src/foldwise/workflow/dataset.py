@@ -125,7 +125,7 @@ class Dataset:
         options: ReadOptions | None = None,
         **reading: Any,
     ) -> None:
-        known = [each.name for each in fields(ReadOptions)]
+        known = [field.name for field in fields(ReadOptions)]
         if strange := sorted(reading.keys() - known):
             raise unknown(
                 "option",
@@ -287,7 +287,7 @@ class Dataset:
         if self.table is None:
             features = self.data.features
             return tuple(
-                name for each in entries for name in matching(each, features) or [self.column_name(each)]
+                name for entry in entries for name in matching(entry, features) or [self.column_name(entry)]
             )
         besides = {*self.table.names} - {*self.data.features}
         return self.table.column_names(entries, besides=besides)
@@ -429,14 +429,14 @@ class Dataset:
         def entry(column: Column) -> tuple[Floats, tuple[str, ...] | None]:
             return column.numbers(), column.levels if column.kind == "text" else None
 
-        found = {by_role["target"].name: entry(by_role["target"])} if "target" in by_role else {}
-        found |= {name: (data.X[:, at], data.levels.get(name)) for at, name in enumerate(data.features)}
-        found |= {each.name: entry(each) for each in by_role.values() if each.name not in found}
-        for name in [name for name in table.names if name not in found][:others]:
+        columns = {by_role["target"].name: entry(by_role["target"])} if "target" in by_role else {}
+        columns |= {name: (data.X[:, at], data.levels.get(name)) for at, name in enumerate(data.features)}
+        columns |= {column.name: entry(column) for column in by_role.values() if column.name not in columns}
+        for name in [name for name in table.names if name not in columns][:others]:
             column = table.column(name)
             column = table.column(name, expect="text") if column.problem else column
-            found[name] = entry(column.take(None if len(self) == self.rows_read else self.kept))
-        return found
+            columns[name] = entry(column.take(None if len(self) == self.rows_read else self.kept))
+        return columns
 
     def __len__(self) -> int:
         return len(self.data)

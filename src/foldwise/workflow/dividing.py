@@ -34,7 +34,7 @@ class TestRequest:
     cv: Any = None  # the folds that a new draw is to be like
 
     def __post_init__(self) -> None:
-        if sum(each is not None for each in (self.size, self.column, self.table)) > 1:
+        if sum(stated is not None for stated in (self.size, self.column, self.table)) > 1:
             raise InputError(
                 "A test size, a test column and a test table each choose the test rows; give only one."
             )

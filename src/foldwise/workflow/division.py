@@ -115,7 +115,7 @@ class Division:
         """Training rows as the user knows them: by id, or by their numbers in the table."""
         dataset, usable = self.dataset, rows if self.train is None else self.train[rows]
         if dataset.ids is not None:
-            return [f"{dataset.roles.id or 'id'} {each}" for each in dataset.ids[usable].tolist()]
+            return [f"{dataset.roles.id or 'id'} {label}" for label in dataset.ids[usable].tolist()]
         return [f"{'file row' if dataset.path else 'row'} {number}" for number in dataset.row_numbers(usable)]
 
     def with_splitter(self, cv: Any) -> tuple["Division", splitters.Splitter]:
@@ -224,4 +224,4 @@ def splitter_for(cv: Any, dataset: Dataset) -> splitters.Splitter:
 
 def identifying_values(dataset: Dataset) -> TableValues:
     """The columns that rows are known by. The id is not one of them: it is what they must vouch for."""
-    return {name: each for name, each in dataset.columns_as_numbers().items() if name != dataset.roles.id}
+    return {name: column for name, column in dataset.columns_as_numbers().items() if name != dataset.roles.id}

@@ -94,7 +94,7 @@ def _with_formula_columns(division: Division, models: dict[str, Model], data: Da
 
 def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Model]]:
     """The blend's name, and the models that it is made from."""
-    blends = [name for name, each in models.items() if each.built_in and each.estimator == BLEND]
+    blends = [name for name, model in models.items() if model.built_in and model.estimator == BLEND]
     for blend in map(models.__getitem__, blends):
         if any(
             (
@@ -110,12 +110,15 @@ def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Mode
             raise InputError(
                 "A blend is made from all the other models, and has no settings; name it once, as 'blend'."
             )
-    return next(iter(blends), None), {name: each for name, each in models.items() if name not in blends}
+    return next(iter(blends), None), {name: model for name, model in models.items() if name not in blends}
 
 
 def _named_features(model: Model) -> list[str]:
-    sets = [model.features or (), *(each for grid in model.grids for each in grid.get("features", ()))]
-    return [name for each in sets for name in each]
+    sets = [
+        model.features or (),
+        *(features for grid in model.grids for features in grid.get("features", ())),
+    ]
+    return [name for features in sets for name in features]
 
 
 def _spelled(model: Model, dataset: Dataset) -> Model:
@@ -133,7 +136,7 @@ def _spelled(model: Model, dataset: Dataset) -> Model:
         offset=model.offset and dataset.column_name(model.offset),
         grid=[
             {
-                key: [names(each) for each in values] if key == "features" else values
+                key: [names(features) for features in values] if key == "features" else values
                 for key, values in grid.items()
             }
             for grid in model.grids

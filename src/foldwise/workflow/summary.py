@@ -99,17 +99,17 @@ def summarise(
         "models": _models(held_out),
         "selected": _selected(choice, examination.settled, division.dataset.roles),
         "estimate": {**examination.estimate.to_dict(), "purpose": purpose},
-        "intervals": [{**each.to_dict(), "purpose": purpose} for each in analyses.intervals],
+        "intervals": [{**interval.to_dict(), "purpose": purpose} for interval in analyses.intervals],
         "baseline": _baseline(examination.baseline, metric.better, choice.baseline.effort),
         "geographic_null": _baseline(examination.geographic_null, "higher"),
         "comparison": _best_of_each_model(choice, comparison),
-        "indistinguishable": [held_out.candidates[each].name for each in comparison.indistinguishable],
+        "indistinguishable": [held_out.candidates[index].name for index in comparison.indistinguishable],
         "default_models": procedure.is_default,
         "simplest": _simplest(choice, comparison),
         "random_folds": None if analyses.random_folds is None else {"score": analyses.random_folds},
         "coefficients": examination.coefficients,
         "importance": [predictor.to_dict() for predictor in inspection.importance] or None,
-        "learning_curve": None if curve is None else [each.to_dict() for each in curve],
+        "learning_curve": None if curve is None else [point.to_dict() for point in curve],
         "nested": analyses.nested.to_dict() if analyses.nested else None,
         "permutation": analyses.permutation.to_dict() if analyses.permutation else None,
         "spatial": _spatial(held_out, procedure.domain),
@@ -169,7 +169,9 @@ def header(
 ) -> ResultHeader:
     """What was understood, and what it takes to repeat the run."""
     dataset, roles, data = division.dataset, division.dataset.roles, held_out.data
-    used = {name for features in {each.features for each in held_out.candidates} for name in features}
+    used = {
+        name for features in {candidate.features for candidate in held_out.candidates} for name in features
+    }
     caveats = caveats_of(division, held_out.folds, procedure.splitter, procedure.domain)
     notes = [*division.training.notes, *division.notes, *procedure.notes, *caveats, *held_out.notes]
     notes += notes_on_horizon(data, roles.groups)
@@ -229,7 +231,7 @@ def _presences(table: Data, training: Data) -> PresencesDict | None:
 
 def _models(held_out: HeldOut) -> dict[str, ModelDict]:
     models = {}
-    for name, candidate in {each.model: each for each in held_out.candidates}.items():
+    for name, candidate in {compared.model: compared for compared in held_out.candidates}.items():
         is_limited = candidate.source.features is not None and "features" not in candidate.params
         models[name] = describe(candidate.source, list(candidate.features) if is_limited else None)
     return models
@@ -266,7 +268,7 @@ def candidates(
     by_metric: dict[str, list[MetricDict]] = {}
     thresholds = choice.thresholds if choice else None
     metrics = (*applicable(held_out.data), headline, (choice and choice.tuned_for) or headline)
-    for name, metric in {each.name: each for each in metrics}.items():
+    for name, metric in {reported.name: reported for reported in metrics}.items():
         scored, fitted = held_out.scores(metric, thresholds), training and training.scores(metric, thresholds)
         train = (fitted.mean, fitted.sd) if fitted else [[None] * len(held_out)] * 2
         by_metric[name] = [
@@ -308,7 +310,7 @@ def _selected(choice: Choice, settled: Candidate, roles: Roles) -> SelectedDict:
         "rule": choice.rule,
         "ground": choice.ground,
         "reason": "",  # worded once the result is whole
-        "ties": [choice.held_out.candidates[each].name for each in choice.ties],
+        "ties": [choice.held_out.candidates[index].name for index in choice.ties],
         "threshold": choice.threshold,
         "tuned_for": choice.tuned_for.name if choice.tuned_for else None,
     }
@@ -325,7 +327,9 @@ def _unordered_settings(choice: Choice) -> list[Note]:
     if choice.rule != "one-se":
         return []
     model = choice.candidate.model
-    keys = unordered_settings([each for each in choice.held_out.candidates if each.model == model])
+    keys = unordered_settings(
+        [candidate for candidate in choice.held_out.candidates if candidate.model == model]
+    )
     return [Note("setting-unordered", model=model, setting=key) for key in keys]
 
 
@@ -336,7 +340,7 @@ def _baseline(
     if versus is None or versus.baseline is None:
         return None
     gain, sign = versus.gain, 1 if better == "higher" else -1
-    value, *ends = (None if each is None else sign * each for each in (gain.value, gain.low, gain.high))
+    value, *ends = (None if figure is None else sign * figure for figure in (gain.value, gain.low, gain.high))
     low, high = ends[::sign]
     return {
         "score": versus.baseline,
@@ -385,14 +389,16 @@ def _spatial(held_out: HeldOut, domain: Floats | None) -> SpatialDict | None:
         return None
     from foldwise.workflow.diagnostics import spatial_summary  # it loads SciPy
 
-    found = spatial_summary(held_out.data, held_out.folds, domain)
-    return found.to_dict() if found else None
+    summary = spatial_summary(held_out.data, held_out.folds, domain)
+    return summary.to_dict() if summary else None
 
 
 def _booster_versions(held_out: HeldOut) -> dict[str, str]:
-    variants = {id(each.variant): each.variant for each in held_out.candidates}.values()
-    boosters = (part for each in variants for part in estimators.parts(each) if estimators.is_booster(part))
-    used = {estimators.library_of(each) for each in boosters}
+    variants = {id(candidate.variant): candidate.variant for candidate in held_out.candidates}.values()
+    boosters = (
+        part for variant in variants for part in estimators.parts(variant) if estimators.is_booster(part)
+    )
+    used = {estimators.library_of(booster) for booster in boosters}
     if any(candidate.random_groups for candidate in held_out.candidates):
         used.add("gpboost")
     return {

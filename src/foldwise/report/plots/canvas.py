@@ -184,7 +184,7 @@ def diagonal(axes: Axes, low: float = 0, high: float = 1) -> None:
 def stages(evidence: Evidence, part: Callable[[PredictionSummary], T | None]) -> list[tuple[str, str, T]]:
     """The name, colour and one part of the summary of the validation rows and, once opened, the test rows."""
     both = (("validation", VALIDATION, evidence["validation"]), ("test", TEST, evidence.get("test")))
-    return [(name, colour, found) for name, colour, summary in both if summary and (found := part(summary))]
+    return [(name, colour, drawn) for name, colour, summary in both if summary and (drawn := part(summary))]
 
 
 def stage_legend(figure: Figure, shown: Sequence[tuple[str, str, object]], symbols: str = "●●") -> None:

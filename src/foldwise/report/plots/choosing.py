@@ -31,24 +31,28 @@ _FOLD_SPREAD = "Pale bands show how far it moves between folds (one sd); they ar
 
 
 def rivals(result: Result) -> list[ComparisonDict]:
-    compared = {each["name"]: each for each in result["comparison"] if each["difference"] is not None}
-    names = [each["name"] for each in lookups.best_of_each(result) if each is not lookups.chosen(result)]
+    compared = {entry["name"]: entry for entry in result["comparison"] if entry["difference"] is not None}
+    names = [
+        candidate["name"]
+        for candidate in lookups.best_of_each(result)
+        if candidate is not lookups.chosen(result)
+    ]
     return [compared[name] for name in names if name in compared][:_MOST_ROWS]
 
 
 def comparison(result: Result, evidence: Evidence) -> Drawn:
     others = rivals(result)
     entries: list[SelectedDict | ComparisonDict] = [result["selected"], *others]
-    models = [each["model"] for each in entries]
-    short = len(set(models)) == len(models) and max(len(each["name"]) for each in entries) > _LONGEST_NAME
-    names = models if short else [each["name"] for each in entries]
+    models = [entry["model"] for entry in entries]
+    short = len(set(models)) == len(models) and max(len(entry["name"]) for entry in entries) > _LONGEST_NAME
+    names = models if short else [entry["name"] for entry in entries]
     figure, axes = canvas.panel(
         f"Difference in {title(result['metric'])}", names=names, height=canvas.rows_high(len(names) + 3)
     )
     rows = np.arange(1, len(names))
     axes.axvline(0, color=GREY, linewidth=0.8)
-    bars(axes, rows, [each["low"] for each in others], [each["high"] for each in others], VALIDATION)
-    dots(axes, [each["difference"] for each in others], rows, VALIDATION, size=7)
+    bars(axes, rows, [entry["low"] for entry in others], [entry["high"] for entry in others], VALIDATION)
+    dots(axes, [entry["difference"] for entry in others], rows, VALIDATION, size=7)
     dots(axes, 0, 0, INK, size=11, marker="*")
     canvas.legend(figure, [("★", INK, "chosen"), ("●", VALIDATION, "validation")], left=1.7)
     return Drawn(
@@ -60,13 +64,15 @@ def comparison(result: Result, evidence: Evidence) -> Drawn:
 
 def curves(result: Result) -> list[tuple[str, list[CandidateDict]]]:
     """For each of the leading models, the setting with the most values and the candidates along it."""
-    found = []
-    for best in sorted(lookups.best_of_each(result), key=lambda each: each is not lookups.chosen(result)):
+    curves = []
+    for best in sorted(
+        lookups.best_of_each(result), key=lambda candidate: candidate is not lookups.chosen(result)
+    ):
         lines = [(setting, candidates_along(result, setting, best)) for setting in best["params"]]
-        setting, line = max(lines, key=lambda each: len(each[1]), default=("", []))
+        setting, line = max(lines, key=lambda pair: len(pair[1]), default=("", []))
         if len(line) > 2 or (len(line) == 2 and best is lookups.chosen(result)):
-            found.append((setting, line))
-    return found[:_MOST_CURVES]
+            curves.append((setting, line))
+    return curves[:_MOST_CURVES]
 
 
 def validation_curve(result: Result, evidence: Evidence) -> Drawn:
@@ -78,20 +84,20 @@ def validation_curve(result: Result, evidence: Evidence) -> Drawn:
     for position, (setting, line) in enumerate(lines):
         axes = first if position == 0 else canvas.place(figure, 0, 0, 1, 1)
         axes.set_position((area.x0 + position * (width + gap), area.y0, width, area.height))
-        values = floats([each["params"][setting] for each in line])
+        values = floats([candidate["params"][setting] for candidate in line])
         _setting_axis(axes, values, ticks=_TICKS[len(lines)])
         axes.set_xlabel(
             canvas.label(f"{line[0]['model']}: {setting}", 54 // len(lines)), size=canvas.SIZE, color=INK
         )
         axes.xaxis.set_label_coords(0.5, -0.3 / (area.height * canvas.HEIGHT))
         marker = "o" if len(line) <= 20 else ""
-        scores = floats([each["score"] for each in line])
+        scores = floats([candidate["score"] for candidate in line])
         axes.plot(values, scores, color=VALIDATION, marker=marker, markersize=3)
-        fitted = floats([each["metrics"][metric]["train_mean"] for each in line])
+        fitted = floats([candidate["metrics"][metric]["train_mean"] for candidate in line])
         if not np.isnan(fitted).any():
             axes.plot(values, fitted, color=TRAINING)
             entries["training"] = ("●", TRAINING, "training")
-        if any(each is winner for each in line):
+        if any(candidate is winner for candidate in line):
             dots(axes, winner["params"][setting], winner["score"], INK, size=12, marker="*")
             entries["chosen"] = ("★", INK, "chosen")
         if position:
@@ -159,7 +165,9 @@ def losses(result: Result, evidence: Evidence) -> Drawn:
 
 def learning_curve(result: Result, evidence: Evidence) -> Drawn:
     points = result["learning_curve"] or []
-    rows, train, validation = floats([(each["rows"], each["train"], each["validation"]) for each in points]).T
+    rows, train, validation = floats(
+        [(point["rows"], point["train"], point["validation"]) for point in points]
+    ).T
     figure, axes = canvas.panel("Training rows", phrases.capital(title(result["metric"])))
     axes.plot(rows, train, color=TRAINING, marker="s", markersize=4)
     axes.plot(rows, validation, color=VALIDATION, marker="o", markersize=4)
@@ -169,11 +177,11 @@ def learning_curve(result: Result, evidence: Evidence) -> Drawn:
 
 def importance(result: Result, evidence: Evidence) -> Drawn:
     ranked = lookups.by_importance(result)[:_MOST_ROWS]
-    names = [each["feature"] for each in ranked]
+    names = [entry["feature"] for entry in ranked]
     caption = "How much worse the validation score gets when one predictor is shuffled."
-    if any(each["sd"] is not None for each in ranked):
+    if any(entry["sd"] is not None for entry in ranked):
         caption += f" {_FOLD_SPREAD}"
-    if any("cluster" in each for each in ranked):
+    if any("cluster" in entry for entry in ranked):
         caption += " Closely correlated predictors are shuffled together, as one cluster."
     return Drawn(
         _with_spread(f"{phrases.capital(title(result['metric']))}, worse by", names, ranked, VALIDATION),
@@ -183,13 +191,13 @@ def importance(result: Result, evidence: Evidence) -> Drawn:
 
 def slopes(result: Result) -> list[TermDict]:
     terms = result["coefficients"]["terms"] if result["coefficients"] else []
-    return [each for each in terms if each["term"] != "(intercept)"][: 2 * _MOST_ROWS]
+    return [term for term in terms if term["term"] != "(intercept)"][: 2 * _MOST_ROWS]
 
 
 def coefficients(result: Result, evidence: Evidence) -> Drawn:
     terms = slopes(result)
-    several = len({each["outcome"] for each in terms}) > 1
-    names = [f"{each['outcome']}: {each['term']}" if several else each["term"] for each in terms]
+    several = len({term["outcome"] for term in terms}) > 1
+    names = [f"{term['outcome']}: {term['term']}" if several else term["term"] for term in terms]
     figure, axes = canvas.panel("Coefficient, per unit", names=names, height=canvas.rows_high(len(names)))
     axes.axvline(0, color=GREY, linewidth=0.8)
     dots(axes, floats([term["value"] for term in terms]), range(len(names)), TRAINING, size=7)
@@ -198,7 +206,7 @@ def coefficients(result: Result, evidence: Evidence) -> Drawn:
 
 def _with_spread(axis: str, names: list[str], entries: Sequence[ImportanceDict], colour: str) -> Figure:
     figure, axes = canvas.panel(axis, names=names, height=canvas.rows_high(len(names)))
-    value, sd = floats([(each["value"], each["sd"]) for each in entries]).T
+    value, sd = floats([(entry["value"], entry["sd"]) for entry in entries]).T
     axes.axvline(0, color=GREY, linewidth=0.8)
     # Unlike the thin lines that stand for intervals.
     bars(axes, range(len(names)), value - sd, value + sd, colour, width=9, alpha=0.25)

@@ -20,12 +20,12 @@ _MOST_CLASSES = 8
 
 
 def confusion(result: Result, evidence: Evidence) -> Drawn:
-    cells, names = floats(evidence["validation"]["confusion"]), [str(each) for each in result["classes"]]
+    cells, names = floats(evidence["validation"]["confusion"]), [str(label) for label in result["classes"]]
     if len(names) > _MOST_CLASSES:
         common = np.sort(np.argsort(-cells.sum(axis=1), kind="stable")[: _MOST_CLASSES - 1])
         merge = np.eye(len(names))[common]
         merge = np.vstack([merge, 1 - merge.sum(axis=0)])
-        cells, names = merge @ cells @ merge.T, [*(names[each] for each in common), "(others)"]
+        cells, names = merge @ cells @ merge.T, [*(names[code] for code in common), "(others)"]
     figure, axes = canvas.panel("Predicted", "Observed", names=names, longest=16)
     shares = cells / np.maximum(cells.sum(axis=1, keepdims=True), 1e-12)
     edges = np.arange(len(names) + 1) - 0.5

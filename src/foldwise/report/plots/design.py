@@ -35,7 +35,7 @@ def folds(result: Result, evidence: Evidence) -> Drawn:
     axes.imshow(cells, cmap=colours, vmin=0, vmax=2, extent=extent, aspect="auto", interpolation="none")
     canvas.bars(axes, np.arange(len(splits) - 1) + 0.5, 0, rows, "white")
     named = range(0, len(splits), 1 + len(splits) // 6)
-    axes.set_yticks(named, [canvas.tick(splits[each]) for each in named])
+    axes.set_yticks(named, [canvas.tick(splits[row]) for row in named])
     if "marks" in diagram:
         axes.set_xticks(np.linspace(0, rows, len(diagram["marks"])), diagram["marks"])
     axes.spines[:].set_visible(False)
@@ -100,7 +100,7 @@ def fold_map(result: Result, evidence: Evidence) -> Drawn:
 
 
 def _legend(figure: Figure, parts: list[str], symbol: str, **position: float) -> None:
-    used = [each for code, each in _PARTS.items() if any(code in line for line in parts)]
+    used = [part for code, part in _PARTS.items() if any(code in line for line in parts)]
     canvas.legend(figure, [(symbol, colour, name) for colour, name in used], **position)
 
 

@@ -87,8 +87,8 @@ def errors(result: Result, evidence: Evidence) -> Drawn:
         what = "Where validation rows got the wrong class."
     else:
         sizes = np.abs(values)
-        small, large = (float(f"{each:.2g}") for each in np.quantile(sizes, [0.5, 0.85]))
-        near, far = (rounded(each) if each < 10 else canvas.tick(each) for each in (small, large))
+        small, large = (float(f"{size:.2g}") for size in np.quantile(sizes, [0.5, 0.85]))
+        near, far = (rounded(size) if size < 10 else canvas.tick(size) for size in (small, large))
         kinds = [
             (f"within {near}", _NEUTRAL, "o"),
             ("too low", _PEACH, "^"),

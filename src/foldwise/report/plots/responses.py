@@ -29,12 +29,12 @@ def response(result: Result, evidence: Evidence) -> Drawn:
     ]
     if result["cv"]["scheme"] == "forward":
         words.append("Early folds learned from few dates, and stray most.")
-    if any(each["rug"] for each in curves):
+    if any(curve["rug"] for curve in curves):
         words.append("Ticks show where the data lie.")
     if len(curves[0]["outcomes"]) > _MOST_CLASSES:
         words.append(f"Shown: the {_MOST_CLASSES} classes that respond most.")
-    clustered = {each.get("cluster") for each in result["importance"] or ()}
-    if any(each["predictor"] in clustered for each in curves):
+    clustered = {entry.get("cluster") for entry in result["importance"] or ()}
+    if any(curve["predictor"] in clustered for curve in curves):
         words.append("The other predictors of a cluster move with the one that is shown.")
     return Drawn(panels(curves, result["target"]), " ".join(words))
 
@@ -48,7 +48,7 @@ def panels(curves: Sequence[ResponseCurve], target: str) -> Figure:
     axes = canvas.place(figure, 0, 0, *figure.get_size_inches())
     axes.set_axis_off()
     outcomes = curves[0]["outcomes"]
-    moves = sum(np.nan_to_num(np.ptp(floats(each["predicted"]), axis=1)) for each in curves)
+    moves = sum(np.nan_to_num(np.ptp(floats(curve["predicted"]), axis=1)) for curve in curves)
     shown = sorted(np.argsort(-np.asarray(moves), kind="stable")[:_MOST_CLASSES])
     colours = dict(zip(shown, CLASSES if len(shown) > 1 else [TRAINING], strict=False))
     ends = np.concatenate([floats(part)[shown].ravel() for c in curves for part in (c["low"], c["high"])])
@@ -91,7 +91,7 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
     letters, rug = int(width / canvas.CHARACTER), np.empty(0)
     if curve["kind"] == "category":
         x = marks = (np.arange(len(curve["values"])) + 0.5) / len(curve["values"])
-        names = [canvas.label(each, _UPRIGHT_LETTERS) for each in curve["values"]]
+        names = [canvas.label(value, _UPRIGHT_LETTERS) for value in curve["values"]]
         if max(map(len, curve["values"])) >= letters // len(x):  # too long to sit side by side
             for mark, name in zip(marks, names, strict=True):
                 upright = {"rotation": 90, "ha": "right", "va": "bottom", "size": SIZE - 2, "color": GREY}
@@ -99,8 +99,8 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
             names = [""] * len(x)
     else:
         values, rug = (
-            np.array(each, dtype="M8[s]").astype(float) if curve["kind"] == "date" else floats(each)
-            for each in (curve["values"], curve["rug"])
+            np.array(positions, dtype="M8[s]").astype(float) if curve["kind"] == "date" else floats(positions)
+            for positions in (curve["values"], curve["rug"])
         )
         low, high = _padded(values, below=0.04, above=0.04)
         if curve["kind"] == "date":
@@ -108,7 +108,7 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
         else:
             marks = values if len(values) < 3 else _ticks(low, high, 3 if letters < 30 else 5)
             names = list(map(canvas.tick, marks))
-        x, rug, marks = ((each - low) / (high - low) for each in (values, rug, marks))
+        x, rug, marks = ((positions - low) / (high - low) for positions in (values, rug, marks))
     axes.plot([left, left + width], [bottom, bottom], color=GREY, linewidth=0.8)
     for places, shape, size in ((marks, 3, 3), (rug, 2, 5)):  # matplotlib's ticks down and up
         style = {"marker": shape, "markersize": size, "markeredgewidth": 0.6, "color": GREY, "linestyle": ""}
@@ -129,8 +129,8 @@ def _date_ticks(low: float, high: float, letters: int) -> tuple[Floats, list[str
     room = max(1, letters // (8 if unit == "Y" else 12))
     step = max(1, -(-len(starts) // room))
     starts = starts[(len(starts) - 1) % step // 2 :: step]
-    names = starts.astype(str) if unit in "YMD" else [str(each.astype("M8[m]"))[5:] for each in starts]
-    return starts.astype("M8[s]").astype(float), [each.replace("T", " ") for each in names]
+    names = starts.astype(str) if unit in "YMD" else [str(start.astype("M8[m]"))[5:] for start in starts]
+    return starts.astype("M8[s]").astype(float), [name.replace("T", " ") for name in names]
 
 
 def _padded(values: Floats, *, below: float, above: float) -> tuple[float, float]:
