@@ -110,6 +110,19 @@ def test_nothing_after_an_origin_is_used(kind):
         assert not np.array_equal(ours[column], theirs[column]), name
 
 
+@pytest.mark.parametrize("kind", ["number", "positive", "counts"])
+def test_later_values_do_not_move_the_limits_on_the_default_blend(kind):
+    """A downpour makes some members forecast wildly, and the later values widen the target's range."""
+    table, cut = with_everything(kind).drop("hours"), 72
+    table = table.with_columns(rain=pl.when(when=month(cut + 1)).then(2_000).otherwise("rain"))
+    rewritten = table.with_columns(y=pl.col("y") * pl.when(pl.col("when") > month(cut)).then(3).otherwise(1))
+    first, second = (fw.evaluate(dataset(rows), n_jobs=1) for rows in (table, rewritten))
+    assert first.names == second.names and first.names[-1] == "blend"
+    for name in first.names:
+        ours, theirs = (held_out(run, name).filter(pl.col("origin") <= cut) for run in (first, second))
+        assert ours["predicted"].to_numpy() == pytest.approx(theirs["predicted"].to_numpy(), rel=1e-9), name
+
+
 def test_no_predictor_after_the_forecast_time_is_used():
     table = with_everything("number").drop("hours")
     rain = pl.when(pl.col("when") > month(72)).then(-pl.col("rain")).otherwise("rain")

@@ -113,10 +113,10 @@ class Blend(Candidate):
             lines = lines.clip(tamest - (greatest - least), tamest + (greatest - least))
         return np.asarray(np.tensordot(weights, lines, axes=1))
 
-    def bounded(self, data: Data) -> "Blend":
+    def bounded(self, data: Data, rows: Ints | slice = slice(None)) -> "Blend":
         """The same blend, with the `target_range` of these rows."""
         effort = self.effort_in(data)
-        values = data.y if effort is None else data.y / effort
+        values = (data.y if effort is None else data.y / effort)[rows]
         return replace(self, target_range=(float(values.min()), float(values.max())))
 
     def within(self, data: Data) -> "Blend":
@@ -131,9 +131,9 @@ class Blend(Candidate):
 
     def settled(self, data: Data) -> "Blend":
         members = tuple(member.settled(data) for member in self.members)
-        return (
-            self if members == self.members else self.of(self.model, members, self.weights, self.floor, data)
-        )
+        if members == self.members:
+            return self
+        return self.of(self.model, members, self.weights, self.floor, data, self.target_range)
 
     def for_rows(self, data: Data) -> "Blend":
         return replace(self, members=tuple(member.for_rows(data) for member in self.members))

@@ -29,6 +29,11 @@ def changes_multiply(data: Data) -> bool:
     return bool(correlation > max(0.2, 2.5 / np.sqrt(is_pair.sum())))
 
 
+def is_null(model: Model) -> bool:
+    """Whether a model is persistence or climatology."""
+    return model.built_in and model.estimator in NULLS
+
+
 def reads_past(model: Model, data: Data) -> bool:
     """Whether it is given each series' past, and fitted on each series' own scale."""
     return data.past_terms is not None and (model.built_in or not estimators.is_constant(model.estimator))
@@ -52,11 +57,11 @@ def from_series_scale(predicted: Floats, data: Data, rows: Ints) -> None:
     predicted += zero[rows]
 
 
-def keep_possible(predicted: Floats, data: Data, rows: Ints, *, is_null: bool) -> None:
+def keep_possible(model: Model, predicted: Floats, data: Data, rows: Ints) -> None:
     """Clip forecasts of these rows in place, to what the target can be."""
     past, ahead = data.past_terms, data.ahead
     assert past is not None and ahead is not None
-    if past.values == "counts" and not is_null:
+    if past.values == "counts" and not is_null(model):
         np.maximum(predicted, _LEAST_COUNT * ahead.spreads[rows, 1], out=predicted)
     if past.floor is not None:
         np.clip(predicted, past.floor, past.ceiling, out=predicted)

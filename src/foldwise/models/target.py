@@ -10,7 +10,7 @@ from foldwise.core.arrays import Floats, Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.models.effort import as_rates, effort_in
-from foldwise.models.forecasters import NULLS, from_series_scale, keep_possible, on_series_scale, reads_past
+from foldwise.models.forecasters import from_series_scale, keep_possible, on_series_scale, reads_past
 from foldwise.models.model import Model
 
 TRANSFORMS = {"log": (np.log, np.exp, 0), "log1p": (np.log1p, np.expm1, -1)}
@@ -129,7 +129,7 @@ def restore(model: Model, scaling: TargetScaling | None, predicted: Floats, data
         with np.errstate(over="ignore"):
             TRANSFORMS[model.transform][1](predicted, out=predicted)
     if is_forecast:
-        keep_possible(predicted, data, rows, is_null=model.built_in and model.estimator in NULLS)
+        keep_possible(model, predicted, data, rows)
     if scaling is not None and scaling.floor is not None:
         np.maximum(predicted, scaling.floor, out=predicted)
     if (effort := effort_in(data, model.offset)) is not None:

@@ -12,9 +12,11 @@ from math import sqrt
 import numpy as np
 
 from foldwise.core.arrays import Floats, Ints
+from foldwise.core.data import Data
 from foldwise.core.derived.past_terms import LAST
 from foldwise.models import BLEND, Blend, Candidate, as_blend, natural_floor
 from foldwise.models.blend import balanced_models, can_be_blended, is_balanced
+from foldwise.models.forecasters import is_null
 from foldwise.selection.held_out import HeldOut
 from foldwise.selection.percentiles import held_out_part
 
@@ -50,7 +52,8 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     chosen = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     members = [held_out.candidates[index] for index in eligible[chosen]]
     blend = Blend.of(name, members, weights[chosen].tolist(), floor if len(members) > 1 else None, data)
-    if shrunk and not data.classes:
+    is_bounded = shrunk and not data.classes
+    if is_bounded:
         blend = blend.bounded(data)
     single = _only(held_out, blend, int(eligible[chosen[0]]))
     if len(members) == 1:  # it is that candidate, which wins the tie
@@ -62,10 +65,18 @@ def with_blend(held_out: HeldOut, name: str, *, shrunk: bool = False) -> HeldOut
     else:
         parts = list(_weights_at_origins(held_out, eligible, grid_keys, penalty))
     for own, others in parts:
-        used = np.flatnonzero(others)
+        used, rows = np.flatnonzero(others), held_out.folds.layout.rows[own]
         lines = [_values(held_out, index)[own] for index in eligible[used]]
-        values[own] = blend.weighted_mean(lines, others[used].tolist(), data, held_out.folds.layout.rows[own])
+        as_known = blend.bounded(data, _known_without(data, rows)) if is_bounded else blend
+        values[own] = as_known.weighted_mean(lines, others[used].tolist(), data, rows)
     return held_out.followed_by(replace(single, blocks=[as_blend(single.blocks[0], values, floor)]))
+
+
+def _known_without(data: Data, rows: Ints) -> Ints:
+    """The rows whose targets may inform predictions of these: the others, or those up to the first origin."""
+    if data.ahead is None:
+        return np.delete(np.arange(len(data)), rows)
+    return np.flatnonzero(data.ahead.index <= data.ahead.origin[rows].min())
 
 
 def _weights_at_origins(
@@ -73,7 +84,8 @@ def _weights_at_origins(
 ) -> Iterator[tuple[Ints, Floats]]:
     """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
 
-    Until there are any, each model counts alike.
+    Until there are any, each model counts alike, but for persistence: a strong season would make it spoil
+    the blend's whole score.
     """
     ahead, layout = held_out.data.ahead, held_out.folds.layout
     assert ahead is not None
@@ -83,7 +95,11 @@ def _weights_at_origins(
         if len(known):
             yield own, _greedy_weights(_error_products(held_out, eligible, known), grid_keys, penalty)
         else:
-            yield own, 1 / np.bincount(grid_keys)[grid_keys] / (grid_keys.max() + 1)
+            shares = 1 / np.bincount(grid_keys)[grid_keys]
+            learns = np.array([not is_null(held_out.candidates[index].source) for index in eligible])
+            if learns.any():
+                shares[~learns] = 0
+            yield own, shares / shares.sum()
 
 
 def _worth_in_rows(held_out: HeldOut) -> float:
