@@ -144,3 +144,11 @@ def test_a_baseline_that_is_clearly_better_is_said_to_be():
     assert any("clearly worse than the baseline" in finding["message"] for finding in result["findings"])
     alone = fw.evaluate(noise(0, rare), ["baseline", "logistic:C=1e-6"]).select("recall").to_dict()
     assert "One that always predicts 'yes' scores 1." in text.verdict(alone)
+
+
+def test_a_model_that_clearly_loses_on_an_error_metric_is_said_to():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"a": rng.normal(size=600), "y": rng.normal(size=600)})
+    result = fw.evaluate(fw.Dataset(table, target="y"), ["knn:k=1"]).select("rmse").to_dict()
+    assert "clearly worse" in text.verdict(result)
+    assert any("clearly worse than the baseline" in finding["message"] for finding in result["findings"])

@@ -16,7 +16,7 @@ from foldwise.selection.forward.trials import lines_of, stacked
 
 
 def forward_selection(choice: Choice) -> ForwardDict | None:
-    """Of the chosen candidate or member of a blend if it selects, or else of the best that does."""
+    """The forward search of the chosen candidate or blend member, or else of the best one that selects."""
     held_out, winner = choice.held_out, choice.candidate
     ranked = np.lexsort((held_out.simplicity, choice.metric.loss(choice.scores)))
     candidates = [

@@ -15,7 +15,7 @@ from foldwise.selection.comparison import BaselineComparison, versus_rivals
 def against_geographic_null(
     choice: Choice, points: Points, seed: int, estimate: Estimate
 ) -> BaselineComparison | None:
-    """By AUC, on the same folds of two classes; None where the choice has no AUC."""
+    """The choice's gain in AUC over the geographic null, on the same folds; None where it has no AUC."""
     data, folds = choice.held_out.data, choice.held_out.folds
     auc = get_metric("auc", data)
     if score(auc, data, choice.predictions, per_split=False).reason:

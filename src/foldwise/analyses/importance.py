@@ -82,7 +82,7 @@ def predict_shuffled(
 def importance(
     choice: Choice, shuffled: Predictions, clusters: Sequence[Cluster], shuffles: int
 ) -> list[Importance]:
-    """From the lines of `predict_shuffled`, the greatest first."""
+    """Permutation importances from the lines of `predict_shuffled`, the greatest first."""
     metric, data = choice.metric, choice.held_out.data
     inputs = [*clusters, *((_name_of(role, data),) for role in sorted(choice.candidate.term_roles))]
     scores = score(metric, data, apply_threshold(data, shuffled, choice.threshold))
@@ -108,7 +108,7 @@ def importance(
         )
         for name in names
     ]
-    return sorted(importances, key=lambda importance: -importance.value)
+    return sorted(importances, key=lambda entry: -entry.value)
 
 
 def _name_of(role: str, data: Data) -> str:

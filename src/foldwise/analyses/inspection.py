@@ -46,7 +46,7 @@ class Inspection:
 
     @property
     def weights(self) -> dict[str, float] | None:
-        """Of the predictors, in the area of applicability. A cluster counts for as much as one predictor."""
+        """The predictors' weights in the area of applicability. A cluster counts as one predictor."""
         sizes = Counter(entry.cluster for entry in self.importance if entry.cluster)
         weights = {
             entry.feature: max(entry.value, 0.0) / sqrt(sizes[entry.cluster] if entry.cluster else 1)
@@ -69,7 +69,9 @@ def most_scored(candidate: Candidate) -> int:
 
 
 def inspect(procedure: Procedure, choice: Choice, final: Candidate, folds: Folds) -> Inspection:
-    """`final` is the chosen candidate as it is settled on all rows, and `folds` are those of `few_folds`.
+    """The chosen candidate's importances, coefficients and fits to a few folds.
+
+    `final` is the chosen candidate as it is settled on all rows, and `folds` are those of `few_folds`.
 
     One that chooses its predictors does so again in each split, or their importance would be flattered.
     """
@@ -124,9 +126,9 @@ def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> Co
     # scikit-learn's one equation is for the second class.
     sign = -1 if len(data.classes) == 2 and data.positive == 0 else 1
     seen: dict[str, list[Floats]] = {term: [] for term in final.terms}
-    for entry in over_splits:
-        if entry.values.shape[1] == len(outcomes):
-            for term, line in zip(entry.terms, entry.values, strict=True):
+    for refitted in over_splits:
+        if refitted.values.shape[1] == len(outcomes):
+            for term, line in zip(refitted.terms, refitted.values, strict=True):
                 seen.get(term, []).append(line)
     sd = {term: np.std(lines, axis=0, ddof=1) for term, lines in seen.items() if len(lines) > 1}
     terms = [
@@ -138,7 +140,7 @@ def coefficients(final: Equation, over_splits: list[Equation], data: Data) -> Co
 
 
 def _sample(data: Data, rows: Ints, most: int, rng: np.random.Generator) -> Ints:
-    """At most `most` of the rows. Where only some are observations, those get up to half of the places."""
+    """A sample of at most `most` rows. Where only some are observations, those get up to half of it."""
     if len(rows) <= most:
         return rows
     if data.kind.all_observed:
@@ -162,7 +164,7 @@ def _on_some_training_sets(
 
 
 def _affordable_splits(choice: Choice) -> int:
-    """On a large table, each split has rows enough to stand for the others."""
+    """How many splits to inspect. On a large table, each has rows enough to stand for the others."""
     n_rows, folds = len(choice.held_out.data), choice.held_out.folds
     if not choice.is_quick and (choice.candidate.source.built_in or n_rows > _VERY_LARGE):
         return enough_splits(choice.held_out.data, folds)

@@ -64,7 +64,7 @@ class Varied:
 
 
 def variables(candidate: Candidate, data: Data, time_name: str | None) -> dict[str, Varied]:
-    """By name, for rows from `Candidate.narrowed`."""
+    """What a response curve can vary, by name, in rows from `Candidate.narrowed`."""
     columns = {name: at for at, name in enumerate(data.features)}
     varied = {name: Varied(name, at) for name, at in columns.items()}
     if "time" in candidate.reads_to_predict and data.time is not None:
@@ -105,7 +105,7 @@ class Responses:
         return self._curves({varied: grid}, rows, _COMPARED_ROWS)[0]
 
     def leading(self, ranked: Sequence[Importance]) -> list[ResponseCurve]:
-        """For the page: the most important predictors, one of each cluster, over as few rows as will do."""
+        """The report's curves: the most important predictors, one of each cluster, over few rows."""
         known = variables(self.final.candidate, self.data, self.time_name)
         roles = {
             "time": [column for column in known.values() if column.time],
@@ -141,8 +141,8 @@ class Responses:
         mean = np.average(final, axis=1, weights=weights)
         folds = [
             mean
-            + np.average(self._predict(curve, grids, rows[few])[2] - final[:, few], axis=1, weights=shares)
-            for curve in self.by_fold
+            + np.average(self._predict(fitted, grids, rows[few])[2] - final[:, few], axis=1, weights=shares)
+            for fitted in self.by_fold
         ]
         low, high = np.fmin.reduce([mean, *folds]), np.fmax.reduce([mean, *folds])
         if scale in ("probability", "suitability", "share"):
@@ -168,7 +168,7 @@ class Responses:
     def _predict(
         self, fitted: FittedCandidate, grids: dict[Varied, NDArray[Any]], rows: Ints
     ) -> tuple[str, list[Label | None], Floats]:
-        """With a line for each point of the grids, an entry for each row, and a column for each outcome."""
+        """Predictions by grid point, row and outcome."""
         points = [(varied, value) for varied, grid in grids.items() for value in grid]
         followers = {varied: self._followers(varied) for varied in grids}
         step, parts = max(1, _CELLS_AT_ONCE // (len(rows) * (1 + len(self.data.features)))), []
@@ -290,7 +290,9 @@ def _dates(distinct: NDArray[Any], *, seasonal: bool) -> NDArray[Any]:
         return np.asarray(first + (last - first) * np.linspace(0, 1, max(_POINTS, int(6 * days))))
     if seasonal and days > _SEASONAL_YEARS * 365.25:
         step = np.ceil(days / 365.25 / _POINTS) * 365.2425
+    elif seasonal:
+        step = np.ceil(days / max(_POINTS, _POINTS_A_YEAR * days / 365.25))
     else:
-        step = np.ceil(days / max(_POINTS, seasonal * _POINTS_A_YEAR * days / 365.25))
+        step = np.ceil(days / _POINTS)
     steps = np.arange(np.ceil((first - middle) / day / step), (last - middle) / day / step + 1e-9)
     return np.asarray(middle + (steps * step).round().astype(int) * day)

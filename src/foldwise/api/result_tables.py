@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 
 class FindingList(list[FindingDict], Tabular):
+    """What the checks found, as a list that also converts to a table."""
+
     def to_records(self) -> list[dict[str, Any]]:
         return [
             {"code": finding["code"], "message": finding["message"], "remedy": finding["remedy"]}
@@ -30,6 +32,8 @@ class FindingList(list[FindingDict], Tabular):
 
 
 class ImportanceList(list[Importance], Tabular):
+    """The predictors' importances, as a list that also converts to a table."""
+
     def to_records(self) -> list[dict[str, Any]]:
         keys = ["feature", "value", "sd"]
         if any(entry.cluster for entry in self):
@@ -50,7 +54,7 @@ class Coefficients(dict[str, Any], Tabular):
         ]
 
     def _repr_html_(self) -> str:
-        """Without the `sd` over the folds, which would be taken for a standard error."""
+        """The coefficients as HTML, without the folds' `sd`, which would be taken for a standard error."""
         shown = [{key: value for key, value in term.items() if key != "sd"} for term in self.to_records()]
         return f"<p>Link: {self['link']}</p>{html_table(shown)}"
 

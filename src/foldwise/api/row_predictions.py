@@ -23,7 +23,9 @@ TEST_SPLIT = "test"
 
 
 class RowPredictions(Tabular):
-    """`row` is a position in the input table, from 0. `split` counts from 1, or is "test".
+    """Held-out predictions as a table, with a line for each row in each split that held it out.
+
+    `row` is a position in the input table, from 0. `split` counts from 1, or is "test".
 
     Where leave-p-out was summed without listing its splits, a row has a line for each prediction that it can
     get, and `share` says in how many of its splits. A forecast has a line for each `lead`.
@@ -36,7 +38,7 @@ class RowPredictions(Tabular):
     def of(
         cls, data: Data, predictions: Predictions, source: SourceRows, id: str | None, *, test: bool = False
     ) -> "RowPredictions":
-        """`source` has the same rows as `data`, and `id` names one of its columns."""
+        """The predictions for `data`. `source` has the same rows, and `id` names one of its columns."""
         import polars as pl
 
         layout, proba = predictions.layout, predictions.proba

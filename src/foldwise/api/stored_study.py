@@ -54,7 +54,7 @@ class StoredStudy(Reported):
 
     @property
     def default_rows(self) -> Rows:
-        """As many rows as the seal allows its model to learn from."""
+        """The rows that its model learns from by default: as many as the seal allows."""
         return default_rows(self._study_record, self._reported)
 
     def fit_to_predict(self, rows: Rows | None) -> tuple["FittedModel", str]:

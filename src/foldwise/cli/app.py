@@ -19,6 +19,7 @@ from foldwise.cli.select import select
 from foldwise.cli.split import split
 from foldwise.cli.test import test
 from foldwise.core.errors import FoldwiseError
+from foldwise.core.printable import plain
 from foldwise.core.shell import quoted
 from foldwise.report.drawing import drawing_aside
 
@@ -84,9 +85,5 @@ def main() -> None:
 
 
 def _refuse(message: str, code: int) -> int:
-    printable = "".join(
-        character if character.isprintable() else ascii(character)[1:-1]
-        for character in " ".join(message.splitlines())
-    )
-    print(f"foldwise: {printable}", file=sys.stderr)
+    print("foldwise:", plain(" ".join(message.splitlines())), file=sys.stderr)
     return code

@@ -28,7 +28,7 @@ class _Console(Console):
 def show(
     result: Result, status: StudyStatus, style: Callable[[Result, Console, Sequence[str]], None] | None
 ) -> None:
-    """In one of the terminal's styles, or else as JSON."""
+    """Print a result in one of the terminal's styles, or else as JSON."""
     if style is None:
         show_json(result)
     else:

@@ -76,7 +76,7 @@ def history_of(*tables: Data) -> History:
 
 
 def _forecasts(rows: Data, history: History, *, most: int, most_rows: int) -> Data:
-    """In order of time. Which forecasts are made depends on no value, nor on the order of the rows."""
+    """The forecasts to make, in order of time. They depend on no value, nor on the order of the rows."""
     horizon, random = rows.question.horizon, np.random.default_rng(0)
     assert horizon is not None
     series, index = series_and_steps(rows)

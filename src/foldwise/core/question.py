@@ -81,12 +81,12 @@ class Question:
         return cast(QuestionDict, stored)
 
     def steps_in_words(self, first: int, last: int) -> str:
-        """As in "1 to 12 months"."""
+        """A range of steps in words, as in "1 to 12 months"."""
         name = self.step.name if self.step else "step"
         return counted(last, name) if first == last else f"{first:,} to {counted(last, name)}"
 
     def in_words(self, *, settings: bool = False) -> str:
-        """As in "new sites or groups at later dates". With `settings`, it gives block sizes and gaps too."""
+        """The question in words, as in "new sites at later dates". `settings` adds block sizes and gaps."""
         if self.horizon is not None:
             return f"forecasts {self.steps_in_words(1, self.horizon)} ahead"
         sites = self._sites_in_words(settings)

@@ -1,4 +1,4 @@
-"""The numbers behind the plots, as JSON values whose size doesn't grow with the table."""
+"""Gathering a selection's evidence from its folds, predictions and analyses."""
 
 from itertools import combinations, islice
 from typing import TYPE_CHECKING, Any

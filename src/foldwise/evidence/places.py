@@ -41,7 +41,7 @@ def area_by_place(data: Data, area: "Applicability") -> PlaceValues | None:
 
 
 def unbroken(x: Floats, *, lonlat: bool) -> Floats:
-    """So that a map is in one piece."""
+    """The x coordinates, with longitudes wrapped so that a map is in one piece."""
     return wrapped(x, unbroken_from(x)) if lonlat else x
 
 

@@ -59,7 +59,10 @@ def summarise(data: Data, predictions: Predictions) -> PredictionSummary:
 
 
 def interval_bands(rows: Data, predicted: Floats, bounds: Floats, level: float) -> IntervalBands:
-    """`bounds` has a low and a high for each of the rows, or NaN for one that was given none."""
+    """Prediction intervals of held-out rows, summarised for the plot.
+
+    `bounds` has a low and a high for each of the rows, or NaN for one that was given none.
+    """
     given = np.flatnonzero(~np.isnan(bounds[:, 0]))
     rows, predicted, bounds = rows.take(given), predicted[given], bounds[given]
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights

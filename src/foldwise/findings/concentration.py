@@ -14,7 +14,7 @@ _MOST_ROWS, _ONE_IN = 5, 50
 
 
 def concentrated_loss(model: ValidatedModel, describe: Callable[[Ints], list[str]]) -> Iterator[Finding]:
-    """`describe` names training rows as the user knows them."""
+    """The finding that a few rows carry half of the loss. `describe` names rows as the user knows them."""
     metric, rows = model.metric, model.data.table_rows[model.held_out.layout.rows]
     if not isinstance(metric, SumMetric) or metric.better == "zero" or np.isfinite(metric.bounds).all():
         return

@@ -7,7 +7,7 @@ from foldwise.findings.finding import Finding
 
 
 def overdispersed(ratio: float | None) -> Iterator[Finding]:
-    """`ratio` is the counts' variance about the fit over Poisson's, if that is clearly above 1."""
+    """The finding of overdispersion. `ratio` is the variance over Poisson's, if that is clearly above 1."""
     if ratio is not None:
         yield Finding(
             "overdispersion",

@@ -12,25 +12,28 @@ from foldwise.inference.agreement import versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
 
 
+def baseline_wins(result: UntestedResult) -> bool:
+    """Whether the whole interval of the difference is on the baseline's side."""
+    baseline = result["baseline"]
+    if not baseline or baseline["low"] is None or baseline["high"] is None:
+        return False
+    return baseline["high"] < 0 if result["better"] == "higher" else baseline["low"] > 0
+
+
 def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
     baseline = result["baseline"]
     if not baseline or baseline["beaten"] or (model.is_baseline and len(result["candidates"]) == 1):
         return
-    expected, message = (
-        result["estimate"]["value"],
-        f"No model clearly beat {the_baseline(baseline)}.",
-    )
+    expected = result["estimate"]["value"]
+    message = f"No model clearly beat {the_baseline(baseline)}."
     if not model.is_baseline:
         ahead = expected is None or model.metric.loss(expected) < model.metric.loss(baseline["score"])
         if baseline["low"] is None and ahead:
             return  # without an interval there is no telling
-        ours, baselines = (
-            figure(value, margin(result["estimate"])) for value in (expected, baseline["score"])
-        )
-        lost = baseline["high"] is not None and baseline["high"] < 0
+        ours, naive = (figure(value, margin(result["estimate"])) for value in (expected, baseline["score"]))
         message = (
-            f"The chosen model is {'clearly worse' if lost else 'not clearly better'} than "
-            f"{the_baseline(baseline)}: its expected {model.metric.title} is {ours} against {baselines}."
+            f"The chosen model is {'clearly worse' if baseline_wins(result) else 'not clearly better'} than "
+            f"{the_baseline(baseline)}: its expected {model.metric.title} is {ours} against {naive}."
         )
     units = f"{model.folds.unit}s"
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
@@ -140,14 +143,12 @@ def loss_to_baseline(result: Result, test: TestDict | None) -> str | None:
     """A clause such as "did worse than the baseline (RMSE 2.5 against 1.0)"; None unless it is so."""
     if not test or test["score"] is None or test["baseline"] is None or not result["selected"]["features"]:
         return None
-    ours, baselines = scores = test["score"], test["baseline"]
-    behind = {"lower": ours - baselines, "higher": baselines - ours, "zero": abs(ours) - abs(baselines)}[
-        result["better"]
-    ]
-    if behind < 0 and not isclose(ours, baselines, abs_tol=1e-12):
+    ours, naive = scores = test["score"], test["baseline"]
+    behind = {"lower": ours - naive, "higher": naive - ours, "zero": abs(ours) - abs(naive)}[result["better"]]
+    if behind < 0 and not isclose(ours, naive, abs_tol=1e-12):
         return None
     spread = telling_apart(scores, margin(result["estimate"], test))
-    shown = figure(ours, spread), figure(baselines, spread)
+    shown = figure(ours, spread), figure(naive, spread)
     outcome = "no better" if shown[0] == shown[1] else "worse"
     return f"did {outcome} than the baseline ({title(result['metric'])} {shown[0]} against {shown[1]})"
 

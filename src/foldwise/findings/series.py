@@ -16,7 +16,7 @@ _MOST_LABELS = 5  # columns that are tried as the series
 
 
 def own_past(model: ValidatedModel) -> Iterator[Finding]:
-    """With a horizon, such predictors are left out unless they are named."""
+    """The finding that a predictor is the target's own past. A horizon leaves those out unless named."""
     rows = model.rows
     if model.is_baseline or not (copies := unknown_past(rows)):
         return
@@ -60,7 +60,7 @@ def unknown_past(rows: Data) -> dict[str, int]:
 
 
 def changing_predictors(data: Data) -> list[str]:
-    """Those that take more than one value within some series."""
+    """The predictors that take more than one value within some series."""
     series = np.zeros(len(data), dtype=np.intp) if data.groups is None else data.groups
     order = np.argsort(series, kind="stable")
     X, starts = data.X[order], np.unique(series[order], return_index=True)[1]

@@ -20,11 +20,10 @@ _MOST_NAMED = 3
 
 
 def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Finding]:
-    """It looks at the columns asked for, and at every categorical predictor."""
+    """The finding of subgroups where the model fails, in the columns asked for and every category."""
     data, folds, names = choice.held_out.data, choice.held_out.folds, [column.column for column in asked]
-    columns = [
-        column for column in asked if column.column != data.target
-    ]  # the commonest class suits a baseline
+    # Not by the target: within the commonest class, nothing beats a baseline.
+    columns = [column for column in asked if column.column != data.target]
     columns += [Subgroups.of_category(data, name) for name in data.levels if name not in names]
     if not columns or choice.candidate.ignores_predictors or not data.kind.all_observed:
         return
@@ -40,7 +39,9 @@ def failed_subgroups(choice: Choice, asked: Sequence[Subgroups]) -> Iterator[Fin
     totals, fewest = losses.sum(axis=1), max(_FEWEST_ROWS, _LEAST_SHARE * held_out.sum())
     looked_at, suspects = 0, []
     for column in columns:
-        count, weight, own, baseline = (np.bincount(column.of_row, it) for it in (held_out, weights, *losses))
+        count, weight, own, baseline = (
+            np.bincount(column.of_row, terms) for terms in (held_out, weights, *losses)
+        )
         looked_at += int(np.sum(count >= fewest))
         worse_than_elsewhere = own * (weights.sum() - weight) > _WORSE * (totals[0] - own) * weight
         poor = (count >= fewest) & (count < held_out.sum()) & (own > _WORSE * baseline) & worse_than_elsewhere

@@ -80,7 +80,9 @@ def _groups(suspects: _Suspects) -> Iterator[Finding]:
             similarity[column] = target.similarity(pairs)
             if column.named_like_groups or _order_is_idle(column, labels, screened, target):
                 evident.add(column)
-    for column in sorted(similarity, key=lambda name: (name not in evident, -similarity[name]))[:_TRIED]:
+    for column in sorted(similarity, key=lambda suspect: (suspect not in evident, -similarity[suspect]))[
+        :_TRIED
+    ]:
         name, group = column.name, np.unique(column.numbers(), return_inverse=True)[1]
         rows = _whole_groups(group, model.random())
         some = take(data, rows)

@@ -42,7 +42,7 @@ def areas_differ(xy: Floats, crs: Any) -> bool:
 
 
 def by_area(xy: Floats, crs: Any) -> Floats:
-    """From points that are even on the map, a stratified sample that is even on the ground."""
+    """A stratified sample that is even on the ground, from points that are even on the map."""
     ends = np.cumsum(np.ones(len(xy)) if crs is None else unit_areas(xy, crs))
     shares = (np.arange(DOMAIN_POINTS) + np.random.default_rng(0).random(DOMAIN_POINTS)) / DOMAIN_POINTS
     return np.asarray(xy[np.searchsorted(ends, shares * ends[-1])])

@@ -73,7 +73,7 @@ def sampling_margins(X: Floats) -> Floats:
 
 
 def cycle_distances(phases: Floats, known: Floats) -> Floats:
-    """From each phase to the nearest known one, round a cycle of length 1."""
+    """The distance from each phase to the nearest known one, round a cycle of length 1."""
     ring = np.unique(known)
     ring = np.concatenate([ring[-1:] - 1, ring, ring[:1] + 1])
     after = np.searchsorted(ring, phases).clip(1, len(ring) - 1)

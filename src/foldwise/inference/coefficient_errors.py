@@ -25,14 +25,14 @@ class LikelihoodFit:
 
 @dataclass(frozen=True, eq=False)
 class CoefficientErrors:
-    """For each coefficient; NaN where the rows can't tell."""
+    """Each coefficient's standard error and interval half-width; NaN where the rows can't tell."""
 
     se: Floats
     half_width: Floats  # of its 95% interval
 
     @classmethod
     def of(cls, se: Floats, freedom: Floats | float, stretch: Floats | float = 1.0) -> "CoefficientErrors":
-        """With Student's t on these degrees of freedom."""
+        """These standard errors, with intervals from Student's t on these degrees of freedom."""
         from scipy.special import stdtrit
 
         half_width = se * stretch * stdtrit(np.where(np.greater(freedom, 0), freedom, np.nan), 0.975)
@@ -60,7 +60,7 @@ def model_errors(fit: LikelihoodFit, freedom: float) -> CoefficientErrors:
 
 
 def row_robust_errors(fit: LikelihoodFit) -> CoefficientErrors:
-    """For independent rows of any variance (HC2), with Satterthwaite's degrees of freedom."""
+    """Errors for independent rows of any variance (HC2), with Satterthwaite's degrees of freedom."""
     basis, residuals, contrasts = _whitened(fit)
     left = 1 - np.square(basis).sum(axis=1)
     influence = basis @ contrasts.T
@@ -72,7 +72,7 @@ def row_robust_errors(fit: LikelihoodFit) -> CoefficientErrors:
 
 
 def cluster_robust_errors(fit: LikelihoodFit, units: Ints, *, jackknife: bool = False) -> CoefficientErrors:
-    """For rows that are alike within units: CR2 and its degrees of freedom (Bell and McCaffrey 2002).
+    """Errors for rows alike within units: CR2 and its degrees of freedom (Bell and McCaffrey 2002).
 
     The `jackknife` (CR3) corrects further for leverage, as counts need: likeness grows with their mean.
     """
@@ -124,7 +124,7 @@ class MixedFit:
         return np.asarray(np.sqrt(np.abs(((contrasts @ self.covariance) * contrasts).sum(axis=1))))
 
     def cluster_robust_errors(self, units: Ints, within: Floats, across: Any) -> CoefficientErrors:
-        """For rows that are alike within units which have no random effect of their own.
+        """Errors for rows that are alike within units which have no random effect of their own.
 
         `within` is each row's sum of the random effects whose groups lie within units, and these count as
         residuals. `across` is the random design of the other groups, whose variance is the model's.

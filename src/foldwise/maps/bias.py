@@ -58,7 +58,7 @@ class BiasLayer:
         return self.source.names[0]
 
     def at(self, rows: Ints, columns: Ints) -> Floats:
-        """With 0 for no-data. The cells are given as to `RasterGrid.cells_under`."""
+        """The sampling effort at cells given as to `RasterGrid.cells_under`, with 0 for no-data."""
         cells = self.source.grid.cells_under(self.grid, rows, columns)
         values: Floats = np.nan_to_num(self.source.at(cells.ravel())[0]).reshape(cells.shape)
         if values.min(initial=0) < 0:

@@ -17,7 +17,7 @@ class CellAreas:
         self._step = max(1, int(_SMOOTH_METRES / (grid.cell_area() ** 0.5 or _SMOOTH_METRES)))
 
     def in_window(self, window: tuple[slice, slice]) -> Floats:
-        """By row and column. They are measured at some cells, and interpolated between those."""
+        """The cells' areas by row and column, measured at some cells and interpolated between those."""
         rows, columns = (np.arange(side.start, side.stop) for side in window)
         some_rows, some_columns = (np.union1d(side[:: self._step], side[-1]) for side in (rows, columns))
         areas = self._measured(some_rows, some_columns)
@@ -33,7 +33,7 @@ class CellAreas:
 
 
 def _interpolated(lines: Floats, known: Ints, wanted: Ints) -> Floats:
-    """From the lines at the `known` positions, those at the `wanted` ones."""
+    """The lines at the `wanted` positions, interpolated from those at the `known` ones."""
     position = np.interp(wanted, known, np.arange(len(known)))
     before = position.astype(np.intp)
     after = np.minimum(before + 1, len(known) - 1)

@@ -52,7 +52,7 @@ class RasterTable:
 def with_blank_layers(
     source: object, options: ReadOptions, roles: Roles, layers: Sequence[Layer], draw: int | None
 ) -> tuple[Table, Roles]:
-    """With an empty column for each layer, and for the target of a draw, so that roles can name them."""
+    """The table with an empty column for each layer, and for a draw's target, so that roles can name them."""
     import polars as pl
 
     check_names(layers)
@@ -189,7 +189,7 @@ def _with_coords(table: Table, roles: Roles, layers: Sequence[Layer]) -> Roles:
 def _with_predictors(
     table: Table, roles: Roles, layers: Sequence[Layer], draw: int | None
 ) -> tuple[Roles, list[Layer], list[Note]]:
-    """Only layers predict, unless others are named: a map has no value for the table's own columns."""
+    """The roles with the layers as predictors, unless others are named: a map has no other columns."""
     predictors = roles.predictors(table.names)
     used = [layer for layer in layers if layer.name in predictors]
     if not used:

@@ -67,7 +67,7 @@ def in_cell_units(
 
 
 def _cut(parts: NDArray[Any], lengths: Floats) -> NDArray[Any]:
-    """With no edge longer than these. GEOS would keep one loop of an outline that crosses itself."""
+    """Shapes with no edge longer than these. GEOS would keep one loop of an outline that crosses itself."""
     return np.asarray(shapely.segmentize(shapely.make_valid(parts), lengths))
 
 

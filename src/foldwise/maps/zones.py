@@ -37,7 +37,7 @@ class Zones:
 
     @classmethod
     def read(cls, source: object, column: str | None, grid: RasterGrid) -> "Zones":
-        """From a vector file or a GeoDataFrame. Shapes that declare no system are in the grid's."""
+        """The zones in a vector file or a GeoDataFrame. Shapes that declare no system are in the grid's."""
         if isinstance(source, str | os.PathLike) and names_a_raster(Path(source)):
             raise InputError(_NO_POLYGONS)
         table = read_table(source)

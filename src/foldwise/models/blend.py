@@ -146,7 +146,7 @@ class Blend(Candidate):
 
 @dataclass(frozen=True, eq=False)
 class FittedBlend(FittedCandidate):
-    """Its `estimator` is the list of its members'."""
+    """A blend after fitting. Its `estimator` is the list of its members' estimators."""
 
     candidate: Blend
     members: tuple[FittedCandidate, ...]

@@ -100,12 +100,12 @@ class Candidate:
 
     @property
     def reads(self) -> frozenset[str]:
-        """Those of "groups", "time" and "coords" that it is fitted with."""
+        """The roles, among "groups", "time" and "coords", that the candidate is fitted with."""
         return self.reads_to_predict | self.traits.roles
 
     @property
     def reads_to_predict(self) -> frozenset[str]:
-        """Those of "groups", "time" and "coords" that new rows must bring."""
+        """The roles, among "groups", "time" and "coords", that new rows must bring."""
         return self.traits.roles_to_predict | self.term_roles
 
     @property
@@ -156,7 +156,7 @@ class Candidate:
         return self.as_fitted(estimator, data)
 
     def as_fitted(self, estimator: Any, data: Data) -> "FittedCandidate":
-        """With an estimator that has been fitted to these rows."""
+        """This candidate with an estimator that has been fitted to these rows."""
         return FittedCandidate(self, estimator, self.coding(data), self.presences(data))
 
     def coding(self, data: Data) -> Data:

@@ -121,7 +121,7 @@ class Model:
         return self.grid
 
     def predictors(self, data: Data) -> tuple[str, ...]:
-        """Those that it names, or else all of the table's but its effort."""
+        """The predictors that the model names, or else all of the table's but its effort."""
         if self.terms is not None:
             return self.terms.columns
         return tuple(self.features or (name for name in data.features if name != self.offset))

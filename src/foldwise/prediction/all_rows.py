@@ -99,7 +99,9 @@ def _joined(training: Data, others: Data) -> Data:
     for name, at in zip(levels, training.positions(list(levels)), strict=True):
         X[:, at] = np.concatenate([_recoded(part.X[:, at], part.levels[name], levels[name]) for part in both])
     y, positive = np.concatenate([training.y, others.y]), training.positive
-    classes = tuple(sorted({*training.classes, *others.classes}, key=lambda it: (isinstance(it, str), it)))
+    classes = tuple(
+        sorted({*training.classes, *others.classes}, key=lambda label: (isinstance(label, str), label))
+    )
     if classes:
         y = np.concatenate([_recoded(part.y, part.classes, classes) for part in both]).astype(np.intp)
         positive = classes.index(training.classes[positive])

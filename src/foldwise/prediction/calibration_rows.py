@@ -63,7 +63,7 @@ class Calibration:
 
 
 def _isolation(data: Data, folds: Folds, rows: Ints, split: Ints) -> Floats | None:
-    """None for forecasts, and wherever else the rows are not held out from their places."""
+    """Each held-out row's distance from its training rows; None unless its place is held out too."""
     if data.coords is None or data.time is not None or data.known_groups is not None:
         return None
     points = Points.of_rows(data, needed_by="Prediction intervals")
@@ -95,7 +95,7 @@ def unvalidated_codes(training: Data) -> Floats:
 
 
 def _one_for_each_row(predictions: Predictions) -> Ints:
-    """Its first entry; or, where a row's predictions are listed with their probabilities, a draw of them."""
+    """One entry for each row: its first, or a draw where its predictions are listed with probabilities."""
     rows = predictions.layout.rows
     order = np.arange(len(rows))
     if predictions.mass is not None:  # the least of exponential waiting times

@@ -28,7 +28,7 @@ _WITHIN_GROUPS = 0.1  # a column with less of its variance within groups is judg
 
 
 def effects_of(fitted: FittedCandidate, training: Data, seed: int) -> EffectsDict | None:
-    """None unless it is a formula without a penalty or other settings, for a number or two classes.
+    """A formula's effects. None with a penalty or other settings, or for more than two classes.
 
     A prediction fills a missing value with the mean, which would bias an effect. So effects are those of a
     fit to the complete rows, as in R.
@@ -141,7 +141,7 @@ class _Estimation:
 
     @cached_property
     def _coefficients(self) -> Floats:
-        """Of `_design`. Without terms, the estimator was given a constant."""
+        """The coefficients of `_design`'s columns. Without terms, the estimator was given a constant."""
         coefficients = np.append(self._final.intercept_, self._final.coef_)
         return coefficients if self._design.shape[1] > 1 else coefficients.sum(keepdims=True)
 

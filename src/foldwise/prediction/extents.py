@@ -253,7 +253,7 @@ class Cycle:
         return np.asarray(distances > stretch * _SLACK * max(reach[0], self._step / 2))
 
     def novelty(self, data: Data) -> Floats:
-        """As a share of the whole cycle. Rows that come once a cycle or less say nothing of a phase."""
+        """How new each row's phase is, as a share of the cycle. Rows once a cycle or less tell nothing."""
         if self._step > 0.99:
             return np.zeros(len(data))
         return cycle_excess(fraction(data.time, self.unit), self._phases)
@@ -291,7 +291,7 @@ class Efforts:
         return np.asarray((self._excess(data) > margins[:, None]).any(axis=0))
 
     def novelty(self, data: Data) -> Floats:
-        """On a log scale, where even equal efforts count as spanning a factor of 2."""
+        """How new each row's effort is, on a log scale where even equal efforts span a factor of 2."""
         width = max(float(self._ranges.high[0] - self._ranges.low[0]), np.log(_EFFORT_FACTOR))
         return np.asarray(self._excess(data).max(axis=0) / width)
 

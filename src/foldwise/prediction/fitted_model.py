@@ -310,13 +310,13 @@ class FittedModel:
         return AreaCheck(self.fitted.candidate, self.training, self.area)
 
     def predictions_for(self, data: Data) -> Predictions:
-        """For rows that the schema has read, just as validation rows were predicted."""
+        """The predictions for rows that the schema has read, made just as validation rows' were."""
         return apply_threshold(self.training, running.predict(self.fitted, data), self.threshold)
 
     def intervals_for(
         self, data: Data, predicted: Floats, level: float, outside: Bools | None = None
     ) -> Floats:
-        """Around its predictions for rows that the schema has read, unless `why_no_interval`.
+        """Prediction intervals for rows that the schema has read, unless `why_no_interval`.
 
         They are NaN for the rows that `notes_on_intervals` counts. `outside`, if known, saves a search.
         """
@@ -367,7 +367,7 @@ class FittedModel:
     def columns_for(
         self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
     ) -> dict[str, NDArray[Any]]:
-        """With `only`, the costly ones among the others are not worked out."""
+        """The output columns for these rows. With `only`, the costly ones among the others are skipped."""
 
         def wanted(*names: str) -> bool:
             return only is None or not set(names).isdisjoint(only)
@@ -399,7 +399,7 @@ class FittedModel:
 
     @cached_property
     def sample_predictions(self) -> list[float]:
-        """Of evenly spaced training rows, to check another fit against."""
+        """The predictions of evenly spaced training rows, to check another fit against."""
         rows = self.examples.take(np.arange(0, len(self.examples), len(self.examples) // _SAMPLED_ROWS + 1))
         predictions = self.fitted.predict(rows)
         values = (

@@ -31,7 +31,7 @@ def fitted_model(*, training: Data, **parts: Any) -> FittedModel:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ForecastModel(FittedModel):
-    """Its origin is the last step with an observation, in its training rows or in newer ones."""
+    """A fitted model with a horizon. Its origin is the last observed step, in training or newer rows."""
 
     validated: Data  # the training rows of its selection, whose forecasts its calibration refers to
     newer: tuple[Data, ...] = ()  # observations that it starts from, but was not fitted to
@@ -114,7 +114,7 @@ class ForecastModel(FittedModel):
 
     @cached_property
     def _held_out_forecasts(self) -> Data:
-        """Those of the selection's validation that its intervals are learned from."""
+        """The validation forecasts that the model's intervals are learned from."""
         assert self.calibration is not None
         return as_forecasts(self.validated).take(self.calibration.rows)
 
@@ -181,7 +181,7 @@ class ForecastModel(FittedModel):
 
     @cached_property
     def _wild_series(self) -> Ints:
-        """Those with a newer value that is beyond the training rows' range by more than its width."""
+        """The series with a newer value that is beyond the training rows' range by more than its width."""
         known = history_of(self.training).values if self.newer else self.history.values
         width, values = np.ptp(known), self.history.values
         return np.unique(self.history.series[(values < known.min() - width) | (values > known.max() + width)])

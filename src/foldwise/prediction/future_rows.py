@@ -64,6 +64,6 @@ def naming_columns(rows: Data, schema: Schema) -> dict[str, NDArray[Any]]:
 
 
 def plain_times(time: NDArray[Any]) -> NDArray[Any]:
-    """As dates or whole numbers, where they are."""
+    """Times as dates or whole numbers, where they are such."""
     whole = time.astype("M8[D]" if time.dtype.kind == "M" else np.int64)
     return whole if np.array_equal(whole, time) else time

@@ -65,7 +65,7 @@ class PredictionIntervals:
         *,
         weighed: bool = False,
     ) -> "PredictionIntervals":
-        """With `weighed`, they are for new rows that give their weights, which may tell their precision."""
+        """Intervals from held-out errors. With `weighed`, new rows' weights may tell their precision."""
         rows = training.take(calibration.rows)
         weights = calibration.weights if rows.weights is None else calibration.weights / rows.weights
         target_range = TargetRange.of(training, candidate)
@@ -157,7 +157,7 @@ class PredictionIntervals:
         return np.column_stack([low, high])
 
     def _least_width_outside(self, rows: Data, level: float) -> Floats:
-        """That of a hard held-out row. What made some of those easy is not known to hold outside the area."""
+        """The least width outside the area: a hard held-out row's, as what made others easy may not hold."""
         widths = np.ptp(self.around_held_out(level), axis=1)
         widths = widths[np.isfinite(widths)]
         width = np.full(len(rows), max(widths.mean(), np.quantile(widths, 0.75)) if len(widths) else 0.0)
@@ -202,7 +202,7 @@ class _Describer:
     def of(
         cls, candidate: Candidate, training: Data, calibration: Calibration, *, weighed: bool
     ) -> tuple["_Describer", _RowDistances]:
-        """Also return each held-out row's distance to the nearest row of another fold."""
+        """The describer of rows, and each held-out row's distance to the nearest row of another fold."""
         from scipy.spatial.distance import cdist
 
         rows, on_ground = training.take(calibration.rows), calibration.isolation
@@ -256,7 +256,7 @@ class _Describer:
 
 
 def _forward(candidate: Candidate, values: Floats) -> Floats:
-    """To the scale that the candidate was fitted on."""
+    """Values on the scale that the candidate was fitted on."""
     if not (transform := candidate.source.transform):
         return values
     forward, _, floor = TRANSFORMS[transform]

@@ -15,7 +15,7 @@ from foldwise.tables.options import option
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class WrittenMap:
-    """Its bands by name, and what its tags say of the model that made it."""
+    """A map on disk: its bands by name, and what its tags say of the model that made it."""
 
     name: str
     bands: Mapping[str, Layer]

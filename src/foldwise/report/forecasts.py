@@ -33,7 +33,7 @@ def inputs(result: Result, predictors: str | None) -> str:
 
 
 def method(result: Result) -> str:
-    """For the methods paragraph."""
+    """The Methods paragraph's sentences on forecasts."""
     if "forecast" not in result:
         return ""
     return (
@@ -44,7 +44,7 @@ def method(result: Result) -> str:
 
 
 def sealed_rows_unused(result: Result) -> str | None:
-    """For those who forecast from a study whose last period is still sealed."""
+    """The warning for a forecast from a study whose last period is still sealed."""
     if not result["rows"]["test"] or result["opened"]:
         return None
     return (

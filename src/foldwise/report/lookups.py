@@ -78,14 +78,6 @@ def threshold_metrics(result: Result) -> list[str]:
     return [name for name in dict.fromkeys(names) if name and name in chosen(result)["metrics"]]
 
 
-def baseline_wins(result: Result) -> bool:
-    """Whether the whole interval of the difference is on the baseline's side."""
-    baseline = result["baseline"]
-    if not baseline or baseline["low"] is None or baseline["high"] is None:
-        return False
-    return baseline["high"] < 0 if result["better"] == "higher" else baseline["low"] > 0
-
-
 def by_importance(result: Result) -> list[ImportanceDict]:
     """The greatest first, with one entry for each cluster, named for its leader."""
     entries = [entry for entry in result["importance"] or () if entry["value"] is not None]

@@ -36,7 +36,7 @@ def _bias(result: Result, scores: RecordedTestDict) -> list[str]:
 
 
 def doubts_about_estimate(result: Result) -> list[str]:
-    """For those who predict: the rows on which the tested model did clearly worse than its estimate."""
+    """Warnings for a prediction: the rows on which the tested model did clearly worse than its estimate."""
     scored: list[tuple[str, RecordedTestDict]] = []
     if result["test"] and result["test"]["holds"] is False:
         scored.append(("the test rows", result["test"]))

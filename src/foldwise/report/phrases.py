@@ -10,5 +10,5 @@ def sentence(phrase: str) -> str:
 
 
 def joined(phrases: list[str]) -> str:
-    """As in "a, b and c"."""
+    """Phrases as a list in a sentence, as in "a, b and c"."""
     return " and ".join(filter(None, [", ".join(phrases[:-1]), phrases[-1]]))

@@ -8,6 +8,7 @@ from foldwise.core.errors import counted
 from foldwise.core.printable import plain
 from foldwise.core.question import LEAD
 from foldwise.core.rounding import figure, share
+from foldwise.findings.scores import baseline_wins
 from foldwise.findings.wording import title
 from foldwise.inference import half_width
 from foldwise.report import lookups, meanings, phrases
@@ -64,7 +65,7 @@ def ranking(result: Result) -> TextTable:
                 )
             if candidate["model"] == lookups.baseline_label(result) and (rival := result["baseline"]):
                 remark = "worse" if rival["beaten"] else "can't be told apart"
-                remark = "better" if lookups.baseline_wins(result) else remark
+                remark = "better" if baseline_wins(result) else remark
         others = [_beside(result, candidate, name) for name in beside]
         rule = (
             candidate["params"].get("rule") if candidate["model"] == lookups.baseline_label(result) else None
@@ -131,7 +132,7 @@ def scores(result: Result, *, brief: bool) -> TextTable:
 
 
 def subgroups(scores: ScoresByDict, better: str, *, most: int) -> TextTable:
-    """In the column's own order. Of more than `most`, the worst."""
+    """The table of scores by subgroup, in the column's own order. Of more than `most`, the worst."""
 
     def badness(subgroup: SubgroupDict) -> float:
         value = subgroup["score"]
@@ -223,9 +224,10 @@ def _metrics(result: Result, *, brief: bool) -> list[str]:
 
 
 def _score(candidate: CandidateDict, metric: str, key: _Figure) -> float | None:
-    """Zero where terms cancel and leave only floating-point noise, as in a linear model's training bias."""
+    """A candidate's score, or 0 where only floating-point noise is left, as in a linear training bias."""
     metrics = candidate["metrics"]
-    value, size = metrics[metric][key], float(metric in ("tss", "mcc", "kappa", "r2"))
+    value = metrics[metric][key]
+    size = 1.0 if metric in ("tss", "mcc", "kappa", "r2") else 0.0
     if metric == "mbe":
         size = metrics["mae"]["train_mean" if key.startswith("train") else "score"] or 0
     return 0.0 if value and abs(value) < 1e-10 * size else value
@@ -259,7 +261,7 @@ def coefficients(result: Result, *, most: int) -> TextTable | None:
 def wins(result: Result, *, most: int) -> TextTable | None:
     if not result["nested"]:
         return None
-    ranked = sorted(result["nested"]["wins"].items(), key=lambda wins: -wins[1])
+    ranked = sorted(result["nested"]["wins"].items(), key=lambda pair: -pair[1])
     return TextTable(
         heading="Winners of the nested validation",
         columns=["Candidate", "Wins"],

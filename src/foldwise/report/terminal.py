@@ -21,7 +21,7 @@ _MOST_CLASSES = 8
 
 
 def show(result: Result, console: Console, next_steps: Sequence[str] = ()) -> None:
-    """A selection. The answer comes near the end, which is what stays on the screen."""
+    """Print a selection. The answer comes near the end, which is what stays on the screen."""
     _print(console, _text(text.subject(result), "bold"))
     for line in (text.rows(result), text.folds(result)):
         _print(console, _text(line))

@@ -5,11 +5,10 @@ from math import isclose
 from foldwise.core.errors import counted
 from foldwise.core.printable import plain
 from foldwise.core.rounding import figure, share
-from foldwise.findings.scores import loss_to_baseline
+from foldwise.findings.scores import baseline_wins, loss_to_baseline
 from foldwise.findings.wording import the_baseline, title
 from foldwise.report import forecasts
 from foldwise.report.lookups import (
-    baseline_wins,
     by_importance,
     chose_baseline,
     chosen,
@@ -42,7 +41,7 @@ def bounds(interval: BoundsDict, uncertainty: float | None) -> str:
 
 
 def predictors(features: list[str], *, most: int) -> str:
-    """Their names, or their number if there are more than `most`."""
+    """The predictors' names, or their number if there are more than `most`."""
     if not 0 < len(features) <= most:
         return counted(len(features), "predictor")
     return joined(features)
@@ -123,10 +122,8 @@ def choice(result: Result, *, in_full: bool = False) -> str:
 
 def members(result: Result) -> str:
     """What a blend is made of, model by model. The methods paragraph has the settings."""
-    model_of, weights = (
-        {candidate["name"]: candidate["model"] for candidate in result["candidates"]},
-        dict[str, float](),
-    )
+    model_of = {candidate["name"]: candidate["model"] for candidate in result["candidates"]}
+    weights: dict[str, float] = {}
     for member in result["selected"]["members"] or ():
         model = model_of[member["name"]]
         weights[model] = weights.get(model, 0) + member["weight"]
@@ -249,7 +246,7 @@ def _against_geographic_null(result: Result) -> list[str]:
     null = result["geographic_null"]
     if not null or null["difference"] is None:
         return []
-    own, nulls = (
+    own, of_null = (
         figure(value, spread(result, "auc")) for value in (null["score"] + null["difference"], null["score"])
     )
     unclear = "higher, but not clearly so" if null["difference"] > 0 else "no better"
@@ -257,7 +254,7 @@ def _against_geographic_null(result: Result) -> list[str]:
     if gain := gain_over(null, "higher", spread(result, "auc")):
         outcome += f", with {gain}"
     return [
-        f"The geographic null, which {null['rule']}, has an AUC of {nulls}; the chosen model's {own} is "
+        f"The geographic null, which {null['rule']}, has an AUC of {of_null}; the chosen model's {own} is "
         f"{outcome}."
     ]
 
@@ -268,7 +265,7 @@ def test_score(result: Result, test: TestDict) -> str:
 
 
 def scored_on(test: RecordedTestDict, noun: str) -> str:
-    """As in "12 new rows", or "78 forecasts of 12 new rows"."""
+    """What a test was scored on, as in "12 new rows", or "78 forecasts of 12 new rows"."""
     rows = counted(test["rows"], noun)
     return f"{counted(test['forecasts'], 'forecast')} of {rows}" if "forecasts" in test else rows
 

@@ -1,4 +1,4 @@
-"""The types of the numbers behind the plots, which `report.evidence` gathers and a study stores as JSON."""
+"""The types of the numbers behind the plots, which `evidence` gathers and a study stores as JSON."""
 
 from typing import Any, NotRequired, TypedDict
 

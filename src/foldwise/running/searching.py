@@ -11,7 +11,7 @@ from foldwise.running.work import Outcome, Progress
 
 
 class SearchingCandidate(Candidate, ABC):
-    """No engine can take such a candidate whole, so it is asked for its held-out predictions."""
+    """A candidate that searches inside each fold. No engine takes it whole, so it validates itself."""
 
     @abstractmethod
     def cross_validate(

@@ -188,7 +188,7 @@ class BaselineRule:
         return np.where(totals > 0, rates[order][at], self._rate(rates, weights))
 
     def _as_predictions(self, training: Data, values: Floats, layout: Layout, rows: Data) -> Predictions:
-        """From a rate, or the classes' shares, for each entry of a layout of `rows`."""
+        """The baseline's predictions from a rate, or the classes' shares, for each entry of a layout."""
         if training.classes:
             shares = values.round(12).clip(0, 1)
             return Predictions(layout=layout, predicted=shares.argmax(axis=1)[None], proba=shares[None])

@@ -203,7 +203,7 @@ def gain_margins(
     gains = (other.values - own.values) * (-1 if metric.better == "higher" else 1)
     sides = replace(own, values=gains).sides()
     periods = period_half_widths(
-        data, resampling, unit, lambda drawn: np.subtract(*(drawn.draw(metric, data, one) for one in pair))
+        data, resampling, unit, lambda drawn: np.subtract(*(drawn.draw(metric, data, side) for side in pair))
     )
     return list(np.hypot(sides * sqrt(defined_mean((gaps - defined_mean(gaps)) ** 2)), periods[0]).tolist())
 

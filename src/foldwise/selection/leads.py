@@ -41,7 +41,7 @@ def useful_leads(choice: Choice, seed: int, *, beats_baseline: bool) -> list[int
 def _clearly_beats(
     metric: Metric, data: Data, pair: tuple[Predictions, Predictions], resampling: Resampling, unit: str
 ) -> bool:
-    """By the same interval as that of the gain over the baseline at all leads."""
+    """Whether the model beats the null at some leads, by the same interval as at all leads."""
     own, null = metric.loss([score(metric, data, one, per_split=False).score[0] for one in pair])
     if not null - own > ROUNDING * abs(own):
         return False

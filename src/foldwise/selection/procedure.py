@@ -30,7 +30,7 @@ _MOST_WIDENINGS = 3
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Procedure:
-    """It holds nothing that was learned from rows: grids and folds are made anew for each run."""
+    """How a model is chosen. It holds nothing learned from rows: grids and folds are made for each run."""
 
     models: Mapping[str, Model]
     blend: str | None = None  # the name of their blend, if there is to be one
@@ -49,7 +49,7 @@ class Procedure:
 
     @property
     def _quiet(self) -> RunSettings:
-        """For the many small runs of an analysis: no progress of their own, and no fits kept."""
+        """Settings for the many small runs of an analysis: no progress of their own, and no fits kept."""
         return replace(self.settings, cache=None, progress=None)
 
     def check(self, data: Data) -> None:
@@ -110,7 +110,7 @@ class Procedure:
         return None if validated.failures else apply_threshold(data, validated.blocks[0], choice.threshold)
 
     def rescore(self, choice: Choice, data: Data, folds: Folds) -> float:
-        """Its score there; NaN where it has none."""
+        """The chosen candidate's score on other rows or folds; NaN where it has none."""
         if (predictions := self.refit(choice, data, folds)) is None:
             return np.nan
         return float(score(choice.metric, data, predictions, per_split=False).score[0])
@@ -130,7 +130,9 @@ def _widened(
     folds = search.folds
 
     def run(listed: Sequence[Candidate]) -> HeldOut:
-        return HeldOut.run([ForwardCandidate.of(one, search) for one in listed], data, folds, settings)
+        return HeldOut.run(
+            [ForwardCandidate.of(candidate, search) for candidate in listed], data, folds, settings
+        )
 
     held_out = run(candidates)
     if len(held_out.failures) == len(held_out):

@@ -94,7 +94,7 @@ def indivisible(data: Data) -> tuple[int, str]:
 
 
 def _random_folds(data: Data) -> int:
-    """From many rows or groups, a model learns nearly as much from four fifths as from nine tenths."""
+    """The number of random folds. Of many rows, four fifths teach nearly as much as nine tenths."""
     most = FOLDS_IF_LARGE if indivisible(data)[0] > LARGE else data.kind.default_folds
     if data.known_groups is not None:
         most = min(most, within_groups.count_repeated(data))

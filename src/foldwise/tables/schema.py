@@ -64,7 +64,7 @@ class Schema:
 
     @classmethod
     def of(cls, data: Data, *, predictors: Sequence[str] | None = None) -> "Schema":
-        """For rows of which only the coding is known. `predictors` are all of them, if `data` has fewer."""
+        """The schema of rows of which only the coding is known. `predictors` may be more than `data` has."""
         middle = None
         if data.lonlat and data.coords is not None and set(data.coord_names[:1]) & set(data.features):
             middle = float(data.coords[:, 0].min() + data.coords[:, 0].max()) / 2
@@ -121,7 +121,7 @@ class Schema:
     def for_model(
         self, features: Sequence[str], *, effort: str | None = None, roles: Collection[str] = ()
     ) -> "Schema":
-        """Only what one model needs in order to predict. `roles` are among "groups", "time" and "coords"."""
+        """The schema cut to what one model needs. `roles` are among "groups", "time" and "coords"."""
         if strange := [name for name in features if name not in self.features]:
             raise unknown("predictor", strange[0], self.features)
         if lacking := [role for role in roles if _MODEL_ROLES[role][0] not in self.role_formats]:
@@ -147,7 +147,7 @@ class Schema:
         return self.for_model(training.features, effort=next(iter(training.efforts), None), roles=roles)
 
     def extended(self, table: Table | ArrayTable, role_columns: Mapping[str, str]) -> "Schema":
-        """With the categories and groups that only an adapted table's rows have, after the known ones."""
+        """The schema with the categories and groups that only an adapted table has, after the known ones."""
 
         def with_unseen(known: ColumnFormat, column: Column) -> ColumnFormat:
             return replace(known, levels=(*known.levels, *code_labels(column, known.levels)[1]))
@@ -162,7 +162,7 @@ class Schema:
         return replace(self, formats=formats, role_formats=role_formats)
 
     def coded_as(self, data: Data, groups: tuple[str, ...]) -> "Schema":
-        """With the categories and classes of these rows, and these labels for their groups."""
+        """The schema with the categories and classes of these rows, and these labels for their groups."""
         labels = {"target": tuple(map(label_text, data.classes)), "groups": groups}
         return replace(
             self,
@@ -340,7 +340,7 @@ class Schema:
         return list(dict.fromkeys([*self.features, *efforts, *roles]))
 
     def role_name(self, role: str) -> str:
-        """Its column's, if it has just one."""
+        """A role's name for users: that of its column, if it has just one."""
         return self.role_formats[role].name if role in self.role_formats else role
 
     def _open(self, source: object, options: ReadOptions | None, needed: Sequence[str], **how: bool) -> Table:

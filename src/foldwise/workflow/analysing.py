@@ -43,7 +43,7 @@ class Requested:
     def of(
         cls, *, intervals: str | Sequence[str] = (), by: str | Sequence[str] = (), **others: Any
     ) -> "Requested":
-        """From options as users give them, where one name may stand for a list of one."""
+        """The analyses from options as users give them, where one name may stand for a list of one."""
         return cls(intervals=texts(intervals), by=texts(by), **others)
 
     def columns(self, division: Division) -> list[str]:

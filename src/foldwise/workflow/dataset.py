@@ -127,14 +127,7 @@ class Dataset:
     ) -> None:
         known = [field.name for field in fields(ReadOptions)]
         if strange := sorted(reading.keys() - known):
-            raise unknown(
-                "option",
-                strange[0],
-                [
-                    *known,
-                    *signature(Dataset).parameters,
-                ],
-            )
+            raise unknown("option", strange[0], [*known, *signature(Dataset).parameters])
         roles = Roles(
             target=target,
             features=None if features is None else texts(features),

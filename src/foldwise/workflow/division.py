@@ -33,6 +33,8 @@ _DROPPED = len(SET_NAMES)
 
 @dataclass(frozen=True, eq=False)
 class Division:
+    """A dataset's rows, divided into training and test, with the columns that its models need."""
+
     dataset: Dataset
     seal: Seal | None = None  # None where there is no study
     test_table: Dataset | None = None
@@ -46,7 +48,7 @@ class Division:
     earlier_seal: Seal | None = None  # the study's, which `seal` was matched from
 
     def needing(self, efforts: tuple[str, ...]) -> "Division":
-        """Without the rows that lack an effort which a model names, so that all models share their rows."""
+        """The division without rows that lack an effort which a model names, so that models share rows."""
         notes, table = list(self.notes), self.test_table
         notes += self.dataset.lacking(efforts)[1]
         if table is not None:

@@ -187,7 +187,7 @@ class Examination:
 
     @cached_property
     def _area_weights(self) -> dict[str, float] | None:
-        """None weighs the predictors alike. The name of a random effect's group is at no distance."""
+        """The predictors' weights in the area; None weighs them alike. A random effect's group gets none."""
         predictors = [name for name in self._rows.features if name not in self.choice.candidate.group_labels]
         weights = {
             name: weight for name, weight in (self.inspection.weights or {}).items() if name in predictors

@@ -50,9 +50,8 @@ def _fold_columns(folds: Folds) -> tuple[Columns, list[Note]]:
     repeats = int(layout.repeat.max()) + 1
     overlapping = np.bincount(layout.rows * repeats + layout.repeat[layout.split]).max() > 1
     spelled_out = overlapping or not folds.complementary
-    SPLIT_CELLS.check(
-        folds.n_rows * (repeats + spelled_out * folds.n_splits), subject="A table of these folds"
-    )
+    n_columns = repeats + folds.n_splits if spelled_out else repeats
+    SPLIT_CELLS.check(folds.n_rows * n_columns, subject="A table of these folds")
     for repeat in range(1 if overlapping else repeats):
         numbers = np.full(folds.n_rows, None, dtype=object)
         for number, split in reversed(

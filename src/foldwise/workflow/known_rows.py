@@ -82,7 +82,7 @@ def _by_all_columns(seal: Seal | None, table: Dataset, rows: Data) -> tuple[Bool
 
 
 def _as_values(hashes: RowHashes) -> TableValues:
-    """Without row numbers, which a new table may have dealt out anew."""
+    """The hashed cells as a table's values, without row numbers, which a new table may deal out anew."""
     return {name: (hashes.cells[name].astype(np.float64), None) for name in hashes.ranks}
 
 

@@ -91,7 +91,8 @@ def score_rows(
 
 def default_rows(record: StudyRecord, analysed: Analysed) -> Rows:
     """All rows once the test is opened, unless it is a separate table: that must stay fit to check a map."""
-    is_kept_apart = analysed.has_test_table and "forecast" not in analysed.result  # which starts from it
+    # A forecast starts from the latest observations, so it needs the test table's too.
+    is_kept_apart = analysed.has_test_table and "forecast" not in analysed.result
     return "training" if record.is_sealed or is_kept_apart else "all"
 
 

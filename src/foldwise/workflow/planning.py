@@ -96,17 +96,8 @@ def _without_blend(models: dict[str, Model]) -> tuple[str | None, dict[str, Mode
     """The blend's name, and the models that it is made from."""
     blends = [name for name, model in models.items() if model.built_in and model.estimator == BLEND]
     for blend in map(models.__getitem__, blends):
-        if any(
-            (
-                *blend.grids,
-                blend.features,
-                blend.transform,
-                blend.offset,
-                blend.formula,
-                blend.select,
-                len(blends) > 1,
-            )
-        ):
+        settings = (*blend.grids, blend.features, blend.transform, blend.offset, blend.formula, blend.select)
+        if any(settings) or len(blends) > 1:
             raise InputError(
                 "A blend is made from all the other models, and has no settings; name it once, as 'blend'."
             )

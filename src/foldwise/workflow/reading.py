@@ -138,7 +138,7 @@ def _coordinate_roles(table: Table, schema: Schema, crs: str | int | None = None
 
 
 def _with_groups(table: Table, roles: Roles, groups: object) -> tuple[Table, Roles]:
-    """With the groups as one column, which is made if they are the combinations of several."""
+    """The table with the groups as one column, which is made if they are the combinations of several."""
     parts = group_columns(groups, table)
     if roles.question.groups == "same":  # a model may read them
         table = with_labels(table, parts)

@@ -113,7 +113,7 @@ def check_test_follows(training: Data, test: Data | None) -> None:
 
 
 def notes_on_horizon(data: Data, groups: str | None) -> list[Note]:
-    """For regular series that were given no horizon: that they could have one."""
+    """The note that regular series which were given no horizon could have one."""
     if data.time is None or data.question.horizon or len(data.classes) > 2 or not data.kind.all_observed:
         return []
     series, column = apparent_series(data)

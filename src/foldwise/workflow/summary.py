@@ -73,7 +73,10 @@ class Analyses:
 def summarise(
     examination: Examination, analyses: Analyses, training: HeldOut | None, command: str | None
 ) -> UntestedResult:
-    """`training` has every candidate's predictions of its own training rows, if those were asked for."""
+    """A selection's result, as JSON values.
+
+    `training` has every candidate's predictions of its own training rows, if those were asked for.
+    """
     division, procedure, choice = examination.division, examination.procedure, examination.choice
     comparison, inspection = examination.comparison, examination.inspection
     held_out, metric, curve = choice.held_out, choice.metric, analyses.learning_curve
@@ -340,7 +343,7 @@ def _baseline(
     if versus is None or versus.baseline is None:
         return None
     gain, sign = versus.gain, 1 if better == "higher" else -1
-    value, *ends = (None if figure is None else sign * figure for figure in (gain.value, gain.low, gain.high))
+    value, *ends = (None if number is None else sign * number for number in (gain.value, gain.low, gain.high))
     low, high = ends[::sign]
     return {
         "score": versus.baseline,

@@ -19,7 +19,7 @@ _NEGLIGIBLE = 0.25  # of a standard deviation: the usual bound for a balanced sa
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ZoneEstimate:
-    """Of the number, or of each class's share."""
+    """A zone's estimated mean, or each class's share of it, with the interval."""
 
     value: Floats
     low: Floats
@@ -29,7 +29,7 @@ class ZoneEstimate:
 def estimate_zone(
     zone: MappedZone, errors: MapErrors, rows: Ints, grid_width: int, level: float
 ) -> ZoneEstimate | Note:
-    """From the `rows` of `errors` that lie in the zone; or else why they can't stand for it."""
+    """A zone's estimate from the `rows` of `errors` that lie in it, or why they can't stand for it."""
     if len(rows) < FEWEST_ROWS:
         return Note("areas-few-rows", least=FEWEST_ROWS)
     units = np.unique(errors.units[rows], return_inverse=True)[1]

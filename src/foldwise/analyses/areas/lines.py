@@ -12,7 +12,7 @@ PER_KM2: dict[AreaUnit, float] = {"km2": 1, "ha": 100, "m2": 1e6}
 
 
 def number_line(zone: MappedZone | None, estimate: ZoneEstimate | None, per: AreaUnit) -> AreaLine:
-    """Without an estimate, the total is the mapped one."""
+    """A zone's line for a numeric target. Without an estimate, the total is the mapped one."""
     km2, mapped = (0.0, None) if zone is None else (zone.km2, zone.values[0])
     value, low, high = _figures(estimate, 0, 1)
     total, total_low, total_high = _figures(estimate, 0, km2 * PER_KM2[per])
@@ -32,7 +32,7 @@ def number_line(zone: MappedZone | None, estimate: ZoneEstimate | None, per: Are
 def class_lines(
     zone: MappedZone | None, estimate: ZoneEstimate | None, training: Data, classes: Sequence[Label]
 ) -> Iterator[AreaLine]:
-    """`classes` are the model's, and then any that only reference points have."""
+    """A zone's line for each of `classes`: the model's, then any that only reference points have."""
     for at in _listed(training, classes):
         km2 = 0.0 if zone is None or at >= len(zone.shares) else zone.shares[at] * zone.km2
         value, low, high = _figures(estimate, at, zone.km2 if zone else 0)

@@ -43,7 +43,7 @@ class MapBands:
 
     @classmethod
     def of(cls, written: WrittenMap, training: Data, *, probabilities: bool) -> "MapBands":
-        """With `probabilities`, those are read too, if the map has them all."""
+        """The bands of a written map; with `probabilities`, those too if the map has them all."""
         names = [f"probability_{label}" for label in training.classes]
         if not probabilities or not written.bands.keys() >= set(names):
             names = []
@@ -77,7 +77,7 @@ class MapBands:
         return np.asarray(self.labels(bands[0]) == np.arange(len(self.classes))[:, None], dtype=np.float64)
 
     def by_zone(self, zones: "Zones | None") -> list[MappedZone | None]:
-        """None for a zone without a mapped cell."""
+        """What the map holds in each zone; None for a zone without a mapped cell."""
         count = len(self.classes)
         width = max(count, 1)
         mapped: list[MappedZone | None] = []

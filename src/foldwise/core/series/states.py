@@ -35,7 +35,7 @@ class States:
 
     @classmethod
     def of_series(cls, values: Floats, index: Ints, weights: Floats, step: Step) -> "States":
-        """From one series' observations, in order. The weights count in its levels and its mean."""
+        """The states after each of one series' observations. The weights count in its levels and its mean."""
         datum, count = values[0], np.arange(1, len(values) + 1)
         values, basis = values - datum, waves(index, step)
         season, recent_season = _seasons(values, index - index[0], basis, step)

@@ -55,7 +55,7 @@ class Step:
 
     @property
     def name(self) -> str:
-        """As in "month" or "16-day step"."""
+        """The step in words, as in "month" or "16-day step"."""
         if self.unit == "number":
             months = round(12 * self.size, 6)
             are_years = 1000 <= self.start <= 3000 and months in _MONTH_NAMES

@@ -16,7 +16,10 @@ LEAST_PENALTY = 1e-8  # as a share of the rows; with less, columns that others d
 
 
 class RidgeAdditions:
-    """For the built-in pipeline: numbers get the mean and are standardised, and levels become indicators."""
+    """Ridge's held-out predictions with each further predictor added, without refitting.
+
+    For the built-in pipeline: numbers get the mean and are standardised, and levels become indicators.
+    """
 
     def __init__(
         self, X: Floats, y: Floats, weights: Floats | None, categories: Sequence[int], folds: Folds

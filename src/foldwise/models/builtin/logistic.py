@@ -40,7 +40,7 @@ def _grid(stated: Values, size: Size) -> Values:
 
 
 def _as_default(data: Data) -> dict[str, Model]:
-    """For presences it only stands in for the additive model, on a table too wide for that."""
+    """The default logistic model. For presences it only stands in for the additive one, on wide tables."""
     if data.kind.balances_classes and is_narrow_enough(data):
         return {}
     return {"logistic": Model("logistic", grid=roles_to_try(data, quick=True))}

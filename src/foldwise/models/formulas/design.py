@@ -159,7 +159,7 @@ class FormulaDesign:
 
     @property
     def names(self) -> list[str]:
-        """Of the matrix's columns. In an interaction the first variable's vary fastest, as in R."""
+        """The names of the matrix's columns. In an interaction the first variable's vary fastest, as in R."""
         return [
             ":".join(reversed(parts))
             for term in self._terms

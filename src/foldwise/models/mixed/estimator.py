@@ -131,7 +131,7 @@ class MixedRegressor(RegressorMixin, MixedModel):  # type: ignore[misc]
     def fit(
         self, X: Floats, y: Floats, sample_weight: Floats | None = None, effort: Floats | None = None
     ) -> Self:
-        """With an `effort`, the target and the weights are those of rates. It then predicts a rate."""
+        """Fit the model. With an `effort`, the target, the weights and the predictions are those of rates."""
         return self._fit(X, y, sample_weight, effort)
 
     def predict(self, X: Floats) -> Floats:

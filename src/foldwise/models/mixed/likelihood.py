@@ -69,7 +69,10 @@ class MixedProblem:
 
 @dataclass(frozen=True, eq=False)
 class MixedSolution:
-    """For each random term, its effects are the intercept and then the slope, as far as it has them."""
+    """A mixed model's parameters at the maximum of its likelihood.
+
+    For each random term, its effects are the intercept and then the slope, as far as it has them.
+    """
 
     coefficients: Floats
     dispersion: float
@@ -79,7 +82,9 @@ class MixedSolution:
 
 
 def maximise_likelihood(problem: MixedProblem) -> MixedSolution:
-    """Where counts vary no more than Poisson's, a negative binomial's size has no end, and GPBoost loses its
+    """The mixed model's maximum-likelihood solution.
+
+    Where counts vary no more than Poisson's, a negative binomial's size has no end, and GPBoost loses its
     digits on the way there. So that limit is fitted too, and the likelier is taken.
     """
     if problem.distribution != "negbin":

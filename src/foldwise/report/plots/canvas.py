@@ -89,7 +89,8 @@ def panel(
     """One set of axes under a line for the legend. `names` label its rows, from the top."""
     figure = Picture(figsize=(WIDTH, height))
     shown = labels(names, longest)
-    left = 0.2 + 0.2 * bool(y) + CHARACTER * max(map(len, shown)) if names else 0.72
+    edge = 0.4 if y else 0.2
+    left = edge + CHARACTER * max(map(len, shown)) if names else 0.72
     axes = place(figure, left, 0.52, WIDTH - left - right, height - 0.52 - 0.32)
     axes.set_xlabel(label(x), size=SIZE, color=INK)
     axes.set_ylabel(label(y, 40), size=SIZE, color=INK, va="top")

@@ -64,15 +64,15 @@ def comparison(result: Result, evidence: Evidence) -> Drawn:
 
 def curves(result: Result) -> list[tuple[str, list[CandidateDict]]]:
     """For each of the leading models, the setting with the most values and the candidates along it."""
-    curves = []
+    drawn = []
     for best in sorted(
         lookups.best_of_each(result), key=lambda candidate: candidate is not lookups.chosen(result)
     ):
         lines = [(setting, candidates_along(result, setting, best)) for setting in best["params"]]
         setting, line = max(lines, key=lambda pair: len(pair[1]), default=("", []))
         if len(line) > 2 or (len(line) == 2 and best is lookups.chosen(result)):
-            curves.append((setting, line))
-    return curves[:_MOST_CURVES]
+            drawn.append((setting, line))
+    return drawn[:_MOST_CURVES]
 
 
 def validation_curve(result: Result, evidence: Evidence) -> Drawn:

@@ -40,9 +40,8 @@ def confusion(result: Result, evidence: Evidence) -> Drawn:
             part = share(shares[row, column])
             rows = f"{count:,.0f}" if count.is_integer() else rounded(count, 10)
             words = f"{rows}\n({part})" if roomy else part
-            axes.text(
-                column, row, words, ha="center", va="center", size=canvas.SIZE - 2 * (not roomy), color=INK
-            )
+            size = canvas.SIZE if roomy else canvas.SIZE - 2
+            axes.text(column, row, words, ha="center", va="center", size=size, color=INK)
     return Drawn(
         figure, "Validation rows, with each cell's share of its observed class. The diagonal is right."
     )

@@ -120,7 +120,7 @@ def _horizontal_axis(axes: Axes, curve: ResponseCurve, left: float, bottom: floa
 
 
 def _date_ticks(low: float, high: float, letters: int) -> tuple[Floats, list[str]]:
-    """From seconds, in the coarsest unit that the span has two of."""
+    """Ticks and labels for an axis of seconds, in the coarsest unit that the span has two of."""
     for unit in ("Y", "M", "D", "h", "m", "s"):
         first, last = np.array([low, high]).astype("M8[s]").astype(f"M8[{unit}]")
         one = np.timedelta64(1, unit)

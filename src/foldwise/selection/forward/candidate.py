@@ -21,7 +21,7 @@ FORWARD = "forward"  # in place of an engine's name
 
 @dataclass(frozen=True, eq=False)
 class ForwardCandidate(SearchingCandidate):
-    """Its `features` are those that it chooses from."""
+    """A candidate that selects forward. Its `features` are those that it chooses from."""
 
     search: ForwardSearch
 
@@ -101,7 +101,7 @@ class ForwardCandidate(SearchingCandidate):
 
 
 def _paths(batch: Sequence[ForwardCandidate], training: Data) -> list[SearchPath]:
-    """Where the rows are too few to be split again, each path has that as its failure."""
+    """Each candidate's search path. Where rows are too few to be split again, that is its failure."""
     paths = []
     for _, grouped in groupby(batch, lambda candidate: candidate.features):
         alike = list(grouped)

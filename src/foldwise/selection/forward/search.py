@@ -55,7 +55,7 @@ class ForwardSearch:
     _paths: dict[tuple[str | None, str], SearchPath] = field(default_factory=dict, init=False, repr=False)
 
     def paths(self, candidates: Sequence[Candidate], data: Data, *, at_least: int = 0) -> list[SearchPath]:
-        """For candidates that differ only in their settings. `at_least` so many steps are taken."""
+        """Search paths of `at_least` so many steps, for candidates that differ only in their settings."""
         first = candidates[0]
         rows = fingerprint([first.table(data).X, *first.target(data), data.groups, data.time, data.coords])
         paths = [
@@ -82,7 +82,7 @@ class ForwardSearch:
                 raise
 
     def _inner_folds(self, data: Data) -> Folds:
-        """Those of the roles stand in for a splitter that makes too many, or can't split these rows."""
+        """The search's folds: the roles', if the splitter makes too many or can't split these rows."""
         by_roles = splitters.as_splitter(None)
         splitter = by_roles
         if self.folds.n_splits <= MOST_SPLITS:

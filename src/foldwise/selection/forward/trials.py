@@ -93,7 +93,7 @@ class Trials:
 
     @cached_property
     def _ridge(self) -> additions.RidgeAdditions | None:
-        """None where the table is too large for it, or a training set has no weight."""
+        """The ridge engine for these folds; None if the table is too large or a fold has no weight."""
         table = self.first.table(self.data)
         levels = [len(labels) for labels in table.levels.values()]
         cells = (len(table.features) + sum(levels)) * max(len(table), len(self.folds.layout.rows))

@@ -12,7 +12,7 @@ _BETWEEN = " / "
 
 
 def group_columns(groups: object, table: Table) -> tuple[str, ...]:
-    """From a name, several names, or "site,plot" unless a column is called just that."""
+    """The groups' columns, from a name, several names, or "site,plot" unless a column is called that."""
     names = texts(groups)
     if len(names) == 1 and not find(names[0], table.names):
         names = tuple(name.strip() for name in names[0].split(","))
@@ -20,7 +20,7 @@ def group_columns(groups: object, table: Table) -> tuple[str, ...]:
 
 
 def with_combination(table: Table, name: str, parts: Sequence[str]) -> Table:
-    """With a column of labels such as "north / 3", blank where any part is."""
+    """The table with a column of labels such as "north / 3", blank where any part is."""
     import polars as pl
 
     assert table.positions is None

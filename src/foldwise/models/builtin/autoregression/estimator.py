@@ -57,7 +57,10 @@ class _Regressors:
 
 
 class _AutoregressionBase(OwnEstimator, BaseEstimator):  # type: ignore[misc]
-    """`past` is where the columns of `PastTerms` start, where its predictors' changes do, and their end."""
+    """What the autoregressions for numbers and for classes share.
+
+    `past` is where the columns of `PastTerms` start, where its predictors' changes do, and their end.
+    """
 
     def __init__(self, alpha: float = 100.0, past: tuple[int, int, int] = (0, 0, 0)) -> None:
         self.alpha = alpha
@@ -117,7 +120,7 @@ class Autoregression(RegressorMixin, _AutoregressionBase):  # type: ignore[misc]
 
 
 class LogisticAutoregression(ClassifierMixin, _AutoregressionBase):  # type: ignore[misc]
-    """For two classes. A large penalty leaves the share of each."""
+    """An autoregression for two classes. A large penalty leaves the share of each."""
 
     stored_name: ClassVar[str] = "foldwise.models.autoregression.LogisticAutoregression"
     labels_by_probability: ClassVar[bool] = True

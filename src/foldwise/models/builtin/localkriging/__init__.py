@@ -16,7 +16,7 @@ def _estimator(data: Data) -> Any:
 
 
 def _pipeline(estimator: Any, inputs: Inputs) -> Any:
-    """It makes its own terms, so it has no earlier steps."""
+    """The estimator alone: kriging makes its own terms, so it has no earlier steps."""
     return estimator.set_params(categories=inputs.categories)
 
 

@@ -41,7 +41,7 @@ def _note(data: Data) -> str | None:
 
 
 def _for_blend(model: Model, data: Data) -> Model:
-    """Unless told otherwise, MaxEnt predicts on the scale of the blend's other members."""
+    """MaxEnt as a member of a blend. Unless told otherwise, it predicts on the other members' scale."""
     if not data.kind.balances_classes:
         return model
     return replace(model, grid=[{"output": ["balanced"], **grid} for grid in model.grids])

@@ -33,7 +33,7 @@ class NegativeBinomial(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ig
     def fit(
         self, X: Floats, y: Floats, sample_weight: Floats | None = None, effort: Floats | None = None
     ) -> Self:
-        """With an `effort`, the target and the weights are those of rates. It then predicts a rate."""
+        """Fit to counts. With an `effort`, the target, the weights and the predictions are those of rates."""
         if not self.alpha >= 0:
             raise ValueError(f"alpha must be 0 or more, not {self.alpha}")
         counts, offset, weights = as_counts(y, sample_weight, effort)
