@@ -123,6 +123,18 @@ def test_later_values_do_not_move_the_limits_on_the_default_blend(kind):
         assert ours["predicted"].to_numpy() == pytest.approx(theirs["predicted"].to_numpy(), rel=1e-9), name
 
 
+def test_persistence_does_not_spoil_the_blend_before_weights_can_be_learned():
+    evaluation = fw.evaluate(dataset(panel(season=20), 6), n_jobs=1)
+    errors = {
+        name: held_out(evaluation, name)
+        .filter(split=1)
+        .select(pl.col("observed") - pl.col("predicted"))
+        .std()
+        for name in ("persistence", "blend")
+    }
+    assert errors["blend"].item() < errors["persistence"].item() / 6
+
+
 def test_no_predictor_after_the_forecast_time_is_used():
     table = with_everything("number").drop("hours")
     rain = pl.when(pl.col("when") > month(72)).then(-pl.col("rain")).otherwise("rain")

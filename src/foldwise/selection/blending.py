@@ -84,8 +84,8 @@ def _weights_at_origins(
 ) -> Iterator[tuple[Ints, Floats]]:
     """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
 
-    Until there are any, each model counts alike, but for persistence: a strong season would make it spoil
-    the blend's whole score.
+    Until there are any, all models but persistence count alike. With a strong season, its errors in that one
+    period would spoil the blend's whole score.
     """
     ahead, layout = held_out.data.ahead, held_out.folds.layout
     assert ahead is not None
@@ -160,8 +160,9 @@ def _eligible(held_out: HeldOut) -> Ints:
             for index in indices.tolist():
                 if blendable[index]:
                     errors = _errors(held_out, index, _thinned(np.arange(len(block.layout.rows)), held_out))
-                    if np.isfinite(errors @ errors + _values(held_out, index).sum()):
-                        losses[index] = errors @ errors
+                    with np.errstate(over="ignore"):
+                        if np.isfinite(errors @ errors + _values(held_out, index).sum()):
+                            losses[index] = errors @ errors
     best = sorted(losses, key=losses.__getitem__)[:_MOST_CANDIDATES]
     return np.array(sorted(best, key=lambda index: held_out.simplicity[index]), dtype=np.intp)
 
