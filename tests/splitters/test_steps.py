@@ -49,3 +49,33 @@ def test_the_step_is_found(name, times, cycle, gaps):
     assert np.array_equal(step.index(step.time(index + 1)), index + 1)
     if not gaps and name != "day":
         assert np.ptp(index) == N - 1
+
+
+YEARS, MONTHS = np.arange("2001", "2013", dtype="M8[Y]"), np.arange("2001", "2013", dtype="M8[M]")
+
+
+def on_days(periods, days):
+    """These days of each period, where 0 is its first."""
+    return (periods[:, None] + np.array(days, dtype="m8[D]")).ravel()
+
+
+CALENDARS = [
+    ("quarter", on_days(MONTHS[::3], [-1]), 4),
+    ("half-year", on_days(MONTHS[::6], [-1]), 2),
+    ("month", on_days(MONTHS, [-1]) + np.timedelta64(23, "h"), 12),  # midnight, one zone east of UTC
+    ("month", on_days(MONTHS, [27]), 12),
+    ("16-day step", on_days(YEARS, range(0, 365, 16)), 23),
+    ("16-day step", on_days(YEARS[:3], range(0, 365, 16)), 23),
+    ("8-day step", on_days(YEARS, range(0, 365, 8)), 46),
+    ("10-day step", on_days(MONTHS, [0, 10, 20]), 36),
+    ("10-day step", on_days(MONTHS, [-1, 9, 19]), 36),
+    ("15-day step", on_days(MONTHS, [0, 15]), 24),
+]
+
+
+@pytest.mark.parametrize(("name", "times", "cycle"), CALENDARS, ids=[name for name, *_ in CALENDARS])
+def test_dates_that_follow_the_calendar_are_continued_exactly(name, times, cycle):
+    times, known = times.astype("M8[us]"), 2 * len(times) // 3
+    step = find_step(times[:known], np.zeros(known, dtype=np.intp))
+    assert step.name == name and step.cycles[0][0] == pytest.approx(cycle)
+    assert np.array_equal(step.time(step.index(times[:1]) + np.arange(len(times))), times)

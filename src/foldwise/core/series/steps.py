@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import isclose
+from math import ceil, isclose
 from typing import Any, Literal
 
 import numpy as np
@@ -12,9 +12,10 @@ from foldwise.core.arrays import Floats, Ints
 
 _HOUR, _DAY, _WEEK, _YEAR = 3_600, 86_400, 604_800, 31_556_952  # in seconds
 _MONDAY = 4 * _DAY  # the first after 1970 began
-_LONGEST_MONTH = 31 * _DAY
+_ONE_DAY = np.timedelta64(1, "D")
 _LEAST_SUCCESSIVE = 0.35  # the share of rows that must follow their series' last row by one step
 _MOST_HARMONICS = 6
+_MOST_SET_DAYS = 6  # of the month, such as the 10th, the 20th and the four that a month can end on
 _PARTS_OF_A_YEAR = (2, 4, 12, 52, 365)  # that decimal years may come in
 _MONTH_NAMES = {12: "year", 6: "half-year", 3: "quarter", 1: "month"}
 _SECOND_NAMES = {_WEEK: "week", _DAY: "day", _HOUR: "hour", 60: "minute", 1: "second"}
@@ -22,12 +23,16 @@ _SECOND_NAMES = {_WEEK: "week", _DAY: "day", _HOUR: "hour", 60: "minute", 1: "se
 
 @dataclass(frozen=True)
 class Step:
-    """Consecutive periods of one length. Each has a whole number, its index."""
+    """Consecutive periods of one length. Each has a whole number, its index.
 
-    unit: Literal["month", "second", "number"]  # of the other fields; times may be plain numbers
+    A step that starts afresh each year or month, as a satellite's 16-day composites do, is a fraction of one.
+    """
+
+    unit: Literal["year", "month", "second", "number"]  # of the next three fields; times may be plain numbers
     size: float
     start: float = 0.0  # of the period with index 0
     usual: float = 0.0  # how far into its period a row usually lies
+    days: int = 31  # that every year or month counts as having, if that is the unit
 
     def index(self, time: NDArray[Any]) -> Ints:
         """The period that each time lies in."""
@@ -41,10 +46,11 @@ class Step:
         if self.unit == "second":
             return np.round(position).astype(np.int64).astype("M8[s]").astype("M8[us]")
         whole = np.floor(position + 1e-9)
-        month = whole.astype(np.int64).astype("M8[M]")
-        within = np.round((position - whole) * _LONGEST_MONTH).astype(np.int64).astype("m8[s]")
-        last_day = (month + np.timedelta64(1, "M")).astype("M8[D]") - np.timedelta64(1, "D")
-        return np.asarray(np.minimum(month + within, last_day).astype("M8[us]"))
+        period = whole.astype(np.int64).astype(self._calendar_type)
+        day, second = np.divmod(np.round((position - whole) * self.days * _DAY).astype(np.int64), _DAY)
+        last = _last_day(period)
+        date = np.where(day == self.days - 1, last, np.minimum(period + day * _ONE_DAY, last))
+        return np.asarray((date + second.astype("m8[s]")).astype("M8[us]"))
 
     def label(self, index: int) -> str:
         """One period's usual time, as text."""
@@ -60,6 +66,8 @@ class Step:
             months = round(12 * self.size, 6)
             are_years = 1000 <= self.start <= 3000 and months in _MONTH_NAMES
             return _MONTH_NAMES[int(months)] if are_years else "step"
+        if self.unit != "second" and self.size < 1:
+            return f"{self.size * self.days:.0f}-day step"
         if self.unit == "month":
             count, noun = (self.size / 12, "year") if self.size % 12 == 0 else (self.size, "month")
             return _MONTH_NAMES.get(int(self.size), f"{count:g}-{noun} step")
@@ -70,7 +78,7 @@ class Step:
     @property
     def cycles(self) -> tuple[tuple[float, int], ...]:
         """The length in steps of each likely cycle, the main one first, with its number of harmonics."""
-        lengths = [(12 / self.size, _MOST_HARMONICS)]
+        lengths = [((1 if self.unit == "year" else 12) / self.size, _MOST_HARMONICS)]
         if self.unit == "number":
             parts = [part for part in _PARTS_OF_A_YEAR if isclose(part * self.size, 1)]
             lengths = [(float(part), _MOST_HARMONICS) for part in parts]
@@ -94,8 +102,14 @@ class Step:
             return time
         if self.unit == "second":
             return np.asarray((time - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-        month = time.astype("M8[M]")
-        return np.asarray(month.astype(np.float64) + (time - month) / np.timedelta64(_LONGEST_MONTH, "s"))
+        period, date = time.astype(self._calendar_type), time.astype("M8[D]")
+        # The ends of all months count alike, so that a series of them is forecast for month ends.
+        day = np.where(date == _last_day(period), self.days - 1, (date - period) / _ONE_DAY)
+        return np.asarray(period.astype(np.float64) + (day + (time - date) / _ONE_DAY) / self.days)
+
+    @property
+    def _calendar_type(self) -> str:
+        return "M8[Y]" if self.unit == "year" else "M8[M]"
 
 
 def find_step(time: NDArray[Any], series: Ints) -> Step | None:
@@ -136,7 +150,8 @@ def _possible_steps(time: NDArray[Any], is_pair: NDArray[np.bool_]) -> Iterator[
             steps.append(Step("month", 12 * round(gap / _YEAR)))
         elif gap >= 1:
             steps.append(Step("second", round(gap)))
-        seconds = {"month": _YEAR / 12, "second": 1}
+        steps = [*_restarting_steps(time, round(gap / _DAY)), *steps]
+        seconds = {"year": _YEAR, "month": _YEAR / 12, "second": 1}
         typical = np.median(np.diff(time)[is_pair] / np.timedelta64(1, "s"))
         steps = [step for step in steps if 1 / 6 < step.size * seconds[step.unit] / typical < 3]
         yield from steps
@@ -150,6 +165,24 @@ def _possible_steps(time: NDArray[Any], is_pair: NDArray[np.bool_]) -> Iterator[
         turns = np.exp(2j * np.pi * (position - position.min()) / step.size).mean()
         middle = position.min() + np.angle(turns) / (2 * np.pi) * step.size
         yield replace(step, start=float(middle - step.size / 2))
+
+
+def _restarting_steps(time: NDArray[Any], gap: int) -> list[Step]:
+    """The steps of dates that fall on the same few days of each month, or every `gap` days of each year."""
+    steps, date = [], np.unique(time.astype("M8[D]"))
+    if len(np.unique(date - date.astype("M8[M]"))) <= _MOST_SET_DAYS:
+        steps += [Step("month", 1 / parts, days=30) for parts in (2, 3)]
+    year = date.astype("M8[Y]")
+    if 1 < gap < 365 / 4 and year[0] < year[-1] and np.ptp((date - year) // _ONE_DAY % gap) == 0:
+        parts = ceil(365 / gap)
+        steps.append(Step("year", 1 / parts, days=parts * gap))
+    return steps
+
+
+def _last_day(period: NDArray[Any]) -> NDArray[Any]:
+    """The last day of each month or year."""
+    following = (period.astype(np.int64) + 1).astype(period.dtype)
+    return np.asarray(following.astype("M8[D]") - _ONE_DAY)
 
 
 def _commonest(gaps: Floats) -> float:
