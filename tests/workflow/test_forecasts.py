@@ -473,6 +473,15 @@ def test_field_dates_may_wander_within_their_step():
     )
 
 
+def test_intervals_widen_when_a_steady_series_grows_erratic():
+    table = panel(series=10, steps=150, memory=0, season=0)
+    noise = pl.col("y") - pl.col("y").mean().over("site")
+    model = fw.evaluate(dataset(table.filter(pl.col("when") < month(130)), 1), "climatology").select().fit()
+    erratic = table.with_columns(y=pl.col("y") + noise).filter(pl.col("when") >= month(130))
+    before, after = (one.forecast().to_polars() for one in (model, model.with_observations(erratic)))
+    assert (after["high"] - after["low"]).mean() / (before["high"] - before["low"]).mean() > 1.6  # truly 2
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

@@ -15,7 +15,8 @@ from foldwise.models import Candidate
 from foldwise.prediction.gap_kinds import GapKinds
 from foldwise.prediction.intervals import why_too_few
 
-_PENALTY = 3  # on each slope, in rows
+_PENALTY = 30  # on each slope, in rows
+_RECENT_SHARE = 0.7  # of a series' recent change against its usual one, on a log scale, before any fitting
 _WILDEST = 20  # times its expected size; a larger error counts as no more in the fit
 _LEAST = 0.03  # of the mean size; without it, exact forecasts such as a snowless July would rule the fit
 _ITERATIONS = 40
@@ -76,7 +77,11 @@ class ForecastIntervals:
 
 @dataclass(frozen=True, eq=False)
 class _ErrorSizes:
-    """A gamma regression of absolute errors, with a log link and the series' usual change as its offset."""
+    """A gamma regression of absolute errors, with a log link and the size of the series' changes as its offset.
+
+    The offset leans on recent changes. Where errors were steady in validation, no slope could learn that
+    intervals must widen once a series grows erratic.
+    """
 
     candidate: Candidate
     centre: Floats
@@ -85,8 +90,8 @@ class _ErrorSizes:
 
     @classmethod
     def learn(cls, candidate: Candidate, rows: Data, predicted: Floats, sizes: Floats) -> "_ErrorSizes":
-        clues, unit = _clues(candidate, rows, predicted)
-        centre, relative = clues.mean(axis=0), sizes / unit
+        clues, offset = _clues(candidate, rows, predicted)
+        centre, relative = clues.mean(axis=0), sizes / offset
         relative += _LEAST * relative.mean() + 1e-12
         design = np.column_stack([np.ones(len(rows)), clues - centre])
         # Forecasts of one row have much the same error, so they don't weigh more against the penalty.
@@ -104,14 +109,14 @@ class _ErrorSizes:
         return cls(candidate, centre, limits, slopes)
 
     def of(self, rows: Data, predicted: Floats) -> Floats:
-        clues, unit = _clues(self.candidate, rows, predicted)
+        clues, offset = _clues(self.candidate, rows, predicted)
         return np.asarray(
-            unit * np.exp(self.slopes[0] + (clues.clip(*self.limits) - self.centre) @ self.slopes[1:])
+            offset * np.exp(self.slopes[0] + (clues.clip(*self.limits) - self.centre) @ self.slopes[1:])
         )
 
 
 def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats, Floats]:
-    """What may tell how hard each forecast is, starting with how far ahead it looks; and its usual change."""
+    """What may tell how hard each forecast is, starting with how far ahead it looks; and the offset."""
     ahead, past, effort = rows.ahead, rows.past_terms, candidate.effort_in(rows)
     assert ahead is not None and past is not None
     history, (recent, unit, departure) = ahead.history, ahead.spreads.T
@@ -132,9 +137,10 @@ def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats,
     ]
     if past.floor is not None:
         clues.append(np.log((rate - past.floor).clip(0) / unit + 0.1))
+    offset = unit * (recent / unit) ** _RECENT_SHARE
     if effort is None:
-        return np.column_stack(clues), unit
-    return np.column_stack([*clues, np.log(effort)]), unit * effort
+        return np.column_stack(clues), offset
+    return np.column_stack([*clues, np.log(effort)]), offset * effort
 
 
 def _lacking(candidate: Candidate, rows: Data) -> Bools:
