@@ -482,6 +482,19 @@ def test_intervals_widen_when_a_steady_series_grows_erratic():
     assert (after["high"] - after["low"]).mean() / (before["high"] - before["low"]).mean() > 1.6  # truly 2
 
 
+@pytest.mark.parametrize("blank", ["y", "hours", "trust", "site", "when"])
+def test_newer_rows_that_lack_a_role_are_dropped_as_training_rows_are(blank):
+    table = with_everything("counts").drop("rain").with_columns(trust=1.0)
+    is_newer, is_last = pl.col("when") >= month(90), pl.col("when") == month(95)
+    data = dataset(table.filter(~is_newer), effort="hours", weights="trust")
+    model, newer = fw.evaluate(data, "persistence").select().fit(), table.filter(is_newer)
+    forecasts = model.with_observations(newer.with_columns(pl.when(~is_last).then(blank))).forecast()
+    assert forecasts.to_polars().equals(
+        model.with_observations(newer.filter(~is_last)).forecast().to_polars()
+    )
+    assert forecasts.notes[1].startswith(f"Dropped {len(newer.filter(is_last))} row")
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

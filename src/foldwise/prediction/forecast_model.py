@@ -35,6 +35,7 @@ class ForecastModel(FittedModel):
 
     validated: Data  # the training rows of its selection, whose forecasts its calibration refers to
     newer: tuple[Data, ...] = ()  # observations that it starts from, but was not fitted to
+    notes_on_newer: tuple[Note, ...] = ()
     # The test, the checks and the refit all need the same states, which last as long as a history has them.
     _last_scored: list[History] = field(default_factory=list, init=False)
 
@@ -44,14 +45,16 @@ class ForecastModel(FittedModel):
         return history_of(self.training, *self.newer)
 
     def with_observations(self, rows: object, options: ReadOptions | None = None) -> "ForecastModel":
-        newer, schema = self.schema.read_observations(rows, options)
+        newer, schema, notes = self.schema.read_observations(rows, options)
         self._check_one_per_step(newer)
         if len(newer.classes) > len(self.classes):
             raise InputError(
                 f"The observations have the class {listing(newer.classes[2:])}, and the model knows only "
                 f"{listing(self.classes)}; correct them."
             )
-        return replace(self, schema=schema, newer=(*self.newer, newer))
+        return replace(
+            self, schema=schema, newer=(*self.newer, newer), notes_on_newer=(*self.notes_on_newer, *notes)
+        )
 
     def next_rows(self) -> Data:
         return self._from_origin(future_rows([self.training, *self.newer], self.history))
@@ -110,7 +113,7 @@ class ForecastModel(FittedModel):
             notes.append(Note("observations-wild", count=count))
         if count := int(self._in_unseen_season(data).sum()):
             notes.append(Note("season-unseen", count=count))
-        return [*notes, *super().notes_on_rows(data, level)]
+        return [*notes, *self.notes_on_newer, *super().notes_on_rows(data, level)]
 
     @cached_property
     def _held_out_forecasts(self) -> Data:

@@ -18,6 +18,7 @@ from foldwise.core.derived import (
 from foldwise.core.errors import InputError, listing, unknown
 from foldwise.core.framing import Framing
 from foldwise.core.longitudes import wrapped
+from foldwise.core.notes import Note
 from foldwise.core.question import Question
 from foldwise.core.target_kinds import TARGET_KINDS, TargetKind
 from foldwise.tables.array_table import ArrayTable, as_rows
@@ -192,20 +193,30 @@ class Schema:
             return self.code(self._from_array(source, options))
         return self.code(self._open(source, options, self.needed, every_row=True))
 
-    def read_observations(self, source: object, options: ReadOptions | None) -> tuple[Data, "Schema"]:
-        """A table's rows that have a target, and a schema that has gained any groups that only they have."""
+    def read_observations(
+        self, source: object, options: ReadOptions | None
+    ) -> tuple[Data, "Schema", list[Note]]:
+        """A table's rows that have a value for every role, as training rows must.
+
+        Also return a schema that has gained any groups that only they have, and notes on the other rows.
+        """
         roles = {role: known.name for role, known in self.role_formats.items()}
         table = self._open(source, options, [*self.needed, self.target])
         table = self._grouped(table) if "groups" in roles else table
         own = find_all([*roles.values(), *self.needed], table.names)
         if lacking := [name for name in (self.target, *self.needed) if name not in own]:
             raise InputError(f"The observations lack {listing(lacking)}; they have {listing(table.names)}.")
-        roles = {role: own[name] for role, name in roles.items() if name in own}
-        table = table.take(np.flatnonzero(~table.column(roles["target"]).absent))
-        if not len(table):
-            raise InputError(f"None of the observations has a value in {self.target!r}; fill it in.")
+        roles = {role: own[name] for role, name in roles.items() if name in own and role != "id"}
+        notes = []
+        for role, name in roles.items():
+            is_blank = table.column(name).absent
+            if is_blank.all():
+                raise InputError(f"None of the observations has a value in {name!r}; fill it in.")
+            if is_blank.any():
+                notes.append(Note("dropped-without-role", count=int(is_blank.sum()), role=role, name=name))
+                table = table.take(np.flatnonzero(~is_blank))
         schema = replace(self, role_formats=self.extended(table, roles).role_formats)
-        return schema.code(table, roles), schema
+        return schema.code(table, roles), schema, notes
 
     def open_test_table(self, source: object, target: str, options: ReadOptions | None) -> Table:
         """A table whose columns are read as the training table's were, with its target under this name."""
