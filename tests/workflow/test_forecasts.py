@@ -495,6 +495,17 @@ def test_newer_rows_that_lack_a_role_are_dropped_as_training_rows_are(blank):
     assert forecasts.notes[1].startswith(f"Dropped {len(newer.filter(is_last))} row")
 
 
+def test_times_with_a_zone_are_forecast_as_the_same_instants(tmp_path):
+    hours = pl.datetime_range(date(2024, 6, 1), date(2024, 6, 6), "1h", time_zone="Asia/Kolkata", eager=True)
+    table = panel(1, len(hours)).with_columns(when=hours)
+    model = fw.evaluate(dataset(table[:-2], 2), "persistence").select().fit()
+    forecasts = model.forecast()
+    assert forecasts.to_polars()["when"].to_list() == hours[-2:].to_list()
+    assert "2024-06-05 16:30 UTC" in forecasts.notes[0]
+    forecasts.to_csv(tmp_path / "next.csv")
+    assert model.columns(tmp_path / "next.csv")["lead"].tolist() == [1, 2]
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

@@ -106,7 +106,7 @@ class ForecastModel(FittedModel):
     def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
         """Where these forecasts start from, and what some of them lack."""
         assert data.ahead is not None
-        notes = [Note("forecast-origin", origin=self.history.step.label(self.history.end))]
+        notes = [Note("forecast-origin", origin=self._label(self.history.end))]
         if count := len(np.unique(data.ahead.series[self._after_long_gaps(data)])):
             notes.append(Note("series-stopped", count=count))
         if count := len(np.intersect1d(data.ahead.series, self._wild_series)):
@@ -133,7 +133,7 @@ class ForecastModel(FittedModel):
                 f"{time!r} is missing in {counted(blank, 'row')}; say when each forecast is for."
             )
         series, index = series_and_steps(rows)
-        lead, label = index - history.end, history.step.label
+        lead, label = index - history.end, self._label
         if len(lead) and (lead.min() < 1 or lead.max() > question.horizon):
             origin, first, last = (label(history.end + steps) for steps in (0, 1, question.horizon))
             span = f"from {origin}, for {first if first == last else f'{first} to {last}'}"
@@ -161,11 +161,15 @@ class ForecastModel(FittedModel):
     def _check_one_per_step(self, rows: Data) -> None:
         series, index = series_and_steps(rows)
         if len(repeats := repeated_rows(index, series)):
-            step = self.history.step
+            step = f"{self.history.step.name} of {self._label(index[repeats[0, 0]])}"
             raise InputError(
-                f"A series has more than one row for the {step.name} of {step.label(index[repeats[0, 0]])}; "
-                "make them one row, as in the study's table."
+                f"A series has more than one row for the {step}; make them one row, as in the study's table."
             )
+
+    def _label(self, index: int) -> str:
+        """A step's time as text, marked as UTC if the table's times had a zone."""
+        label = self.history.step.label(index)
+        return f"{label} UTC" if self.schema.role_formats["time"].zoned else label
 
     def _after_long_gaps(self, data: Data) -> Bools:
         """The forecasts that look much further past their series' last value than validation did."""

@@ -25,7 +25,7 @@ class Forecasts(Tabular):
     """
 
     def __init__(
-        self, naming: Mapping[str, NDArray[Any]], predicted: Mapping[str, NDArray[Any]], notes: Sequence[str]
+        self, naming: Mapping[str, Any], predicted: Mapping[str, NDArray[Any]], notes: Sequence[str]
     ) -> None:
         import polars as pl
 

@@ -49,21 +49,25 @@ def future_rows(tables: Sequence[Data], history: History) -> Data:
     )
 
 
-def naming_columns(rows: Data, schema: Schema) -> dict[str, NDArray[Any]]:
+def naming_columns(rows: Data, schema: Schema) -> dict[str, Any]:
     """The rows' series, times and any effort, under the table's own names."""
     assert rows.time is not None
-    columns = {}
+    columns: dict[str, Any] = {}
     if rows.groups is not None:
         labels = schema.role_formats["groups"].levels
         named = {schema.role_name("groups"): labels}
         if schema.group_columns and (parts := parts_of(labels, len(schema.group_columns))):
             named = dict(zip(schema.group_columns, parts, strict=True))
         columns = {name: np.array(levels)[rows.groups] for name, levels in named.items()}
-    columns[schema.role_name("time")] = plain_times(rows.time)
+    columns[schema.role_name("time")] = _as_in_table(rows.time, zoned=schema.role_formats["time"].zoned)
     return columns | dict(rows.efforts)
 
 
-def plain_times(time: NDArray[Any]) -> NDArray[Any]:
-    """Times as dates or whole numbers, where they are such."""
+def _as_in_table(time: NDArray[Any], *, zoned: bool) -> Any:
+    """Times marked as UTC if the table's had a zone; or else as dates or whole numbers, if they are such."""
+    if zoned:
+        import polars as pl
+
+        return pl.Series(time).dt.replace_time_zone("UTC")
     whole = time.astype("M8[D]" if time.dtype.kind == "M" else np.int64)
     return whole if np.array_equal(whole, time) else time
