@@ -506,6 +506,13 @@ def test_times_with_a_zone_are_forecast_as_the_same_instants(tmp_path):
     assert model.columns(tmp_path / "next.csv")["lead"].tolist() == [1, 2]
 
 
+def test_a_weekday_that_was_never_observed_is_marked():
+    table = panel(1).with_columns(when=np.busday_offset("2024-01-01", np.arange(96)))
+    forecasts = fw.evaluate(dataset(table, 7), "persistence").select().fit().forecast().to_polars()
+    is_weekend = forecasts["when"].dt.weekday() > 5
+    assert forecasts["outside_area"].equals(is_weekend) and forecasts["low"].is_null().equals(is_weekend)
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

@@ -17,6 +17,7 @@ from foldwise.core.series.steps import Step
 PREDICTOR_HALF_LIVES = (0.1, 2, 32)  # of a predictor's levels, in observations
 _SPAN = 2**40  # more than any index, so that one number sorts by series and then by index
 _SEASONS = 64  # more than any cycle has parts
+_WEEK = 7  # days
 _POOLED = 2  # the observations' worth of weight that a pooled figure has beside a series' or season's own
 # A run makes the same history several times, and its states are most of the work.
 _STATES_IN_USE: WeakValueDictionary[tuple[Step, bytes], States] = WeakValueDictionary()
@@ -101,10 +102,13 @@ class History:
         return np.where(count > 0, in_season, self.mean(series, origin))
 
     def lacks_season(self, index: Ints) -> Bools:
-        """Whether no series was ever observed in the season of each step, in two cycles or more."""
-        if not self.step.cycles or np.ptp(self.index) < 2 * self.step.cycles[0][0]:
-            return np.zeros(len(index), dtype=bool)
-        return ~np.isin(self.step.season(index), self.step.season(self.index))
+        """Whether no series was observed in each step's season or on its weekday, in two cycles or more."""
+        lacks, span = np.zeros(len(index), dtype=bool), np.ptp(self.index)
+        if self.step.cycles and span >= 2 * self.step.cycles[0][0]:
+            lacks |= ~np.isin(self.step.season(index), self.step.season(self.index))
+        if self.step.name == "day" and span >= 2 * _WEEK:
+            lacks |= ~np.isin(index % _WEEK, self.index % _WEEK)
+        return lacks
 
     def seasonal_spread(self, series: Ints, index: Ints, origin: Ints) -> Floats:
         """How surprising each series had been in the season of `index`, as a ratio to all seasons."""

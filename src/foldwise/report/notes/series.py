@@ -43,8 +43,8 @@ WORDING: dict[str, Callable[..., str]] = {
     "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
     "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
     "season-unseen": lambda count: (
-        f"{count:,} of them are for a season without any observation, so they are guesses, and have no "
-        "interval (outside_area)."
+        f"{count:,} of them are for a season, weekday or hour without any observation, so they are guesses, "
+        "and have no interval (outside_area)."
     ),
     "observations-wild": lambda count: (
         f"In {count:,} of the series a newer observation is far beyond all that the model learned from. "
