@@ -522,6 +522,9 @@ REFUSALS = {
     "two observed classes": lambda table: dataset(table.with_columns(y="site")),
     "too few to learn forecasts 1 to 50 months": lambda table: fw.evaluate(dataset(table, 50)),
     "too few to learn forecasts 1 to 1,000,000,000": lambda table: fw.evaluate(dataset(table, 10**9)),
+    "'y' never changes after 1990-06-01": lambda table: fw.evaluate(
+        dataset(table.with_columns(y=pl.when(when=month(4)).then(pl.col("y") ** 2).otherwise(0)))
+    ),
     "validated from rolling origins": lambda table: fw.evaluate(dataset(table), cv=fw.KFold(5)),
     "can't be shuffled apart": lambda table: fw.Study(dataset(table)).select(permutations=19),
     "how many steps to look ahead": lambda table: fw.evaluate(fw.Dataset(table, "y"), "persistence"),
