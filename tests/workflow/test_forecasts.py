@@ -513,6 +513,14 @@ def test_a_weekday_that_was_never_observed_is_marked():
     assert forecasts["outside_area"].equals(is_weekend) and forecasts["low"].is_null().equals(is_weekend)
 
 
+def test_the_last_rows_of_a_growing_population_are_not_taken_for_slips():
+    growth = pl.col("y") / 30 + 0.12 * pl.int_range(96).over("site")
+    study = fw.Study(dataset(panel(2, memory=0, season=0).with_columns(y=growth.exp()), 3))
+    selection = study.evaluate("autoregression:alpha=30,transform=log").select()
+    assert study.test(selection).to_dict()["further"]["wild_count"] == 0
+    assert selection.fit("all").forecast().to_polars()["when"].min() == month(96)
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

@@ -269,6 +269,10 @@ class FittedModel:
         """For each labelled row of numbers, the nearest that it comes to the row's value."""
         return np.asarray(self.predictions_for(rows).predicted[0])
 
+    def expected_growth(self, rows: Data) -> Floats:
+        """For each labelled row, how many times larger than in validation its error may well be."""
+        return np.ones(len(rows))
+
     def held_out_values(self) -> Floats:
         """The targets that its calibration has the predictions of."""
         assert self.calibration is not None

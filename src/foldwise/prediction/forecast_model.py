@@ -90,6 +90,15 @@ class ForecastModel(FittedModel):
         order = np.lexsort((np.abs(predicted - rows.y[row]), row))
         return np.asarray(predicted[order[np.unique(row[order], return_index=True)[1]]])
 
+    def expected_growth(self, rows: Data) -> Floats:
+        """Errors grow with a series' recent changes, as they do while a population multiplies."""
+        validated, history = self._held_out_forecasts.ahead, history_of(self.training, *self.newer, rows)
+        assert validated is not None
+        series, index = series_and_steps(rows)
+        before = history.latest(series, index - 1)
+        recent = np.where(before < 0, 0, history.states.spreads[before, 0])
+        return np.asarray(np.maximum(1, recent / np.sqrt(np.mean(np.square(validated.spreads[:, 0])))))
+
     def columns_for(
         self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
     ) -> dict[str, NDArray[Any]]:

@@ -29,7 +29,7 @@ def _wild_errors(model: "FittedModel", rows: Data) -> dict[int, WildValueDict]:
     typical = np.sqrt(np.mean(np.square(model.held_out_values() - calibration.predicted)))
     limit = max(np.sqrt(len(training)), _LEAST_ERROR) * max(typical, 1e-6 * training.y.std())
     predicted = model.nearest_predictions(rows)
-    errors = np.abs(rows.y - predicted)
+    errors = np.abs(rows.y - predicted) / model.expected_growth(rows)
     if model.fitted.candidate.effort is not None and (usual := training.y.mean()) > 0:
         # A long survey rightly has a large count, a large prediction and a large error.
         errors /= np.maximum(1, np.minimum(rows.y, predicted) / usual)
