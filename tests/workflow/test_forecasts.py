@@ -474,12 +474,17 @@ def test_field_dates_may_wander_within_their_step():
 
 
 def test_intervals_widen_when_a_steady_series_grows_erratic():
-    table = panel(series=10, steps=150, memory=0, season=0)
-    noise = pl.col("y") - pl.col("y").mean().over("site")
-    model = fw.evaluate(dataset(table.filter(pl.col("when") < month(130)), 1), "climatology").select().fit()
-    erratic = table.with_columns(y=pl.col("y") + noise).filter(pl.col("when") >= month(130))
-    before, after = (one.forecast().to_polars() for one in (model, model.with_observations(erratic)))
-    assert (after["high"] - after["low"]).mean() / (before["high"] - before["low"]).mean() > 1.6  # truly 2
+    growths = []
+    for seed in range(8):
+        table = panel(1, 120, memory=0, season=0, seed=seed).with_columns(
+            pl.col("y") + 3, when=pl.int_range(120)
+        )
+        model = fw.evaluate(dataset(table[:100], 1), "climatology").select().fit()
+        erratic = model.with_observations(table[100:].with_columns(pl.col("y") * 2))
+        before, after = (one.forecast().to_records()[0] for one in (model, erratic))
+        growths.append((after["high"] - after["low"]) / (before["high"] - before["low"]))
+    print(np.mean(growths))
+    assert 1.5 < np.mean(growths) < 2.5  # the truth is 2
 
 
 @pytest.mark.parametrize("blank", ["y", "hours", "trust", "site", "when"])

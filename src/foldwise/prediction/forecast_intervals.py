@@ -15,8 +15,7 @@ from foldwise.models import Candidate
 from foldwise.prediction.gap_kinds import GapKinds
 from foldwise.prediction.intervals import why_too_few
 
-_PENALTY = 30  # on each slope, in rows
-_RECENT_SHARE = 0.7  # of a series' recent change against its usual one, on a log scale, before any fitting
+_PENALTY = 3  # on each slope, in rows
 _WILDEST = 20  # times its expected size; a larger error counts as no more in the fit
 _LEAST = 0.03  # of the mean size; without it, exact forecasts such as a snowless July would rule the fit
 _ITERATIONS = 40
@@ -77,10 +76,10 @@ class ForecastIntervals:
 
 @dataclass(frozen=True, eq=False)
 class _ErrorSizes:
-    """A gamma regression of absolute errors, with a log link and the size of the series' changes as its offset.
+    """A gamma regression of absolute errors, with a log link and the series' recent change as its offset.
 
-    The offset leans on recent changes. Where errors were steady in validation, no slope could learn that
-    intervals must widen once a series grows erratic.
+    With its usual change as the offset, a record of steady errors could not teach the slopes that intervals
+    must widen once a series grows erratic.
     """
 
     candidate: Candidate
@@ -137,10 +136,9 @@ def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats,
     ]
     if past.floor is not None:
         clues.append(np.log((rate - past.floor).clip(0) / unit + 0.1))
-    offset = unit * (recent / unit) ** _RECENT_SHARE
     if effort is None:
-        return np.column_stack(clues), offset
-    return np.column_stack([*clues, np.log(effort)]), offset * effort
+        return np.column_stack(clues), recent
+    return np.column_stack([*clues, np.log(effort)]), recent * effort
 
 
 def _lacking(candidate: Candidate, rows: Data) -> Bools:
