@@ -526,6 +526,20 @@ def test_the_last_rows_of_a_growing_population_are_not_taken_for_slips():
     assert selection.fit("all").forecast().to_polars()["when"].min() == month(96)
 
 
+def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
+    table = panel(series=40, steps=101, memory=1, season=0)
+    is_new = pl.col("when") == month(100)
+    study = fw.Study(dataset(table.filter(~is_new), 12), path=tmp_path / "s", test_size=0)
+    selection = study.evaluate("persistence").select()
+    selection.analyse()
+    stored, first = fw.open_study(tmp_path / "s"), selection.scores_by("lead").to_records()[0]
+    usual = stored.score(table.filter(is_new))
+    assert usual["holds"] and usual["at_these_leads"]["value"] == pytest.approx(first["score"])
+    noise = np.random.default_rng(5).normal(0, 2.3, 40)
+    noisy = stored.score(table.filter(is_new).with_columns(pl.col("y") + noise))
+    assert noisy["score"] < selection.estimate.high and noisy["holds"] is False
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),

@@ -6,6 +6,7 @@ from foldwise.core.errors import counted
 from foldwise.core.rounding import figure
 from foldwise.findings.finding import Finding
 from foldwise.findings.wording import margin, title
+from foldwise.inference.agreement import expected_for
 from foldwise.results.result import Result, WildRowDict
 
 
@@ -24,10 +25,10 @@ def on_further_rows(result: Result) -> Iterator[Finding]:
             "may hold errors that the estimate and intervals don't allow for.",
             {"rows": [row["row"] for row in further["wild"]], "count": further["wild_count"]},
         )
-    estimate = result["estimate"]
     for scored in further["left_out"]:
         if scored["holds"] is False:
             where = "after the test period" if scored["part"] == "later" else "left out beside the test rows"
+            estimate = expected_for(scored, result)
             spread = margin(estimate, scored)
             yield Finding(
                 "left-out-rows-disagree",

@@ -8,7 +8,7 @@ from foldwise.core.rounding import figure, telling_apart
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, the_baseline, title
 from foldwise.inference import half_width
-from foldwise.inference.agreement import versus_estimate
+from foldwise.inference.agreement import expected_for, versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
 
 
@@ -170,9 +170,11 @@ def _no_skill_on_test(result: Result) -> Iterator[Finding]:
 
 def _test_disagrees(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
-    test, estimate = result["test"], result["estimate"]
-    outcome = test and versus_estimate(test, estimate, result["better"])
-    if test is None or outcome not in ("worse", "better"):
+    if (test := result["test"]) is None:
+        return []
+    estimate = expected_for(test, result)
+    outcome = versus_estimate(test, estimate, result["better"])
+    if outcome not in ("worse", "better"):
         return []
     spread = margin(estimate, test)
     return [

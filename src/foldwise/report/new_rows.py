@@ -2,13 +2,14 @@
 
 from foldwise.core.rounding import figure
 from foldwise.findings.wording import title
+from foldwise.inference.agreement import expected_for
 from foldwise.report import lookups, phrases, text
 from foldwise.results.result import RecordedTestDict, Result, TestDict
 
 
 def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     """What `foldwise score` prints."""
-    estimate, uncertainty = result["estimate"], lookups.spread(result)
+    estimate, uncertainty = expected_for(scores, result), lookups.spread(result)
     expected = text.with_interval(estimate["value"], estimate, uncertainty)
     score = text.with_interval(scores["score"], scores, uncertainty)
     outcome = {
@@ -21,8 +22,12 @@ def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
         f"{phrases.capital(title(result['metric']))} {score} on {text.scored_on(scores, 'new row')}.",
         *text.score_remarks(result, scores),
         *_bias(result, scores),
-        f"The study's estimate was {expected}. {outcome}",
+        f"The study's estimate{_at_leads(scores)} was {expected}. {outcome}",
     ]
+
+
+def _at_leads(scores: RecordedTestDict) -> str:
+    return " at these leads" if "at_these_leads" in scores else ""
 
 
 def _bias(result: Result, scores: RecordedTestDict) -> list[str]:
@@ -46,8 +51,9 @@ def doubts_about_estimate(result: Result) -> list[str]:
     uncertainty = lookups.spread(result)
     doubts = []
     for rows, scores in scored:
+        expected = figure(expected_for(scores, result)["value"], uncertainty)
         words = (
-            f"Don't rely on the estimate of {figure(result['estimate']['value'], uncertainty)}: on {rows} "
+            f"Don't rely on the estimate of {expected}{_at_leads(scores)}: on {rows} "
             f"the tested model's {title(result['metric'])} was {figure(scores['score'], uncertainty)}"
         )
         if (intervals := scores["prediction_intervals"]) and intervals["coverage"] is not None:

@@ -269,6 +269,12 @@ class ErrorMatrixDict(TypedDict):
     producers_accuracy: list[float | None]  # the share of each class's observations that were found
 
 
+class ExpectedDict(BoundsDict):
+    """The score that a test is checked against."""
+
+    value: float | None
+
+
 class RecordedTestDict(BoundsDict):
     """A test as the study stores it."""
 
@@ -283,6 +289,7 @@ class RecordedTestDict(BoundsDict):
     selection: str
     rows: int
     forecasts: NotRequired[int]  # with a horizon: those made of the rows, which the other figures count
+    at_these_leads: NotRequired[ExpectedDict]  # the validation score, if they look less or more far ahead
     notes: list[str]
 
 

@@ -9,8 +9,9 @@ import numpy as np
 from foldwise.core.arrays import Bools
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError, SealError
+from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
-from foldwise.inference.agreement import estimate_holds
+from foldwise.inference.agreement import at_other_leads, estimate_holds
 from foldwise.prediction.all_rows import FurtherRows, refit_on_all_rows
 from foldwise.prediction.wild_rows import wild_rows
 from foldwise.report.notes import sentences
@@ -85,7 +86,11 @@ def score_rows(
     result, scored, predictions = score_test(
         model, rows, *analysed.metrics(), baseline, within_units=within_units, part_of_map=part_of_map
     )
-    result["notes"] = sentences(notes_on_test(model, rows))
+    notes = notes_on_test(model, rows)
+    if rows.ahead and (expected := at_other_leads(analysed.result, analysed.metrics()[0], rows.ahead.lead)):
+        result["at_these_leads"] = expected
+        notes.append(Note("other-leads", mean=float(rows.ahead.lead.mean())))
+    result["notes"] = sentences(notes)
     return result, scored, predictions
 
 

@@ -42,6 +42,10 @@ WORDING: dict[str, Callable[..., str]] = {
     "coords-unused": lambda names: f"Forecasts are for the same places, so {listing(names)} are not used.",
     "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
     "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
+    "other-leads": lambda mean: (
+        f"These forecasts have a mean lead of {round(mean, 1):g}, so they are checked against the validation score "
+        "at the same leads."
+    ),
     "season-unseen": lambda count: (
         f"{count:,} of them are for a season, weekday or hour without any observation, so they are guesses, "
         "and have no interval (outside_area)."
