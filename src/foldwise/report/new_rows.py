@@ -6,6 +6,8 @@ from foldwise.inference.agreement import expected_for
 from foldwise.report import lookups, phrases, text
 from foldwise.results.result import RecordedTestDict, Result, TestDict
 
+_ENOUGH_HELD = 0.8  # of the test values, by 90% intervals
+
 
 def verdict(result: Result, scores: TestDict, learned_from: str) -> list[str]:
     """What `foldwise score` prints."""
@@ -40,8 +42,19 @@ def _bias(result: Result, scores: RecordedTestDict) -> list[str]:
     return [f"On average its predictions were {figure(abs(bias))} too {way}."]
 
 
+def _shortfall_of_intervals(result: Result) -> str | None:
+    """For a forecast whose intervals fell short on the test: how many values they held there."""
+    intervals = result["test"]["prediction_intervals"] if result["test"] and "forecast" in result else None
+    if not intervals or intervals["coverage"] is None or intervals["coverage"] >= _ENOUGH_HELD:
+        return None
+    return (
+        f"In the test, the {intervals['level']:.0%} intervals held only {intervals['coverage']:.0%} of the "
+        "values, so these may be too narrow too."
+    )
+
+
 def doubts_about_estimate(result: Result) -> list[str]:
-    """Warnings for a prediction: the rows on which the tested model did clearly worse than its estimate."""
+    """Warnings for a prediction: where the tested model did clearly worse than it had promised."""
     scored: list[tuple[str, RecordedTestDict]] = []
     if result["test"] and result["test"]["holds"] is False:
         scored.append(("the test rows", result["test"]))
@@ -59,4 +72,6 @@ def doubts_about_estimate(result: Result) -> list[str]:
         if (intervals := scores["prediction_intervals"]) and intervals["coverage"] is not None:
             words += f", and its {intervals['level']:.0%} intervals held {intervals['coverage']:.0%} of them"
         doubts.append(f"{words}.")
+    if not doubts and (shortfall := _shortfall_of_intervals(result)):
+        doubts.append(shortfall)
     return doubts

@@ -214,11 +214,8 @@ def _against_baseline(result: Result) -> list[str]:
         return []
     score = figure(baseline["score"], spread(result))
     if chose_baseline(result):
-        other = (
-            f" One that {baseline['rule']} scores {score}."
-            if baseline["difference"] and baseline["rule"]
-            else ""
-        )
+        has_other_rule = baseline["difference"] and baseline["rule"] and "model" not in baseline
+        other = f" One that {baseline['rule']} scores {score}." if has_other_rule else ""
         return [f"This is {the_baseline(baseline)}.{other}"]
     outcome = "is clearly better" if baseline["beaten"] else "is not clearly better"
     if baseline["low"] is None or baseline_wins(result):
