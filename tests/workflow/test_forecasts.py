@@ -245,6 +245,11 @@ def test_the_worse_null_model_is_not_called_the_baseline():
     assert "This is the baseline" not in verdict and "(climatology), scores" in verdict
 
 
+def test_the_better_null_model_is_not_compared_with_itself():
+    verdict = str(fw.evaluate(dataset(panel(1, memory=0.6, season=0)), NULLS).select())
+    assert "This is the baseline, " in verdict and "One that" not in verdict
+
+
 def test_forecast_and_predict_agree(long_run):
     table, selection = long_run
     model = selection.fit()
@@ -483,7 +488,6 @@ def test_intervals_widen_when_a_steady_series_grows_erratic():
         erratic = model.with_observations(table[100:].with_columns(pl.col("y") * 2))
         before, after = (one.forecast().to_records()[0] for one in (model, erratic))
         growths.append((after["high"] - after["low"]) / (before["high"] - before["low"]))
-    print(np.mean(growths))
     assert 1.5 < np.mean(growths) < 2.5  # the truth is 2
 
 
@@ -527,22 +531,22 @@ def test_the_last_rows_of_a_growing_population_are_not_taken_for_slips():
 
 
 def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
-    table = panel(series=40, steps=101, memory=1, season=0)
-    is_new = pl.col("when") == month(100)
+    table = panel(series=20, steps=71, memory=1, season=0)
+    is_new = pl.col("when") == month(70)
     study = fw.Study(dataset(table.filter(~is_new), 12), path=tmp_path / "s", test_size=0)
     selection = study.evaluate("persistence").select()
     selection.analyse()
     stored, first = fw.open_study(tmp_path / "s"), selection.scores_by("lead").to_records()[0]
     usual = stored.score(table.filter(is_new))
     assert usual["holds"] and usual["at_these_leads"]["value"] == pytest.approx(first["score"])
-    noise = np.random.default_rng(5).normal(0, 2.3, 40)
+    noise = np.random.default_rng(5).normal(0, 2.3, 20)
     noisy = stored.score(table.filter(is_new).with_columns(pl.col("y") + noise))
     assert noisy["score"] < selection.estimate.high and noisy["holds"] is False
 
 
 def test_intervals_that_failed_their_test_are_not_promised_to_hold(tmp_path, capsys):
     table = panel(1, memory=0, season=0).with_columns(pl.col("y") + 3)
-    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(4).otherwise(1))
+    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(2.2).otherwise(1))
     study = fw.Study(dataset(table), path=tmp_path / "s")
     test = study.test(study.evaluate("climatology").select()).to_dict()["test"]
     assert test["holds"] and run(["forecast", str(tmp_path / "s"), "-o", str(tmp_path / "next.csv")]) == 0

@@ -76,10 +76,11 @@ def _too_short(data: Data) -> InputError:
     assert data.ahead is not None and data.question.horizon is not None
     question, history = data.question, data.ahead.history
     steps = len(np.unique(history.index))
-    if len(history.origins) > 3 * question.horizon and len(np.unique(data.y)) == 1:
+    if len(history.origins) > 3 * data.question.horizon and len(np.unique(data.y)) == 1:
+        last_change = history.step.label(history.origins[0] + 1)
         return InputError(
-            f"{data.target!r} never changes after {history.step.label(history.origins[0] + 1)} in the training "
-            "rows, so there is nothing to learn forecasts from; use a longer record, or add series that vary."
+            f"{data.target!r} never changes after {last_change} in the training rows, so there is nothing to "
+            "learn forecasts from; use a longer record, or add series that vary."
         )
     return InputError(
         f"The training rows have {question.steps_in_words(steps, steps)} with a value, which is too few to "

@@ -43,8 +43,8 @@ WORDING: dict[str, Callable[..., str]] = {
     "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
     "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
     "other-leads": lambda mean: (
-        f"These forecasts have a mean lead of {round(mean, 1):g}, so they are checked against the validation score "
-        "at the same leads."
+        f"These forecasts have a mean lead of {round(mean, 1):g}, so they are checked against the "
+        "validation score at the same leads."
     ),
     "season-unseen": lambda count: (
         f"{count:,} of them are for a season, weekday or hour without any observation, so they are guesses, "
