@@ -21,6 +21,7 @@ TIMES = [
     ("year", 1950.0 + np.arange(N), None),
     ("month", 1950 + np.arange(N) / 12, 12),
     ("month", (1950 + np.arange(N) / 12).round(3), 12),
+    ("5-year step", 1700.0 + 5 * np.arange(N), None),
     ("step", np.arange(N) * 5.0, None),
     ("year", every("1950", 1, "Y"), None),
     ("year", wandering(every("1950", 1, "Y"), 40), None),  # a winter's count, on either side of New Year

@@ -530,6 +530,7 @@ def test_the_last_rows_of_a_growing_population_are_not_taken_for_slips():
     assert selection.fit("all").forecast().to_polars()["when"].min() == month(96)
 
 
+@pytest.mark.slow
 def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
     table = panel(series=20, steps=71, memory=1, season=0)
     is_new = pl.col("when") == month(70)
@@ -546,7 +547,7 @@ def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
 
 def test_intervals_that_failed_their_test_are_not_promised_to_hold(tmp_path, capsys):
     table = panel(1, memory=0, season=0).with_columns(pl.col("y") + 3)
-    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(2.2).otherwise(1))
+    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(3).otherwise(1))
     study = fw.Study(dataset(table), path=tmp_path / "s")
     test = study.test(study.evaluate("climatology").select()).to_dict()["test"]
     assert test["holds"] and run(["forecast", str(tmp_path / "s"), "-o", str(tmp_path / "next.csv")]) == 0

@@ -39,9 +39,9 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
     term = model.data.group_term
     if "forecast" in result:
-        remedy = (
-            "See the scores by lead: it may still be better at the shortest. A longer record would tell more."
-        )
+        remedy = "A longer record would tell more."
+        if not model.is_baseline:
+            remedy = f"See the scores by lead: it may still be better at the shortest. {remedy}"
     elif term is not None and not model.is_baseline and term.name not in result["selected"]["features"]:
         remedy = (
             "The baseline knows each row's group, and this model doesn't; add groups to its `with` setting."

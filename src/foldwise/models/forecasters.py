@@ -35,7 +35,7 @@ def is_null(model: Model) -> bool:
 
 
 def reads_past(model: Model, data: Data) -> bool:
-    """Whether it is given each series' past, and fitted on each series' own scale."""
+    """Whether a model is given each series' past, and fitted on each series' own scale."""
     return data.past_terms is not None and (model.built_in or not estimators.is_constant(model.estimator))
 
 

@@ -84,15 +84,15 @@ class _ErrorSizes:
 
     candidate: Candidate
     centre: Floats
-    limits: Floats  # the lowest and the highest value of each clue that it goes by
+    limits: Floats  # the lowest and the highest value of each covariate
     slopes: Floats  # after an intercept
 
     @classmethod
     def learn(cls, candidate: Candidate, rows: Data, predicted: Floats, sizes: Floats) -> "_ErrorSizes":
-        clues, offset = _clues(candidate, rows, predicted)
-        centre, relative = clues.mean(axis=0), sizes / offset
+        covariates, offset = _covariates(candidate, rows, predicted)
+        centre, relative = covariates.mean(axis=0), sizes / offset
         relative += _LEAST * relative.mean() + 1e-12
-        design = np.column_stack([np.ones(len(rows)), clues - centre])
+        design = np.column_stack([np.ones(len(rows)), covariates - centre])
         # Forecasts of one row have much the same error, so they don't weigh more against the penalty.
         penalty = np.full(design.shape[1], _PENALTY * len(rows) / len(np.unique(rows.table_rows)))
         penalty[:2] = 0, 1e-6  # the intercept and the steps ahead are free
@@ -102,19 +102,19 @@ class _ErrorSizes:
         for _ in range(_ITERATIONS):  # Fisher scoring, damped
             ratios = np.minimum(relative * np.exp(-design @ slopes), _WILDEST)
             slopes += 0.7 * step @ (design.T @ (ratios - 1) - penalty * slopes)
-        limits = np.array([clues.min(axis=0), clues.max(axis=0)])
+        limits = np.array([covariates.min(axis=0), covariates.max(axis=0)])
         if slopes[1] > 0:  # after a long gap, errors go on growing
             limits[1, 0] = np.inf
         return cls(candidate, centre, limits, slopes)
 
     def of(self, rows: Data, predicted: Floats) -> Floats:
-        clues, offset = _clues(self.candidate, rows, predicted)
+        covariates, offset = _covariates(self.candidate, rows, predicted)
         return np.asarray(
-            offset * np.exp(self.slopes[0] + (clues.clip(*self.limits) - self.centre) @ self.slopes[1:])
+            offset * np.exp(self.slopes[0] + (covariates.clip(*self.limits) - self.centre) @ self.slopes[1:])
         )
 
 
-def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats, Floats]:
+def _covariates(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats, Floats]:
     """What may tell how hard each forecast is, starting with how far ahead it looks; and the offset."""
     ahead, past, effort = rows.ahead, rows.past_terms, candidate.effort_in(rows)
     assert ahead is not None and past is not None
@@ -123,7 +123,7 @@ def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats,
     steps = np.log(ahead.distance / 3)
     spreads = np.log([recent / unit, departure / unit])
     above_mean = rate - history.mean(ahead.series, ahead.origin)
-    clues = [
+    covariates = [
         steps,
         *spreads,
         *(spreads * steps),
@@ -135,10 +135,10 @@ def _clues(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Floats,
         np.log1p(np.abs(rate - ahead.climatology) / unit),
     ]
     if past.floor is not None:
-        clues.append(np.log((rate - past.floor).clip(0) / unit + 0.1))
+        covariates.append(np.log((rate - past.floor).clip(0) / unit + 0.1))
     if effort is None:
-        return np.column_stack(clues), recent
-    return np.column_stack([*clues, np.log(effort)]), recent * effort
+        return np.column_stack(covariates), recent
+    return np.column_stack([*covariates, np.log(effort)]), recent * effort
 
 
 def _lacking(candidate: Candidate, rows: Data) -> Bools:

@@ -41,7 +41,7 @@ class ForecastModel(FittedModel):
 
     @cached_property
     def history(self) -> History:
-        """All the observations that it has."""
+        """The training rows and the newer ones, as observations."""
         return history_of(self.training, *self.newer)
 
     def with_observations(self, rows: object, options: ReadOptions | None = None) -> "ForecastModel":
@@ -78,7 +78,10 @@ class ForecastModel(FittedModel):
         )
 
     def nearest_predictions(self, rows: Data) -> Floats:
-        """A slip spoils the forecasts that start from it, so the value at its own origin counts too."""
+        """The forecast nearest to each row's value.
+
+        A slip spoils the forecasts that start from it, so the value at the model's origin counts as one too.
+        """
         forecasts, history = self.to_score(rows), self.history
         latest = history.latest(series_and_steps(rows)[0], np.full(len(rows), history.end))
         effort = self.fitted.candidate.effort_in(rows)
@@ -91,7 +94,7 @@ class ForecastModel(FittedModel):
         return np.asarray(predicted[order[np.unique(row[order], return_index=True)[1]]])
 
     def expected_growth(self, rows: Data) -> Floats:
-        """Errors grow with a series' recent changes, as they do while a population multiplies."""
+        """How many times larger than in validation each row's series has lately changed, and at least 1."""
         validated, history = self._held_out_forecasts.ahead, history_of(self.training, *self.newer, rows)
         assert validated is not None
         series, index = series_and_steps(rows)
@@ -134,7 +137,7 @@ class ForecastModel(FittedModel):
         return self._held_out_forecasts.y
 
     def _from_origin(self, rows: Data) -> Data:
-        """The rows as forecasts from its origin. Any that it can't forecast are refused."""
+        """The rows as forecasts from the model's origin. Any that can't be forecast are refused."""
         history, question, time = self.history, self.training.question, self.schema.role_name("time")
         assert rows.time is not None and question.horizon is not None
         if blank := int(np.count_nonzero(~np.isfinite(rows.time))):

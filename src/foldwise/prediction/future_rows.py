@@ -17,7 +17,7 @@ from foldwise.tables.roles.combined_groups import parts_of
 
 
 def future_rows(tables: Sequence[Data], history: History) -> Data:
-    """Each has its series' own predictors, if those never change, and its series' median effort."""
+    """A row for each series and lead, with the series' unchanging predictors and its median effort."""
     first = tables[0]
     assert first.question.horizon is not None
     series = np.concatenate([series_and_steps(rows)[0] for rows in tables])

@@ -8,7 +8,7 @@ from foldwise.results.result import Result
 
 
 def usefulness(result: Result) -> list[str]:
-    """How far ahead the chosen model beats both null models, if it is none of them."""
+    """How far ahead the chosen model beats both null models, unless it is one of them."""
     if "forecast" not in result or not result["selected"]["features"]:
         return []
     leads, question = result["forecast"]["useful_leads"], Question(**result["question"])

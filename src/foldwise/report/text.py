@@ -276,7 +276,7 @@ def _left_out_scores(result: Result) -> list[str]:
     where = {"later": "after the test period", "beside": "left out beside them"}
     return [
         f"It scores {with_interval(scores['score'], scores, spread(result))} on the "
-        f"{counted(scores['rows'], 'row')} {where[scores['part']]}."
+        f"{scored_on(scores, 'row')} {where[scores['part']]}."
         for scores in (result["further"]["left_out"] if result["further"] else ())
     ]
 

@@ -45,7 +45,7 @@ def without_places(read: TableWithRoles) -> TableWithRoles:
 
 
 def with_step(usable: UsableRows, roles: Roles) -> tuple[UsableRows, Roles]:
-    """With a horizon, the rows and roles with the step that the times show. It takes no target's value."""
+    """With a horizon, add the step that the times show to the rows and roles. No target's value is read."""
     data = usable.data
     if roles.question.horizon is None:
         return usable, roles

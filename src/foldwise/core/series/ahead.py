@@ -32,7 +32,7 @@ class Ahead:
 
     @property
     def distance(self) -> Ints:
-        """The steps since that observation, which are more than the lead where a gap precedes the origin."""
+        """The steps since the series' last observation: the lead, plus any gap before the origin."""
         return self.index - self.history.index[self.latest]
 
     @property

@@ -118,7 +118,7 @@ class History:
         return np.asarray((count * ratio + _POOLED) / (count + _POOLED))
 
     def __getstate__(self) -> dict[str, Any]:
-        """What was worked out from the observations is many times their size, and is not pickled."""
+        """Pickle only the observations: what was worked out from them is many times their size."""
         return {part.name: getattr(self, part.name) for part in fields(self)} | {"_rescaled": {}}
 
     def _by_series(self, values: Any) -> list[Any]:

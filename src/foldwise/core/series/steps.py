@@ -64,8 +64,11 @@ class Step:
         """The step in words, as in "month" or "16-day step"."""
         if self.unit == "number":
             months = round(12 * self.size, 6)
-            are_years = 1000 <= self.start <= 3000 and months in _MONTH_NAMES
-            return _MONTH_NAMES[int(months)] if are_years else "step"
+            if not 1000 <= self.start <= 3000:  # they are no years
+                return "step"
+            if self.size in range(2, 11):
+                return f"{self.size:g}-year step"
+            return _MONTH_NAMES[int(months)] if months in _MONTH_NAMES else "step"
         if self.unit != "second" and self.size < 1:
             return f"{self.size * self.days:.0f}-day step"
         if self.unit == "month":

@@ -16,10 +16,10 @@ def _step(step: str, cycles: Sequence[int]) -> str:
 
 
 def _could_forecast(step: str, series: str | None, declared: bool) -> str:
-    each = f" of each {series!r}" if series else ""
+    of_series = f" of each {series!r}" if series else ""
     groups = f" --groups {quoted(series)}" if series and not declared else ""
     return (
-        f"The rows are a series, one for each {step}{each}, and these models can't use its earlier values. "
+        f"There is a row for each {step}{of_series}, and these models can't use the target's earlier values. "
         f"To forecast from them, add --horizon N{groups} for 1 to N steps ahead."
     )
 
@@ -41,7 +41,7 @@ WORDING: dict[str, Callable[..., str]] = {
     ),
     "coords-unused": lambda names: f"Forecasts are for the same places, so {listing(names)} are not used.",
     "folds-of-forecasts": lambda: "There is no fold column, since each row is forecast from several origins.",
-    "forecast-origin": lambda origin: f"The forecasts start from what was known in {origin}.",
+    "forecast-origin": lambda origin: f"The forecasts start from the observations up to {origin}.",
     "other-leads": lambda mean: (
         f"These forecasts have a mean lead of {round(mean, 1):g}, so they are checked against the "
         "validation score at the same leads."
@@ -55,7 +55,7 @@ WORDING: dict[str, Callable[..., str]] = {
         "Check it for a slip; the estimate doesn't hold for those series (outside_area)."
     ),
     "series-stopped": lambda count: (
-        f"In {count:,} of the series the last value is long before that, so the estimate doesn't hold for "
+        f"In {count:,} of the series the last value is long before then, so the estimate doesn't hold for "
         "them (outside_area)."
     ),
 }

@@ -100,7 +100,7 @@ class _AutoregressionBase(OwnEstimator, BaseEstimator):  # type: ignore[misc]
 
 
 class Autoregression(RegressorMixin, _AutoregressionBase):  # type: ignore[misc]
-    """A large penalty leaves each series' own exponential smoothing, with its season."""
+    """An autoregression for numbers. A large penalty leaves each series' smoothed level and season."""
 
     stored_name: ClassVar[str] = "foldwise.models.autoregression.Autoregression"
 
@@ -147,7 +147,7 @@ class LogisticAutoregression(ClassifierMixin, _AutoregressionBase):  # type: ign
         return np.asarray(self.predict_proba(X).argmax(axis=1))
 
     def _with_odds(self, X: Floats) -> _Regressors:
-        """Differences between shares need a share to start from, and a constant."""
+        """The design for two classes, which adds the smoothed share, the season's odds and a constant."""
         usual = logit(self._forecast(X, CLIMATOLOGY).clip(0.02, 0.98)) - logit(self.share_)
         return self._design(X, 2 * (self._forecast(X, ANCHOR) - self.share_), usual, np.ones(len(X)))
 
