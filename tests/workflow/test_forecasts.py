@@ -546,9 +546,9 @@ def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
 
 
 def test_intervals_that_failed_their_test_are_not_promised_to_hold(tmp_path, capsys):
-    table = panel(1, memory=0, season=0).with_columns(pl.col("y") + 3)
-    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(3).otherwise(1))
-    study = fw.Study(dataset(table), path=tmp_path / "s")
+    table = panel(memory=0, season=0).with_columns(pl.col("y") - pl.col("y").mean().over("site"))
+    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(2.5).otherwise(1))
+    study = fw.Study(dataset(table, 12), path=tmp_path / "s")
     test = study.test(study.evaluate("climatology").select()).to_dict()["test"]
     assert test["holds"] and run(["forecast", str(tmp_path / "s"), "-o", str(tmp_path / "next.csv")]) == 0
     printed = " ".join("".join(capsys.readouterr()).split())

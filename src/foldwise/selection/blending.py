@@ -84,8 +84,8 @@ def _weights_at_origins(
 ) -> Iterator[tuple[Ints, Floats]]:
     """Each period's entries, and weights from the forecasts whose outcomes were known as it began.
 
-    Until there are any, all models but persistence count alike. With a strong season, its errors in that one
-    period would spoil the blend's whole score.
+    Until there are any, the models count alike. Persistence is then left out if there may be a season, since
+    its errors in that one period could spoil the blend's whole score.
     """
     ahead, layout = held_out.data.ahead, held_out.folds.layout
     assert ahead is not None
@@ -97,7 +97,7 @@ def _weights_at_origins(
         else:
             shares = 1 / np.bincount(grid_keys)[grid_keys]
             learns = np.array([not is_null(held_out.candidates[index].source) for index in eligible])
-            if learns.any():
+            if ahead.history.step.cycles and learns.any():
                 shares[~learns] = 0
             yield own, shares / shares.sum()
 
