@@ -76,10 +76,10 @@ class ForecastIntervals:
 
 @dataclass(frozen=True, eq=False)
 class _ErrorSizes:
-    """A gamma regression of absolute errors, with a log link and the series' recent change as its offset.
+    """A gamma regression of absolute errors, with a log link.
 
-    With its usual change as the offset, a record of steady errors could not teach the slopes that intervals
-    must widen once a series grows erratic.
+    Its offset is the geometric mean of the series' usual and recent change. With the usual change alone, a
+    steady record could not teach it to widen once a series grows erratic; the recent one alone is too noisy.
     """
 
     candidate: Candidate
@@ -136,9 +136,10 @@ def _covariates(candidate: Candidate, rows: Data, predicted: Floats) -> tuple[Fl
     ]
     if past.floor is not None:
         covariates.append(np.log((rate - past.floor).clip(0) / unit + 0.1))
+    offset = np.sqrt(recent * unit)
     if effort is None:
-        return np.column_stack(covariates), recent
-    return np.column_stack([*covariates, np.log(effort)]), recent * effort
+        return np.column_stack(covariates), offset
+    return np.column_stack([*covariates, np.log(effort)]), offset * effort
 
 
 def _lacking(candidate: Candidate, rows: Data) -> Bools:
