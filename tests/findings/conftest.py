@@ -67,6 +67,7 @@ def found(refits):
         }
         result = {
             "rows": {"test": test_rows},
+            "better": "lower",
             "candidates": [chosen],
             "cv": {"details": {}},
             "spatial": None,

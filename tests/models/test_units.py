@@ -18,6 +18,7 @@ MODELS = [
         for task in ("classification", "regression")
         if entry.task in (None, task)
         and name not in ("kriging", "localkriging", "logkriging", "maxent")  # see their own tests
+        and name not in ("persistence", "climatology", "autoregression")  # they need a series
     ),
     ("linear:degree=3", "regression"),
     ("ridge:degree=3", "regression"),

@@ -3,6 +3,7 @@
 import _thread
 import json
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -57,8 +58,16 @@ def test_nested_jobs_keep_their_order_and_use_just_the_cores_given():
     assert most == [2]
 
 
+@pytest.fixture
+def ctrl_c():
+    """A shell has its background jobs ignore Ctrl-C."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
 @pytest.mark.parametrize("error", [ValueError, KeyboardInterrupt])
-def test_an_error_or_ctrl_c_reaches_the_caller_and_no_further_job_starts(error):
+def test_an_error_or_ctrl_c_reaches_the_caller_and_no_further_job_starts(error, ctrl_c):
     started, may_end, before = [], threading.Event(), set(threading.enumerate())
     both_begun = threading.Barrier(2)  # or the steps could take every core before the failure gets one
 

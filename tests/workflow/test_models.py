@@ -40,6 +40,7 @@ def terms(selection):
         for target, task in (("fish", "regression"), ("seen", "classification"))
         if entry.task in (None, task)
         and name not in ("kriging", "localkriging", "logkriging", "maxent")  # see their own tests
+        and name not in ("persistence", "climatology", "autoregression")  # they need a series
     ],
 )
 @pytest.mark.parametrize("features", [NUMBERS, [*NUMBERS, "habitat"]])

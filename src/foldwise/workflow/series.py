@@ -75,10 +75,12 @@ def with_past_terms(rows: TrainingRows, keep: Collection[str]) -> TrainingRows:
     if question.horizon is None or question.step is None:
         return rows
     notes = [Note("series-step", step=question.step.name, cycles=[round(n) for n, _ in question.step.cycles])]
-    for code, find in (("calendar-left-out", _calendar_columns), ("own-past-left-out", unknown_past)):
-        if left_out := [name for name in find(data) if name not in keep]:
-            notes.append(Note(code, names=left_out))
-            data = data.keep([name for name in data.features if name not in left_out])
+    if calendar := [name for name in _calendar_columns(data) if name not in keep]:
+        notes.append(Note("calendar-left-out", names=calendar))
+        data = data.keep([name for name in data.features if name not in calendar])
+    if own_past := [name for name in unknown_past(data) if name not in keep]:
+        notes.append(Note("own-past-left-out", names=own_past))
+        data = data.keep([name for name in data.features if name not in own_past])
     limits = TargetRange() if data.classes else TargetRange.of(data)
     numbers = [name for name in changing_predictors(data) if name not in data.levels]
     past = PastTerms(
