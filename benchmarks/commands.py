@@ -1,4 +1,4 @@
-"""Whole commands as processes: against a scikit-learn script, on two cores, and at ten times the rows."""
+"""Whole commands as processes: against a scikit-learn script, on two cores, and as the rows grow."""
 
 import argparse
 import json
@@ -69,12 +69,23 @@ def select(*words, environment=ONE_THREAD):
 
 
 def write_table(rows):
+    """table.csv, and new.csv with as many other rows of the same kind."""
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((rows, 20))
-    table = pl.DataFrame(X, schema=[f"x{column}" for column in range(20)])
-    table.with_columns(y=X @ rng.normal(size=20) + rng.normal(size=rows)).write_csv(
-        "table.csv", float_precision=5
-    )
+    slopes = rng.normal(size=20)
+    for path in ("table.csv", "new.csv"):
+        X = rng.standard_normal((rows, 20))
+        table = pl.DataFrame(X, schema=[f"x{column}" for column in range(20)])
+        table.with_columns(y=X @ slopes + rng.normal(size=rows)).write_csv(path, float_precision=5)
+
+
+def write_series(rows, years=200):
+    """series.csv, with a noisy random walk at each site."""
+    rng = np.random.default_rng(0)
+    shape = (rows // years, years)
+    values = rng.normal(size=shape).cumsum(axis=1) + 2 * rng.normal(size=shape)
+    site, year = np.indices(shape)
+    table = pl.DataFrame({"site": site.ravel(), "year": 1820 + year.ravel(), "y": values.ravel()})
+    table.write_csv("series.csv", float_precision=5)
 
 
 def against_a_script():
@@ -108,34 +119,40 @@ def on_two_cores():
     print_table(["Work", "One job", "Two jobs", "Ratio"], rows())
 
 
-def at_ten_times_the_rows():
-    others = {
-        "test": ["study"],
-        "predict": ["study", "table.csv", "-o", "out.csv"],
-        "report": ["study"],
-        "split": ["table.csv", "--target=y", "-o", "out.csv"],
+def as_rows_grow():
+    formula = "--model=linear ~ x0 + x1 * x2"
+    series = ["series.csv", "--target=y", "--time=year", "--groups=site", "--horizon=5"]
+    commands = {
+        "select, ridge": ["select", "table.csv", "--target=y", "--model=ridge", "--study=ridge"],
+        "test": ["test", "ridge"],
+        "predict": ["predict", "ridge", "new.csv", "-o", "out.csv"],
+        "score": ["score", "ridge", "new.csv"],
+        "held-out": ["held-out", "ridge", "-o", "out.csv"],
+        "report": ["report", "ridge"],
+        "split": ["split", "table.csv", "--target=y", "-o", "out.csv"],
+        "select, a formula": ["select", "table.csv", "--target=y", formula, "--study=formula"],
+        "effects": ["effects", "formula"],
+        "select, series of 200 years": ["select", *series, "--study=series"],
+        "forecast": ["forecast", "series", "-o", "out.csv"],
     }
-    found = {name: [] for name in ("select", *others)}
-    for rows in (100_000, 1_000_000):
+    costs = {name: [] for name in commands}
+    for rows in (1_000, 100_000, 1_000_000):
         subprocess.run([sys.executable, __file__, f"--write={rows}"], check=True)  # children inherit our peak
-        found["select"].append(select("table.csv", "--target=y", "--model=ridge"))
-        for name, words in others.items():
-            found[name].append(measure([*FOLDWISE, name, *words]))
+        for study in ("ridge", "formula", "series"):
+            shutil.rmtree(study, ignore_errors=True)
+        for name, words in commands.items():
+            Path("out.csv").unlink(missing_ok=True)
+            costs[name].append(measure([*FOLDWISE, *words]))
     print_table(
-        ["Command (ridge, 20 predictors)", "100,000 rows", "1,000,000 rows", "Time", "Memory"],
+        ["Command", "1,000 rows", "100,000 rows", "1,000,000 rows"],
         (
-            [
-                name,
-                *(f"{seconds:.1f} s, {peak:,.0f} MB" for seconds, peak, _ in (small, large)),
-                f"{large[0] / small[0]:.1f}x",
-                f"{large[1] / small[1]:.1f}x",
-            ]
-            for name, (small, large) in found.items()
+            [name, *(f"{seconds:.1f} s, {peak:,.0f} MB" for seconds, peak, _ in by_size)]
+            for name, by_size in costs.items()
         ),
     )
 
 
-PARTS = {"script": against_a_script, "cores": on_two_cores, "rows": at_ten_times_the_rows}
+PARTS = {"script": against_a_script, "cores": on_two_cores, "rows": as_rows_grow}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -144,6 +161,7 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     if arguments.write:
         write_table(arguments.write)
+        write_series(arguments.write)
         sys.exit()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)

@@ -116,6 +116,18 @@ def test_single_precision_never_decides_the_nearest_row(scale):
     assert_allclose(applicability._screened_scan(queries, reference), cdist(queries, reference).min(axis=1))
 
 
+@pytest.mark.parametrize("columns", [3, 15])
+def test_the_quick_searches_find_the_rows_that_brute_force_puts_inside(columns):
+    """A tree searches 3 columns, and a scan 15."""
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(2500, columns)), rng.normal(size=(800, columns)) * 1.3
+    area = diagnostics.applicability(Dataset.from_arrays(X, rng.normal(size=2500)))
+    index = cdist(new, X, "seuclidean", V=X.var(0, ddof=1)).min(axis=1) / area.mean_distance
+    assert_allclose(area.index(new), index)
+    assert 0.1 < area.inside(new).mean() < 0.9
+    assert np.array_equal(area.inside(new), index <= area.threshold)
+
+
 def test_gaps_constants_and_unseen_categories_all_get_an_index():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=99), np.ones(99), rng.integers(3, size=99), np.full(99, np.nan)])

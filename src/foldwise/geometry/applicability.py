@@ -18,12 +18,13 @@ from foldwise.geometry.points import BLOCK, Points, some_of, tree
 from foldwise.geometry.predictor_space import PredictorSpace
 
 TREE_COLUMNS = 8  # with more, a tree is no quicker than a matrix product
-TREE_DIMENSIONS = 4  # a tree is no quicker if the rows spread in more directions
+TREE_DIMENSIONS = 8  # a tree is no quicker if neighbouring rows differ in more directions
 FEW_ROWS = 2000  # this few are scanned as quickly as a tree finds them
 SCANNED_ROWS = 20_000  # the training rows kept where every new row must be compared with each
 MEASURED_ROWS = 5000  # enough for the quartiles of the training rows' index
 PAIRED_ROWS = 2000  # enough for the mean distance, which is only a unit: it moves no row in or out
 FIRST_SCANNED = 256
+ROUGH = 5  # a rough search may give a row that is farther than the nearest by this many times its distance
 TILE = 256  # reference rows ranked at once, against twice as many new ones
 CHUNK = 2**16  # new rows placed at once
 
@@ -70,9 +71,8 @@ class Applicability:
 
     def inside(self, X: ArrayLike) -> Bools:
         """Whether new rows are within the area: `index(X) <= threshold`, but sooner."""
-        if self._tree is not None:
-            return self.index(X) <= self.threshold
-        return np.concatenate([np.empty(0, dtype=bool), *map(self._any_within, self._transformed(X))])
+        within = self._within_by_scan if self._tree is None else self._within_by_tree
+        return np.concatenate([np.empty(0, dtype=bool), *map(within, self._transformed(X))])
 
     def density(self, X: ArrayLike) -> Ints:
         """How many reference rows lie within the threshold of each new row: its support."""
@@ -92,12 +92,20 @@ class Applicability:
 
     @cached_property
     def _tree(self) -> Any:
-        count = len(self.reference)
-        if count <= FEW_ROWS or (count <= SCANNED_ROWS and _dimensions(self.reference) > TREE_DIMENSIONS):
+        if len(self.reference) <= FEW_ROWS:
             return None
-        return tree(self.reference[Points(self.reference).distinct()])
+        search = tree(self.reference[Points(self.reference).distinct()])
+        if len(self.reference) <= SCANNED_ROWS and _dimensions(search) > TREE_DIMENSIONS:
+            return None
+        return search
 
-    def _any_within(self, rows: Floats) -> Bools:
+    def _within_by_tree(self, rows: Floats) -> Bools:
+        """Whether each row has a reference row within the threshold. A rough search settles most."""
+        inside: Bools = self._tree.query(rows, eps=ROUGH)[0] / self.mean_distance <= self.threshold
+        inside[~inside] = self._tree.query(rows[~inside])[0] / self.mean_distance <= self.threshold
+        return inside
+
+    def _within_by_scan(self, rows: Floats) -> Bools:
         """Whether each row has a reference row within the threshold. Most have many, so stop early."""
         unsettled = np.arange(len(rows))
         start = 0
@@ -172,12 +180,13 @@ def find_applicability(
     )
 
 
-def _dimensions(rows: Floats) -> float:
-    """How many directions the rows spread in. Correlated columns count as one, and faint ones hardly."""
-    some = rows[some_of(len(rows), 500)]
-    some = some - some.mean(axis=0)
-    products = some @ some.T
-    return float(np.trace(products) ** 2 / (np.square(products).sum() or 1.0))
+def _dimensions(search: Any, neighbours: int = 10) -> float:
+    """In how many directions a tree's neighbouring rows differ (Levina and Bickel 2004)."""
+    if search.n <= neighbours:
+        return 0.0
+    distances = search.query(search.data[some_of(search.n, 100)], k=neighbours + 1)[0][:, 1:]
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(1 / np.log(distances[:, -1:] / distances[:, :-1]).mean())
 
 
 def _screened_scan(queries: Floats, reference: Floats) -> Floats:
