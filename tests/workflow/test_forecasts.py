@@ -395,6 +395,15 @@ def test_without_a_horizon_the_targets_own_past_gets_a_finding(made):
     assert any("add --horizon N --groups site" in note for note in result["notes"])
 
 
+def test_a_predictor_drawn_from_the_commonest_seed_is_not_the_targets_past():
+    rng = np.random.default_rng(0)
+    height = np.tile(rng.uniform(size=40), 5)
+    table = pl.DataFrame({"height": height, "year": np.repeat(range(2010, 2015), 40)})
+    table = table.with_columns(y=3 * height + rng.normal(size=200))
+    findings = fw.evaluate(fw.Dataset(table, "y", time="year"), "linear").select().findings
+    assert "own-past" not in [finding["code"] for finding in findings]
+
+
 def test_with_a_horizon_the_targets_recent_past_is_left_out():
     table = with_last_value(panel()).with_columns(last_year=pl.col("y").shift(12).over("site"))
     assert fw.Study(dataset(table)).data.features == ("rain", "last_year")

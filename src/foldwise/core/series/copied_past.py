@@ -40,13 +40,13 @@ def _disorder(X: Floats, by: Floats, series: Ints) -> Floats:
     It is NaN for a column that varies too little to tell.
     """
 
-    def changes(order: Ints) -> Floats:
-        return np.asarray(np.diff(X[order], axis=0)[np.diff(series[order]) == 0])
+    def wrong_ways(order: Ints) -> Ints:
+        changes = np.diff(X[order], axis=0)[np.diff(series[order]) == 0]
+        return np.asarray(np.minimum(np.sum(changes < 0, axis=0), np.sum(changes > 0, axis=0)))
 
     random = np.random.default_rng(0).random(len(by))
-    by_chance = np.sum(np.abs(changes(np.lexsort((random, series)))) > 0, axis=0) / 2
-    in_order = changes(np.lexsort((random, by, series)))
-    wrong = np.minimum(np.sum(in_order < 0, axis=0), np.sum(in_order > 0, axis=0))
+    by_chance = wrong_ways(np.lexsort((random, series)))
+    wrong = wrong_ways(np.lexsort((random, by, series)))
     return np.asarray(wrong / np.where(by_chance >= _LEAST_CHANCES, by_chance, np.nan))
 
 
