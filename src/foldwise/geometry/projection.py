@@ -24,7 +24,8 @@ def in_true_metres(xy: Floats, crs: Any) -> bool:
 
 def unit_areas(xy: Floats, crs: Any) -> Floats:
     """The square metres that a square unit covers at each point; 0 off the globe."""
-    areas: Floats = np.linalg.norm(np.cross(*_unit_steps(xy, crs)), axis=1)
+    with np.errstate(invalid="ignore"):
+        areas: Floats = np.linalg.norm(np.cross(*_unit_steps(xy, crs)), axis=1)
     return np.where(np.isfinite(areas), areas, 0)
 
 

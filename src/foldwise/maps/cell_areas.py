@@ -7,6 +7,7 @@ from foldwise.geometry.projection import unit_areas
 from foldwise.maps.raster_grid import RasterGrid
 
 _SMOOTH_METRES = 40_000  # over this distance, a straight line gives the area to within a few millionths
+_GAUSS_POINTS = np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) / 12**0.5  # from a cell's centre
 
 
 class CellAreas:
@@ -14,7 +15,9 @@ class CellAreas:
 
     def __init__(self, grid: RasterGrid) -> None:
         self._grid = grid
-        self._step = max(1, int(_SMOOTH_METRES / (grid.cell_area() ** 0.5 or _SMOOTH_METRES)))
+        side = grid.cell_area() ** 0.5 or _SMOOTH_METRES
+        self._step = max(1, int(_SMOOTH_METRES / side))
+        self._offsets = _GAUSS_POINTS if side >= _SMOOTH_METRES else np.zeros((1, 2))
 
     def in_window(self, window: tuple[slice, slice]) -> Floats:
         """The cells' areas by row and column, measured at some cells and interpolated between those."""
@@ -27,8 +30,10 @@ class CellAreas:
 
     def _measured(self, rows: Ints, columns: Ints) -> Floats:
         grid = self._grid
-        xy = grid.centres(rows.repeat(len(columns)), np.tile(columns, len(rows)))
-        areas: Floats = unit_areas(xy, grid.crs) * abs(grid.transform.determinant) / 1e6
+        row, column = rows.repeat(len(columns)), np.tile(columns, len(rows))
+        points = [grid.centres(row + down, column + across) for down, across in self._offsets]
+        per_unit = np.mean([unit_areas(xy, grid.crs) for xy in points], axis=0)
+        areas: Floats = per_unit * abs(grid.transform.determinant) / 1e6
         return areas.reshape(len(rows), len(columns))
 
 
