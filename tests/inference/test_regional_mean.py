@@ -40,6 +40,22 @@ def test_unequal_clusters_and_weights_keep_the_level():
     assert np.mean(np.abs(mean) < margin) == pytest.approx(0.95, abs=0.015)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_long_tail_stretches_its_side_of_the_interval(sign):
+    """Student's interval holds 89% of these means."""
+    values = sign * (np.random.default_rng(0).lognormal(size=(30, 4000)) - np.exp(0.5))
+    below, above = plain(np.arange(30)).skewed_margins(values, 0.95)
+    mean = values.mean(axis=0)
+    assert np.mean((mean - below < 0) & (mean + above > 0)) == pytest.approx(0.95, abs=0.02)
+
+
+def test_symmetric_values_keep_students_interval():
+    sample, values = plain(np.arange(21)), np.arange(21.0)[:, None]
+    assert np.ravel(sample.skewed_margins(values, 0.9)) == pytest.approx(
+        sample.mean(values, 0.9)[1][0], rel=1e-5
+    )
+
+
 def test_a_class_that_no_row_has_gets_the_exact_binomial_bound():
     lower, higher = plain(np.arange(50)).unseen_shares(np.tile([1.0, 0], (50, 1)), 0.95)
     bound = stats.binomtest(0, 50).proportion_ci().high

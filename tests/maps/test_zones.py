@@ -47,7 +47,14 @@ def test_the_globe_and_a_zone_over_the_antimeridian(save_raster):
     assert km2(rasters) == pytest.approx([EARTH_KM2], rel=1e-4)
     pacific = shapely.Polygon([(170, 10), (-170, 10), (-170, 40), (170, 40)])
     zones = Zones.read(geopandas.GeoDataFrame(geometry=[pacific], crs=4326), None, rasters.grid)
+    assert zones.sizes == pytest.approx([20 * 30])
     assert km2(rasters, zones) == pytest.approx([on_the_ground(shapely.box(0, 10, 20, 40), 4326)], rel=1e-4)
+
+
+@pytest.mark.parametrize(("cell", "rows", "north"), [(30, 6, 90), (4, 46, 92)])
+def test_coarse_cells_and_those_on_the_poles_add_up_to_the_globe(save_raster, cell, rows, north):
+    path = save_raster("map.tif", np.ones((rows, 360 // cell)), crs=4326, cell=cell, west=0, north=north)
+    assert km2(Rasters(find_layers(path))) == pytest.approx([EARTH_KM2], rel=2e-4)
 
 
 def test_zones_hold_the_cells_whose_centres_they_cover(save_raster):

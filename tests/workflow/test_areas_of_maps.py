@@ -143,6 +143,8 @@ def test_a_clipped_map_and_a_numbers_change(land, capsys):
     assert change.to_records()[2]["mapped"] == pytest.approx(
         (band("later.tif") - band("now.tif"))[:, :50].mean()
     )
+    clipped = stored.areas("west.tif", zones=zones(west=WEST, both=WEST | EAST))
+    assert "Over 5% of 'both' has no prediction. The figures are for the rest." in clipped.notes
     assert "Left out 50.0 km² that only 'now.tif'" in change.notes[-1]
     with pytest.raises(fw.InputError, match="No cell of the study area"):
         stored.fit().predict_raster("now", "none.tif", study_area=shapely.box(0, 0, 1, 1))
@@ -167,11 +169,38 @@ def test_an_uneven_sample_needs_its_weights(land, weighted):
     assert holds(line, land.cells["carbon"].mean()) if weighted else "not spread over it" in line["reason"]
 
 
-def test_rows_that_were_picked_by_their_class_get_no_interval(land):
-    table = pl.concat(part.sample(100, seed=0) for part in land.cells.partition_by("cover"))
-    assert (
-        "biased sample" in land.study(table, "cover", "logistic").areas("now.tif").to_records()[0]["reason"]
+@pytest.mark.parametrize(("step", "reason"), [(0, "picked by class"), (5, "biased sample")])
+def test_rows_that_were_picked_by_their_class_get_no_interval(land, step, reason):
+    parts = land.cells.partition_by("cover")
+    table = pl.concat(part.sample(100 + step * at, seed=0) for at, part in enumerate(parts))
+    assert reason in land.study(table, "cover", "logistic").areas("now.tif").to_records()[0]["reason"]
+
+
+def test_a_slight_lean_matters_if_the_errors_follow_it(land):
+    cells = land.cells.with_columns(carbon=pl.col("carbon") + (pl.col("x") - 505_000) / 300)
+    chances = np.linspace(0.7, 1.3, SIDE)[np.arange(SIDE**2) % SIDE] / SIDE**2
+    table = cells[land.rng.choice(SIDE**2, 1500, replace=False, p=chances)]
+    (line,) = land.study(table, "carbon", "linear").areas("now.tif").to_records()
+    assert "not spread over it" in line["reason"]
+
+
+def test_a_place_counts_once_however_often_it_was_measured(land):
+    east = land.sample.filter(pl.col("x") > 505_000)
+    table = pl.concat([land.sample, east, east, east]).with_columns(
+        pl.col("carbon") + land.rng.normal(0, 0.1, 300 + 3 * len(east))
     )
+    (line,) = land.study(table, "carbon", "linear").areas("now.tif").to_records()
+    assert holds(line, land.cells["carbon"].mean())
+
+
+def test_a_count_is_never_estimated_below_zero_nor_from_zeros_alone(land):
+    counts = land.rng.poisson(np.where(land.sample["x"] < 505_000, 0, land.sample["carbon"] / 5))
+    counts[np.flatnonzero((land.sample["x"] < 505_000) & (land.sample["y"] < 4_995_000))[0]] = 1
+    stored = land.study(land.sample.with_columns(carbon=counts), "carbon", "poisson")
+    north, south = (shapely.box(500_000, y, 505_000, y + 5000) for y in (4_995_000, 4_990_000))
+    zeros, rare = stored.areas("now.tif", zones=zones(north=north, south=south)).to_records()
+    assert "every row there is 0" in zeros["reason"]
+    assert 0 == rare["low"] <= rare["estimate"] < rare["high"]
 
 
 @pytest.mark.parametrize("groups", [None, "plot"])
@@ -222,6 +251,13 @@ def test_reference_points_give_olofssons_estimate_where_polygons_give_none(land,
     margin = stats.t.ppf(0.975, counts.sum() - 1) * np.sqrt(km2**2 @ (shares * (1 - shares) / (sizes - 1)))
     assert lines["estimate"].to_numpy() == pytest.approx(km2 @ shares)
     assert (lines["high"] - lines["estimate"]).to_numpy() == pytest.approx(margin, rel=0.1)
+
+
+def test_a_class_that_no_reference_point_has_is_estimated_at_zero(land):
+    points = land.cells.join(land.sample, on=["x", "y"], how="anti").sample(300, seed=3)
+    reference = points.with_columns(pl.col("cover").replace("bare", "grass"))
+    bare = land.study(land.sample, "cover", "logistic", test_data=reference).areas("now.tif").to_records()[0]
+    assert bare["low"] == bare["estimate"] == 0 < bare["high"] < bare["km2"]
 
 
 def test_presences_give_the_suitable_area_and_a_survey_the_occupied_one(land):

@@ -28,23 +28,32 @@ class RegionSample:
 
     @property
     def row_shares(self) -> Floats:
-        """The share of the region that each row stands for. A stratum without rows has nobody's."""
+        """The share of the region that each row stands for. No row stands for a stratum that has none."""
         return np.asarray(self._within_stratum * self.shares[self.strata])
 
     def mean(self, values: Floats, level: float) -> tuple[Floats, Floats]:
         """The mean of each column of `values`, and its margin of error."""
-        from scipy.special import stdtrit
+        standard_errors = np.linalg.norm(self._influences(values), axis=0)
+        return self.row_shares @ values, self._quantile(level) * standard_errors
 
-        within = self._within_stratum
-        residuals = values - self._stratum_means(values)[self.strata]
-        # The jackknife: how far leaving out each unit moves the means of its strata.
-        parts, part = np.unique(self.units * len(self.shares) + self.strata, return_inverse=True)
-        units_in_stratum = np.bincount(parts % len(self.shares))[self.strata]
-        others = np.maximum(1 - np.bincount(part, within)[part], 1e-9)
-        influence = residuals * (self.row_shares / others * np.sqrt(1 - 1 / units_in_stratum))[:, None]
-        variance = [np.square(np.bincount(self.units, column)).sum() for column in influence.T]
-        quantile = stdtrit(max(self.independent - 1, 1), (1 + level) / 2)
-        return self.row_shares @ values, quantile * np.sqrt(variance)
+    def skewed_margins(self, values: Floats, level: float) -> tuple[Floats, Floats]:
+        """Each column's margin below its mean, and above it: wider on the side of a long tail (Hall 1992).
+
+        A sample that lacks the rare large values has both too small a mean and too small a margin.
+        """
+        influences, quantile = self._influences(values), self._quantile(level)
+        standard_errors = np.linalg.norm(influences, axis=0)
+        skewness = np.sum((influences / np.where(standard_errors > 0, standard_errors, 1)) ** 3, axis=0)
+        size = np.maximum(np.abs(skewness), 1e-6)
+        stretched = 3 / size * (1 - np.cbrt(1 - size * (quantile + size / 6)))
+        below, above = (np.where(is_long, stretched, quantile) for is_long in (skewness < 0, skewness > 0))
+        return below * standard_errors, above * standard_errors
+
+    def slopes(self, predictors: Floats, values: Floats) -> Floats:
+        """The least-squares slope within the strata of each column of `values` (across) on each predictor."""
+        centred = self._centred(predictors)
+        variances = np.maximum(self.row_shares @ centred**2, np.finfo(float).tiny)
+        return np.asarray((centred.T * self.row_shares) @ self._centred(values) / variances[:, None])
 
     def unseen_shares(self, is_class: Floats, level: float) -> tuple[Floats, Floats]:
         """For each class, by how much its share could be lower, and higher, without any row showing it.
@@ -57,6 +66,24 @@ class RegionSample:
         seen = np.where(counts > 0, seen, np.eye(*seen.shape))  # the mapped class stands, if there is no row
         lower, higher = (self.shares[:, None] * np.minimum(unseen, room) for room in (seen, 1 - seen))
         return lower.max(axis=0), higher.max(axis=0)
+
+    def _quantile(self, level: float) -> float:
+        from scipy.special import stdtrit
+
+        return float(stdtrit(max(self.independent - 1, 1), (1 + level) / 2))
+
+    def _influences(self, values: Floats) -> Floats:
+        """The jackknife: a line for each unit, of how far leaving it out moves each column's mean."""
+        parts, part = np.unique(self.units * len(self.shares) + self.strata, return_inverse=True)
+        units_in_stratum = np.bincount(parts % len(self.shares))[self.strata]
+        others = np.maximum(1 - np.bincount(part, self._within_stratum)[part], 1e-9)
+        factors = self.row_shares / others * np.sqrt(1 - 1 / units_in_stratum)
+        return np.column_stack(
+            [np.bincount(self.units, factors * column) for column in self._centred(values).T]
+        )
+
+    def _centred(self, values: Floats) -> Floats:
+        return np.asarray(values - self._stratum_means(values)[self.strata])
 
     @property
     def _within_stratum(self) -> Floats:

@@ -53,9 +53,8 @@ def in_cell_units(
     xy = to_grid(xy)
     is_lost = np.isin(np.arange(len(parts)), part[np.isnan(xy).any(axis=1)])  # the system can't hold it
     parts = shapely.set_coordinates(parts[~is_lost], xy[~is_lost[part]])
-    turns = [0]
-    if grid.crs is not None and grid.crs.is_geographic:  # the grid may run from 0 to 360
-        parts, turns = _unbroken(parts), [-360, 0, 360]
+    if len(turns := turns_of(grid)) > 1:
+        parts = _unbroken(parts)
     inverse = np.reshape(~grid.transform, (3, 3))[:2]
     moved = [
         shapely.transform(
@@ -64,6 +63,11 @@ def in_cell_units(
         for turn in turns
     ]
     return np.concatenate(moved), np.tile(owners[~is_lost], len(turns))
+
+
+def turns_of(grid: RasterGrid) -> list[int]:
+    """The shifts in x at which a shape is laid on the grid. One in degrees may run from 0 to 360."""
+    return [-360, 0, 360] if grid.crs is not None and grid.crs.is_geographic else [0]
 
 
 def _cut(parts: NDArray[Any], lengths: Floats) -> NDArray[Any]:

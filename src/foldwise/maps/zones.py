@@ -14,11 +14,11 @@ from rasterio import Affine
 from rasterio.features import rasterize
 
 from foldwise.core import limits
-from foldwise.core.arrays import Ints
+from foldwise.core.arrays import Floats, Ints
 from foldwise.core.errors import InputError
 from foldwise.maps.layers import names_a_raster
 from foldwise.maps.raster_grid import RasterGrid
-from foldwise.maps.shape_cells import in_cell_units
+from foldwise.maps.shape_cells import in_cell_units, turns_of
 from foldwise.tables import Table, read_table
 from foldwise.tables.coordinates import in_degrees, reprojected
 from foldwise.tables.names import words
@@ -34,6 +34,7 @@ class Zones:
     names: Sequence[str]
     parts: NDArray[Any]  # polygons, with the grid's columns for x and its rows for y
     owners: Ints  # each part's zone
+    sizes: Floats  # each zone's area in cells, with any that lies beyond the grid
 
     @classmethod
     def read(cls, source: object, column: str | None, grid: RasterGrid) -> "Zones":
@@ -53,7 +54,9 @@ class Zones:
         parts, pieces = shapely.get_parts(shapely.make_valid(parts), return_index=True)
         owners = np.array([position[label] for label in labels])[shapes[pieces]]
         has_area = shapely.area(parts) > 0
-        return cls(names=list(position), parts=parts[has_area], owners=owners[has_area])
+        parts, owners = parts[has_area], owners[has_area]
+        sizes = np.array([shapely.union_all(parts[owners == zone]).area for zone in range(len(position))])
+        return cls(names=list(position), parts=parts, owners=owners, sizes=sizes / len(turns_of(grid)))
 
     def cells_in(self, window: tuple[slice, slice]) -> Iterator[tuple[int, Ints]]:
         """Each zone that reaches a window, with its cells there, numbered row by row within the window."""

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 WHOLE_MAP = "all"
 _MUCH_OUTSIDE = 0.05  # of the area
+_MUCH_UNMAPPED = 0.05
 _MUCH_UNSHARED = 0.001
 
 
@@ -119,7 +120,7 @@ def _estimated(
         else:
             own = [number_line(zone, estimate, request.per)]
         lines += [{"zone": name, **line, "rows": count, "reason": reason} for line in own]
-    notes = [*filter(None, [no_reference]), *_on_outside(mapped)]
+    notes = [*filter(None, [no_reference]), *_on_unmapped(zones, mapped), *_on_outside(mapped)]
     if any(isinstance(estimate, ZoneEstimate) for estimate in estimates):
         weights = analysed.result["roles"]["weights"]
         method = Note("areas-from-held-out", weights=weights)
@@ -179,7 +180,12 @@ def _why_not_own_rows(analysed: Analysed, model: FittedModel) -> Note | None:
         return Note("areas-polygons")
     if training.coords is None:
         return Note("areas-no-coords")
-    return None if training.known_groups is None else Note("areas-same-groups")
+    if training.known_groups is not None:
+        return Note("areas-same-groups")
+    # Where the predictors are weak, nothing else shows that the rows were picked by their class.
+    if training.classes and training.weights is None and np.ptp(np.bincount(training.y.astype(np.intp))) <= 1:
+        return Note("areas-equal-classes")
+    return None
 
 
 def _why_no_reference(
@@ -242,6 +248,18 @@ def _check_overlap(km2: float, zones: "Zones | None") -> None:
 
 def _names(zones: "Zones | None") -> list[str]:
     return [WHOLE_MAP] if zones is None else list(zones.names)
+
+
+def _on_unmapped(zones: "Zones | None", mapped: list[MappedZone | None]) -> list[Note]:
+    if zones is None:
+        return []
+    names = [
+        name
+        for name, size, zone in zip(zones.names, zones.sizes, mapped, strict=True)
+        # An outline misses some cells' centres by chance.
+        if zone and size - zone.cells > max(_MUCH_UNMAPPED * size, size**0.5)
+    ]
+    return [Note("areas-partly-mapped", names=names, part=_MUCH_UNMAPPED)] if names else []
 
 
 def _on_outside(mapped: list[MappedZone | None]) -> list[Note]:

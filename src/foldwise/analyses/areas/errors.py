@@ -13,11 +13,12 @@ from foldwise.core.data import Data, Label
 from foldwise.core.folds import Folds
 from foldwise.core.notes import Note
 from foldwise.core.predictions import Predictions
-from foldwise.geometry.points import some_of
+from foldwise.geometry.points import Points, some_of
 from foldwise.geometry.projection import in_grid_system, in_table_system
 from foldwise.maps.cell_samples import domain_of
 from foldwise.maps.gdal import gdal_settings
 from foldwise.maps.rasters import Rasters
+from foldwise.prediction.target_range import TargetRange
 from foldwise.selection.threshold import apply_threshold
 from foldwise.splitters.defaults import FOLDS_IF_LARGE, LARGE
 
@@ -44,6 +45,7 @@ class MapErrors:
     units: Ints
     mapped_classes: Ints | None  # the strata, if the rows may have been drawn class by class
     classes: tuple[Label, ...]  # the model's, and then any that only reference points have
+    limits: tuple[float, float]  # the least and the most that a number can be
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,16 +115,24 @@ class RowsOnMap:
         return drawn_units(rows, domain_of(Rasters(self.bands.rasters.layers[:1]), self.model.training))
 
     def _errors(self, observed: Floats, predicted: Floats, units: Ints, strata: Ints | None) -> MapErrors:
-        weights = self.rows.weights
+        target_range = TargetRange.of(self.model.training, self.model.fitted.candidate)
         return MapErrors(
             cells=self.cells,
             observed=observed,
             predicted=predicted,
-            weights=np.ones(len(observed)) if weights is None else weights[self.on_map],
+            weights=self._weights(),
             units=units,
             mapped_classes=strata,
             classes=self.rows.classes,
+            limits=(target_range.floor, target_range.ceiling),
         )
+
+    def _weights(self) -> Floats:
+        """Unless the table has weights, each place counts once, however often it was measured."""
+        if self.rows.weights is not None:
+            return self.rows.weights[self.on_map]
+        place = Points.of_rows(self.rows, needed_by="Correcting a map").site[self.on_map]
+        return np.asarray(1 / np.bincount(place)[place])
 
     def _observed(self) -> Floats:
         y = self.rows.y[self.on_map, None]

@@ -15,6 +15,8 @@ from foldwise.inference.regional_mean import RegionSample
 
 _SURE = 0.999  # the level at which rows are found unlike their zone
 _NEGLIGIBLE = 0.25  # of a standard deviation: the usual bound for a balanced sample (Rubin 2001)
+_ONE_STANDARD_ERROR = 0.683  # as the level of a margin
+_ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -40,30 +42,48 @@ def estimate_zone(
         strata, shares = errors.mapped_classes[rows], zone.shares
     sample = RegionSample(weights=errors.weights[rows], units=units, strata=strata, shares=shares)
     observed, predicted = errors.observed[rows], errors.predicted[rows]
-    if _is_elsewhere(zone, sample, np.column_stack(np.divmod(errors.cells[rows], grid_width))):
+    residuals, positions = observed - predicted, np.column_stack(np.divmod(errors.cells[rows], grid_width))
+    if _is_uneven(sample, residuals, *_position_differences(zone, positions)):
         return Note("areas-rows-elsewhere")
-    if errors.mapped_classes is None and _differs(sample, predicted - zone.values, zone.spreads):
+    if errors.mapped_classes is None and _is_uneven(sample, residuals, predicted - zone.values, zone.spreads):
         return Note("areas-rows-unlike")
-    correction, margin = sample.mean(observed - predicted, level)
+    correction, margin = sample.mean(residuals, level)
     value = np.pad(zone.values, (0, len(correction) - len(zone.values))) + correction
-    if not errors.classes:
-        return ZoneEstimate(value=value, low=value - margin, high=value + margin)
-    lower, higher = sample.unseen_shares(observed, level)
-    low, high = value - np.maximum(margin, lower), value + np.maximum(margin, higher)
-    shares = np.maximum(value, 0) / np.maximum(value, 0).sum()
-    return ZoneEstimate(value=shares, low=np.clip(low, 0, shares), high=np.clip(high, shares, 1))
+    if errors.classes:
+        lower, higher = sample.unseen_shares(observed, level)
+        return _as_shares(value, value - np.maximum(margin, lower), value + np.maximum(margin, higher))
+    if not np.ptp(observed):
+        return Note("areas-one-value", value=float(observed[0, 0]))
+    below, above = sample.skewed_margins(residuals, level)
+    # An estimate beyond the target's range moves to its end, and takes its margins along.
+    value = np.clip(value, *errors.limits)
+    low, high = np.clip([value - below, value + above], *errors.limits)
+    return ZoneEstimate(value=value, low=low, high=high)
 
 
-def _is_elsewhere(zone: MappedZone, sample: RegionSample, positions: Ints) -> bool:
-    """Whether the rows lie to one side of the zone, or in its middle, or at its edges."""
+def _as_shares(value: Floats, low: Floats, high: Floats) -> ZoneEstimate:
+    """The classes' estimates and bounds, as shares that are at least 0 and sum to 1."""
+    value, low = (np.where(shares > _ROUNDING, shares, 0) for shares in (value, low))
+    value /= value.sum()
+    return ZoneEstimate(value=value, low=np.minimum(low, value), high=np.clip(high, value, 1))
+
+
+def _position_differences(zone: MappedZone, positions: Ints) -> tuple[Floats, Floats]:
+    """Columns whose means show rows to one side of the zone, or in its middle; and their usual spreads."""
     spreads = np.sqrt(zone.position_variances + 1 / 12)  # a cell has a width of its own
     offsets = (positions - zone.centre) / spreads
     squares = np.square(offsets).sum(axis=1) - np.sum(zone.position_variances / spreads**2)
-    return _differs(sample, np.column_stack([offsets, squares]), np.array([1, 1, np.sqrt(2)]))
+    return np.column_stack([offsets, squares]), np.array([1, 1, np.sqrt(2)])
 
 
-def _differs(sample: RegionSample, differences: Floats, spreads: Floats) -> bool:
-    """Whether any column's mean is further from 0 than chance explains, and far enough to matter."""
+def _is_uneven(sample: RegionSample, residuals: Floats, differences: Floats, spreads: Floats) -> bool:
+    """Whether a column of the rows' differences from the zone has a mean beyond chance, which matters.
+
+    It matters if it is large, or if the residuals follow that column closely enough to shift the estimate.
+    """
     mean, margin = sample.mean(differences, _SURE)
     by_chance = 3 * spreads / np.sqrt(len(differences))  # if the rows all lack a rare class, they don't vary
-    return bool((np.abs(mean) > np.max([margin, by_chance, _NEGLIGIBLE * spreads + 1e-9], axis=0)).any())
+    is_clear = np.abs(mean) > np.maximum(margin, by_chance) + _ROUNDING
+    shifts = np.abs(mean[:, None] * sample.slopes(differences, residuals))
+    shifts_estimate = (shifts > sample.mean(residuals, _ONE_STANDARD_ERROR)[1] + _ROUNDING).any(axis=1)
+    return bool((is_clear & (shifts_estimate | (np.abs(mean) > _NEGLIGIBLE * spreads))).any())

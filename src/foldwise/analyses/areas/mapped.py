@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 class MappedZone:
     """One zone's cells with a prediction. Means count each cell by its area."""
 
+    cells: int
     km2: float
     outside_km2: float | None  # of the area of applicability, if the map has that band
     shares: Floats  # of the area, for each predicted class
@@ -81,7 +82,8 @@ class MapBands:
         count = len(self.classes)
         width = max(count, 1)
         mapped: list[MappedZone | None] = []
-        for km2, outside, *sums in zone_sums(self.rasters, zones, self._sums, 6 + count + 2 * width).tolist():
+        lines = zone_sums(self.rasters, zones, self._sums, 7 + count + 2 * width)
+        for cells, km2, outside, *sums in lines.tolist():
             if not km2:
                 mapped.append(None)
                 continue
@@ -89,6 +91,7 @@ class MapBands:
             variances = np.maximum(squares - means**2, 0)
             mapped.append(
                 MappedZone(
+                    cells=round(cells),
                     km2=km2,
                     outside_km2=outside if self.has_outside else None,
                     shares=shares,
@@ -112,5 +115,12 @@ class MapBands:
             sums, squares = self.values(bands) @ km2, np.square(self.values(bands)) @ km2
         outside = bands[-1] @ km2 if self.has_outside else 0.0
         return np.concatenate(
-            [[km2.sum(), outside], by_class, positions @ km2, sums, np.square(positions) @ km2, squares]
+            [
+                [len(km2), km2.sum(), outside],
+                by_class,
+                positions @ km2,
+                sums,
+                np.square(positions) @ km2,
+                squares,
+            ]
         )

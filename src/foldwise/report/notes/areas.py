@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from foldwise.core.errors import listing
 from foldwise.core.rounding import figure, share
 from foldwise.tables.options import option
 
@@ -43,6 +44,9 @@ WORDING: dict[str, Callable[..., str]] = {
         "What is mapped is suitability above the threshold, not where the species is known to live."
     ),
     "areas-outside": lambda part: f"{share(part)} of the area is unlike the training rows (outside_area).",
+    "areas-partly-mapped": lambda names, part: (
+        f"Over {part:.0%} of {listing(names)} has no prediction. The figures are for the rest."
+    ),
     "change-as-mapped": _change_as_mapped,
     "change-unshared": lambda name, km2: (
         f"Left out {figure(km2)} km² that only {name!r} has a prediction for."
@@ -70,6 +74,9 @@ WORDING: dict[str, Callable[..., str]] = {
     "areas-polygons": lambda: f"training polygons are no sample of the region; {_REFERENCE}",
     "areas-no-coords": lambda: f"the rows can't be placed on the map; select with {option('coords')}",
     "areas-same-groups": lambda: f"the model is for the groups already sampled, not the region; {_REFERENCE}",
+    "areas-equal-classes": lambda: (
+        f"each class has as many rows, as if they were picked by class; weight them, or {_REFERENCE}"
+    ),
     "areas-several-dates": lambda: (
         "the rows are of several dates, and the map of one; give a random sample of that date as --test-data"
     ),
@@ -88,6 +95,12 @@ WORDING: dict[str, Callable[..., str]] = {
     "areas-rows-unlike": lambda: (
         f"the rows are a biased sample, predicted unlike the map's cells; weight them, or {_REFERENCE}"
     ),
-    "areas-no-cells": lambda: "no cell there has a prediction",
+    "areas-one-value": lambda value: (
+        f"every row there is {value:g}, which says nothing of how large the other values are; sample more, "
+        "or merge zones"
+    ),
+    "areas-no-cells": lambda: (
+        "no cell with a prediction has its centre there; it is off the map, or too small"
+    ),
     "areas-refit-failed": lambda reason: f"the model can't be fitted without some of its rows ({reason})",
 }
