@@ -1,10 +1,12 @@
 """The default models on large spatial tables with cloud-shaped gaps, and how kriging's cost grows.
 
     python benchmarks/kriging.py [CASE ...] [--earlier PYTHON]
+    python benchmarks/kriging.py [CASE ...] --nngp
     python benchmarks/kriging.py --growth
 
 A case is `heaton`, `amazon`, `amazon+predictors` or a layer of nsw_grids. The commands select with the gaps
 as the domain, test, and predict the gaps. PYTHON is an interpreter with another release, to use instead.
+With --nngp, GPBoost's nearest-neighbour Gaussian process fills the gaps.
 """
 
 import argparse
@@ -88,6 +90,30 @@ def fill_gaps(name, python):
     ]
 
 
+def fill_by_nngp(name):
+    """An exponential covariance and a linear drift by maximum likelihood, with 15 neighbours."""
+    import gpboost
+
+    table, is_gap, _ = read_case(name)
+    xy, value = table["x", "y"].to_numpy(), table["value"].to_numpy()
+    columns = table.drop("value").fill_null(strategy="mean").to_numpy()
+    drift = np.column_stack([np.ones(len(xy)), (columns - columns.mean(axis=0)) / columns.std(axis=0)])
+    began = time.process_time()
+    model = gpboost.GPModel(
+        gp_coords=xy[~is_gap], cov_function="exponential", gp_approx="vecchia", num_neighbors=15
+    )
+    model.fit(value[~is_gap], drift[~is_gap])
+    predicted = model.predict(gp_coords_pred=xy[is_gap], X_pred=drift[is_gap], predict_var=True)
+    errors = predicted["mu"] - value[is_gap]
+    held = np.abs(errors) <= 1.96 * np.sqrt(predicted["var"])
+    return [
+        name,
+        f"{np.sqrt(np.mean(errors**2)):.4g}",
+        f"{held.mean():.1%}",
+        f"{time.process_time() - began:.0f}",
+    ]
+
+
 def growth():
     """CPU seconds to fit some rows and predict a quarter as many: one split of five."""
     rng, least = np.random.default_rng(0), None
@@ -106,7 +132,11 @@ def main():
     parser.add_argument("cases", nargs="*", default=CASES)
     parser.add_argument("--earlier", default=sys.executable)
     parser.add_argument("--growth", action="store_true")
+    parser.add_argument("--nngp", action="store_true")
     options = parser.parse_args()
+    if options.nngp:
+        print_table(["Case", "RMSE", "Its interval holds", "CPU seconds"], map(fill_by_nngp, options.cases))
+        return
     if options.growth:
         print_table(["Rows", "CPU seconds", "Ratio"], growth())
         return

@@ -4,13 +4,19 @@ python docs/pictures/draw.py [FOLDER]
 """
 
 import sys
+import tempfile
+from contextlib import chdir
 from pathlib import Path
 
+import geopandas
 import numpy as np
 import polars as pl
+import rasterio
+import shapely
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from scipy.ndimage import gaussian_filter
 
 import foldwise as fw
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TEST, TRAINING, VALIDATION
@@ -205,6 +211,78 @@ def area_of_applicability():
     return figure
 
 
+def smooth_field(rng, side, scale):
+    field = gaussian_filter(rng.normal(size=(side, side)), scale)
+    return field / field.std()
+
+
+def kriging(side=60):
+    rng = np.random.default_rng(3)
+    field = 10 + 2 * smooth_field(rng, side, 5) + 0.6 * smooth_field(rng, side, 1.5)
+    row, column = np.indices(field.shape)
+    cells = pl.DataFrame({"x": column.ravel(), "y": row.ravel(), "value": field.ravel()})
+    is_gap = smooth_field(rng, side, 3) > 0.5
+    known, gaps = cells.filter(~is_gap.ravel()), cells.filter(is_gap.ravel())
+    data = fw.Dataset(known, "value", coords=("x", "y"), crs="planar")
+    model = fw.evaluate(data, "localkriging", cv=fw.KNNDM(3, domain=gaps["x", "y"].to_numpy())).select().fit()
+    filled, width = field.copy(), np.full(field.shape, np.nan)
+    filled[is_gap], width[is_gap] = model.predict(gaps), np.ptp(model.predict_interval(gaps), axis=1)
+    maps = {"Known cells": np.where(is_gap, np.nan, field), "With the gaps kriged": filled}
+    figure, all_axes = panels(1, 3, (8, 2.7))
+    for axes, (title, values) in zip(all_axes, maps.items(), strict=False):
+        axes.imshow(values, vmin=field.min(), vmax=field.max())
+        axes.set_title(title, size=11)
+    figure.colorbar(all_axes[2].imshow(width, cmap="Oranges", vmin=0), shrink=0.9)
+    all_axes[2].set_title("The 90% interval's width", size=11)
+    for axes in all_axes:
+        axes.set(xticks=[], yticks=[])
+        axes.spines[:].set(visible=True, color=GREY)
+    return figure
+
+
+def areas(side=80, cell=100):
+    rng = np.random.default_rng(1)
+    rain = smooth_field(rng, side, 4)
+    carbon = 50 + 8 * rain + np.linspace(-6, 6, side) + rng.normal(0, 3, rain.shape)
+    row, column = rng.integers(side, size=(2, 200))
+    cores = pl.DataFrame(
+        {"x": (column + 0.5) * cell, "y": (-row - 0.5) * cell, "carbon": carbon[row, column]}
+    )
+    names, edges = ["A", "B", "C", "D"], np.linspace(0, side * cell, 5)
+    strips = shapely.box(edges[:-1], -side * cell, edges[1:], 0)
+    crs = "EPSG:6933"
+    profile = {"height": side, "width": side, "count": 1, "dtype": "float32", "crs": crs}
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        with rasterio.open(
+            "rain.tif", "w", transform=rasterio.Affine.scale(cell, -cell), **profile
+        ) as raster:
+            raster.write(rain, 1)
+        data = fw.Dataset(cores, "carbon", coords=("x", "y"), rasters="rain.tif")
+        selection = fw.Study(data, path="study", test_size=0).select("linear", learning_curve=False)
+        selection.fit().predict_raster("rain.tif", "map.tif", bands="predicted")
+        districts = geopandas.GeoDataFrame({"name": names}, geometry=strips, crs=crs)
+        table = fw.open_study("study").areas("map.tif", zones=districts).to_polars()
+        with rasterio.open("map.tif") as raster:
+            mapped = raster.read(1)
+    figure, (on_map, means) = panels(1, 2, (7.5, 3.4), width_ratios=[2, 3])
+    on_map.imshow(mapped, extent=(0, side * cell, -side * cell, 0))
+    on_map.scatter(cores["x"], cores["y"], s=4, color="white")
+    on_map.vlines(edges[1:-1], -side * cell, 0, color=INK, linewidth=1.2)
+    on_map.set_xticks((edges[:-1] + edges[1:]) / 2, names)
+    on_map.set_yticks([])
+    on_map.set_title("The map, its cores and districts", size=11)
+    at = np.arange(len(names))
+    truth = [strip.mean() for strip in np.hsplit(carbon, len(names))]
+    means.hlines(truth, at - 0.3, at + 0.3, color=INK, label="true")
+    means.plot(at - 0.12, table["mapped"], "X", color=MISSED, label="as mapped")
+    margins = [table["estimate"] - table["low"], table["high"] - table["estimate"]]
+    means.errorbar(at + 0.12, table["estimate"], margins, fmt="o", color=TRAINING, label="estimate")
+    means.set_xticks(at, names)
+    means.set_ylabel("Mean carbon (t/ha)")
+    means.legend(frameon=False)
+    return figure
+
+
 PICTURES = (
     folds,
     time_folds,
@@ -213,6 +291,8 @@ PICTURES = (
     estimates,
     prediction_intervals,
     area_of_applicability,
+    kriging,
+    areas,
 )
 
 
