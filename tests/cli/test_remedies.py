@@ -718,6 +718,8 @@ AREA_CASES = [
         ["predict s rain.tif -o b.tif --rows training", "areas s map.tif --change b.tif"],
         ["predict s rain.tif -o b.tif --rows all", "areas s map.tif --change b.tif"],
     ),
+    ("are read at reference points", ["areas s map.tif --rasters rain.tif"], []),
+    ("say nothing of a change", ["areas s map.tif --change map.tif --reference plots.csv"], []),
     ("is a field of the zones", ["areas s map.tif --zone-name code"], []),
     (
         "of the zones has no",

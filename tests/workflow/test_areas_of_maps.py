@@ -260,6 +260,27 @@ def test_a_class_that_no_reference_point_has_is_estimated_at_zero(land):
     assert bare["low"] == bare["estimate"] == 0 < bare["high"] < bare["km2"]
 
 
+def test_points_that_are_labelled_later_correct_the_map_of_their_own_date(land):
+    stored = land.study(land.sample, "carbon", "linear")
+    later = land.cells.with_columns(pl.col("carbon") + 1)  # where the rain alone would take 2 away
+    areas = stored.areas("later.tif", reference=later.sample(200, seed=4), rasters="later")
+    assert holds(areas.to_records()[0], later["carbon"].mean())
+    wrong_date = stored.areas("later.tif", reference=later.sample(200, seed=4), rasters="now")
+    assert "other conditions" in wrong_date.to_records()[0]["reason"]
+
+
+def test_the_studys_own_rows_are_no_reference_points(land):
+    stored = land.study(land.sample, "carbon", "linear", test=False)
+    with pytest.raises(fw.SealError):
+        stored.areas("now.tif", reference=land.sample, rasters="now")
+    stored.test()
+    with pytest.raises(fw.InputError, match="in the study already"):
+        stored.areas("now.tif", reference=land.sample, rasters="now")
+    others = land.cells.join(land.sample, on=["x", "y"], how="anti").sample(100, seed=0)
+    areas = stored.areas("now.tif", reference=pl.concat([others, land.sample[:5]]), rasters="now")
+    assert areas.to_records()[0]["rows"] == 100 and "Left out 5 reference points" in areas.notes[1]
+
+
 def test_presences_give_the_suitable_area_and_a_survey_the_occupied_one(land):
     cells = land.cells.select("x", "y", presence=(pl.col("cover") == "wood").cast(int))
     records = cells.filter(presence=1).sample(100, seed=0)
@@ -271,6 +292,9 @@ def test_presences_give_the_suitable_area_and_a_survey_the_occupied_one(land):
     stored.test()
     (line,) = stored.areas("now.tif").to_records()
     assert holds(line, cells["presence"].sum() * CELL_KM2) and not holds(line, line["km2"])
+    other = cells.join(pl.concat([records, survey]), on=["x", "y"], how="anti").sample(400, seed=1)
+    (line,) = stored.areas("now.tif", reference=other, rasters="now").to_records()
+    assert line["rows"] == 400 and holds(line, cells["presence"].sum() * CELL_KM2)
 
 
 def test_a_test_table_from_elsewhere_leaves_the_models_own_rows(land):

@@ -109,6 +109,8 @@ class StoredStudy(Reported):
         zones: object = None,
         zone_name: str | None = None,
         change: str | os.PathLike[str] | None = None,
+        reference: object = None,
+        rasters: "RasterSource | None" = None,
         per: AreaUnit = "km2",
         level: float = 0.95,
         n_jobs: int | None = -1,
@@ -120,6 +122,8 @@ class StoredStudy(Reported):
             zones: Polygons, as a file or a GeoDataFrame, each of which gets its own figures.
             zone_name: The field that names the zones. Polygons of one name are one zone.
             change: A later map of the same model, for the area kept, lost and gained.
+            reference: Labelled points that were drawn at random, from the whole map or class by class.
+            rasters: Those that the map was made from, to read the reference points' predictors.
             per: The area that a number is an amount per, for its total: "km2", "ha" or "m2".
             level: Of the intervals.
             n_jobs: Cores to use; -1 for all.
@@ -127,7 +131,15 @@ class StoredStudy(Reported):
         from foldwise.workflow.areas import AreasRequest, measure_areas
 
         request = AreasRequest(
-            map=map, zones=zones, zone_name=zone_name, change=change, per=per, level=level, n_jobs=n_jobs
+            map=map,
+            zones=zones,
+            zone_name=zone_name,
+            change=change,
+            reference=reference,
+            rasters=rasters,
+            per=per,
+            level=level,
+            n_jobs=n_jobs,
         )
         return Areas(measure_areas(self._study_record, self._reported, request))
 

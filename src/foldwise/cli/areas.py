@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
+from foldwise.cli.options import Values
+
 
 def areas(
     study: Path,
@@ -15,6 +17,8 @@ def areas(
     zones: Path | None = None,
     zone_name: str | None = None,
     change: Path | None = None,
+    reference: Path | None = None,
+    rasters: Values = (),
     per: Literal["km2", "ha", "m2"] = "km2",
     level: float = 0.95,
     json: bool = False,
@@ -36,6 +40,10 @@ def areas(
         The field that names the zones. Polygons of one name are one zone.
     change
         A later map of the same model: give the area kept, lost and gained.
+    reference
+        Labelled points that were drawn at random, from the whole map or class by class.
+    rasters
+        Those that the map was made from, to read the reference points' predictors. May be repeated.
     per
         For a number's total: the area that it is an amount per. By default km2.
     level
@@ -51,9 +59,17 @@ def areas(
 
     stored = open_study(study)
     if output is not None:
-        check_writable(output, stored.status, zones)
+        check_writable(output, stored.status, zones, reference)
     table = stored.areas(
-        map, zones=zones, zone_name=zone_name, change=change, per=per, level=level, n_jobs=jobs
+        map,
+        zones=zones,
+        zone_name=zone_name,
+        change=change,
+        reference=reference,
+        rasters=rasters or None,
+        per=per,
+        level=level,
+        n_jobs=jobs,
     )
     if output is not None:
         table.to_csv(output)

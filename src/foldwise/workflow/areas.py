@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from foldwise.analyses.areas.change import change_by_zone
-from foldwise.analyses.areas.errors import FEWEST_ROWS, MapErrors, RowsOnMap
+from foldwise.analyses.areas.errors import MapErrors, RowsOnMap
 from foldwise.analyses.areas.estimates import ZoneEstimate, estimate_zone
 from foldwise.analyses.areas.lines import PER_KM2, change_lines, class_lines, number_line
 from foldwise.analyses.areas.mapped import MapBands, MappedZone
+from foldwise.core.data import Data
 from foldwise.core.errors import InputError, unknown
 from foldwise.core.notes import Note
+from foldwise.maps.layers import RasterSource
 from foldwise.maps.raster_grid import RasterGrid
 from foldwise.maps.rasters import Rasters
 from foldwise.maps.zone_sums import zone_members
@@ -27,6 +29,7 @@ from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
 from foldwise.tables.options import option
 from foldwise.workflow.opening import final_model
+from foldwise.workflow.reference_points import given_points, tested_points
 
 if TYPE_CHECKING:
     from foldwise.maps.zones import Zones
@@ -45,6 +48,8 @@ class AreasRequest:
     zones: object
     zone_name: str | None
     change: str | os.PathLike[str] | None
+    reference: object
+    rasters: RasterSource | None
     per: AreaUnit
     level: float
     n_jobs: int | None
@@ -56,6 +61,16 @@ class AreasRequest:
         if self.zone_name is not None and self.zones is None:
             raise InputError(
                 f"{option('zone_name')} is a field of the zones; give those as {option('zones')}."
+            )
+        if self.rasters is not None and self.reference is None:
+            raise InputError(
+                f"The rasters are read at reference points; give those as {option('reference')}, or leave "
+                f"out {option('rasters')}."
+            )
+        if self.reference is not None and self.change is not None:
+            raise InputError(
+                "Reference points of one date say nothing of a change; give either "
+                f"{option('reference')} or {option('change')}."
             )
 
     def read_zones(self, grid: RasterGrid) -> "Zones | None":
@@ -103,13 +118,16 @@ def _estimated(
     record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap, request: AreasRequest
 ) -> tuple[list[AreaLine], list[Note]]:
     training = model.training
-    no_reference = _why_no_reference(record, analysed, model, written)
-    has_reference = analysed.has_test_table and no_reference is None
-    bands = MapBands.of(written, training, probabilities=not has_reference)
+    reference: Data | None
+    if request.reference is None:
+        reference, notes = tested_points(record, analysed, model, written)
+    else:
+        reference, notes = given_points(record, analysed, model, request.reference, request.rasters)
+    bands = MapBands.of(written, training, probabilities=reference is None)
     zones = request.read_zones(bands.rasters.grid)
     mapped = bands.by_zone(zones)
     _check_overlap(sum(zone.km2 for zone in mapped if zone), zones)
-    errors = _errors(analysed, model, bands, written, request, has_reference=has_reference)
+    errors = _errors(analysed, model, bands, written, request, reference)
     estimates, counts = _by_zone(errors, bands.rasters, zones, mapped, request.level)
     lines = []
     for name, zone, outcome, count in zip(_names(zones), mapped, estimates, counts, strict=True):
@@ -120,11 +138,11 @@ def _estimated(
         else:
             own = [number_line(zone, estimate, request.per)]
         lines += [{"zone": name, **line, "rows": count, "reason": reason} for line in own]
-    notes = [*filter(None, [no_reference]), *_on_unmapped(zones, mapped), *_on_outside(mapped)]
+    notes += [*_on_unmapped(zones, mapped), *_on_outside(mapped)]
     if any(isinstance(estimate, ZoneEstimate) for estimate in estimates):
         weights = analysed.result["roles"]["weights"]
         method = Note("areas-from-held-out", weights=weights)
-        if has_reference:
+        if reference is not None:
             method = Note("areas-from-reference", by_class=bool(training.classes))
         notes.insert(0, method)
     return lines, notes
@@ -156,18 +174,16 @@ def _errors(
     bands: MapBands,
     written: WrittenMap,
     request: AreasRequest,
-    *,
-    has_reference: bool,
+    reference: Data | None,
 ) -> MapErrors | Note:
     """The errors that correct the map, or why there are none."""
-    rows = analysed.test_rows() if has_reference else model.training
-    assert rows is not None
-    if not has_reference and (reason := _why_not_own_rows(analysed, model)):
+    if reference is None and (reason := _why_not_own_rows(analysed, model)):
         return reason
-    on_map = RowsOnMap.of(model, bands, rows, written.effort)
-    if reason := on_map.why_no_errors(from_rasters=analysed.result["rasters"] is not None):
+    on_map = RowsOnMap.of(model, bands, model.training if reference is None else reference, written.effort)
+    rasters = analysed.result["rasters"] if request.reference is None else request.rasters
+    if reason := on_map.why_no_errors(from_rasters=rasters is not None):
         return reason
-    if has_reference:
+    if reference is not None:
         return on_map.as_reference()
     return on_map.held_out(RunSettings(seed=model.seed, n_jobs=request.n_jobs, on_threads=True))
 
@@ -186,27 +202,6 @@ def _why_not_own_rows(analysed: Analysed, model: FittedModel) -> Note | None:
     if training.classes and training.weights is None and np.ptp(np.bincount(training.y.astype(np.intp))) <= 1:
         return Note("areas-equal-classes")
     return None
-
-
-def _why_no_reference(
-    record: StudyRecord, analysed: Analysed, model: FittedModel, written: WrittenMap
-) -> Note | None:
-    """Why the study's separate test table, if it has one, can't serve as reference points."""
-    if not analysed.has_test_table:
-        return None
-    if not record.recorded_test(analysed):
-        return Note("reference-sealed")
-    if written.is_of_all_rows:
-        return Note("reference-learned")
-    rows, rasters = analysed.test_rows(), analysed.result["rasters"]
-    assert rows is not None
-    if rows.coords is None or (rasters and rasters["test_polygons"]):
-        return Note("reference-not-points")
-    bands = MapBands.of(written, model.training, probabilities=False)
-    if len(RowsOnMap.of(model, bands, rows, written.effort).on_map) < FEWEST_ROWS:
-        return Note("reference-few", least=FEWEST_ROWS)
-    is_survey = rasters and rasters["drawn"] and np.ptp(rows.y)
-    return None if model.training.kind.all_observed or is_survey else Note("reference-no-absences")
 
 
 def _changed(

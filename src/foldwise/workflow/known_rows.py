@@ -20,8 +20,13 @@ from foldwise.workflow.dataset import Dataset
 _FEWEST_IN_PLACE = 20  # training rows that must all lie where they did, for a table to be the study's own
 
 
-def refuse_known_rows(record: StudyRecord, analysed: Analysed, table: Dataset) -> None:
-    """Refuse any row of the study and, while the test is sealed, any other that stands for a test row."""
+def refuse_known_rows(
+    record: StudyRecord, analysed: Analysed, table: Dataset, *, allowed: float = 0
+) -> Bools:
+    """Refuse the study's own rows and, while the test is sealed, any other that stands for a test row.
+
+    Up to the share `allowed` may be the study's own, and the result says which they are.
+    """
     rows, schema = table.read_extending(analysed.schema())
     groups = schema.role_formats["groups"].levels if "groups" in schema.role_formats else ()
     training, further = analysed.model().training, analysed.further_rows()
@@ -42,7 +47,7 @@ def refuse_known_rows(record: StudyRecord, analysed: Analysed, table: Dataset) -
             f"{_named(table, sealed)} among the study's sealed rows, and scoring them would be a look at the "
             "test; use `foldwise test`, or give only rows that the study doesn't have."
         )
-    if (known := learned | sealed).any():
+    if (known := learned | sealed).mean() > allowed:
         raise InputError(
             f"{_named(table, known)} in the study already, and a score on rows that a model was fitted or "
             "tested on says nothing new; give only the rows that have come since."
@@ -52,6 +57,7 @@ def refuse_known_rows(record: StudyRecord, analysed: Analysed, table: Dataset) -
             f"{_named(table, beside)} from the same groups, dates or places as the sealed rows, and scoring "
             "them would be a look at the test; run `foldwise test` first."
         )
+    return known
 
 
 def _by_all_columns(seal: Seal | None, table: Dataset, rows: Data) -> tuple[Bools, Bools]:

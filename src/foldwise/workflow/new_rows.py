@@ -16,7 +16,7 @@ from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
 from foldwise.tables.options import ReadOptions
 from foldwise.tables.roles.declared import Roles
-from foldwise.workflow.dataset import dataset_of
+from foldwise.workflow.dataset import Dataset, dataset_of
 from foldwise.workflow.known_rows import refuse_known_rows
 from foldwise.workflow.opening import NO_FORECASTS, score_rows
 from foldwise.workflow.reading import read_labelled
@@ -39,11 +39,7 @@ def score_new_table(
     options: ReadOptions | None,
 ) -> TestDict:
     """The model's scores on the table, and whether the selection's estimate holds there."""
-    layers = () if rasters is None else find_layers(rasters)
-    roles = _roles(analysed, model.schema.effort)
-    table = dataset_of(
-        read_labelled(source, analysed.schema(), roles, layers, target=target, options=options)
-    )
+    table = read_new_table(analysed, model, source, target=target, rasters=rasters, options=options)
     refuse_known_rows(record, analysed, table)
     rows = table.read_as(model.schema)
     if not len(scored := model.to_score(rows)):
@@ -56,6 +52,21 @@ def score_new_table(
     scores["notes"] = [*sentences(table.notes_on_dropped_rows()), *scores["notes"], *sentences(caveats)]
     holds = None if other_basis else estimate_holds(scores, analysed.result)
     return {**scores, "holds": holds, "opened": record.opened}
+
+
+def read_new_table(
+    analysed: Analysed,
+    model: "FittedModel",
+    source: object,
+    *,
+    target: str | None,
+    rasters: RasterSource | None,
+    options: ReadOptions | None,
+) -> Dataset:
+    """A labelled table, read as the study's own was."""
+    layers = () if rasters is None else find_layers(rasters)
+    roles = _roles(analysed, model.schema.effort)
+    return dataset_of(read_labelled(source, analysed.schema(), roles, layers, target=target, options=options))
 
 
 def _other_basis(analysed: Analysed, rows: Data) -> Iterator[Note]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
-from foldwise.core.errors import listing
+from foldwise.core.errors import counted, listing
 from foldwise.core.rounding import figure, share
 from foldwise.tables.options import option
 
-_REFERENCE = "label a random sample of points, and select with it as --test-data"
+_REFERENCE = "label a random sample of points, and give it as --reference"
 
 
 def _from_held_out(weights: str | None) -> str:
@@ -20,12 +20,12 @@ def _from_held_out(weights: str | None) -> str:
 def _from_reference(by_class: bool) -> str:
     if by_class:
         return (
-            "The estimate is the mapped area, corrected by the test table's points in each mapped class "
+            "The estimate is the mapped area, corrected by the reference points in each mapped class "
             "(Olofsson and others 2014). Its interval holds if they were drawn at random, from the whole map "
             "or from each mapped class."
         )
     return (
-        "The estimate is the map's mean plus its mean error at the test table's points. Its interval holds "
+        "The estimate is the map's mean plus its mean error at the reference points. Its interval holds "
         "if they, or their clusters, were drawn at random."
     )
 
@@ -51,6 +51,7 @@ WORDING: dict[str, Callable[..., str]] = {
     "change-unshared": lambda name, km2: (
         f"Left out {figure(km2)} km² that only {name!r} has a prediction for."
     ),
+    "reference-known": lambda count: f"Left out {counted(count, 'reference point')} that the study has too.",
     "reference-sealed": lambda: "The test table serves as reference points once you run `foldwise test`.",
     "reference-learned": lambda: (
         "The map's model learned from the test table; for that to serve as reference points, predict with "
@@ -68,8 +69,8 @@ WORDING: dict[str, Callable[..., str]] = {
     ),
     # Each of these says why a zone has no interval.
     "areas-presences": lambda: (
-        "presences don't say how common a species is; survey a random sample of points, and select with it "
-        "as --test-data"
+        "presences don't say how common a species is; survey a random sample of points, and give it as "
+        "--reference"
     ),
     "areas-polygons": lambda: f"training polygons are no sample of the region; {_REFERENCE}",
     "areas-no-coords": lambda: f"the rows can't be placed on the map; select with {option('coords')}",
@@ -78,7 +79,7 @@ WORDING: dict[str, Callable[..., str]] = {
         f"each class has as many rows, as if they were picked by class; weight them, or {_REFERENCE}"
     ),
     "areas-several-dates": lambda: (
-        "the rows are of several dates, and the map of one; give a random sample of that date as --test-data"
+        "the rows are of several dates, and the map of one; give a random sample of that date as --reference"
     ),
     "areas-other-conditions": lambda: (
         "the map is of other conditions than the rows, such as another climate or image, so their errors "
