@@ -49,6 +49,14 @@ def test_a_long_tail_stretches_its_side_of_the_interval(sign):
     assert np.mean((mean - below < 0) & (mean + above > 0)) == pytest.approx(0.95, abs=0.02)
 
 
+def test_a_rare_class_keeps_the_level():
+    """Student's interval holds 90% of these shares."""
+    is_class = (np.random.default_rng(0).random((500, 2000)) < 0.016).astype(float)
+    below, above = plain(np.arange(500)).skewed_margins(is_class, 0.95, bounded=True)
+    share = is_class.mean(axis=0)
+    assert np.mean((share - below < 0.016) & (share + above > 0.016)) == pytest.approx(0.95, abs=0.015)
+
+
 def test_symmetric_values_keep_students_interval():
     sample, values = plain(np.arange(21)), np.arange(21.0)[:, None]
     assert np.ravel(sample.skewed_margins(values, 0.9)) == pytest.approx(

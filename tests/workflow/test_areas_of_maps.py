@@ -250,7 +250,8 @@ def test_reference_points_give_olofssons_estimate_where_polygons_give_none(land,
     km2 = lines["km2"].to_numpy()
     margin = stats.t.ppf(0.975, counts.sum() - 1) * np.sqrt(km2**2 @ (shares * (1 - shares) / (sizes - 1)))
     assert lines["estimate"].to_numpy() == pytest.approx(km2 @ shares)
-    assert (lines["high"] - lines["estimate"]).to_numpy() == pytest.approx(margin, rel=0.1)
+    sides = np.diff(lines["low", "estimate", "high"].to_numpy())
+    assert sides.min(axis=1) == pytest.approx(margin, rel=0.1) and (sides.max(axis=1) < 1.3 * margin).all()
 
 
 def test_a_class_that_no_reference_point_has_is_estimated_at_zero(land):

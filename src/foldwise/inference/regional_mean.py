@@ -36,16 +36,20 @@ class RegionSample:
         standard_errors = np.linalg.norm(self._influences(values), axis=0)
         return self.row_shares @ values, self._quantile(level) * standard_errors
 
-    def skewed_margins(self, values: Floats, level: float) -> tuple[Floats, Floats]:
+    def skewed_margins(self, values: Floats, level: float, *, bounded: bool = False) -> tuple[Floats, Floats]:
         """Each column's margin below its mean, and above it: wider on the side of a long tail (Hall 1992).
 
-        A sample that lacks the rare large values has both too small a mean and too small a margin.
+        A sample that lacks the rare large values has both too small a mean and too small a margin. Values
+        that are `bounded`, as a class's 0 and 1 are, hide nothing larger, and need only the first-order term.
         """
         influences, quantile = self._influences(values), self._quantile(level)
         standard_errors = np.linalg.norm(influences, axis=0)
         skewness = np.sum((influences / np.where(standard_errors > 0, standard_errors, 1)) ** 3, axis=0)
         size = np.maximum(np.abs(skewness), 1e-6)
-        stretched = 3 / size * (1 - np.cbrt(1 - size * (quantile + size / 6)))
+        if bounded:
+            stretched = quantile + size * (2 * quantile**2 + 1) / 6
+        else:
+            stretched = 3 / size * (1 - np.cbrt(1 - size * (quantile + size / 6)))
         below, above = (np.where(is_long, stretched, quantile) for is_long in (skewness < 0, skewness > 0))
         return below * standard_errors, above * standard_errors
 

@@ -47,14 +47,14 @@ def estimate_zone(
         return Note("areas-rows-elsewhere")
     if errors.mapped_classes is None and _is_uneven(sample, residuals, predicted - zone.values, zone.spreads):
         return Note("areas-rows-unlike")
-    correction, margin = sample.mean(residuals, level)
+    correction = sample.row_shares @ residuals
+    below, above = sample.skewed_margins(residuals, level, bounded=bool(errors.classes))
     value = np.pad(zone.values, (0, len(correction) - len(zone.values))) + correction
     if errors.classes:
         lower, higher = sample.unseen_shares(observed, level)
-        return _as_shares(value, value - np.maximum(margin, lower), value + np.maximum(margin, higher))
+        return _as_shares(value, value - np.maximum(below, lower), value + np.maximum(above, higher))
     if not np.ptp(observed):
         return Note("areas-one-value", value=float(observed[0, 0]))
-    below, above = sample.skewed_margins(residuals, level)
     # An estimate beyond the target's range moves to its end, and takes its margins along.
     value = np.clip(value, *errors.limits)
     low, high = np.clip([value - below, value + above], *errors.limits)
