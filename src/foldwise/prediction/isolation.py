@@ -12,7 +12,7 @@ from foldwise.geometry.points import Points, tree
 
 @dataclass(frozen=True, eq=False)
 class Isolation:
-    """Measures it for new rows, in the units of `Calibration.isolation`."""
+    """New rows' distances to the nearest training place, in the units of `Calibration.isolation`."""
 
     places: Points
     search: Any
@@ -27,7 +27,7 @@ class Isolation:
         return cls(places, tree(places.xyz), float(np.quantile(apart, 0.1)), float(np.median(apart)))
 
     def distances(self, rows: Data) -> Floats:
-        """A row without coordinates gets the usual one."""
+        """Each row's distance to the nearest training place; the usual one if it has no coordinates."""
         assert rows.coords is not None
         distances = np.full(len(rows), self.usual)
         if (is_placed := np.isfinite(rows.coords).all(axis=1)).any():

@@ -1,6 +1,7 @@
 """What differs between two maps of one model, in the cells that both predict."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ZoneChange:
-    """The arrays have a column for each class, or one for a number."""
+    """How one zone differs between two maps. The arrays have a column for each class, or one for a number."""
 
     km2: float
     # For classes, lines of the km² kept, lost and gained. For a number, of the first and second map's totals.
@@ -25,13 +26,13 @@ class ZoneChange:
 
 
 def change_by_zone(first: MapBands, second: MapBands, zones: "Zones | None") -> list[ZoneChange]:
-    """Maps on different grids are compared on the finer one."""
+    """Each zone's change. Maps on different grids are compared on the finer one."""
     count, start = len(first.classes), len(first.rasters.layers)
-    flags = [at for at, bands in ((start - 1, first), (-1, second)) if bands.has_outside]
+    outside_bands = [last for last, bands in ((start - 1, first), (-1, second)) if bands.has_outside]
 
     def summed(cells: ZoneCells) -> Floats:
         before, after = cells.values[0], cells.values[start]
-        outside = cells.km2 * cells.values[flags].any(axis=0)
+        outside = cells.km2 * cells.values[outside_bands].any(axis=0)
         if not count:
             return np.array([cells.km2.sum(), before @ cells.km2, after @ cells.km2, *[outside.sum()] * 2])
         before, after = first.labels(before), second.labels(after)
@@ -43,8 +44,9 @@ def change_by_zone(first: MapBands, second: MapBands, zones: "Zones | None") -> 
         return np.concatenate([[cells.km2.sum()], *areas])
 
     both = Rasters([*first.rasters.layers, *second.rasters.layers])
+    shape = (3, count) if count else (2, 1)  # of `ZoneChange.sums`
     changes = []
-    for line in zone_sums(both, zones, summed, 1 + (6 * count or 4)):
-        sums, outside = line[1:].reshape(2, -1, max(count, 1))
-        changes.append(ZoneChange(km2=line[0], sums=sums, outside_km2=outside if flags else None))
+    for line in zone_sums(both, zones, summed, 1 + 2 * prod(shape)):
+        sums, outside = line[1:].reshape(2, *shape)
+        changes.append(ZoneChange(km2=line[0], sums=sums, outside_km2=outside if outside_bands else None))
     return changes

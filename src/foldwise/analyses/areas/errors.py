@@ -36,7 +36,7 @@ _CLEAR_SHIFT = 3.5  # standard errors
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class MapErrors:
-    """A line for each row. The columns are the number, or else the classes."""
+    """Observed and predicted values at rows on a map, with a column for the number or for each class."""
 
     cells: Ints
     observed: Floats
