@@ -39,7 +39,7 @@ def without_bias(layers: Sequence[Layer], bias: Layer, draw: int | None) -> list
 
 @dataclass(frozen=True, eq=False)
 class BiasLayer:
-    """The layer's values under the cells of the predictors' grid."""
+    """The sampling effort under the cells of the predictors' grid."""
 
     source: Rasters
     grid: RasterGrid

@@ -151,7 +151,8 @@ def read_layers(
             notes += bias_values.notes_on_presences(cells[table.usable()])
         table = with_background(table, roles, places, rasters, draw, bias_values)
         check_filler(table, rasters, read)
-        notes.append(Note("background-drawn", count=len(table) - read, asked=draw, bias=bias and bias.name))
+        bias_name = None if bias is None else bias.name
+        notes.append(Note("background-drawn", count=len(table) - read, asked=draw, bias=bias_name))
     notes += _on_whole_numbers(table, rasters)
     table = _with_category_names(table, used)
     return RasterTable(

@@ -30,7 +30,7 @@ class Calibration:
 
     @classmethod
     def of(cls, data: Data, folds: Folds, predictions: Predictions, *, reads_places: bool) -> "Calibration":
-        """A model that `reads_places` may predict better near the rows that it learned from."""
+        """The held-out rows to calibrate on, with their isolation if the model `reads_places`."""
         layout, predicted = predictions.layout, predictions.predicted[0]
         weights = np.ones(len(data)) if data.weights is None else data.weights
         entries = _one_for_each_row(predictions)

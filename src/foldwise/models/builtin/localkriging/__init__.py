@@ -21,7 +21,7 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 
 
 def _grid(stated: Values, size: Size) -> Values:
-    """The gap is measured from coordinates alone, so it tells a fold nothing of its held-out values."""
+    """The domain's mean gap. It comes from coordinates alone, so it tells a fold no held-out value."""
     data = size.data
     if not stated.keys().isdisjoint(kriging.COVARIANCE_KEYS):  # then the folds choose the rest of it
         return kriging.BUILT_IN.grid(stated, size)

@@ -9,8 +9,9 @@ from foldwise.core.arrays import Floats
 _MOST_STEPS = 12
 _SMALL_GAIN = 1.0  # in log-likelihood
 _LONGEST_STEP = 1.5
-# How far from the start each setting is expected to be. This only settles what the rows leave open.
-_LEEWAY = np.array([3, 3, 3, 3, 4, 0.35, 0.7])
+# A prior around the start, for what the rows leave open. The settings are the logarithms of two sills, two
+# ranges, the nugget and the stretch, and then the shear.
+_PRIOR_SDS = np.array([3, 3, 3, 3, 4, 0.35, 0.7])
 _LEAST_NUGGET = 1e-6  # of the sills, which keeps every system solvable
 _ENTRIES_AT_ONCE = 2**16
 
@@ -29,7 +30,7 @@ class Covariance:
     shear: float = 0.0
 
     def transformed(self, places: Floats) -> Floats:
-        """The places in the space where it is the same in every direction."""
+        """The places in the space where the covariance is the same in every direction."""
         moved = places.copy()
         moved[..., 0] = self.stretch * (places[..., 0] + self.shear * places[..., 1])
         moved[..., 1] /= self.stretch
@@ -50,7 +51,7 @@ class Covariance:
         return _with_diagonal(total, self.nugget / weights)
 
     def kriging_weights(self, offsets: Floats, weights: Floats) -> tuple[Floats, Floats]:
-        """For neighbours at these transformed offsets from each point, and the variance that they explain."""
+        """The weights of each point's neighbours, at transformed offsets, and the variance they explain."""
         to_point = sum(self.by_scale(np.linalg.norm(offsets, axis=2)), np.zeros(weights.shape))
         solved = np.linalg.solve(self.at(_distances_within(offsets), weights), to_point[..., None])[..., 0]
         return np.asarray(solved, dtype=np.float64), np.sum(solved * to_point, axis=1)
@@ -75,7 +76,7 @@ def batches(count: int, neighbours: int) -> list[slice]:
 
 
 def _distances_within(places: Floats) -> Floats:
-    """Within each set of places (sets, places, axes), which must lie around 0 for this to be precise."""
+    """The distances within each set of places (sets, places, axes). Precise only for places near 0."""
     squares = np.square(places).sum(axis=2, keepdims=True)
     ones = np.ones_like(squares)
     left, right = (
@@ -95,8 +96,8 @@ def learn_covariance(held_out: Neighbourhoods, start: Covariance) -> Covariance:
             _scoring(_covariance(settings), held_out[lines]) for lines in batches(*held_out.values.shape)
         ]
         loss, gradient, information = (np.sum(values, axis=0) for values in zip(*parts, strict=True))
-        away = (settings - first) / _LEEWAY
-        return loss + away @ away / 2, gradient + away / _LEEWAY, information + np.diag(_LEEWAY**-2.0)
+        away = (settings - first) / _PRIOR_SDS
+        return loss + away @ away / 2, gradient + away / _PRIOR_SDS, information + np.diag(_PRIOR_SDS**-2.0)
 
     settings, share = first, 1.0
     loss, gradient, information = penalised(settings)

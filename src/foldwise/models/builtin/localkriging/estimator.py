@@ -138,10 +138,11 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
         width, variance = extent(places), float(np.mean(residuals**2))
         spacing = width / np.sqrt(len(places))  # if they were even
         gap = self.gap or spacing / 2
+        scale = variance or 1.0
         start = Covariance(
-            sills=(variance or 1) * np.array([0.3, 0.5]),
+            sills=scale * np.array([0.3, 0.5]),
             ranges=np.array([min(max(2 * gap, spacing), width / 40), width / 4]),
-            nugget=(variance or 1) * 0.1 * float(np.median(self.weights_)),
+            nugget=scale * 0.1 * float(np.median(self.weights_)),
         )
         if len(places) < _FEWEST_PLACES or not variance:
             return start

@@ -22,10 +22,11 @@ def cut_gaps(
     rng = np.random.default_rng(0)
     lines: list[Ints] = []
     neighbours = min(neighbours, len(places) // 2)
-    for side in np.minimum(gap * np.array(_SIDES), extent(places) / _FEWEST_ACROSS):
+    sides = np.minimum(gap * np.array(_SIDES), extent(places) / _FEWEST_ACROSS)
+    for turn, side in enumerate(sides):
         is_cut = _draws_by_square(places[:, :2] / side + rng.random(2), rng) < _CUT_SHARE
-        if not 0 < is_cut.sum() <= len(places) - neighbours:
-            is_cut = np.equal(np.arange(len(places)) % len(_SIDES), len(lines))
+        if not 0 < is_cut.sum() <= len(places) - neighbours:  # then single places take turns
+            is_cut = np.arange(len(places)) % len(sides) == turn
         kept, cut = np.flatnonzero(~is_cut), np.flatnonzero(is_cut)[: count // len(_SIDES)]
         near = kept[NeighbourSearch(places[kept], neighbours).around(places[cut])]
         lines.append(np.column_stack([near, cut]))
