@@ -208,6 +208,15 @@ def test_overviews_are_not_sampled(save_raster):
     assert_array_equal(np.isnan(sample), patchy[2::5, 2::5] == 0)
 
 
+def test_bands_with_overviews_keep_their_names(save_raster):
+    def edit(raster):
+        raster.descriptions = ("red", "nir")
+        raster.build_overviews([2])
+
+    layers = find_layers(save_raster("image.tif", np.ones((2, 8, 8)), edit=edit))
+    assert [layer.name for layer in layers] == ["red", "nir"]
+
+
 def save_netcdf(path, variables, days=None):
     """On a grid from 0 to 360 with no grid mapping. A variable's value is its longitude plus a shift."""
     axes = {

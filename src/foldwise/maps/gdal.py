@@ -15,13 +15,13 @@ def gdal_settings() -> Any:
     return _rasterio().Env(GDAL_CACHEMAX=_CACHE_BYTES)
 
 
-def open_raster(address: str) -> Any:
-    """The raster without its overviews, whose averages are not the values of any cell."""
+def open_raster(address: str, *, overviews: bool = True) -> Any:
+    """Without `overviews`, whose averages are not the values of any cell, the bands also lose their names."""
     rasterio = _rasterio()
     try:
         with warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning):
             raster = rasterio.open(address)
-            if not raster.count or not raster.overviews(1):
+            if overviews or not raster.count or not raster.overviews(1):
                 return raster
             raster.close()
             return rasterio.open(address, OVERVIEW_LEVEL="NONE")

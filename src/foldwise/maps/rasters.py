@@ -161,7 +161,9 @@ class Rasters:
             positions.setdefault(layer.address, []).append(at)
         groups = [[at] for at in range(len(self.layers))] if singly else list(positions.values())
         with ExitStack() as stack:
-            files = {address: stack.enter_context(open_raster(address)) for address in positions}
+            files = {
+                address: stack.enter_context(open_raster(address, overviews=False)) for address in positions
+            }
             readers = []
             for group in groups:
                 layers = [self.layers[at] for at in group]
