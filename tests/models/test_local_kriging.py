@@ -162,3 +162,11 @@ def test_intervals_widen_away_from_the_samples_and_hold_at_both_ends():
     near, far = distance < 0.2, distance > 0.6
     assert np.mean((high - low)[far]) > 1.4 * np.mean((high - low)[near])
     assert [held[near].mean(), held[far].mean()] == pytest.approx([0.9, 0.9], abs=0.07)
+
+
+def test_many_rows_at_few_places_give_the_nugget():
+    rng = np.random.default_rng(0)
+    xy, means = rng.random((6, 2)), rng.normal(size=6)
+    model = LocalKriging().fit(xy.repeat(400, axis=0), means.repeat(400) + rng.normal(0, 0.1, 2400))
+    assert model.covariance_.nugget == pytest.approx(0.01, rel=0.1)
+    assert model.predict(xy) == pytest.approx(means, abs=0.02)

@@ -21,6 +21,7 @@ MOST_NEIGHBOURS = 1_000
 _LEARNING_NEIGHBOURS = 24
 _HELD_OUT = (600, 2_400)  # the fewest and most places that a covariance is learned from
 _FEWEST_PLACES = 8  # to learn one
+_FEWEST_REPEATS = 20  # of a place, to measure the nugget
 _DRIFT_ROWS = 20_000  # that give the drift its terms, and their slopes by ordinary least squares
 _WHITENED_ROWS = 2_048  # that then give the slopes by generalised least squares
 _WHITENING_NEIGHBOURS = 12
@@ -87,7 +88,9 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
         root_weights = np.sqrt(weights[some])
         self.slopes_ = _least_squares(self._terms(X[some]) * root_weights[:, None], y[some] * root_weights)
         residuals = y - self._trend(X)
-        self.covariance_ = self._covariance(places, np.bincount(place, weights * residuals) / self.weights_)
+        means = np.bincount(place, weights * residuals) / self.weights_
+        noise = _noise_at_one_place(residuals, means[place], weights, repeats=len(y) - len(places))
+        self.covariance_ = self._covariance(places, means, noise)
         self.places_ = self.covariance_.transformed(places)
 
         some = order[: max(_WHITENED_ROWS, 10 * len(self.slopes_))]
@@ -132,7 +135,8 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
             [self._terms(X[start : start + _ROWS_AT_ONCE]) @ self.slopes_ for start in starts]
         )
 
-    def _covariance(self, places: Floats, residuals: Floats) -> Covariance:
+    def _covariance(self, places: Floats, residuals: Floats, noise: float | None) -> Covariance:
+        """The covariance of the places' mean residuals. The search for its nugget starts at any `noise`."""
         if self.range is not None:
             return Covariance(sills=np.array([self.sill]), ranges=np.array([self.range]), nugget=self.nugget)
         width, variance = extent(places), float(np.mean(residuals**2))
@@ -142,7 +146,7 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
         start = Covariance(
             sills=scale * np.array([0.3, 0.5]),
             ranges=np.array([min(max(2 * gap, spacing), width / 40), width / 4]),
-            nugget=scale * 0.1 * float(np.median(self.weights_)),
+            nugget=noise or scale * 0.1 * float(np.median(self.weights_)),
         )
         if len(places) < _FEWEST_PLACES or not variance:
             return start
@@ -182,6 +186,14 @@ class LocalKriging(OwnEstimator, RegressorMixin, BaseEstimator):  # type: ignore
             shares = self.covariance_.kriging_weights(offsets, self.weights_[near])[0]
             field[some] = np.sum(shares * self.residuals_[near], axis=1)
         return field
+
+
+def _noise_at_one_place(residuals: Floats, means: Floats, weights: Floats, *, repeats: int) -> float | None:
+    """The variance of rows around their place's mean; None if the repeats are few, or only copies."""
+    squares = float(weights @ (residuals - means) ** 2)
+    if repeats < _FEWEST_REPEATS or squares <= 1e-9 * (weights @ residuals**2):
+        return None
+    return squares / repeats
 
 
 def _least_squares(terms: Floats, y: Floats) -> Floats:
