@@ -236,3 +236,13 @@ def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
 def test_what_the_model_or_the_rows_cant_take_is_refused(model, message, birds):
     with pytest.raises(fw.InputError, match=message):
         evaluate(birds, "count", model)
+
+
+@pytest.mark.parametrize("model", ["linear ~ elev + valley", "linear ~ valley", "linear:features=valley"])
+def test_the_check_for_undeclared_groups_may_take_a_models_column_away(model, birds):
+    valley = pl.col("site") // 3
+    table = birds.select(
+        "elev", valley=pl.format("v{}", valley), slope=pl.col("elev").sin(), mass=valley + pl.col("wind")
+    )
+    selection = fw.evaluate(fw.Dataset(table, target="mass"), [model], cv=3, n_jobs=1).select()
+    assert "valley" in selection.to_dict()["selected"]["features"]

@@ -146,3 +146,15 @@ def test_labels():
     assert (models["full"].formula, models["full"].grids) == ("a*b", [{"alpha": [1]}])
     with pytest.raises(fw.InputError, match="Two models have the label"):
         named_models(["h=linear ~ a", "h=linear ~ b"])
+
+
+@pytest.mark.parametrize(
+    ("columns", "left"),
+    [
+        (["a", "the site", "plot"], "a + (1|`the site`) + (1|`the site`:plot)"),
+        (["b", "the site"], "log(b) + (1|`the site`) + (0 + b|`the site`)"),
+        ([], "1"),
+    ],
+)
+def test_without_a_column_a_formula_loses_the_terms_that_read_it(columns, left):
+    assert read_formula("a*log(b) + (1|`the site`/plot) + (0 + b|`the site`)").within(columns) == left

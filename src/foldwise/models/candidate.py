@@ -259,7 +259,7 @@ class Candidate:
 
     def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
-        model = replace(self.source.limited_to(kept), grid=grid)
+        model = replace(self.source.within(kept), grid=grid)
         return next(
             expand(self.model, model, model.grids, data.keep(kept), self.config, self.scaling, self.terms)
         )

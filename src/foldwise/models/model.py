@@ -111,6 +111,12 @@ class Model:
         """The model with only these predictors, unless a formula names its own."""
         return self if self.formula is not None else replace(self, features=features or None)
 
+    def within(self, features: Sequence[str]) -> "Model":
+        """The model with only these predictors. A formula loses the terms that read any other."""
+        if self.terms is None or set(self.terms.columns) <= set(features):
+            return self.limited_to(features)
+        return replace(self, formula=self.terms.within(features))
+
     @property
     def built_in(self) -> bool:
         return isinstance(self.estimator, str)

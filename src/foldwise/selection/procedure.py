@@ -106,7 +106,10 @@ class Procedure:
 
     def refit(self, choice: Choice, data: Data, folds: Folds) -> Predictions | None:
         """The chosen candidate's predictions on other rows and folds, at its threshold; None if it fails."""
-        validated = self.cross_validate([choice.candidate.within(data)], data, folds)
+        candidate = choice.candidate
+        if candidate.features and not candidate.terms and set(candidate.features).isdisjoint(data.features):
+            return None
+        validated = self.cross_validate([candidate.within(data)], data, folds)
         return None if validated.failures else apply_threshold(data, validated.blocks[0], choice.threshold)
 
     def rescore(self, choice: Choice, data: Data, folds: Folds) -> float:

@@ -1,6 +1,6 @@
 """What a formula's tree means: its fixed terms, its random terms and its offset."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import TypeAlias
@@ -25,6 +25,10 @@ class RandomTerm:
     @property
     def name(self) -> str:
         return ":".join(self.grouping)
+
+    def __str__(self) -> str:
+        effects = str(int(self.intercept)) + ("" if self.slope is None else f" + {self.slope}")
+        return f"({effects}|{':'.join(str(Expression('name', name)) for name in self.grouping)})"
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,11 @@ class Formula:
     def is_plain(self) -> bool:
         """Whether it is only a list of columns."""
         return not self.random and all(len(term) == 1 and term[0].kind == "name" for term in self.terms)
+
+    def within(self, columns: Collection[str]) -> str:
+        """The text of those of its fixed and random terms that read only these columns."""
+        terms = [*(":".join(map(str, term)) for term in self.terms), *map(str, self.random)]
+        return " + ".join(term for term in terms if set(read_formula(term).columns) <= set(columns)) or "1"
 
 
 @lru_cache(maxsize=256)
