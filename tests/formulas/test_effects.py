@@ -14,6 +14,7 @@ from scipy.special import expit
 import foldwise as fw
 from foldwise.cli import run
 from foldwise.models.mixed import likelihood
+from foldwise.report import methods, text
 from foldwise.running import RunSettings
 from foldwise.selection.held_out import HeldOut
 
@@ -246,3 +247,20 @@ def test_the_check_for_undeclared_groups_may_take_a_models_column_away(model, bi
     )
     selection = fw.evaluate(fw.Dataset(table, target="mass"), [model], cv=3, n_jobs=1).select()
     assert "valley" in selection.to_dict()["selected"]["features"]
+
+
+def test_the_words_name_only_the_predictors_that_were_tried(birds):
+    selection = select(birds, "mass", "linear ~ elev", "linear ~ wind", "baseline")
+    assert text.subject(selection.to_dict()).startswith("Predicting mass from elev and wind;")
+    assert "Other candidates also used wind." in methods.paragraph(selection.to_dict())
+
+
+@pytest.mark.parametrize("groups", ["site", "site,habitat"])
+@pytest.mark.parametrize(
+    ("terms", "remedy"), [("trust", "to its formula"), ("1 + (1|site:habitat)", "Collect")]
+)
+def test_a_formula_is_told_to_add_the_groups_only_if_it_lacks_them(groups, terms, remedy, birds):
+    data = fw.Dataset(birds, target="mass", features=["trust"], groups=groups, same_groups=True)
+    result = fw.evaluate(data, [f"linear ~ {terms}"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
+    (finding,) = (entry for entry in result["findings"] if entry["code"] == "no-better-than-baseline")
+    assert remedy in finding["remedy"]

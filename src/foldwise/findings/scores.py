@@ -10,6 +10,7 @@ from foldwise.findings.wording import margin, the_baseline, title
 from foldwise.inference import half_width
 from foldwise.inference.agreement import versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
+from foldwise.tables.roles.combined_groups import SEPARATOR
 
 
 def baseline_wins(result: UntestedResult) -> bool:
@@ -18,6 +19,18 @@ def baseline_wins(result: UntestedResult) -> bool:
     if not baseline or baseline["low"] is None or baseline["high"] is None:
         return False
     return baseline["high"] < 0 if result["better"] == "higher" else baseline["low"] > 0
+
+
+def _way_to_give_groups(model: ValidatedModel, result: UntestedResult) -> str | None:
+    """How the chosen model could know each row's group, if the baseline does and it doesn't."""
+    term, selected = model.data.group_term, result["selected"]
+    if term is None or term.name in selected["features"]:
+        return None
+    if "formula" not in result["models"][selected["model"]]:
+        return "add groups to its `with` setting"
+    if term.column in selected["features"] or set(term.column.split(SEPARATOR)) <= set(selected["features"]):
+        return None
+    return "add the groups to its formula, as a term or a random effect"
 
 
 def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]:
@@ -37,15 +50,12 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
         )
     units = f"{model.folds.unit}s"
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
-    term = model.data.group_term
     if "forecast" in result:
         remedy = (
             "See the scores by lead: it may still be better at the shortest. A longer record would tell more."
         )
-    elif term is not None and not model.is_baseline and term.name not in result["selected"]["features"]:
-        remedy = (
-            "The baseline knows each row's group, and this model doesn't; add groups to its `with` setting."
-        )
+    elif not model.is_baseline and (way := _way_to_give_groups(model, result)):
+        remedy = f"The baseline knows each row's group, and this model doesn't; {way}."
     if model.metric.better == "zero" or model.shortfall(baseline["score"]) == 0:
         other = "f1 or tss" if model.data.classes else "rmse or mae"
         if model.data.kind.only_metrics:

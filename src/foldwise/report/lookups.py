@@ -5,6 +5,7 @@ from math import isclose
 
 from foldwise.core.rounding import telling_apart
 from foldwise.findings.wording import margin
+from foldwise.models.formulas.formula import read_formula
 from foldwise.results.result import CandidateDict, ImportanceDict, Result
 
 
@@ -33,6 +34,19 @@ def chose_baseline(result: Result) -> bool:
     if (baseline := result["baseline"]) and "model" in baseline:
         return result["models"][result["selected"]["model"]]["estimator"] == baseline["model"]
     return not result["selected"]["features"]
+
+
+def predictors_tried(result: Result) -> list[str]:
+    """The table's predictors that some candidate read; all of them if none read any."""
+    tried = set(result["selected"]["columns"])
+    for candidate in result["candidates"]:
+        model = result["models"].get(candidate["model"])  # an old result knows only the label
+        if model and "formula" in model:
+            tried.update(read_formula(model["formula"]).columns)
+        elif candidate["family"] != "baseline":
+            stated = candidate["params"].get("features") or (model and model["features"])
+            tried.update(stated or result["features"])
+    return [name for name in result["features"] if name in tried] or result["features"]
 
 
 def chosen(result: Result) -> CandidateDict:

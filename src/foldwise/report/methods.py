@@ -74,7 +74,8 @@ def _data(result: Result) -> str:
 
 def _columns(result: Result) -> list[str]:
     """The columns that the chosen model reads; where that is the baseline, those that were tried."""
-    return result["selected"]["columns"] or ([] if result["selected"]["features"] else result["features"])
+    selected = result["selected"]
+    return selected["columns"] or ([] if selected["features"] else lookups.predictors_tried(result))
 
 
 def _observations(result: Result, which: Literal["used", "train"]) -> str:
@@ -120,7 +121,8 @@ def _selection(result: Result) -> str:
     else:
         reason = text.why_chosen(result, past=True)
         words = f"We selected {model_words.described(result, selected)}, because {reason}."
-    if others := [name for name in result["features"] if name not in _columns(result)]:
+    others = [name for name in lookups.predictors_tried(result) if name not in _columns(result)]
+    if others and len(result["candidates"]) > 1:
         unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
         words += f" Other candidates also used {unused}."
     if members := selected["members"]:

@@ -13,6 +13,7 @@ from foldwise.report.lookups import (
     chose_baseline,
     chosen,
     error_rate,
+    predictors_tried,
     spread,
     threshold_metrics,
 )
@@ -55,7 +56,7 @@ def predicted_from(result: Result, features: list[str], *, most: int) -> str:
 
 def subject(result: Result) -> str:
     """What is predicted, and from what."""
-    inputs, classes = predicted_from(result, result["features"], most=6), result["classes"]
+    inputs, classes = predicted_from(result, predictors_tried(result), most=6), result["classes"]
     kind = f"{len(classes)} classes" if classes else "regression"
     if len(classes) == 2:
         other = next(label for label in classes if label != result["positive"])

@@ -15,7 +15,7 @@ from foldwise.tables import ReadOptions, Roles, Schema, Table, read_table
 from foldwise.tables.names import distinct, find
 from foldwise.tables.options import option
 from foldwise.tables.roles.adopting import adopt_roles
-from foldwise.tables.roles.combined_groups import group_columns, with_combination, with_labels
+from foldwise.tables.roles.combined_groups import SEPARATOR, group_columns, with_combination, with_labels
 
 _NEW = "new "  # so that polygon 1 of a test table is not polygon 1 of the training table
 
@@ -144,5 +144,5 @@ def _with_groups(table: Table, roles: Roles, groups: object) -> tuple[Table, Rol
         table = with_labels(table, parts)
     if len(parts) < 2:
         return table, replace(roles, groups=next(iter(parts), None))
-    (name,) = distinct([" / ".join(parts)], taken=table.names)
+    (name,) = distinct([SEPARATOR.join(parts)], taken=table.names)
     return with_combination(table, name, parts), replace(roles, groups=name, group_columns=parts)

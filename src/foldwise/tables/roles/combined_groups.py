@@ -8,7 +8,7 @@ from foldwise.tables.names import find
 from foldwise.tables.options import texts
 from foldwise.tables.table import Table
 
-_BETWEEN = " / "
+SEPARATOR = " / "
 
 
 def group_columns(groups: object, table: Table) -> tuple[str, ...]:
@@ -31,13 +31,13 @@ def with_combination(table: Table, name: str, parts: Sequence[str]) -> Table:
     labels = labels.select(
         pl.all().str.replace(r"^(-?\d+)\.0+$", "$1")
     )  # pandas writes 2 as 2.0 beside a blank
-    combined = labels.select(pl.concat_str(pl.all(), separator=_BETWEEN)).to_series().cast(pl.Categorical)
+    combined = labels.select(pl.concat_str(pl.all(), separator=SEPARATOR)).to_series().cast(pl.Categorical)
     return replace(table, frame=table.frame.with_columns(combined.alias(name)), added=(*table.added, name))
 
 
 def parts_of(labels: Sequence[str], count: int) -> list[tuple[str, ...]] | None:
     """The `count` columns that these labels were combined from; None if a part has the separator in it."""
-    parts = [label.split(_BETWEEN) for label in labels]
+    parts = [label.split(SEPARATOR) for label in labels]
     return list(zip(*parts, strict=True)) if all(len(label) == count for label in parts) else None
 
 
