@@ -131,7 +131,12 @@ def test_refusals(text, message, tmp_path, monkeypatch):
 
 
 @settings(max_examples=300)
-@given(st.lists(st.sampled_from([*"ab12()+-*/:^|,= ", "I(", "log(", "poly(", "`a b`", '"a"']), max_size=9))
+@given(
+    st.lists(
+        st.sampled_from([*"ab12()+-*/:^|,= ", "I(", "log(", "poly(", "`a b`", "pi", "`pi`", '"a"']),
+        max_size=9,
+    )
+)
 def test_any_text_is_refused_or_keeps_its_meaning_when_stored(symbols):
     try:
         formula = read_formula("".join(symbols))
@@ -158,3 +163,12 @@ def test_labels():
 )
 def test_without_a_column_a_formula_loses_the_terms_that_read_it(columns, left):
     assert read_formula("a*log(b) + (1|`the site`/plot) + (0 + b|`the site`)").within(columns) == left
+
+
+def test_a_column_called_pi_is_never_taken_for_the_number():
+    data = fw.Dataset(FRAME.assign(pi=FRAME["b"], c=2 * FRAME["a"] * FRAME["b"]), target="c")
+    selection = fw.evaluate(data, ["linear ~ I(`pi`*a)"], cv=3).select(learning_curve=False)
+    assert selection.effects.to_records()[1]["estimate"] == pytest.approx(2)
+    for terms in ("pi + a", "log(pi)", "I(pi*a)"):
+        with pytest.raises(fw.InputError, match="`pi` between backticks"):
+            fw.evaluate(data, [f"linear ~ {terms}"])

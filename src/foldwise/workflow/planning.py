@@ -13,6 +13,7 @@ from foldwise.models import BLEND, Model, Models, default_models, named_models, 
 from foldwise.models.builtin import built_in
 from foldwise.models.defaults import with_nulls_as_baseline
 from foldwise.models.effort import effort_columns, predicting_rates
+from foldwise.models.formulas.syntax import AMBIGUOUS_PI
 from foldwise.running import RunSettings
 from foldwise.selection.procedure import Procedure
 from foldwise.workflow.dataset import Dataset
@@ -116,6 +117,9 @@ def _spelled(model: Model, dataset: Dataset) -> Model:
     """The model with its columns under the table's own spelling."""
     if not (model.offset or model.formula or _named_features(model)):
         return model
+    columns = dataset.data.features if dataset.table is None else dataset.table.names
+    if model.terms is not None and model.terms.tree.has_pi and "pi" in columns:
+        raise InputError(AMBIGUOUS_PI)
 
     def names(features: Any) -> list[str]:
         return list(dataset.column_names(features))

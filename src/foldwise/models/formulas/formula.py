@@ -8,7 +8,7 @@ from typing import TypeAlias
 from foldwise.core.errors import InputError
 from foldwise.core.limits import FORMULA_COLUMNS
 from foldwise.models.formulas.functions import check_variable, is_factor_call
-from foldwise.models.formulas.syntax import Expression, read_expression
+from foldwise.models.formulas.syntax import AMBIGUOUS_PI, Expression, read_expression
 
 FixedTerm: TypeAlias = tuple[Expression, ...]  # the variables that it is the product of
 _Product: TypeAlias = frozenset[Expression]
@@ -130,6 +130,8 @@ def _sum(summands: Iterable[tuple[bool, Expression]]) -> tuple[bool, list[_Produ
 
 
 def _multiplied_out(node: Expression) -> list[_Product]:
+    if node.has_pi and not any(node.names()):
+        raise InputError(AMBIGUOUS_PI)
     if node.kind in ("name", "call") and (node.kind, node.value) != ("call", "offset"):
         check_variable(node)
         return [frozenset([node])]

@@ -16,6 +16,8 @@ _PRECEDENCE = {"=": 1, "|": 2, "||": 2, "+": 3, "-": 3, "*": 4, "/": 4, ":": 5, 
 _OF_A_SIGN = 6
 _MOST_NESTED = 30
 
+AMBIGUOUS_PI = "In a formula, pi is 3.14159; write that number, or `pi` between backticks for a column."
+
 
 @dataclass(frozen=True)
 class Expression:
@@ -29,7 +31,8 @@ class Expression:
         parts = [str(operand) for operand in self.operands]
         match self.kind:
             case "name":
-                return self.value if re.fullmatch(_NAME, self.value) else f"`{self.value}`"
+                is_plain = re.fullmatch(_NAME, self.value) and self.value != "pi"
+                return self.value if is_plain else f"`{self.value}`"
             case "number":
                 return self.value
             case "text":
@@ -39,6 +42,11 @@ class Expression:
             case "negative":
                 return f"-{parts[0]}"
         return (f" {self.kind} " if self.kind in "+-" else self.kind).join(parts)
+
+    @property
+    def has_pi(self) -> bool:
+        """Whether it holds the constant pi, which a column's name could be taken for."""
+        return (self.kind, self.value) == ("number", "pi") or any(part.has_pi for part in self.operands)
 
     def names(self) -> Iterator[str]:
         """The columns that it reads, in order."""
