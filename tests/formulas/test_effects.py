@@ -264,3 +264,12 @@ def test_a_formula_is_told_to_add_the_groups_only_if_it_lacks_them(groups, terms
     result = fw.evaluate(data, [f"linear ~ {terms}"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
     (finding,) = (entry for entry in result["findings"] if entry["code"] == "no-better-than-baseline")
     assert remedy in finding["remedy"]
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+def test_numbered_sites_are_labels_in_a_formula_too(groups, birds):
+    table = birds.select("site", "wind", "mass", day=pl.date("year", 5, 1))
+    data = fw.Dataset(table, target="mass", groups=groups)
+    result = fw.evaluate(data, ["linear ~ site + day"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
+    assert [term["term"] for term in result["effects"]["terms"][1:3]] == ["site[101]", "site[102]"]
+    assert not [note for note in result["notes"] if "left out" in note or "not used" in note]

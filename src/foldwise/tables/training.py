@@ -1,6 +1,6 @@
 """Training rows as if no other rows existed: their own classes, categories and useful predictors."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -132,7 +132,20 @@ def with_predictors(rows: TrainingRows, columns: Sequence[Column]) -> TrainingRo
         formats=formats,
         middle_longitude=Schema.of(data).middle_longitude,
     )
-    return replace(rows, data=data, schema=schema)
+    return TrainingRows(data, schema, tuple(_notes_with(names, rows.notes, data)))
+
+
+def _notes_with(predictors: Collection[str], notes: Sequence[Note], data: Data) -> Iterator[Note]:
+    """The notes on a table, as they stand once these columns have been made predictors after all."""
+    for note in notes:
+        arguments = note.arguments
+        if note.code in ("useless-predictors", "dates-unused"):
+            if others := [name for name in arguments["names"] if name not in predictors]:
+                yield Note(note.code, **arguments | {"names": others})
+        elif note.code in ("numbered-labels-left-out", "numbers-as-quantity"):
+            yield _on_numbered_labels(arguments["name"], data)
+        else:
+            yield note
 
 
 def keeping_positive(rows: TrainingRows, earlier: Label | None) -> TrainingRows:

@@ -23,6 +23,7 @@ from foldwise.store.seal import LEFT_OUT, TEST, TRAIN, Seal, Sets
 from foldwise.tables import Schema, TrainingRows
 from foldwise.tables.cells.column import Column
 from foldwise.tables.options import option
+from foldwise.tables.roles.group_names import are_labels
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import keeping_positive, with_efforts, with_predictors
 from foldwise.workflow.dataset import Dataset
@@ -74,13 +75,16 @@ class Division:
         rows = self.dataset.training(self.train, keep=self.keep)
         rows = replace(rows, data=self._with_background_weight(rows.data))
         if self.formula_columns:
-            rows = with_predictors(rows, [self._formula_column(name) for name in self.formula_columns])
+            columns = [self._formula_column(name, rows.data) for name in self.formula_columns]
+            rows = with_predictors(rows, columns)
         if named := [name for name in self.efforts if name not in rows.data.efforts]:
             rows = with_efforts(rows, [self.dataset.column(name, self.train) for name in named])
         return keeping_positive(rows, self.earlier_positive) if self.dataset.roles.positive is None else rows
 
-    def _formula_column(self, name: str) -> Column:
+    def _formula_column(self, name: str, data: Data) -> Column:
         column = self.dataset.column(name, self.train)
+        if column.kind == "number" and not column.format.unit and are_labels(name, column.values, data):
+            return column.as_text()
         return column.as_text() if name in self.group_labels and column.kind != "date" else column
 
     def _with_background_weight(self, data: Data) -> Data:
