@@ -273,3 +273,11 @@ def test_numbered_sites_are_labels_in_a_formula_too(groups, birds):
     result = fw.evaluate(data, ["linear ~ site + day"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
     assert [term["term"] for term in result["effects"]["terms"][1:3]] == ["site[101]", "site[102]"]
     assert not [note for note in result["notes"] if "left out" in note or "not used" in note]
+
+
+def test_a_new_number_in_a_factor_is_a_new_category(birds):
+    model = select(birds.filter(pl.col("year") != 2012), "mass", "linear ~ wind + factor(year)").fit()
+    rows = birds[[7, 7]].with_columns(year=pl.Series([2011, 2012]))
+    assert model.outside_area(rows).tolist() == [False, True]
+    assert np.isfinite(model.predict_interval(rows)[:, 0]).tolist() == [True, False]
+    assert "'year' has a category that no training row had in 1 of 2" in model.gaps(rows)[0]

@@ -78,6 +78,10 @@ class Blend(Candidate):
         return frozenset(self.features) - predictors
 
     @property
+    def factors(self) -> frozenset[str]:
+        return frozenset(name for member in self.members for name in member.factors)
+
+    @property
     def slow_to_predict(self) -> bool:
         return any(member.slow_to_predict for member in self.members)
 

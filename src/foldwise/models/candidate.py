@@ -77,6 +77,12 @@ class Candidate:
         return frozenset(formula.columns).difference(formula.predictors) if formula else frozenset()
 
     @property
+    def factors(self) -> frozenset[str]:
+        """Those of its `features` that a formula takes as categories, whatever they hold."""
+        formula = self.source.terms
+        return formula.factors if formula else frozenset()
+
+    @property
     def ignores_predictors(self) -> bool:
         """Whether it is a baseline, whatever it was called. It may still know each row's group or past."""
         if self.reads_past:

@@ -49,8 +49,8 @@ def extents(candidate: Candidate, training: Data) -> Iterator[Extent]:
     """One for each kind of thing that the candidate reads of a new row."""
     if len(training.features) > len(training.levels):
         yield NumericRanges(training)
-    if training.levels:
-        yield Categories(training)
+    if categorical := candidate.factors.union(training.levels):
+        yield Categories(categorical, training)
     if "coords" in candidate.reads_to_predict:
         yield Places(training)
     if "time" in candidate.reads_to_predict and training.time is not None:
@@ -112,6 +112,7 @@ class NumericRanges:
 class Categories:
     """The categorical predictors. A new level is outside, unless most held-out rows had one too."""
 
+    columns: frozenset[str]
     training: Data
     name = "categories"
 
@@ -129,7 +130,7 @@ class Categories:
         return np.asarray(_unseen(self._codes(data), self._seen).any(axis=1), dtype=np.float64)
 
     def _codes(self, data: Data) -> Floats:
-        return data.X[:, [name in self.training.levels for name in self.training.features]]
+        return data.X[:, [name in self.columns for name in self.training.features]]
 
     @cached_property
     def _seen(self) -> list[Floats]:
