@@ -13,12 +13,13 @@ import argparse
 import json
 import time
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 from harness import print_table
+from scipy.spatial.distance import cdist
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
@@ -88,6 +89,8 @@ class Design:
     drawn_from: str | None = None  # if not the model's own distribution
     roles: tuple[str, ...] = ()
     gaps: float = 0.0
+    # The distance over which z and the sites' levels are alike, on a map of width 1. Not in a design's seed.
+    alike: float | None = field(default=None, repr=False)
 
     @property
     def formula(self):
@@ -101,8 +104,14 @@ class Design:
 
     def draw(self, rng):
         site, year = np.divmod(np.arange(self.sites * self.visits), self.visits)
-        x, z = rng.normal(size=len(site)), rng.normal(size=self.sites)[site]
-        level, other = rng.normal(size=(2, self.sites))[:, site]
+        x = rng.normal(size=len(site))
+        of_sites, place = rng.normal(size=(3, self.sites)), {}
+        if "coords" in self.roles:
+            places = rng.random((self.sites, 2))
+            place = {"east": places[site, 0], "north": places[site, 1]}
+            if self.alike:
+                of_sites = of_sites @ np.linalg.cholesky(np.exp(-cdist(places, places) / self.alike)).T
+        z, level, other = of_sites[:, site]
         linear = TRUTH @ [np.ones(len(site)), x, z] + self.site_sd * level
         linear += self.slope_sd * (0.6 * level + 0.8 * other) * x
         linear += rng.normal(0, self.year_sd, self.visits)[year]
@@ -117,18 +126,20 @@ class Design:
         x[rng.random(len(x)) < self.gaps] = np.nan
         labels = {"site": np.char.add("s", site.astype(str)), "year": np.char.add("y", year.astype(str))}
         labels |= {"region": site % 10, "plot": year % 4}
-        table = pl.DataFrame({"y": y, "x": x, "z": z, "hours": hours, "trust": trust, **labels})
-        columns = {"groups": "site", "effort": "hours", "weights": "trust"}
+        table = pl.DataFrame({"y": y, "x": x, "z": z, "hours": hours, "trust": trust, **labels, **place})
+        columns = {"groups": "site", "effort": "hours", "weights": "trust", "coords": ("east", "north")}
         return fw.Dataset(
             table,
             target="y",
             features=["x", "z"],
             task="classification" if self.model == "logistic" else "regression",
+            crs="planar" if place else None,
             **{role: columns[role] for role in self.roles},
         )
 
 
 ALONE = {"visits": 1, "site_sd": 0.0}
+PLACES = {"sites": 200, "visits": 1, "site_sd": 1.0, "roles": ("coords",)}
 SITE = " + (1|site)"
 DESIGNS = [
     Design("30 rows", "linear", **ALONE),
@@ -151,6 +162,12 @@ DESIGNS = [
     Design("30 sites crossed with 30 years", "linear", f"{SITE} + (1|year)", visits=30, year_sd=0.5),
     Design("30 groups in 10 regions", "linear", " + (1|region)", roles=("groups",)),
     Design("30 groups of 4 plots", "linear", " + (1|site:plot)", roles=("groups",)),
+    Design("200 places, unrelated", "linear", **PLACES),
+    Design("200 places, alike over 0.1", "linear", alike=0.1, **PLACES),
+    Design("200 places, alike over 0.3", "linear", alike=0.3, **PLACES),
+    Design("200 places, alike over 0.1", "negbin", alike=0.1, **PLACES),
+    Design("60 sites at places, unrelated", "poisson", SITE, sites=60, roles=("coords",)),
+    Design("60 sites at places, alike over 0.1", "poisson", SITE, sites=60, alike=0.1, roles=("coords",)),
 ]
 
 

@@ -91,7 +91,14 @@ def test_groups_count_where_the_random_effect_is_of_something_else(birds):
     assert column(select(birds, "mass", models[1]), "se")[1] < 0.6 * right
 
 
-@pytest.mark.parametrize("only", ["linear ~ x + z 30 groups", "poisson ~ x + z + (1|site) 30 sites, effort"])
+@pytest.mark.parametrize(
+    "only",
+    [
+        "linear ~ x + z 30 groups",
+        "poisson ~ x + z + (1|site) 30 sites, effort",
+        "linear ~ x + z 200 places, alike over 0.1",
+    ],
+)
 def test_intervals_cover(only, root, monkeypatch):
     monkeypatch.syspath_prepend(root / "benchmarks")
     benchmark = importlib.import_module("hypotheses")
@@ -281,3 +288,22 @@ def test_a_new_number_in_a_factor_is_a_new_category(birds):
     assert model.outside_area(rows).tolist() == [False, True]
     assert np.isfinite(model.predict_interval(rows)[:, 0]).tolist() == [True, False]
     assert "'year' has a category that no training row had in 1 of 2" in model.gaps(rows)[0]
+
+
+@pytest.mark.parametrize("random", ["", " + (1|site)"])
+def test_errors_follow_blocks_where_residuals_are_alike_in_space(random):
+    """`z` and what the formula lacks are both smooth, so 144 places are far fewer than 144 replicates."""
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(144), 2)
+    east, north = np.divmod(site, 12)
+    table = pl.DataFrame({"site": site, "east": east, "north": north, "z": np.sin(east / 3) + north / 6})
+
+    def effects(level):
+        rows = table.with_columns(y=level + rng.normal(0, 0.3, len(site)))
+        data = fw.Dataset(rows, target="y", features=["z"], coords=("east", "north"), crs="planar")
+        return fw.evaluate(data, [f"linear ~ z{random}"], cv=3, n_jobs=1).select(learning_curve=False).effects
+
+    smooth = np.cos(east / 2) * np.cos(north / 3) + np.sin(north / 2)
+    alike, chequered = effects(smooth), effects(np.abs(smooth) * (-1) ** (east + north))
+    assert "6 spatial blocks" in repr(alike)
+    assert "block" not in repr(chequered)
+    assert alike.to_records()[1]["se"] > chequered.to_records()[1]["se"]

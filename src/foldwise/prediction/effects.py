@@ -1,6 +1,6 @@
 """A formula's effects: each term's estimate, standard error and interval, and the random effects' spread."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +13,7 @@ from foldwise.core.errors import InputError
 from foldwise.inference import coefficient_errors
 from foldwise.inference.coefficient_errors import CoefficientErrors, LikelihoodFit, MixedFit
 from foldwise.inference.dispersion import overdispersion
+from foldwise.inference.spatial_blocks import blocks_if_alike
 from foldwise.models import FittedCandidate
 from foldwise.models.coefficients import INTERCEPT
 from foldwise.models.distributions import Distribution, DistributionName, as_counts
@@ -23,6 +24,7 @@ from foldwise.models.target import fitted_target
 from foldwise.results.effects import EffectDict, EffectsDict, ErrorBasis, RandomEffectDict, UnitsDict
 from foldwise.results.result import strict
 from foldwise.splitters.independent_units import TIME_BLOCK, independent_units, time_blocks
+from foldwise.splitters.spatial.sample import spatial_units
 
 _WITHIN_GROUPS = 0.1  # a column with less of its variance within groups is judged by their number
 
@@ -218,8 +220,13 @@ class _Estimation:
             units["group"] = data.groups
         if data.time is not None:
             units[TIME_BLOCK] = time_blocks(data)
-        if data.coords is not None and (about := independent_units(replace(data, time=None))):
-            units[about["unit"]] = about["units"]
+        if data.coords is not None:
+            if about := independent_units(replace(data, time=None)):
+                units[about["unit"]] = about["units"]
+            if (blocks := self._spatial_blocks()) is not None:
+                if not (units or self._random):  # so few blocks can give too small an error by chance
+                    units["row"] = np.arange(len(data))
+                units["spatial block"] = blocks
         groups = [self._groups_of(effect) for effect in self._random if effect.term.intercept]
         return {
             unit: numbers
@@ -229,6 +236,19 @@ class _Estimation:
                 for group in groups
             )
         }
+
+    def _spatial_blocks(self) -> Ints | None:
+        """Each row's block, if what the fixed terms leave is alike in space."""
+        residuals = self._fit.scores + self._fit.information * self._sum_of(self._random)
+        return blocks_if_alike(self.data, spatial_units(replace(self.data, groups=None)), residuals)
+
+    def _sum_of(self, effects: Sequence[RandomEffect]) -> Floats:
+        """What these random effects add to each row's linear predictor."""
+        total = np.zeros(len(self.data))
+        for effect in effects:
+            columns = self._final.random_columns(effect.term, self._columns)
+            total += (columns * effect.modes[self._groups_of(effect)]).sum(axis=1)
+        return total
 
     def _groups_of(self, effect: RandomEffect) -> Ints:
         return effect.grouping.numbers(self._terms.formula.by_name(self._columns))
@@ -258,15 +278,11 @@ class _Estimation:
         )
 
     def _mixed_errors_within(self, mixed: MixedFit, units: Ints) -> CoefficientErrors:
-        within, across = np.zeros(len(self.data)), []
-        for effect in self._random:
-            if _lies_within(groups := self._groups_of(effect), units):
-                within += (self._final.random_columns(effect.term, self._columns) * effect.modes[groups]).sum(
-                    1
-                )
-            else:
-                across.append(effect)
-        return mixed.cluster_robust_errors(units, within, self._final.random_design(self._columns, across))
+        within = [effect for effect in self._random if _lies_within(self._groups_of(effect), units)]
+        across = [effect for effect in self._random if effect not in within]
+        return mixed.cluster_robust_errors(
+            units, self._sum_of(within), self._final.random_design(self._columns, across)
+        )
 
     def _mixed_errors(self, se: Floats) -> CoefficientErrors:
         """Wald's standard errors, with intervals that allow for what those leave out.
