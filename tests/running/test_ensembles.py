@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn import ensemble as trees
+from threadpoolctl import threadpool_limits
 
+import foldwise as fw
 from foldwise.engines import ensembles
 from foldwise.running import RunSettings, run
 
@@ -98,3 +100,24 @@ def test_without_a_seed_only_fits_free_of_chance_are_shared(make_work, estimator
     outcome = run(make_work(estimator, sizes(type(estimator), 1, 2), k=2), RunSettings(seed=None))
     assert outcome.engines == (engine, engine)
     assert engine == "ensemble" or "random_state" in outcome.declined[0]
+
+
+def test_histogram_boosting_of_a_small_table_keeps_to_one_thread(monkeypatch):
+    from sklearn.ensemble._hist_gradient_boosting import gradient_boosting
+
+    threads, count = [], gradient_boosting._openmp_effective_n_threads
+
+    def counted(*arguments):
+        threads.append(count(*arguments))
+        return threads[-1]
+
+    monkeypatch.setattr(gradient_boosting, "_openmp_effective_n_threads", counted)
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+    X = np.random.default_rng(0).normal(size=(60, 3))
+    with threadpool_limits(2, "openmp"):
+        evaluation = fw.evaluate(
+            fw.Dataset.from_arrays(X[:, 1:], X[:, 0]), "boosting:trees=2,3", cv=2, n_jobs=1
+        )
+        evaluation.select().fit().predict(X[:, 1:])
+        assert count() == 2
+    assert set(threads) == {1}

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from foldwise.core.arrays import Bools, Floats, Ints
 from foldwise.core.folds import Folds
 from foldwise.core.predictions import Predictions
+from foldwise.models.estimators.thread_pools import threads_for
 
 
 @dataclass(frozen=True)
@@ -237,14 +238,11 @@ class SharedFitEngine(BaseEngine):
         candidate = self.to_fit(batch.estimator, batch.settings)
         try:
             fitted = self.fit(partial(rows.fit, candidate))
-            predictions = self.predict(
-                fitted,
-                rows.held_out(),
-                batch.settings,
-                rows.classes,
-                proba=rows.proba,
-                decision=rows.decision,
-            )
+            X = rows.held_out()
+            with threads_for(fitted, X):
+                predictions = self.predict(
+                    fitted, X, batch.settings, rows.classes, proba=rows.proba, decision=rows.decision
+                )
         except Exception as error:  # a real estimator may raise anything
             return SplitAnswer(error=error)
         own_fits = [partial(self.own_fit, fitted, settings) for settings in batch.settings]

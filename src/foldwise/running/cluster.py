@@ -12,10 +12,11 @@ from typing import Any
 
 from foldwise.core.errors import InputError, to_install
 from foldwise.models.estimators import library_of, parts
+from foldwise.models.estimators.thread_pools import thread_pools
 from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.tasks import SplitTask
-from foldwise.running.threads import one_blas_thread, thread_pools
+from foldwise.running.threads import one_blas_thread
 from foldwise.running.work import Fits, Work
 
 _NO_VERSION = "(not installed)"

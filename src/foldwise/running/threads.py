@@ -1,23 +1,15 @@
 """Working with threads: limiting the libraries' pools, and waiting for a result."""
 
 from concurrent.futures import Future, wait
-from functools import cache
 from math import inf
 from time import monotonic
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
-
+from foldwise.models.estimators.thread_pools import thread_pools
 from foldwise.models.estimators.warned import Shared
 
 T = TypeVar("T")
 WAIT_SECONDS = 0.1  # on Windows a wait ignores Ctrl-C until it ends, so each one is short
-
-
-@cache
-def thread_pools() -> Any:
-    """The controller of the libraries' thread pools. Finding them takes milliseconds, so it is cached."""
-    return ThreadpoolController()
 
 
 # The limit is global to the process, so it holds until the last thread that needs it has left.

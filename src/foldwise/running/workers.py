@@ -18,6 +18,7 @@ from joblib.parallel import get_active_backend
 
 from foldwise.core.errors import InputError
 from foldwise.models.estimators import is_forest, is_lightgbm
+from foldwise.models.estimators.thread_pools import SMALL_CELLS
 from foldwise.models.estimators.warned import diverting_warnings
 from foldwise.running.one_split import perform
 from foldwise.running.shared_cores import as_finished, is_sharing_cores
@@ -29,7 +30,6 @@ START_SECONDS = 3.0  # what worker processes must save to be worth starting
 TRIAL_SECONDS = 0.25  # a first fit pays for imports, so a shorter trial says little
 CELLS_PER_THREAD = 7_500  # with fewer, a forest spends too much of its time holding the GIL
 CLUSTER_THREADS = 16  # assumed in sizing tasks, since a cluster may grow or shrink
-SMALL_CELLS = 100_000  # below this, BLAS threads only slow a fit down
 
 
 def job_count(n_jobs: int | None) -> int:

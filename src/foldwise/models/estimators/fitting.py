@@ -22,6 +22,7 @@ from foldwise.models.estimators.metadata_routing import (
 )
 from foldwise.models.estimators.settings import apply_settings, settings_of, unfitted_copy
 from foldwise.models.estimators.structure import arguments_of, final_step, is_plain_pipeline, parts, steps
+from foldwise.models.estimators.thread_pools import threads_for
 
 NEVER_SEEN = np.finfo(np.float64).min  # the decision value of a class that the training rows lack
 PREDICTING = ("predict", "predict_proba", "decision_function")
@@ -75,7 +76,8 @@ def fit(
     asked = {role: values for role, values in (roles or {}).items() if role in arguments_of(last, "fit")}
     if weights is not None and weighted_parts(final):
         asked["sample_weight"] = weights.copy()  # elapid's Maxent multiplies them in place
-    _call_fit(final, "fit", X, y, asked | arguments, roles or {}, past_calibrators=past_calibrators)
+    with threads_for(last, X):
+        _call_fit(final, "fit", X, y, asked | arguments, roles or {}, past_calibrators=past_calibrators)
     return estimator
 
 
@@ -134,13 +136,13 @@ def predict(
     X = readable(final, X)
 
     def ask(method: str) -> NDArray[Any]:
-        if not roles:
-            return np.asarray(getattr(final, method)(X))
-        known = arguments_of(final_step(final)[1], method)
-        with config_context(enable_metadata_routing=False):  # so a pipeline hands them to its last step
-            return np.asarray(
-                getattr(final, method)(X, **{role: roles[role] for role in roles if role in known})
-            )
+        last = final_step(final)[1]
+        with threads_for(last, X):
+            if not roles:
+                return np.asarray(getattr(final, method)(X))
+            given = {role: roles[role] for role in roles if role in arguments_of(last, method)}
+            with config_context(enable_metadata_routing=False):  # so a pipeline hands them to its last step
+                return np.asarray(getattr(final, method)(X, **given))
 
     if classes is None:
         return as_lines([_one_per_row(ask("predict"), n_rows).astype(np.float64, copy=False)])
