@@ -282,12 +282,19 @@ def test_numbered_sites_are_labels_in_a_formula_too(groups, birds):
     assert not [note for note in result["notes"] if "left out" in note or "not used" in note]
 
 
-def test_a_new_number_in_a_factor_is_a_new_category(birds):
-    model = select(birds.filter(pl.col("year") != 2012), "mass", "linear ~ wind + factor(year)").fit()
-    rows = birds[[7, 7]].with_columns(year=pl.Series([2011, 2012]))
+@pytest.mark.parametrize(
+    ("terms", "name", "unseen"),
+    [
+        ("wind + factor(year)", "year", pl.col("year") == 2012),
+        ("habitat*factor(year)", "habitat:year", (pl.col("year") == 2012) & (pl.col("habitat") == "wet")),
+    ],
+)
+def test_a_new_number_in_a_factor_or_a_new_combination_is_a_new_category(terms, name, unseen, birds):
+    model = select(birds.filter(~unseen), "mass", f"linear ~ {terms}").fit()
+    rows = birds[[6, 7]]
     assert model.outside_area(rows).tolist() == [False, True]
     assert np.isfinite(model.predict_interval(rows)[:, 0]).tolist() == [True, False]
-    assert "'year' has a category that no training row had in 1 of 2" in model.gaps(rows)[0]
+    assert f"{name!r} has a category that no training row had in 1 of 2" in model.gaps(rows)[0]
 
 
 @pytest.mark.parametrize("random", ["", " + (1|site)"])

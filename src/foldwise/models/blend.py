@@ -77,9 +77,8 @@ class Blend(Candidate):
         predictors = {name for member in self.members for name in {*member.features} - member.group_labels}
         return frozenset(self.features) - predictors
 
-    @property
-    def factors(self) -> frozenset[str]:
-        return frozenset(name for member in self.members for name in member.factors)
+    def factor_sets(self, data: Data) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(names for member in self.members for names in member.factor_sets(data)))
 
     @property
     def slow_to_predict(self) -> bool:

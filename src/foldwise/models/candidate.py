@@ -21,6 +21,7 @@ from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.models.formula_pipelines import fitted_design, maximised_likelihood
+from foldwise.models.formulas.design import BoundFormula
 from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
@@ -76,11 +77,10 @@ class Candidate:
         formula = self.source.terms
         return frozenset(formula.columns).difference(formula.predictors) if formula else frozenset()
 
-    @property
-    def factors(self) -> frozenset[str]:
-        """Those of its `features` that a formula takes as categories, whatever they hold."""
-        formula = self.source.terms
-        return formula.factors if formula else frozenset()
+    def factor_sets(self, data: Data) -> list[tuple[str, ...]]:
+        """The sets of columns whose combinations its formula takes as categories."""
+        formula = self.source.formula
+        return [] if formula is None else BoundFormula.of(formula, data.levels).factor_sets
 
     @property
     def ignores_predictors(self) -> bool:

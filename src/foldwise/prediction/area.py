@@ -11,8 +11,8 @@ from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.folds import Folds
 from foldwise.models import Candidate
+from foldwise.prediction.combinations import FactorLevels, RandomGroups
 from foldwise.prediction.extents import Categories, Efforts, Extent, Reach, extents, measure_reach
-from foldwise.prediction.random_groups import RandomGroups
 from foldwise.splitters import as_splitter, make_folds
 from foldwise.splitters.within_groups import unvalidated_groups
 
@@ -56,7 +56,7 @@ class AreaCheck:
         """
         far = np.zeros(len(data), dtype=bool)
         for extent in self._extents:
-            if not isinstance(extent, Categories | Efforts | RandomGroups):
+            if not isinstance(extent, Categories | Efforts | FactorLevels | RandomGroups):
                 far |= extent.outside(data, self._reach[extent.name], _FAR)
         return far
 
@@ -91,6 +91,11 @@ class AreaCheck:
             if isinstance(extent, RandomGroups):
                 unvalidated |= extent.unvalidated(data, self._reach[extent.name])
         return unvalidated
+
+    def new_factor_levels(self, data: Data) -> dict[str, Bools]:
+        """For a formula: each factor of numbers and each interaction, with the rows that have a new level."""
+        factors = [extent for extent in self._extents if isinstance(extent, FactorLevels)]
+        return {":".join(factor.columns): factor.is_new(data) for factor in factors}
 
     def far_forecasts(self, data: Data) -> int:
         """The rows that lie further past the training rows than half of their span, if it reads the time."""

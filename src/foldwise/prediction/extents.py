@@ -19,7 +19,7 @@ from foldwise.geometry.distances import measured_splits
 from foldwise.geometry.points import Points, some_of, tree
 from foldwise.geometry.ranges import USUAL, Ranges, cycle_distances, cycle_excess, sampling_margins
 from foldwise.models import Candidate
-from foldwise.prediction.random_groups import RandomGroups
+from foldwise.prediction.combinations import FactorLevels, RandomGroups
 
 Reach: TypeAlias = dict[str, list[float]]
 
@@ -49,8 +49,8 @@ def extents(candidate: Candidate, training: Data) -> Iterator[Extent]:
     """One for each kind of thing that the candidate reads of a new row."""
     if len(training.features) > len(training.levels):
         yield NumericRanges(training)
-    if categorical := candidate.factors.union(training.levels):
-        yield Categories(categorical, training)
+    if training.levels:
+        yield Categories(training)
     if "coords" in candidate.reads_to_predict:
         yield Places(training)
     if "time" in candidate.reads_to_predict and training.time is not None:
@@ -61,6 +61,8 @@ def extents(candidate: Candidate, training: Data) -> Iterator[Extent]:
                 # A model of many summers knows no winter, even if it has no wave for the season.
                 if cycle.repeats or not waves.keys().isdisjoint(candidate.terms):
                     yield cycle
+    for columns in candidate.factor_sets(training):
+        yield FactorLevels(columns, training)
     for columns in candidate.random_groups:
         yield RandomGroups(columns, training)
     if candidate.effort is not None:
@@ -112,7 +114,6 @@ class NumericRanges:
 class Categories:
     """The categorical predictors. A new level is outside, unless most held-out rows had one too."""
 
-    columns: frozenset[str]
     training: Data
     name = "categories"
 
@@ -130,7 +131,7 @@ class Categories:
         return np.asarray(_unseen(self._codes(data), self._seen).any(axis=1), dtype=np.float64)
 
     def _codes(self, data: Data) -> Floats:
-        return data.X[:, [name in self.columns for name in self.training.features]]
+        return data.X[:, [name in self.training.levels for name in self.training.features]]
 
     @cached_property
     def _seen(self) -> list[Floats]:

@@ -287,17 +287,15 @@ class FittedModel:
             **dict(zip(data.features, data.X.T, strict=True)),
             **{self.schema.role_name(role): getattr(data, role) for role in roles},
         }
-        new_factor_levels = self._new_factor_levels(data)
         for name, values in columns.items():
             missing = int(np.isnan(values).reshape(len(data), -1).any(axis=1).sum())
             if missing > least * len(data):
                 notes.append(Note("predictor-missing", name=name, count=missing, rows=len(data)))
-            is_new = (
-                values == len(data.levels[name])
-                if name in data.levels
-                else new_factor_levels.get(name, False)
-            )
-            if (unseen := int(np.sum(is_new))) > least * len(data):
+            unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
+            if unseen > least * len(data):
+                notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
+        for name, is_new in self.area_check.new_factor_levels(data).items():
+            if (unseen := int(is_new.sum())) > least * len(data):
                 notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
         for term, undefined in self.fitted.undefined_terms(data):
             if (count := int(undefined.sum())) > least * len(data):
@@ -448,7 +446,7 @@ class FittedModel:
         of_new_kind = [
             of_new_group,
             area.in_unvalidated_random_groups(data) & ~of_new_group,
-            np.any([new_category.any(axis=1), *self._new_factor_levels(data).values()], axis=0),
+            np.any([new_category.any(axis=1), *area.new_factor_levels(data).values()], axis=0),
             self._intervals.unvalidated_gaps(data, level),
         ]
         far = ~np.any(of_new_kind, axis=0)
@@ -457,16 +455,6 @@ class FittedModel:
         if far.any():
             far[far] = area.far_outside(data.take(np.flatnonzero(far)))
         return [*of_new_kind, far]
-
-    def _new_factor_levels(self, data: Data) -> dict[str, Bools]:
-        """For each column of numbers that a formula takes as categories, the rows with a new one."""
-        names = sorted(self.fitted.candidate.factors - self.training.levels.keys())
-        return {
-            name: ~np.isin(values, known) & ~np.isnan(values)
-            for name, values, known in zip(
-                names, data.keep(names).X.T, self.training.keep(names).X.T, strict=True
-            )
-        }
 
     @cached_property
     def _new_category_codes(self) -> Floats:

@@ -41,6 +41,16 @@ class BoundFormula:
         """Whether the variable is categories."""
         return is_factor_call(variable) or (variable.kind == "name" and variable.value in dict(self.levels))
 
+    @property
+    def factor_sets(self) -> list[tuple[str, ...]]:
+        """The columns of the factors in each term, unless they are just one column of categories."""
+        sets = [
+            tuple(dict.fromkeys(next(variable.names()) for variable in term if self.is_factor(variable)))
+            for term in self.formula.terms
+        ]
+        labelled = dict(self.levels)
+        return [names for names in dict.fromkeys(sets) if len(names) > 1 or set(names) - labelled.keys()]
+
     def by_name(self, X: Floats) -> dict[str, Floats]:
         return dict(zip(self.formula.columns, X.T, strict=True))
 

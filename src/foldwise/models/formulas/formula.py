@@ -58,11 +58,6 @@ class Formula:
         return tuple(dict.fromkeys([*self.predictors, *groups]))
 
     @property
-    def factors(self) -> frozenset[str]:
-        """The columns that it takes as categories even if they hold numbers."""
-        return frozenset(next(variable.names()) for variable in self.variables if is_factor_call(variable))
-
-    @property
     def is_plain(self) -> bool:
         """Whether it is only a list of columns."""
         return not self.random and all(len(term) == 1 and term[0].kind == "name" for term in self.terms)
