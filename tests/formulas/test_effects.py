@@ -236,6 +236,7 @@ def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
         ("poisson:transform=log1p ~ wind", "log link already"),
         ("ridge ~ wind + (1|site)", "has random effects"),
         ("linear ~ wind + offset(log(hours))", "needs a log link"),
+        ("linear ~ wind + (1|site/habitat)", "make the same groups"),
         ("poisson ~ log(wind)", "has no value"),
         ("poisson ~ log1p(count)", "can't predict itself"),
         ("poisson ~ log(habitat)", "holds categories"),
@@ -314,3 +315,22 @@ def test_errors_follow_blocks_where_residuals_are_alike_in_space(random):
     assert "6 spatial blocks" in repr(alike)
     assert "block" not in repr(chequered)
     assert alike.to_records()[1]["se"] > chequered.to_records()[1]["se"]
+
+
+@pytest.mark.parametrize("model", ["poisson ~ habitat", "negbin ~ habitat + (1|year)"])
+def test_a_level_of_zeros_does_not_drag_a_new_category_to_zero(model, birds):
+    table = birds.with_columns(count=pl.when(pl.col("habitat") == "wet").then(0).otherwise("count"))
+    rows = pl.DataFrame({"habitat": ["open", "wood", "bog"], "year": 2010})
+    in_open, in_wood, in_new = select(table, "count", model).fit().predict(rows)
+    assert in_new == pytest.approx(np.sqrt(in_open * in_wood))
+
+
+def test_a_test_row_in_which_a_term_has_no_value_is_left_out_of_the_effects(birds):
+    is_test = pl.int_range(150) >= 120
+    table = birds.select(
+        "mass", elev=pl.when(pl.int_range(150) == 149).then(0).otherwise("elev"), part=is_test
+    )
+    study = fw.Study(fw.Dataset(table, target="mass"), test_column="part", test_value=True)
+    final = study.test(study.evaluate(["linear ~ log(elev)"], cv=3).select(learning_curve=False))
+    expected = stats.linregress(np.log(table["elev"][:149]), table["mass"][:149])
+    assert final.effects_from("all").to_records()[1]["estimate"] == pytest.approx(expected.slope)

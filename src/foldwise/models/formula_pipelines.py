@@ -1,10 +1,13 @@
 """A built-in model with a formula: what is refused, and the pipeline that fits it."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
+from foldwise.core.arrays import Ints
 from foldwise.core.data import Data
 from foldwise.core.errors import InputError
 from foldwise.core.model_names import BUILT_IN_NAMES
@@ -13,6 +16,7 @@ from foldwise.models.builtin import built_in
 from foldwise.models.builtin.definition import BuiltIn, Inputs, MaximumLikelihood
 from foldwise.models.distributions import Distribution
 from foldwise.models.formulas.design import BoundFormula, FormulaDesign
+from foldwise.models.formulas.formula import RandomTerm
 from foldwise.models.formulas.groupings import Grouping
 from foldwise.models.model import Model
 from foldwise.models.target import check_whole_counts
@@ -85,8 +89,10 @@ def _check_random_terms(name: str, model: Model, data: Data) -> None:
         check_whole_counts(data, "A Poisson model with random effects")
     bound, X = bound_formula(model, data)
     design = FormulaDesign(bound, X)
+    groups: dict[RandomTerm, Ints] = {}
     for term in bound.formula.random:
-        count = len(Grouping.learn(term.grouping, bound.by_name(X)))
+        grouping = Grouping.learn(term.grouping, bound.by_name(X))
+        groups[term], count = grouping.numbers(bound.by_name(X)), len(grouping)
         if count < 3:
             raise InputError(
                 f"A random effect needs at least 3 groups, and {term.name} has {count} in the training rows; "
@@ -101,7 +107,19 @@ def _check_random_terms(name: str, model: Model, data: Data) -> None:
             raise InputError(
                 f"A random slope is of one column, and {term.slope} makes several; use just one."
             )
+    _check_groups_differ(groups)
     gpboost()
+
+
+def _check_groups_differ(groups: Mapping[RandomTerm, Ints]) -> None:
+    """Two intercepts of the same groups would share out their variance arbitrarily."""
+    for first, second in combinations((term for term in groups if term.intercept), 2):
+        pairs = np.unique([groups[first], groups[second]], axis=1)
+        if pairs.shape[1] == len(np.unique(pairs[0])) == len(np.unique(pairs[1])):
+            raise InputError(
+                f"{first.name} and {second.name} make the same groups, so their random effects can't be told "
+                "apart; keep one. In (1|region/site), the larger unit comes first."
+            )
 
 
 def count_terms(model: Model, data: Data) -> int:
@@ -134,7 +152,8 @@ def formula_pipeline(definition: BuiltIn, model: Model, estimator: Any, inputs: 
     if likelihood:
         # Without terms the step gives a constant, whose coefficient is then the intercept.
         estimator.set_params(**likelihood.no_penalty(data), fit_intercept=bool(bound.formula.terms))
-        return Pipeline([("terms", FormulaTerms(bound, orthonormal=True)), ("model", estimator)])
+        terms = FormulaTerms(bound, orthonormal=True, link=Distribution(likelihood.distribution).link)
+        return Pipeline([("terms", terms), ("model", estimator)])
     if bound.formula.is_plain:
         return definition.pipeline(estimator, inputs)
     names = tuple(FormulaDesign(bound, X).names)

@@ -1,4 +1,4 @@
-"""Which new rows have a combination of a formula's levels, or a random effect's group, that training lacked."""
+"""Which new rows have a formula's levels, or a random effect's group, that the training rows lacked."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

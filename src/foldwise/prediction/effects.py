@@ -42,6 +42,8 @@ def effects_of(fitted: FittedCandidate, training: Data, seed: int) -> EffectsDic
     bound, X = bound_formula(candidate.source, training)
     counted = np.ones(len(training), dtype=bool) if training.weights is None else training.weights > 0
     complete = bound.complete(X) & counted
+    for _, undefined in fitted.undefined_terms(training):  # only test rows can have these
+        complete &= ~undefined
     data = training
     if not complete.all():
         data = training.take(np.flatnonzero(complete))

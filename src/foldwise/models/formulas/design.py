@@ -119,13 +119,22 @@ class _FactorCoding:
     shares: Floats
 
     @classmethod
-    def learn(cls, variable: Expression, values: Floats, levels: Sequence[str] | None) -> "_FactorCoding":
-        seen, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
+    def learn(
+        cls, variable: Expression, values: Floats, levels: Sequence[str] | None, y: Floats | None
+    ) -> "_FactorCoding":
+        seen, first, level, counts = np.unique(
+            np.where(np.isnan(values), np.inf, values).ravel(),
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
+        )
+        if y is not None and (varies := np.bincount(level, y != y[first][level]) > 0).any():
+            counts = np.where(varies, counts, 0)
         labels = [_label(value, levels) for value in seen.tolist()]
         reference = reference_of(variable) if is_factor_call(variable) else None
         order = sorted(range(len(seen)), key=lambda at: labels[at] != reference)
         return cls(
-            next(variable.names()), seen[order], [labels[at] for at in order], counts[order] / len(values)
+            next(variable.names()), seen[order], [labels[at] for at in order], counts[order] / counts.sum()
         )
 
     @property
@@ -145,9 +154,13 @@ def _label(value: float, levels: Sequence[str] | None) -> str:
 
 
 class FormulaDesign:
-    """The fixed terms' columns as R's model.matrix makes them, without the intercept."""
+    """The fixed terms' columns as R's model.matrix makes them, without the intercept.
 
-    def __init__(self, bound: BoundFormula, X: Floats) -> None:
+    Under a log or logit link, give the target `y`. The effect of a level in which that never varies may run
+    off without end, so such a level has no share in an unseen one.
+    """
+
+    def __init__(self, bound: BoundFormula, X: Floats, y: Floats | None = None) -> None:
         self.bound = bound
         self._learned: dict[str, Any] = {}
         self._codings: dict[Expression, _NumericCoding | _FactorCoding] = {}
@@ -155,7 +168,7 @@ class FormulaDesign:
             values = self._values(variable, X)
             if bound.is_factor(variable):
                 levels = dict(bound.levels).get(next(variable.names()))
-                self._codings[variable] = _FactorCoding.learn(variable, values, levels)
+                self._codings[variable] = _FactorCoding.learn(variable, values, levels, y)
             else:
                 self._codings[variable] = _NumericCoding.learn(variable, values)
         terms = bound.formula.terms

@@ -16,12 +16,13 @@ class FormulaTerms(OwnEstimator, TransformerMixin, BaseEstimator):  # type: igno
 
     stored_name = "foldwise.models.formulas.FormulaTerms"
 
-    def __init__(self, formula: BoundFormula, *, orthonormal: bool = False) -> None:
+    def __init__(self, formula: BoundFormula, *, orthonormal: bool = False, link: str = "identity") -> None:
         self.formula = formula
+        self.link = link
         self.orthonormal = orthonormal
 
     def fit(self, X: Floats, y: Any = None) -> Self:
-        self.design_ = FormulaDesign(self.formula, X)
+        self.design_ = FormulaDesign(self.formula, X, None if self.link == "identity" else y)
         self.basis_ = OrthonormalBasis.learn(self.design_.matrix(X)) if self.orthonormal else None
         return self
 

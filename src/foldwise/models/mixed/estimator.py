@@ -54,7 +54,8 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
             y, offset, weights = as_counts(y, weights, effort)
             centre = -float(offset.mean())
             offset = offset + centre
-        self.terms_ = FormulaTerms(self.formula, orthonormal=True).fit(X)
+        link = Distribution(self.distribution).link
+        self.terms_ = FormulaTerms(self.formula, orthonormal=True, link=link).fit(X, y)
         terms = self.formula.formula.random
         groupings = [Grouping.learn(term.grouping, self.formula.by_name(X)) for term in terms]
         standardised = [self._standardised(term, X) for term in terms]
