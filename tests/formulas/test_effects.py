@@ -334,3 +334,12 @@ def test_a_test_row_in_which_a_term_has_no_value_is_left_out_of_the_effects(bird
     final = study.test(study.evaluate(["linear ~ log(elev)"], cv=3).select(learning_curve=False))
     expected = stats.linregress(np.log(table["elev"][:149]), table["mass"][:149])
     assert final.effects_from("all").to_records()[1]["estimate"] == pytest.approx(expected.slope)
+
+
+def test_plots_1_1_and_1_10_are_two_groups(birds, tmp_path):
+    plots = pl.Series(["1.1", "1.10", "1.2", "1.20", "1.3"] * 30)
+    table = birds.select("wind", plot=plots, mass=pl.col("trust") / 10 + pl.col("year") % 5)
+    table.write_csv(path := tmp_path / "plots.csv")
+    selection = fw.evaluate(fw.Dataset(path, target="mass"), ["linear ~ wind + (1|plot)"], cv=3).select()
+    assert selection.effects.random[0]["count"] == 5
+    assert selection.fit().predict(path) == pytest.approx(table["mass"].to_numpy(), abs=0.1)

@@ -152,7 +152,7 @@ def formula_pipeline(definition: BuiltIn, model: Model, estimator: Any, inputs: 
     if likelihood:
         # Without terms the step gives a constant, whose coefficient is then the intercept.
         estimator.set_params(**likelihood.no_penalty(data), fit_intercept=bool(bound.formula.terms))
-        terms = FormulaTerms(bound, orthonormal=True, link=Distribution(likelihood.distribution).link)
+        terms = FormulaTerms(bound, orthonormal=True, model_link=Distribution(likelihood.distribution).link)
         return Pipeline([("terms", terms), ("model", estimator)])
     if bound.formula.is_plain:
         return definition.pipeline(estimator, inputs)

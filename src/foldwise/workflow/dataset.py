@@ -29,6 +29,7 @@ from foldwise.tables.cells.column import Column
 from foldwise.tables.coordinates import stated_system
 from foldwise.tables.names import check_no_interaction, find_all, matching, resolve
 from foldwise.tables.options import option, texts
+from foldwise.tables.roles.combined_groups import with_labels
 from foldwise.tables.roles.usable_rows import UsableRows, usable_rows
 from foldwise.tables.source_rows import SourceRows
 from foldwise.tables.training import training_rows
@@ -408,6 +409,13 @@ class Dataset:
         table = self._usable.table.take(self.kept if rows is None else self.kept[rows])
         column = table.column(name, expect="date" if name == self.roles.time else None)
         return table.column(name, expect="text") if column.problem else column
+
+    def labels(self, name: str, rows: Ints | None) -> Column:
+        """A column for these usable rows as labels, in which plots 1.1 and 1.10 differ."""
+        table = self._usable.table
+        if isinstance(table, Table):
+            table = with_labels(table, [name])
+        return table.take(self.kept if rows is None else self.kept[rows]).column(name).as_text()
 
     @property
     def group_labels(self) -> NDArray[Any] | None:

@@ -83,9 +83,11 @@ class Division:
 
     def _formula_column(self, name: str, data: Data) -> Column:
         column = self.dataset.column(name, self.train)
+        if name in self.group_labels and column.kind != "date":
+            return self.dataset.labels(name, self.train)
         if column.kind == "number" and not column.format.unit and are_labels(name, column.values, data):
             return column.as_text()
-        return column.as_text() if name in self.group_labels and column.kind != "date" else column
+        return column
 
     def _with_background_weight(self, data: Data) -> Data:
         """Drawn background weighs as the mean training presence does, so sealed weights have no say in it."""

@@ -16,13 +16,15 @@ class FormulaTerms(OwnEstimator, TransformerMixin, BaseEstimator):  # type: igno
 
     stored_name = "foldwise.models.formulas.FormulaTerms"
 
-    def __init__(self, formula: BoundFormula, *, orthonormal: bool = False, link: str = "identity") -> None:
+    def __init__(
+        self, formula: BoundFormula, *, orthonormal: bool = False, model_link: str = "identity"
+    ) -> None:
         self.formula = formula
-        self.link = link
+        self.model_link = model_link
         self.orthonormal = orthonormal
 
     def fit(self, X: Floats, y: Any = None) -> Self:
-        self.design_ = FormulaDesign(self.formula, X, None if self.link == "identity" else y)
+        self.design_ = FormulaDesign(self.formula, X, None if self.model_link == "identity" else y)
         self.basis_ = OrthonormalBasis.learn(self.design_.matrix(X)) if self.orthonormal else None
         return self
 

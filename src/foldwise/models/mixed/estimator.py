@@ -55,7 +55,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
             centre = -float(offset.mean())
             offset = offset + centre
         link = Distribution(self.distribution).link
-        self.terms_ = FormulaTerms(self.formula, orthonormal=True, link=link).fit(X, y)
+        self.terms_ = FormulaTerms(self.formula, orthonormal=True, model_link=link).fit(X, y)
         terms = self.formula.formula.random
         groupings = [Grouping.learn(term.grouping, self.formula.by_name(X)) for term in terms]
         standardised = [self._standardised(term, X) for term in terms]
