@@ -23,9 +23,10 @@ def forward_selection(choice: Choice) -> ForwardDict | None:
         *(winner.members if isinstance(winner, Blend) else [winner]),
         *(held_out.candidates[at] for at in ranked if at not in held_out.failures),
     ]
-    candidate = next((one for one in candidates if isinstance(one, ForwardCandidate)), None)
-    if candidate is None:
+    selecting = [candidate for candidate in candidates if isinstance(candidate, ForwardCandidate)]
+    if not selecting:
         return None
+    candidate = selecting[0]
     data, folds = held_out.data, held_out.folds
     if not (path := candidate.path(data)).kept:
         return None

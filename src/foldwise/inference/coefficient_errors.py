@@ -55,7 +55,7 @@ def unbounded(fit: LikelihoodFit, least: float = _LEAST_INFORMATION) -> Bools:
 
 
 def model_errors(fit: LikelihoodFit, freedom: float) -> CoefficientErrors:
-    """Wald's, for independent rows that vary as the model says."""
+    """Wald's standard errors, for independent rows that vary as the model says."""
     return CoefficientErrors.of(np.linalg.norm(_whitened(fit)[2], axis=1), freedom)
 
 
@@ -119,7 +119,7 @@ class MixedFit:
 
     @property
     def se(self) -> Floats:
-        """Wald's."""
+        """Wald's standard errors."""
         contrasts = self.fit.contrasts
         return np.asarray(np.sqrt(np.abs(((contrasts @ self.covariance) * contrasts).sum(axis=1))))
 

@@ -112,7 +112,7 @@ def _check_random_terms(name: str, model: Model, data: Data) -> None:
 
 
 def _check_groups_differ(groups: Mapping[RandomTerm, Ints]) -> None:
-    """Two intercepts of the same groups would share out their variance arbitrarily."""
+    """Refuse two random intercepts of the same groups, which would share their variance arbitrarily."""
     for first, second in combinations((term for term in groups if term.intercept), 2):
         pairs = np.unique([groups[first], groups[second]], axis=1)
         if pairs.shape[1] == len(np.unique(pairs[0])) == len(np.unique(pairs[1])):

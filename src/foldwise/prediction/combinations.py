@@ -55,7 +55,7 @@ class FactorLevels(_Combinations):
         return f"levels of {':'.join(self.columns)}"
 
     def is_new(self, data: Data) -> Bools:
-        """A blank is a gap, and no new level."""
+        """The rows with a new level. A blank is a gap, and no level."""
         return np.asarray(super().is_new(data) & ~np.isnan(data.keep(self.columns).X).any(axis=1))
 
 

@@ -45,7 +45,7 @@ class RidgeAdditions:
         predicted = np.empty((len(further), len(self._layout.rows)))
         for number, split in enumerate(self._splits):
             fit, entries = _Fit(split, alpha, kept), self._layout.span(number)
-            predicted[single, entries] = fit.with_each(columns)
+            predicted[single, entries] = fit.with_single_columns(columns)
             for line in np.flatnonzero(~single):
                 predicted[line, entries] = fit.with_block(added[line])
         return predicted
@@ -101,7 +101,7 @@ class _Fit:
         self._with_residuals = split.with_target - coefficients @ products
         self._held_out = split.held_out - split.held_out[:, kept] @ self._slopes
 
-    def with_each(self, columns: Ints) -> Floats:
+    def with_single_columns(self, columns: Ints) -> Floats:
         explained = np.einsum("ij,ij->j", self._products, self._slopes)
         left = (self._split.squares - explained)[columns] + self._alpha
         return np.asarray(

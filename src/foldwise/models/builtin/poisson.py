@@ -30,7 +30,7 @@ def _pipeline(estimator: Any, inputs: Inputs) -> Any:
 
 
 def _no_penalty(data: Data) -> dict[str, Any]:
-    """The solver's tolerance is absolute, so the small rates of a large effort need a smaller one."""
+    """The settings of an unpenalised fit. Its tolerance is absolute, so small rates need a smaller one."""
     effort = max([1.0, *(float(np.nanmean(values)) for values in data.efforts.values())])
     return {"alpha": 0.0, "tol": float(f"{1e-9 / effort:.0e}")}
 

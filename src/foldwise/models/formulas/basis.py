@@ -52,7 +52,7 @@ def qr_triangle(matrix: Floats) -> Floats:
 
 
 def _independent_columns(columns: Floats) -> list[int]:
-    """Those of these columns of length 1 that add a direction to the earlier ones."""
+    """The positions of the columns, each of length 1, that add a direction to the earlier ones."""
     directions = np.empty((len(columns), 0))
     independent = []
     for position, column in enumerate(columns.T):

@@ -240,7 +240,7 @@ class FormulaDesign:
         return values if values.ndim == 2 else values[:, None]
 
     def _has_reference(self, variable: Expression, term: FixedTerm, earlier: Sequence[FixedTerm]) -> bool:
-        """R's rule: a factor's first level has no column if an earlier term holds the rest of this one."""
+        """Whether a factor's first level has no column: as in R, if earlier terms hold the rest of this."""
         rest = set(term) - {variable}
         return self.bound.is_factor(variable) and (not rest or any(rest <= set(other) for other in earlier))
 

@@ -12,7 +12,10 @@ from foldwise.models.formulas.design import BoundFormula, FormulaDesign
 
 
 class FormulaTerms(OwnEstimator, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns the formula's columns into its model matrix or, if `orthonormal`, into a basis of that."""
+    """Turns the formula's columns into its model matrix or, if `orthonormal`, into a basis of that.
+
+    `model_link` is the link of the model that it feeds.
+    """
 
     stored_name = "foldwise.models.formulas.FormulaTerms"
 
@@ -29,7 +32,7 @@ class FormulaTerms(OwnEstimator, TransformerMixin, BaseEstimator):  # type: igno
         return self
 
     def transform(self, X: Floats) -> Floats:
-        """scikit-learn refuses a table without columns, so a constant stands in for none."""
+        """The terms' columns. scikit-learn refuses a table without any, so a constant then stands in."""
         columns = self.columns(X)
         return columns if columns.shape[1] else np.ones((len(X), 1))
 

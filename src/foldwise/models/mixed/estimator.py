@@ -80,7 +80,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _training_groups(self, grouping: Grouping, X: Floats) -> Ints:
-        """Each row that names no group is one of its own, after the others."""
+        """Each training row's group. A row that names none is a group of its own, after the others."""
         groups = grouping.numbers(self.formula.by_name(X))
         groups[groups < 0] = len(grouping) + np.arange(np.count_nonzero(groups < 0))
         return groups
@@ -103,7 +103,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return np.hstack(columns)
 
     def linear_predictor(self, X: Floats) -> tuple[Floats, Floats]:
-        """Its value with the effects of each row's known groups, and the variance of its new groups'."""
+        """The linear predictor with each row's known groups' effects, and the variance of its new ones'."""
         linear = self.intercept_ + self.terms_.columns(X) @ self.coef_
         variance = np.zeros(len(X))
         for effect in self.random_:

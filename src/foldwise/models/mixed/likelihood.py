@@ -103,7 +103,9 @@ class _NoMaximumError(ValueError):
 
 
 def _maximise(problem: MixedProblem) -> MixedSolution:
-    """GPBoost fits only independent effects. But a correlated intercept and slope are independent when the
+    """The maximum-likelihood solution for the problem's own distribution.
+
+    GPBoost fits only independent effects. But a correlated intercept and slope are independent when the
     slope turns about the right value of its predictor, so that pivot is searched for too.
     """
     correlated = [at for at, term in enumerate(problem.random) if term.intercept and term.slope is not None]
@@ -132,7 +134,7 @@ def _maximise(problem: MixedProblem) -> MixedSolution:
 
 
 def _pivoted(problem: MixedProblem, angles: Floats) -> MixedProblem:
-    """Each slope turns about the tangent of its angle, and keeps its mean square."""
+    """The problem with each slope turned about the tangent of its angle, at the same mean square."""
     terms = [
         term if term.slope is None else replace(term, slope=term.slope * np.cos(angle) - np.sin(angle))
         for term, angle in zip(problem.random, angles, strict=True)
@@ -164,8 +166,9 @@ def _fit_independent(problem: MixedProblem) -> Any:
 
 
 def _read(model: Any, problem: MixedProblem) -> MixedSolution:
-    """GPBoost lists any residual variance, then the terms' intercepts, and then their slopes."""
+    """The solution in a fitted GPBoost model."""
     terms = problem.random
+    # It lists any residual variance, then the terms' intercepts, and then their slopes.
     variances = np.ravel(model.get_cov_pars(format_pandas=False))
     dispersion = 1.0
     if problem.distribution == "gaussian":

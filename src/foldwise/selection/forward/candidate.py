@@ -69,7 +69,10 @@ class ForwardCandidate(SearchingCandidate):
             for at, path in enumerate(paths):
                 if not path.kept:
                     failures.setdefault(at, str(path.failure))
-            points = [(own, [path.kept or own.features[:1]]) for own, path in zip(batch, paths, strict=True)]
+            points = [
+                (candidate, [path.kept or candidate.features[:1]])
+                for candidate, path in zip(batch, paths, strict=True)
+            ]
             on_split = self.predict_split(points, data, folds, split)
             lines, failed = lines_of(on_split)
             by_split.append(lines)
@@ -108,7 +111,6 @@ def _paths(batch: Sequence[ForwardCandidate], training: Data) -> list[SearchPath
         try:
             paths += alike[0].search.paths(alike, training)
         except InputError as error:
-            paths += [SearchPath(failure=f"a training set can't be split again to choose in. {error}")] * len(
-                alike
-            )
+            failure = f"a training set can't be split again to choose in. {error}"
+            paths += [SearchPath(failure=failure) for _ in alike]
     return paths

@@ -30,7 +30,7 @@ def on_features(points: Sequence[tuple[Candidate, Sequence[Features]]], data: Da
 
 
 def stacked(lines: Sequence[Predictions | None], layout: Layout) -> Predictions:
-    """One block of these. None stands for a line that failed, whose values then mean nothing."""
+    """The lines of predictions as one block. None stands for a line that failed, and its values mean nothing."""
     like = next((line for line in lines if line is not None), None)
     if like is None:
         return Predictions(layout=layout, predicted=np.zeros((len(lines), len(layout.rows))))
@@ -75,10 +75,10 @@ class Trials:
         count = len(candidates)
         return [
             (
-                stacked(lines[own::count], self.folds.layout),
-                {at // count: reason for at, reason in failures.items() if at % count == own},
+                stacked(lines[position::count], self.folds.layout),
+                {at // count: reason for at, reason in failures.items() if at % count == position},
             )
-            for own in range(count)
+            for position in range(count)
         ]
 
     def _is_plain_ridge(self, candidate: Candidate) -> bool:
