@@ -1,6 +1,6 @@
 """Draws the manual's pictures, with foldwise's own folds and intervals on made-up data.
 
-python docs/pictures/draw.py [FOLDER]
+python docs/pictures/draw.py [FOLDER]  # needs the extra `mixed`
 """
 
 import sys
@@ -11,6 +11,7 @@ import polars as pl
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from scipy import stats
 
 import foldwise as fw
 from foldwise.report.plots.canvas import FAINT, GREY, INK, TEST, TRAINING, VALIDATION
@@ -205,6 +206,72 @@ def area_of_applicability():
     return figure
 
 
+def formula_fit(table, model, **roles):
+    data = fw.Dataset(table, target="y", task="regression", **roles)
+    return fw.evaluate(data, model, cv=3).select(learning_curve=False)
+
+
+def count_models():
+    rng = np.random.default_rng(0)
+    table = pl.DataFrame({"x": rng.normal(size=400), "y": rng.poisson(4 * rng.gamma(1, 1, 400))})
+    effects, counts = formula_fit(table, "negbin ~ 1").effects.to_dict(), np.arange(21)
+    mean, size = np.exp(effects["terms"][0]["estimate"]), effects["size"]
+    figure, (axes,) = panels(1, 1, (6, 2.8))
+    axes.hist(table["y"], np.arange(22) - 0.5, color=FAINT, rwidth=0.85, label="400 visits")
+    axes.plot(counts, 400 * stats.poisson.pmf(counts, mean), "s-", color=MISSED, ms=3, label="poisson")
+    shares = stats.nbinom.pmf(counts, size, size / (size + mean))
+    axes.plot(counts, 400 * shares, "o-", color=INK, ms=3, label="negbin")
+    axes.set(xlabel="Count", ylabel="Visits", xticks=counts[::5])
+    axes.legend(frameon=False)
+    return figure
+
+
+def random_effects():
+    rng, visits = np.random.default_rng(3), np.repeat([1, 2, 4, 8, 24], 4)
+    site = np.repeat(np.arange(len(visits)), visits)
+    y = 10 + rng.normal(size=len(visits))[site] + rng.normal(0, 1.5, len(site))
+    table = pl.DataFrame({"site": site, "x": rng.normal(size=len(site)), "y": y})
+    model = formula_fit(table, "linear ~ 1 + (1|site)").fit()
+    sites, own = np.arange(len(visits)), np.bincount(site, y) / visits
+    *known, new = model.predict(pl.DataFrame({"site": [*sites, len(sites)]}))
+    figure, (axes,) = panels(1, 1, (6, 2.8))
+    axes.axhline(new, color=GREY, linestyle="--", label="a new site")
+    axes.vlines(sites, own, known, color=GREY)
+    axes.plot(sites, own, "o", color=GREY, markerfacecolor="white", label="the site's own mean")
+    axes.plot(sites, known, "o", color=VALIDATION, label="its prediction")
+    axes.set(xlabel="Visits to the site", ylabel="Mass")
+    axes.set_xticks(sites, visits)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
+    return figure
+
+
+def effect_intervals(studies=10):
+    site = np.repeat(np.arange(20), 10)
+    figure, all_axes = panels(1, 2, (7.5, 2.8), sharex=True, sharey=True)
+    for study in range(studies):
+        rng = np.random.default_rng(study)
+        forest, level = rng.normal(size=(2, 20))[:, site]
+        table = pl.DataFrame({"site": site, "forest": forest, "y": level + rng.normal(size=len(site))})
+        for axes, groups in zip(all_axes, (None, "site"), strict=True):
+            rows = table if groups else table.drop("site")
+            effect = formula_fit(rows, "linear ~ forest", groups=groups).effects.to_records()[1]
+            colour = GREY if effect["low"] <= 0 <= effect["high"] else MISSED
+            axes.hlines(study, effect["low"], effect["high"], color=colour)
+            axes.plot(effect["estimate"], study, "o", color=colour, markersize=4)
+    for axes, title in zip(all_axes, ("Visits taken as independent", "With --groups site"), strict=True):
+        axes.axvline(0, color=INK, linewidth=1)
+        axes.set(title=title, xlabel="Effect of forest, which has none", yticks=[])
+    all_axes[0].set_ylabel(f"{studies} simulated studies")
+    return figure
+
+
+def forward_selection():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 100))
+    data = fw.Dataset.from_arrays(X, X[:, :3] @ [1, 0.8, 0.6] + rng.normal(size=120))
+    return fw.evaluate(data, "ridge:alpha=1,select=forward").select(learning_curve=False).plot("forward")
+
+
 PICTURES = (
     folds,
     time_folds,
@@ -213,6 +280,10 @@ PICTURES = (
     estimates,
     prediction_intervals,
     area_of_applicability,
+    count_models,
+    random_effects,
+    effect_intervals,
+    forward_selection,
 )
 
 

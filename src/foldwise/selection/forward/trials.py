@@ -30,7 +30,7 @@ def on_features(points: Sequence[tuple[Candidate, Sequence[Features]]], data: Da
 
 
 def stacked(lines: Sequence[Predictions | None], layout: Layout) -> Predictions:
-    """The lines of predictions as one block. None stands for a line that failed, and its values mean nothing."""
+    """The lines of predictions as one block. None stands for a failed line, whose values mean nothing."""
     like = next((line for line in lines if line is not None), None)
     if like is None:
         return Predictions(layout=layout, predicted=np.zeros((len(lines), len(layout.rows))))
