@@ -110,6 +110,31 @@ def test_nothing_after_an_origin_is_used(kind):
         assert not np.array_equal(ours[column], theirs[column]), name
 
 
+@pytest.mark.parametrize("kind", ["number", "positive", "counts"])
+def test_later_values_do_not_move_the_limits_on_the_default_blend(kind):
+    """A downpour makes some members forecast wildly, and the later values widen the target's range."""
+    table, cut = with_everything(kind).drop("hours"), 72
+    table = table.with_columns(rain=pl.when(when=month(cut + 1)).then(2_000).otherwise("rain"))
+    rewritten = table.with_columns(y=pl.col("y") * pl.when(pl.col("when") > month(cut)).then(3).otherwise(1))
+    first, second = (fw.evaluate(dataset(rows), n_jobs=1) for rows in (table, rewritten))
+    assert first.names == second.names and first.names[-1] == "blend"
+    for name in first.names:
+        ours, theirs = (held_out(run, name).filter(pl.col("origin") <= cut) for run in (first, second))
+        assert ours["predicted"].to_numpy() == pytest.approx(theirs["predicted"].to_numpy(), rel=1e-9), name
+
+
+def test_persistence_does_not_spoil_the_blend_before_weights_can_be_learned():
+    evaluation = fw.evaluate(dataset(panel(season=20), 6), n_jobs=1)
+    errors = {
+        name: held_out(evaluation, name)
+        .filter(split=1)
+        .select(pl.col("observed") - pl.col("predicted"))
+        .std()
+        for name in ("persistence", "blend")
+    }
+    assert errors["blend"].item() < errors["persistence"].item() / 6
+
+
 def test_no_predictor_after_the_forecast_time_is_used():
     table = with_everything("number").drop("hours")
     rain = pl.when(pl.col("when") > month(72)).then(-pl.col("rain")).otherwise("rain")
@@ -218,6 +243,11 @@ def test_first_values_that_nearly_agree_do_not_swamp_the_fit():
 def test_the_worse_null_model_is_not_called_the_baseline():
     verdict = str(fw.evaluate(dataset(panel(memory=0)), "persistence").select())
     assert "This is the baseline" not in verdict and "(climatology), scores" in verdict
+
+
+def test_the_better_null_model_is_not_compared_with_itself():
+    verdict = str(fw.evaluate(dataset(panel(1, memory=0.6, season=0)), NULLS).select())
+    assert "This is the baseline, " in verdict and "One that" not in verdict
 
 
 def test_forecast_and_predict_agree(long_run):
@@ -448,6 +478,85 @@ def test_field_dates_may_wander_within_their_step():
     )
 
 
+def test_intervals_widen_when_a_steady_series_grows_erratic():
+    growths = []
+    for seed in range(8):
+        table = panel(1, 120, memory=0, season=0, seed=seed).with_columns(
+            pl.col("y") + 3, when=pl.int_range(120)
+        )
+        model = fw.evaluate(dataset(table[:100], 1), "climatology").select().fit()
+        erratic = model.with_observations(table[100:].with_columns(pl.col("y") * 2))
+        before, after = (one.forecast().to_records()[0] for one in (model, erratic))
+        growths.append((after["high"] - after["low"]) / (before["high"] - before["low"]))
+    assert 1.4 < np.mean(growths) < 2.2  # the truth is 2, which a longer erratic spell would approach
+
+
+@pytest.mark.parametrize("blank", ["y", "hours", "trust", "site", "when"])
+def test_newer_rows_that_lack_a_role_are_dropped_as_training_rows_are(blank):
+    table = with_everything("counts").drop("rain").with_columns(trust=1.0)
+    is_newer, is_last = pl.col("when") >= month(90), pl.col("when") == month(95)
+    data = dataset(table.filter(~is_newer), effort="hours", weights="trust")
+    model, newer = fw.evaluate(data, "persistence").select().fit(), table.filter(is_newer)
+    forecasts = model.with_observations(newer.with_columns(pl.when(~is_last).then(blank))).forecast()
+    assert forecasts.to_polars().equals(
+        model.with_observations(newer.filter(~is_last)).forecast().to_polars()
+    )
+    assert forecasts.notes[1].startswith(f"Dropped {len(newer.filter(is_last))} row")
+
+
+def test_times_with_a_zone_are_forecast_as_the_same_instants(tmp_path):
+    hours = pl.datetime_range(date(2024, 6, 1), date(2024, 6, 6), "1h", time_zone="Asia/Kolkata", eager=True)
+    table = panel(1, len(hours)).with_columns(when=hours)
+    model = fw.evaluate(dataset(table[:-2], 2), "persistence").select().fit()
+    forecasts = model.forecast()
+    assert forecasts.to_polars()["when"].to_list() == hours[-2:].to_list()
+    assert "2024-06-05 16:30 UTC" in forecasts.notes[0]
+    forecasts.to_csv(tmp_path / "next.csv")
+    assert model.columns(tmp_path / "next.csv")["lead"].tolist() == [1, 2]
+
+
+def test_a_weekday_that_was_never_observed_is_marked():
+    table = panel(1).with_columns(when=np.busday_offset("2024-01-01", np.arange(96)))
+    forecasts = fw.evaluate(dataset(table, 7), "persistence").select().fit().forecast().to_polars()
+    is_weekend = forecasts["when"].dt.weekday() > 5
+    assert forecasts["outside_area"].equals(is_weekend) and forecasts["low"].is_null().equals(is_weekend)
+
+
+def test_the_last_rows_of_a_growing_population_are_not_taken_for_slips():
+    growth = pl.col("y") / 30 + 0.12 * pl.int_range(96).over("site")
+    study = fw.Study(dataset(panel(2, memory=0, season=0).with_columns(y=growth.exp()), 3))
+    selection = study.evaluate("autoregression:alpha=30,transform=log").select()
+    assert study.test(selection).to_dict()["further"]["wild_count"] == 0
+    assert selection.fit("all").forecast().to_polars()["when"].min() == month(96)
+
+
+@pytest.mark.slow
+def test_one_new_step_is_checked_against_the_first_leads_score(tmp_path):
+    table = panel(series=20, steps=71, memory=1, season=0)
+    is_new = pl.col("when") == month(70)
+    study = fw.Study(dataset(table.filter(~is_new), 12), path=tmp_path / "s", test_size=0)
+    selection = study.evaluate("persistence").select()
+    selection.analyse()
+    stored, first = fw.open_study(tmp_path / "s"), selection.scores_by("lead").to_records()[0]
+    usual = stored.score(table.filter(is_new))
+    assert usual["holds"] and usual["at_these_leads"]["value"] == pytest.approx(first["score"])
+    noise = np.random.default_rng(5).normal(0, 2.3, 20)
+    noisy = stored.score(table.filter(is_new).with_columns(pl.col("y") + noise))
+    assert noisy["score"] < selection.estimate.high and noisy["holds"] is False
+
+
+def test_intervals_that_failed_their_test_are_not_promised_to_hold(tmp_path, capsys):
+    table = panel(memory=0, season=0).with_columns(pl.col("y") - pl.col("y").mean().over("site"))
+    table = table.with_columns(pl.col("y") * pl.when(pl.col("when") > month(76)).then(2.5).otherwise(1))
+    study = fw.Study(dataset(table, 12), path=tmp_path / "s")
+    test = study.test(study.evaluate("climatology").select()).to_dict()["test"]
+    assert test["holds"] and run(["forecast", str(tmp_path / "s"), "-o", str(tmp_path / "next.csv")]) == 0
+    printed = " ".join("".join(capsys.readouterr()).split())
+    assert (
+        f"held only {test['prediction_intervals']['coverage']:.0%}" in printed and "should lie" not in printed
+    )
+
+
 REFUSALS = {
     "name that column with time=": lambda table: fw.Dataset(table, "y", horizon=3),
     "at least 1, but it is 0": lambda table: dataset(table, 0),
@@ -457,6 +566,9 @@ REFUSALS = {
     "two observed classes": lambda table: dataset(table.with_columns(y="site")),
     "too few to learn forecasts 1 to 50 months": lambda table: fw.evaluate(dataset(table, 50)),
     "too few to learn forecasts 1 to 1,000,000,000": lambda table: fw.evaluate(dataset(table, 10**9)),
+    "'y' never changes after 1990-06-01": lambda table: fw.evaluate(
+        dataset(table.with_columns(y=pl.when(when=month(4)).then(pl.col("y") ** 2).otherwise(0)))
+    ),
     "validated from rolling origins": lambda table: fw.evaluate(dataset(table), cv=fw.KFold(5)),
     "can't be shuffled apart": lambda table: fw.Study(dataset(table)).select(permutations=19),
     "how many steps to look ahead": lambda table: fw.evaluate(fw.Dataset(table, "y"), "persistence"),

@@ -8,7 +8,7 @@ from foldwise.core.rounding import figure, telling_apart
 from foldwise.findings.finding import Finding, ValidatedModel
 from foldwise.findings.wording import margin, the_baseline, title
 from foldwise.inference import half_width
-from foldwise.inference.agreement import versus_estimate
+from foldwise.inference.agreement import expected_for, versus_estimate
 from foldwise.results.result import CandidateDict, NamedCandidateDict, Result, TestDict, UntestedResult
 from foldwise.tables.roles.combined_groups import SEPARATOR
 
@@ -51,9 +51,9 @@ def no_skill(model: ValidatedModel, result: UntestedResult) -> Iterator[Finding]
     units = f"{model.folds.unit}s"
     remedy = f"Collect more independent {units}, or look for predictors that say more about the target."
     if "forecast" in result:
-        remedy = (
-            "See the scores by lead: it may still be better at the shortest. A longer record would tell more."
-        )
+        remedy = "A longer record would tell more."
+        if not model.is_baseline:
+            remedy = f"See the scores by lead: it may still be better at the shortest. {remedy}"
     elif not model.is_baseline and (way := _way_to_give_groups(model, result)):
         remedy = f"The baseline knows each row's group, and this model doesn't; {way}."
     if model.metric.better == "zero" or model.shortfall(baseline["score"]) == 0:
@@ -180,9 +180,11 @@ def _no_skill_on_test(result: Result) -> Iterator[Finding]:
 
 def _test_disagrees(result: Result) -> list[Finding]:
     """Whether the test score and the estimate are too far apart for chance: their intervals don't meet."""
-    test, estimate = result["test"], result["estimate"]
-    outcome = test and versus_estimate(test, estimate, result["better"])
-    if test is None or outcome not in ("worse", "better"):
+    if (test := result["test"]) is None:
+        return []
+    estimate = expected_for(test, result)
+    outcome = versus_estimate(test, estimate, result["better"])
+    if outcome not in ("worse", "better"):
         return []
     spread = margin(estimate, test)
     return [

@@ -35,23 +35,26 @@ class ForecastModel(FittedModel):
 
     validated: Data  # the training rows of its selection, whose forecasts its calibration refers to
     newer: tuple[Data, ...] = ()  # observations that it starts from, but was not fitted to
+    notes_on_newer: tuple[Note, ...] = ()
     # The test, the checks and the refit all need the same states, which last as long as a history has them.
     _last_scored: list[History] = field(default_factory=list, init=False)
 
     @cached_property
     def history(self) -> History:
-        """All the observations that it has."""
+        """The training rows and the newer ones, as observations."""
         return history_of(self.training, *self.newer)
 
     def with_observations(self, rows: object, options: ReadOptions | None = None) -> "ForecastModel":
-        newer, schema = self.schema.read_observations(rows, options)
+        newer, schema, notes = self.schema.read_observations(rows, options)
         self._check_one_per_step(newer)
         if len(newer.classes) > len(self.classes):
             raise InputError(
                 f"The observations have the class {listing(newer.classes[2:])}, and the model knows only "
                 f"{listing(self.classes)}; correct them."
             )
-        return replace(self, schema=schema, newer=(*self.newer, newer))
+        return replace(
+            self, schema=schema, newer=(*self.newer, newer), notes_on_newer=(*self.notes_on_newer, *notes)
+        )
 
     def next_rows(self) -> Data:
         return self._from_origin(future_rows([self.training, *self.newer], self.history))
@@ -75,7 +78,10 @@ class ForecastModel(FittedModel):
         )
 
     def nearest_predictions(self, rows: Data) -> Floats:
-        """A slip spoils the forecasts that start from it, so the value at its own origin counts too."""
+        """The forecast nearest to each row's value.
+
+        A slip spoils the forecasts that start from it, so the value at the model's origin counts as one too.
+        """
         forecasts, history = self.to_score(rows), self.history
         latest = history.latest(series_and_steps(rows)[0], np.full(len(rows), history.end))
         effort = self.fitted.candidate.effort_in(rows)
@@ -86,6 +92,15 @@ class ForecastModel(FittedModel):
             predicted = np.append(last, self.predictions_for(forecasts).predicted[0])
         order = np.lexsort((np.abs(predicted - rows.y[row]), row))
         return np.asarray(predicted[order[np.unique(row[order], return_index=True)[1]]])
+
+    def expected_growth(self, rows: Data) -> Floats:
+        """How many times larger than in validation each row's series has lately changed, and at least 1."""
+        validated, history = self._held_out_forecasts.ahead, history_of(self.training, *self.newer, rows)
+        assert validated is not None
+        series, index = series_and_steps(rows)
+        before = history.latest(series, index - 1)
+        recent = np.where(before < 0, 0, history.states.spreads[before, 0])
+        return np.asarray(np.maximum(1, recent / np.sqrt(np.mean(np.square(validated.spreads[:, 0])))))
 
     def columns_for(
         self, data: Data, level: float = PREDICTION_LEVEL, only: Sequence[str] | None = None
@@ -103,14 +118,14 @@ class ForecastModel(FittedModel):
     def notes_on_rows(self, data: Data, level: float = PREDICTION_LEVEL) -> list[Note]:
         """Where these forecasts start from, and what some of them lack."""
         assert data.ahead is not None
-        notes = [Note("forecast-origin", origin=self.history.step.label(self.history.end))]
+        notes = [Note("forecast-origin", origin=self._label(self.history.end))]
         if count := len(np.unique(data.ahead.series[self._after_long_gaps(data)])):
             notes.append(Note("series-stopped", count=count))
         if count := len(np.intersect1d(data.ahead.series, self._wild_series)):
             notes.append(Note("observations-wild", count=count))
         if count := int(self._in_unseen_season(data).sum()):
             notes.append(Note("season-unseen", count=count))
-        return [*notes, *super().notes_on_rows(data, level)]
+        return [*notes, *self.notes_on_newer, *super().notes_on_rows(data, level)]
 
     @cached_property
     def _held_out_forecasts(self) -> Data:
@@ -122,7 +137,7 @@ class ForecastModel(FittedModel):
         return self._held_out_forecasts.y
 
     def _from_origin(self, rows: Data) -> Data:
-        """The rows as forecasts from its origin. Any that it can't forecast are refused."""
+        """The rows as forecasts from the model's origin. Any that can't be forecast are refused."""
         history, question, time = self.history, self.training.question, self.schema.role_name("time")
         assert rows.time is not None and question.horizon is not None
         if blank := int(np.count_nonzero(~np.isfinite(rows.time))):
@@ -130,7 +145,7 @@ class ForecastModel(FittedModel):
                 f"{time!r} is missing in {counted(blank, 'row')}; say when each forecast is for."
             )
         series, index = series_and_steps(rows)
-        lead, label = index - history.end, history.step.label
+        lead, label = index - history.end, self._label
         if len(lead) and (lead.min() < 1 or lead.max() > question.horizon):
             origin, first, last = (label(history.end + steps) for steps in (0, 1, question.horizon))
             span = f"from {origin}, for {first if first == last else f'{first} to {last}'}"
@@ -158,11 +173,15 @@ class ForecastModel(FittedModel):
     def _check_one_per_step(self, rows: Data) -> None:
         series, index = series_and_steps(rows)
         if len(repeats := repeated_rows(index, series)):
-            step = self.history.step
+            step = f"{self.history.step.name} of {self._label(index[repeats[0, 0]])}"
             raise InputError(
-                f"A series has more than one row for the {step.name} of {step.label(index[repeats[0, 0]])}; "
-                "make them one row, as in the study's table."
+                f"A series has more than one row for the {step}; make them one row, as in the study's table."
             )
+
+    def _label(self, index: int) -> str:
+        """A step's time as text, marked as UTC if the table's times had a zone."""
+        label = self.history.step.label(index)
+        return f"{label} UTC" if self.schema.role_formats["time"].zoned else label
 
     def _after_long_gaps(self, data: Data) -> Bools:
         """The forecasts that look much further past their series' last value than validation did."""
