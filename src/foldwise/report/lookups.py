@@ -37,16 +37,12 @@ def chose_baseline(result: Result) -> bool:
 
 
 def predictors_tried(result: Result) -> list[str]:
-    """The table's predictors that some candidate read; all of them if none read any."""
-    tried = set(result["selected"]["columns"])
-    for candidate in result["candidates"]:
-        model = result["models"].get(candidate["model"])  # an old result knows only the label
-        if model and "formula" in model:
-            tried.update(read_formula(model["formula"]).columns)
-        elif candidate["family"] != "baseline":
-            stated = candidate["params"].get("features") or (model and model["features"])
-            tried.update(stated or result["features"])
-    return [name for name in result["features"] if name in tried] or result["features"]
+    """The table's predictors or, if only formulas were compared, those that they name."""
+    models = [model for model in result["models"].values() if model["estimator"] != "baseline"]
+    if not all("formula" in model for model in models):
+        return result["features"]
+    named = {name for model in models for name in read_formula(model["formula"]).columns}
+    return [name for name in result["features"] if name in named] or result["features"]
 
 
 def chosen(result: Result) -> CandidateDict:

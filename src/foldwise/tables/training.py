@@ -140,8 +140,11 @@ def _notes_with(predictors: Collection[str], notes: Sequence[Note], data: Data) 
     for note in notes:
         arguments = note.arguments
         if note.code in ("useless-predictors", "dates-unused"):
-            if others := [name for name in arguments["names"] if name not in predictors]:
-                yield Note(note.code, **arguments | {"names": others})
+            others = [name for name in arguments["names"] if name not in predictors]
+            if others and note.code == "dates-unused":
+                yield Note("dates-unused", names=others, has_time=arguments["has_time"])
+            elif others:
+                yield Note("useless-predictors", reason=arguments["reason"], names=others)
         elif note.code in ("numbered-labels-left-out", "numbers-as-quantity"):
             yield _on_numbered_labels(arguments["name"], data)
         else:
