@@ -14,6 +14,7 @@ from scipy.special import expit
 import foldwise as fw
 from foldwise.cli import run
 from foldwise.models.mixed import likelihood
+from foldwise.report import methods, text
 from foldwise.running import RunSettings
 from foldwise.selection.held_out import HeldOut
 
@@ -90,7 +91,14 @@ def test_groups_count_where_the_random_effect_is_of_something_else(birds):
     assert column(select(birds, "mass", models[1]), "se")[1] < 0.6 * right
 
 
-@pytest.mark.parametrize("only", ["linear ~ x + z 30 groups", "poisson ~ x + z + (1|site) 30 sites, effort"])
+@pytest.mark.parametrize(
+    "only",
+    [
+        "linear ~ x + z 30 groups",
+        "poisson ~ x + z + (1|site) 30 sites, effort",
+        "linear ~ x + z 200 places, alike over 0.1",
+    ],
+)
 def test_intervals_cover(only, root, monkeypatch):
     monkeypatch.syspath_prepend(root / "benchmarks")
     benchmark = importlib.import_module("hypotheses")
@@ -228,6 +236,7 @@ def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
         ("poisson:transform=log1p ~ wind", "log link already"),
         ("ridge ~ wind + (1|site)", "has random effects"),
         ("linear ~ wind + offset(log(hours))", "needs a log link"),
+        ("linear ~ wind + (1|site/habitat)", "make the same groups"),
         ("poisson ~ log(wind)", "has no value"),
         ("poisson ~ log1p(count)", "can't predict itself"),
         ("poisson ~ log(habitat)", "holds categories"),
@@ -236,3 +245,101 @@ def test_negbin_is_poisson_where_counts_vary_less_than_that(random, birds):
 def test_what_the_model_or_the_rows_cant_take_is_refused(model, message, birds):
     with pytest.raises(fw.InputError, match=message):
         evaluate(birds, "count", model)
+
+
+@pytest.mark.parametrize("model", ["linear ~ elev + valley", "linear ~ valley", "linear:features=valley"])
+def test_the_check_for_undeclared_groups_may_take_a_models_column_away(model, birds):
+    valley = pl.col("site") // 3
+    table = birds.select(
+        "elev", valley=pl.format("v{}", valley), slope=pl.col("elev").sin(), mass=valley + pl.col("wind")
+    )
+    selection = fw.evaluate(fw.Dataset(table, target="mass"), [model], cv=3, n_jobs=1).select()
+    assert "valley" in selection.to_dict()["selected"]["features"]
+
+
+def test_the_words_name_only_the_predictors_that_were_tried(birds):
+    selection = select(birds, "mass", "linear ~ elev", "linear ~ wind", "baseline")
+    assert text.subject(selection.to_dict()).startswith("Predicting mass from elev and wind;")
+    assert "Other candidates also used wind." in methods.paragraph(selection.to_dict())
+
+
+@pytest.mark.parametrize("groups", ["site", "site,habitat"])
+@pytest.mark.parametrize(
+    ("terms", "remedy"), [("trust", "to its formula"), ("1 + (1|site:habitat)", "Collect")]
+)
+def test_a_formula_is_told_to_add_the_groups_only_if_it_lacks_them(groups, terms, remedy, birds):
+    data = fw.Dataset(birds, target="mass", features=["trust"], groups=groups, same_groups=True)
+    result = fw.evaluate(data, [f"linear ~ {terms}"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
+    (finding,) = (entry for entry in result["findings"] if entry["code"] == "no-better-than-baseline")
+    assert remedy in finding["remedy"]
+
+
+@pytest.mark.parametrize("groups", [None, "site"])
+def test_numbered_sites_are_labels_in_a_formula_too(groups, birds):
+    table = birds.select("site", "wind", "mass", day=pl.date("year", 5, 1))
+    data = fw.Dataset(table, target="mass", groups=groups)
+    result = fw.evaluate(data, ["linear ~ site + day"], cv=3, n_jobs=1).select(learning_curve=False).to_dict()
+    assert [term["term"] for term in result["effects"]["terms"][1:3]] == ["site[101]", "site[102]"]
+    assert not [note for note in result["notes"] if "left out" in note or "not used" in note]
+
+
+@pytest.mark.parametrize(
+    ("terms", "name", "unseen"),
+    [
+        ("wind + factor(year)", "year", pl.col("year") == 2012),
+        ("habitat*factor(year)", "habitat:year", (pl.col("year") == 2012) & (pl.col("habitat") == "wet")),
+    ],
+)
+def test_a_new_number_in_a_factor_or_a_new_combination_is_a_new_category(terms, name, unseen, birds):
+    model = select(birds.filter(~unseen), "mass", f"linear ~ {terms}").fit()
+    rows = birds[[6, 7]]
+    assert model.outside_area(rows).tolist() == [False, True]
+    assert np.isfinite(model.predict_interval(rows)[:, 0]).tolist() == [True, False]
+    assert f"{name!r} has a category that no training row had in 1 of 2" in model.gaps(rows)[0]
+
+
+@pytest.mark.parametrize("random", ["", " + (1|site)"])
+def test_errors_follow_blocks_where_residuals_are_alike_in_space(random):
+    """`z` and what the formula lacks are both smooth, so 144 places are far fewer than 144 replicates."""
+    rng, site = np.random.default_rng(0), np.repeat(np.arange(144), 2)
+    east, north = np.divmod(site, 12)
+    table = pl.DataFrame({"site": site, "east": east, "north": north, "z": np.sin(east / 3) + north / 6})
+
+    def effects(level):
+        rows = table.with_columns(y=level + rng.normal(0, 0.3, len(site)))
+        data = fw.Dataset(rows, target="y", features=["z"], coords=("east", "north"), crs="planar")
+        return fw.evaluate(data, [f"linear ~ z{random}"], cv=3, n_jobs=1).select(learning_curve=False).effects
+
+    smooth = np.cos(east / 2) * np.cos(north / 3) + np.sin(north / 2)
+    alike, chequered = effects(smooth), effects(np.abs(smooth) * (-1) ** (east + north))
+    assert "6 spatial blocks" in repr(alike)
+    assert "block" not in repr(chequered)
+    assert alike.to_records()[1]["se"] > chequered.to_records()[1]["se"]
+
+
+@pytest.mark.parametrize("model", ["poisson ~ habitat", "negbin ~ habitat + (1|year)"])
+def test_a_level_of_zeros_does_not_drag_a_new_category_to_zero(model, birds):
+    table = birds.with_columns(count=pl.when(pl.col("habitat") == "wet").then(0).otherwise("count"))
+    rows = pl.DataFrame({"habitat": ["open", "wood", "bog"], "year": 2010})
+    in_open, in_wood, in_new = select(table, "count", model).fit().predict(rows)
+    assert in_new == pytest.approx(np.sqrt(in_open * in_wood))
+
+
+def test_a_test_row_in_which_a_term_has_no_value_is_left_out_of_the_effects(birds):
+    is_test = pl.int_range(150) >= 120
+    table = birds.select(
+        "mass", elev=pl.when(pl.int_range(150) == 149).then(0).otherwise("elev"), part=is_test
+    )
+    study = fw.Study(fw.Dataset(table, target="mass"), test_column="part", test_value=True)
+    final = study.test(study.evaluate(["linear ~ log(elev)"], cv=3).select(learning_curve=False))
+    expected = stats.linregress(np.log(table["elev"][:149]), table["mass"][:149])
+    assert final.effects_from("all").to_records()[1]["estimate"] == pytest.approx(expected.slope)
+
+
+def test_plots_1_1_and_1_10_are_two_groups(birds, tmp_path):
+    plots = pl.Series(["1.1", "1.10", "1.2", "1.20", "1.3"] * 30)
+    table = birds.select("wind", plot=plots, mass=pl.col("trust") / 10 + pl.col("year") % 5)
+    table.write_csv(path := tmp_path / "plots.csv")
+    selection = fw.evaluate(fw.Dataset(path, target="mass"), ["linear ~ wind + (1|plot)"], cv=3).select()
+    assert selection.effects.random[0]["count"] == 5
+    assert selection.fit().predict(path) == pytest.approx(table["mass"].to_numpy(), abs=0.1)

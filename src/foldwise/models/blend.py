@@ -77,6 +77,9 @@ class Blend(Candidate):
         predictors = {name for member in self.members for name in {*member.features} - member.group_labels}
         return frozenset(self.features) - predictors
 
+    def factor_sets(self, data: Data) -> list[tuple[str, ...]]:
+        return list(dict.fromkeys(names for member in self.members for names in member.factor_sets(data)))
+
     @property
     def slow_to_predict(self) -> bool:
         return any(member.slow_to_predict for member in self.members)

@@ -21,6 +21,7 @@ from foldwise.models.effort import effort_in, with_only_effort
 from foldwise.models.estimators import fitting
 from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.models.formula_pipelines import fitted_design, maximised_likelihood
+from foldwise.models.formulas.design import BoundFormula
 from foldwise.models.grid_points import GridPoints
 from foldwise.models.model import Model
 from foldwise.models.recipes.recipe import from_recipe, restored_settings, to_recipe
@@ -75,6 +76,11 @@ class Candidate:
         """Those of its `features` that only say which group of a random effect a row is in."""
         formula = self.source.terms
         return frozenset(formula.columns).difference(formula.predictors) if formula else frozenset()
+
+    def factor_sets(self, data: Data) -> list[tuple[str, ...]]:
+        """The sets of columns whose combinations its formula takes as categories."""
+        formula = self.source.formula
+        return [] if formula is None else BoundFormula.of(formula, data.levels).factor_sets
 
     @property
     def ignores_predictors(self) -> bool:
@@ -259,7 +265,7 @@ class Candidate:
 
     def _expanded(self, data: Data, kept: tuple[str, ...]) -> "Candidate":
         grid = {key: [value] for key, value in self.params.items() if key != "features"}
-        model = replace(self.source.limited_to(kept), grid=grid)
+        model = replace(self.source.within(kept), grid=grid)
         return next(
             expand(self.model, model, model.grids, data.keep(kept), self.config, self.scaling, self.terms)
         )

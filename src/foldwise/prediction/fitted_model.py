@@ -298,6 +298,9 @@ class FittedModel:
             unseen = int(np.sum(values == len(data.levels[name]))) if name in data.levels else 0
             if unseen > least * len(data):
                 notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
+        for name, is_new in self.area_check.new_factor_levels(data).items():
+            if (unseen := int(is_new.sum())) > least * len(data):
+                notes.append(Note("predictor-has-new-category", name=name, count=unseen, rows=len(data)))
         for term, undefined in self.fitted.undefined_terms(data):
             if (count := int(undefined.sum())) > least * len(data):
                 notes.append(Note("term-undefined", term=term, count=count, rows=len(data)))
@@ -447,7 +450,7 @@ class FittedModel:
         of_new_kind = [
             of_new_group,
             area.in_unvalidated_random_groups(data) & ~of_new_group,
-            np.asarray(new_category.any(axis=1)),
+            np.any([new_category.any(axis=1), *area.new_factor_levels(data).values()], axis=0),
             self._intervals.unvalidated_gaps(data, level),
         ]
         far = ~np.any(of_new_kind, axis=0)

@@ -5,6 +5,7 @@ from math import isclose
 
 from foldwise.core.rounding import telling_apart
 from foldwise.findings.wording import margin
+from foldwise.models.formulas.formula import read_formula
 from foldwise.results.result import CandidateDict, ImportanceDict, Result
 
 
@@ -33,6 +34,15 @@ def chose_baseline(result: Result) -> bool:
     if (baseline := result["baseline"]) and "model" in baseline:
         return result["models"][result["selected"]["model"]]["estimator"] == baseline["model"]
     return not result["selected"]["features"]
+
+
+def predictors_tried(result: Result) -> list[str]:
+    """The table's predictors or, if only formulas were compared, those that they name."""
+    models = [model for model in result["models"].values() if model["estimator"] != "baseline"]
+    if not all("formula" in model for model in models):
+        return result["features"]
+    named = {name for model in models for name in read_formula(model["formula"]).columns}
+    return [name for name in result["features"] if name in named] or result["features"]
 
 
 def chosen(result: Result) -> CandidateDict:

@@ -41,6 +41,16 @@ class BoundFormula:
         """Whether the variable is categories."""
         return is_factor_call(variable) or (variable.kind == "name" and variable.value in dict(self.levels))
 
+    @property
+    def factor_sets(self) -> list[tuple[str, ...]]:
+        """The columns of the factors in each term, unless they are just one column of categories."""
+        sets = [
+            tuple(dict.fromkeys(next(variable.names()) for variable in term if self.is_factor(variable)))
+            for term in self.formula.terms
+        ]
+        labelled = dict(self.levels)
+        return [names for names in dict.fromkeys(sets) if len(names) > 1 or set(names) - labelled.keys()]
+
     def by_name(self, X: Floats) -> dict[str, Floats]:
         return dict(zip(self.formula.columns, X.T, strict=True))
 
@@ -109,13 +119,22 @@ class _FactorCoding:
     shares: Floats
 
     @classmethod
-    def learn(cls, variable: Expression, values: Floats, levels: Sequence[str] | None) -> "_FactorCoding":
-        seen, counts = np.unique(np.where(np.isnan(values), np.inf, values), return_counts=True)
+    def learn(
+        cls, variable: Expression, values: Floats, levels: Sequence[str] | None, y: Floats | None
+    ) -> "_FactorCoding":
+        seen, first, level, counts = np.unique(
+            np.where(np.isnan(values), np.inf, values).ravel(),
+            return_index=True,
+            return_inverse=True,
+            return_counts=True,
+        )
+        if y is not None and (varies := np.bincount(level, y != y[first][level]) > 0).any():
+            counts = np.where(varies, counts, 0)
         labels = [_label(value, levels) for value in seen.tolist()]
         reference = reference_of(variable) if is_factor_call(variable) else None
         order = sorted(range(len(seen)), key=lambda at: labels[at] != reference)
         return cls(
-            next(variable.names()), seen[order], [labels[at] for at in order], counts[order] / len(values)
+            next(variable.names()), seen[order], [labels[at] for at in order], counts[order] / counts.sum()
         )
 
     @property
@@ -135,9 +154,13 @@ def _label(value: float, levels: Sequence[str] | None) -> str:
 
 
 class FormulaDesign:
-    """The fixed terms' columns as R's model.matrix makes them, without the intercept."""
+    """The fixed terms' columns as R's model.matrix makes them, without the intercept.
 
-    def __init__(self, bound: BoundFormula, X: Floats) -> None:
+    Under a log or logit link, give the target `y`. The effect of a level in which that never varies may run
+    off without end, so such a level has no share in an unseen one.
+    """
+
+    def __init__(self, bound: BoundFormula, X: Floats, y: Floats | None = None) -> None:
         self.bound = bound
         self._learned: dict[str, Any] = {}
         self._codings: dict[Expression, _NumericCoding | _FactorCoding] = {}
@@ -145,7 +168,7 @@ class FormulaDesign:
             values = self._values(variable, X)
             if bound.is_factor(variable):
                 levels = dict(bound.levels).get(next(variable.names()))
-                self._codings[variable] = _FactorCoding.learn(variable, values, levels)
+                self._codings[variable] = _FactorCoding.learn(variable, values, levels, y)
             else:
                 self._codings[variable] = _NumericCoding.learn(variable, values)
         terms = bound.formula.terms
@@ -217,7 +240,7 @@ class FormulaDesign:
         return values if values.ndim == 2 else values[:, None]
 
     def _has_reference(self, variable: Expression, term: FixedTerm, earlier: Sequence[FixedTerm]) -> bool:
-        """R's rule: a factor's first level has no column if an earlier term holds the rest of this one."""
+        """Whether a factor's first level has no column: as in R, if earlier terms hold the rest of this."""
         rest = set(term) - {variable}
         return self.bound.is_factor(variable) and (not rest or any(rest <= set(other) for other in earlier))
 

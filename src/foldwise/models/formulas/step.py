@@ -12,21 +12,27 @@ from foldwise.models.formulas.design import BoundFormula, FormulaDesign
 
 
 class FormulaTerms(OwnEstimator, TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Turns the formula's columns into its model matrix or, if `orthonormal`, into a basis of that."""
+    """Turns the formula's columns into its model matrix or, if `orthonormal`, into a basis of that.
+
+    `model_link` is the link of the model that it feeds.
+    """
 
     stored_name = "foldwise.models.formulas.FormulaTerms"
 
-    def __init__(self, formula: BoundFormula, *, orthonormal: bool = False) -> None:
+    def __init__(
+        self, formula: BoundFormula, *, orthonormal: bool = False, model_link: str = "identity"
+    ) -> None:
         self.formula = formula
+        self.model_link = model_link
         self.orthonormal = orthonormal
 
     def fit(self, X: Floats, y: Any = None) -> Self:
-        self.design_ = FormulaDesign(self.formula, X)
+        self.design_ = FormulaDesign(self.formula, X, None if self.model_link == "identity" else y)
         self.basis_ = OrthonormalBasis.learn(self.design_.matrix(X)) if self.orthonormal else None
         return self
 
     def transform(self, X: Floats) -> Floats:
-        """scikit-learn refuses a table without columns, so a constant stands in for none."""
+        """The terms' columns. scikit-learn refuses a table without any, so a constant then stands in."""
         columns = self.columns(X)
         return columns if columns.shape[1] else np.ones((len(X), 1))
 

@@ -54,7 +54,8 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
             y, offset, weights = as_counts(y, weights, effort)
             centre = -float(offset.mean())
             offset = offset + centre
-        self.terms_ = FormulaTerms(self.formula, orthonormal=True).fit(X)
+        link = Distribution(self.distribution).link
+        self.terms_ = FormulaTerms(self.formula, orthonormal=True, model_link=link).fit(X, y)
         terms = self.formula.formula.random
         groupings = [Grouping.learn(term.grouping, self.formula.by_name(X)) for term in terms]
         standardised = [self._standardised(term, X) for term in terms]
@@ -79,7 +80,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return self
 
     def _training_groups(self, grouping: Grouping, X: Floats) -> Ints:
-        """Each row that names no group is one of its own, after the others."""
+        """Each training row's group. A row that names none is a group of its own, after the others."""
         groups = grouping.numbers(self.formula.by_name(X))
         groups[groups < 0] = len(grouping) + np.arange(np.count_nonzero(groups < 0))
         return groups
@@ -102,7 +103,7 @@ class MixedModel(OwnEstimator, BaseEstimator):  # type: ignore[misc]
         return np.hstack(columns)
 
     def linear_predictor(self, X: Floats) -> tuple[Floats, Floats]:
-        """Its value with the effects of each row's known groups, and the variance of its new groups'."""
+        """The linear predictor with each row's known groups' effects, and the variance of its new ones'."""
         linear = self.intercept_ + self.terms_.columns(X) @ self.coef_
         variance = np.zeros(len(X))
         for effect in self.random_:
