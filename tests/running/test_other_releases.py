@@ -63,7 +63,14 @@ def learn_from_other_rows(monkeypatch, kind):
 
 @pytest.mark.parametrize(
     ("version", "checked"),
-    [("1.7.0", True), ("1.9.12", True), ("1.10.0", False), ("1.70.1", False), ("2.0.dev0", False)],
+    [
+        ("1.7.0", True),
+        ("1.9.12", True),
+        ("1.10.0", True),
+        ("1.11.0", False),
+        ("1.70.1", False),
+        ("2.0.dev0", False),
+    ],
 )
 def test_a_release_is_known_by_its_series(monkeypatch, version, checked):
     monkeypatch.setattr("sklearn.__version__", version)
@@ -139,6 +146,35 @@ def test_the_meaning_of_tol_is_followed(make_work, assert_plain):
     """A weak column carries the signal. From 1.9 LinearRegression drops it, and before that it didn't."""
     work = make_work(LinearRegression(), X=X * [1e-7, 1, 1], y=Y)
     assert_plain(work, run(work), atol=1e-8)
+
+
+needs_alpha = pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="needs scikit-learn 1.10")
+
+
+@needs_alpha
+def test_the_logistic_engine_takes_the_penalty_as_alpha(make_work, assert_plain):
+    work = make_work(LogisticRegression(**NEWTON), [{}, {"alpha": 0}, {"alpha": 30}, {"C": 0.01}])
+    outcome = run(work)
+    assert set(outcome.engines) == {"logistic-path"}
+    assert_plain(work, outcome, atol=1e-6)
+    assert list(run(make_work(LogisticRegression(), [{}, {"alpha": 2, "C": 2}])).failures) == [1]
+
+
+@needs_alpha
+def test_poisson_regression_with_a_lasso_penalty_is_refitted(make_work, assert_plain):
+    work = make_work(PoissonRegressor(tol=1e-9), [{"l1_ratio": 0.5, "alpha": 0.1}], X=X, y=Y)
+    outcome = run(work)
+    assert outcome.engines == ("refit",)
+    assert_plain(work, outcome)
+
+
+@pytest.mark.filterwarnings("error::FutureWarning")
+def test_the_built_in_logistic_models_raise_no_notice_of_deprecation():
+    data = fw.Dataset.from_arrays(X, Y > 1)
+    for model in ("logistic", "gam", "pls", "logistic ~ x1"):
+        selection = fw.evaluate(data, model, cv=3).select()
+        selection.fit().predict(X)
+        assert "deprecated" not in str(selection.to_dict())
 
 
 def test_many_new_rows_get_the_changed_neighbours_own_answer(unchecked, monkeypatch):

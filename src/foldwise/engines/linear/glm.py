@@ -11,6 +11,7 @@ from foldwise.core.predictions import Predictions
 from foldwise.engines.linear.adapter import Output, Settings, families, unsuited
 from foldwise.engines.linear.generalised import GeneralisedFitter
 from foldwise.engines.protocol import Batch, Engine, Handback, Problem
+from foldwise.models.estimators.release import has_plain_l2
 
 SHARED = frozenset({"fit_intercept", "max_iter", "solver", "tol", "verbose", "warm_start"})
 KNOWN = {
@@ -18,9 +19,9 @@ KNOWN = {
     LogisticRegression: SHARED
     | {"C", "class_weight", "dual", "intercept_scaling", "l1_ratio", "random_state"},
 }
-IN_SOME_RELEASES = frozenset({"multi_class", "n_jobs", "penalty"})
+IN_SOME_RELEASES = frozenset({"alpha", "l1_ratio", "multi_class", "n_jobs", "penalty"})
 # The most coefficients for which Newton's method keeps up with each solver.
-SOLVERS = {"newton-cholesky": 2000, "newton-cg": 300, "lbfgs": 300}
+SOLVERS = {"newton-cholesky": 2000, "newton-cg": 300, "lbfgs": 300, "auto": 300}
 
 
 @dataclass
@@ -40,14 +41,10 @@ class NewtonEngine(Engine):
             return f"it doesn't stand in for the solver {settings['solver']!r}"
         if (problem.X.shape[1] + 1) * max(1, problem.n_classes - 1) > SOLVERS[settings["solver"]]:
             return "there are too many coefficients for Newton's method to be quicker"
+        if not has_plain_l2(settings):
+            return "the penalty is not plain L2"
         if not classifies:
             return None
-        if (
-            settings["l1_ratio"]
-            or settings["dual"]
-            or settings.get("penalty") not in ("deprecated", "l2", None)
-        ):
-            return "the penalty is not plain L2"
         if settings.get("multi_class", "auto") not in ("deprecated", "auto"):
             return "multi_class is set"
         by_class = settings["class_weight"]
@@ -67,6 +64,6 @@ class NewtonEngine(Engine):
 
 
 def _strength(settings: Settings) -> float:
-    if "alpha" in settings:
+    if settings.get("C", "deprecated") == "deprecated":
         return float(settings["alpha"])
     return 0.0 if settings.get("penalty", "l2") is None else 1 / float(settings["C"])

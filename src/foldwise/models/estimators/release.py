@@ -1,9 +1,11 @@
 """Which releases of scikit-learn foldwise has been checked against, and how those differ."""
 
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 # Add a series once the whole suite passes on it with its name here. Any other is slower, never wrong.
-CHECKED = ("1.7", "1.8", "1.9")
+CHECKED = ("1.7", "1.8", "1.9", "1.10")
 
 
 def series(version: str) -> str:
@@ -27,6 +29,17 @@ def ignores_l1_ratio() -> bool:
     from sklearn.linear_model import LogisticRegression
 
     return bool(LogisticRegression().get_params().get("penalty") == "l2")
+
+
+def has_plain_l2(settings: Mapping[str, Any]) -> bool:
+    """Whether a logistic or Poisson regression's penalty is L2 or none, as any release spells that."""
+    is_stated_twice = settings.get("C", "deprecated") != "deprecated" and settings.get("alpha", 1) != 1
+    return (
+        not settings.get("l1_ratio")
+        and settings.get("dual", False) in (False, "deprecated")
+        and settings.get("penalty") in ("deprecated", "l2", None)
+        and not is_stated_twice
+    )
 
 
 @cache

@@ -8,7 +8,10 @@ from threading import Lock
 from typing import Any
 
 _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning, ResourceWarning)
-_UNFOUNDED = "X does not have valid feature names, but LGBM"  # LightGBM 4.6 makes up names for an array
+_NOT_THE_USERS = (
+    "X does not have valid feature names, but LGBM",  # LightGBM 4.6 makes up names for an array
+    "'C' was deprecated",  # by scikit-learn 1.10; the built-in logistic models are stored and sealed with it
+)
 _thread = threading.local()
 
 
@@ -41,7 +44,7 @@ def _diverting() -> Iterator[None]:
 
         def divert(message: Warning | str, category: type[Warning], *rest: Any, **named: Any) -> None:
             warned = getattr(_thread, "warned", None)
-            if issubclass(category, _FOR_DEVELOPERS) or str(message).startswith(_UNFOUNDED):
+            if issubclass(category, _FOR_DEVELOPERS) or str(message).startswith(_NOT_THE_USERS):
                 return
             if warned is None:
                 show(message, category, *rest, **named)

@@ -18,7 +18,7 @@ from sklearn.utils.validation import validate_data
 from foldwise.core.arrays import Floats
 from foldwise.core.predictions import Predictions
 from foldwise.models.estimators import fitting
-from foldwise.models.estimators.release import is_checked
+from foldwise.models.estimators.release import has_plain_l2, is_checked
 from foldwise.models.solvers.design_matrix import DesignMatrix
 from foldwise.models.solvers.path import PathEstimator
 from foldwise.models.solvers.truncated_newton import PenalisedLikelihood
@@ -153,6 +153,10 @@ class LargePoisson(LargeLinear, PoissonRegressor):  # type: ignore[misc]
     link = "log"
     _usual: ClassVar = {"solver": "newton-cholesky"}
 
+    @classmethod
+    def solves(cls, settings: Mapping[str, Any]) -> bool:
+        return has_plain_l2(settings) and super().solves(settings)
+
     def _solver(self, X: Any, y: Floats, weights: Floats) -> Solve | None:
         if y.min() < 0 or not y @ weights > 0:
             return None
@@ -178,11 +182,11 @@ class LargeLogistic(LargeLinear, LogisticRegression):  # type: ignore[misc]
     link = "logit"
     path_setting = "C"
     path_starts_at_largest = False
-    _usual: ClassVar = {"solver": "newton-cholesky", "dual": False}
+    _usual: ClassVar = {"solver": "newton-cholesky"}
 
     @classmethod
     def solves(cls, settings: Mapping[str, Any]) -> bool:
-        l2 = not settings["l1_ratio"] and settings.get("penalty", "l2") in ("deprecated", "l2")
+        l2 = has_plain_l2(settings) and settings.get("penalty", "l2") is not None
         return (
             l2 and settings.get("multi_class", "auto") in ("deprecated", "auto") and super().solves(settings)
         )

@@ -118,7 +118,7 @@ class PLSClassifier(ClassifierMixin, _PartialLeastSquares):  # type: ignore[misc
 
     def _regress(self, scores: Floats) -> tuple[Floats, Any]:
         columns = scores if scores.size else np.zeros((len(scores), 1))
-        fitted = LargeLogistic(solver="newton-cholesky").fit(columns, self._y, self._weights)
+        fitted = LargeLogistic(C=1.0, solver="newton-cholesky").fit(columns, self._y, self._weights)
         return fitted.coef_[:, : scores.shape[1]], fitted.intercept_
 
 
