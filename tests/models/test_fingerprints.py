@@ -12,6 +12,8 @@ from pkgutil import walk_packages
 import numpy as np
 import polars as pl
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
 
 import foldwise as fw
 from foldwise import models
@@ -52,6 +54,14 @@ def fingerprint_of(target, text):
 )
 def test_a_built_in_model_keeps_its_fingerprint(target, text):
     assert fingerprint_of(target, text) == PINNED["models"][target][text]
+
+
+def test_a_default_that_changed_between_releases_does_not_change_a_fingerprint():
+    plain = fingerprint(make_pipeline(LogisticRegression()))
+    assert (
+        fingerprint(make_pipeline(LogisticRegression(C=1.0, solver="lbfgs"), transform_input=None)) == plain
+    )
+    assert fingerprint(make_pipeline(LogisticRegression(C=2.0))) != plain
 
 
 def own_classes():

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats.mstats import mquantiles
 from sklearn.inspection import partial_dependence
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.svm import LinearSVC
@@ -49,10 +50,9 @@ def test_a_curve_is_scikit_learns_partial_dependence(case):
             rows,
             [name],
             method="brute",
-            grid_resolution=20,
             sample_weight=table.get("w"),
             categorical_features=["soil"],
-            custom_values={name: found.values} if name == "year" else None,
+            custom_values=None if name == "soil" else {name: found.values},
         )
         assert found.values.tolist() == pytest.approx(list(expected["grid_values"][0]))
         np.testing.assert_allclose(found.predicted, expected["average"].T.squeeze(), atol=1e-9)
@@ -76,7 +76,7 @@ def test_the_spread_is_that_of_the_fits_to_the_folds():
     data = fw.Dataset.from_arrays(X, y)
     found = fw.evaluate(data, Ridge(), cv=pairs).select().response(data.data.features[0])
     fits = [Ridge().fit(X[rows], y[rows]) for rows in (np.arange(N), *(train for train, _ in pairs))]
-    curves = [partial_dependence(each, X, [0], grid_resolution=20)["average"][0] for each in fits]
+    curves = [partial_dependence(fit, X, [0], custom_values={0: found.values})["average"][0] for fit in fits]
     np.testing.assert_allclose([found.low, found.high], [np.min(curves, axis=0), np.max(curves, axis=0)])
     assert set(found.rug) <= set(X[:, 0])
 
@@ -84,8 +84,10 @@ def test_the_spread_is_that_of_the_fits_to_the_folds():
 def test_without_probabilities_it_is_the_decision_value():
     X, y = TABLE[["a", "b"]], SIGNAL > 0
     selection = fw.evaluate(fw.Dataset(X.assign(y=y), target="y"), LinearSVC(), cv=3).select()
-    expected = partial_dependence(LinearSVC().fit(X, y), X, ["a"], grid_resolution=20)["average"][0]
-    np.testing.assert_allclose(selection.response("a").predicted, expected, atol=1e-3)
+    curve = selection.response("a")
+    assert curve.values == pytest.approx(np.linspace(*mquantiles(X["a"], [0.05, 0.95]), 20))
+    expected = partial_dependence(LinearSVC().fit(X, y), X, ["a"], custom_values={"a": curve.values})
+    np.testing.assert_allclose(curve.predicted, expected["average"][0], atol=1e-3)
     with pytest.raises(fw.InputError, match=r"doesn't read 'soil'.*'a'"):
         selection.response("soil")
 

@@ -225,7 +225,7 @@ class Responses:
             return distinct
         if values.dtype.kind == "M":
             return _dates(distinct, seasonal=not SEASON.keys().isdisjoint(self.final.candidate.terms))
-        shares = np.array([0.05, 0.95])  # at Cunnane's plotting positions, as in scikit-learn
+        shares = np.array([0.05, 0.95])  # at Cunnane's plotting positions
         low, high = np.interp((len(values) + 0.2) * shares - 0.6, np.arange(len(values)), np.sort(values))
         if varied.time or low == high:
             low, high = distinct[[0, -1]]

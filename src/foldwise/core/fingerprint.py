@@ -20,6 +20,12 @@ _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(
 # Entries of a class that Python or scikit-learn fill in as it is used, or that can't affect a fit.
 _BOOKKEEPING = {"__dict__", "__weakref__", "__doc__", "__slotnames__", "__firstlineno__", "_abc_impl"}
 _BOOKKEEPING |= {"__annotations__", "__dataclass_fields__", "__dataclass_params__", "__orig_bases__"}
+# Values that are the default in some releases of scikit-learn, and give the default's fit in the others.
+_DEFAULT_ELSEWHERE: dict[str, dict[str, list[Any]]] = {
+    "Pipeline": {"transform_input": [None, ("X_val",)]},
+    "LogisticRegression": {"C": [1.0], "solver": ["lbfgs"]},
+    **{f"{name}Regressor": {"solver": ["lbfgs"]} for name in ("Gamma", "Poisson", "Tweedie")},
+}
 
 
 def fingerprint(value: Any) -> str | None:
@@ -116,10 +122,15 @@ def _name_of(value: Any) -> tuple[str, str]:
 def _stated(estimator: Any) -> list[tuple[str, Any]]:
     """An estimator's attributes, without the settings left at their defaults, to which a release may add."""
     defaults = {name: parameter.default for name, parameter in signature(type(estimator)).parameters.items()}
+    elsewhere = _DEFAULT_ELSEWHERE.get(type(estimator).__name__, {})
+    attributes = dict(vars(estimator))
+    if handed_on := attributes.get("estimator_params"):  # what a forest gives its trees; 1.10 added a name
+        attributes["estimator_params"] = tuple(name for name in handed_on if name != "categorical_features")
     return [
         (name, value)
-        for name, value in sorted(vars(estimator).items())
+        for name, value in sorted(attributes.items())
         if not (name in defaults and isinstance(value, _PLAIN) and repr(value) == repr(defaults[name]))
+        and not (name in elsewhere and repr(value) in map(repr, elsewhere[name]))
     ]
 
 

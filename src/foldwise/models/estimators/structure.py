@@ -25,7 +25,7 @@ def is_plain_pipeline(estimator: Any) -> bool:
     """Whether an estimator surely does no more than chain its steps, so they can be fitted one by one."""
     if not is_sklearn(estimator, "Pipeline") or not estimator.steps:
         return False
-    if estimator.transform_input != type(estimator)([]).transform_input:  # the default differs by release
+    if estimator.transform_input not in (None, type(estimator)([]).transform_input):  # 1.10 has a default
         return False
     names = {name for name, _ in estimator.steps if "__" not in name and name not in vars(estimator)}
     transformers = [step for _, step in estimator.steps[:-1] if not _is_off(step)]
