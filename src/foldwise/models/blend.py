@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
 from typing import Any
 
@@ -72,7 +73,7 @@ class Blend(Candidate):
     def random_groups(self) -> list[tuple[str, ...]]:
         return list(dict.fromkeys(columns for member in self.members for columns in member.random_groups))
 
-    @property
+    @cached_property
     def group_labels(self) -> frozenset[str]:
         predictors = {name for member in self.members for name in {*member.features} - member.group_labels}
         return frozenset(self.features) - predictors

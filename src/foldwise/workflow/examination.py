@@ -188,13 +188,14 @@ class Examination:
     @cached_property
     def _area_weights(self) -> dict[str, float] | None:
         """The predictors' weights in the area; None weighs them alike. A random effect's group gets none."""
-        predictors = [name for name in self._rows.features if name not in self.choice.candidate.group_labels]
+        labels = self.choice.candidate.group_labels
+        predictors = {name: 1.0 for name in self._rows.features if name not in labels}
         weights = {
             name: weight for name, weight in (self.inspection.weights or {}).items() if name in predictors
         }
         if any(weights.values()):
             return weights
-        return None if len(predictors) == len(self._rows.features) else dict.fromkeys(predictors, 1.0)
+        return None if len(predictors) == len(self._rows.features) else predictors
 
     @cached_property
     def _few_folds(self) -> Folds:
