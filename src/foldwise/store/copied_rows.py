@@ -83,7 +83,10 @@ def _single_precision(values: Floats, labels: Any) -> Hashes:
 
 
 def _repeated(keys: RowKeys, test_keys: RowKeys) -> tuple[Bools, Bools]:
-    copied, test_copied = np.isin(keys, test_keys), np.isin(test_keys, keys)
+    test_copied = np.isin(test_keys, keys)
+    if not test_copied.any():
+        return np.zeros(len(keys), dtype=bool), test_copied
+    copied = np.isin(keys, test_keys)
     by_chance = 1 - len(np.unique(keys)) / len(keys)
     is_beyond_chance = (
         by_chance < _RARELY_REPEATED

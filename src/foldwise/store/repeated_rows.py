@@ -20,7 +20,8 @@ def copies(known: TableValues, new: TableValues, study: TableValues) -> Bools:
     if not _length(known):
         return none
     copied = CopiedRows.of(known, new, None)
-    count = int(copied.test.sum())
+    if not (count := int(copied.test.sum())):
+        return none
     if count >= _FEWEST_WHOLE and (copied.training.all() or copied.test.all()):
         return copied.test
     if not _is_beyond_chance(count, _expected_matches(known, new, study, _shared(known, new))):
@@ -32,6 +33,8 @@ def revisits(known: TableValues, new: TableValues, study: TableValues) -> Bools:
     """The new rows that repeat `known` ones in all but perhaps the target, if chance can't explain them."""
     names = _shared(known, new)[1:]
     matches = np.isin(_keys(new, names), _keys(known, names))
+    if not matches.any():
+        return matches
     return np.asarray(matches & _is_beyond_chance(matches.sum(), _expected_matches(known, new, study, names)))
 
 
