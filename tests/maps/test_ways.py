@@ -23,9 +23,8 @@ def plain_read(path, way, lonlat):
         x, y = np.array(reproject("EPSG:4326", raster.crs, *lonlat.T))
         if raster.crs.is_geographic:
             x = (x - raster.bounds.left) % 360 + raster.bounds.left
-        return (
-            values[rasterio.transform.rowcol(raster.transform, x, y)] * raster.scales[at] + raster.offsets[at]
-        )
+        row, column = np.array(rasterio.transform.rowcol(raster.transform, x, y), dtype=int)
+        return values[row, column] * raster.scales[at] + raster.offsets[at]
 
 
 @pytest.mark.slow

@@ -115,7 +115,7 @@ class Way:
         own, transform = PLACES[self.place]
         x, y = np.array(reproject(crs, own, x, y))
         x = (x + 180) % 360 - 180 if own == "EPSG:4326" else x
-        row, column = np.array(rasterio.transform.rowcol(transform, x, y))
+        row, column = np.array(rasterio.transform.rowcol(transform, x, y), dtype=int)
         inside = (row >= 0) & (row < HEIGHT) & (column >= 0) & (column < WIDTH)
         return np.where(inside, FIELD[row % HEIGHT, column % WIDTH], np.nan)
 

@@ -48,7 +48,10 @@ def test_the_scores_are_those_of_the_predictions(roles):
     assert scores.bias == pytest.approx(np.average(errors, weights=weights))
     mean = np.average(model.training.y, weights=model.training.weights)
     assert scores.baseline == pytest.approx(np.sqrt(np.average((new["oxygen"] - mean) ** 2, weights=weights)))
-    assert scores["prediction_intervals"]["held"] == new["oxygen"].is_between(low, high).sum()
+    assert (
+        scores["prediction_intervals"]["held"]
+        == new["oxygen"].is_between(pl.Series(low), pl.Series(high)).sum()
+    )
     assert scores.low < scores.score < scores.high and scores.holds
     assert scores.keys() == stored.to_dict()["test"].keys()
     assert Path("study/study.json").read_bytes() == manifest

@@ -43,7 +43,7 @@ def in_cell_units(
     shapes: NDArray[Any], grid: RasterGrid, to_grid: Callable[[Floats], Floats], degrees: bool
 ) -> tuple[NDArray[Any], Ints]:
     """The shapes' parts, with columns for x and rows for y, and the shape that each is part of."""
-    parts, owners = shapely.get_parts(shapes, return_index=True)
+    parts, owners = shapely.get_parts(np.array(shapes), return_index=True)  # 2.1.0 needs a writable copy
     if degrees:
         parts = _unbroken(parts)
     has_length = shapely.length(parts) > 0

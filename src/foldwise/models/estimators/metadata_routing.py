@@ -138,12 +138,23 @@ def _weigh_scoring(search: Any, weighted: bool) -> None:
     scoring: Any = getattr(search, "scoring", None)
     if scoring is None and extends(search, "RFECV"):  # the others then use their estimator's `score`
         scoring = "accuracy" if estimator_type(search) == "classifier" else "r2"
+    if scoring is None and weighted and extends(search, "BaseSearchCV"):
+        _weigh_own_score(search)
     if isinstance(scoring, list | tuple | set):
         scoring = {name: name for name in scoring}
     if isinstance(scoring, dict):
         search.scoring = {name: _weighed(scorer, weighted) for name, scorer in scoring.items()}
     elif scoring is not None:
         search.scoring = _weighed(scoring, weighted)
+
+
+def _weigh_own_score(search: Any) -> None:
+    """Take weights to a searched pipeline's `score`, which scikit-learn 1.7 would call without them."""
+    from sklearn.metrics import check_scoring
+
+    scorer = check_scoring(search.estimator)
+    if hasattr(scorer, "set_score_request") and not any(map(states_requests, parts(search.estimator))):
+        search.scoring = scorer.set_score_request(sample_weight=True)
 
 
 def _weighed(scoring: Any, weighted: bool) -> Any:
