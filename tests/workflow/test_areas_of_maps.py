@@ -282,6 +282,31 @@ def test_the_studys_own_rows_are_no_reference_points(land):
     assert areas.to_records()[0]["rows"] == 100 and "Left out 5 reference points" in areas.notes[1]
 
 
+def test_the_training_plots_measured_again_are_no_reference_points(land):
+    stored = land.study(land.sample, "carbon", "knn")
+    again = land.sample.with_columns(pl.col("carbon").round(1))
+    (line,) = stored.areas("now.tif", reference=again, rasters="now").to_records()
+    assert line["estimate"] is None and "300 reference points lie in the cells that" in line["reason"]
+
+
+def test_reference_points_need_the_studys_classes_and_coordinates(land):
+    stored = land.study(land.sample, "cover", "logistic")
+    points = land.cells.join(land.sample, on=["x", "y"], how="anti").sample(200, seed=3)
+    cover = pl.col("cover")
+
+    def areas(reference):
+        return stored.areas("now.tif", reference=reference, rasters="now")
+
+    for names in ({"wood": "forest"}, {"bare": "0", "grass": "1", "wood": "2"}):
+        line = areas(points.with_columns(cover.replace(names))).to_records()[0]
+        assert line["estimate"] is None and "label them with the study's classes" in line["reason"]
+    ponds = areas(points.with_columns(cover=pl.when(pl.int_range(200) >= 9).then(cover).fill_null("pond")))
+    assert ponds.to_records()[3]["estimate"] > 0 and "Only the reference points have 'pond'" in ponds.notes[1]
+    assert "by their true class" in areas(points.group_by("cover").head(25)).notes[1]
+    with pytest.raises(fw.InputError, match="lacks the coordinates 'x', 'y'"):
+        areas(points.rename({"x": "e", "y": "n"}))
+
+
 def test_presences_give_the_suitable_area_and_a_survey_the_occupied_one(land):
     cells = land.cells.select("x", "y", presence=(pl.col("cover") == "wood").cast(int))
     records = cells.filter(presence=1).sample(100, seed=0)

@@ -29,7 +29,7 @@ from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
 from foldwise.tables.options import option
 from foldwise.workflow.opening import final_model
-from foldwise.workflow.reference_points import given_points, tested_points
+from foldwise.workflow.reference_points import given_points, notes_on_classes, tested_points, why_no_reference
 
 if TYPE_CHECKING:
     from foldwise.maps.zones import Zones
@@ -127,7 +127,7 @@ def _estimated(
     zones = request.read_zones(bands.rasters.grid)
     mapped = bands.by_zone(zones)
     _check_overlap(sum(zone.km2 for zone in mapped if zone), zones)
-    errors = _errors(analysed, model, bands, written, request, reference)
+    errors = _errors(analysed, model, bands, written, request, reference, mapped)
     estimates, counts = _by_zone(errors, bands.rasters, zones, mapped, request.level)
     lines = []
     for name, zone, outcome, count in zip(_names(zones), mapped, estimates, counts, strict=True):
@@ -139,12 +139,13 @@ def _estimated(
             own = [number_line(zone, estimate, request.per)]
         lines += [{"zone": name, **line, "rows": count, "reason": reason} for line in own]
     notes += [*_on_unmapped(zones, mapped), *_on_outside(mapped)]
-    if any(isinstance(estimate, ZoneEstimate) for estimate in estimates):
+    if isinstance(errors, MapErrors) and any(isinstance(estimate, ZoneEstimate) for estimate in estimates):
         weights = analysed.result["roles"]["weights"]
         method = Note("areas-from-held-out", weights=weights)
         if reference is not None:
-            method = Note("areas-from-reference", by_class=bool(training.classes))
-        notes.insert(0, method)
+            weights = None if reference.weights is None else weights
+            method = Note("areas-from-reference", by_class=bool(training.classes), weights=weights)
+        notes = [method, *notes_on_classes(errors, model), *notes]
     return lines, notes
 
 
@@ -175,6 +176,7 @@ def _errors(
     written: WrittenMap,
     request: AreasRequest,
     reference: Data | None,
+    mapped: list[MappedZone | None],
 ) -> MapErrors | Note:
     """The errors that correct the map, or why there are none."""
     if reference is None and (reason := _why_not_own_rows(analysed, model)):
@@ -184,7 +186,7 @@ def _errors(
     if reason := on_map.why_no_errors(from_rasters=rasters is not None):
         return reason
     if reference is not None:
-        return on_map.as_reference()
+        return why_no_reference(on_map, mapped) or on_map.as_reference()
     return on_map.held_out(RunSettings(seed=model.seed, n_jobs=request.n_jobs, on_threads=True))
 
 

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from foldwise.analyses.areas.errors import FEWEST_ROWS, RowsOnMap
-from foldwise.analyses.areas.mapped import MapBands
+from foldwise.analyses.areas.errors import FEWEST_ROWS, MapErrors, RowsOnMap
+from foldwise.analyses.areas.mapped import MapBands, MappedZone
 from foldwise.core.data import Data
-from foldwise.core.errors import InputError
+from foldwise.core.errors import InputError, listing
 from foldwise.core.notes import Note
 from foldwise.maps.layers import RasterSource
 from foldwise.prediction.fitted_model import FittedModel
 from foldwise.prediction.written_map import WrittenMap
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
+from foldwise.tables.options import option
 from foldwise.workflow.known_rows import refuse_known_rows
 from foldwise.workflow.new_rows import read_new_table
 
 _MOST_KNOWN = 0.2  # the share of random points that may have fallen on the study's own cells
+_FEWEST_RENAMED = 5  # points of a mapped class, to show that it goes by another name
 
 
 def given_points(
@@ -23,10 +25,16 @@ def given_points(
 ) -> tuple[Data, list[Note]]:
     """A table's reference points, and notes on any that are left out."""
     table = read_new_table(analysed, model, source, target=None, rasters=rasters, options=None)
-    if table.roles.coords is None or table.roles.polygon_columns:
+    if table.roles.polygon_columns:
+        raise InputError("The reference table holds polygons; give points that were drawn at random.")
+    if not model.schema.coord_names:
         raise InputError(
-            "The reference table holds polygons, or no coordinates; give points, with coordinates named as "
-            "in the study's table."
+            f"The study has no coordinates to place reference points by; select with {option('coords')}."
+        )
+    if table.roles.coords is None:
+        raise InputError(
+            f"The reference table lacks the coordinates {listing(model.schema.coord_names)}; give those in "
+            "the study's coordinate system, or save the points as a GeoPackage in any system."
         )
     is_known = refuse_known_rows(record, analysed, table, allowed=_MOST_KNOWN)
     rows = table.read_as(model.schema).take(np.flatnonzero(~is_known))
@@ -59,3 +67,48 @@ def tested_points(
     if not (model.training.kind.all_observed or is_survey):
         return None, [Note("reference-no-absences")]
     return rows, []
+
+
+def why_no_reference(points: RowsOnMap, mapped: list[MappedZone | None]) -> Note | None:
+    """Why reference points can't correct the map, though enough of them lie on it; None if they can."""
+    return _on_renamed_classes(points) or _on_learned_places(points, mapped)
+
+
+def _on_renamed_classes(points: RowsOnMap) -> Note | None:
+    """A class of the map that no point has, while another label takes over a mapped class."""
+    known, labels = points.model.classes, points.rows.classes
+    if len(labels) == len(known):
+        return None
+    observed, strata = points.rows.y[points.on_map], points.bands.labels(points.cell_bands[0])
+    sizes, is_new = np.bincount(strata), observed >= len(known)
+    is_taken_over = (sizes >= _FEWEST_RENAMED) & (np.bincount(strata, is_new) > sizes / 2)
+    absent = [known[at] for at in np.setdiff1d(strata, observed)]
+    if not (absent and is_taken_over.any()):
+        return None
+    return Note("areas-other-classes", new=labels[len(known) :], absent=absent)
+
+
+def _on_learned_places(points: RowsOnMap, mapped: list[MappedZone | None]) -> Note | None:
+    """Far more points in the cells of the model's own rows than chance would put there."""
+    model = points.model
+    if model.training.coords is None:
+        return None
+    observations = model.training.take(np.flatnonzero(model.training.observed))
+    learned = np.unique(RowsOnMap.of(model, points.bands, observations, points.effort).cells)
+    by_chance = len(learned) / sum(zone.cells for zone in mapped if zone)
+    is_revisit = np.isin(points.cells, learned)
+    if is_revisit.mean() <= _MOST_KNOWN + by_chance:
+        return None
+    return Note("areas-learned-places", count=int(is_revisit.sum()))
+
+
+def notes_on_classes(errors: MapErrors, model: FittedModel) -> list[Note]:
+    """Any classes that only the reference points have, and any sign that they were picked by class."""
+    if errors.mapped_classes is None:
+        return []
+    notes = []
+    if new := errors.classes[len(model.classes) :]:
+        notes.append(Note("reference-new-classes", names=new))
+    if not np.ptp(errors.observed.sum(axis=0)) and np.ptp(np.bincount(errors.mapped_classes)):
+        notes.append(Note("reference-equal-classes"))
+    return notes

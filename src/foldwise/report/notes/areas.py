@@ -17,16 +17,17 @@ def _from_held_out(weights: str | None) -> str:
     )
 
 
-def _from_reference(by_class: bool) -> str:
+def _from_reference(by_class: bool, weights: str | None) -> str:
+    weighted = f" They are weighted by {weights!r}." if weights else ""
     if by_class:
         return (
             "The estimate is the mapped area, corrected by the reference points in each mapped class "
             "(Olofsson and others 2014). Its interval holds if they were drawn at random, from the whole map "
-            "or from each mapped class."
+            f"or from each mapped class.{weighted}"
         )
     return (
         "The estimate is the map's mean plus its mean error at the reference points. Its interval holds "
-        "if they, or their clusters, were drawn at random."
+        f"if they, or their clusters, were drawn at random.{weighted}"
     )
 
 
@@ -52,6 +53,14 @@ WORDING: dict[str, Callable[..., str]] = {
         f"Left out {figure(km2)} km² that only {name!r} has a prediction for."
     ),
     "reference-known": lambda count: f"Left out {counted(count, 'reference point')} that the study has too.",
+    "reference-new-classes": lambda names: (
+        f"Only the reference points have {listing(names)}; if that is a class of the map under another name, "
+        "correct it."
+    ),
+    "reference-equal-classes": lambda: (
+        "Each class has as many reference points. If they were picked by their true class, and not by the "
+        "mapped one, the estimates are biased."
+    ),
     "reference-sealed": lambda: "The test table serves as reference points once you run `foldwise test`.",
     "reference-learned": lambda: (
         "The map's model learned from the test table; for that to serve as reference points, predict with "
@@ -84,6 +93,14 @@ WORDING: dict[str, Callable[..., str]] = {
     "areas-other-conditions": lambda: (
         "the map is of other conditions than the rows, such as another climate or image, so their errors "
         "don't speak for it"
+    ),
+    "areas-other-classes": lambda new, absent: (
+        f"the reference points have {listing(new)} and never {listing(absent)}; label them with the study's "
+        "classes"
+    ),
+    "areas-learned-places": lambda count: (
+        f"{count:,} reference points lie in the cells that the model learned from, where the map is at its "
+        "best; draw them at random"
     ),
     "areas-few-rows": lambda least: f"fewer than {least} rows lie there; sample more, or merge zones",
     "areas-few-clusters": lambda least: (
