@@ -89,8 +89,8 @@ def read_labelled(
     table = schema.open_test_table(source, target or schema.target, options)
     if target is None and not find(schema.target, table.names):
         raise InputError(
-            f"The labelled table has no column {schema.target!r}; rename its target or, to score or test it, "
-            f"name that with target= (--test-target). It has {listing(table.names)}."
+            f"The labelled table has no column {schema.target!r}; rename a column or, to score or test "
+            f"it, name its target with target= (--test-target). It has {listing(table.names)}."
         )
 
     def if_present(name: str | None) -> str | None:

@@ -12,7 +12,6 @@ from foldwise.prediction.fitted_model import FittedModel
 from foldwise.prediction.written_map import WrittenMap
 from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
-from foldwise.tables.options import option
 from foldwise.workflow.known_rows import refuse_known_rows
 from foldwise.workflow.new_rows import read_new_table
 
@@ -28,9 +27,7 @@ def given_points(
     if table.roles.polygon_columns:
         raise InputError("The reference table holds polygons; give points that were drawn at random.")
     if not model.schema.coord_names:
-        raise InputError(
-            f"The study has no coordinates to place reference points by; select with {option('coords')}."
-        )
+        raise InputError("The study has no coordinates to place points by; make one whose table has them.")
     if table.roles.coords is None:
         raise InputError(
             f"The reference table lacks the coordinates {listing(model.schema.coord_names)}; give those in "
