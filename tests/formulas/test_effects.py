@@ -257,8 +257,27 @@ def test_the_check_for_undeclared_groups_may_take_a_models_column_away(model, bi
     assert "valley" in selection.to_dict()["selected"]["features"]
 
 
-def test_the_words_name_only_the_predictors_that_were_tried(birds):
-    selection = select(birds, "mass", "linear ~ elev", "linear ~ wind", "baseline")
+def test_a_row_with_an_undefined_term_is_not_said_to_lack_predictors(birds, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    study = fw.Study(fw.Dataset(birds["mass", "elev"], target="mass"), path="birds.study", cv=2)
+    study.select(["linear ~ log(elev)"], n_jobs=1, learning_curve=False)
+    pl.DataFrame({"elev": [0, 500]}).write_csv("new.csv")
+    assert run(["predict", "birds.study", "new.csv", "-o", "out.csv"]) == 0
+    said = " ".join(capsys.readouterr().out.split())
+    assert "since a term of the formula has no value" in said and "lack all" not in said
+
+
+def test_a_factor_of_dates_is_labelled_with_dates(birds):
+    table = birds.select("mass", "elev", date=pl.date("year", 1, 1))
+    evaluation = fw.evaluate(fw.Dataset(table, target="mass"), ["linear ~ factor(date)"], cv=3, n_jobs=1)
+    effects = evaluation.select(learning_curve=False).to_dict()["effects"]
+    assert effects["terms"][1]["term"] == "date[2011-01-01]"
+    assert effects["references"] == {"date": "2010-01-01"}
+
+
+@pytest.mark.parametrize("limit", [" ~ ", ":features="])
+def test_the_words_name_only_the_predictors_that_were_tried(limit, birds):
+    selection = select(birds, "mass", f"linear{limit}elev", f"ridge{limit}wind", "baseline")
     assert text.subject(selection.to_dict()).startswith("Predicting mass from elev and wind;")
     assert "Other candidates also used wind." in methods.paragraph(selection.to_dict())
 

@@ -67,7 +67,7 @@ class Reported(Tabular):
         effects = result.get("effects")
         if effects is not None and rows != "training":
             model = final_model(self._study_record, self._analysed, rows)
-            effects = effects_of(model.fitted, model.training, model.seed)
+            effects = effects_of(model.fitted, model.training, model.seed, model.schema.dated)
         if effects is None:
             raise InputError(
                 f"{result['selected']['name']} has no effects. They need a formula of linear, logistic, "

@@ -176,10 +176,12 @@ def _write_table(model: "FittedModel", table: "Table", level: float, output: Pat
             f"{far:,} of them are further ahead than half the length of the training record; the estimate "
             "and intervals are for nearer forecasts."
         )
-    if blank:
+    if lacking := int(model.lacks_inputs(new).sum()):
         remarks.append(
-            f"{blank:,} of them lack all of its predictors or their effort, and so have no prediction."
+            f"{lacking:,} of them lack all of its predictors or their effort, and so have no prediction."
         )
+    if undefined := blank - lacking:
+        remarks.append(f"{undefined:,} of them have no prediction, since a term of the formula has no value.")
     outside = int(columns["outside_area"].sum()) - blank
     notes = model.notes_on_rows(new, level)
     return _Written(len(table), "rows", names, outside, [*remarks, *sentences(notes)])

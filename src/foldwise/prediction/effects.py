@@ -29,11 +29,13 @@ from foldwise.splitters.spatial.sample import spatial_units
 _WITHIN_GROUPS = 0.1  # a column with less of its variance within groups is judged by their number
 
 
-def effects_of(fitted: FittedCandidate, training: Data, seed: int) -> EffectsDict | None:
+def effects_of(
+    fitted: FittedCandidate, training: Data, seed: int, dated: frozenset[str] = frozenset()
+) -> EffectsDict | None:
     """A formula's effects. None with a penalty or other settings, or for more than two classes.
 
     A prediction fills a missing value with the mean, which would bias an effect. So effects are those of a
-    fit to the complete rows, as in R.
+    fit to the complete rows, as in R. `dated` are the predictors that hold dates.
     """
     candidate = fitted.candidate
     likelihood = maximised_likelihood(candidate.source)
@@ -53,7 +55,7 @@ def effects_of(fitted: FittedCandidate, training: Data, seed: int) -> EffectsDic
             fitted = candidate.fit(data, seed)
         except InputError:
             return None
-    estimation = _Estimation(fitted, data, likelihood.distribution)
+    estimation = _Estimation(fitted, data, likelihood.distribution, dated)
     return strict(estimation.to_dict(incomplete=int(np.count_nonzero(counted & ~complete))))
 
 
@@ -76,6 +78,7 @@ class _Estimation:
     fitted: FittedCandidate
     data: Data
     family: DistributionName  # in R's sense
+    dated: frozenset[str]
 
     def to_dict(self, *, incomplete: int) -> EffectsDict:
         source, distribution = self.fitted.candidate.source, self._distribution
@@ -84,7 +87,7 @@ class _Estimation:
             "distribution": self.family,
             "link": source.transform or distribution.link,
             "terms": self._term_entries(errors),
-            "references": self._terms.design_.references,
+            "references": self._terms.design_.with_dates(self.dated).references,
             "random": [entry for effect in self._random for entry in _spreads(effect)],
             "residual_sd": float(np.sqrt(distribution.dispersion)) if self.family == "gaussian" else None,
             "size": distribution.dispersion if self.family == "negbin" else None,
@@ -99,7 +102,7 @@ class _Estimation:
 
     def _term_entries(self, errors: CoefficientErrors) -> list[EffectDict]:
         assert self._terms.basis_ is not None
-        names = [INTERCEPT, *self._terms.design_.names]
+        names = [INTERCEPT, *self._terms.design_.with_dates(self.dated).names]
         entries = [
             EffectDict(term=name, estimate=None, se=None, low=None, high=None, lacking="aliased")
             for name in names

@@ -432,11 +432,16 @@ class FittedModel:
         return predicted, proba
 
     def blank_rows(self, data: Data) -> Bools:
-        """The rows that get no prediction: without a predictor, or without what its rate is multiplied by."""
-        training, candidate = self._training_table, self.fitted.candidate
-        blank = candidate.lacks_effort(data)
+        """The rows that get no prediction: those that lack their inputs, or in which a term has no value."""
+        blank = self.lacks_inputs(data)
         for _, undefined in self.fitted.undefined_terms(data):
             blank |= undefined
+        return blank
+
+    def lacks_inputs(self, data: Data) -> Bools:
+        """The rows without any predictor, or without what its rate is multiplied by."""
+        training, candidate = self._training_table, self.fitted.candidate
+        blank = candidate.lacks_effort(data)
         if len(training.levels) == len(training.features) and np.isnan(training.X).all(axis=1).any():
             return blank  # having no predictor was a category in training, as for a tick box
         return np.asarray(blank | np.isnan(candidate.table(data).X).all(axis=1))

@@ -37,11 +37,21 @@ def chose_baseline(result: Result) -> bool:
 
 
 def predictors_tried(result: Result) -> list[str]:
-    """The table's predictors or, if only formulas were compared, those that they name."""
-    models = [model for model in result["models"].values() if model["estimator"] != "baseline"]
-    if not all("formula" in model for model in models):
-        return result["features"]
-    named = {name for model in models for name in read_formula(model["formula"]).columns}
+    """The table's predictors or, if every model names its own, those that they name."""
+    roles = result["roles"]
+    named: set[str] = set()
+    for candidate in result["candidates"]:
+        model = result["models"].get(candidate["model"])  # an old result knows only the label
+        if model is None:
+            return result["features"]
+        if "formula" in model:
+            named.update(read_formula(model["formula"]).columns)
+        elif model["estimator"] not in ("baseline", "blend"):
+            named.update(candidate["params"].get("features") or model["features"] or result["features"])
+            # A role's column is among the result's features where some candidate derives terms from it.
+            named.update(
+                [roles["time"] or "time", roles["groups"] or "groups", *(roles["coords"] or ("x", "y"))]
+            )
     return [name for name in result["features"] if name in named] or result["features"]
 
 

@@ -119,6 +119,11 @@ class Schema:
         known = (self.formats[name] for name in self.features if name in self.formats)
         return {column.name: column.levels for column in known if column.kind == "text"}
 
+    @property
+    def dated(self) -> frozenset[str]:
+        """The predictors that hold dates, which are coded as days since 1970."""
+        return frozenset(name for name, column in self.formats.items() if column.kind == "date")
+
     def for_model(
         self, features: Sequence[str], *, effort: str | None = None, roles: Collection[str] = ()
     ) -> "Schema":

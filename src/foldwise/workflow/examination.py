@@ -121,8 +121,7 @@ class Examination:
 
     @property
     def responses(self) -> Responses:
-        formats = self.division.training.schema.formats
-        dated = frozenset(name for name, column in formats.items() if column.kind == "date")
+        dated = self.division.training.schema.dated
         time = self.division.dataset.roles.time
         return Responses(
             self._fitted, self.inspection.fits, self._rows, time, dated, self.inspection.clusters
@@ -145,7 +144,7 @@ class Examination:
 
     @cached_property
     def effects(self) -> EffectsDict | None:
-        return effects_of(self._fitted, self._rows, self.procedure.seed)
+        return effects_of(self._fitted, self._rows, self.procedure.seed, self.division.training.schema.dated)
 
     @property
     def overdispersion(self) -> float | None:

@@ -1,7 +1,8 @@
 """From a table's columns to a formula's model matrix, with all that this learns from the training rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from typing import Any
@@ -141,6 +142,12 @@ class _FactorCoding:
     def names(self) -> list[str]:
         return [f"{self.column}[{label}]" for label in self.labels]
 
+    def as_dates(self) -> "_FactorCoding":
+        """The same levels, whose values are days since 1970, labelled as dates."""
+        seconds = np.rint(np.nan_to_num(self.values, posinf=0) * 86_400).astype(np.int64)
+        dates = seconds.astype("M8[s]").astype("M8[s]" if (seconds % 86_400).any() else "M8[D]").astype(str)
+        return replace(self, labels=np.where(np.isinf(self.values), _MISSING, dates).tolist())
+
     def columns(self, values: Floats) -> Floats:
         indicators = (np.where(np.isnan(values), np.inf, values) == self.values).astype(np.float64)
         indicators[~indicators.any(axis=1)] = self.shares
@@ -194,6 +201,15 @@ class FormulaDesign:
         """For each column of categories, the level that the others are compared with."""
         codings = (self._codings[variable] for term in self._terms for variable, skipped in term if skipped)
         return {coding.column: coding.labels[0] for coding in codings if isinstance(coding, _FactorCoding)}
+
+    def with_dates(self, dated: Collection[str]) -> "FormulaDesign":
+        """The same design, with the levels of these columns labelled as dates."""
+        design = copy(self)
+        design._codings = dict(self._codings)
+        for variable, coding in self._codings.items():
+            if isinstance(coding, _FactorCoding) and coding.column in dated:
+                design._codings[variable] = coding.as_dates()
+        return design
 
     def matrix(self, X: Floats) -> Floats:
         values = {variable: self.columns(variable, X) for variable in self._codings}

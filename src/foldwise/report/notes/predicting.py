@@ -38,8 +38,8 @@ WORDING: dict[str, Callable[..., str]] = {
     ),
     "no-interval-for-random-group": lambda count: (
         f"There is no prediction interval for {counted(count, 'row')}, since held-out errors are either for "
-        "known groups or for new ones, and these are of the other kind. Select with --groups for new ones, "
-        "and with --same-groups too for known ones."
+        "known groups or for new ones, and these are of the other kind. For later years or dates, select "
+        "with --time; for other new groups, with --groups; and for known ones, with --same-groups too."
     ),
     "term-undefined": lambda term, count, rows: (
         f"The term {term} has no value in {count:,} of {counted(rows, 'row')}, as with the log of 0."
