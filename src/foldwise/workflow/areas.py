@@ -29,7 +29,12 @@ from foldwise.store.analysed import Analysed
 from foldwise.store.record import StudyRecord
 from foldwise.tables.options import option
 from foldwise.workflow.opening import final_model
-from foldwise.workflow.reference_points import given_points, notes_on_classes, tested_points, why_no_reference
+from foldwise.workflow.reference_points import (
+    given_points,
+    notes_on_new_classes,
+    tested_points,
+    why_no_reference,
+)
 
 if TYPE_CHECKING:
     from foldwise.maps.zones import Zones
@@ -145,7 +150,7 @@ def _estimated(
         if reference is not None:
             weights = None if reference.weights is None else weights
             method = Note("areas-from-reference", by_class=bool(training.classes), weights=weights)
-        notes = [method, *notes_on_classes(errors, model), *notes]
+        notes = [method, *notes_on_new_classes(errors, model), *notes]
     return lines, notes
 
 

@@ -34,12 +34,15 @@ def given_points(
             "the study's coordinate system, or save the points as a GeoPackage in any system."
         )
     is_known = refuse_known_rows(record, analysed, table, allowed=_MOST_KNOWN)
-    rows = table.read_as(model.schema).take(np.flatnonzero(~is_known))
+    labelled = table.read_as(model.schema)
+    rows = labelled.take(np.flatnonzero(~is_known))
     if not model.training.kind.all_observed and not np.ptp(rows.y):
         raise InputError("The reference table needs both presences and absences; give a survey with both.")
     notes = table.notes_on_dropped_rows()
     if is_known.any():
         notes.append(Note("reference-known", count=int(is_known.sum())))
+    if labelled.classes and labelled.weights is None and not np.ptp(np.bincount(labelled.y, minlength=2)):
+        notes.append(Note("reference-equal-classes"))
     return rows, notes
 
 
@@ -99,13 +102,7 @@ def _on_learned_places(points: RowsOnMap, mapped: list[MappedZone | None]) -> No
     return Note("areas-learned-places", count=int(is_revisit.sum()))
 
 
-def notes_on_classes(errors: MapErrors, model: FittedModel) -> list[Note]:
-    """Any classes that only the reference points have, and any sign that they were picked by class."""
-    if errors.mapped_classes is None:
-        return []
-    notes = []
-    if new := errors.classes[len(model.classes) :]:
-        notes.append(Note("reference-new-classes", names=new))
-    if not np.ptp(errors.observed.sum(axis=0)) and np.ptp(np.bincount(errors.mapped_classes)):
-        notes.append(Note("reference-equal-classes"))
-    return notes
+def notes_on_new_classes(errors: MapErrors, model: FittedModel) -> list[Note]:
+    """Any classes that only the reference points have."""
+    new = errors.classes[len(model.classes) :]
+    return [Note("reference-new-classes", names=new)] if new else []
