@@ -14,7 +14,7 @@ from foldwise.store.analysed import Analysed, SourceCells
 from foldwise.tables.files.writing import as_series
 from foldwise.tables.names import distinct
 from foldwise.tables.source_rows import SourceRows
-from foldwise.tables.tabular import MOST_RECORDS, Tabular, html_table
+from foldwise.tables.tabular import FrameTabular
 
 if TYPE_CHECKING:
     import polars as pl
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 TEST_SPLIT = "test"
 
 
-class RowPredictions(Tabular):
+class RowPredictions(FrameTabular):
     """Held-out predictions as a table, with a line for each row in each split that held it out.
 
     `row` is a position in the input table, from 0. `split` counts from 1, or is "test".
@@ -93,23 +93,7 @@ class RowPredictions(Tabular):
 
         return RowPredictions(pl.concat([self._frame, other._frame], how="diagonal_relaxed"))
 
-    def to_polars(self) -> "pl.DataFrame":
-        return self._frame.clone()
-
-    def to_records(self) -> list[dict[str, Any]]:
-        return self._frame.to_dicts()
-
-    def to_dict(self) -> dict[str, list[Any]]:
-        """Each column as a list."""
-        return self._frame.to_dict(as_series=False)
-
-    def __len__(self) -> int:
-        return len(self._frame)
-
     def __repr__(self) -> str:
         return (
             f"<Predictions by row: {counted(len(self), 'line')}, with {', '.join(self._frame.columns[:12])}>"
         )
-
-    def _repr_html_(self) -> str:
-        return html_table(self._frame.head(MOST_RECORDS).to_dicts(), total=len(self))

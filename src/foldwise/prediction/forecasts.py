@@ -1,7 +1,7 @@
 """The next values of every series, as a table."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -9,15 +9,12 @@ from foldwise.core.errors import counted
 from foldwise.core.printable import plain
 from foldwise.tables.files.writing import as_series
 from foldwise.tables.names import distinct
-from foldwise.tables.tabular import MOST_RECORDS, Tabular, html_table
-
-if TYPE_CHECKING:
-    import polars as pl
+from foldwise.tables.tabular import FrameTabular
 
 _OF_PREDICTORS = ("novelty", "dissimilarity")  # they say nothing of rows whose predictors are the known ones
 
 
-class Forecasts(Tabular):
+class Forecasts(FrameTabular):
     """What a model's `forecast` returns: the series and time columns, `lead`, `predicted`, `low` and `high`.
 
     Two classes have their probabilities in place of an interval. `outside_area` marks the forecasts that the
@@ -34,23 +31,7 @@ class Forecasts(Tabular):
         self._frame = pl.DataFrame([as_series(name, values) for name, values in columns.items()])
         self.notes = tuple(notes)
 
-    def to_polars(self) -> "pl.DataFrame":
-        return self._frame.clone()
-
-    def to_records(self) -> list[dict[str, Any]]:
-        return self._frame.to_dicts()
-
-    def to_dict(self) -> dict[str, list[Any]]:
-        """Each column as a list."""
-        return self._frame.to_dict(as_series=False)
-
-    def __len__(self) -> int:
-        return len(self._frame)
-
     def __repr__(self) -> str:
         return plain(
             f"<{counted(len(self), 'forecast')}, with {', '.join(self._frame.columns)}. {self.notes[0]}>"
         )
-
-    def _repr_html_(self) -> str:
-        return html_table(self._frame.head(MOST_RECORDS).to_dicts(), total=len(self))

@@ -4,11 +4,14 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from foldwise.core.printable import plain
 from foldwise.core.rounding import figure
 from foldwise.tables.files.writing import write_results
+
+if TYPE_CHECKING:
+    import polars as pl
 
 MOST_RECORDS = 60
 
@@ -42,6 +45,28 @@ class Tabular(ABC):
 
     def _repr_html_(self) -> str:
         return f'<pre style="white-space: pre-wrap">{escape(str(self))}</pre>{html_table(self.to_records())}'
+
+
+class FrameTabular(Tabular):
+    """A result that holds a polars frame, which may be long."""
+
+    _frame: "pl.DataFrame"
+
+    def to_polars(self) -> "pl.DataFrame":
+        return self._frame.clone()
+
+    def to_records(self) -> list[dict[str, Any]]:
+        return self._frame.to_dicts()
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """Each column as a list."""
+        return self._frame.to_dict(as_series=False)
+
+    def __len__(self) -> int:
+        return len(self._frame)
+
+    def _repr_html_(self) -> str:
+        return html_table(self._frame.head(MOST_RECORDS).to_dicts(), total=len(self))
 
 
 def html_table(records: Sequence[Mapping[str, object]], total: int = 0) -> str:
