@@ -121,7 +121,8 @@ def _selection(result: Result) -> str:
     else:
         reason = text.why_chosen(result, past=True)
         words = f"We selected {model_words.described(result, selected)}, because {reason}."
-    others = [name for name in lookups.predictors_tried(result) if name not in _columns(result)]
+    read = set(_columns(result))
+    others = [name for name in lookups.predictors_tried(result) if name not in read]
     if others and len(result["candidates"]) > 1:
         unused = text.predictors(others, most=model_words.MOST_PREDICTORS)
         words += f" Other candidates also used {unused}."
