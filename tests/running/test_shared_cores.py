@@ -89,8 +89,10 @@ def test_an_error_or_ctrl_c_reaches_the_caller_and_no_further_job_starts(error, 
     with pytest.raises(error):
         side_by_side([steps, fail], 3)
     may_end.set()
-    for thread in set(threading.enumerate()) - before:
-        thread.join(30)
+    deadline = time.monotonic() + 30
+    while set(threading.enumerate()) - before:  # one may be just starting, and can't be joined yet
+        assert time.monotonic() < deadline, "a thread never ended"
+        time.sleep(0.01)
     assert len(started) <= 3
 
 
