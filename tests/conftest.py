@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -21,6 +22,8 @@ ROOT = Path(__file__).parent.parent
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 threadpool_limits(1)
+# As in the command: collecting the libraries' many small objects is slow and frees little.
+gc.set_threshold(100_000)
 
 
 @pytest.fixture(scope="session")
