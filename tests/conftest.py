@@ -19,7 +19,7 @@ settings.load_profile("seeded")
 ROOT = Path(__file__).parent.parent
 
 # Test workers share the cores, and thread pools only slow tables this small.
-for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
     os.environ.setdefault(variable, "1")
 threadpool_limits(1)
 # As in the command: collecting the libraries' many small objects is slow and frees little.
