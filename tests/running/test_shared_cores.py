@@ -15,11 +15,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 import foldwise as fw
 from foldwise import running
 from foldwise.models.builtin.extratrees.estimator import ExtraTreesRegressor
+from foldwise.models.estimators.warned import collecting_warnings, diverting_warnings
 from foldwise.report import drawing, page
 from foldwise.running.ordered_progress import OrderedProgress
 from foldwise.running.shared_cores import on_shared_cores, side_by_side
@@ -163,3 +165,22 @@ def test_a_warning_and_a_failure_on_a_thread_are_reported(monkeypatch):
     assert "extratrees warned: odd trees" in fw.evaluate(survey("mass"), n_jobs=2).select().to_dict()["notes"]
     monkeypatch.setattr(ExtraTreesRegressor, "fit", fail)
     assert list(fw.evaluate(survey("mass"), n_jobs=2).held_out.failures.values()) == ["MemoryError: no room"]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kept", [slice(0), slice(1, None)], ids=["no filter", "all but the first"])
+def test_filters_that_another_thread_is_rebuilding_change_no_warning(kept):
+    with diverting_warnings, collecting_warnings() as warned:
+        warnings.filters[:] = warnings.filters[kept]
+        Parallel()([delayed(warnings.warn)("odd trees")])
+    assert warned == [("UserWarning", "odd trees")]
+
+
+def test_a_repeated_warning_is_collected_while_the_filters_are_empty():
+    with diverting_warnings:
+        warnings.resetwarnings()
+        for _ in range(2):
+            with collecting_warnings() as warned:
+                warnings.warn("odd trees", stacklevel=1)
+            assert warned == [("UserWarning", "odd trees")]
+    assert warnings.defaultaction == "default"

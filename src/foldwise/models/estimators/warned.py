@@ -11,6 +11,7 @@ _FOR_DEVELOPERS = (DeprecationWarning, PendingDeprecationWarning, ImportWarning,
 _NOT_THE_USERS = (
     "X does not have valid feature names, but LGBM",  # LightGBM 4.6 makes up names for an array
     "'C' was deprecated",  # by scikit-learn 1.10; the built-in logistic models are stored and sealed with it
+    "`sklearn.utils.parallel.delayed` should be used",  # when another thread has just emptied the filters
 )
 _thread = threading.local()
 
@@ -51,9 +52,16 @@ def _diverting() -> Iterator[None]:
             elif (warning := (category.__name__, str(message).strip())) not in warned:
                 warned.append(warning)
 
+        # scikit-learn rebuilds the filters for each task, so another thread may see any of them, or none.
+        warnings.resetwarnings()
         warnings.simplefilter("always")
         warnings.showwarning = divert
-        yield
+        usual = warnings.defaultaction  # type: ignore[attr-defined]
+        warnings.defaultaction = "always"  # type: ignore[attr-defined]
+        try:
+            yield
+        finally:
+            warnings.defaultaction = usual  # type: ignore[attr-defined]
 
 
 diverting_warnings = Shared(_diverting)  # sends them to `collecting_warnings`
